@@ -1,0 +1,22 @@
+"""Seeded minibatches."""
+
+from collections.abc import Iterator
+from itertools import repeat
+
+import numpy as np
+
+from trainables.engines.base import Rows
+
+
+def batches_per_epoch(rows: int, batch_size: int | None) -> int:
+    return -(-rows // batch_size) if batch_size else 1
+
+
+def batches(rows: int, batch_size: int | None, seed: int) -> Iterator[Rows]:
+    """Endless shuffled passes over the rows, each cut into nearly equal batches."""
+    count = batches_per_epoch(rows, batch_size)
+    if count == 1:
+        yield from repeat(None)
+    random = np.random.default_rng([seed, 2])
+    while True:
+        yield from np.array_split(random.permutation(rows), count)

@@ -1,0 +1,53 @@
+"""The arrays that a run learns from and is scored on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Float32 inputs with float32 targets (regression) or int64 class numbers."""
+
+    x: Array
+    y: Array
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: slice | Array) -> "Split":
+        return Split(self.x[rows], self.y[rows])
+
+    @property
+    def has_classes(self) -> bool:
+        return self.y.dtype.kind == "i"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    train: Split
+    val: Split
+    test: Split
+
+    @property
+    def inputs(self) -> int:
+        return int(self.train.x.shape[1])
+
+    @property
+    def outputs(self) -> int:
+        if not self.train.has_classes:
+            return 1
+        return max(2, *(int(split.y.max()) + 1 for split in (self.train, self.val, self.test)))
+
+    @property
+    def metric(self) -> str:
+        return "accuracy" if self.train.has_classes else "r2"
+
+
+def with_ones(x: Array) -> Array:
+    """Put a column of ones first, so that a bias is one more weight."""
+    return np.concatenate([np.ones((len(x), 1), x.dtype), x], axis=1)

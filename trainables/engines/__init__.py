@@ -1,0 +1,1 @@
+"""Three implementations of one optimiser step: tuned, autograd and stacked."""

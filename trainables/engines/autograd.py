@@ -1,0 +1,53 @@
+"""The reference engine: torch's autograd and optimisers, and nothing else."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from trainables.data import Array
+from trainables.engines.base import BETA1, EPSILON, Member, Rows
+
+
+def mean_loss(outputs: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    if y.is_floating_point():
+        return functional.mse_loss(outputs[:, 0], y)
+    return functional.cross_entropy(outputs, y)
+
+
+class AutogradEngine:
+    def __init__(self, member: Member) -> None:
+        self._train = member.train
+        self._network, self._kept = deepcopy(member.network), member.network
+        self._optimiser = torch.optim.Adam(
+            self._network.parameters(),
+            betas=(BETA1, member.beta2),
+            eps=EPSILON,
+            weight_decay=member.weight_decay or member.penalty,
+            decoupled_weight_decay=bool(member.weight_decay),
+        )
+
+    def step(self, rates: Sequence[float], rows: Sequence[Rows]) -> list[float]:
+        batch = self._train if rows[0] is None else self._train[rows[0]]
+        self._optimiser.param_groups[0]["lr"] = rates[0]
+        self._optimiser.zero_grad()
+        loss = mean_loss(self._network(torch.tensor(batch.x)), torch.tensor(batch.y))
+        torch.autograd.backward(loss)
+        self._optimiser.step()
+        return [loss.item()]
+
+    def predict(self, xs: Sequence[Array]) -> list[Array]:
+        with torch.no_grad():
+            tiles = torch.tensor(xs[0]).split(4096)
+            return [torch.cat([self._network(tile) for tile in tiles]).numpy()]
+
+    def keep(self, member: int) -> None:
+        self._kept = deepcopy(self._network)
+
+    def restore(self) -> None:
+        self._network.load_state_dict(self._kept.state_dict())
+
+    def networks(self) -> list[nn.Sequential]:
+        return [deepcopy(self._network)]

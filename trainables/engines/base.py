@@ -1,0 +1,44 @@
+"""What the training loops ask of an engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from torch import nn
+
+from trainables.data import Array, Split
+
+BETA1, EPSILON = 0.9, 1e-8
+
+Rows = Array | None
+"""The training rows of one step; None is all of them."""
+
+
+@dataclass(frozen=True)
+class Member:
+    """One network to train with Adam."""
+
+    network: nn.Sequential
+    train: Split
+    beta2: float = 0.999
+    weight_decay: float = 0.0
+    """Decoupled, as in AdamW."""
+    penalty: float = 0.0
+    """Coupled: penalty × weights joins the gradient."""
+
+
+class Engine(Protocol):
+    """Trains members of one shape in step. Sequences hold an entry for each member."""
+
+    def step(self, rates: Sequence[float], rows: Sequence[Rows]) -> list[float]:
+        """Take one step, and return the losses from before it."""
+
+    def predict(self, xs: Sequence[Array]) -> list[Array]: ...
+
+    def keep(self, member: int) -> None:
+        """Checkpoint one member's weights."""
+
+    def restore(self) -> None:
+        """Return every member to its checkpoint (the start, if it has none)."""
+
+    def networks(self) -> list[nn.Sequential]: ...

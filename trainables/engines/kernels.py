@@ -1,0 +1,168 @@
+"""The compiled inner loops: a matrix product with the activation fused in, losses and Adam.
+
+Layers this narrow spend more time in a BLAS's packing and in separate activation passes than
+in arithmetic. Sums here run in one fixed order, so no result depends on threads or timing.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from trainables.data import Array
+from trainables.engines.simd import (
+    LANES,
+    load,
+    multiply_add,
+    ones,
+    splat,
+    store,
+    where_positive,
+    zeros,
+)
+
+# What `product` does with z = a @ b.
+SET = 0  # out = z
+ADD = 1  # out += z
+RELU = 2  # out = max(z, 0)
+MASK = 3  # out = z where out was positive, else 0
+
+_MATRIX = "float32[:, :]"
+_DENSE = "float32[:, ::1]"
+
+
+def padded(columns: int) -> int:
+    return -(-columns // LANES) * LANES
+
+
+def aligned(*shape: int) -> Array:
+    """Float32 zeros that start on a cache line."""
+    size = int(np.prod(shape))
+    raw = np.zeros(size + LANES, np.float32)
+    start = -raw.ctypes.data % 64 // 4
+    return raw[start : start + size].reshape(shape)
+
+
+@njit(inline="always")
+def _block(a: Array, b: Array, top: int, column: int) -> tuple[Any, ...]:
+    """Six rows and one vector of a @ b, held in registers. Rows past the end repeat the last."""
+    last = a.shape[0] - 1
+    r1, r2, r3 = min(top + 1, last), min(top + 2, last), min(top + 3, last)
+    r4, r5 = min(top + 4, last), min(top + 5, last)
+    z0 = z1 = z2 = z3 = z4 = z5 = zeros()
+    tall = top + 3 <= last
+    for k in range(a.shape[1]):
+        lanes = load(b, k, column)
+        z0 = multiply_add(splat(a, top, k), lanes, z0)
+        z1 = multiply_add(splat(a, r1, k), lanes, z1)
+        z2 = multiply_add(splat(a, r2, k), lanes, z2)
+        if tall:
+            z3 = multiply_add(splat(a, r3, k), lanes, z3)
+            z4 = multiply_add(splat(a, r4, k), lanes, z4)
+            z5 = multiply_add(splat(a, r5, k), lanes, z5)
+    return z0, z1, z2, z3, z4, z5
+
+
+@njit(f"void({_MATRIX}, {_MATRIX}, {_MATRIX}, intp)", cache=True, _nrt=False)
+def product(a: Array, b: Array, out: Array, finish: int) -> None:
+    """a @ b into `out`. `a` may have any strides; `b` and `out` have padded, contiguous rows."""
+    for top in range(0, a.shape[0], 6):
+        for column in range(0, b.shape[1], LANES):
+            row = top
+            for z in _block(a, b, top, column):
+                if row < a.shape[0]:
+                    if finish == ADD:
+                        z = multiply_add(load(out, row, column), ones(), z)
+                    elif finish == RELU:
+                        z = where_positive(z, z)
+                    elif finish == MASK:
+                        z = where_positive(load(out, row, column), z)
+                    store(out, row, column, z)
+                row += 1
+
+
+@njit(inline="always")
+def _open(mask: Array, row: int, column: int, z: Any, head: Any, total: Any) -> Any:
+    store(mask, row, column, where_positive(z, ones()))
+    return multiply_add(where_positive(z, z), head, total)
+
+
+@njit(f"void({', '.join([_DENSE] * 5)})", cache=True, _nrt=False)
+def gate(x: Array, weights: Array, head: Array, mask: Array, sums: Array) -> None:
+    """With z = x @ weights: mask = (z > 0), and each row of `sums` adds up to relu(z) @ head[0].
+
+    The first column of `x` is taken to be ones.
+    """
+    last = x.shape[0] - 1
+    for r0 in range(0, x.shape[0], 4):
+        r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
+        s0 = s1 = s2 = s3 = zeros()
+        for column in range(0, weights.shape[1], LANES):
+            z0 = z1 = z2 = z3 = load(weights, 0, column)
+            for k in range(1, x.shape[1]):
+                lanes = load(weights, k, column)
+                z0 = multiply_add(splat(x, r0, k), lanes, z0)
+                z1 = multiply_add(splat(x, r1, k), lanes, z1)
+                z2 = multiply_add(splat(x, r2, k), lanes, z2)
+                z3 = multiply_add(splat(x, r3, k), lanes, z3)
+            outer = load(head, 0, column)
+            s0 = _open(mask, r0, column, z0, outer, s0)
+            s1 = _open(mask, r1, column, z1, outer, s1)
+            s2 = _open(mask, r2, column, z2, outer, s2)
+            s3 = _open(mask, r3, column, z3, outer, s3)
+        store(sums, r0, 0, s0)
+        store(sums, r1, 0, s1)
+        store(sums, r2, 0, s2)
+        store(sums, r3, 0, s3)
+
+
+@njit(f"float64({_MATRIX}, float32[:], float32)", cache=True)
+def squared_error(out: Array, y: Array, scale: float) -> float:
+    """Return scale × the summed loss, and replace `out` by its gradient."""
+    total = 0.0
+    for row in range(len(y)):
+        residual = out[row, 0] - y[row]
+        total += residual * residual
+        out[row, 0] = 2 * scale * residual
+    return total * scale
+
+
+@njit(f"float64({_MATRIX}, int64[:], float32)", cache=True, error_model="numpy")
+def cross_entropy(out: Array, y: Array, scale: float) -> float:
+    """Return scale × the summed loss, and replace `out` by its gradient."""
+    total = 0.0
+    for row in range(len(y)):
+        top, mass = out[row, 0], np.float32(0)
+        for k in range(1, out.shape[1]):
+            top = max(top, out[row, k])
+        total += top - out[row, y[row]]
+        for k in range(out.shape[1]):
+            out[row, k] = np.exp(out[row, k] - top)
+            mass += out[row, k]
+        total += np.log(mass)
+        out[row, y[row]] -= mass
+        for k in range(out.shape[1]):
+            out[row, k] *= scale / mass
+    return total * scale
+
+
+@njit(f"void({_DENSE}, float32[::1]{', float32' * 7})", cache=True, error_model="numpy")
+def adam(
+    state: Array,
+    gradient: Array,
+    rate: float,
+    unbias: float,
+    beta1: float,
+    beta2: float,
+    epsilon: float,
+    shrink: float,
+    penalty: float,
+) -> None:
+    """One step on `state`, whose rows are the weights and Adam's two moments."""
+    weights, mean, square = state[0], state[1], state[2]
+    one = np.float32(1)
+    for i in range(len(weights)):
+        g = gradient[i] + penalty * weights[i]
+        mean[i] += (one - beta1) * (g - mean[i])
+        square[i] = beta2 * square[i] + (one - beta2) * g * g
+        weights[i] = weights[i] * shrink - rate * mean[i] / (np.sqrt(square[i]) * unbias + epsilon)
