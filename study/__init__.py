@@ -1,0 +1,1 @@
+"""What to run, and running it. The command line is the public interface."""

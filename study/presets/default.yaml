@@ -1,0 +1,13 @@
+# Both papers in a few minutes on a laptop.
+grid:
+  tasks: [sparse_parity, smooth_regression]
+  hidden_layers: [1, 2, 4, 8]
+  budgets: [5K, 20K, 50K]
+  seeds: [0, 1, 2]
+separation:
+  tasks: {name: sawtooth, cycles: 1}
+  dims: [2, 3, 4]
+  samples: [500, 2000, 4000]
+  seeds: [0, 1, 2]
+  lambda_trials: 4
+theory:

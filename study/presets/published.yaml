@@ -1,0 +1,3 @@
+# The budget paper's 24 runs.
+grid:
+  seeds: 42

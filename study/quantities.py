@@ -1,0 +1,62 @@
+"""Numbers and lists as people type them in a config."""
+
+import math
+import re
+from collections import Counter
+from decimal import Decimal
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+_NUMBER = re.compile(r"([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)\s*([km]?)", re.IGNORECASE)
+_FACTORS = {"": 1, "k": 1000, "m": 1_000_000}
+
+
+def as_number(value: Any) -> Any:
+    """`1e-3`, `20_000` and `20K` as numbers. Anything else comes back as it is."""
+    if not isinstance(value, str) or not (match := _NUMBER.fullmatch(value.strip())):
+        return value
+    exact = Decimal(match[1]) * _FACTORS[match[2].lower()]
+    return int(exact) if exact == exact.to_integral_value() else float(exact)
+
+
+def real_number(value: Any) -> float:
+    number = as_number(value)
+    if isinstance(number, bool) or not isinstance(number, int | float):
+        hint = "Write it like 5000, 5e3, 20K or 0.001, and put a list in [brackets]"
+        raise ValueError(f"{value!r} is not a number. {hint}")
+    if not abs(number) < 1e300:
+        raise ValueError(f"{value!r} is not a finite number")
+    return number
+
+
+def whole_number(value: Any) -> int:
+    number = real_number(value)
+    if number != int(number):
+        raise ValueError(f"{value} is not a whole number. Use {int(number)} or {math.ceil(number)}")
+    return int(number)
+
+
+def listed(value: Any) -> Any:
+    if value is None or value == []:
+        raise ValueError("the list is empty. Give at least one value, or leave the key out")
+    return value if isinstance(value, list) else [value]
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    for value, count in Counter(values).items():
+        if count > 1:
+            raise ValueError(f"{value} is repeated. List each value once")
+    return sorted(values)
+
+
+T = TypeVar("T")
+Whole = Annotated[int, BeforeValidator(whole_number), Field(le=10**15)]
+Count = Annotated[Whole, Field(ge=1)]
+Seed = Annotated[int, BeforeValidator(whole_number), Field(ge=0, lt=2**32)]
+Real = Annotated[float, BeforeValidator(real_number)]
+Positive = Annotated[Real, Field(gt=0)]
+NonNegative = Annotated[Real, Field(ge=0)]
+Many = Annotated[list[T], BeforeValidator(listed)]
+Axis = Annotated[list[T], BeforeValidator(listed), AfterValidator(_distinct)]
+"""One axis of a grid: distinct values, whose order does not matter."""
