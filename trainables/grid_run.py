@@ -116,6 +116,7 @@ def _result(
         width=hidden_widths(network)[0],
         params=params,
         epochs=watch.epoch,
+        val_samples=len(data.val),
         curve=curve,
     )
     if watch.diverged or not math.isfinite(sum(scores)):
@@ -128,6 +129,7 @@ def _result(
         val_score=scores[1],
         test_score=scores[2],
         val_loss=loss(outputs[1], data.val),
+        final_train_loss=curve["train_loss"][-1],
         best_epoch=watch.best_epoch,
         hit_epoch_cap=not watch.out_of_patience,
         epochs_to_threshold=epochs,

@@ -21,11 +21,13 @@ class GridResult(Result):
     width: int
     params: int
     epochs: int
+    val_samples: int
     curve: dict[str, list[float]]
     train_score: float | None = None
     val_score: float | None = None
     test_score: float | None = None
     val_loss: float | None = None
+    final_train_loss: float | None = None
     best_epoch: int | None = None
     hit_epoch_cap: bool = False
     epochs_to_threshold: int | None = None

@@ -1,0 +1,20 @@
+"""Every figure of the report, as a function of the DataFrames that `analysis.load` gives.
+
+Each returns a matplotlib `Figure`, to adjust or `savefig`.
+"""
+
+from analysis.figures.costs import cost_bounds, cost_by_dimension, regularization_path
+from analysis.figures.grid import convergence, heat_map, learning_curves, score_by_depth
+from analysis.figures.samples import error_by_samples, samples_needed
+
+__all__ = [
+    "convergence",
+    "cost_bounds",
+    "cost_by_dimension",
+    "error_by_samples",
+    "heat_map",
+    "learning_curves",
+    "regularization_path",
+    "samples_needed",
+    "score_by_depth",
+]

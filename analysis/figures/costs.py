@@ -1,0 +1,134 @@
+"""Figures of representation cost."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from analysis import rules, tables
+from analysis.figures.samples import learner_keys
+from analysis.figures.style import (
+    GREY,
+    START_LINES,
+    colour,
+    key,
+    legend,
+    log_axis,
+    panels,
+    spread,
+    styled,
+    title,
+)
+from analysis.tables.theory import cost_exponent, crossing
+from analysis.words import learner
+
+_PICKS: dict[str, dict[str, Any]] = {
+    "θ rule": {"marker": "s", "ms": 8},
+    "validation choice": {"marker": "D", "ms": 10},
+    "oracle": {"marker": "o", "ms": 16},
+}
+_RING: dict[str, Any] = {"ls": "", "mfc": "none", "color": "black", "mew": 0.7}
+_LEAST_COST, _LEAST_ERROR = 0.1, 1e-6
+
+
+def _example_cell(path: pd.DataFrame) -> pd.DataFrame:
+    """Of the first seed's cells with the most learners and λs, the largest d, then samples."""
+    cell = ["task", "d", "samples", "seed"]
+    path = path[(path["status"] == "ok") & (path["seed"] == path["seed"].min())]
+    lambdas = path.groupby([*cell, "hidden_layers", "start"]).size().clip(upper=5)
+    richness = lambdas.groupby(cell).sum().rename("richness").reset_index()
+    return path.merge(richness.sort_values(["richness", "d", "samples"]).tail(1)[cell])
+
+
+def _draw_path(ax: Axes, rows: pd.DataFrame, theta: float, alpha: float) -> None:
+    def at(points: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+        return points["train_error"].clip(lower=_LEAST_ERROR), points["cost"].clip(lower=_LEAST_COST)
+
+    ink, cheapest = colour(rows["hidden_layers"].iloc[0]), rules.theta_rule(rows, theta)
+    ax.plot(*at(rules.frontier(rows)), color=ink)
+    ax.plot(*at(rows), "o", color=ink, ms=3)
+    ax.axvline(theta, color=GREY, linestyle="-.", linewidth=0.8)
+    picks = (cheapest, rules.validation_choice(rows), rules.oracle(rows))
+    for pick, look in zip(picks, _PICKS.values(), strict=True):
+        ax.plot(*at(pick), **_RING, **look)
+    ax.margins(0.12)
+    log_axis(ax.xaxis)
+    log_axis(ax.yaxis)
+    if cheapest.empty:
+        ax.text(0.03, 0.04, "no λ reaches θ", transform=ax.transAxes, color=GREY)
+        return
+    corner = alpha * theta, alpha * max(cheapest["cost"].iloc[0], _LEAST_COST)
+    left, bottom = ax.get_xlim()[0], ax.get_ylim()[0]
+    ax.fill_between([left, corner[0]], bottom, corner[1], color=GREY, alpha=0.13, linewidth=0)
+    ax.set_xlim(left=left)
+    ax.set_ylim(bottom=bottom)
+
+
+@styled
+def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> Figure:
+    """One cell's λs with the frontier and each rule's pick. Filter `path` to choose the cell."""
+    cell = _example_cell(path)
+    learners = [rows for _, rows in cell.groupby(["hidden_layers", "start"])]
+    figure, axes = panels(len(learners), 2, 2.2)
+    for ax, rows in zip(axes, learners, strict=True):
+        _draw_path(ax, rows, epsilon / 2, alpha)
+        heading = learner(rows["hidden_layers"].iloc[0], rows["start"].iloc[0])
+        ax.set(title=heading, xlabel="relative training error", ylabel="cost")
+    first = cell.iloc[0]
+    place = f"{first['task']}, d = {first['d']}, {first['samples']:,} samples, seed {first['seed']}"
+    figure.suptitle(title(place, 45 * min(2, len(axes))))
+    entries = [
+        key("λs tried, frontier", marker="o", ms=3),
+        key(f"θ = {epsilon / 2:g}", ls="-.", lw=0.8),
+        key(f"α = {alpha:g} region", lw=6, alpha=0.2),
+        *[key(name, **_RING, marker=look["marker"], ms=6) for name, look in _PICKS.items()],
+    ]
+    legend(figure, entries, 6 if len(axes) > 1 else 2)
+    return figure
+
+
+@styled
+def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
+    """The θ rule's cost against d, at the most samples with which each learner reached θ."""
+    picks = rules.theta_rule(path, epsilon / 2)
+    most = picks.groupby(["task", "d", "hidden_layers", "start"])["samples"].transform("max")
+    picks = picks[picks["samples"] == most]
+    tasks = sorted(set(picks["task"]))[:9]
+    figure, axes = panels(len(tasks), 2 if len(tasks) == 4 else 3, 2.1)
+    for ax, task in zip(axes, tasks, strict=True):
+        part = picks[picks["task"] == task]
+        for _, rows in part.groupby(["hidden_layers", "start"]):
+            ink, line = colour(rows["hidden_layers"].iloc[0]), START_LINES[rows["start"].iloc[0]]
+            ax.plot(rows.groupby("d")["cost"].median(), line, marker="o", color=ink)
+            ax.plot(rows["d"], rows["cost"], ".", color=ink, alpha=0.4)
+        ax.set(title=title(task, 32), xlabel="d", ylabel="cost of the θ rule's pick")
+        ax.set_xticks(spread(part["d"], 10))
+        log_axis(ax.yaxis)
+    legend(figure, learner_keys(picks, oracle=False), 2 if len(tasks) > 1 else 1)
+    return figure
+
+
+@styled
+def cost_bounds(theory: pd.DataFrame) -> Figure:
+    """For f_d: what any depth-2 network must cost, and what one depth-3 network does."""
+    bounds = tables.cost_bounds(theory)
+    figure, (ax,) = panels(min(len(bounds), 1), height=2.4)
+    informative = bounds[bounds["r2_lower"] > 0]
+    ax.plot(informative["d"], informative["r2_lower"], "o-", color=colour(1))
+    ax.plot(bounds["d"], bounds["r3_upper"], "s-", color=colour(2))
+    log_axis(ax.xaxis, spread(bounds["d"], 7))
+    log_axis(ax.yaxis)
+    if informative["r2_lower"].max() > 1e13:  # beyond this the crossing would be lost to the eye
+        ax.set_ylim(min(1, informative["r2_lower"].min()) / 3, 1e13)
+    ax.set(xlabel="d", ylabel="representation cost")
+    growth = f" (grows as d^{cost_exponent(bounds):.2f})" if len(bounds) > 1 else ""
+    entries = [
+        key(f"{learner(1)}: at least", color=colour(1), marker="o"),
+        key(f"{learner(2)}: at most{growth}", color=colour(2), marker="s"),
+    ]
+    if d := crossing(bounds):
+        ax.axvline(d, color=GREY, linestyle="-.", linewidth=0.8)
+        entries.append(key(f"depth 2 costs more from d = {d}", ls="-.", lw=0.8))
+    legend(figure, entries, 1)
+    return figure

@@ -1,0 +1,135 @@
+"""Figures of the depth × budget grid."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from analysis import tables
+from analysis.figures.style import GREY, colour, key, legend, log_axis, panels, spread, styled, title
+from analysis.words import compact, layers, metric_name
+
+MOST_ROWS, MOST_BUDGETS = 6, 4
+"""A figure shows this many (task, settings) pairs and budgets at most."""
+
+
+def _groups(frame: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    several = frame["settings"].nunique() > 1
+    groups = list(frame.groupby(["task", "settings"], observed=True))[:MOST_ROWS]
+    return [(f"{task}, {how}" if several else str(task), rows) for (task, how), rows in groups]
+
+
+def _budget_panels(frame: pd.DataFrame) -> tuple[Figure, Iterator[tuple[Axes, pd.DataFrame]]]:
+    """A row of panels for each task and settings, and a column for each budget."""
+    groups, budgets = _groups(frame), spread(frame["budget"], MOST_BUDGETS)
+    figure, axes = panels(len(groups) * len(budgets), max(len(budgets), 1), 1.75, sharey="row")
+    parts = [(name, b, rows[rows["budget"] == b]) for name, rows in groups for b in budgets]
+    for ax, (name, budget, _) in zip(axes, parts, strict=True):
+        ax.set_title(f"{title(name, 30)}\n{compact(budget)} parameters")
+    return figure, ((ax, rows) for ax, (*_, rows) in zip(axes, parts, strict=True) if len(rows))
+
+
+def _label_y(ax: Axes, text: str) -> None:
+    place = ax.get_subplotspec()
+    if place and place.is_first_col():
+        ax.set_ylabel(text)
+
+
+def _seeds_by_depth(ax: Axes, rows: pd.DataFrame, column: str, depths: list[int]) -> None:
+    for position, depth in enumerate(depths):
+        values = rows[rows["hidden_layers"] == depth].sort_values("seed")[column]
+        offsets = np.linspace(-0.34, -0.1, len(values))
+        look = {"color": colour(depth), "alpha": 0.6, "rasterized": len(values) > 100}
+        ax.plot(position + offsets, values, ".", markeredgewidth=0, markersize=5, **look)
+    ax.set_xticks(range(len(depths)), map(str, depths))
+    ax.set(xlim=(-0.6, len(depths) - 0.5), xlabel="hidden layers")
+    ax.grid(axis="x", visible=False)
+
+
+def _note_above(ax: Axes, position: int, text: str) -> None:
+    place = ax.get_xaxis_transform()
+    ax.text(position, 0.99, text, transform=place, ha="center", va="top", size=6, color=GREY)
+
+
+@styled
+def score_by_depth(runs: pd.DataFrame) -> Figure:
+    """Test score against depth for each budget: every seed, and the mean with its 95% interval."""
+    depths = sorted(set(runs["hidden_layers"]))
+    figure, parts = _budget_panels(runs.query("status != 'failed'"))
+    for ax, rows in parts:
+        _seeds_by_depth(ax, rows, "test_score", depths)
+        for cell in tables.scores(rows).to_dict("records"):
+            position, mean = depths.index(cell["hidden_layers"]), cell["test_score"]
+            bar = [[mean - cell["test_score_low"]], [min(cell["test_score_high"], 1) - mean]]
+            ax.errorbar(position + 0.1, mean, bar, fmt="o", color=colour(cell["hidden_layers"]))
+        for depth, count in rows.query("status == 'diverged'").value_counts("hidden_layers").items():
+            _note_above(ax, depths.index(depth), f"{count}\ndiverged")
+        _label_y(ax, f"test {metric_name(rows['metric'].iloc[0])}")
+    legend(figure, [key("one seed", marker=".", ls=""), key("mean, 95% interval", marker="o")])
+    return figure
+
+
+@styled
+def heat_map(runs: pd.DataFrame) -> Figure:
+    """Mean test score by depth and budget."""
+    groups = _groups(tables.scores(runs).query("seeds > 0"))
+    figure, axes = panels(len(groups), 2, 1.9)
+    for ax, (name, rows) in zip(axes, groups, strict=True):
+        means = rows.pivot(index="hidden_layers", columns="budget", values="test_score")
+        means = means.loc[spread(means.index, 10), spread(means.columns, 6)]
+        image = ax.imshow(means, cmap="cividis", aspect="auto", origin="lower")
+        for (row, column), value in np.ndenumerate(means.to_numpy()):
+            ink = "white" if image.norm(value) < 0.55 else "black"
+            shown = "–" if np.isnan(value) else f"{value:.3f}"
+            ax.text(column, row, shown, ha="center", va="center", color=ink, size=7)
+        ax.set_xticks(range(means.shape[1]), map(compact, means.columns.to_numpy()))
+        ax.set_yticks(range(means.shape[0]), map(str, means.index))
+        heading = title(f"{name}: test {metric_name(rows['metric'].iloc[0])}", 48)
+        ax.set(title=heading, xlabel="parameter budget", ylabel="hidden layers")
+        ax.grid(visible=False)
+    return figure
+
+
+@styled
+def learning_curves(curves: pd.DataFrame) -> Figure:
+    """Validation score by epoch, a line for each of the first five seeds."""
+    curves = curves[curves["seed"].isin(np.unique(curves["seed"])[:5])]
+    figure, parts = _budget_panels(curves)
+    for ax, rows in parts:
+        for _, run in rows.sort_values("epoch").groupby(["hidden_layers", "seed"]):
+            ink = colour(run["hidden_layers"].iloc[0])
+            ax.plot(run["epoch"], run["val_score"], color=ink, linewidth=0.8, alpha=0.8)
+        log_axis(ax.xaxis)
+        ax.set_xlabel("epoch")
+        _label_y(ax, "validation score")
+    for ax in figure.axes:  # an untrained network's R² can be far below zero
+        low, high = ax.get_ylim()
+        if low < -0.05 < high:
+            ax.set_ylim(-0.05, 1.02)
+    legend(figure, [key(layers(h), color=colour(h)) for h in sorted(set(curves["hidden_layers"]))])
+    return figure
+
+
+@styled
+def convergence(runs: pd.DataFrame) -> Figure:
+    """Epochs to the validation threshold. A run that never reached it is shown where it stopped."""
+    depths = sorted(set(runs["hidden_layers"]))
+    figure, parts = _budget_panels(runs.query("status != 'failed'"))
+    for ax, rows in parts:
+        _seeds_by_depth(ax, rows, "epochs_to_threshold", depths)
+        for cell in tables.convergence(rows).to_dict("records"):
+            depth = cell["hidden_layers"]
+            position, ink = depths.index(depth) + 0.1, colour(depth)
+            ax.plot(position, cell["epochs_to_threshold"], "o", color=ink)
+            never = rows[(rows["hidden_layers"] == depth) & rows["epochs_to_threshold"].isna()]
+            stops = np.sort(never["epochs"].to_numpy(float))
+            ax.plot(position + np.linspace(-0.4, 0, len(stops)), stops, "^", color=ink, mfc="none")
+        _label_y(ax, "epochs to threshold")
+    for ax in figure.axes:
+        log_axis(ax.yaxis)
+    marks = {"one seed": ".", "median": "o"}
+    entries = [key(label, marker=marker, ls="") for label, marker in marks.items()]
+    legend(figure, [*entries, key("never: stopped here", marker="^", ls="", mfc="none")], 3)
+    return figure

@@ -1,0 +1,119 @@
+"""Figures of error and sample complexity."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from analysis import tables
+from analysis.figures.style import (
+    GREY,
+    START_LINES,
+    colour,
+    key,
+    legend,
+    log_axis,
+    panels,
+    spread,
+    styled,
+    title,
+)
+from analysis.tables.complexity import LEARNED, OVERFIT, UNDERFIT
+from analysis.words import learner
+
+_MARKS: dict[str, dict[str, Any]] = {
+    LEARNED: {"marker": "o"},
+    OVERFIT: {"marker": "o", "mfc": "white"},
+    UNDERFIT: {"marker": "x"},
+    "witness": {"marker": "*"},
+}
+_CENSORED: dict[str, tuple[str, dict[str, Any]]] = {
+    OVERFIT: ("more than this (fitted)", {"marker": "^", "mfc": "white", "ms": 6}),
+    UNDERFIT: ("not reached (could not fit)", {"marker": "x", "ms": 5}),
+}
+
+
+def learner_keys(frame: pd.DataFrame, oracle: bool = True) -> list[Line2D]:
+    pairs = sorted(set(zip(frame["hidden_layers"], frame["start"], strict=True)))
+    return [
+        key(
+            learner(layers, start) + (", oracle" if oracle and layers == 1 else ""),
+            color=colour(layers),
+            ls=START_LINES[start],
+        )
+        for layers, start in pairs
+    ]
+
+
+def _seed_lines(ax: Axes, cells: pd.DataFrame) -> None:
+    for _, rows in cells.groupby(["hidden_layers", "start", "seed"]):
+        ink, line = colour(rows["hidden_layers"].iloc[0]), START_LINES[rows["start"].iloc[0]]
+        ax.plot(rows["samples"], rows["relative_error"], line, color=ink, lw=0.7, alpha=0.7)
+    for _, rows in cells.groupby(["hidden_layers", "outcome"]):
+        look = _MARKS[rows["outcome"].iloc[0]] | {"color": colour(rows["hidden_layers"].iloc[0])}
+        ax.plot(rows["samples"], rows["relative_error"], ls="", ms=3.5, mew=0.8, **look)
+
+
+@styled
+def error_by_samples(path: pd.DataFrame, epsilon: float = 0.1, task: str | None = None) -> Figure:
+    """Test error against samples for one task (the first by default): a panel per d, a line per seed."""
+    task = task or min(path["task"], default="")
+    cells = tables.outcomes(path[path["task"] == task], epsilon).dropna(subset="relative_error")
+    dims = spread(cells["d"], 9)
+    figure, axes = panels(len(dims), 2 if len(dims) == 4 else 3, 1.8, sharey=True)
+    for ax, d in zip(axes, dims, strict=True):
+        _seed_lines(ax, cells[cells["d"] == d])
+        ax.axhline(epsilon, color=GREY, linestyle="-.", linewidth=0.7)
+        ax.set(title=f"d = {d}", xlabel="training samples")
+        low, high = cells["samples"].min(), cells["samples"].max()
+        ax.set_xlim(low / 1.3, high * 1.3)
+        log_axis(ax.xaxis)
+    log_axis(axes[0].yaxis)
+    figure.suptitle(title(task, 45))
+    figure.supylabel("relative test error", size=8)
+    shown = set(cells["outcome"])
+    marks = [key(name, ls="", **look) for name, look in _MARKS.items() if name in shown]
+    entries = [*learner_keys(cells), key(f"ε = {epsilon:g}", ls="-.", lw=0.7), *marks]
+    legend(figure, entries, 3 if len(dims) > 1 else 1)
+    return figure
+
+
+def _needed(ax: Axes, rows: pd.DataFrame) -> None:
+    layers, line = rows["hidden_layers"].iloc[0], START_LINES[rows["start"].iloc[0]]
+    ink, x = colour(layers), rows["d"] + (0.06 if layers > 1 else -0.06)
+    known = rows["bound"] != "more than"
+    ax.plot(x, rows["samples"].where(known), line, color=ink)
+    high = rows["samples_high"].replace(np.inf, np.nan).fillna(rows["samples"])
+    ax.vlines(x[known], rows["samples_low"][known], high[known], color=ink, linewidth=1)
+    for bound, marker in (("about", "o"), ("at most", "v")):
+        ax.plot(x, rows["samples"].where(rows["bound"] == bound), marker, color=ink)
+    for outcome, (_, look) in _CENSORED.items():
+        ax.plot(x, rows["samples"].where(rows["outcome"] == outcome), ls="", color=ink, **look)
+
+
+@styled
+def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
+    """m(ε, d) against d, a panel per task: the median over seeds, with its interval."""
+    table = tables.samples_needed(path, epsilon)
+    tasks = sorted(set(table["task"]))[:9]
+    figure, axes = panels(len(tasks), 2 if len(tasks) == 4 else 3, 2.2)
+    for ax, task in zip(axes, tasks, strict=True):
+        part = table[table["task"] == task]
+        for _, rows in part.groupby(["hidden_layers", "start"]):
+            _needed(ax, rows)
+        ax.set(title=title(task, 32), xlabel="d", ylabel=f"samples to reach ε = {epsilon:g}")
+        ax.set_xticks(spread(part["d"], 10))
+        ax.set_xlim(part["d"].min() - 0.4, part["d"].max() + 0.4)
+        low = min(part["samples"].min(), part["samples_low"].fillna(np.inf).min())
+        high = max(part["samples"].max(), part["samples_high"].replace(np.inf, 0).fillna(0).max())
+        ax.set_ylim(low / 1.7, high * 1.7)
+        log_axis(ax.yaxis)
+    shown = set(table["outcome"])
+    marks = [key(name, ls="", **look) for why, (name, look) in _CENSORED.items() if why in shown]
+    if (table["bound"] == "at most").any():
+        marks.append(key("this or fewer", marker="v", ls=""))
+    legend(figure, [*learner_keys(table), *marks], 3 if len(tasks) > 1 else 1)
+    return figure

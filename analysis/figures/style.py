@@ -1,0 +1,105 @@
+"""One look for all figures, at the size at which a paper prints them."""
+
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+
+from analysis.words import compact
+
+COLUMN, PAGE = 3.4, 7.0
+"""Widths in inches."""
+GREY = "#666666"
+
+STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "figure.titlesize": 9,
+    "legend.fontsize": 7,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8e8e8",
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "text.parse_math": False,  # a $ in a user's name is a dollar sign
+    "pdf.fonttype": 42,
+}
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+_COLOURS = {1: "#D55E00", 2: "#0072B2", 4: "#009E73", 8: "#CC79A7", 3: "#E69F00", 6: "#56B4E9"}
+_MORE_COLOURS = ("#000000", "#332288", "#999933", "#882255", "#888888")
+START_LINES = {"random": "-", "spectral": "--", "construction": ":"}
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def colour(hidden_layers: int) -> str:
+    """The same for a depth in every figure."""
+    return _COLOURS.get(hidden_layers, _MORE_COLOURS[hidden_layers % len(_MORE_COLOURS)])
+
+
+def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+    @wraps(draw)
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> Figure:
+        with mpl.rc_context(STYLE):
+            return draw(*args, **kwargs)
+
+    return in_style
+
+
+def panels(count: int, per_row: int = 3, height: float = 2.0, **share: Any) -> tuple[Figure, list[Axes]]:
+    if count == 0:
+        raise ValueError("There are no finished runs to draw.")
+    columns, rows = min(count, per_row), -(-count // per_row)
+    figure = Figure((COLUMN if count == 1 else PAGE, rows * height + 0.6), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **share).ravel())
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def title(text: str, width: int = 40) -> str:
+    return textwrap.fill(text, width, max_lines=3, placeholder="…")
+
+
+def spread(values: Iterable[T], most: int) -> list[T]:
+    """At most `most` of the sorted distinct values, evenly chosen, ends included."""
+    ordered: list[T] = sorted(set(values))  # type: ignore[type-var]
+    return [ordered[i] for i in sorted({*np.linspace(0, len(ordered) - 1, most).round().astype(int)})] if ordered else []
+
+
+def log_axis(axis: Axis, ticks: Sequence[float] | None = None) -> None:
+    """A log scale with plain labels. Call it after plotting, as the ticks depend on the range."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
+    low, high = axis.get_view_interval()
+    if ticks is not None:
+        axis.set_ticks(ticks)
+        axis.set_minor_locator(NullLocator())
+    elif high < 300 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 50 * low else (1, 3)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: compact(float(f"{value:.10g}"))))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def key(label: str, **look: Any) -> Line2D:
+    """A legend entry."""
+    return Line2D([], [], label=label, **({"color": GREY} | look))
+
+
+def legend(figure: Figure, entries: Sequence[Line2D], columns: int | None = None) -> None:
+    columns = columns or (2 if figure.get_figwidth() < PAGE else 4)
+    figure.legend(handles=list(entries), loc="outside lower center", ncols=columns, columnspacing=1)

@@ -1,0 +1,104 @@
+"""A table as CSV, Markdown or LaTeX, with users' text kept as text in each."""
+
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.words import metric_name, number
+
+_FORMULA = re.compile(r"^(?=\s*[=+\-@].|[\t\r])(?![-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?$)", re.DOTALL)
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "–": "--",
+    "²": r"$^2$",
+    "×": r"$\times$",
+    "α": r"$\alpha$",
+    "ε": r"$\varepsilon$",
+    "θ": r"$\theta$",
+    "λ": r"$\lambda$",
+}
+_SENTENCE = 45
+
+
+def inert(value: Any) -> Any:
+    """Put a quote before text that a spreadsheet would run as a formula."""
+    return _FORMULA.sub("'", value) if isinstance(value, str) else value
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    safe = table.rename(columns=inert)
+    for name in safe.select_dtypes(include=["str", "object"]):
+        safe[name] = safe[name].map(inert)
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def _cell(value: Any, column: str) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, str):
+        return metric_name(value) if column == "metric" else " ".join(value.split())
+    if pd.isna(value):
+        return "–"
+    if "score" in column or "regret" in column or column == "worst_seed":
+        return f"{round(value, 3) + 0.0:.3f}"
+    return number(value)
+
+
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Cells as a reader sees them, with `x`, `x_low` and `x_high` joined into one."""
+    text = pd.DataFrame({name: [_cell(v, name) for v in table[name]] for name in table.columns})
+    for name in table.columns:
+        if f"{name}_low" in table:
+            interval = " [" + text.pop(f"{name}_low") + ", " + text.pop(f"{name}_high") + "]"
+            text[name] += interval.where(table[f"{name}_low"].notna().to_numpy(), "")
+    return text.rename(columns=lambda name: name.replace("_", " "))
+
+
+def numeric_columns(table: pd.DataFrame) -> list[bool]:
+    """For each column of `as_text(table)`, whether it is set flush right."""
+    numeric = set(table.select_dtypes("number").columns)
+    return [name in numeric for name in table.columns if not name.endswith(("_low", "_high"))]
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN.sub(lambda match: "\\" + match[0], " ".join(text.split()))
+
+
+def to_markdown(table: pd.DataFrame) -> str:
+    text = as_text(table)
+    lines = [[markdown_text(cell) for cell in row] for row in (text.columns, *text.to_numpy())]
+    lines.insert(1, ["--:" if right else ":--" for right in numeric_columns(table)])
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def _latex_character(char: str) -> str:
+    """What pdflatex cannot set without more packages is shown as its code point."""
+    accented = ord(char) < 0x100 and unicodedata.normalize("NFD", char)[0].isascii()
+    if char in _LATEX or (char.isprintable() and (accented or char in "ßæøÆØ")):
+        return _LATEX.get(char, char)
+    return f"(U+{ord(char):04X})"
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    text = as_text(table)
+    kinds = [
+        "r" if right else "p{4cm}" if text[name].str.len().max() > _SENTENCE else "l"
+        for name, right in zip(text.columns, numeric_columns(table), strict=True)
+    ]
+    header, *rows = (
+        " & ".join("".join(map(_latex_character, cell)) for cell in row) + r" \\"
+        for row in (text.columns, *text.to_numpy())
+    )
+    lines = [rf"\begin{{tabular}}{{{''.join(kinds)}}}", r"\hline", header, r"\hline", *rows]
+    return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])

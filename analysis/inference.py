@@ -1,0 +1,79 @@
+"""Intervals and tests over seeds, as functions of arrays. NaN marks a missing seed."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+
+Array = NDArray[Any]
+
+LEVEL = 0.05
+MIN_SEEDS = 3
+"""With fewer seeds than this, nothing is declared different or equal."""
+
+
+def half_width(sd: ArrayLike, count: ArrayLike, level: float = LEVEL) -> Array:
+    """Half of Student's interval for a mean; NaN below two values."""
+    n = np.where(np.asarray(count) > 1, count, np.nan)
+    half: Array = stats.t.isf(level / 2, n - 1) * np.asarray(sd, float) / np.sqrt(n)
+    return half
+
+
+def mean_interval(values: ArrayLike, level: float = LEVEL) -> tuple[float, float, float]:
+    """The mean, and the ends of its interval."""
+    known = np.asarray(values, float)
+    known = known[~np.isnan(known)]
+    if len(known) < 2:
+        return (float(known[0]) if len(known) else np.nan), np.nan, np.nan
+    mean, half = float(known.mean()), float(half_width(known.std(ddof=1), len(known), level))
+    return mean, mean - half, mean + half
+
+
+def paired_differences(scores: Array, least_sd: float = 0.0) -> tuple[Array, Array, Array]:
+    """Mean, standard deviation and count of column i minus column j, over rows that have both.
+
+    Coarse scores can differ by the same step in every seed, which is no proof of zero variance:
+    `least_sd` should be their resolution.
+    """
+    differences = scores[:, :, None] - scores[:, None, :]
+    count = np.sum(~np.isnan(differences), axis=0)
+    mean = np.nansum(differences, axis=0) / np.maximum(count, 1)
+    variance = np.nansum((differences - mean) ** 2, axis=0) / np.maximum(count - 1, 1)
+    return mean, np.maximum(np.sqrt(variance), max(least_sd, 1e-12)), count
+
+
+def paired_p_values(mean: Array, sd: Array, count: Array) -> Array:
+    """Two-sided paired t-tests; NaN where there are too few seeds."""
+    n = np.where(count >= MIN_SEEDS, count, np.nan)
+    p: Array = 2 * stats.t.sf(np.abs(mean) / sd * np.sqrt(n), n - 1)
+    return p
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's adjustment, which bounds the chance of any false finding. NaNs are not tests."""
+    tests = np.sum(~np.isnan(p_values))
+    order = np.argsort(p_values, kind="stable")[:tests]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(tests, 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def median_ranks(count: int) -> tuple[int, int, int, float]:
+    """Positions, in sorted order, of the (upper) median and its interval, and that one's coverage.
+
+    Order statistics need no values for censored seeds. Under six seeds even the range covers
+    less than 95%.
+    """
+    low = max(0, int(stats.binom.ppf(LEVEL / 2, count, 0.5)) - 1)
+    return count // 2, low, count - 1 - low, float(1 - 2 * stats.binom.cdf(low, count, 0.5))
+
+
+def bootstrap_intervals(values: Array) -> tuple[Array, Array]:
+    """Seeded percentile intervals for each column's mean, resampling rows."""
+    if len(values) < MIN_SEEDS or not values.size:
+        return np.full(values.shape[1], np.nan), np.full(values.shape[1], np.nan)
+    interval = stats.bootstrap(
+        (values,), np.nanmean, n_resamples=2000, batch=50, method="percentile", rng=0
+    ).confidence_interval
+    return interval.low, interval.high

@@ -1,0 +1,79 @@
+"""The norm paper's learning rules, as functions of the path table.
+
+Each returns the rows that it picks in every cell; a cell where it has no pick is absent. Only
+finished runs count. `max_width` gives a rule's bounded-width form, and `by` names the columns
+that make a cell. Ties go to the lower cost, then the lower training loss, then the larger λ.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+__all__ = ["CELL", "alpha_region", "frontier", "oracle", "theta_rule", "validation_choice"]
+
+CELL = ("task", "d", "samples", "hidden_layers", "start", "seed")
+
+
+def _candidates(path: pd.DataFrame, max_width: int | None) -> pd.DataFrame:
+    usable = path["status"] == "ok"
+    if max_width is not None:
+        usable &= (path["width"] <= max_width).fillna(False)
+    return path[usable]
+
+
+def _least(rows: pd.DataFrame, column: str, by: Sequence[str]) -> pd.DataFrame:
+    order = list(dict.fromkeys([*by, column, "cost", "train_loss", "lam"]))
+    ranked = rows.sort_values(order, ascending=[name != "lam" for name in order])
+    return ranked.drop_duplicates(list(by))
+
+
+def frontier(
+    path: pd.DataFrame, *, max_width: int | None = None, by: Sequence[str] = CELL
+) -> pd.DataFrame:
+    """The rows that no other row of their cell beats on both training loss and cost."""
+    rows = _candidates(path, max_width).sort_values([*by, "cost", "train_loss", "lam"])
+    points = rows[[*by, "cost", "train_loss"]].reset_index(drop=True)
+    cells = points.groupby(list(by)).ngroup()
+    cheaper = points["train_loss"].groupby(cells).cummin().groupby(cells).shift(fill_value=np.inf)
+    # Equal points do not beat each other, so they share the first one's fate.
+    equal = points.groupby(list(points.columns)).ngroup()
+    kept = (points["train_loss"] < cheaper).groupby(equal).transform("first")
+    return rows.loc[kept.to_numpy(bool)]
+
+
+def theta_rule(
+    path: pd.DataFrame, theta: float, *, max_width: int | None = None, by: Sequence[str] = CELL
+) -> pd.DataFrame:
+    """The least cost with `train_error` ≤ θ."""
+    rows = _candidates(path, max_width)
+    return _least(rows[rows["train_error"] <= theta], "cost", by)
+
+
+def alpha_region(
+    path: pd.DataFrame,
+    theta: float,
+    alpha: float = 2.0,
+    *,
+    max_width: int | None = None,
+    by: Sequence[str] = CELL,
+) -> pd.DataFrame:
+    """Every row that the α-relaxed rule may return: error ≤ αθ and cost ≤ α × the θ rule's."""
+    rows = _candidates(path, max_width)
+    least = theta_rule(rows, theta, by=by)[[*by, "cost"]]
+    limit = alpha * rows[list(by)].merge(least, on=list(by), how="left")["cost"].to_numpy()
+    return rows[(rows["train_error"] <= alpha * theta) & (rows["cost"] <= limit)]
+
+
+def oracle(
+    path: pd.DataFrame, *, max_width: int | None = None, by: Sequence[str] = CELL
+) -> pd.DataFrame:
+    """The frontier point with the least loss on the oracle's own fresh sample."""
+    return _least(frontier(path, max_width=max_width, by=by), "oracle_loss", by)
+
+
+def validation_choice(
+    path: pd.DataFrame, *, max_width: int | None = None, by: Sequence[str] = CELL
+) -> pd.DataFrame:
+    """The least validation loss."""
+    return _least(_candidates(path, max_width), "val_loss", by)

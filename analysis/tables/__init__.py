@@ -1,0 +1,29 @@
+"""Every table of the report, as a function of the DataFrames that `analysis.load` gives."""
+
+from analysis.tables.claims import claims
+from analysis.tables.comparison import best_sets, robustness, sensitivity, win_probabilities
+from analysis.tables.complexity import outcomes, sample_ratios, samples_needed
+from analysis.tables.grid import convergence, reliability, scores, tuned_settings
+from analysis.tables.picks import rule_picks, solver_gaps, start_choices
+from analysis.tables.theory import cost_bounds, generalisation, paper_target
+
+__all__ = [
+    "best_sets",
+    "claims",
+    "convergence",
+    "cost_bounds",
+    "generalisation",
+    "outcomes",
+    "paper_target",
+    "reliability",
+    "robustness",
+    "rule_picks",
+    "sample_ratios",
+    "samples_needed",
+    "scores",
+    "sensitivity",
+    "solver_gaps",
+    "start_choices",
+    "tuned_settings",
+    "win_probabilities",
+]

@@ -1,0 +1,132 @@
+"""The budget paper's claims, put to the runs of one `settings`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from analysis.inference import LEVEL, MIN_SEEDS, mean_interval
+from analysis.words import compact, number, with_interval
+
+PARITY, REGRESSION = "sparse_parity", "smooth_regression"
+HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
+
+_PARITY_THRESHOLD = 0.85
+_FITTED_LOSS = 0.1
+
+
+class Claim(NamedTuple):
+    claim: str
+    published: str
+    ours: str
+    verdict: str
+
+
+def verdict(holds: object, fails: object, seeds: int) -> str:
+    if seeds < MIN_SEEDS or bool(holds) == bool(fails):
+        return UNDECIDED
+    return HOLDS if holds else FAILS
+
+
+def _best_set(standings: pd.DataFrame) -> Iterator[Claim]:
+    rivals = standings.groupby(["task", "budget"])["hidden_layers"].transform("size") > 1
+    two = standings[rivals & standings["task"].isin([PARITY, REGRESSION])].query("hidden_layers == 2")
+    if two.empty:
+        return
+    inside = two["in_best_set"].sum()
+    shown = two["standing"].isin(["best", "as good as any"]).sum()
+    needed = 5 / 6 * len(two) - 1e-9
+    yield Claim(
+        "2 hidden layers are in the best set",
+        "5 of 6 conditions",
+        f"unbeaten in {inside} of {len(two)}, shown to be as good as any in {shown}",
+        verdict(shown >= needed, inside < needed, two["seeds"].min()),
+    )
+
+
+def _one_and_two(runs: pd.DataFrame, task: str, column: str) -> pd.DataFrame:
+    """Columns 1 and 2 (hidden layers), for each budget and seed that has both."""
+    rows = runs[(runs["task"] == task) & (runs["status"] == "ok")]
+    wide = rows.pivot(index=["budget", "seed"], columns="hidden_layers", values=column)
+    return wide.reindex(columns=[1, 2]).dropna()
+
+
+def _by_budget(differences: pd.Series) -> tuple[pd.DataFrame, int]:
+    """Intervals that hold together for all budgets, and the fewest seeds behind one."""
+    groups = differences.groupby("budget")
+    rows = {budget: mean_interval(values, LEVEL / groups.ngroups) for budget, values in groups}
+    return pd.DataFrame(rows, ["mean", "low", "high"]).T, int(groups.size().min())
+
+
+def _listed(intervals: pd.DataFrame) -> str:
+    return "; ".join(f"{compact(b)}: {with_interval(*row)}" for b, *row in intervals.itertuples())
+
+
+def _speed(runs: pd.DataFrame) -> Iterator[Claim]:
+    never = runs["epochs_to_threshold"].isna()
+    runs = runs.assign(wait=runs["epochs_to_threshold"].fillna(runs["epochs"].astype(float)))
+    waits = _one_and_two(runs, PARITY, "wait")
+    if waits.empty:
+        return
+    # Where a depth never got there its wait is only a lower bound, which can settle one side only.
+    censored = _one_and_two(runs.assign(never=never.astype(float)), PARITY, "never").any()
+    logs, seeds = _by_budget((waits[1] / waits[2]).apply(np.log))
+    ratios = logs.apply(np.exp)
+    ours = _listed(ratios) + (" (some runs never reached the threshold)" if censored.any() else "")
+    low, high = ratios["low"] * (not censored[2]), ratios["high"] + (np.inf if censored[1] else 0)
+    yield Claim(
+        "On parity, 2 hidden layers converge faster than 1",
+        "4.3×, 5.2× and 11.3× at equal budgets",
+        ours,
+        verdict((low > 1).all(), (high < 1).any(), seeds),
+    )
+    yield Claim(
+        "That speed-up reaches 19.9×",
+        "19.9×",
+        f"at most {number(ratios['mean'].max())}× at equal budgets",
+        verdict((low >= 19.9).any(), (high < 19.9).all() and 50_000 in ratios.index, seeds),
+    )
+
+
+def _deep_parity(runs: pd.DataFrame) -> Iterator[Claim]:
+    deep = runs[(runs["task"] == PARITY) & (runs["status"] != "failed")]
+    deep = deep.query("hidden_layers == 8 and budget == 5000")
+    if deep.empty:
+        return
+    mean, low, high = mean_interval(deep["test_score"].fillna(0.5))
+    yield Claim(
+        "8 hidden layers at 5K fail on parity",
+        "accuracy 0.639",
+        f"accuracy {with_interval(mean, low, high)}, against a threshold of {_PARITY_THRESHOLD}",
+        verdict(high < _PARITY_THRESHOLD, low > _PARITY_THRESHOLD, len(deep)),
+    )
+    bad = deep[~(deep["test_score"] >= _PARITY_THRESHOLD)]
+    fitted = int(
+        ((bad["train_score"] >= _PARITY_THRESHOLD) | (bad["final_train_loss"] < _FITTED_LOSS)).sum()
+    )
+    most_fit, few_fit = stats.binom.sf(fitted - 1, len(bad), 0.5), stats.binom.cdf(fitted, len(bad), 0.5)
+    yield Claim(
+        "That failure is one of unstable optimisation",
+        "stated, not measured",
+        f"{len(bad)} of {len(deep)} runs failed, and {fitted} of those fitted their training data",
+        verdict(few_fit < LEVEL, most_fit < LEVEL, len(bad)),
+    )
+
+
+def _regression(runs: pd.DataFrame) -> Iterator[Claim]:
+    test = _one_and_two(runs, REGRESSION, "test_score")
+    if test.empty:
+        return
+    gains, seeds = _by_budget(test[2] - test[1])
+    yield Claim(
+        "On regression, 2 hidden layers beat 1",
+        "R² higher by 0.077, 0.044 and 0.043",
+        _listed(gains),
+        verdict((gains["low"] > 0).all(), (gains["high"] < 0).any(), seeds),
+    )
+
+
+def budget_claims(runs: pd.DataFrame, standings: pd.DataFrame) -> list[Claim]:
+    return [*_best_set(standings), *_speed(runs), *_deep_parity(runs), *_regression(runs)]

@@ -1,0 +1,74 @@
+"""What each learning rule picks."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from analysis import rules
+
+_SIZE = ["task", "d", "samples"]
+
+
+def _picks(
+    path: pd.DataFrame, epsilon: float, alpha: float, by: Sequence[str]
+) -> dict[str, pd.DataFrame]:
+    """The α-relaxed rule may return anything in its region, so it is judged by the worst."""
+    region = rules.alpha_region(path, epsilon / 2, alpha, by=by)
+    worst = region.sort_values(["relative_error", "lam"]).drop_duplicates(list(by), keep="last")
+    return {
+        "θ": rules.theta_rule(path, epsilon / 2, by=by),
+        "α-relaxed (worst)": worst,
+        "validation": rules.validation_choice(path, by=by),
+        "oracle": rules.oracle(path, by=by),
+    }
+
+
+def rule_picks(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> pd.DataFrame:
+    """Medians over seeds of each rule's pick, with θ = ε/2."""
+    learner = [*_SIZE, "hidden_layers", "start"]
+    cells = path.groupby(learner).agg(seeds=("seed", "nunique"))
+    finished = path.query("status == 'ok'").groupby(learner)["seed"].nunique()
+    parts = []
+    for rule, rows in _picks(path, epsilon, alpha, rules.CELL).items():
+        values = rows.groupby(learner)[["lam", "train_error", "cost", "relative_error"]].median()
+        picked = rows.groupby(learner).size().reindex(cells.index, fill_value=0)
+        ran = finished.reindex(cells.index, fill_value=0)
+        note = (
+            pd.Series("", cells.index)
+            .mask(picked < ran, "no λ reaches θ in " + (ran - picked).astype(str) + " seeds")
+            .mask(ran == 0, "no finished run")
+        )
+        parts.append(cells.assign(rule=rule, picked=picked).join(values).assign(note=note))
+    return pd.concat(parts).sort_index(kind="stable").reset_index()
+
+
+def start_choices(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> pd.DataFrame:
+    """Offered every start that learns from samples, which does each rule pick, in how many seeds?"""
+    deep = path.query("hidden_layers == 2 and start != 'construction'")
+    deep = deep[deep.groupby(_SIZE)["start"].transform("nunique") > 1]
+    picks = _picks(deep, epsilon, alpha, [*_SIZE, "seed"])
+    return (
+        pd.concat([rows.assign(rule=rule) for rule, rows in picks.items()])
+        .groupby([*_SIZE, "rule", "start"])
+        .agg(
+            seeds=("seed", "size"),
+            cost=("cost", "median"),
+            relative_error=("relative_error", "median"),
+        )
+        .reset_index()
+    )
+
+
+def solver_gaps(path: pd.DataFrame) -> pd.DataFrame:
+    """How near the convex solver came to the optimum, and what stopped it."""
+    return (
+        path.query("solver == 'convex' and status == 'ok'")
+        .groupby([*_SIZE, "gap_kind", "stopped_by"])
+        .agg(
+            runs=("lam", "size"),
+            median_gap=("duality_gap", "median"),
+            worst_gap=("duality_gap", "max"),
+            most_units=("width", "max"),
+        )
+        .reset_index()
+    )

@@ -1,0 +1,73 @@
+"""The computed bounds, and the measurements that stand beside them."""
+
+import numpy as np
+import pandas as pd
+
+from analysis import rules
+from analysis.tables.complexity import outcomes
+from analysis.words import learner
+
+PAPER_TARGET = "sawtooth(cycles=paper)"
+
+
+def cost_bounds(theory: pd.DataFrame) -> pd.DataFrame:
+    """For f_d: the least depth-2 cost within ε, and the cost of a depth-3 network within it."""
+    names = "d r2_lower r3_upper samples_lower degree pieces norm_squared a_2d".split()
+    return theory.query("status == 'ok'").sort_values("d")[names].reset_index(drop=True)
+
+
+def crossing(bounds: pd.DataFrame) -> int | None:
+    """The first d computed from which depth 2's lower bound stays above depth 3's cost."""
+    above = (bounds["r2_lower"] > bounds["r3_upper"])[::-1].cummin()[::-1]
+    return int(bounds["d"][above].min()) if above.any() else None
+
+
+def cost_exponent(bounds: pd.DataFrame) -> float:
+    """The slope of log cost on log d for the depth-3 network."""
+    if bounds["d"].nunique() < 2:
+        return np.nan
+    return float(np.polyfit(np.log(bounds["d"]), np.log(bounds["r3_upper"]), 1)[0])
+
+
+def generalisation(path: pd.DataFrame) -> pd.DataFrame:
+    """Depth 3's measured test minus training loss, beside the Rademacher bound on it.
+
+    The bound is vacuous if it exceeds the loss of predicting the mean.
+    """
+    picks = rules.validation_choice(path[path["rademacher"].notna()])
+    table = (
+        picks.assign(measured_gap=picks["test_loss"] - picks["train_loss"])
+        .groupby(["task", "d", "samples", "start"])[
+            ["cost", "measured_gap", "rademacher", "gap_bound", "train_variance"]
+        ]
+        .median()
+    )
+    vacuous = table["gap_bound"] > table.pop("train_variance")
+    return table.assign(bound_is=np.where(vacuous, "vacuous", "informative")).reset_index()
+
+
+def paper_target(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
+    """Every approach to f_d side by side, as medians over seeds."""
+    path = path[path["task"] == PAPER_TARGET]
+    cells = outcomes(path, epsilon)
+    unaided = rules.validation_choice(path.query("hidden_layers == 1")).merge(
+        cells[[*rules.CELL, "least_train_error", "outcome"]]
+    )
+    cells = pd.concat([cells, unaided.assign(rule="validation")])
+    table = (
+        cells.assign(under_epsilon=cells["relative_error"] <= epsilon)
+        .groupby(["d", "samples", "hidden_layers", "start", "rule"])
+        .agg(
+            seeds=("seed", "size"),
+            under_epsilon=("under_epsilon", "sum"),
+            relative_error=("relative_error", "median"),
+            relative_error_low=("relative_error", "min"),
+            relative_error_high=("relative_error", "max"),
+            least_train_error=("least_train_error", "median"),
+            cost=("cost", "median"),
+            outcome=("outcome", lambda outcome: outcome.mode().iloc[0]),
+        )
+        .reset_index()
+    )
+    table.insert(2, "network", [*map(learner, table.pop("hidden_layers"), table.pop("start"))])
+    return table

@@ -1,0 +1,54 @@
+"""Numbers and lists as they are printed."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+
+def number(value: float) -> str:
+    """Whole numbers in full, with separators; others to three decimals or figures."""
+    if math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "never"
+    size = abs(value)
+    if size >= 1e9 or 0 < size < 1e-3:
+        return f"{value:.3g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+    if value == int(value) or size >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if size < 1 else f"{value:.3g}"
+
+
+def compact(value: float) -> str:
+    """1.5K for 1500, but only where that loses nothing."""
+    for unit, suffix in ((1e6, "M"), (1e3, "K")):
+        if unit <= value < 1000 * unit and value % (unit / 10) == 0:
+            return f"{value / unit:g}{suffix}"
+    return f"{value:g}" if 1e-3 <= value < 1000 else number(value)
+
+
+def series(items: Iterable[Any], last: str = "and") -> str:
+    words = [str(item) for item in items]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def layers(hidden_layers: int) -> str:
+    return counted(hidden_layers, "hidden layer")
+
+
+def learner(hidden_layers: int, start: str = "random") -> str:
+    """A network in the norm paper's count of depth, with ours beside it."""
+    origin = {"random": "", "construction": ", witness"}.get(start, f", {start} start")
+    return f"depth {hidden_layers + 1} ({layers(hidden_layers)}){origin}"
+
+
+def metric_name(metric: str) -> str:
+    return "R²" if metric == "r2" else metric
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    return number(value) if math.isnan(low) else f"{number(value)} [{number(low)}, {number(high)}]"
