@@ -44,7 +44,10 @@ def _default_depth(rows: pd.DataFrame) -> str:
         if len(rivals)
         else ""
     )
-    return f"{_depths(top.index)} led {lead} and stayed in the best set in {top['inside'].iloc[0]}.{doubt}"
+    return (
+        f"{_depths(top.index)} led {lead} and stayed in the best set in "
+        f"{top['inside'].iloc[0]}.{doubt}"
+    )
 
 
 def grid(standings: pd.DataFrame, sensitivity: pd.DataFrame) -> Iterator[str]:
@@ -69,25 +72,40 @@ def _sample_finding(task: str, start: str, rows: pd.DataFrame) -> str:
     ratios = rows.dropna(subset="depth3_over_depth2")
     if learned.empty:
         other = rows[rows["depth2_learned"] > rows["seeds"] / 2]
-        rest = f"the depth-2 oracle did at {_at(other)}" if len(other) else "nor did the depth-2 oracle"
+        rest = (
+            f"the depth-2 oracle did at {_at(other)}"
+            if len(other)
+            else "nor did the depth-2 oracle"
+        )
         return f"{subject} did not reach ε with the samples tried; {rest}."
     best = learned.sort_values(["depth2_fails_at", "d"]).iloc[-1]
     if best["depth2_fails_at"] >= 1 and not is_teacher(task):
-        times = "as many" if best["depth2_fails_at"] == 1 else f"{number(best['depth2_fails_at'])}× as many"
+        times = (
+            "as many"
+            if best["depth2_fails_at"] == 1
+            else f"{number(best['depth2_fails_at'])}× as many"
+        )
         return (
-            f"{subject} learned at {_at(learned)}. At d = {best['d']} the depth-2 oracle fitted its "
+            f"{subject} learned at {_at(learned)}. At d = {best['d']} the depth-2 "
+            "oracle fitted its "
             f"data and still failed with {times} samples."
         )
     if ratios.empty:
-        return f"{subject} learned at {_at(learned)}, but nothing shows that depth 2 lacked samples."
-    each = (f"{number(r)}× (d = {d})" for d, r in ratios[["d", "depth3_over_depth2"]].itertuples(False))
+        return (
+            f"{subject} learned at {_at(learned)}, but nothing shows that depth 2 lacked samples."
+        )
+    each = (
+        f"{number(r)}× (d = {d})" for d, r in ratios[["d", "depth3_over_depth2"]].itertuples(False)
+    )
     return f"{subject} needed {series(each)} the samples that the depth-2 oracle did."
 
 
 def separation(ratios: pd.DataFrame, needed: pd.DataFrame) -> Iterator[str]:
     for _, rows in list(ratios.groupby(["task", "start"]))[:_MOST_TASKS]:
         yield _sample_finding(rows["task"].iloc[0], rows["start"].iloc[0], rows)
-    for task, rows in list(needed[~needed["task"].isin(ratios["task"])].groupby("task"))[:_MOST_TASKS]:
+    for task, rows in list(needed[~needed["task"].isin(ratios["task"])].groupby("task"))[
+        :_MOST_TASKS
+    ]:
         reached = (rows["bound"] != "more than").sum()
         yield f"On {task}, ε was reached in {reached} of {counted(len(rows), 'setting')}."
 
@@ -138,7 +156,8 @@ def gaps(results: Results) -> Iterator[str]:
         kinds = results.missing.value_counts(["table", "reason"]).sort_index().reset_index()
         parts = series(f"{n:,} {table} {reason}" for table, reason, n in kinds.itertuples(False))
         yield (
-            f"This study is partial: {len(statuses):,} of up to {counted(planned, 'run')} are stored. "
+            f"This study is partial: {len(statuses):,} of up to {counted(planned, 'run')} "
+            "are stored. "
             f"Missing so far: {parts}. Run the same command again to finish it."
         )
     for status in ("diverged", "failed"):

@@ -54,9 +54,9 @@ def holm(p_values: Array) -> Array:
     """Holm's adjustment, which bounds the chance of any false finding. NaNs are not tests."""
     tests = np.sum(~np.isnan(p_values))
     order = np.argsort(p_values, kind="stable")[:tests]
-    adjusted = np.full(len(p_values), np.nan)
+    adjusted: Array = np.full(len(p_values), np.nan)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(tests, 0, -1))
-    return np.minimum(adjusted, 1)
+    return adjusted.clip(max=1)
 
 
 def median_ranks(count: int) -> tuple[int, int, int, float]:

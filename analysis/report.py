@@ -27,7 +27,8 @@ def _sections(folder: Path, results: Results) -> list[Section]:
     found = []
     if "fit" in config and (folder / "model.json").exists():
         model, data = (read_versioned(folder / name) for name in ("model.json", "data.json"))
-        found.append(sections.model_section(model, data))
+        if (results.runs["key"] == model["key"]).any():  # not left from an earlier, other fit
+            found.append(sections.model_section(model, data))
     if len(results.runs):
         found.append(sections.grid_section(results, compare="fit" not in config))
     if len(results.path):

@@ -96,7 +96,9 @@ def report(folder: Annotated[Path, Argument(metavar="DIR", help="A results folde
 def fit(
     data: Annotated[Path, Argument(help="A CSV, TSV, space-separated, Parquet or xlsx table.")],
     target: Annotated[str, Option(help="The column to predict; 1, 2, ... without a header.")],
-    max_params: Annotated[str, Option(metavar="N", help="The most parameters, such as 5K.")] = "20K",
+    max_params: Annotated[
+        str, Option(metavar="N", help="The most parameters, such as 5K.")
+    ] = "20K",
     out: Annotated[Path | None, Option(help="Results folder. [default: results/NAME]")] = None,
     quick: Annotated[bool, Option("--quick", help="A small search, for a first look.")] = False,
     kind: Annotated[str | None, Option(help="regression or classification.")] = None,

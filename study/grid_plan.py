@@ -102,7 +102,10 @@ def grid_searches(
         seconds, memory = grid_seconds(spec), grid_memory(spec, task.inputs, width)
         cell = f"grid {task.label} hidden_layers={layers} budget={budget} width={width}"
         if grid.tune:
-            runs, steps = grid.tune.trials + len(grid.seeds), _tuned(task.label, spec, grid, grid.tune)
+            runs, steps = (
+                grid.tune.trials + len(grid.seeds),
+                _tuned(task.label, spec, grid, grid.tune),
+            )
             yield Search(f"{cell} tuned", steps, runs, runs * seconds, memory)
         for seed in grid.seeds if grid.tune is None or grid.tune.compare else []:
             job = _job(task.label, spec.model_copy(update={"seed": seed}), settings="protocol")

@@ -41,7 +41,9 @@ def show_progress(agenda: Agenda, workers: int) -> Iterator[Callable[[], None]]:
         print(status(), flush=True)
         yield print_line
         return
-    with Progress(BarColumn(), TextColumn("{task.description}"), console=console, transient=True) as bar:
+    with Progress(
+        BarColumn(), TextColumn("{task.description}"), console=console, transient=True
+    ) as bar:
         task = bar.add_task(status())
 
         def redraw() -> None:

@@ -178,7 +178,9 @@ def _check(block: Separation, task: Task) -> None:
         raise InputError(f"{place} has {len(task.source.train)} training rows. Lower samples.")
 
 
-def separation_searches(block: Separation, task: Task, d: int, compute: Compute) -> Iterator[Search]:
+def separation_searches(
+    block: Separation, task: Task, d: int, compute: Compute
+) -> Iterator[Search]:
     _check(block, task)
     for layers, start in _learners(block):
         for seed in block.seeds:

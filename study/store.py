@@ -98,7 +98,8 @@ class Store:
         return checksum({"bytes": path.read_bytes().hex()}) if path.exists() else None
 
     def put(self, spec: Spec, result: Result, node: str | None) -> Json:
-        key, fields = spec.key, asdict(result) | {"node": node}
+        key = spec.key
+        fields: Json = asdict(result) | {"node": node}
         record = {
             "format_version": FORMAT_VERSION,
             "key": key,

@@ -11,9 +11,9 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from study.config import TaskEntry
-from study.config_file import explain
 from study.errors import InputError, suggestion
 from study.quantities import as_number
+from study.tables.options import TableOptions
 from trainables.data import Dataset, Split
 from trainables.sampling import ContractError, draw, load_function
 from trainables.specs import TaskRef, Training
@@ -61,13 +61,9 @@ def table_task(label: str, data: Dataset) -> Task:
 
 
 def _table(entry: TaskEntry, base: Path) -> Task:
-    from study.tables.prepare import prepare  # pandas and scikit-learn take a while to import
-    from study.tables.reading import TableOptions
+    from study.tables.prepare import prepare  # pandas takes a while to import
 
-    try:
-        options = TableOptions.model_validate(entry.model_extra)
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
+    options = TableOptions.from_flags(**(entry.model_extra or {}))
     table = prepare(base / Path(entry.name).expanduser(), options)
     print(table.description)
     return table_task(f"{entry.name}(target={table.encoder.target})", table.data)
@@ -102,7 +98,9 @@ def _parameters(function: TaskFunction, given: dict[str, Any], d: int | None) ->
         kind = declared[key].annotation if function in BUILT_IN.values() else Any
         keep_text = declared[key].annotation in (str, "str")
         try:
-            values[key] = TypeAdapter(kind).validate_python(value if keep_text else as_number(value))
+            values[key] = TypeAdapter(kind).validate_python(
+                value if keep_text else as_number(value)
+            )
         except ValidationError as error:
             raise InputError(f"{key}: {error.errors()[0]['msg']}, not {value}.") from None
     for key, parameter in declared.items():

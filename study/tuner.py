@@ -45,7 +45,9 @@ class AgendaSearcher(_Live, Searcher):
         return {"specs": [job.spec for job in jobs]}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        lost = Result(status="failed", error=f"its worker died {_RETRIES + 1} times (out of memory?)")
+        lost = Result(
+            status="failed", error=f"its worker died {_RETRIES + 1} times (out of memory?)"
+        )
         for job in self.in_flight.pop(trial_id, []):
             self._agenda.complete(job, lost)
 
@@ -81,14 +83,16 @@ class _NewestFirst(FIFOScheduler):
     """
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._added: dict[str, float] = {}
 
     def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
         self._added[trial.trial_id] = time.monotonic()
 
     def choose_trial_to_run(self, tune_controller: Any) -> Any:
-        pending = [trial for trial in tune_controller.get_live_trials() if trial.status == "PENDING"]
+        pending = [
+            trial for trial in tune_controller.get_live_trials() if trial.status == "PENDING"
+        ]
         pending.sort(key=lambda trial: self._added[trial.trial_id])
         if not pending:
             return None

@@ -58,7 +58,7 @@ def depth2_cost_bound(d: int, distances: Array, epsilon: float) -> tuple[float, 
 
 def pieces_within(d: int, epsilon: float) -> int:
     """The least K for which A.11 guarantees squared error ≤ ε: 12 d^2.5 (1/K + 1/K²) ≤ √ε."""
-    allowed = math.sqrt(epsilon) / (12 * d**2.5)
+    allowed: float = math.sqrt(epsilon) / (12 * d**2.5)
     return math.ceil((1 + math.sqrt(1 + 4 * allowed)) / (2 * allowed))
 
 

@@ -10,7 +10,9 @@ def count_parameters(inputs: int, outputs: int, hidden_layers: int, width: int) 
     return (hidden_layers - 1) * width**2 + (inputs + hidden_layers + outputs) * width + outputs
 
 
-def width_for(budget: int, inputs: int, outputs: int, hidden_layers: int, rounding: Rounding) -> int:
+def width_for(
+    budget: int, inputs: int, outputs: int, hidden_layers: int, rounding: Rounding
+) -> int:
     """The width of equal hidden layers that spends `budget`; 0 if not even one unit fits."""
     if budget < count_parameters(inputs, outputs, hidden_layers, 1):
         return 0

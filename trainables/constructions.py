@@ -65,7 +65,7 @@ def approximant(d: int, cycles: int, pieces: int, *, centred: bool = False) -> n
 
 
 def interpolant(x: Array, y: Array) -> nn.Sequential:
-    """A depth-2 network through distinct points on two spheres: a hat of three units each (A.15)."""
+    """Depth 2 through distinct points on two spheres, with a hat of three units each (A.15)."""
     separation = min(1.0, KDTree(x).query(x, k=2)[0][:, 1].min())
     half_width = separation**2 / (2 * math.sqrt(2))
     biases = np.tile(np.array([-half_width, 0, half_width]) - math.sqrt(2), len(x))

@@ -80,7 +80,7 @@ def path_data(spec: PathSpec, sources: Sources) -> tuple[Dataset, Split]:
     """The data of a separation run, and the oracle's own sample.
 
     Fresh rows are drawn first, so that one seed has the same test rows at every sample size, and
-    its smaller training sets are part of its larger ones. Only labels that a learner sees get noise.
+    its smaller training sets are part of its larger ones. Noise goes only on what a learner sees.
     """
     origin = _origin(spec.task, sources)
     random = np.random.default_rng([spec.seed, 1])

@@ -38,12 +38,15 @@ def _example_cell(path: pd.DataFrame) -> pd.DataFrame:
     path = path[(path["status"] == "ok") & (path["seed"] == path["seed"].min())]
     lambdas = path.groupby([*cell, "hidden_layers", "start"]).size().clip(upper=5)
     richness = lambdas.groupby(cell).sum().rename("richness").reset_index()
-    return path.merge(richness.sort_values(["richness", "d", "samples"]).tail(1)[cell])
+    chosen: pd.DataFrame = richness.sort_values(["richness", "d", "samples"]).tail(1)
+    return chosen[cell].merge(path)
 
 
 def _draw_path(ax: Axes, rows: pd.DataFrame, theta: float, alpha: float) -> None:
     def at(points: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-        return points["train_error"].clip(lower=_LEAST_ERROR), points["cost"].clip(lower=_LEAST_COST)
+        return points["train_error"].clip(lower=_LEAST_ERROR), points["cost"].clip(
+            lower=_LEAST_COST
+        )
 
     ink, cheapest = colour(rows["hidden_layers"].iloc[0]), rules.theta_rule(rows, theta)
     ax.plot(*at(rules.frontier(rows)), color=ink)

@@ -8,7 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import tables
-from analysis.figures.style import GREY, colour, key, legend, log_axis, panels, spread, styled, title
+from analysis.figures.style import (
+    GREY,
+    colour,
+    key,
+    legend,
+    log_axis,
+    panels,
+    spread,
+    styled,
+    title,
+)
 from analysis.words import compact, layers, metric_name
 
 MOST_ROWS, MOST_BUDGETS = 6, 4
@@ -41,8 +51,8 @@ def _seeds_by_depth(ax: Axes, rows: pd.DataFrame, column: str, depths: list[int]
     for position, depth in enumerate(depths):
         values = rows[rows["hidden_layers"] == depth].sort_values("seed")[column]
         offsets = np.linspace(-0.34, -0.1, len(values))
-        look = {"color": colour(depth), "alpha": 0.6, "rasterized": len(values) > 100}
-        ax.plot(position + offsets, values, ".", markeredgewidth=0, markersize=5, **look)
+        x, many = position + offsets, len(values) > 100
+        ax.plot(x, values, ".", color=colour(depth), alpha=0.6, mew=0, ms=5, rasterized=many)
     ax.set_xticks(range(len(depths)), map(str, depths))
     ax.set(xlim=(-0.6, len(depths) - 0.5), xlabel="hidden layers")
     ax.grid(axis="x", visible=False)
@@ -64,7 +74,9 @@ def score_by_depth(runs: pd.DataFrame) -> Figure:
             position, mean = depths.index(cell["hidden_layers"]), cell["test_score"]
             bar = [[mean - cell["test_score_low"]], [min(cell["test_score_high"], 1) - mean]]
             ax.errorbar(position + 0.1, mean, bar, fmt="o", color=colour(cell["hidden_layers"]))
-        for depth, count in rows.query("status == 'diverged'").value_counts("hidden_layers").items():
+        for depth, count in (
+            rows.query("status == 'diverged'").value_counts("hidden_layers").items()
+        ):
             _note_above(ax, depths.index(depth), f"{count}\ndiverged")
         _label_y(ax, f"test {metric_name(rows['metric'].iloc[0])}")
     legend(figure, [key("one seed", marker=".", ls=""), key("mean, 95% interval", marker="o")])
@@ -81,7 +93,7 @@ def heat_map(runs: pd.DataFrame) -> Figure:
         means = means.loc[spread(means.index, 10), spread(means.columns, 6)]
         image = ax.imshow(means, cmap="cividis", aspect="auto", origin="lower")
         for (row, column), value in np.ndenumerate(means.to_numpy()):
-            ink = "white" if image.norm(value) < 0.55 else "black"
+            ink = "white" if np.less(image.norm(value), 0.55) else "black"
             shown = "–" if np.isnan(value) else f"{value:.3f}"
             ax.text(column, row, shown, ha="center", va="center", color=ink, size=7)
         ax.set_xticks(range(means.shape[1]), map(compact, means.columns.to_numpy()))

@@ -53,13 +53,13 @@ def _seed_lines(ax: Axes, cells: pd.DataFrame) -> None:
         ink, line = colour(rows["hidden_layers"].iloc[0]), START_LINES[rows["start"].iloc[0]]
         ax.plot(rows["samples"], rows["relative_error"], line, color=ink, lw=0.7, alpha=0.7)
     for _, rows in cells.groupby(["hidden_layers", "outcome"]):
-        look = _MARKS[rows["outcome"].iloc[0]] | {"color": colour(rows["hidden_layers"].iloc[0])}
-        ax.plot(rows["samples"], rows["relative_error"], ls="", ms=3.5, mew=0.8, **look)
+        ink, look = colour(rows["hidden_layers"].iloc[0]), _MARKS[rows["outcome"].iloc[0]]
+        ax.plot(rows["samples"], rows["relative_error"], ls="", color=ink, ms=3.5, mew=0.8, **look)
 
 
 @styled
 def error_by_samples(path: pd.DataFrame, epsilon: float = 0.1, task: str | None = None) -> Figure:
-    """Test error against samples for one task (the first by default): a panel per d, a line per seed."""
+    """Test error against samples on one task (by default the first), a line for each seed."""
     task = task or min(path["task"], default="")
     cells = tables.outcomes(path[path["task"] == task], epsilon).dropna(subset="relative_error")
     dims = spread(cells["d"], 9)

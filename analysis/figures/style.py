@@ -61,7 +61,9 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     return in_style
 
 
-def panels(count: int, per_row: int = 3, height: float = 2.0, **share: Any) -> tuple[Figure, list[Axes]]:
+def panels(
+    count: int, per_row: int = 3, height: float = 2.0, **share: Any
+) -> tuple[Figure, list[Axes]]:
     if count == 0:
         raise ValueError("There are no finished runs to draw.")
     columns, rows = min(count, per_row), -(-count // per_row)
@@ -79,7 +81,11 @@ def title(text: str, width: int = 40) -> str:
 def spread(values: Iterable[T], most: int) -> list[T]:
     """At most `most` of the sorted distinct values, evenly chosen, ends included."""
     ordered: list[T] = sorted(set(values))  # type: ignore[type-var]
-    return [ordered[i] for i in sorted({*np.linspace(0, len(ordered) - 1, most).round().astype(int)})] if ordered else []
+    return (
+        [ordered[i] for i in sorted({*np.linspace(0, len(ordered) - 1, most).round().astype(int)})]
+        if ordered
+        else []
+    )
 
 
 def log_axis(axis: Axis, ticks: Sequence[float] | None = None) -> None:
@@ -97,7 +103,8 @@ def log_axis(axis: Axis, ticks: Sequence[float] | None = None) -> None:
 
 def key(label: str, **look: Any) -> Line2D:
     """A legend entry."""
-    return Line2D([], [], label=label, **({"color": GREY} | look))
+    look.setdefault("color", GREY)
+    return Line2D([], [], label=label, **look)
 
 
 def legend(figure: Figure, entries: Sequence[Line2D], columns: int | None = None) -> None:

@@ -32,7 +32,9 @@ def verdict(holds: object, fails: object, seeds: int) -> str:
 
 def _best_set(standings: pd.DataFrame) -> Iterator[Claim]:
     rivals = standings.groupby(["task", "budget"])["hidden_layers"].transform("size") > 1
-    two = standings[rivals & standings["task"].isin([PARITY, REGRESSION])].query("hidden_layers == 2")
+    two = standings[rivals & standings["task"].isin([PARITY, REGRESSION])].query(
+        "hidden_layers == 2"
+    )
     if two.empty:
         return
     inside = two["in_best_set"].sum()
@@ -106,7 +108,10 @@ def _deep_parity(runs: pd.DataFrame) -> Iterator[Claim]:
     fitted = int(
         ((bad["train_score"] >= _PARITY_THRESHOLD) | (bad["final_train_loss"] < _FITTED_LOSS)).sum()
     )
-    most_fit, few_fit = stats.binom.sf(fitted - 1, len(bad), 0.5), stats.binom.cdf(fitted, len(bad), 0.5)
+    most_fit, few_fit = (
+        stats.binom.sf(fitted - 1, len(bad), 0.5),
+        stats.binom.cdf(fitted, len(bad), 0.5),
+    )
     yield Claim(
         "That failure is one of unstable optimisation",
         "stated, not measured",

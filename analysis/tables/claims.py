@@ -24,9 +24,15 @@ def _separation(task: str, start: str, rows: pd.DataFrame) -> Claim:
     best = rows.sort_values(["depth2_fails_at_low", "depth2_fails_at", "d"]).iloc[-1]
     hardest = rows.iloc[-1]
     if best["depth2_fails_at"] > 0:
-        ours = f"at d = {best['d']}, depth 2 fits and fails at {number(best['depth2_fails_at'])}× depth 3's samples"
+        ours = (
+            f"at d = {best['d']}, depth 2 fits and fails at {number(best['depth2_fails_at'])}× "
+            "depth 3's samples"
+        )
     else:
-        ours = f"depth 3 learned in {rows['depth3_learned'].sum()} of {rows['seeds'].sum()} cases, depth 2 in {rows['depth2_learned'].sum()}"
+        ours = (
+            f"depth 3 learned in {rows['depth3_learned'].sum()} of {rows['seeds'].sum()} cases, "
+            f"depth 2 in {rows['depth2_learned'].sum()}"
+        )
     return Claim(
         f"Depth 3 learns {task} from fewer samples ({start} start)",
         "Theorem 5.1: polynomial against exponential in d, for f_d",

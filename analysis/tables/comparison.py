@@ -31,7 +31,7 @@ _BEST_SET = [
 
 
 def _scored(runs: pd.DataFrame) -> pd.DataFrame:
-    """A failed run is missing. A diverged one scores 0, or the condition's worst if that is less."""
+    """A failed run is missing. A diverged one scores 0, or the condition's worst if less."""
     runs = in_order(runs).query("status != 'failed'")
     for column in ("val_score", "test_score"):
         floor = runs.groupby(CONDITION)[column].transform("min").fillna(0).clip(upper=0)

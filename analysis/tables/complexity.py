@@ -109,8 +109,13 @@ def sample_ratios(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     pairs = seeds.query("hidden_layers == 2").merge(
         seeds.query("hidden_layers == 1"), on=["task", "d", "seed"], suffixes=("", "_2")
     )
-    pairs["learned"], pairs["learned_2"] = np.isfinite(pairs["needed"]), np.isfinite(pairs["needed_2"])
-    pairs["ratio"] = (pairs["needed"] / pairs["needed_2"]).where(pairs["learned"] & pairs["learned_2"])
+    pairs["learned"], pairs["learned_2"] = (
+        np.isfinite(pairs["needed"]),
+        np.isfinite(pairs["needed_2"]),
+    )
+    pairs["ratio"] = (pairs["needed"] / pairs["needed_2"]).where(
+        pairs["learned"] & pairs["learned_2"]
+    )
     pairs["fails_at"] = pairs["overfit_2"] / pairs["needed"]
     pairs["reverse"] = pairs["overfit"] / pairs["needed_2"]
     table = pairs.groupby(["task", "d", "start"]).agg(

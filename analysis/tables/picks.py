@@ -43,7 +43,7 @@ def rule_picks(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> 
 
 
 def start_choices(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> pd.DataFrame:
-    """Offered every start that learns from samples, which does each rule pick, in how many seeds?"""
+    """Offered every start that learns from samples, which does each rule pick, and how often?"""
     deep = path.query("hidden_layers == 2 and start != 'construction'")
     deep = deep[deep.groupby(_SIZE)["start"].transform("nunique") > 1]
     picks = _picks(deep, epsilon, alpha, [*_SIZE, "seed"])

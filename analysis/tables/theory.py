@@ -12,7 +12,16 @@ PAPER_TARGET = "sawtooth(cycles=paper)"
 
 def cost_bounds(theory: pd.DataFrame) -> pd.DataFrame:
     """For f_d: the least depth-2 cost within ε, and the cost of a depth-3 network within it."""
-    names = "d r2_lower r3_upper samples_lower degree pieces norm_squared a_2d".split()
+    names = [
+        "d",
+        "r2_lower",
+        "r3_upper",
+        "samples_lower",
+        "degree",
+        "pieces",
+        "norm_squared",
+        "a_2d",
+    ]
     return theory.query("status == 'ok'").sort_values("d")[names].reset_index(drop=True)
 
 

@@ -40,7 +40,7 @@ class AutogradEngine:
 
     def predict(self, xs: Sequence[Array]) -> list[Array]:
         with torch.no_grad():
-            tiles = torch.tensor(xs[0]).split(4096)
+            tiles = torch.split(torch.tensor(xs[0]), 4096)
             return [torch.cat([self._network(tile) for tile in tiles]).numpy()]
 
     def keep(self, member: int) -> None:

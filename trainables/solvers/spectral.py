@@ -35,7 +35,9 @@ def _best_fit(z: Array, y: Array, d: int) -> Fit:
     return refine(z, y, min(fits, key=lambda fit: fit.loss).direction, 72 * d, rounds=30)
 
 
-def _quadratic_network(x: Array, coefficients: Array, constant: float, pieces: int) -> nn.Sequential:
+def _quadratic_network(
+    x: Array, coefficients: Array, constant: float, pieces: int
+) -> nn.Sequential:
     form = np.zeros((x.shape[1], x.shape[1]))
     form[np.triu_indices(len(form))] = coefficients
     factors, directions = np.linalg.eigh((form + form.T) / 2)

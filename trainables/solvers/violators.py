@@ -27,7 +27,11 @@ def ascend(x: Array, nu: Array, units: Array, signs: Array, steps: int, stride: 
     weighted = (x * (nu / (np.abs(nu).max() or 1))[:, None]).astype(np.float32)
     size, count = units.shape
     point, gradient = aligned(size, padded(count)), aligned(size, padded(count))
-    head, mask, sums = aligned(1, padded(count)), aligned(_TILE, padded(count)), aligned(_TILE, LANES)
+    head, mask, sums = (
+        aligned(1, padded(count)),
+        aligned(_TILE, padded(count)),
+        aligned(_TILE, LANES),
+    )
     u, velocity = point[:, :count], np.zeros(units.shape, np.float32)
     u[:] = units
     best, best_value = units.copy(), np.full(count, -np.inf)
