@@ -35,7 +35,7 @@ def frontier(
     rows = _candidates(path, max_width).sort_values([*by, "cost", "train_loss", "lam"])
     points = rows[[*by, "cost", "train_loss"]].reset_index(drop=True)
     cells = points.groupby(list(by)).ngroup()
-    cheaper = points["train_loss"].groupby(cells).cummin().groupby(cells).shift(fill_value=np.inf)
+    cheaper = points["train_loss"].groupby(cells).cummin().groupby(cells).shift().fillna(np.inf)
     # Equal points do not beat each other, so they share the first one's fate.
     equal = points.groupby(list(points.columns)).ngroup()
     kept = (points["train_loss"] < cheaper).groupby(equal).transform("first")

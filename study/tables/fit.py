@@ -80,7 +80,7 @@ def _checkpoint(runs: pd.DataFrame, shape: pd.Series) -> Json:
 
 
 def recommend(runs: pd.DataFrame) -> Json:
-    """The best shape on validation, and the smallest that is as good. Every seed must have finished."""
+    """The best shape on validation and the smallest as good, of those whose seeds all finished."""
     shapes = (
         runs.assign(finished=runs["status"] == "ok")
         .groupby(["hidden_layers", "budget"], as_index=False)

@@ -1,0 +1,50 @@
+"""Timing the real command."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+COMMAND = [sys.executable, str(Path(__file__).parent.parent / "study" / "run.py")]
+
+
+@dataclass
+class Usage:
+    seconds: float = 0.0
+    driver_bytes: dict[float, int] = field(default_factory=dict)
+    """By clock time."""
+    worker_bytes: int = 0
+
+
+def measure(*arguments: object) -> Usage:
+    usage, began = Usage(), time.perf_counter()
+    process = psutil.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):  # a process may end at any moment, and this one is awaited
+            usage.driver_bytes[time.time()] = process.memory_info().rss
+            workers = [child.memory_info().rss for child in process.children(recursive=True)]
+            usage.worker_bytes = max([usage.worker_bytes, *workers])
+            process.wait(timeout=0.5)
+    if process.wait():
+        raise SystemExit(f"depthsep {arguments} failed")
+    usage.seconds = time.perf_counter() - began
+    return usage
+
+
+def run_config(config: dict[str, Any], folder: Path, *flags: object) -> Usage:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.yaml").write_text(json.dumps(config))
+    return measure("run", folder / "config.yaml", "--out", folder, *flags)
+
+
+def training_seconds(folder: Path) -> float:
+    """From the start of the first run to the end of the last."""
+    ends = {path: path.stat().st_mtime for path in folder.glob("runs/*.json")}
+    starts = [end - json.loads(path.read_text())["result"]["seconds"] for path, end in ends.items()]
+    return float(max(ends.values()) - min(starts))

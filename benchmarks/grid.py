@@ -1,0 +1,101 @@
+"""The 24-cell grid: the whole product, against a plain loop and a plain Ray Tune script."""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from benchmarks import baseline
+from benchmarks.common import run_config
+from study.launch import SETTINGS, ray_session
+from study.manifest import cores, hardware
+from trainables.specs import GridSpec, TaskRef, Training
+from trainables.tasks import PROTOCOLS
+
+
+def peak_flops() -> float:
+    """The best rate of a large float32 product on all cores, by NumPy's or torch's BLAS."""
+    matrix, rates = np.ones((2048, 2048), np.float32), []
+    for square in (matrix, torch.from_numpy(matrix)) * 6:
+        began = time.perf_counter()
+        square @ square
+        rates.append(2 * 2048**3 / (time.perf_counter() - began))
+    return max(rates)
+
+
+def specs_of(runs: pd.DataFrame) -> list[GridSpec]:
+    return [
+        GridSpec(
+            task=TaskRef(name=task),
+            hidden_layers=layers,
+            budget=budget,
+            seed=seed,
+            training=PROTOCOLS.get(task, Training()),
+        )
+        for task, layers, budget, seed in runs[
+            ["task", "hidden_layers", "budget", "seed"]
+        ].itertuples(False)
+    ]
+
+
+def needed_flops(runs: pd.DataFrame) -> float:
+    """Forward and backward on the training rows, and forward on a quarter as many to validate."""
+    return float((2.0 * runs["params"] * runs["epochs"] * 13 * runs["val_samples"]).sum())
+
+
+def plain_tune(specs: list[GridSpec]) -> None:
+    with ray_session(None, cores()) as scratch:
+        from ray import tune
+
+        os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "0"
+        os.environ.update({name: "auto" for name in SETTINGS if name.endswith(("_S", "_PG"))})
+        tune.Tuner(
+            lambda config: {"score": baseline.train(specs[config["run"]])},
+            param_space={"run": tune.grid_search(list(range(len(specs))))},
+            run_config=tune.RunConfig(storage_path=str(scratch), verbose=0),
+        ).fit()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--tune-seeds", type=int, default=1, help="for the plain Tune script")
+    parser.add_argument("--out", type=Path, help="a new folder to keep the product's results in")
+    options = parser.parse_args()
+    peak = peak_flops()
+    print(hardware(), f"peak {peak / 1e9:.0f} GFLOP/s")
+
+    def show(name: str, runs: pd.DataFrame, seconds: float) -> float:
+        rate = needed_flops(runs) / seconds
+        print(f"{name}: {len(runs)} runs in {seconds:.0f} s, {rate / peak:.0%} of peak", flush=True)
+        return rate
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.out or Path(scratch)
+        seconds = run_config({"grid": {"seeds": list(range(options.seeds))}}, folder).seconds
+        runs = pd.read_parquet(folder / "grid.parquet")
+    ours = show("depthsep", runs, seconds)
+
+    began = time.perf_counter()
+    scores = [baseline.train(spec) for spec in specs_of(runs)]
+    plain = show("plain loop", runs, time.perf_counter() - began)
+    differences = (runs["test_score"] - scores).abs()
+    print(
+        f"speed-up {ours / plain:.2f}x; test scores differ by {differences.median():.4f} "
+        f"(median), {differences.max():.3f} (most)",
+        flush=True,
+    )
+
+    if len(some := runs[runs["seed"] < options.tune_seeds]):
+        began = time.perf_counter()
+        plain_tune(specs_of(some))
+        print(f"speed-up {ours / show('plain Tune', some, time.perf_counter() - began):.2f}x")
+
+
+if __name__ == "__main__":
+    main()

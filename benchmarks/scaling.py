@@ -1,0 +1,63 @@
+"""Two workers against one, and the driver under 10,000 trivial runs."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import run_config, training_seconds
+
+
+def workers(scratch: Path) -> None:
+    config = {"grid": {"budgets": 20_000, "seeds": [0, 1]}}
+    whole = [run_config(config, scratch / str(n), "--workers", n).seconds for n in (1, 2)]
+    training = [training_seconds(scratch / str(n)) for n in (1, 2)]
+    print(
+        f"two workers: {training[0] / training[1]:.2f}x one while training ({training[0]:.0f} "
+        f"s), {whole[0] / whole[1]:.2f}x with start-up and report",
+        flush=True,
+    )
+
+
+def trivial_runs(scratch: Path) -> None:
+    training = {"max_epochs": 1, "train_rows": 20, "test_rows": 10}
+    grid = {
+        "tasks": "smooth_regression",
+        "hidden_layers": [1, 2],
+        "budgets": 100,
+        "training": training,
+    }
+    for count in (1000, 10_000):
+        config, folder = {"grid": grid | {"seeds": list(range(count // 2))}}, scratch / f"n{count}"
+        usage = run_config(config, folder)
+        print(
+            f"{count} runs: {usage.seconds:.0f} s, {training_seconds(folder):.1f} s of it training"
+        )
+    saved = np.sort([path.stat().st_mtime for path in folder.glob("runs/*.json")])
+    times, sizes = zip(*usage.driver_bytes.items(), strict=True)
+    for fifth in np.split(saved, 5):
+        print(
+            f"  {np.ptp(fifth) / len(fifth) * 1e3:.1f} ms a run, driver "
+            f"{np.interp(fifth[len(fifth) // 2], times, sizes) / 1e6:.0f} MB"
+        )
+    print(f"resume, report included: {run_config(config, folder).seconds:.1f} s", flush=True)
+
+
+def single_trials(scratch: Path) -> None:
+    """A λ search's guided trials follow one another, so each is a Tune trial of its own."""
+    block = {
+        "dims": 2,
+        "samples": 8,
+        "seeds": 0,
+        "lambda_trials": 100,
+        "training": {"steps": 1, "width": 4},
+    }
+    run_config({"separation": block}, scratch / "single")
+    print(f"unbatched: {200 / training_seconds(scratch / 'single'):.0f} trials a second")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as directory:
+        trivial_runs(Path(directory))
+        single_trials(Path(directory))
+        workers(Path(directory))

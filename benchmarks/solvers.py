@@ -1,0 +1,107 @@
+"""Single runs on one core: the λ search against autograd, the solvers, and growth with samples."""
+
+import tracemalloc
+from typing import Any
+
+from trainables.execute import execute
+from trainables.results import PathResult, Result
+from trainables.specs import (
+    Compute,
+    Convex,
+    Descent,
+    EngineName,
+    GridSpec,
+    PathSpec,
+    Spec,
+    TaskRef,
+    Training,
+)
+
+
+def sawtooth(
+    d: int, samples: int, lam: float, method: Descent | Convex, cycles: Any = 1, **more: Any
+) -> PathSpec:
+    layers = len(method.widths) if isinstance(method, Descent) else 1
+    task = TaskRef(name="sawtooth", parameters={"cycles": cycles})
+    return PathSpec(
+        task=task,
+        d=d,
+        samples=samples,
+        hidden_layers=layers,
+        seed=0,
+        lam=lam,
+        method=method,
+        **more,
+    )
+
+
+def run(spec: PathSpec) -> PathResult:
+    (result,) = execute([spec])
+    assert isinstance(result, PathResult), result.error
+    return result
+
+
+def traced(spec: Spec) -> tuple[Result, float]:
+    """The result, and the peak megabytes of NumPy arrays."""
+    tracemalloc.start()
+    (result,) = execute([spec])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return result, peak / 1e6
+
+
+def engines() -> None:
+    names: tuple[EngineName, ...] = ("tuned", "autograd")
+    for method in (Descent(widths=(1000,), steps=6000), Descent(widths=(128, 32), steps=4500)):
+        tuned, plain = (
+            run(sawtooth(3, 2000, 1e-4, method, compute=Compute(engine=e))) for e in names
+        )
+        print(
+            f"widths {method.widths}: {tuned.seconds:.1f} s, "
+            f"{plain.seconds / tuned.seconds:.1f}x autograd; errors {tuned.relative_error:.3f} "
+            f"and {plain.relative_error:.3f}"
+        )
+
+
+def solvers() -> None:
+    for d, samples, lam, gap in ((2, 250, 1e-3, 0.01), (3, 1000, 1e-4, 0.05)):
+        result = run(sawtooth(d, samples, lam, Convex(gap=gap)))
+        print(
+            f"convex d={d} m={samples}: gap {result.duality_gap:.2%}, {result.width} units, "
+            f"{result.seconds:.1f} s"
+        )
+    method = Descent(widths=(512, 128), steps=1500, lr=1e-4)
+    result = run(sawtooth(4, 8000, 1e-6, method, "paper", start="spectral"))
+    print(f"spectral d=4 m=8000: error {result.relative_error:.3f}, {result.seconds:.1f} s")
+    _, peak = traced(
+        sawtooth(
+            6,
+            32_000,
+            1e-6,
+            Descent(widths=(1152, 288), steps=10, lr=1e-4),
+            "paper",
+            start="spectral",
+        )
+    )
+    print(f"spectral d=6 m=32000: {peak:.0f} MB of arrays")
+
+
+def samples() -> None:
+    task = TaskRef(name="smooth_regression")
+    for rows in (5000, 50_000):
+        training = Training(train_rows=rows, max_epochs=40)
+        spec = GridSpec(task=task, hidden_layers=2, budget=20_000, seed=0, training=training)
+        seconds, (_, peak) = execute([spec])[0].seconds, traced(spec)
+        print(
+            f"{rows} rows: {seconds:.2f} s, {peak:.1f} MB of arrays, {rows * 36e-6:.1f} MB of "
+            "them the data"
+        )
+
+
+if __name__ == "__main__":
+    run(
+        sawtooth(2, 10, 1, Descent(widths=(4,), steps=1), compute=Compute(engine="autograd"))
+    )  # imports
+    engines()
+    solvers()
+    samples()

@@ -1,0 +1,124 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import analysis
+from analysis import formats, words
+from analysis.report import write_report
+from tests.helpers import ROOT, TINY, run_plainly
+
+NASTY = r"=1+1<script>$\alpha_{x$|*b* [l](u) 50% #&^~ é 深"
+CONFIG = {
+    "grid": {"tasks": "sparse_parity", "hidden_layers": [1, 2], "budgets": 1500, "training": TINY},
+    "separation": {
+        "dims": 2,
+        "samples": 40,
+        "seeds": 0,
+        "lambdas": [1e-5, 0.1],
+        "training": {"steps": 500},
+    },
+    "theory": {"dims": [4, 8]},
+}
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    run_plainly(CONFIG, folder)
+    return folder
+
+
+@pytest.fixture
+def folder(stored, tmp_path):
+    return shutil.copytree(stored, tmp_path / "moved")
+
+
+def test_a_moved_folder_reports_without_ray_or_torch_and_user_text_stays_text(folder):
+    index = folder / "index.jsonl"
+    text = index.read_text()
+    for task in ("sparse_parity", "sawtooth"):
+        text = text.replace(f'"{task}"', json.dumps(NASTY))
+    index.write_text(text)
+    script = (
+        "import sys; from study.cli import app; app(standalone_mode=False); assert not "
+        "{'ray', 'torch'} & {*sys.modules}"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, "report", folder], cwd=ROOT, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    html, markdown = ((folder / name).read_text("utf-8") for name in ("report.html", "report.md"))
+    assert "&lt;script&gt;" in html
+    assert "<script" not in html
+    assert 'src="figures' not in html
+    assert r"\<script\>" in markdown
+    assert "[l](u)" not in markdown.replace(r"\[l\](u)", "")
+    assert "| 1,500 |" in markdown
+    assert set(pd.read_csv(folder / "grid.csv")["task"]) == {"'" + NASTY}
+    assert set(pd.read_parquet(folder / "grid.parquet")["task"]) == {NASTY}
+    assert len([*folder.glob("figures/*.png")]) == len([*folder.glob("figures/*.pdf")]) == 9
+    if shutil.which("pdflatex"):
+        body = "\n\n".join(rf"\input{{tables/{path.name}}}" for path in folder.glob("tables/*.tex"))
+        (folder / "all.tex").write_text(
+            rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"
+        )
+        subprocess.run(
+            ["pdflatex", "-halt-on-error", "all.tex"],
+            cwd=folder,
+            check=True,
+            stdin=subprocess.DEVNULL,
+        )
+
+
+def test_a_partial_study_says_what_is_missing(folder):
+    results = analysis.load(folder)
+    for key in [*results.runs["key"][1:], *results.path["key"][1:]]:
+        (folder / "runs" / f"{key}.json").unlink()
+    (folder / "runs" / f"{results.theory['key'][0]}.json").write_text("{")
+    with (folder / "index.jsonl").open("a") as index:
+        index.write('{"key": "torn')
+    assert "5 grid not run, 3 path not run and 1 theory damaged" in " ".join(write_report(folder))
+
+
+def test_a_new_study_clears_old_tables_but_not_the_users_files(tmp_path):
+    run_plainly({"theory": {"dims": 4}}, tmp_path)
+    write_report(tmp_path)
+    (tmp_path / "figures" / "mine.png").write_text("")
+    run_plainly({"grid": CONFIG["grid"] | {"training": TINY | {"lr": 1e30}}}, tmp_path)
+    assert "6 of 6 runs diverged." in write_report(tmp_path)
+    assert [path.name for path in tmp_path.glob("figures/*")] == ["mine.png"]
+    assert not (tmp_path / "tables" / "cost_bounds.csv").exists()
+
+
+def test_several_folders_load_as_one(stored, tmp_path):
+    run_plainly({"grid": CONFIG["grid"] | {"seeds": [2, 3]}}, tmp_path)
+    results = analysis.load(stored, tmp_path)
+    assert results.runs["seed"].tolist() == [0, 1, 2, 3] * 2
+    assert results.curves.groupby(["hidden_layers", "seed"])["epoch"].max().tolist() == [12] * 8
+    with pytest.raises(analysis.FolderError, match="manifest"):
+        analysis.load(tmp_path / "runs")
+
+
+def test_numbers_are_not_rounded_into_other_numbers():
+    assert [words.compact(n) for n in (1500, 1550, 20_000, 999)] == ["1.5K", "1,550", "20K", "999"]
+    assert [words.number(n) for n in (1500, 0.5, 1e-6, 2.78e12)] == [
+        "1,500",
+        "0.500",
+        "1e-6",
+        "2.78e12",
+    ]
+
+
+def test_formulas_are_made_inert_but_numbers_and_signs_are_not():
+    assert [formats.inert(t) for t in ("=A1", "@x", "-2+3", "-1.5", "+", "a=b")] == [
+        "'=A1",
+        "'@x",
+        "'-2+3",
+        "-1.5",
+        "+",
+        "a=b",
+    ]

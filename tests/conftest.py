@@ -1,0 +1,8 @@
+import os
+import tempfile
+
+# Before any test imports them: one thread a process, as two test workers share the machine.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("MPLCONFIGDIR", f"{tempfile.gettempdir()}/depthsep-test-fonts")
+os.environ.pop("RAY_ADDRESS", None)

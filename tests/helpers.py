@@ -1,0 +1,147 @@
+"""Ways to run the product, and simulated results."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from analysis.folder import MANIFEST
+from study.agenda import Agenda
+from study.config_file import parse_config
+from study.manifest import manifest
+from study.plan import make_plan
+from study.store import Store, write_json
+from trainables.execute import execute
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, str(ROOT / "study" / "run.py")]
+TIMINGS = ["seconds", "seconds_to_threshold"]
+TINY = {"max_epochs": 12, "train_rows": 100, "test_rows": 50}
+
+
+def start(*args, cwd=None, **env):
+    return subprocess.Popen(
+        [*COMMAND, *map(str, args)],
+        cwd=cwd,
+        env=os.environ | env,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+
+
+def finish(process, status=0):
+    try:
+        out, err = process.communicate(timeout=400)
+    finally:
+        process.kill()
+    assert process.returncode == status, out + err
+    assert "Traceback" not in err
+    return out, err
+
+
+def depthsep(*args, status=0, cwd=None, **env):
+    return finish(start(*args, cwd=cwd, **env), status)
+
+
+def wait_until(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return value
+
+
+def descendants(process):
+    return psutil.Process(process.pid).children(recursive=True)
+
+
+def alive(processes):
+    def running(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    return [process for process in processes if running(process)]
+
+
+def end(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def records(folder):
+    return {path.name: path.stat().st_mtime_ns for path in (folder / "runs").glob("*.json")}
+
+
+def table(folder, name):
+    return pd.read_parquet(folder / f"{name}.parquet").drop(columns=TIMINGS, errors="ignore")
+
+
+def work_off(agenda, sources, order=iter):
+    while not agenda.finished:
+        jobs = [job for batch in iter(lambda: agenda.take(1), []) for job in batch]
+        results = execute([job.spec for job in jobs], sources)
+        for job, result in order(list(zip(jobs, results, strict=True))):
+            agenda.complete(job, result)
+
+
+def run_plainly(config, folder, base=ROOT, order=iter):
+    """A whole study in this process, without Ray."""
+    plan, store = make_plan(parse_config(config), base), Store(folder)
+    with store.locked():
+        agenda = Agenda(plan.searches, store)
+        store.start_index(agenda.new_index_entries())
+        write_json(folder / MANIFEST, manifest(plan, agenda.total_runs))
+        work_off(agenda, plan.sources, order)
+    return agenda
+
+
+def simulated_runs(means, seeds=10, budgets=(5000,), sd=0.01, task="smooth_regression", rng=0):
+    """Each seed shifts all depths alike, as sharing its data does."""
+    rng = np.random.default_rng(rng)
+    index = pd.MultiIndex.from_product(
+        [budgets, range(seeds), means], names=["budget", "seed", "hidden_layers"]
+    )
+    runs = index.to_frame(index=False)
+    centre = runs["hidden_layers"].map(means) + rng.normal(0, sd, seeds)[runs["seed"]]
+    return runs.assign(
+        task=task,
+        settings="protocol",
+        status="ok",
+        metric="accuracy" if "parity" in task else "r2",
+        width=10,
+        params=runs["budget"],
+        train_score=1.0,
+        val_score=centre + rng.normal(0, sd, len(runs)),
+        test_score=centre + rng.normal(0, sd, len(runs)),
+        val_samples=600,
+        epochs=100,
+        epochs_to_threshold=50.0,
+        flops_to_threshold=1e9,
+        seconds_to_threshold=1.0,
+        hit_epoch_cap=False,
+        final_train_loss=0.01,
+    )
+
+
+def path_table(rows, **shared):
+    """A path table from a few columns; the losses follow the errors."""
+    defaults = {"task": "sawtooth", "d": 2, "samples": 100, "hidden_layers": 1, "seed": 0}
+    defaults |= {"start": "random", "status": "ok", "solver": "descent", "width": 8, "cost": 1.0}
+    defaults |= {"lam": 1e-3, "train_error": 0.01, "relative_error": 0.5}
+    path = pd.DataFrame([defaults | shared | row for row in rows])
+    for loss, error in {
+        "train_loss": "train_error",
+        "val_loss": "relative_error",
+        "oracle_loss": "relative_error",
+    }.items():
+        path[loss] = path.get(loss, path[error])
+    return path

@@ -1,0 +1,195 @@
+"""The real command on a real, local Ray."""
+
+import json
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+import time
+
+import pandas as pd
+import pytest
+
+import analysis
+from study import launch
+from tests.helpers import (
+    COMMAND,
+    TIMINGS,
+    TINY,
+    alive,
+    depthsep,
+    descendants,
+    end,
+    finish,
+    records,
+    run_plainly,
+    start,
+    wait_until,
+)
+
+KILLS = int(os.environ.get("DEPTHSEP_TEST_KILLS", "2"))
+CONFIG = {
+    "grid": {"hidden_layers": [1, 2], "budgets": 300, "seeds": [0, 1], "training": TINY},
+    "separation": {
+        "dims": 2,
+        "samples": 50,
+        "seeds": 0,
+        "lambda_trials": 5,
+        "training": {"steps": 100},
+    },
+}
+TASK = """
+import os, pathlib, time, torch
+
+def make(rows, generator, folder: str, d=2):
+    seed, folder = generator.initial_seed(), pathlib.Path(folder)
+    if rows != 256:  # not the driver's probe
+        if (folder / f"die{seed}").exists():
+            (folder / f"die{seed}").unlink()
+            os.kill(os.getpid(), 9)
+        if (folder / f"raise{seed}").exists():
+            raise RuntimeError("no <data> today")
+        time.sleep(0.1 * (folder / "slow").exists())
+    x = torch.randn(rows, d, generator=generator)
+    return x, x.sum(1)
+"""
+
+
+def write(folder, config):
+    (folder / "task.py").write_text(TASK)
+    (folder / "config.yaml").write_text(json.dumps(config))
+    return "run", folder / "config.yaml", "--out", folder / "out"
+
+
+def custom(folder, seeds):
+    task = {"name": "task.py:make", "folder": str(folder)}
+    grid = {
+        "tasks": task,
+        "hidden_layers": 1,
+        "budgets": 50,
+        "seeds": [*range(seeds)],
+        "training": TINY,
+    }
+    return {"grid": grid}
+
+
+def assert_same_as_without_ray(folder, config):
+    (folder / "slow").unlink(missing_ok=True)
+    run_plainly(config, folder / "plain", folder)
+    for name in ("runs", "path"):
+        frames = (getattr(analysis.load(folder / out), name) for out in ("out", "plain"))
+        incidental = [*TIMINGS, "folder", "node"]
+        pd.testing.assert_frame_equal(
+            *(f.drop(columns=incidental, errors="ignore") for f in frames), check_exact=True
+        )
+
+
+def test_a_study_is_quiet_tidy_and_equal_to_plain_calls(tmp_path):
+    arguments, home = write(tmp_path, CONFIG), tmp_path / "home"
+    home.mkdir()
+    for shadow in ("analysis", "trainables", "random"):
+        (tmp_path / f"{shadow}.py").write_text("raise SystemExit('the user file was imported')")
+    process = start(*arguments, "--workers", 2, cwd=tmp_path, HOME=str(home))
+    wait_until(lambda: records(tmp_path / "out"))
+    ray = descendants(process)
+    out, err = finish(process)
+    assert err == ""
+    assert re.fullmatch(
+        r"(\d+/18 runs, about .* left\n)+18 runs: 18 trained.*\n\n(.*\n){3}Report: .*html\n", out
+    )
+    assert not [*home.iterdir()]
+    wait_until(lambda: not alive(ray), 20)
+    assert_same_as_without_ray(tmp_path, CONFIG)
+
+
+def test_the_settings_that_keep_ray_on_loopback(tmp_path):
+    settings = launch._settings(None, None)
+    assert (
+        settings["RAY_USAGE_STATS_ENABLED"] == settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0"
+    )
+    assert settings["RAY_AUTH_MODE"] == "token"
+    assert launch.private_home(tmp_path)["HOME"] == str(tmp_path)
+    assert (tmp_path / "ray_bootstrap_config.yaml").exists()
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_a_system_call_trace_shows_only_loopback(tmp_path):
+    trace = tmp_path / "trace"
+    strace = [
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "trace=connect,bind,sendto,sendmmsg",
+        "-o",
+        trace,
+    ]
+    subprocess.run(
+        [*strace, *COMMAND, *write(tmp_path, {"theory": {"dims": 2}})], check=True, timeout=400
+    )
+    text = trace.read_text()
+    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', text))
+    assert "127.0.0.1" in addresses
+    assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert "htons(53)" not in text
+
+
+def test_a_killed_worker_is_replaced_and_a_raising_task_is_retried_next_time(tmp_path):
+    config = custom(tmp_path, 4)
+    arguments = (*write(tmp_path, config), "--workers", 1)
+    (tmp_path / "die1").touch()
+    (tmp_path / "raise2").touch()
+    out, _ = depthsep(*arguments, status=1)
+    assert "1 failed: RuntimeError: no <data> today" in out
+    assert not (tmp_path / "die1").exists()
+    assert pd.read_csv(tmp_path / "out/grid.csv")["status"].tolist() == ["ok", "ok", "failed", "ok"]
+    (tmp_path / "raise2").unlink()
+    assert "1 trained, 3 already stored" in depthsep(*arguments)[0]
+    assert_same_as_without_ray(tmp_path, config)
+
+
+def test_signals_and_kills_lose_nothing_and_repeat_nothing(tmp_path):
+    config, out = custom(tmp_path, 60 * (KILLS + 2)), tmp_path / "out"
+    arguments, rng, kept = write(tmp_path, config), random.Random(0), {}
+    for number in [signal.SIGINT, signal.SIGTERM, *[signal.SIGKILL] * KILLS]:
+        (tmp_path / "slow").touch()
+        process = start(*arguments, "--workers", 2)
+        if number == signal.SIGKILL and rng.random() < 0.6:
+            time.sleep(rng.uniform(1, 8))  # most likely during start-up
+        else:
+            wait_until(lambda known=len(kept): len(records(out)) > known)
+            time.sleep(rng.uniform(0, 0.05))
+        ray = descendants(process)
+        try:
+            if number == signal.SIGKILL:
+                process.kill()
+                process.wait()
+            else:
+                (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+                assert "run the same command again" in finish(process, 130)[1]
+                wait_until(lambda ray=ray: not alive(ray), 30)
+        finally:
+            end(ray)
+            process.communicate()
+        assert records(out).items() >= kept.items()
+        kept = records(out)
+    (tmp_path / "slow").unlink()
+    assert f"{len(kept):,} already stored" in depthsep(*arguments)[0]
+    assert records(out).items() >= kept.items()
+    assert_same_as_without_ray(tmp_path, config)
+
+
+def test_a_disk_that_fills_mid_study_is_a_clear_error(tmp_path):
+    arguments = write(tmp_path, custom(tmp_path, 3))
+    if os.geteuid() or subprocess.run(["unshare", "-m", "true"], check=False).returncode:
+        pytest.skip("needs the right to mount a tiny disk")
+    (tmp_path / "out").mkdir()
+    mount = 'mount -t tmpfs -o size=16k tmpfs "$0" && exec "$@"'
+    command = ["unshare", "-m", "sh", "-c", mount, tmp_path / "out", *COMMAND, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=400)
+    assert done.returncode == 1
+    assert re.fullmatch(
+        "error: .*No space left.*run the same command again to resume.\n", done.stderr
+    )

@@ -1,0 +1,92 @@
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from study.config_file import PRESETS, load_config, parse_config
+from study.errors import InputError
+from study.plan import make_plan
+from study.runner import Where, local_workers
+from tests.helpers import ROOT, depthsep
+
+
+def load(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "c.yaml").write_text(text, encoding)
+    return load_config(tmp_path / "c.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("grid: {budget: 5}", "grid: unknown key 'budget'. Did you mean 'budgets'"),
+        ("gird:", "Did you mean 'grid'"),
+        ("grid: {training: {epochs: 5}}", "Did you mean 'max_epochs'"),
+        ("grid: {tasks: sparse_party}", "grid.tasks: unknown task.*Did you mean 'sparse_parity'"),
+        ("grid: {tasks: [ball, {name: ball, d: 4}]}", "ball is repeated"),
+        ("grid: {hidden_layers: 2.5}", "hidden_layers: 2.5 is not a whole number. Use 2 or 3"),
+        ("grid: {hidden_layers: true}", "True is not a number"),
+        ("grid: {hidden_layers: 0}", "hidden_layers.*greater than or equal to 1"),
+        ("grid: {seeds: [1, 2, 1]}", "grid.seeds: 1 is repeated"),
+        ("grid: {budgets: []}", "grid.budgets: the list is empty"),
+        ("grid:\n  budgets: 5,000", "'5,000' is not a number"),
+        ("grid: {budgets: 30}", "budgets: 30 is too small for 4 hidden layers.*31 parameters"),
+        ("grid: {training: {lr: .nan}}", "not a finite number"),
+        ("grid: {budgets: 1e13}", "needs about [\\d,.]+ GB"),
+        ("grid:\n  seeds: 1\n  seeds: 2", "line 3.*duplicate key"),
+        ("grid: [", "not valid YAML"),
+        ("", "nothing to run"),
+        ("separation: {tasks: {name: sawtooth, cycle: 2}}", "Did you mean 'cycles'"),
+        ("separation: {tasks: {name: sawtooth, cycles: 0}}", "cycles"),
+        ("separation: {tasks: sparse_parity}", "needs a parameter d"),
+        ("separation: {tasks: ball, starts: construction}", "no known construction"),
+        ("separation: {starts: spectral, hidden_layers: 1}", "Add 2 to hidden_layers"),
+        ("separation: {samples: 5, sample_search: {}}", "Keep one"),
+        ("separation: [{epsilon: 0.1}, {epsilon: 0.2}]", "disagree on epsilon"),
+        ("separation: {tasks: 'nowhere.py:make'}", "there is no file"),
+        (
+            f"separation: {{seeds: {[*range(99)]}, lambda_trials: 1000}}",
+            "2,376,000 runs.*limit is 1,000,000",
+        ),
+    ],
+)
+def test_bad_input_names_the_key_and_the_fix(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        local_workers(make_plan(load(tmp_path, text), tmp_path), Where())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_respelled_configs_are_equal(tmp_path, encoding):
+    clean = load(
+        tmp_path, "grid: {budgets: [1500, 5000, 20000], seeds: [7], training: {lr: 0.001}}"
+    )
+    for budgets in ("[5e3, 20K, 1.5k]", "[20_000, '5000', 1500.0]"):
+        text = f"# λ\r\ngrid:\r\n  budgets: {budgets}\r\n  seeds: 7\r\n  training: {{lr: 1e-3}}\r\n"
+        assert load(tmp_path, text, encoding) == clean
+
+
+@pytest.mark.parametrize(
+    "path", [*PRESETS.glob("*.yaml"), ROOT / "examples/custom.yaml"], ids=lambda p: p.stem
+)
+def test_presets_plan_and_their_resolved_form_loads_again(path):
+    plan = make_plan(load_config(path), path.parent)
+    assert plan.searches
+    assert parse_config(plan.config).resolved() == plan.config
+
+
+def test_the_command_refuses_with_status_2_and_writes_nothing(tmp_path):
+    assert "no config file" in depthsep("run", "gone.yaml", status=2, cwd=tmp_path)[1]
+    assert "Did you mean 'smoke'" in depthsep("--preset", "smok", status=2, cwd=tmp_path)[1]
+    if not torch.cuda.is_available():
+        assert "no CUDA GPU" in depthsep("--device", "cuda", status=2, cwd=tmp_path)[1]
+    assert "24 runs, 0 stored" in depthsep("--preset", "published", "--dry-run", cwd=tmp_path)[0]
+    assert not [*tmp_path.iterdir()]
+
+
+def test_help_imports_nothing_heavy():
+    script = (
+        "import sys; sys.modules.update(ray=None, torch=None, pandas=None, numpy=None); from "
+        "study.cli import main; main()"
+    )
+    out = subprocess.check_output([sys.executable, "-c", script, "--help"], cwd=ROOT, text=True)
+    assert "predict" in out

@@ -1,0 +1,84 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import analysis
+from study.config import SampleSearch
+from study.searches import minimise, search_samples
+from tests.helpers import TINY, run_plainly
+
+PATH = {"dims": 2, "samples": 60, "seeds": 0, "training": {"steps": 300, "width": 32}}
+
+
+def drive(steps, answer):
+    asked = next(steps)
+    try:
+        while True:
+            asked = steps.send([answer(job) for job in asked])
+    except StopIteration as stop:
+        return stop.value
+
+
+@pytest.mark.parametrize("best", [-6, -1])
+def test_later_trials_are_drawn_towards_the_best(best):
+    first, guided = [{"lam": lam} for lam in (1e-6, 1e-4, 1e-3, 1e-1)], []
+    for seed in range(15):
+        steps = minimise(
+            {"lam": (1e-6, 1e-1)}, first, 6, seed, lambda point, *_: point, lambda r: r["loss"]
+        )
+        tried = drive(steps, lambda p: {"status": "ok", "loss": abs(math.log10(p["lam"]) - best)})
+        guided += [abs(math.log10(point["lam"]) - best) for point, _ in tried[4:]]
+    assert len(guided) == 30
+    assert np.mean(guided) < 1.2  # random draws would average 2.5
+
+
+@pytest.mark.parametrize(
+    ("needed", "sizes"),
+    [(500, [100, 200, 400, 800, 566, 476]), (50, [100]), (9999, [100, 200, 400, 800, 1000])],
+)
+def test_the_sample_search_doubles_and_then_bisects(needed, sizes):
+    tried = []
+
+    def error_at(samples):
+        tried.append(samples)
+        return (yield [samples])[0]
+
+    drive(
+        search_samples(SampleSearch(min=100, max=1000), 0.1, error_at), lambda m: float(m < needed)
+    )
+    assert tried == sizes
+
+
+def test_a_path_spans_from_fitting_to_constant_whatever_the_order_of_results(tmp_path):
+    paths = []
+    for order in (iter, reversed):
+        run_plainly({"separation": PATH}, tmp_path / order.__name__, order=order)
+        paths.append(
+            analysis.load(tmp_path / order.__name__).path.drop(columns=["seconds", "folder"])
+        )
+    pd.testing.assert_frame_equal(*paths)
+    for _, cell in paths[0].groupby("hidden_layers"):
+        assert cell["phase"].value_counts().to_dict() == {"span": 4, "guided": 2}
+        assert cell["train_error"].iloc[0] < 0.3 < 0.9 < cell["train_error"].iloc[-1]
+
+
+def test_max_width_bounds_every_solver(tmp_path):
+    run_plainly(
+        {"separation": PATH | {"max_width": 6, "solver": "convex", "lambdas": 1e-3}}, tmp_path
+    )
+    path = analysis.load(tmp_path).path
+    assert path["solver"].tolist() == ["convex", "descent"]
+    assert path["width"].tolist() == [6, 6]
+
+
+def test_seeds_are_scored_with_the_best_settings_of_a_separate_tuning_seed(tmp_path):
+    grid = {"tasks": "smooth_regression", "hidden_layers": 2, "budgets": 300, "training": TINY}
+    run_plainly({"grid": grid | {"tune": {"trials": 5}}}, tmp_path)
+    results = analysis.load(tmp_path)
+    best = results.tuning.loc[results.tuning["val_score"].idxmax()]
+    rates = results.runs.groupby("settings")["lr"].agg(list).to_dict()
+    assert rates == {"protocol": [1e-3] * 3, "tuned": [best["lr"]] * 3}
+    assert len(results.tuning) == 5
+    assert best["seed"] not in set(results.runs["seed"])

@@ -1,0 +1,92 @@
+import json
+import os
+
+import pytest
+
+import analysis
+from study.errors import InputError
+from study.store import Store
+from tests.helpers import ROOT, TINY, depthsep, records, run_plainly
+
+GRID = {
+    "tasks": "smooth_regression",
+    "hidden_layers": [1, 2],
+    "budgets": 200,
+    "seeds": [0, 1],
+    "training": TINY,
+}
+
+
+def trained(folder, base=ROOT, **changes):
+    return run_plainly({"grid": GRID | changes}, folder, base).trained.total()
+
+
+def test_only_new_runs_train_and_only_the_current_config_is_loaded(tmp_path):
+    assert trained(tmp_path) == 4
+    assert trained(tmp_path, hidden_layers=[2, 1], seeds=[1, 0]) == 0
+    assert trained(tmp_path, seeds=[2, 1, 0]) == 2
+    assert trained(tmp_path, training=TINY | {"lr": 0.5}) == 4
+    assert analysis.load(tmp_path).runs["lr"].tolist() == [0.5] * 4
+    assert trained(tmp_path) == 0
+
+
+def test_more_lambda_trials_extend_the_search(tmp_path):
+    block = {"dims": 2, "samples": 20, "seeds": 0, "hidden_layers": 2, "training": {"steps": 20}}
+    for trials, new in ((5, 5), (7, 2), (6, 0)):
+        assert (
+            run_plainly({"separation": block | {"lambda_trials": trials}}, tmp_path).trained.total()
+            == new
+        )
+
+
+def test_editing_a_custom_task_invalidates_its_results(tmp_path):
+    code = (ROOT / "examples/my_tasks.py").read_text()
+    for text, new in ((code, 4), (code, 0), (code.replace("0.5", "0.6"), 4)):
+        (tmp_path / "mine.py").write_text(text)
+        assert trained(tmp_path / "out", tmp_path, tasks="mine.py:make") == new
+    (tmp_path / "mine.py").write_text(code.replace(", generator=generator", ""))
+    with pytest.raises(InputError, match="Draw all random numbers from `generator`"):
+        trained(tmp_path / "out", tmp_path, tasks="mine.py:make")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda b: b[:40],
+        lambda b: b"",
+        lambda b: b"[]",
+        lambda b: b"\xff\0" * 9,
+        lambda b: b.replace(b'"epochs": 12', b'"epochs": 13'),
+    ],
+)
+def test_a_damaged_record_is_named_and_run_again(tmp_path, damage):
+    trained(tmp_path)
+    path = min((tmp_path / "runs").iterdir())
+    path.write_bytes(damage(path.read_bytes()))
+    store = Store(tmp_path)
+    assert store.get(path.stem) is None
+    assert store.damaged == [str(path)]
+    assert trained(tmp_path) == 1
+
+
+def test_a_full_disk_leaves_no_torn_file(tmp_path, monkeypatch):
+    trained(tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.json*")}
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        trained(tmp_path, seeds=5)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.json*")} == before
+
+
+def test_a_busy_or_newer_folder_is_refused_untouched(tmp_path):
+    trained(tmp_path)
+    arguments, before = ("--preset", "smoke", "--out", tmp_path), records(tmp_path)
+    with Store(tmp_path).locked():
+        assert "Another depthsep" in depthsep(*arguments, status=2)[1]
+    (tmp_path / "manifest.json").write_text(newer := json.dumps({"format_version": 2}))
+    assert "format version 2" in depthsep(*arguments, status=2)[1]
+    assert (records(tmp_path), (tmp_path / "manifest.json").read_text()) == (before, newer)

@@ -1,0 +1,45 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from trainables import bounds, tasks
+from trainables.specs import TheorySpec
+
+
+@pytest.mark.parametrize(
+    ("d", "norm", "a_2d", "lower", "degree", "upper"),
+    [
+        (4, 0.20301, 0.45012, 2.852, 69, 2504),
+        (8, 0.21647, 0.46513, 2.076e4, 203, 1.311e4),
+        (12, 0.22040, 0.46940, 2.782e8, 377, 3.480e4),
+    ],
+)
+def test_independently_computed_values(d, norm, a_2d, lower, degree, upper):
+    result = bounds.run_theory(TheorySpec(d=d))
+    found = (result.norm_squared, result.a_2d, result.r2_lower, result.degree, result.r3_upper)
+    assert found == pytest.approx((norm, a_2d, lower, degree, upper), rel=2e-3)
+    error = 12 * d**2.5 * (1 / result.pieces + 1 / result.pieces**2)
+    assert 0.99 * norm / 4 < error**2 <= result.norm_squared / 4
+    assert bounds.interpolation_cost(d, result.samples_lower, 0.5) == pytest.approx(result.r2_lower)
+
+
+@pytest.mark.parametrize("d", [2, 3, 5])
+def test_distances_match_a_polynomial_fit_to_samples(d):
+    x, y = tasks.sawtooth(200_000, torch.Generator().manual_seed(0), d, "paper")
+    t, degree = tasks.inner_product(x).double().numpy(), 24
+    residual = np.polynomial.Chebyshev.fit(t, y.numpy(), degree)(t) - y.numpy()
+    assert bounds.polynomial_distances(d)[degree + 1] == pytest.approx(residual.std(), rel=0.01)
+
+
+def test_the_bound_is_stable_at_d_40(monkeypatch):
+    coarse = bounds.run_theory(TheorySpec(d=40)).r2_lower
+    monkeypatch.setattr(bounds, "_NODES_PER_PIECE", 48)
+    assert bounds.run_theory(TheorySpec(d=40)).r2_lower == pytest.approx(coarse, rel=1e-6)
+    assert 1e30 < coarse < math.inf
+
+
+def test_small_formulas():
+    assert np.exp(bounds.log_harmonics(3, np.arange(1, 4))) == pytest.approx([3, 5, 7])
+    assert bounds.rademacher_bound(10 / 3, 96) == pytest.approx(4 * 6**0.5 * 8 / 96**0.5)

@@ -1,0 +1,144 @@
+from itertools import product
+
+import cvxpy as cp
+import numpy as np
+import pytest
+import torch
+from scipy.stats import ortho_group
+
+from trainables import tasks
+from trainables.cost import balanced_cost, raw_cost
+from trainables.data import Dataset, Split, with_ones
+from trainables.execute import execute
+from trainables.networks import hidden_widths, random_network
+from trainables.path_run import measure
+from trainables.sampling import draw
+from trainables.solvers.convex import solve_convex
+from trainables.solvers.descent import Problem, descend
+from trainables.solvers.spectral import spectral_start
+from trainables.specs import Compute, Convex, Descent, PathSpec, TaskRef
+
+
+def spec(d, samples, lam, method, layers=1, cycles=1, **more):
+    task = TaskRef(name="sawtooth", parameters={"cycles": cycles})
+    return PathSpec(
+        task=task,
+        d=d,
+        samples=samples,
+        hidden_layers=layers,
+        seed=0,
+        lam=lam,
+        method=method,
+        **more,
+    )
+
+
+def loss(network, split):
+    return float(
+        np.mean((network.float()(torch.tensor(split.x)).detach().numpy()[:, 0] - split.y) ** 2)
+    )
+
+
+def optimum_over_all_patterns(train, lam):
+    """The group-lasso form of the problem, with a cone for each activation pattern."""
+    x, bias = with_ones(train.x.astype(float)), cp.Variable()
+    outputs, cost, cones = bias, cp.square(bias) / 2, []
+    patterns = np.array(list(product([0, 1], repeat=len(x)))).T
+    for sign in (1, -1):
+        units = cp.Variable((x.shape[1], patterns.shape[1]))
+        outputs += sign * cp.sum(cp.multiply(patterns, x @ units), axis=1)
+        cost += cp.sum(cp.norm(units, axis=0))
+        cones.append(cp.multiply(2 * patterns - 1, x @ units) >= 0)
+    objective = cp.sum_squares(outputs - train.y) / len(x) + lam * cost
+    return cp.Problem(cp.Minimize(objective), cones).solve(cp.CLARABEL, canon_backend="SCIPY")
+
+
+@pytest.mark.parametrize(("seed", "lam"), [(0, 1e-2), (1, 1e-3), (2, 0.1), (3, 10)])
+def test_convex_solver_matches_an_independent_one(seed, lam):
+    train = draw(tasks.teacher, 7, seed, {"d": 2})
+    solution = solve_convex(train, lam, Convex(gap=1e-3), seed)
+    ours = loss(solution.network, train) + lam * balanced_cost(solution.network)
+    best = optimum_over_all_patterns(train, lam)
+    assert (solution.gap_kind, solution.stopped_by) == ("exact", "gap")
+    assert ours * (1 - solution.gap) - 1e-6 <= best <= ours + 1e-6
+    assert hidden_widths(solution.network)[0] <= 8
+
+
+def test_convex_solver_is_sparse_and_no_worse_than_descent():
+    convex, descent = execute(
+        [spec(2, 250, 1e-3, m) for m in (Convex(), Descent(widths=(512,), steps=4000))]
+    )
+    assert convex.duality_gap <= 0.01
+    assert convex.gap_kind == "estimate"
+    assert convex.width <= 251
+    assert convex.objective * (1 - convex.duality_gap) <= descent.objective < 1.1 * convex.objective
+
+
+@pytest.mark.parametrize("limit", [{"max_width": 5}, {"max_rounds": 1}, {"max_seconds": 1e-9}])
+def test_convex_solver_says_which_limit_stopped_it(limit):
+    (result,) = execute([spec(2, 100, 1e-4, Convex(**limit))])
+    assert result.stopped_by in limit
+    assert result.duality_gap > 0.01
+    assert result.width <= limit.get("max_width", 101)
+
+
+def test_descent_ends_at_a_stationary_point_of_the_stated_objective():
+    train, lam = draw(tasks.teacher, 100, 0, {"d": 2}), 0.02
+    method = Descent(widths=(16, 16), steps=3000)
+    (network,) = descend(
+        [Problem(random_network([4, 16, 16, 1], 0), train, lam, 0)], method, Compute()
+    )
+    # Along φ → (1 + t)φ, the slopes of the loss and of the penalty must cancel.
+    error = network(torch.tensor(train.x))[:, 0] - torch.tensor(train.y)
+    error.square().mean().backward()
+    slope = sum((p * p.grad).sum().item() for p in network.parameters())
+    assert -slope == pytest.approx(2 * lam * raw_cost(network), rel=0.02)
+
+
+def test_duplicating_every_row_leaves_the_objective_unchanged():
+    once = draw(tasks.sawtooth, 40, 0, {"d": 2})
+    objectives = []
+    for train in (once, once[np.tile(np.arange(40), 2)]):
+        problem = Problem(random_network([4, 64, 1], 0), train, 1e-2, 0)
+        (trained,) = descend([problem], Descent(widths=(64,), steps=500), Compute())
+        networks = (trained, solve_convex(train, 1e-2, Convex(gap=0.002), 0).network)
+        objectives.append(
+            [measure(n, 1e-2, Dataset(train, once, once), once).objective for n in networks]
+        )
+    assert objectives[0] == pytest.approx(objectives[1], rel=0.005)
+
+
+def test_stacked_lambdas_match_single_runs():
+    def errors(engine):
+        method, compute = Descent(widths=(16, 8), steps=60, batch_size=64), Compute(engine=engine)
+        results = execute([spec(2, 200, lam, method, 2, compute=compute) for lam in (1e-4, 1e-2)])
+        return [value for r in results for value in (r.relative_error, r.cost)]
+
+    assert errors("stacked") == pytest.approx(errors("tuned"), rel=1e-3)
+
+
+def test_depth_3_learns_the_sawtooth_where_depth_2_only_fits():
+    shallow, deep = execute(
+        [
+            spec(4, 4000, 1e-6, Descent(widths=(2000,), steps=8000, lr=7e-3)),
+            spec(4, 4000, 1e-4, Descent(widths=(128, 32), steps=5000), layers=2),
+        ]
+    )
+    assert shallow.train_error < 0.05 < 0.5 < shallow.relative_error
+    assert deep.relative_error < 0.05
+
+
+@pytest.mark.parametrize("start", ["spectral", "construction"])
+def test_starts_reach_the_papers_target(start):
+    method = Descent(widths=(384, 96), steps=200, lr=1e-4)
+    (result,) = execute([spec(3, 4000, 1e-6, method, 2, "paper", start=start)])
+    assert result.relative_error < 0.05
+
+
+def test_spectral_start_needs_real_labels_but_no_knowledge_of_axes_or_cycles():
+    sample = draw(tasks.sawtooth, 10_000, 0, {"d": 3, "cycles": 7})
+    rotated = Split((sample.x @ ortho_group.rvs(6, random_state=0)).astype("f"), sample.y)
+    train, test = rotated[:5000], rotated[5000:]
+    shuffled = Split(train.x, np.random.default_rng(0).permutation(train.y))
+    assert loss(spectral_start(train, 32), test) < 0.05 * test.y.var()
+    assert loss(spectral_start(shuffled, 32), test) > 0.95 * test.y.var()

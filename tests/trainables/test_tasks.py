@@ -1,0 +1,82 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from tests.helpers import ROOT
+from trainables import tasks
+from trainables.sampling import ContractError, draw, load_function, path_data
+from trainables.specs import Convex, PathSpec, TaskRef
+
+EXAMPLE = load_function("my_tasks.py:make", Path(ROOT, "examples/my_tasks.py").read_text())
+
+
+@pytest.mark.parametrize("task", [*tasks.BUILT_IN.values(), EXAMPLE])
+def test_contract(task):
+    """Add your own task to the list above to hold it to the same contract."""
+    state = torch.get_rng_state()
+    first, again, other = (draw(task, 200, seed, {}) for seed in (0, 0, 1))
+    assert torch.equal(state, torch.get_rng_state())
+    assert np.array_equal(first.x, again.x)
+    assert np.array_equal(first.y, again.y)
+    assert not np.array_equal(first.x, other.x)
+    assert first.y.var() > 0
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        None,
+        (np.ones(5), np.ones(5)),
+        (np.ones((5, 2)), np.ones(4)),
+        (np.ones((5, 2)), np.full(5, np.nan)),
+        (np.ones((5, 2)), np.full(5, -1)),
+    ],
+)
+def test_breaking_the_contract_is_named(sample):
+    with pytest.raises(ContractError):
+        draw(lambda rows, generator: sample, 5, 0, {})
+
+
+@pytest.mark.parametrize("cycles", [1, 2, 9])
+def test_psi_is_the_arcsine_formula(cycles):
+    t = torch.linspace(-1.5, 1.5, 1001, dtype=torch.float64)
+    expected = -2 / math.pi * torch.asin(torch.sin(cycles * math.pi * (t + 1))) * (t.abs() <= 1)
+    torch.testing.assert_close(tasks.psi(t, cycles), expected, atol=1e-7, rtol=0)
+
+
+def test_targets_follow_their_definitions():
+    smooth = draw(tasks.smooth_regression, 50, 0, {})
+    pairs = sum(smooth.x[:, i] * smooth.x[:, j] for i in range(8) for j in range(i))
+    np.testing.assert_allclose(smooth.y, np.sin(smooth.x).sum(1) + 0.1 * pairs, atol=1e-5)
+    assert draw(tasks.ball, 20_000, 0, {"d": 2}).y.mean() == pytest.approx(0.5, abs=0.015)
+    wave = draw(tasks.sinusoid, 50, 0, {"d": 4})
+    np.testing.assert_allclose(np.linalg.norm(wave.x.reshape(-1, 4), axis=1), 1, atol=1e-6)
+    np.testing.assert_allclose(
+        wave.y, np.sin(2 * np.pi * (wave.x[:, :4] * wave.x[:, 4:]).sum(1)), atol=1e-5
+    )
+
+
+def test_samples_are_paired_nested_and_apart_and_noise_spares_the_truth():
+    def data(samples, layers, noise=0.0):
+        task = TaskRef(name="teacher")
+        spec = PathSpec(
+            task=task,
+            d=3,
+            samples=samples,
+            hidden_layers=layers,
+            seed=1,
+            lam=1,
+            noise=noise,
+            method=Convex(),
+        )
+        return path_data(spec, {})
+
+    (small, oracle), (large, _), (noisy, _) = data(100, 1), data(4000, 2), data(4000, 2, 0.3)
+    assert np.array_equal(small.train.y, large.train.y[:100])
+    assert np.array_equal(small.test.y, noisy.test.y)
+    assert np.std(noisy.train.y - large.train.y) == pytest.approx(0.3, rel=0.05)
+    rows = np.vstack([small.train.x, small.val.x, small.test.x, oracle.x])
+    assert len(np.unique(rows, axis=0)) == len(rows)
