@@ -19,7 +19,8 @@ available_node_types:
     resources: {CPU: 4} # of 8: the rest are for the driver and Ray itself
     node_config:
       InstanceType: m7a.2xlarge
-      # Ray picks its default image for the region. To use another, add ImageId to each node type.
+      # Put your region's Ubuntu 24.04 image here. Ray's default image is too old for torch.
+      ImageId: &image ami-REPLACE-ME
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 200, VolumeType: gp3}
@@ -29,6 +30,7 @@ available_node_types:
     resources: {}
     node_config:
       InstanceType: c7a.4xlarge
+      ImageId: *image
       InstanceMarketOptions: {MarketType: spot}
       BlockDeviceMappings: *disk
   gpu:
@@ -37,6 +39,7 @@ available_node_types:
     resources: {}
     node_config:
       InstanceType: g5.xlarge
+      ImageId: *image # use an Ubuntu 24.04 image that has NVIDIA's driver
       InstanceMarketOptions: {MarketType: spot}
       BlockDeviceMappings: *disk
 
@@ -44,13 +47,14 @@ available_node_types:
 file_mounts:
   ~/depthsep: .
   ~/.ray/auth_token: ~/.ray/auth_token
+cluster_synced_files: []
 rsync_exclude: [.git, .venv, results]
 rsync_filter: [.gitignore]
 
 # These replace Ray's defaults, which would install a nightly build.
 setup_commands:
-  - command -v python3.11 || test -x ~/python/bin/python3.11 || conda create -y -p ~/python -c conda-forge --override-channels python=3.11
-  - test -x ~/venv/bin/pip || PATH="$PATH:$HOME/python/bin" python3.11 -m venv ~/venv
+  - python3 -c 'import ensurepip' || (cloud-init status --wait; sudo apt-get update && sudo apt-get install -y python3-venv)
+  - test -x ~/venv/bin/pip || python3 -m venv ~/venv
   - cd ~/depthsep && ~/venv/bin/pip install -q -c constraints.txt '.[cluster]' boto3
   - grep -q venv/bin ~/.bashrc || echo 'export PATH=~/venv/bin:$PATH RAY_AUTH_MODE=token' >> ~/.bashrc
 head_setup_commands: []

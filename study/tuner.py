@@ -33,6 +33,7 @@ class AgendaSearcher(_Live, Searcher):
         super().__init__()
         self._agenda, self._capacity = agenda, capacity
         self.in_flight: dict[str, list[Job]] = {}
+        self.disk_error: OSError | None = None
 
     def suggest(self, trial_id: str) -> Any:
         if self._agenda.finished:
@@ -45,15 +46,17 @@ class AgendaSearcher(_Live, Searcher):
         return {"specs": [job.spec for job in jobs]}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        lost = Result(
-            status="failed", error=f"its worker died {_RETRIES + 1} times (out of memory?)"
-        )
-        for job in self.in_flight.pop(trial_id, []):
-            self._agenda.complete(job, lost)
+        if trial_id in self.in_flight:  # it never reported
+            why = f"its worker died {_RETRIES + 1} times (out of memory?)"
+            lost = [Result(status="failed", error=why)] * len(self.in_flight[trial_id])
+            self.deliver(trial_id, lost, None)
 
-    def deliver(self, trial_id: str, results: list[Result], node: str) -> None:
-        for job, result in zip(self.in_flight.pop(trial_id), results, strict=True):
-            self._agenda.complete(job, result, node)
+    def deliver(self, trial_id: str, results: list[Result], node: str | None) -> None:
+        try:
+            for job, result in zip(self.in_flight.pop(trial_id), results, strict=True):
+                self._agenda.complete(job, result, node)
+        except OSError as error:  # raised from here, Tune would bury it in an error of its own
+            self.disk_error = error
 
     def save(self, checkpoint_path: str) -> None:
         """The store is the only state."""
@@ -72,6 +75,8 @@ class _Courier(_Live, tune.Callback):
             config.clear()
 
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        if self._searcher.disk_error:
+            raise self._searcher.disk_error
         self._on_step()
 
 

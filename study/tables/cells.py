@@ -67,7 +67,7 @@ def _decode(raw: bytes, encoding: str | None) -> tuple[str, str]:
     if match is None or "\0" in (text := str(match)):
         raise InputError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet or xlsx. "
-            "Name its encoding with --encoding, or save it as CSV."
+            "It may hold NUL bytes. Name its encoding with --encoding, or save it as CSV."
         )
     return text, match.encoding.replace("_", "-")
 

@@ -44,10 +44,10 @@ def as_numbers(cells: pd.Series, notation: Notation) -> pd.Series | None:
             "or set --decimal."
         )
     if values.nunique() > FEW_VALUES and (
-        len(others) < values.count() / 9 or others.nunique() <= 3
+        len(others) < values.count() or others.nunique() <= 3
     ):
         raise InputError(
-            f"{place(others)} is not a number, but the rest of the column is. Fix it, "
+            f"{place(others)} is not a number, but most of the column is. Fix it, "
             "or mark it as "
             "a gap with --missing, or use --categorical or --drop on the column."
         )

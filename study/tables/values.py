@@ -40,7 +40,7 @@ _SAMPLE_ROWS = 2000
 
 def _bare(cells: pd.Series) -> pd.Series:
     """Without currency and percent signs, or spaces between thousands."""
-    cells = cells.str.replace("−", "-").str.replace(r"^\((.*\d.*)\)$", r"-\1", regex=True)
+    cells = cells.str.replace("−", "-").str.replace(r"^\((.*\d.*)\)$|^(\d[\d.,]*)-$", r"-\1\2", regex=True)
     cells = cells.str.replace("^([-+]?)[$€£¥][ \u00a0]?|[ \u00a0]?[%$€£¥]$", r"\1", regex=True)
     spaced = cells.str.fullmatch("[-+]?\\d{1,3}(?:[ \u00a0\u202f'’]\\d{3})+(?:[.,]\\d*)?")
     return cells.mask(spaced, cells.str.replace("[ \u00a0\u202f'’]", "", regex=True))
@@ -84,7 +84,7 @@ def decimal_mark(frame: pd.DataFrame, usual: str | None) -> str:
 
 
 def _category(text: str) -> str:
-    text = unicodedata.normalize("NFC", re.sub(r"^'(?=[=+\-@])", "", text))
+    text = unicodedata.normalize("NFKC", re.sub(r"^'(?=[=+\-@])", "", text))
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)  # one program's 2.0 is another's 2
 
 
@@ -104,8 +104,12 @@ class Notation:
 
     def categories(self, cells: pd.Series) -> pd.Series:
         """Each cell's category, or "" for a gap."""
-        gaps = {*GAPS, *self.missing}
-        names = {text: "" if text in gaps else _category(text) for text in cells.unique()}
+        gaps, names, spellings = {*GAPS, *self.missing}, {}, dict[str, str]()
+        for text in cells.value_counts().index:
+            name = "" if text in gaps else _category(text)
+            # Words take their most frequent case. In codes such as Aa and aa, case is meaning.
+            is_word = len(name) > 2 or name.casefold() == "no"
+            names[text] = spellings.setdefault(name.casefold(), name) if is_word else name
         return cells.map(names).astype("str")
 
 

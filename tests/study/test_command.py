@@ -159,7 +159,7 @@ def test_signals_and_kills_lose_nothing_and_repeat_nothing(tmp_path):
         if number == signal.SIGKILL and rng.random() < 0.6:
             time.sleep(rng.uniform(1, 8))  # most likely during start-up
         else:
-            wait_until(lambda known=len(kept): len(records(out)) > known)
+            wait_until(lambda kept=kept: len(records(out)) > len(kept))
             time.sleep(rng.uniform(0, 0.05))
         ray = descendants(process)
         try:

@@ -84,10 +84,11 @@ class _Model:
         """νᵀ[X̃u]₊ / λ at ν = 2·residual/m. A unit above 1 is worth adding."""
         tops = range(0, len(signs), _RANDOM_STARTS)
         parts = [slice(top, top + _RANDOM_STARTS) for top in tops]
-        sums: Array = np.concatenate(
+        sums = np.concatenate(
             [residual @ self.features(units[:, p], signs[p]) for p in parts]
         )
-        return 2 * sums / (len(self.y) * lam)
+        ratios: Array = 2 * sums / (len(self.y) * lam)
+        return ratios
 
     def gap(self, lam: float, units: Array, signs: Array) -> float:
         """The relative duality gap, if no unit violates the constraint more than these do."""
