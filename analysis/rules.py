@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-__all__ = ["CELL", "alpha_region", "frontier", "oracle", "theta_rule", "validation_choice"]
+__all__ = ["alpha_region", "frontier", "oracle", "theta_rule", "validation_choice"]
 
 CELL = ("task", "d", "samples", "hidden_layers", "start", "seed")
 

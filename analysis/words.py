@@ -13,10 +13,15 @@ def number(value: float) -> str:
         return "never"
     size = abs(value)
     if size >= 1e9 or 0 < size < 1e-3:
-        return f"{value:.3g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+        return (
+            f"{value:.2e}".replace(".00e", "e")
+            .replace("e+0", "e")
+            .replace("e+", "e")
+            .replace("e-0", "e-")
+        )
     if value == int(value) or size >= 100:
         return f"{value:,.0f}"
-    return f"{value:.3f}" if size < 1 else f"{value:.3g}"
+    return f"{value:.3f}" if 0.1 <= size < 1 else f"{value:#.{2 if size < 1 else 3}g}".rstrip(".")
 
 
 def compact(value: float) -> str:

@@ -48,6 +48,14 @@ def needed_flops(runs: pd.DataFrame) -> float:
     return float((2.0 * runs["params"] * runs["epochs"] * 13 * runs["val_samples"]).sum())
 
 
+def plain_loop(runs: pd.DataFrame) -> pd.DataFrame:
+    scores, clock = [], [time.perf_counter()]
+    for spec in specs_of(runs):
+        scores.append(baseline.train(spec))
+        clock.append(time.perf_counter())
+    return runs.assign(loop_score=scores, loop_seconds=np.diff(clock))
+
+
 def plain_tune(specs: list[GridSpec]) -> None:
     with ray_session(None, cores()) as scratch:
         from ray import tune
@@ -64,6 +72,7 @@ def plain_tune(specs: list[GridSpec]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--loop-seeds", type=int, default=5, help="for the plain loop")
     parser.add_argument("--tune-seeds", type=int, default=1, help="for the plain Tune script")
     parser.add_argument("--out", type=Path, help="a new folder to keep the product's results in")
     options = parser.parse_args()
@@ -81,15 +90,14 @@ def main() -> None:
         runs = pd.read_parquet(folder / "grid.parquet")
     ours = show("depthsep", runs, seconds)
 
-    began = time.perf_counter()
-    scores = [baseline.train(spec) for spec in specs_of(runs)]
-    plain = show("plain loop", runs, time.perf_counter() - began)
-    differences = (runs["test_score"] - scores).abs()
-    print(
-        f"speed-up {ours / plain:.2f}x; test scores differ by {differences.median():.4f} "
-        f"(median), {differences.max():.3f} (most)",
-        flush=True,
-    )
+    # On fewer seeds than the product ran, the rivals are compared by time per FLOP.
+    looped = plain_loop(runs[runs["seed"] < options.loop_seeds])
+    print(f"speed-up {ours / show('plain loop', looped, looped['loop_seconds'].sum()):.2f}x")
+    totals = looped.groupby(looped["hidden_layers"] > 1)[["loop_seconds", "seconds"]].sum()
+    shallow, deep = cores() * totals["loop_seconds"] / totals["seconds"]
+    print(f"  in training: {shallow:.1f}x with one hidden layer, {deep:.1f}x with more")
+    differences = (looped["test_score"] - looped["loop_score"]).abs()
+    print(f"  scores differ by {differences.median():.4f} (median)", flush=True)
 
     if len(some := runs[runs["seed"] < options.tune_seeds]):
         began = time.perf_counter()

@@ -13,7 +13,6 @@ _MOST_SPARE = 64
 
 class Capacity:
     def __init__(self, device: str, workers: int | None, wait: float) -> None:
-        """With `workers` None, keep trials pending, so that an autoscaler sees the demand."""
         self.needs = {"CPU": 1.0} | ({"GPU": 1 / _TRIALS_A_GPU} if device == "cuda" else {})
         self._workers, self._wait = workers, wait
         self._slots, self._refreshed, self._last_usable = 0, 0.0, time.monotonic()
@@ -47,4 +46,5 @@ class Capacity:
     def limit(self) -> int:
         """The most trials to have running or pending."""
         slots = self.slots()
-        return slots if self._workers else slots + min(slots, _MOST_SPARE)
+        wanted = slots + min(slots, _MOST_SPARE)  # pending trials show an autoscaler the demand
+        return min(wanted, self._workers or wanted)

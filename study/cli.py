@@ -1,6 +1,6 @@
 """The `depthsep` command. Heavy imports wait inside the commands, so that --help is instant."""
 
-import getpass
+import io
 import os
 import signal
 import sys
@@ -175,8 +175,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Keeps matplotlib's font cache out of the user's home.
-    fonts = Path(tempfile.gettempdir()) / f"depthsep-fonts-{getpass.getuser()}"
+    fonts = Path(tempfile.gettempdir()) / f"depthsep-fonts-{Path(os.environ.get('HOME', '')).name}"
     os.environ.setdefault("MPLCONFIGDIR", str(fonts))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ε
     resume = "Finished runs are saved: run the same command again to resume."
     try:
         app(_arguments(), prog_name="depthsep")

@@ -49,6 +49,10 @@ def learner_keys(frame: pd.DataFrame, oracle: bool = True) -> list[Line2D]:
 
 
 def _seed_lines(ax: Axes, cells: pd.DataFrame) -> None:
+    # Depths that fail alike would hide each other.
+    cells = cells.assign(
+        samples=cells["samples"] * np.where(cells["hidden_layers"] > 1, 1.03, 0.97)
+    )
     for _, rows in cells.groupby(["hidden_layers", "start", "seed"]):
         ink, line = colour(rows["hidden_layers"].iloc[0]), START_LINES[rows["start"].iloc[0]]
         ax.plot(rows["samples"], rows["relative_error"], line, color=ink, lw=0.7, alpha=0.7)
@@ -68,9 +72,10 @@ def error_by_samples(path: pd.DataFrame, epsilon: float = 0.1, task: str | None 
         _seed_lines(ax, cells[cells["d"] == d])
         ax.axhline(epsilon, color=GREY, linestyle="-.", linewidth=0.7)
         ax.set(title=f"d = {d}", xlabel="training samples")
-        low, high = cells["samples"].min(), cells["samples"].max()
-        ax.set_xlim(low / 1.3, high * 1.3)
+        ax.set_xlim(cells["samples"].min() / 1.6, cells["samples"].max() * 1.6)
         log_axis(ax.xaxis)
+    errors = cells["relative_error"].clip(lower=1e-12)
+    axes[0].set_ylim(min(errors.min(), epsilon) / 1.5, max(errors.max(), 1) * 1.5)
     log_axis(axes[0].yaxis)
     figure.suptitle(title(task, 45))
     figure.supylabel("relative test error", size=8)
@@ -109,7 +114,7 @@ def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
         ax.set_xlim(part["d"].min() - 0.4, part["d"].max() + 0.4)
         low = min(part["samples"].min(), part["samples_low"].fillna(np.inf).min())
         high = max(part["samples"].max(), part["samples_high"].replace(np.inf, 0).fillna(0).max())
-        ax.set_ylim(low / 1.7, high * 1.7)
+        ax.set_ylim(low / 2.1, high * 2.1)
         log_axis(ax.yaxis)
     shown = set(table["outcome"])
     marks = [key(name, ls="", **look) for why, (name, look) in _CENSORED.items() if why in shown]

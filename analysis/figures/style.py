@@ -95,6 +95,9 @@ def log_axis(axis: Axis, ticks: Sequence[float] | None = None) -> None:
     if ticks is not None:
         axis.set_ticks(ticks)
         axis.set_minor_locator(NullLocator())
+    elif high < 4 * low:  # too narrow for round ticks, and it would magnify noise
+        axis.axes.set(**{f"{axis.axis_name}lim": (low / 2, high * 2)})  # type: ignore[attr-defined]
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     elif high < 300 * low:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 50 * low else (1, 3)))
     axis.set_major_formatter(FuncFormatter(lambda value, _: compact(float(f"{value:.10g}"))))

@@ -49,11 +49,12 @@ def thresholds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
     below = cells["samples"] < cells.groupby(seed)["needed"].transform("min")
     overfit = cells["samples"].where(below & (cells["outcome"] == OVERFIT), 0)
     return (
-        cells.assign(overfit=overfit)
+        cells.assign(overfit=overfit, failed=cells["samples"].where(below))
         .groupby(seed)
         .agg(
             needed=("needed", "min"),
             overfit=("overfit", "max"),
+            failed=("failed", "max"),
             least=("samples", "min"),
             most=("samples", "max"),
         )
@@ -81,6 +82,7 @@ def _over_seeds(seeds: pd.DataFrame) -> dict[str, Any]:
         "samples_low": needed[low] if interval else np.nan,
         "samples_high": needed[high] if interval else np.nan,
         "coverage": coverage if interval else np.nan,
+        "last_failure": seeds["failed"].median() if bound == "about" else np.nan,
         "outcome": diagnosis,
     }
 
@@ -89,12 +91,13 @@ def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     """m(ε, d): the median over seeds of the least size tried that reached ε.
 
     `bound` is "more than" for a censored point, and "at most" if the smallest size was enough.
+    Otherwise the threshold lies between `last_failure` and `samples`.
     """
     rows = [
         dict(zip(LEARNER, place, strict=True)) | _over_seeds(seeds)
         for place, seeds in thresholds(path, epsilon).groupby(LEARNER)
     ]
-    names = "seeds reached bound samples samples_low samples_high coverage outcome"
+    names = "seeds reached bound samples samples_low samples_high coverage last_failure outcome"
     return pd.DataFrame(rows, columns=[*LEARNER, *names.split()])
 
 

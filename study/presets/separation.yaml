@@ -37,6 +37,13 @@ separation:
     samples: 16000
     lambdas: [1e-6, 3e-5]
     seeds: *seeds
+  # A large λ keeps few units, so it needs less width.
+  - dims: [3, 4, 5, 6]
+    hidden_layers: 1
+    samples: 16000
+    lambdas: 1e-3
+    training: {width: 1024, steps: 6000}
+    seeds: *seeds
 
   # No reverse separation.
   - tasks: teacher

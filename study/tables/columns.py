@@ -43,9 +43,7 @@ def as_numbers(cells: pd.Series, notation: Notation) -> pd.Series | None:
             f"{place(others)} has another decimal mark than {notation.decimal!r}. Use one mark, "
             "or set --decimal."
         )
-    if values.nunique() > FEW_VALUES and (
-        len(others) < values.count() or others.nunique() <= 3
-    ):
+    if values.nunique() > FEW_VALUES and (len(others) < values.count() or others.nunique() <= 3):
         raise InputError(
             f"{place(others)} is not a number, but most of the column is. Fix it, "
             "or mark it as "

@@ -40,7 +40,9 @@ _SAMPLE_ROWS = 2000
 
 def _bare(cells: pd.Series) -> pd.Series:
     """Without currency and percent signs, or spaces between thousands."""
-    cells = cells.str.replace("−", "-").str.replace(r"^\((.*\d.*)\)$|^(\d[\d.,]*)-$", r"-\1\2", regex=True)
+    cells = cells.str.replace("−", "-").str.replace(
+        r"^\((.*\d.*)\)$|^(\d[\d.,]*)-$", r"-\1\2", regex=True
+    )
     cells = cells.str.replace("^([-+]?)[$€£¥][ \u00a0]?|[ \u00a0]?[%$€£¥]$", r"\1", regex=True)
     spaced = cells.str.fullmatch("[-+]?\\d{1,3}(?:[ \u00a0\u202f'’]\\d{3})+(?:[.,]\\d*)?")
     return cells.mask(spaced, cells.str.replace("[ \u00a0\u202f'’]", "", regex=True))

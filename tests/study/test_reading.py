@@ -56,7 +56,9 @@ VARIANTS = {
     "thousands": csv(CLEAN.assign(size=CLEAN["size"].map("{:,}".format))),
     "currency": csv(CLEAN.assign(Price=CLEAN["Price"].map("${}".format))),
     "a word in another case": csv().replace("Le Mans", "LE MANS", 1),
-    "trailing minus": csv(CLEAN.assign(rate=CLEAN["rate"].astype(str).replace("-(.*)", r"\1-", regex=True))),
+    "trailing minus": csv(
+        CLEAN.assign(rate=CLEAN["rate"].astype(str).replace("-(.*)", r"\1-", regex=True))
+    ),
     "index column": csv(index=True),
     "upper case": csv().replace("Price", " PRICE "),
     "windows": csv(lineterminator="\r\n").encode("cp1252"),

@@ -84,9 +84,7 @@ class _Model:
         """νᵀ[X̃u]₊ / λ at ν = 2·residual/m. A unit above 1 is worth adding."""
         tops = range(0, len(signs), _RANDOM_STARTS)
         parts = [slice(top, top + _RANDOM_STARTS) for top in tops]
-        sums = np.concatenate(
-            [residual @ self.features(units[:, p], signs[p]) for p in parts]
-        )
+        sums = np.concatenate([residual @ self.features(units[:, p], signs[p]) for p in parts])
         ratios: Array = 2 * sums / (len(self.y) * lam)
         return ratios
 
