@@ -7,9 +7,9 @@ import pandas as pd
 from analysis.folder import Json
 from analysis.inference import MIN_SEEDS
 from analysis.loading import Results
-from analysis.tables.claims import is_teacher
 from analysis.tables.comparison import AS_GOOD
 from analysis.tables.theory import cost_exponent, crossing
+from analysis.tables.verdicts import is_teacher
 from analysis.words import counted, layers, metric_name, number, series
 
 _MOST_TASKS = 6

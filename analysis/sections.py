@@ -13,9 +13,9 @@ from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
 from analysis.folder import Json
 from analysis.inference import MIN_SEEDS
 from analysis.loading import Results
-from analysis.tables.claims import is_teacher
 from analysis.tables.comparison import AS_GOOD
 from analysis.tables.theory import PAPER_TARGET
+from analysis.tables.verdicts import is_teacher
 
 _MOST_TASK_FIGURES = 12
 
