@@ -10,14 +10,14 @@ from analysis.loading import Results
 from analysis.tables.comparison import AS_GOOD
 from analysis.tables.theory import cost_exponent, crossing
 from analysis.tables.verdicts import is_teacher
-from analysis.words import counted, layers, metric_name, number, series
+from analysis.words import counted, layers, learner, metric_name, number, series
 
-_MOST_TASKS = 6
+_MOST_SENTENCES = 8
 
 
 def _depths(hidden_layers: pd.Index) -> str:
     values = list(hidden_layers)
-    return layers(values[0]) if len(values) == 1 else f"{series(values)} hidden layers (a tie)"
+    return layers(values[0]) if len(values) == 1 else f"{series(values)} hidden layers each"
 
 
 def _default_depth(rows: pd.DataFrame) -> str:
@@ -32,6 +32,10 @@ def _default_depth(rows: pd.DataFrame) -> str:
     top = totals[totals["inside"] == totals["inside"].max()]
     top = top[top["leads"] == top["leads"].max()]
     lead = f"on validation in {top['leads'].iloc[0]} of {counted(conditions, 'condition')}"
+    if len(top) > 1:
+        lead += " (a tie)"
+    if (rows["standing"] == "diverged").any():
+        lead += " (setting aside depths that diverged more often)"
     if seeds < MIN_SEEDS:
         return (
             f"{_depths(top.index)} led {lead}, but with {counted(seeds, 'seed')} the data cannot "
@@ -62,52 +66,56 @@ def grid(standings: pd.DataFrame, sensitivity: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _at(rows: pd.DataFrame) -> str:
-    return f"d = {series(rows['d'])}"
+def _ratios(rows: pd.DataFrame) -> str:
+    pairs = rows.dropna(subset="depth3_over_depth2")[["d", "depth3_over_depth2"]]
+    return series(f"{number(ratio)}× (d = {d})" for d, ratio in pairs.itertuples(False))
 
 
 def _sample_finding(task: str, start: str, rows: pd.DataFrame) -> str:
-    subject = f"On {task}, depth 3" + ("" if start == "random" else f" from the {start} start")
+    origin = "" if start == "random" else f" from the {start} start"
+    subject = f"On {task} ({counted(rows['seeds'].min(), 'seed')}), depth 3{origin}"
     learned = rows[rows["depth3_learned"] > rows["seeds"] / 2]
-    ratios = rows.dropna(subset="depth3_over_depth2")
     if learned.empty:
-        other = rows[rows["depth2_learned"] > rows["seeds"] / 2]
-        rest = (
-            f"the depth-2 oracle did at {_at(other)}"
-            if len(other)
-            else "nor did the depth-2 oracle"
+        deep, shallow, cases = rows[["depth3_learned", "depth2_learned", "seeds"]].sum()
+        return (
+            f"{subject} reached ε in {deep} of {counted(cases, 'case')}, and the depth-2 oracle "
+            f"in {shallow}."
         )
-        return f"{subject} did not reach ε with the samples tried; {rest}."
+    parts = [f"{subject} learned at d = {series(learned['d'])}."]
+    if ratios := _ratios(rows):
+        parts.append(f"It needed {ratios} the samples that the depth-2 oracle did.")
     best = learned.sort_values(["depth2_fails_at", "d"]).iloc[-1]
     if best["depth2_fails_at"] >= 1 and not is_teacher(task):
-        times = (
-            "as many"
-            if best["depth2_fails_at"] == 1
-            else f"{number(best['depth2_fails_at'])}× as many"
+        parts.append(
+            f"At d = {best['d']} the depth-2 oracle fitted its data and still failed with "
+            f"{number(best['depth2_fails_at'])}× depth 3's samples."
         )
-        return (
-            f"{subject} learned at {_at(learned)}. At d = {best['d']} the depth-2 "
-            "oracle fitted its "
-            f"data and still failed with {times} samples."
+    elif not ratios:
+        both = (learned["depth2_learned"] > learned["seeds"] / 2).all()
+        why = (
+            "learned too, from the sizes tried"
+            if both
+            else "missed ε, but nothing shows that it lacked samples"
         )
-    if ratios.empty:
-        return (
-            f"{subject} learned at {_at(learned)}, but nothing shows that depth 2 lacked samples."
-        )
-    each = (
-        f"{number(r)}× (d = {d})" for d, r in ratios[["d", "depth3_over_depth2"]].itertuples(False)
-    )
-    return f"{subject} needed {series(each)} the samples that the depth-2 oracle did."
+        parts.append(f"The depth-2 oracle {why}.")
+    return " ".join(parts)
 
 
-def separation(ratios: pd.DataFrame, needed: pd.DataFrame) -> Iterator[str]:
-    for _, rows in list(ratios.groupby(["task", "start"]))[:_MOST_TASKS]:
-        yield _sample_finding(rows["task"].iloc[0], rows["start"].iloc[0], rows)
-    for task, rows in list(needed[~needed["task"].isin(ratios["task"])].groupby("task"))[
-        :_MOST_TASKS
-    ]:
-        reached = (rows["bound"] != "more than").sum()
-        yield f"On {task}, ε was reached in {reached} of {counted(len(rows), 'setting')}."
+def separation(ratios: pd.DataFrame, needed: pd.DataFrame) -> list[str]:
+    sentences = [
+        _sample_finding(rows["task"].iloc[0], rows["start"].iloc[0], rows)
+        for _, rows in ratios.groupby(["task", "start"])
+    ]
+    unpaired = needed[~needed["task"].isin(ratios["task"]) | (needed["hidden_layers"] > 2)]
+    for _, rows in unpaired.groupby(["task", "hidden_layers", "start"]):
+        first, reached = rows.iloc[0], rows["d"][rows["bound"] != "more than"]
+        outcome = f"learned at d = {series(reached)}" if len(reached) else "missed ε in most seeds"
+        sentences.append(
+            f"On {first['task']}, {learner(first['hidden_layers'], first['start'])} {outcome}."
+        )
+    if (more := len(sentences) - _MOST_SENTENCES) > 0:
+        sentences[_MOST_SENTENCES:] = [f"The tables have {counted(more, 'more comparison')}."]
+    return sentences
 
 
 def theory(bounds: pd.DataFrame) -> Iterator[str]:

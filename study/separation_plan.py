@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from analysis.folder import Json
 from study.config import Separation
 from study.errors import InputError
 from study.estimates import path_memory, path_seconds
@@ -127,6 +128,11 @@ class _Cell:
             "solver": "convex" if self.convex else "descent",
         }
 
+    def _clean_error(self, result: Json) -> float:
+        """The validation error, less what the known label noise adds to it."""
+        loss, error, noise = result["val_loss"], result["val_error"], self.block.noise**2
+        return float((loss - noise) / max(loss / error - noise, 1e-30) if noise else error)
+
     def tune_lambda(self, samples: int) -> Steps[float]:
         """Trace the path, and return its best validation error."""
 
@@ -143,7 +149,7 @@ class _Cell:
             job,
             lambda result: float(result["val_loss"]),
         )
-        errors = [float(result["val_error"]) for _, result in tried if result["status"] == "ok"]
+        errors = [self._clean_error(result) for _, result in tried if result["status"] == "ok"]
         return min(errors, default=math.inf)
 
     def _search(self, sizes: list[int], shown: str, steps: Steps[object]) -> Search:

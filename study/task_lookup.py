@@ -66,7 +66,8 @@ def _table(entry: TaskEntry, base: Path) -> Task:
     options = TableOptions.from_flags(**(entry.model_extra or {}))
     table = prepare(base / Path(entry.name).expanduser(), options)
     print(table.description)
-    return table_task(f"{entry.name}(target={table.encoder.target})", table.data)
+    given = options.model_dump(exclude_none=True) | {"target": table.encoder.target}
+    return table_task(f"{entry.name}({_listed(given)})", table.data)
 
 
 def _custom_function(name: str, base: Path) -> tuple[str, str, TaskFunction]:
@@ -86,36 +87,48 @@ def _custom_function(name: str, base: Path) -> tuple[str, str, TaskFunction]:
     return short_name, code, function
 
 
+def _value(function: TaskFunction, key: str, value: Any) -> Any:
+    """Built-in tasks' annotations are checked. For others, they only say what is to stay text."""
+    annotation = inspect.get_annotations(function).get(key)
+    try:
+        kind = TypeAdapter(annotation if function in BUILT_IN.values() else Any)
+        return kind.validate_python(value if annotation in (str, "str") else as_number(value))
+    except ValidationError as error:
+        raise InputError(f"{key}: {error.errors()[0]['msg']}, not {value}.") from None
+
+
+def _defaults(function: TaskFunction) -> dict[str, Any]:
+    declared = list(inspect.signature(function).parameters.values())[2:]
+    return {p.name: p.default for p in declared if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+
+
 def _parameters(function: TaskFunction, given: dict[str, Any], d: int | None) -> dict[str, Any]:
     """The task's own parameters, checked against its signature."""
-    declared = dict(list(inspect.signature(function).parameters.items())[2:])
-    if d is not None and declared.pop("d", None) is None:
-        raise InputError("a separation task needs a parameter d, and this one has none.")
-    values = {}
-    for key, value in given.items():
-        if key not in declared:
-            raise InputError(f"unknown parameter {key!r}. {suggestion(key, declared)}")
-        kind = declared[key].annotation if function in BUILT_IN.values() else Any
-        keep_text = declared[key].annotation in (str, "str")
-        try:
-            values[key] = TypeAdapter(kind).validate_python(
-                value if keep_text else as_number(value)
-            )
-        except ValidationError as error:
-            raise InputError(f"{key}: {error.errors()[0]['msg']}, not {value}.") from None
-    for key, parameter in declared.items():
-        if parameter.kind != parameter.VAR_KEYWORD and parameter.default is parameter.empty:
-            if key not in values:
-                raise InputError(f"the parameter {key!r} has no default. Give it a value.")
-        elif function in BUILT_IN.values():
-            values.setdefault(key, parameter.default)
-    return values
+    defaults, takes_any = _defaults(function), inspect.getfullargspec(function).varkw
+    if d is not None:
+        if "d" not in defaults and not takes_any:
+            raise InputError("a separation task needs a parameter d, and this one has none.")
+        if "d" in given:
+            raise InputError("in a separation study, dims sets d. Remove d from the task.")
+        defaults.pop("d", None)
+    for key in given:
+        if key not in defaults and not takes_any:
+            raise InputError(f"unknown parameter {key!r}. {suggestion(key, defaults)}")
+    for key, default in defaults.items():
+        if default is inspect.Parameter.empty and key not in given:
+            raise InputError(f"the parameter {key!r} has no default. Give it a value.")
+    values = {key: _value(function, key, value) for key, value in given.items()}
+    return defaults | values if function in BUILT_IN.values() else values
+
+
+def _listed(parameters: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in sorted(parameters.items()))
 
 
 def _label(name: str, function: TaskFunction, parameters: dict[str, Any]) -> str:
-    declared = inspect.signature(function).parameters
-    changed = [f"{k}={v}" for k, v in sorted(parameters.items()) if v != declared[k].default]
-    return f"{name}({', '.join(changed)})" if changed else name
+    defaults = _defaults(function)
+    changed = {k: v for k, v in parameters.items() if k not in defaults or v != defaults[k]}
+    return f"{name}({_listed(changed)})" if changed else name
 
 
 def _probe(function: TaskFunction, parameters: dict[str, Any]) -> Split | None:

@@ -72,7 +72,9 @@ def score_by_depth(runs: pd.DataFrame) -> Figure:
         _seeds_by_depth(ax, rows, "test_score", depths)
         for cell in tables.scores(rows).to_dict("records"):
             position, mean = depths.index(cell["hidden_layers"]), cell["test_score"]
-            bar = [[mean - cell["test_score_low"]], [min(cell["test_score_high"], 1) - mean]]
+            possible = (0 if cell["metric"] == "accuracy" else -np.inf, 1)
+            ends = np.clip([[cell["test_score_low"]], [cell["test_score_high"]]], *possible)
+            bar = np.abs(ends - mean)
             ax.errorbar(position + 0.1, mean, bar, fmt="o", color=colour(cell["hidden_layers"]))
         for depth, count in (
             rows.query("status == 'diverged'").value_counts("hidden_layers").items()

@@ -67,7 +67,7 @@ def panels(
     if count == 0:
         raise ValueError("There are no finished runs to draw.")
     columns, rows = min(count, per_row), -(-count // per_row)
-    figure = Figure((COLUMN if count == 1 else PAGE, rows * height + 0.6), layout="constrained")
+    figure = Figure((COLUMN if columns == 1 else PAGE, rows * height + 0.6), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **share).ravel())
     for spare in axes[count:]:
         spare.remove()

@@ -31,10 +31,10 @@ def verdict(holds: object, fails: object, seeds: int) -> str:
 
 
 def _best_set(standings: pd.DataFrame) -> Iterator[Claim]:
-    rivals = standings.groupby(["task", "budget"])["hidden_layers"].transform("size") > 1
-    two = standings[rivals & standings["task"].isin([PARITY, REGRESSION])].query(
-        "hidden_layers == 2"
-    )
+    conditions = standings.groupby(["task", "budget"])["leader"]
+    ranked = (conditions.transform("size") > 1) & conditions.transform("any")
+    two = standings[ranked & standings["task"].isin([PARITY, REGRESSION])]
+    two = two[two["hidden_layers"] == 2]
     if two.empty:
         return
     inside = two["in_best_set"].sum()

@@ -1,5 +1,6 @@
 """Sample complexity: who learned, why not, and with how many samples."""
 
+import statistics
 from typing import Any
 
 import numpy as np
@@ -104,7 +105,7 @@ def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
 def sample_ratios(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     """Depth 3 against the depth-2 oracle, seed by seed; medians, with the range over seeds.
 
-    `depth3_over_depth2` is the ratio of samples needed, if both learned in every seed.
+    `depth3_over_depth2` is the ratio of samples needed, if every seed bracketed both thresholds.
     `depth2_fails_at` is the largest multiple of depth 3's samples at which depth 2 fitted its data
     and still failed: the evidence of separation. It is 0 for a seed that gives none.
     """
@@ -112,27 +113,27 @@ def sample_ratios(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     pairs = seeds.query("hidden_layers == 2").merge(
         seeds.query("hidden_layers == 1"), on=["task", "d", "seed"], suffixes=("", "_2")
     )
-    pairs["learned"], pairs["learned_2"] = (
-        np.isfinite(pairs["needed"]),
-        np.isfinite(pairs["needed_2"]),
-    )
-    pairs["ratio"] = (pairs["needed"] / pairs["needed_2"]).where(
-        pairs["learned"] & pairs["learned_2"]
-    )
+    pairs["learned"] = np.isfinite(pairs["needed"])
+    pairs["learned_2"] = np.isfinite(pairs["needed_2"])
+    # Learning at the smallest size tried puts no lower bound on the threshold.
+    bracketed = (pairs["needed"] > pairs["least"]) & (pairs["needed_2"] > pairs["least_2"])
+    measured = pairs["learned"] & pairs["learned_2"] & bracketed
+    pairs["ratio"] = (pairs["needed"] / pairs["needed_2"]).where(measured)
     pairs["fails_at"] = pairs["overfit_2"] / pairs["needed"]
     pairs["reverse"] = pairs["overfit"] / pairs["needed_2"]
     table = pairs.groupby(["task", "d", "start"]).agg(
         seeds=("seed", "size"),
         depth3_learned=("learned", "sum"),
         depth2_learned=("learned_2", "sum"),
+        measured=("ratio", "count"),
         depth3_over_depth2=("ratio", "median"),
         depth3_over_depth2_low=("ratio", "min"),
         depth3_over_depth2_high=("ratio", "max"),
-        depth2_fails_at=("fails_at", "median"),
+        depth2_fails_at=("fails_at", statistics.median_low),
         depth2_fails_at_low=("fails_at", "min"),
         depth2_fails_at_high=("fails_at", "max"),
-        depth3_fails_at=("reverse", "median"),
+        depth3_fails_at=("reverse", statistics.median_low),
     )
-    partial = table[["depth3_learned", "depth2_learned"]].min(axis=1) < table["seeds"]
+    partial = table.pop("measured") < table["seeds"]
     table.loc[partial, table.columns.str.startswith("depth3_over")] = np.nan
     return table.reset_index()

@@ -50,7 +50,11 @@ def _no_reverse(task: str, rows: pd.DataFrame) -> Claim:
     return Claim(
         f"Depth 3 needs about as few samples as depth 2 on {task}",
         f"Theorem 5.2: polynomially related (read here as within {_ABOUT_AS_FEW}×)",
-        "; ".join(f"d = {d}: {number(r)}×" for d, r in zip(rows["d"], ratios, strict=True)),
+        "; ".join(
+            f"d = {d}: "
+            + ("a threshold lies outside the sizes tried" if pd.isna(r) else f"{number(r)}×")
+            for d, r in zip(rows["d"], ratios, strict=True)
+        ),
         verdict(
             (ratios <= _ABOUT_AS_FEW).all(),
             (rows[["depth3_over_depth2", "depth3_fails_at"]] > _ABOUT_AS_FEW).to_numpy().any(),

@@ -21,7 +21,14 @@ MAX_BYTES = 1_000_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 10_000
 
-_NAMES = {"\t": "tab", " ": "space", ",": "comma", ";": "semicolon"}
+_NO_SEPARATOR = "\x1f"
+_FORMS = {
+    "\t": "tab-separated",
+    " ": "space-separated",
+    ",": "comma-separated",
+    ";": "semicolon-separated",
+    _NO_SEPARATOR: "one-column",
+}
 # Legacy code pages cannot be told apart reliably, so any other must be named.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _RUN_OF_NUMBERS = r"(?:[-+.\d?][-+.\deE]* {2,})+[-+.\deE? ]+"
@@ -92,41 +99,43 @@ def _split(lines: Iterable[str], separator: str, quote: str) -> Iterator[tuple[i
         ) from None
 
 
-def _delimited(path: Path, options: ReadOptions) -> Cells:
+def _dialect(lines: list[str], given: str | None, lone_name: str | None) -> tuple[str, str]:
+    """The separator and the quote."""
+    if lone_name and "".join(lines[:1]).strip().strip('"').casefold() == lone_name.casefold():
+        return _NO_SEPARATOR, '"'
+    sample, choices = "".join(lines[:100])[:50_000], [given or ",", ";", "\t", "|", " "]
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=choices)
+    return given or (dialect and dialect.delimiter) or ",", (dialect and dialect.quotechar) or '"'
+
+
+def _delimited(path: Path, options: ReadOptions, lone_name: str | None) -> Cells:
     text, encoding = _decode(path.read_bytes(), options.encoding)
     lines = list(io.StringIO(text.removeprefix("\ufeff"), newline=None))
     del text
-    sample = "".join(lines[:100])[:50_000]
-    dialect = clevercsv.Sniffer().sniff(
-        sample, delimiters=[options.sep or ",", ";", "\t", "|", " "]
-    )
-    separator = options.sep or (dialect and dialect.delimiter) or ","
-    quote = (dialect and dialect.quotechar) or '"'
-    _check_size(
-        len(lines), lines[len(lines) // 2].count(separator) * (separator != " ") if lines else 0
-    )
+    separator, quote = _dialect(lines, options.sep, lone_name)
+    if lines and separator != " ":  # refuse before the slow part
+        _check_size(len(lines), lines[len(lines) // 2].count(separator))
     frame = _frame(_split(lines, separator, quote))
-    if (
-        separator == "\t"
-        and not options.sep
-        and frame[0][1:].str.fullmatch(_RUN_OF_NUMBERS).mean() > 0.9
-    ):
+    sniffed_tabs = separator == "\t" and not options.sep
+    if sniffed_tabs and frame[0].tail(100).str.fullmatch(_RUN_OF_NUMBERS).mean() > 0.5:
         separator = " "  # aligned columns, with a stray tab among the spaces
         frame = _frame(_split(lines, separator, quote))
-    return Cells(
-        frame, f"{_NAMES.get(separator, separator)}-separated {encoding} text", None, separator
-    )
+    form = _FORMS.get(separator, f"{separator}-separated")
+    return Cells(frame, f"{form} {encoding} text", None, separator)
 
 
 def _parquet(path: Path) -> Cells:
     metadata = pq.read_metadata(path)
     _check_size(metadata.num_rows, metadata.num_columns)
-    table = pq.read_table(path)
+    flat = [field.name for field in pq.read_schema(path) if not pa.types.is_nested(field.type)]
+    table = pq.read_table(path, columns=flat)
     columns = {
         i: column.cast(pa.large_string()).to_pandas() for i, column in enumerate(table.columns)
     }
     text = pd.DataFrame(columns).fillna("").apply(lambda column: column.str.strip())
-    return Cells(text.set_axis(text.index + 1), "Parquet", table.column_names)
+    nested = [name for name in pq.read_schema(path).names if name not in flat]
+    form = "Parquet" + f" without its nested columns ({', '.join(nested)})" * bool(nested)
+    return Cells(text.set_axis(text.index + 1), form, table.column_names)
 
 
 def _workbook(path: Path, sheet: str | None) -> Cells:
@@ -152,7 +161,8 @@ def _workbook(path: Path, sheet: str | None) -> Cells:
         return Cells(_frame(enumerate(rows, 1)).fillna(""), f"sheet {sheet!r} of a workbook")
 
 
-def read_cells(path: Path, options: ReadOptions) -> Cells:
+def read_cells(path: Path, options: ReadOptions, lone_name: str | None = None) -> Cells:
+    """A file whose first line is `lone_name` has one column, and so no separator to find."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     if (size := path.stat().st_size) > MAX_BYTES:
@@ -167,6 +177,6 @@ def read_cells(path: Path, options: ReadOptions) -> Cells:
             return _parquet(path)
         if path.suffix.lower() in (".xlsx", ".xlsm"):
             return _workbook(path, options.sheet)
-        return _delimited(path, options)
+        return _delimited(path, options, lone_name)
     except (pa.ArrowException, zipfile.BadZipFile, KeyError, OSError) as error:
         raise InputError(f"{path} cannot be read as a {path.suffix} table: {error}") from None

@@ -68,7 +68,7 @@ def _text_fault(names: pd.Series) -> str | None:
     known = names[names != ""]
     if known.head(2000).str.fullmatch(_DATE).mean() > 0.9:
         return "date"
-    return "identifier" if known.nunique() > max(FEW_VALUES, len(known) / 2) else None
+    return "identifier-like text" if known.nunique() > max(FEW_VALUES, len(known) / 2) else None
 
 
 def classify(
@@ -78,6 +78,8 @@ def classify(
     columns = Columns()
     for name in cells.columns:
         numbers = None if name in categorical else as_numbers(cells[name], notation)
+        if numbers is not None and numbers.nunique() == 1 and numbers.hasnans:
+            numbers = None  # a flag: one value, or blank
         if numbers is None:
             values = notation.categories(cells[name])
             distinct, empty = values.nunique(), (values == "").all()
@@ -96,7 +98,8 @@ def read_target(cells: pd.Series, notation: Notation, kind: str | None) -> pd.Se
     """Floats for a regression, or class names. Rows without a target are left out."""
     if kind == "regression" and len(others := notation.numbers(cells)[1]):
         raise InputError(f"{place(others)} is not a number, so this cannot be a regression.")
-    numbers = as_numbers(cells, notation)
+    mixed_classes = kind == "classification" and len(notation.numbers(cells)[1]) > 0
+    numbers = None if mixed_classes else as_numbers(cells, notation)
     if numbers is not None and numbers.count():
         numbers = numbers.dropna()
         codes = numbers.nunique() <= _MOST_CLASS_CODES and (numbers % 1 == 0).all()

@@ -27,6 +27,7 @@ class Encoder(BaseModel):
     columns: list[str]
     """Every column of the file, for reading one without a header."""
     has_header: bool
+    separator: str | None = None
     decimal: str
     missing: list[str]
     numeric: dict[str, Numeric]

@@ -1,6 +1,5 @@
 """`depthsep predict`: a saved network applied to raw rows."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,45 +13,18 @@ from analysis.words import counted, series
 from study.errors import InputError
 from study.tables.columns import Columns
 from study.tables.encoder import Encoder, category_codes
+from study.tables.new_rows import read_new_rows
 from study.tables.options import ReadOptions
-from study.tables.reading import Table, match_column, read_table
-from study.tables.values import check_finite, place
+from study.tables.values import Notation, check_finite, place
 from trainables.data import Array
 
 _TILE = 2048
 
 
-def _by_position(table: Table, encoder: Encoder) -> pd.DataFrame:
-    layouts = (encoder.columns, [name for name in encoder.columns if name != encoder.target])
-    for names in layouts:
-        if len(names) == table.cells.shape[1]:
-            return table.cells.set_axis(names, axis=1)
-    raise InputError(
-        f"Without a header the file needs the {len(encoder.columns)} columns that fit "
-        "saw, in order "
-        f"(the target may be left out), but it has {table.cells.shape[1]}."
-    )
-
-
-def _inputs(table: Table, encoder: Encoder, options: ReadOptions) -> pd.DataFrame:
-    if not table.has_header and (options.header is False or not encoder.has_header):
-        return _by_position(table, encoder)
-    found = {
-        name: match_column(name, list(table.cells.columns))
-        for name in (*encoder.numeric, *encoder.categorical)
-    }
-    if absent := [name for name, column in found.items() if column is None]:
-        raise InputError(
-            f"The file lacks the columns {series(absent)}. It was read as {table.description}. "
-            "If it has the columns in their first order but no header, use --no-header."
-        )
-    return pd.DataFrame({name: table.cells[column] for name, column in found.items()})
-
-
-def _columns(cells: pd.DataFrame, table: Table, encoder: Encoder) -> Columns:
+def _columns(cells: pd.DataFrame, notation: Notation, encoder: Encoder) -> Columns:
     columns, unseen = Columns(), {}
     for name, how in encoder.numeric.items():
-        columns.numeric[name], others = table.notation.numbers(cells[name])
+        columns.numeric[name], others = notation.numbers(cells[name])
         check_finite(columns.numeric[name])
         if len(others) and not how.codes:
             raise InputError(
@@ -60,7 +32,7 @@ def _columns(cells: pd.DataFrame, table: Table, encoder: Encoder) -> Columns:
             )
         unseen[name] = len(others)
     for name, known in encoder.categorical.items():
-        columns.categorical[name] = table.notation.categories(cells[name])
+        columns.categorical[name] = notation.categories(cells[name])
         unseen[name] = int((category_codes(columns.categorical[name], known) < 0).sum())
     if counts := [f"{name} ({counted(count, 'row')})" for name, count in unseen.items() if count]:
         print(f"Values that the network has not seen, treated as unknown: {series(counts)}.")
@@ -97,12 +69,9 @@ def predict_file(folder: Path, path: Path, options: ReadOptions, out: Path) -> N
         raise InputError(
             f"{folder / 'model.safetensors'} cannot be read ({error}). Run fit again."
         ) from None
-    table = read_table(path, options, encoder.columns, encoder.decimal)
-    markers = [*table.notation.missing, *encoder.missing]
-    table = replace(table, notation=replace(table.notation, missing=markers))
+    table = read_new_rows(path, options, encoder)
     print(f"Read {path.name} as {table.description}.")
-    cells = _inputs(table, encoder, options)
-    x = encoder.encode(_columns(cells, table, encoder), cells.index)
+    x = encoder.encode(_columns(table.cells, table.notation, encoder), table.cells.index)
     outputs = np.vstack(
         [_outputs(weights, x[top : top + _TILE]) for top in range(0, len(x), _TILE)]
     )

@@ -69,6 +69,7 @@ def _fit_encoder(table: Table, columns: Columns, target: pd.Series, train: pd.In
         target=str(target.name),
         columns=list(table.cells.columns),
         has_header=table.has_header,
+        separator=table.separator,
         decimal=table.notation.decimal,
         missing=list(table.notation.missing),
         numeric={name: fit_numeric(v.loc[train]) for name, v in columns.numeric.items()},
@@ -115,7 +116,7 @@ def _column_notes(columns: Columns, gaps: dict[str, int]) -> list[str]:
 
 
 def prepare(path: Path, options: TableOptions) -> Prepared:
-    table = read_table(path, options, [options.target])
+    table = read_table(path, options)
     name = find_column(options.target, table, "target")
     target = read_target(table.cells[name], table.notation, options.kind)
     _check_target(target)

@@ -8,6 +8,7 @@ import pandas as pd
 from study.errors import InputError
 
 MIN_ROWS = 30
+_MOST_LEVELS = 25
 TRAIN, VALIDATION, TEST = 0, 1, 2
 _CYCLE = np.array([TRAIN, TEST, TRAIN, VALIDATION, TRAIN])
 
@@ -20,8 +21,9 @@ def copies(values: pd.DataFrame) -> pd.Series:
 
 def repeats_by_chance(features: pd.DataFrame) -> bool:
     """With few possible inputs, equal rows are separate observations rather than copies."""
-    combinations = sum(math.log(count) for count in features.nunique(dropna=False))
-    return combinations <= math.log(10 * len(features))
+    counts = features.nunique(dropna=False)
+    few = sum(map(math.log, counts)) <= math.log(10 * len(features))
+    return few and counts.max() <= _MOST_LEVELS
 
 
 def assign(target: pd.Series, groups: pd.Series) -> pd.Series:

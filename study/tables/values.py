@@ -64,8 +64,8 @@ def is_number(cells: pd.Series) -> pd.Series:
     return parse_numbers(cells, ".").notna() | parse_numbers(cells, ",").notna()
 
 
-def decimal_mark(frame: pd.DataFrame, usual: str | None) -> str:
-    """The mark that the numbers settle. 1,234 settles nothing; `usual` then decides, if given."""
+def decimal_mark(frame: pd.DataFrame, separator: str | None, known: str | None = None) -> str:
+    """The mark that the numbers settle. 1,234 settles nothing, and then only a `known` mark can."""
     votes, doubt = {".": 0, ",": 0}, None
     for name, cells in frame.iloc[:: max(1, len(frame) // _SAMPLE_ROWS)].items():
         dot, comma = parse_numbers(cells, "."), parse_numbers(cells, ",")
@@ -74,7 +74,7 @@ def decimal_mark(frame: pd.DataFrame, usual: str | None) -> str:
         votes["."] += int((dot.notna() & comma.isna()).sum())
         votes[","] += int((comma.notna() & dot.isna()).sum())
         unsure = cells[dot.notna() & comma.notna() & (dot != comma)]
-        if len(unsure) and (usual is None or (usual == "." and "," in unsure.iloc[0])):
+        if len(unsure) and not known and (separator == ";" or "," in unsure.iloc[0]):
             doubt = f"Line {unsure.index[0]}, column {name!r}: {unsure.iloc[0]}"
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
@@ -82,7 +82,7 @@ def decimal_mark(frame: pd.DataFrame, usual: str | None) -> str:
         raise InputError(
             f"{doubt} may have decimals or thousands. Say which with --decimal . or --decimal ,"
         )
-    return usual or "."
+    return known or "."
 
 
 def _category(text: str) -> str:
@@ -102,6 +102,8 @@ class Notation:
         cells = cells.mask(cells.isin(self.missing), "")
         values = parse_numbers(cells, self.decimal)
         others = cells[values.isna()]
+        markers = parse_numbers(pd.Series(list(self.missing), dtype="str"), ".")
+        values = values.mask(values.isin(markers))  # -999 also marks -999.0
         return values, others[~others.str.lower().isin(NUMERIC_GAPS)]
 
     def categories(self, cells: pd.Series) -> pd.Series:

@@ -39,15 +39,17 @@ def test_medians_intervals_and_censoring():
     [
         (study([9999] * 3, [200] * 3), 4, "holds", "still failed with 4×"),
         (study([9999] * 3, [200] * 3, fits=False), 0, "undecided", "nothing shows"),
+        (study([1] * 3, [1] * 3, task="teacher"), 0, "undecided", "learned too"),
+        (study([800] * 3, [200] * 3), 2, "holds", "needed 0.250×"),
         (study([9999] * 2, [200] * 2), 4, "undecided", "still failed"),
         (study([200] * 3, [400] * 3), 0.25, "does not hold", "needed 2×"),
-        (study([9999] * 3, [9999] * 3), 0, "undecided", "did not reach"),
+        (study([9999] * 3, [9999] * 3), 0, "undecided", "reached ε in 0 of 3"),
         (study([200] * 3, [400] * 3, task="teacher"), 0.25, "holds", "needed 2×"),
-        (study([100] * 3, [9999] * 3, task="teacher"), 0, "does not hold", "did not reach"),
+        (study([100] * 3, [9999] * 3, task="teacher"), 0, "does not hold", "reached ε in 0 of 3"),
     ],
 )
 def test_only_a_failure_after_fitting_is_evidence(path, fails_at, verdict, words):
     ratios = tables.sample_ratios(path)
     assert ratios["depth2_fails_at"].item() == fails_at
     assert tables.claims(path=path)["verdict"].item() == verdict
-    assert words in next(findings.separation(ratios, tables.samples_needed(path)))
+    assert words in findings.separation(ratios, tables.samples_needed(path))[0]

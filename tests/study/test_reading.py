@@ -166,7 +166,8 @@ def test_useless_columns_and_rows_are_named(tmp_path):
     )
     text = read(tmp_path, frame).description
     assert (
-        "user_id (identifier), name (identifier), same (constant), void (empty), day (date)" in text
+        "user_id (identifier), name (identifier-like text), same (constant), void "
+        "(empty), day (date)" in text
     )
     assert "2 rows without a target" in text
 
@@ -202,3 +203,14 @@ def test_a_table_is_a_separation_task_too(tmp_path):
     assert (
         analysis.load(tmp_path / "out").path[["d", "status"]].to_numpy().tolist() == [[6, "ok"]] * 2
     )
+
+
+def test_a_numeric_gap_marker_matches_by_value_and_a_flag_is_not_constant(tmp_path):
+    frame = CLEAN.fillna(-999.0).assign(flag=["1", ""] * 40)
+    summary = read(tmp_path, frame, missing=-999).summary
+    assert (summary["gaps"]["rate"], summary["categorical"]) == (1, ["town", "flag"])
+
+
+def test_copies_are_kept_together_with_a_single_input_too(tmp_path):
+    data = read(tmp_path, pd.concat([CLEAN[["size", "Price"]]] * 2)).data
+    assert not set(data.train.x[:, 0]) & set(data.test.x[:, 0])

@@ -90,3 +90,11 @@ def test_a_busy_or_newer_folder_is_refused_untouched(tmp_path):
     (tmp_path / "manifest.json").write_text(newer := json.dumps({"format_version": 2}))
     assert "format version 2" in depthsep(*arguments, status=2)[1]
     assert (records(tmp_path), (tmp_path / "manifest.json").read_text()) == (before, newer)
+
+
+def test_a_custom_task_may_take_any_parameters(tmp_path):
+    code = "def make(rows, generator, **more):\n    x = [[i] for i in range(rows)]\n"
+    (tmp_path / "mine.py").write_text(code + "    return x, [i / more['a'] for i in range(rows)]")
+    trained(tmp_path / "out", tmp_path, tasks={"name": "mine.py:make", "a": "2K"})
+    runs = analysis.load(tmp_path / "out").runs
+    assert (set(runs["task"]), set(runs["status"])) == ({"mine.py:make(a=2000)"}, {"ok"})
