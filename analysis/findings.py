@@ -102,10 +102,9 @@ def _sample_finding(task: str, start: str, rows: pd.DataFrame) -> str:
 
 
 def separation(ratios: pd.DataFrame, needed: pd.DataFrame) -> list[str]:
-    sentences = [
-        _sample_finding(rows["task"].iloc[0], rows["start"].iloc[0], rows)
-        for _, rows in ratios.groupby(["task", "start"])
-    ]
+    pairs = [rows for _, rows in ratios.groupby(["task", "start"])]
+    pairs.sort(key=lambda rows: -rows["depth2_fails_at"].max())  # the strongest evidence first
+    sentences = [_sample_finding(r["task"].iloc[0], r["start"].iloc[0], r) for r in pairs]
     unpaired = needed[~needed["task"].isin(ratios["task"]) | (needed["hidden_layers"] > 2)]
     for _, rows in unpaired.groupby(["task", "hidden_layers", "start"]):
         first, reached = rows.iloc[0], rows["d"][rows["bound"] != "more than"]

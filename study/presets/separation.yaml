@@ -46,11 +46,13 @@ separation:
     seeds: *seeds
 
   # No reverse separation.
-  - tasks: teacher
-    dims: [2, 4, 6]
+  - &teacher
+    tasks: teacher
+    dims: [4, 6]
     sample_search: {min: 16, max: 2048, bisections: 1}
     lambda_trials: 5
     seeds: *seeds
+  - {<<: *teacher, dims: 2, sample_search: {min: 4, max: 2048, bisections: 1}}
 
   # Other families.
   - tasks: [sinusoid, ball]
@@ -58,6 +60,7 @@ separation:
     samples: [500, 2000]
     lambda_trials: 5
     seeds: *seeds
+  - {tasks: sinusoid, dims: 4, samples: 4000, lambda_trials: 5, seeds: *seeds}
 
   # The norm paper's own target. Depth 2 gets a fixed effort at the largest size.
   - &paper
