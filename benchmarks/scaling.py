@@ -9,7 +9,7 @@ from benchmarks.common import run_config, training_seconds
 
 
 def workers(scratch: Path) -> None:
-    config = {"grid": {"budgets": 20_000, "seeds": [0, 1]}}
+    config = {"grid": {"seeds": [0, 1, 2]}}
     whole = [run_config(config, scratch / str(n), "--workers", n).seconds for n in (1, 2)]
     training = [training_seconds(scratch / str(n)) for n in (1, 2)]
     print(
