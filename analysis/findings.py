@@ -163,9 +163,8 @@ def gaps(results: Results) -> Iterator[str]:
         kinds = results.missing.value_counts(["table", "reason"]).sort_index().reset_index()
         parts = series(f"{n:,} {table} {reason}" for table, reason, n in kinds.itertuples(False))
         yield (
-            f"This study is partial: {len(statuses):,} of up to {counted(planned, 'run')} "
-            "are stored. "
-            f"Missing so far: {parts}. Run the same command again to finish it."
+            f"This study is partial: {len(statuses):,} of up to {counted(planned, 'run')} are "
+            f"stored. Missing so far: {parts}. Run the same command again to finish it."
         )
     for status in ("diverged", "failed"):
         if count := (statuses == status).sum():

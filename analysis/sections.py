@@ -62,13 +62,12 @@ def grid_section(results: Results, compare: bool) -> Section:
     standings, sensitivity = tables.best_sets(runs), tables.sensitivity(runs)
     section.findings = [*findings.grid(standings, sensitivity)] if compare else []
     section.method = (
-        "Each run is scored at its best validation epoch. Depths are compared on "
-        "validation scores, "
-        "by t-tests paired by seed, with Holm's correction over all pairs and conditions at the 5% "
-        f"level; nothing is decided on fewer than {MIN_SEEDS} seeds. The best set holds the depths "
-        "that none beats. A depth is as good as any if it is shown to be within "
-        f"{AS_GOOD} of every "
-        "other. Regret is the validation leader's mean test score minus this depth's."
+        "Each run is scored at its best validation epoch. Depths are compared on validation "
+        "scores, by t-tests paired by seed, with Holm's correction over all pairs and conditions "
+        f"at the 5% level; nothing is decided on fewer than {MIN_SEEDS} seeds. The best set holds "
+        "the depths that none beats. A depth is as good as any if it is shown to be within "
+        f"{AS_GOOD} of every other. Regret is the validation leader's mean test score minus this "
+        "depth's."
     )
     if (runs["status"] == "ok").any():
         _grid_figures(section, runs, results.curves)
@@ -131,14 +130,12 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
     needed, ratios = tables.samples_needed(path, epsilon), tables.sample_ratios(path, epsilon)
     section.findings = [*findings.separation(ratios, needed)]
     section.method = (
-        "Depth counts weight layers here, so depth 2 has one hidden layer. Errors are mean squared "
-        "errors over the target's variance, and learning means a test error of at most ε = "
-        f"{epsilon:g}. "
-        "Depth 2 gets the oracle, which picks among the λs tried on a fresh sample of its "
-        "own; deeper "
-        "networks choose λ on validation rows, which are extra to the samples counted. "
-        "A failure is "
-        "evidence of separation only if the network fitted its training data to ε."
+        "Depth counts weight layers here, so depth 2 has one hidden layer. Errors are mean "
+        "squared errors over the target's variance, and learning means a test error of at most ε "
+        f"= {epsilon:g}. Depth 2 gets the oracle, which picks among the λs tried on a fresh sample "
+        "of its own; deeper networks choose λ on validation rows, which are extra to the samples "
+        "counted. A failure is evidence of separation only if the network fitted its training "
+        "data to ε."
     )
     _separation_figures(section, path, epsilon, alpha)
     section.table(
@@ -180,11 +177,9 @@ def target_section(results: Results, epsilon: float) -> Section:
         section.table("paper_target", caption, tables.paper_target(results.path, epsilon))
     if len(bounds):
         section.method = (
-            "The bounds are for a squared error of "
-            f"{results.theory['epsilon'].iloc[0]:g} × ‖f_d‖². "
-            "With fewer samples than the lower bound, every depth-2 rule on the frontier "
-            "misses that "
-            "error at least half of the time; a bound under 1 says nothing."
+            f"The bounds are for a squared error of {results.theory['epsilon'].iloc[0]:g} × "
+            "‖f_d‖². With fewer samples than the lower bound, every depth-2 rule on the frontier "
+            "misses that error at least half of the time; a bound under 1 says nothing."
         )
         section.figure(
             "cost_bounds", "The cost of approximating f_d.", figures.cost_bounds, results.theory

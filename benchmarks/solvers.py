@@ -57,9 +57,8 @@ def engines() -> None:
             run(sawtooth(3, 2000, 1e-4, method, compute=Compute(engine=e))) for e in names
         )
         print(
-            f"widths {method.widths}: {tuned.seconds:.1f} s, "
-            f"{plain.seconds / tuned.seconds:.1f}x autograd; errors {tuned.relative_error:.3f} "
-            f"and {plain.relative_error:.3f}"
+            f"widths {method.widths}: {tuned.seconds:.1f} s, {plain.seconds / tuned.seconds:.1f}x "
+            f"autograd; errors {tuned.relative_error:.3f} and {plain.relative_error:.3f}"
         )
 
 

@@ -1,1 +1,3 @@
 """What to run, and running it. The command line is the public interface."""
+
+__all__: list[str] = []

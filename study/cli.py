@@ -103,6 +103,9 @@ def fit(
     quick: Annotated[bool, Option("--quick", help="A small search, for a first look.")] = False,
     kind: Annotated[str | None, Option(help="regression or classification.")] = None,
     drop: Annotated[list[str] | None, Option(help="A column to leave out; repeatable.")] = None,
+    keep: Annotated[
+        list[str] | None, Option(help="A column to use though it looks like an identifier.")
+    ] = None,
     categorical: Annotated[
         list[str] | None, Option(help="A column to read as categories; repeatable.")
     ] = None,
@@ -126,6 +129,7 @@ def fit(
         target=target,
         kind=kind,
         drop=drop,
+        keep=keep,
         categorical=categorical,
         sep=sep,
         encoding=encoding,

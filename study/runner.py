@@ -50,8 +50,8 @@ def dry_run(plan: Plan, store: Store, where: Where) -> None:
     seconds = 0 if agenda.finished else _START_SECONDS + agenda.seconds_left / workers
     print(
         f"{agenda.total_runs:,} runs, {agenda.done_runs:,} stored, "
-        f"{agenda.total_runs - agenda.done_runs:,} to train: "
-        f"about {duration(seconds)} on {workers} worker{'s' * (workers > 1)}."
+        f"{agenda.total_runs - agenda.done_runs:,} to train: about {duration(seconds)} on "
+        f"{workers} worker{'s' * (workers > 1)}."
     )
 
 

@@ -81,10 +81,6 @@ def records(folder):
     return {path.name: path.stat().st_mtime_ns for path in (folder / "runs").glob("*.json")}
 
 
-def table(folder, name):
-    return pd.read_parquet(folder / f"{name}.parquet").drop(columns=TIMINGS, errors="ignore")
-
-
 def work_off(agenda, sources, order=iter):
     while not agenda.finished:
         jobs = [job for batch in iter(lambda: agenda.take(1), []) for job in batch]

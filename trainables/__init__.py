@@ -1,1 +1,3 @@
 """One run as a plain function: tasks, networks, solvers, constructions and bounds."""
+
+__all__: list[str] = []

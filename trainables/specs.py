@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
 from trainables.budgets import Rounding
 
@@ -106,7 +106,7 @@ class TheorySpec(_Spec):
     epsilon: float = 0.25
 
 
-Spec = Annotated[GridSpec | PathSpec | TheorySpec, Field(discriminator="kind")]
+Spec = GridSpec | PathSpec | TheorySpec
 
 
 def stack_key(spec: Spec) -> str:

@@ -20,7 +20,7 @@ _DAY = (
 )
 _DATE = rf"(?i)(?:{_DAY})(?:[ T,]+\d\d?:\d\d.*)?|\d\d?:\d\d(?::\d\d)?"
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|index|no|nr|key|row|uuid)[\W_]*$|^unnamed|^__index)|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|no|nr)[\W_]*$|^(index|key|row)$|^unnamed|^__index)|[a-z]I[dD]$"
 )
 
 
@@ -45,20 +45,17 @@ def as_numbers(cells: pd.Series, notation: Notation) -> pd.Series | None:
         )
     if values.nunique() > FEW_VALUES and (len(others) < values.count() or others.nunique() <= 3):
         raise InputError(
-            f"{place(others)} is not a number, but most of the column is. Fix it, "
-            "or mark it as "
-            "a gap with --missing, or use --categorical or --drop on the column."
+            f"{place(others)} is not a number, but most of the column is. Fix it, or mark it as a "
+            "gap with --missing, or use --categorical or --drop on the column."
         )
     return None
 
 
 def _numeric_fault(name: str, values: pd.Series, alone: bool) -> str | None:
     known = values.dropna().to_numpy()
-    if (
-        len(known) <= FEW_VALUES
-        or (known % 1 != 0).any()
-        or len(np.unique(known)) < 0.95 * len(known)
-    ):
+    if len(known) <= FEW_VALUES or (known % 1 != 0).any():
+        return None
+    if len(np.unique(known)) < 0.95 * len(known):
         return None
     counter = known[0] in (0, 1) and (np.diff(known) > 0).all() and known[-1] <= 1.1 * len(known)
     return "identifier" if _ID_NAME.search(name) or (counter and not alone) else None
@@ -72,7 +69,11 @@ def _text_fault(names: pd.Series) -> str | None:
 
 
 def classify(
-    cells: pd.DataFrame, notation: Notation, categorical: list[str], first_copy: pd.Series
+    cells: pd.DataFrame,
+    notation: Notation,
+    categorical: list[str],
+    kept: list[str],
+    first_copy: pd.Series,
 ) -> Columns:
     """`first_copy` marks rows that repeat no earlier one, as repeats would hide an identifier."""
     columns = Columns()
@@ -83,10 +84,12 @@ def classify(
         if numbers is None:
             values = notation.categories(cells[name])
             distinct, empty = values.nunique(), (values == "").all()
-            fault = None if name in categorical else _text_fault(values[first_copy])
+            fault = _text_fault(values[first_copy])
         else:
             values, distinct, empty = numbers, numbers.nunique(), numbers.isna().all()
             fault = _numeric_fault(name, numbers[first_copy], alone=cells.shape[1] == 1)
+        if name in categorical or name in kept:
+            fault = None
         if fault := "empty" if empty else "constant" if distinct == 1 else fault:
             columns.dropped[name] = fault
         else:

@@ -9,7 +9,7 @@ from analysis.formats import to_csv
 from analysis.loading import load
 from analysis.tables.comparison import AS_GOOD
 from study import runner
-from study.config import Config, Grid, TaskEntry, Tuning
+from study.config import Config, Grid, TaskEntry, TrainingOverrides, Tuning
 from study.errors import InputError, StudyError
 from study.grid_plan import grid_searches
 from study.plan import Plan, compute_for
@@ -42,6 +42,7 @@ def _grids(task: Task, limit: int, quick: bool) -> list[Grid]:
             f"--max-params: {limit} is too small. With {task.inputs} inputs after encoding, the "
             f"smallest network has {size(1, 1)} parameters."
         )
+    epochs = task.protocol.max_epochs // (2 if quick else 1)
     grids = []
     for budget in (limit, limit // 8) if quick else (limit, limit // 4, limit // 16):
         depths = [
@@ -54,6 +55,7 @@ def _grids(task: Task, limit: int, quick: bool) -> list[Grid]:
                 budgets=[budget],
                 seeds=[0, 1] if quick else [0, 1, 2],
                 rounding="at_most",
+                training=TrainingOverrides(max_epochs=epochs, patience=epochs // 2),
                 tune=Tuning(trials=3 if quick else 5, parameters=["weight_decay"], compare=False),
             )
             grids.append(grid)

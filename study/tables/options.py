@@ -49,4 +49,5 @@ class TableOptions(ReadOptions):
     target: Text
     kind: Literal["regression", "classification"] | None = None
     drop: Many[Text] | None = None
+    keep: Many[Text] | None = None
     categorical: Many[Text] | None = None

@@ -170,6 +170,7 @@ def test_useless_columns_and_rows_are_named(tmp_path):
         "(empty), day (date)" in text
     )
     assert "2 rows without a target" in text
+    assert "user_id" in read(tmp_path, frame, keep="user_id").summary["numeric"]
 
 
 def test_copies_never_straddle_the_split_and_only_training_rows_set_the_scale(tmp_path):
