@@ -43,8 +43,8 @@ def _default_depth(rows: pd.DataFrame) -> str:
         )
     rivals = totals.drop(top.index).query(f"inside == {top['inside'].iloc[0]}").index
     doubt = (
-        f" {counted(seeds, 'seed')} cannot tell that from {series(rivals, 'or')}, which is not to "
-        "say that they are as good."
+        f" With {counted(seeds, 'seed')}, networks of {series(rivals)} layers were in it as often: "
+        "the data does not separate them, which is not to say that they are as good."
         if len(rivals)
         else ""
     )

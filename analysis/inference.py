@@ -69,11 +69,13 @@ def median_ranks(count: int) -> tuple[int, int, int, float]:
     return count // 2, low, count - 1 - low, float(1 - 2 * stats.binom.cdf(low, count, 0.5))
 
 
-def bootstrap_intervals(values: Array) -> tuple[Array, Array]:
-    """Seeded percentile intervals for each column's mean, resampling rows."""
+def share_intervals(values: Array) -> tuple[Array, Array]:
+    """Seeded bootstrap intervals for the mean of each column of shares, resampling rows."""
     if len(values) < MIN_SEEDS or not values.size:
         return np.full(values.shape[1], np.nan), np.full(values.shape[1], np.nan)
     interval = stats.bootstrap(
         (values,), np.nanmean, n_resamples=2000, batch=50, method="percentile", rng=0
     ).confidence_interval
-    return interval.low, interval.high
+    # Resampling seeds that all agree shows no doubt, so allow for outcomes not yet seen.
+    sure = (LEVEL / 2) ** (1 / len(values))
+    return np.minimum(interval.low, sure), np.maximum(interval.high, 1 - sure)

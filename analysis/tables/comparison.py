@@ -143,7 +143,7 @@ def win_probabilities(runs: pd.DataFrame) -> pd.DataFrame:
     table: list[tuple[Any, ...]] = []
     for place, rows in _scored(runs).groupby(["task", "settings"]):
         wins = _wins(rows)
-        low, high = inference.bootstrap_intervals(wins.to_numpy(float))
+        low, high = inference.share_intervals(wins.to_numpy(float))
         columns = zip(wins.columns, wins.count(), wins.mean(), low, high, strict=True)
         table += [(*place, *pair, *values) for pair, *values in columns]
     names = "task settings hidden_layers versus seeds probability probability_low probability_high"

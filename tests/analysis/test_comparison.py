@@ -60,6 +60,8 @@ def test_a_planted_winner_is_found_and_other_data_gives_other_words():
     regret = tables.robustness(runs).set_index("hidden_layers")["mean_regret"]
     assert regret[[2, 8]].tolist() == pytest.approx([0, 0.1], abs=0.015)
     assert tables.win_probabilities(runs).query("hidden_layers == 2")["probability"].min() == 1
+    surest = tables.win_probabilities(runs)["probability_low"].max()
+    assert surest == pytest.approx(stats.binomtest(10, 10).proportion_ci().low)
 
 
 def test_ranks_on_validation_and_reports_on_test():
