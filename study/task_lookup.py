@@ -89,7 +89,7 @@ def _custom_function(name: str, base: Path) -> tuple[str, str, TaskFunction]:
 
 def _value(function: TaskFunction, key: str, value: Any) -> Any:
     """Built-in tasks' annotations are checked. For others, they only say what is to stay text."""
-    annotation = inspect.get_annotations(function).get(key)
+    annotation: Any = inspect.get_annotations(function).get(key)
     try:
         kind = TypeAdapter(annotation if function in BUILT_IN.values() else Any)
         return kind.validate_python(value if annotation in (str, "str") else as_number(value))
