@@ -37,24 +37,18 @@ def cluster():
 
 
 def test_nodes_join_and_die_mid_study_and_the_tables_are_the_same(cluster, tmp_path):
-    (address, tell), config, out = cluster, custom(tmp_path, 400), tmp_path / "out"
+    (address, tell), config, out = cluster, custom(tmp_path, 40), tmp_path / "out"
     arguments = (*write(tmp_path, config), "--address", address)
     assert "too small" in depthsep(*arguments, "--wait", 1, status=2, **TOKEN)[1]
 
-    def nodes_seen():
-        return {
-            json.loads((out / "runs" / name).read_text())["result"]["node"] for name in records(out)
-        }
-
-    (tmp_path / "slow").touch()
-    tell("add")
-    process = start(*arguments, **TOKEN)
-    wait_until(lambda: records(out) or process.poll() is not None)
-    tell("add")
-    wait_until(lambda: len(nodes_seen()) == 2 or process.poll() is not None)
-    assert process.poll() is None, process.communicate()
+    (tmp_path / "hold").touch()  # runs wait, so that each node is in the middle of one
+    process = start(*arguments, "--wait", 300, **TOKEN)
+    for nodes in (1, 2):
+        tell("add")
+        wait_until(lambda nodes=nodes: len([*tmp_path.glob("node-*")]) == nodes)
+    assert not records(out)
     tell("remove")
-    (tmp_path / "slow").unlink()
+    (tmp_path / "hold").unlink()
     assert finish(process)[1] == ""
     assert_same_as_without_ray(tmp_path, config)
 

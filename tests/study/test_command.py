@@ -51,6 +51,10 @@ def make(rows, generator, folder: str, d=2):
             os.kill(os.getpid(), 9)
         if (folder / f"raise{seed}").exists():
             raise RuntimeError("no <data> today")
+        while (folder / "hold").exists():
+            import ray
+            (folder / f"node-{ray.get_runtime_context().get_node_id()}").touch()
+            time.sleep(0.1)
         time.sleep(0.1 * (folder / "slow").exists())
     x = torch.randn(rows, d, generator=generator)
     return x, x.sum(1)
