@@ -6,11 +6,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from analysis.folder import FolderError
+from analysis.errors import FolderError
 
 if TYPE_CHECKING:
     from analysis import figures, rules, tables
-    from analysis.loading import Results, load
+    from analysis.store.loading import Results, load
 
 __all__ = ["FolderError", "Results", "figures", "load", "rules", "tables"]
 
@@ -20,5 +20,5 @@ def __getattr__(name: str) -> Any:
     if name in ("figures", "rules", "tables"):
         return import_module(f"analysis.{name}")
     if name in ("Results", "load"):
-        return getattr(import_module("analysis.loading"), name)
+        return getattr(import_module("analysis.store.loading"), name)
     raise AttributeError(f"module 'analysis' has no attribute {name!r}")

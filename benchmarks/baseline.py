@@ -5,11 +5,11 @@ import copy
 import torch
 from torch import nn
 
-from trainables.budgets import width_for
 from trainables.data import Split
-from trainables.networks import random_network
-from trainables.sampling import grid_data
+from trainables.models.budgets import width_for
+from trainables.models.networks import random_network
 from trainables.specs import GridSpec
+from trainables.tasks.sampling import grid_data
 
 
 def _score(network: nn.Sequential, split: Split) -> float:

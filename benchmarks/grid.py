@@ -12,10 +12,10 @@ import torch
 
 from benchmarks import baseline
 from benchmarks.common import run_config
-from study.launch import SETTINGS, ray_session
-from study.manifest import cores, hardware
+from study.execution.launch import SETTINGS, ray_session
+from study.execution.manifest import cores, hardware
 from trainables.specs import GridSpec, TaskRef, Training
-from trainables.tasks import PROTOCOLS
+from trainables.tasks.built_in import PROTOCOLS
 
 
 def peak_flops() -> float:

@@ -7,7 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from analysis.folder import FORMAT_VERSION, INDEX, checksum, read_index, read_record, record_path
+from analysis.store.files import (
+    FORMAT_VERSION,
+    INDEX,
+    checksum,
+    read_index,
+    read_record,
+    record_path,
+)
 from benchmarks.common import measure, run_config
 
 

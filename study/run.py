@@ -6,7 +6,7 @@ from pathlib import Path
 if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).resolve().parent.parent)
     try:
-        from study.cli import main
+        from depthsep.cli import main
 
         main()
     except ModuleNotFoundError as error:

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from analysis.folder import MANIFEST
-from study.agenda import Agenda
-from study.config_file import parse_config
-from study.manifest import manifest
-from study.plan import make_plan
-from study.store import Store, write_json
+from analysis.store.files import MANIFEST
+from study.config.files import parse_config
+from study.execution.agenda import Agenda
+from study.execution.manifest import manifest
+from study.execution.store import Store, write_json
+from study.planning.plan import make_plan
 from trainables.execute import execute
 
 ROOT = Path(__file__).parent.parent

@@ -8,9 +8,9 @@ import pytest
 from ruamel.yaml import YAML
 
 import analysis
-from study import config
-from study.config_file import parse_config
-from study.tables.options import TableOptions
+from study.config import schema as config
+from study.config.files import parse_config
+from study.tabular.options import TableOptions
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -62,4 +62,7 @@ def test_the_lemma_table_names_real_code_and_tests():
             assert f"def {name}(" in tests
         else:
             package = "analysis" if name.startswith(("rules.", "tables.")) else "trainables"
+            package += {"cost": ".models", "bounds": ".theory", "constructions": ".theory"}.get(
+                name.split(".")[0], ""
+            )
             assert callable(pkgutil.resolve_name(f"{package}.{name}"))

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import analysis
-from analysis.report import write_report
-from study.tables.options import ReadOptions
-from study.tables.predict import predict_file
+from analysis.report.writing import write_report
+from depthsep.predicting import predict_file
+from study.tabular.options import ReadOptions
 from tests.helpers import ROOT
 
 FIXTURES = ROOT / "tests/fixtures"

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
-from trainables.bounds import run_theory
 from trainables.grid_run import run_grid
 from trainables.path_run import run_path
 from trainables.results import Result
-from trainables.sampling import Sources
 from trainables.specs import GridSpec, PathSpec, Spec, TheorySpec, stack_key
+from trainables.tasks.sampling import Sources
+from trainables.theory.bounds import run_theory
 
 _thread_pools = cache(ThreadpoolController)  # finding the pools takes milliseconds
 

@@ -10,14 +10,14 @@ import safetensors.torch
 from torch import nn
 
 from trainables.batches import batches, batches_per_epoch
-from trainables.budgets import width_for
 from trainables.data import Array, Dataset, Split
 from trainables.engines.base import Engine, Member
 from trainables.engines.choose import make_engine
-from trainables.networks import hidden_widths, random_network
+from trainables.models.budgets import width_for
+from trainables.models.networks import hidden_widths, random_network
 from trainables.results import GridResult
-from trainables.sampling import Sources, grid_data
 from trainables.specs import GridSpec, Training
+from trainables.tasks.sampling import Sources, grid_data
 
 _CURVE_GROWTH = 1.15
 

@@ -7,20 +7,20 @@ from dataclasses import replace
 import numpy as np
 from torch import nn
 
-from trainables import bounds
-from trainables.constructions import approximant
-from trainables.cost import balance, balanced_cost
 from trainables.data import Dataset, Split
 from trainables.engines.base import Member
 from trainables.engines.tuned import TunedEngine
-from trainables.networks import hidden_widths, random_network
+from trainables.models.cost import balance, balanced_cost
+from trainables.models.networks import hidden_widths, random_network
 from trainables.results import PathResult
-from trainables.sampling import Sources, path_data
 from trainables.solvers.convex import solve_convex
 from trainables.solvers.descent import Problem, descend
 from trainables.solvers.spectral import spectral_start
 from trainables.specs import Convex, Descent, PathSpec
-from trainables.tasks import cycle_count
+from trainables.tasks.built_in import cycle_count
+from trainables.tasks.sampling import Sources, path_data
+from trainables.theory import bounds
+from trainables.theory.constructions import approximant
 
 
 def _start(spec: PathSpec, method: Descent, data: Dataset) -> nn.Sequential:

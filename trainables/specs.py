@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from trainables.budgets import Rounding
+from trainables.models.budgets import Rounding
 
 PROTOCOL = 1
 """Part of every key. Raise it when a change to the code changes what a run computes."""

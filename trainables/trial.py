@@ -5,7 +5,7 @@ from typing import Any
 import ray
 from ray import tune
 
-from trainables.sampling import Sources
+from trainables.tasks.sampling import Sources
 
 
 class Trial(tune.Trainable):

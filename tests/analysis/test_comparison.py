@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis import findings, inference, tables
+from analysis import inference, tables
+from analysis.report import findings
 from tests.helpers import simulated_runs
 
 EQUAL, PLANTED = dict.fromkeys((1, 2, 4, 8), 0.9), {1: 0.84, 2: 0.9, 4: 0.84, 8: 0.8}

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from analysis import findings, tables
+from analysis import tables
+from analysis.report import findings
 from tests.helpers import path_table
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import analysis
 from analysis import formats, words
-from analysis.report import write_report
+from analysis.report.writing import write_report
 from tests.helpers import ROOT, TINY, run_plainly
 
 NASTY = r"=1+1<script>$\alpha_{x$|*b* [l](u) 50% #&^~ é 深"
@@ -44,7 +44,7 @@ def test_a_moved_folder_reports_without_ray_or_torch_and_user_text_stays_text(fo
         text = text.replace(f'"{task}"', json.dumps(NASTY))
     index.write_text(text)
     script = (
-        "import sys; from study.cli import app; app(standalone_mode=False); assert not "
+        "import sys; from depthsep.cli import app; app(standalone_mode=False); assert not "
         "{'ray', 'torch'} & {*sys.modules}"
     )
     done = subprocess.run(

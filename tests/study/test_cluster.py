@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from study import launch
+from study.execution import launch
 from tests.helpers import ROOT, depthsep, finish, records, start, wait_until
 from tests.study.test_command import assert_same_as_without_ray, custom, write
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import analysis
-from study import launch
+from study.execution import launch
 from tests.helpers import (
     COMMAND,
     TIMINGS,

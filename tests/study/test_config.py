@@ -4,10 +4,10 @@ import sys
 import pytest
 import torch
 
-from study.config_file import PRESETS, load_config, parse_config
-from study.errors import InputError
-from study.plan import make_plan
-from study.runner import Where, local_workers
+from analysis.errors import InputError
+from study.config.files import PRESETS, load_config, parse_config
+from study.execution.runner import Where, local_workers
+from study.planning.plan import make_plan
 from tests.helpers import ROOT, depthsep
 
 
@@ -86,7 +86,7 @@ def test_the_command_refuses_with_status_2_and_writes_nothing(tmp_path):
 def test_help_imports_nothing_heavy():
     script = (
         "import sys; sys.modules.update(ray=None, torch=None, pandas=None, numpy=None); from "
-        "study.cli import main; main()"
+        "depthsep.cli import main; main()"
     )
     out = subprocess.check_output([sys.executable, "-c", script, "--help"], cwd=ROOT, text=True)
     assert "predict" in out

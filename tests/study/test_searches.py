@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import analysis
-from study.config import SampleSearch
-from study.searches import minimise, search_samples
+from study.config.schema import SampleSearch
+from study.planning.searches import minimise, search_samples
 from tests.helpers import TINY, run_plainly
 
 PATH = {"dims": 2, "samples": 60, "seeds": 0, "training": {"steps": 300, "width": 32}}

@@ -4,8 +4,8 @@ import os
 import pytest
 
 import analysis
-from study.errors import InputError
-from study.store import Store
+from analysis.errors import InputError
+from study.execution.store import Store
 from tests.helpers import ROOT, TINY, depthsep, records, run_plainly
 
 GRID = {

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from trainables import bounds, tasks
 from trainables.specs import TheorySpec
+from trainables.tasks import built_in as tasks
+from trainables.theory import bounds
 
 
 @pytest.mark.parametrize(

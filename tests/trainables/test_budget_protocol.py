@@ -5,13 +5,13 @@ import pytest
 import safetensors.torch
 import torch
 
-from trainables.budgets import count_parameters, width_for
 from trainables.execute import execute
 from trainables.grid_run import cosine_rate
-from trainables.networks import random_network
-from trainables.sampling import grid_data
+from trainables.models.budgets import count_parameters, width_for
+from trainables.models.networks import random_network
 from trainables.specs import Compute, GridSpec, TaskRef, Training
-from trainables.tasks import PROTOCOLS
+from trainables.tasks.built_in import PROTOCOLS
+from trainables.tasks.sampling import grid_data
 
 
 def spec(task="smooth_regression", layers=2, budget=500, seed=0, engine="tuned", **training):

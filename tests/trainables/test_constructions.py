@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from trainables import bounds, constructions, tasks
-from trainables.cost import balance, balanced_cost, raw_cost
-from trainables.networks import hidden_widths, random_network, to_matrices
+from trainables.models.cost import balance, balanced_cost, raw_cost
+from trainables.models.networks import hidden_widths, random_network, to_matrices
+from trainables.tasks import built_in as tasks
+from trainables.theory import bounds, constructions
 
 pytestmark = pytest.mark.parametrize("seed", range(6))
 

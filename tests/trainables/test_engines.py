@@ -8,7 +8,7 @@ from trainables.engines.autograd import AutogradEngine, mean_loss
 from trainables.engines.base import Member
 from trainables.engines.stacked import StackedEngine
 from trainables.engines.tuned import TunedEngine
-from trainables.networks import random_network, to_matrices
+from trainables.models.networks import random_network, to_matrices
 
 SHAPES = [
     (3, 17, 1),

@@ -6,17 +6,17 @@ import pytest
 import torch
 from scipy.stats import ortho_group
 
-from trainables import tasks
-from trainables.cost import balanced_cost, raw_cost
 from trainables.data import Dataset, Split, with_ones
 from trainables.execute import execute
-from trainables.networks import hidden_widths, random_network
+from trainables.models.cost import balanced_cost, raw_cost
+from trainables.models.networks import hidden_widths, random_network
 from trainables.path_run import measure
-from trainables.sampling import draw
 from trainables.solvers.convex import solve_convex
 from trainables.solvers.descent import Problem, descend
 from trainables.solvers.spectral import spectral_start
 from trainables.specs import Compute, Convex, Descent, PathSpec, TaskRef
+from trainables.tasks import built_in as tasks
+from trainables.tasks.sampling import draw
 
 
 def spec(d, samples, lam, method, layers=1, cycles=1, **more):

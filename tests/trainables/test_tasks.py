@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from tests.helpers import ROOT
-from trainables import tasks
-from trainables.sampling import ContractError, draw, load_function, path_data
 from trainables.specs import Convex, PathSpec, TaskRef
+from trainables.tasks import built_in as tasks
+from trainables.tasks.sampling import ContractError, draw, load_function, path_data
 
 EXAMPLE = load_function("my_tasks.py:make", Path(ROOT, "examples/my_tasks.py").read_text())
 

@@ -9,7 +9,7 @@ from torch import nn
 from trainables.data import Array
 from trainables.engines.autograd import mean_loss
 from trainables.engines.base import BETA1, EPSILON, Member, Rows
-from trainables.networks import from_matrices, to_matrices
+from trainables.models.networks import from_matrices, to_matrices
 
 
 class StackedEngine:

@@ -10,7 +10,7 @@ from trainables.data import Array, Split
 from trainables.engines import kernels
 from trainables.engines.base import BETA1, EPSILON, Member, Rows
 from trainables.engines.passes import DeepPass, ShallowPass
-from trainables.networks import from_matrices, to_matrices
+from trainables.models.networks import from_matrices, to_matrices
 
 
 def _is_shallow(shapes: Sequence[tuple[int, ...]]) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from torch import nn
 
 from trainables.data import Array, Split, with_ones
-from trainables.networks import from_matrices
+from trainables.models.networks import from_matrices
 from trainables.solvers.lasso import improve
 from trainables.solvers.violators import ENUMERABLE_SAMPLES, ascend, enumerate_best, normalised
 from trainables.specs import Convex

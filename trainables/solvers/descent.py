@@ -10,7 +10,7 @@ from trainables.batches import batches
 from trainables.data import Split
 from trainables.engines.base import Member
 from trainables.engines.choose import make_engine
-from trainables.networks import linears
+from trainables.models.networks import linears
 from trainables.specs import Compute, Descent
 
 _WARM_UP = 0.05

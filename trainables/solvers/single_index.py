@@ -71,8 +71,13 @@ def refine(z: Array, y: Array, direction: Array, pieces: int, rounds: int) -> Fi
     return fit
 
 
-def thin_knots(fit: Fit, index: Array, y: Array, tolerance: float) -> tuple[Array, Array]:
-    """Drop the knots that matter least, until the next would add `tolerance` to the loss."""
+def thin_knots(
+    fit: Fit, index: Array, y: Array, tolerance: float, most: float
+) -> tuple[Array, Array]:
+    """Drop the knots that matter least, until the next would add `tolerance` to the loss.
+
+    No more than `most` are left, whatever that adds.
+    """
     knots, values = fit.knots, fit.values
     ordered = np.sort(index)
     while len(knots) > 2:
@@ -80,7 +85,7 @@ def thin_knots(fit: Fit, index: Array, y: Array, tolerance: float) -> tuple[Arra
         height = values[1:-1] - values[:-2] - share * (values[2:] - values[:-2])
         below = np.searchsorted(ordered, knots) / len(index)
         harm = height**2 * (below[2:] - below[:-2]) / 3
-        if harm.min() > tolerance:
+        if harm.min() > tolerance and len(knots) <= most:
             break
         knots, values = np.delete(knots, harm.argmin() + 1), np.delete(values, harm.argmin() + 1)
     return knots, link_values(knots, index, y)

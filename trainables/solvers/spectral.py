@@ -3,9 +3,9 @@
 import numpy as np
 from torch import nn
 
-from trainables.constructions import compose, shallow, square, sum_of_squares
 from trainables.data import Array, Split
 from trainables.solvers.single_index import Fit, refine, thin_knots
+from trainables.theory.constructions import compose, shallow, square, sum_of_squares
 
 _CANDIDATES_PER_END = 2
 
@@ -58,14 +58,19 @@ def _link_network(knots: Array, values: Array) -> nn.Sequential:
     )
 
 
-def spectral_start(train: Split, pieces: int) -> nn.Sequential:
-    """The fitted form and link as a network, with `pieces` knots on each side of a square."""
+def spectral_start(train: Split, pieces: int, max_width: int | None = None) -> nn.Sequential:
+    """The fitted form and link as a network, with `pieces` knots on each side of a square.
+
+    `max_width` caps the second hidden layer, which has a unit for each of the link's knots and two
+    for its slope.
+    """
     x, y = train.x.astype(np.float64), train.y.astype(np.float64)
     z, mean, whiten = _whitened_squares(x)
     fit = _best_fit(z, y, d=max(2, x.shape[1] // 2))
     # A knot has to explain more than it would of pure noise.
     tolerance = max(2e-5 * y.var(), 4 * fit.loss / len(y))
-    knots, values = thin_knots(fit, z @ fit.direction, y, tolerance)
+    most_knots = np.inf if max_width is None else max_width - 2
+    knots, values = thin_knots(fit, z @ fit.direction, y, tolerance, most_knots)
     coefficients = whiten @ fit.direction
     index = _quadratic_network(x, coefficients, -float(mean @ coefficients), pieces)
     return compose(_link_network(knots, values), index)

@@ -1,0 +1,1 @@
+"""The report: sentences, their order, and the files."""

@@ -1,0 +1,113 @@
+"""Writing everything that is derived from a results folder's store."""
+
+import base64
+import logging
+import warnings
+from pathlib import Path
+
+import matplotlib as mpl
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from analysis import formats, tables
+from analysis.figures.style import STYLE
+from analysis.report import findings, sections
+from analysis.report.sections import Section
+from analysis.store.files import Json, read_versioned
+from analysis.store.loading import Results, load
+
+_MOST_ROWS, _OPEN_ROWS = 100, 24
+_WRITERS = {".csv": formats.to_csv, ".md": formats.to_markdown, ".tex": formats.to_latex}
+_WRITTEN = ".written"
+
+
+def _sections(folder: Path, results: Results) -> list[Section]:
+    config = results.manifests[0]["config"]
+    block = config.get("separation", [{}])[0]
+    epsilon, alpha = block.get("epsilon", 0.1), block.get("alpha", 2.0)
+    found = []
+    if "fit" in config and (folder / "model.json").exists():
+        model, data = (read_versioned(folder / name) for name in ("model.json", "data.json"))
+        if (results.runs["key"] == model["key"]).any():  # not left from an earlier, other fit
+            found.append(sections.model_section(model, data))
+    if len(results.runs):
+        found.append(sections.grid_section(results, compare="fit" not in config))
+    if len(results.path):
+        found.append(sections.separation_section(results.path, epsilon, alpha))
+    found.append(sections.target_section(results, epsilon))
+    found.append(Section("The papers' claims"))
+    verdicts = tables.claims(results.runs, results.path, results.theory, epsilon)
+    found[-1].table("claims", "Each claim that these results bear on.", verdicts)
+    found.append(sections.closing_section(results))
+    return [section for section in found if section.tables or section.facts]
+
+
+def _save_figure(figure: Figure, stem: Path) -> Json:
+    # A user's name may hold characters that the font lacks.
+    with mpl.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+        figure.savefig(stem.with_suffix(".png"), dpi=200)
+        figure.set_layout_engine("none")  # the layout is done
+        figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
+    png = base64.b64encode(stem.with_suffix(".png").read_bytes()).decode()
+    return {"png": png, "width": round(figure.get_figwidth() * 130)}
+
+
+def _write_files(folder: Path, results: Results, found: list[Section]) -> dict[str, Json]:
+    """Write the data, tables and figures, and remove those of an earlier, different study."""
+    written, images = set(), {}
+    for directory in ("tables", "figures"):
+        (folder / directory).mkdir(exist_ok=True)
+    for name, frame in (("grid", results.runs), ("path", results.path)):
+        frame = frame.drop(columns=["folder", "node"])
+        frame.to_parquet(folder / f"{name}.parquet", index=False)
+        (folder / f"{name}.csv").write_text(formats.to_csv(frame), "utf-8")
+    for section in found:
+        for name, _, table in section.tables:
+            for suffix, render in _WRITERS.items():
+                (folder / "tables" / (name + suffix)).write_text(render(table), "utf-8")
+                written.add(f"tables/{name}{suffix}")
+        for name, _, draw in section.figures:
+            images[name] = _save_figure(draw(), folder / "figures" / name)
+            written |= {f"figures/{name}.png", f"figures/{name}.pdf"}
+    _remove_stale(folder, written)
+    return images
+
+
+def _remove_stale(folder: Path, written: set[str]) -> None:
+    """Only files that an earlier report wrote go: a user's own stay."""
+    listing = folder / _WRITTEN
+    earlier = set(listing.read_text("utf-8").split()) if listing.exists() else set()
+    for path in (*folder.glob("tables/*"), *folder.glob("figures/*")):
+        if path.relative_to(folder).as_posix() in earlier - written:
+            path.unlink()
+    listing.write_text("\n".join(sorted(written)), "utf-8")
+
+
+def write_report(folder: Path) -> list[str]:
+    """Rebuild every derived file in `folder`, and return the answer's sentences."""
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+    logging.getLogger("fontTools").setLevel(logging.ERROR)
+    results = load(folder)
+    found = _sections(folder, results)
+    images = _write_files(folder, results, found)
+    answer = [sentence for section in found for sentence in section.findings]
+    problems = [*findings.gaps(results)]
+    for name in ("report.html", "report.md"):
+        environment = Environment(
+            loader=PackageLoader("analysis.report"),
+            autoescape=name.endswith(".html"),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        page = environment.get_template(f"{name}.jinja").render(
+            answer=answer,
+            problems=problems,
+            sections=found,
+            images=images,
+            formats=formats,
+            most_rows=_MOST_ROWS,
+            open_rows=_OPEN_ROWS,
+        )
+        (folder / name).write_text(page, "utf-8")
+    return answer + problems

@@ -1,0 +1,1 @@
+"""Find out, by experiment, when depth helps a ReLU network."""

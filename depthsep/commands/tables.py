@@ -1,0 +1,87 @@
+"""The commands for a user's own table: `fit` and `predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from depthsep.commands.shared import Address, Device, Wait, Workers, cluster, publish
+
+Separator = Annotated[str | None, Option("--sep", help="A character, tab or space.")]
+Encoding = Annotated[str | None, Option(help="The file's encoding, such as cp1251.")]
+Header = Annotated[
+    bool | None, Option("--header/--no-header", help="Whether a row names the columns.")
+]
+Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,")]
+Missing = Annotated[list[str] | None, Option(help="One more marker of a gap; repeatable.")]
+Sheet = Annotated[str | None, Option(help="The sheet of an xlsx file.")]
+
+
+def fit(
+    data: Annotated[Path, Argument(help="A CSV, TSV, space-separated, Parquet or xlsx table.")],
+    target: Annotated[str, Option(help="The column to predict; 1, 2, ... without a header.")],
+    max_params: Annotated[
+        str, Option(metavar="N", help="The most parameters, such as 5K.")
+    ] = "20K",
+    out: Annotated[Path | None, Option(help="Results folder. [default: results/NAME]")] = None,
+    quick: Annotated[bool, Option("--quick", help="A small search, for a first look.")] = False,
+    kind: Annotated[str | None, Option(help="regression or classification.")] = None,
+    drop: Annotated[list[str] | None, Option(help="A column to leave out; repeatable.")] = None,
+    keep: Annotated[
+        list[str] | None, Option(help="A column to use though it looks like an identifier.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, Option(help="A column to read as categories; repeatable.")
+    ] = None,
+    sep: Separator = None,
+    encoding: Encoding = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
+    workers: Workers = None,
+    address: Address = None,
+    device: Device = "cpu",
+    wait: Wait = 15,
+) -> None:
+    """Choose a network for your own table, and save it."""
+    from depthsep.fitting import fit_table
+    from study.execution.runner import Where
+    from study.tabular.options import TableOptions
+
+    options = TableOptions.from_flags(
+        target=target,
+        kind=kind,
+        drop=drop,
+        keep=keep,
+        categorical=categorical,
+        sep=sep,
+        encoding=encoding,
+        header=header,
+        decimal=decimal,
+        missing=missing,
+        sheet=sheet,
+    )
+    folder, where = out or Path("results") / data.stem, Where(workers, cluster(address), wait)
+    publish(folder, fit_table(data, options, max_params, quick, folder, where, device))
+
+
+def predict(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that fit wrote.")],
+    data: Annotated[Path, Argument(help="Rows with the columns that fit saw, in any order.")],
+    out: Annotated[Path, Option(help="The CSV file to write.")],
+    sep: Separator = None,
+    encoding: Encoding = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
+) -> None:
+    """Predict with a saved network, one row out for each row in."""
+    from depthsep.predicting import predict_file
+    from study.tabular.options import ReadOptions
+
+    options = ReadOptions.from_flags(
+        sep=sep, encoding=encoding, header=header, decimal=decimal, missing=missing, sheet=sheet
+    )
+    predict_file(folder, data, options, out)

@@ -1,0 +1,149 @@
+"""`depthsep fit`: a grid on the user's table, and the network that it recommends."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from analysis.errors import InputError, StudyError
+from analysis.formats import to_csv
+from analysis.store.files import FORMAT_VERSION, Json, record_path
+from analysis.store.loading import load
+from analysis.tables.comparison import AS_GOOD
+from study.config.schema import Config, Grid, TaskEntry, TrainingOverrides, Tuning
+from study.execution import runner
+from study.execution.store import Store, write_atomically, write_json
+from study.planning.grid import grid_searches
+from study.planning.plan import Plan, compute_for
+from study.planning.tasks import Task, table_task
+from study.tabular.baseline import linear_scores
+from study.tabular.options import TableOptions
+from study.tabular.prepare import Prepared, prepare
+from trainables.models.budgets import count_parameters
+from trainables.quantities import whole_number
+
+_LEAST_WIDTH = 4
+
+
+def _limit(max_params: str) -> int:
+    try:
+        return whole_number(max_params)
+    except ValueError as error:
+        raise InputError(f"--max-params: {error}.") from None
+
+
+def _grids(task: Task, limit: int, quick: bool) -> list[Grid]:
+    """A grid for each budget, with the depths that still leave a useful width."""
+
+    def size(layers: int, width: int) -> int:
+        return count_parameters(task.inputs, task.outputs, layers, width)
+
+    if limit < size(1, 1):
+        raise InputError(
+            f"--max-params: {limit} is too small. With {task.inputs} inputs after encoding, the "
+            f"smallest network has {size(1, 1)} parameters."
+        )
+    epochs = task.protocol.max_epochs // (2 if quick else 1)
+    grids = []
+    for budget in (limit, limit // 8) if quick else (limit, limit // 4, limit // 16):
+        depths = [
+            h for h in ((1, 2, 4) if quick else (1, 2, 4, 8)) if size(h, _LEAST_WIDTH) <= budget
+        ]
+        if depths or budget == limit:
+            grid = Grid(
+                tasks=[TaskEntry(name=task.label)],
+                hidden_layers=depths or [1],
+                budgets=[budget],
+                seeds=[0, 1] if quick else [0, 1, 2],
+                rounding="at_most",
+                training=TrainingOverrides(max_epochs=epochs, patience=epochs // 2),
+                tune=Tuning(trials=3 if quick else 5, parameters=["weight_decay"], compare=False),
+            )
+            grids.append(grid)
+    return grids
+
+
+def _checkpoint(runs: pd.DataFrame, shape: pd.Series) -> Json:
+    """The shape's best seed on validation."""
+    seeds = runs[
+        (runs["hidden_layers"] == shape["hidden_layers"]) & (runs["budget"] == shape["budget"])
+    ]
+    run = seeds.sort_values(["val_score", "val_loss", "seed"], ascending=[False, True, True]).iloc[
+        0
+    ]
+    whole = {
+        name: int(run[name]) for name in ("hidden_layers", "width", "params", "budget", "seed")
+    }
+    real = {name: float(run[name]) for name in ("weight_decay", "val_score", "test_score")}
+    return (
+        whole
+        | real
+        | {"mean_val_score": float(shape["val_score"]), "metric": run["metric"], "key": run["key"]}
+    )
+
+
+def recommend(runs: pd.DataFrame) -> Json:
+    """The best shape on validation and the smallest as good, of those whose seeds all finished."""
+    shapes = (
+        runs.assign(finished=runs["status"] == "ok")
+        .groupby(["hidden_layers", "budget"], as_index=False)
+        .agg(
+            params=("params", "first"),
+            val_score=("val_score", "mean"),
+            finished=("finished", "all"),
+        )
+        .query("finished")
+        .round({"val_score": 12})
+        .sort_values(["val_score", "params", "hidden_layers"], ascending=[False, True, True])
+    )
+    if shapes.empty:
+        raise StudyError("No network finished training on every seed, so none was saved.")
+    as_good = shapes[shapes["val_score"] >= shapes["val_score"].iloc[0] - AS_GOOD]
+    smallest = as_good.sort_values("params", kind="stable").iloc[0]
+    return _checkpoint(runs, shapes.iloc[0]) | {"smallest_as_good": _checkpoint(runs, smallest)}
+
+
+def _save_model(folder: Path, table: Prepared) -> None:
+    choice, (val, test) = recommend(load(folder).runs), linear_scores(table.data)
+    model = {
+        "format_version": FORMAT_VERSION,
+        **choice,
+        "baseline_score": test,
+        "baseline_val_score": val,
+        "inputs": table.data.inputs,
+        "outputs": table.data.outputs,
+        "preprocessing": table.encoder.model_dump(),
+    }
+    weights = record_path(folder, choice["key"], ".safetensors").read_bytes()
+    (folder / "model.json").unlink(missing_ok=True)  # never beside another network's weights
+    write_atomically(folder / "model.safetensors", weights)
+    write_atomically(folder / "held_out.csv", to_csv(table.held_out).encode())
+    write_json(folder / "data.json", table.summary)
+    write_json(folder / "model.json", model)
+
+
+def fit_table(
+    path: Path,
+    options: TableOptions,
+    max_params: str,
+    quick: bool,
+    folder: Path,
+    where: runner.Where,
+    device: str,
+) -> int:
+    """Returns the number of runs that failed."""
+    limit, store = _limit(max_params), Store(folder)
+    table = prepare(path, options)
+    print(table.description, flush=True)
+    task = table_task(f"{path.name}(target={table.encoder.target})", table.data)
+    grids = _grids(task, limit, quick)
+    asked = {"data": path.name, "max_params": limit, "quick": quick} | options.model_dump(
+        exclude_none=True
+    )
+    plan = Plan({"fit": asked}, compute_for(Config(grid=grids[0]), device))
+    for grid in grids:
+        plan.searches += grid_searches(grid, [plan.ship(task)], plan.compute, keep_weights=True)
+    workers = runner.local_workers(plan, where)
+    with store.locked():
+        failed = runner.run_study(plan, store, where, workers)
+        _save_model(folder, table)
+    return failed

@@ -1,0 +1,161 @@
+"""The keys of a config and their defaults."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from trainables.models.budgets import Rounding
+from trainables.quantities import Axis, Count, Many, NonNegative, Positive, Real, Seed, Whole
+from trainables.sections import Section
+from trainables.specs import EngineName, Solver, Start
+
+Layers = Annotated[Count, Field(le=1000)]
+Fraction = Annotated[Positive, Field(lt=1)]
+Rows = Annotated[Whole, Field(ge=10)]
+Samples = Annotated[Whole, Field(ge=2)]
+Trials = Annotated[Count, Field(le=1000)]
+
+
+class TaskEntry(BaseModel):
+    """A name, and whatever parameters that task takes."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_alone(cls, value: Any) -> Any:
+        return value if isinstance(value, dict) else {"name": value}
+
+
+class TrainingOverrides(Section):
+    lr: Positive | None = None
+    weight_decay: NonNegative | None = None
+    max_epochs: Count | None = None
+    patience: Count | None = None
+    threshold: Real | None = None
+    batch_size: Count | None = None
+    checkpoint: Literal["score", "loss"] | None = None
+    train_rows: Rows | None = None
+    test_rows: Rows | None = None
+
+
+class Tuning(Section):
+    trials: Trials = 8
+    parameters: Axis[Literal["lr", "weight_decay"]] = ["lr", "weight_decay"]
+    compare: bool = True
+
+
+class Grid(Section):
+    tasks: Many[TaskEntry] = [TaskEntry(name="sparse_parity"), TaskEntry(name="smooth_regression")]
+    hidden_layers: Axis[Layers] = [1, 2, 4, 8]
+    budgets: Axis[Count] = [5000, 20000, 50000]
+    seeds: Axis[Seed] = [0, 1, 2]
+    rounding: Rounding = "nearest"
+    training: TrainingOverrides = Field(default_factory=TrainingOverrides)
+    tune: Tuning | None = None
+
+
+class SampleSearch(Section):
+    min: Samples = 250
+    max: Samples = 8000
+    bisections: Annotated[Whole, Field(ge=0, le=20)] = 2
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min ({self.min}) is above max ({self.max}). Swap them")
+        return self
+
+
+class DescentOverrides(Section):
+    width: Count | None = None
+    steps: Count | None = None
+    lr: Positive | None = None
+    batch_size: Count = 256
+
+
+class ConvexLimits(Section):
+    gap: Fraction = 0.01
+    max_rounds: Count = 150
+    max_seconds: Positive = 600
+
+
+class Separation(Section):
+    tasks: Many[TaskEntry] = [TaskEntry(name="sawtooth")]
+    dims: Axis[Annotated[Whole, Field(ge=2, le=10_000)]] = [2, 3, 4]
+    samples: Axis[Samples] = [500, 1000, 2000, 4000]
+    sample_search: SampleSearch | None = None
+    hidden_layers: Axis[Layers] = [1, 2]
+    seeds: Axis[Seed] = [0, 1, 2]
+    lambda_trials: Trials = 6
+    lambda_range: Axis[Positive] = [1e-6, 1e-1]
+    lambdas: Axis[Positive] | None = None
+    starts: Axis[Start] = ["random"]
+    solver: Solver = "descent"
+    max_width: Count | None = None
+    noise: NonNegative = 0.0
+    epsilon: Fraction = 0.1
+    alpha: Annotated[Real, Field(ge=1)] = 2.0
+    training: DescentOverrides = Field(default_factory=DescentOverrides)
+    convex: ConvexLimits = Field(default_factory=ConvexLimits)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.sample_search and "samples" in self.model_fields_set:
+            raise ValueError("samples and sample_search both choose sample sizes. Keep one")
+        if self.lambdas and {"lambda_trials", "lambda_range"} & self.model_fields_set:
+            raise ValueError("lambdas replaces the search. Remove lambda_trials and lambda_range")
+        if len(self.lambda_range) != 2:
+            raise ValueError("lambda_range takes two values, like [1e-6, 1e-1]")
+        if self.starts != ["random"] and 2 not in self.hidden_layers:
+            raise ValueError("these starts are for depth 3. Add 2 to hidden_layers")
+        if self.solver == "convex" and 1 not in self.hidden_layers:
+            raise ValueError("solver: convex is for depth 2. Add 1 to hidden_layers")
+        return self
+
+    def resolved(self) -> dict[str, Any]:
+        unused = {"samples"} if self.sample_search else set()
+        unused |= {"lambda_trials", "lambda_range"} if self.lambdas else set()
+        return self.model_dump(exclude=unused, exclude_none=True)
+
+
+class Theory(Section):
+    dims: Axis[Annotated[Whole, Field(ge=2, le=64)]] = [2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 40]
+    epsilon: Fraction = 0.25
+
+
+class Config(Section):
+    grid: Grid | None = None
+    separation: Many[Separation] | None = None
+    theory: Theory | None = None
+    engine: EngineName = "tuned"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_sections(cls, value: Any) -> Any:
+        """`grid:` with nothing under it asks for the defaults."""
+        if not isinstance(value, dict):
+            return value
+        return {key: {} if section is None else section for key, section in value.items()}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not (self.grid or self.separation or self.theory):
+            raise ValueError("there is nothing to run. Add a grid, separation or theory section")
+        # The report has one ε and one α, so a block that leaves them out follows the others.
+        for key in ("epsilon", "alpha"):
+            blocks = self.separation or []
+            given = {getattr(block, key) for block in blocks if key in block.model_fields_set}
+            if len(given) > 1:
+                raise ValueError(f"the separation blocks disagree on {key}. Give it once")
+            for block in blocks if given else []:
+                setattr(block, key, min(given))
+        return self
+
+    def resolved(self) -> dict[str, Any]:
+        """Every key with its value, in a form that loads again as a config."""
+        sections = self.model_dump(exclude={"separation"}, exclude_none=True)
+        if self.separation:
+            sections["separation"] = [block.resolved() for block in self.separation]
+        return sections

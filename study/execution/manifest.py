@@ -1,0 +1,50 @@
+"""What a results folder says about how it was made."""
+
+import os
+import platform
+from datetime import UTC, datetime
+from importlib import metadata
+
+import psutil
+
+from analysis.store.files import FORMAT_VERSION, Json
+from study.planning.plan import Plan
+from trainables.specs import PROTOCOL
+
+_PACKAGES = ("depthsep", "torch", "numba", "numpy", "scipy", "ray", "optuna", "pandas")
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "not installed"
+
+
+def hardware() -> Json:
+    import torch
+
+    return {
+        "system": f"{platform.system()} {platform.machine()}",
+        "processor": str(torch.cpu.get_capabilities().get("cpu_name", platform.processor())),
+        "cores": cores(),
+        "memory_gb": round(psutil.virtual_memory().total / 1e9),
+    }
+
+
+def manifest(plan: Plan, planned_runs: int) -> Json:
+    return {
+        "format_version": FORMAT_VERSION,
+        "protocol": PROTOCOL,
+        "written": datetime.now(UTC).isoformat(timespec="seconds"),
+        "config": plan.config,
+        "compute": plan.compute.model_dump(),
+        "planned_runs": planned_runs,
+        "versions": {"python": platform.python_version()} | {p: _version(p) for p in _PACKAGES},
+        "hardware": hardware(),
+    }

@@ -1,0 +1,1 @@
+"""From a config to searches, which ask for runs."""

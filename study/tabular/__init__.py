@@ -1,0 +1,1 @@
+"""A user's own table, from a file to a dataset."""

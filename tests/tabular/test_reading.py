@@ -1,0 +1,217 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import analysis
+from analysis.errors import InputError
+from study.tabular import cells
+from study.tabular.options import TableOptions
+from study.tabular.prepare import prepare
+from tests.helpers import run_plainly
+
+RNG = np.random.default_rng(0)
+CLEAN = pd.DataFrame(
+    {
+        "size": RNG.uniform(900, 3000, 80).round(2),
+        "rate": RNG.normal(size=80).round(3),
+        "town": RNG.choice(["Zürich", "Le Mans", "NA", "NZ"], 80),
+        "Price": RNG.normal(50, 9, 80).round(1),
+    }
+)
+CLEAN.loc[3, "rate"] = np.nan
+
+
+def csv(frame=CLEAN, **how):
+    return frame.to_csv(**({"index": False} | how))
+
+
+def read(tmp_path, content, target="Price", name="my data.csv", **options):
+    path = tmp_path / name
+    if isinstance(content, pd.DataFrame):
+        content = csv(content)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return prepare(path, TableOptions(target=target, **options))
+
+
+def assert_same(first, second):
+    for split in ("train", "val", "test"):
+        for part in "xy":
+            np.testing.assert_array_equal(
+                *(getattr(getattr(t.data, split), part) for t in (first, second))
+            )
+
+
+VARIANTS = {
+    "semicolons and decimal commas": csv(sep=";", decimal=","),
+    "quoted decimal commas": csv(decimal=","),
+    "tabs": csv(sep="\t"),
+    "spaces": csv(sep=" ", na_rep="?").replace(" ", "   ").replace("Le   Mans", "Le Mans"),
+    "space after commas": csv().replace(",", ", "),
+    "title": "Price list, 2024\n\n" + csv(),
+    "padded title": "Price,,,\n,,,\n" + csv(),
+    "footer": csv() + "\nSource: a survey\n",
+    "empty rows and columns": csv().replace("\n", ",,\n,,,,,\n"),
+    "NA": csv(na_rep="NA"),
+    "all quoted": csv(quoting=1),
+    "thousands": csv(CLEAN.assign(size=CLEAN["size"].map("{:,}".format))),
+    "currency": csv(CLEAN.assign(Price=CLEAN["Price"].map("${}".format))),
+    "a word in another case": csv().replace("Le Mans", "LE MANS", 1),
+    "trailing minus": csv(
+        CLEAN.assign(rate=CLEAN["rate"].astype(str).replace("-(.*)", r"\1-", regex=True))
+    ),
+    "index column": csv(index=True),
+    "upper case": csv().replace("Price", " PRICE "),
+    "windows": csv(lineterminator="\r\n").encode("cp1252"),
+    "old mac": csv(lineterminator="\r"),
+    "bom": csv().encode("utf-8-sig"),
+    "utf-16": csv(sep="\t").encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_a_respelled_table_is_the_same_table(tmp_path, name):
+    variant = read(tmp_path, VARIANTS[name])
+    assert_same(variant, read(tmp_path, CLEAN))
+    assert variant.summary["target_mean"] == pytest.approx(CLEAN["Price"].mean())
+    assert variant.summary["gaps"] == {"rate": 1}
+    assert variant.encoder.categorical == {"town": ["Le Mans", "NA", "NZ", "Zürich"]}
+
+
+def test_other_formats_and_no_header(tmp_path):
+    clean = read(tmp_path, CLEAN)
+    CLEAN.to_parquet(tmp_path / "t.parquet")
+    CLEAN.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
+    for name in ("t.parquet", "t.xlsx"):
+        assert_same(prepare(tmp_path / name, TableOptions(target="price")), clean)
+    assert_same(read(tmp_path, csv(header=False), "4"), clean)
+
+
+def test_aligned_columns_with_a_tab_before_a_quoted_name(tmp_path):
+    lines = (
+        f'{i / 3:.1f}   {i % 7}   {"?" if i == 5 else i * 7 % 31}  1{i % 2}\t"car no {i}"\n'
+        for i in range(60)
+    )
+    summary = read(tmp_path, "".join(lines), "1").summary
+    assert (summary["rows"], summary["numeric"], summary["dropped"]) == (60, ["2", "3", "4"], ["5"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.rename(columns={"Price": "Cost"}), "no column 'Price'.*size, rate, town, Cost"),
+        (CLEAN.assign(Price="yes"), "only one class"),
+        (CLEAN[:12], "Too few rows: 12"),
+        (CLEAN.assign(size=[np.inf, *CLEAN["size"][1:]]), "Line 2, column 'size'.*infinite"),
+        (
+            CLEAN.assign(Price=[*CLEAN["Price"][1:], "12o"]),
+            "Line 81, column 'Price': '12o' is not a number",
+        ),
+        ("a;Price\n" + "1,234;5\n2,345;6\n" * 20, "1,234 may have decimals or thousands"),
+        (csv() + "1,2\n", "Line 82 has 2 fields"),
+        (csv() + "1,2,3,4,5\n", "Line 82 has 5 fields"),
+        (csv() + '1,2,"a,4\n', "Line 82"),
+        (csv() + "Total,1,,9\n", "row of totals"),
+        (csv().replace("rate", "size"), "Two columns are named 'size'"),
+        (CLEAN[["Price"]], "No column is left"),
+        ("", "empty"),
+        (" \n\n", "no rows"),
+        (CLEAN[:0], "no rows"),
+        (bytes(range(256)) * 9, "not text"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "table",
+)
+def test_bad_tables_name_the_cause(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS", "MAX_COLUMNS"])
+def test_limits(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(cells, limit, 3)
+    with pytest.raises(InputError, match="limit"):
+        read(tmp_path, CLEAN)
+
+
+def test_overrides(tmp_path):
+    russian = csv(CLEAN.assign(town=["да", "нет"] * 40), sep="~", na_rep="-999").encode("cp1251")
+    table = read(tmp_path, russian, sep="~", encoding="cp1251", missing=-999, drop="SIZE")
+    assert table.encoder.categorical == {"town": ["да", "нет"]}
+    assert (table.summary["gaps"], table.summary["dropped"]) == ({"rate": 1}, ["size"])
+    graded = CLEAN.assign(Price=[1, 2, 3, 4] * 20)
+    assert read(tmp_path, graded).encoder.classes == ["1", "2", "3", "4"]
+    assert read(tmp_path, graded, kind="regression").summary["target_mean"] == 2.5
+
+
+def test_none_is_a_class_and_splits_are_stratified(tmp_path):
+    table = read(tmp_path, CLEAN.assign(Price=["None"] * 50 + ["Mild"] * 20 + ["Severe"] * 10))
+    assert table.encoder.classes == ["Mild", "None", "Severe"]
+    assert (
+        np.bincount(table.data.test.y).tolist()
+        == np.bincount(table.data.val.y).tolist()
+        == [4, 10, 2]
+    )
+
+
+def test_useless_columns_and_rows_are_named(tmp_path):
+    extra = {
+        "user_id": RNG.permutation(80) * 7,
+        "name": [f"n{i}" for i in range(80)],
+        "same": 1,
+        "void": "",
+    }
+    frame = CLEAN.assign(
+        **extra,
+        day=pd.date_range("2024-01-01", periods=80),
+        Price=CLEAN["Price"].mask(CLEAN.index < 2),
+    )
+    text = read(tmp_path, frame).description
+    assert (
+        "user_id (identifier), name (identifier-like text), same (constant), void "
+        "(empty), day (date)" in text
+    )
+    assert "2 rows without a target" in text
+    assert "user_id" in read(tmp_path, frame, keep="user_id").summary["numeric"]
+
+
+def test_copies_never_straddle_the_split_and_only_training_rows_set_the_scale(tmp_path):
+    table = read(tmp_path, pd.concat([CLEAN, CLEAN]))
+    assert (table.summary["rows"], table.summary["duplicate_rows"]) == (160, 80)
+    assert not set(table.data.train.x[:, 0]) & {*table.data.test.x[:, 0], *table.data.val.x[:, 0]}
+    assert table.data.train.x[:, 0].mean() == pytest.approx(0, abs=1e-6)
+
+
+def test_a_table_of_text_trains_as_a_task_and_one_edited_cell_invalidates_it(tmp_path):
+    text = pd.DataFrame({"a": RNG.choice(["x", "y"], 200), "b": RNG.choice(["x", "y"], 200)})
+    text["same"] = np.where(text["a"] == text["b"], "yes", "no")
+    task = {"name": "t.csv", "target": "same"}
+    config = {"grid": {"tasks": task, "hidden_layers": 1, "budgets": 200, "seeds": 0}}
+    for frame, new in ((text, 1), (text, 0), (text.assign(a=["z", *text["a"][1:]]), 1)):
+        (tmp_path / "t.csv").write_text(csv(frame))
+        assert run_plainly(config, tmp_path / "out", tmp_path).trained.total() == new
+        assert analysis.load(tmp_path / "out").runs["test_score"].item() >= 0.95
+
+
+def test_a_table_is_a_separation_task_too(tmp_path):
+    (tmp_path / "t.csv").write_text(csv())
+    block = {
+        "tasks": {"name": "t.csv", "target": "Price"},
+        "samples": 40,
+        "seeds": 0,
+        "lambdas": 1,
+        "training": {"steps": 9},
+    }
+    run_plainly({"separation": block}, tmp_path / "out", tmp_path)
+    assert (
+        analysis.load(tmp_path / "out").path[["d", "status"]].to_numpy().tolist() == [[6, "ok"]] * 2
+    )
+
+
+def test_a_numeric_gap_marker_matches_by_value_and_a_flag_is_not_constant(tmp_path):
+    frame = CLEAN.fillna(-999.0).assign(flag=["1", ""] * 40)
+    summary = read(tmp_path, frame, missing=-999).summary
+    assert (summary["gaps"]["rate"], summary["categorical"]) == (1, ["town", "flag"])
+
+
+def test_copies_are_kept_together_with_a_single_input_too(tmp_path):
+    data = read(tmp_path, pd.concat([CLEAN[["size", "Price"]]] * 2)).data
+    assert not set(data.train.x[:, 0]) & set(data.test.x[:, 0])

@@ -1,0 +1,1 @@
+"""Networks: their kinds, sizes and costs."""

@@ -1,0 +1,1 @@
+"""What networks learn: built-in tasks, a user's own, and their samples."""

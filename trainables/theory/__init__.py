@@ -1,0 +1,1 @@
+"""The norm paper's constructions and bounds."""

@@ -1,0 +1,117 @@
+"""The norm paper's bounds for its target f_d, as numbers."""
+
+import math
+
+import numpy as np
+from scipy.special import betaln, gammaln, roots_legendre
+
+from trainables.data import Array
+from trainables.models.cost import balanced_cost
+from trainables.results import TheoryResult
+from trainables.specs import TheorySpec
+from trainables.theory import constructions
+
+_NODES_PER_PIECE = 32
+
+
+def _quadrature(d: int) -> tuple[Array, Array, Array]:
+    """Nodes t, weights under the density of ⟨x¹, x²⟩, and f_d there: a rule per linear piece."""
+    cycles = 3 * d
+    kinks = np.concatenate([[-1], (2 * np.arange(2 * cycles) + 1) / (2 * cycles) - 1, [1]])
+    peaks = np.concatenate([[0], np.tile([-1, 1], cycles), [0]])
+    nodes, weights = roots_legendre(_NODES_PER_PIECE)
+    half = np.diff(kinks)[:, None] / 2
+    scaled = (kinks[:-1, None] + half * (nodes + 1)).ravel()
+    t = scaled / math.sqrt(d)
+    density = np.exp((d - 3) / 2 * np.log1p(-(t**2)) - betaln(0.5, (d - 1) / 2))
+    return t, (half * weights).ravel() * density / math.sqrt(d), np.interp(scaled, kinks, peaks)
+
+
+def polynomial_distances(d: int) -> Array:
+    """A_n for n = 0, 1, ...: the distance from f_d's profile to the polynomials of degree < n."""
+    t, weights, target = _quadrature(d)
+    remaining = [weights @ target**2]
+    before, current, link = np.zeros_like(t), np.ones_like(t), 0.0
+    # Orthonormal Gegenbauer polynomials, by recurrence, until well past the target's frequency.
+    for n in range(1, int(6 * math.pi * d**1.5)):
+        remaining.append(remaining[-1] - (weights @ (target * current)) ** 2)
+        squared = 1 / d if n == 1 else n * (n + d - 3) / ((2 * n + d - 2) * (2 * n + d - 4))
+        before, current = current, (t * current - link * before) / math.sqrt(squared)
+        link = math.sqrt(squared)
+    distances: Array = np.sqrt(np.maximum(remaining, 1e-30))
+    return distances
+
+
+def log_harmonics(d: int, n: Array) -> Array:
+    """log N_n: the number of spherical harmonics of degree n ≥ 1 in d dimensions."""
+    logs: Array = np.log(2 * n + d - 2) + gammaln(n + d - 2) - gammaln(n + 1) - gammaln(d - 1)
+    return logs
+
+
+def depth2_cost_bound(d: int, distances: Array, epsilon: float) -> tuple[float, int]:
+    """The least R_2 that squared error ≤ ε allows (A.5), and the degree that shows it."""
+    degrees, a = np.arange(1, len(distances)), distances[1:]
+    leading = np.exp(log_harmonics(d, degrees) / 2) * (a - epsilon / a)
+    bound = (leading.max() - 2 * (distances[0] + math.sqrt(epsilon))) / (4 * math.sqrt(3))
+    return max(0.0, float(bound)), int(degrees[leading.argmax()])
+
+
+def pieces_within(d: int, epsilon: float) -> int:
+    """The least K for which A.11 guarantees squared error ≤ ε: 12 d^2.5 (1/K + 1/K²) ≤ √ε."""
+    allowed: float = math.sqrt(epsilon) / (12 * d**2.5)
+    return math.ceil((1 + math.sqrt(1 + 4 * allowed)) / (2 * allowed))
+
+
+def approximant_cost(d: int, pieces: int) -> float:
+    """The balanced cost of A.11's network, without building its 2Kd first-layer units.
+
+    They all feed one sum, so they balance like a single unit with their total R_2.
+    """
+    total = d * balanced_cost(constructions.square(math.sqrt(2), pieces))
+    merged = constructions.shallow(np.ones((1, 1)), np.zeros(1), np.array([total]), -1)
+    link = constructions.sawtooth(3 * d, math.sqrt(d))
+    return balanced_cost(constructions.compose(link, merged))
+
+
+def interpolation_cost(d: int, samples: int, delta: float) -> float:
+    """With probability 1 − δ, this R_2 is enough to interpolate the samples (A.15; d ≥ 3)."""
+    return float(16 * math.sqrt(2) * samples ** ((d + 3) / (d - 1)) * delta ** (-2 / (d - 1)))
+
+
+def depth2_samples_bound(d: int, cost: float) -> float | None:
+    """With fewer samples than this, half the time memorising costs less than `cost`."""
+    if d < 3:
+        return None
+    return float((cost / interpolation_cost(d, 1, 0.5)) ** ((d - 1) / (d + 3)))
+
+
+def output_bound(cost: float) -> float:
+    """The largest |f| on two spheres of a depth-3 network with R_3 ≤ cost (A.18)."""
+    return float(math.sqrt(3) * (cost + 2 / 3) ** 1.5)
+
+
+def rademacher_bound(cost: float, samples: int) -> float:
+    """The Rademacher complexity of depth-3 networks on two spheres with R_3 ≤ cost (A.17)."""
+    return 4 * math.sqrt(2) * output_bound(cost) / math.sqrt(samples)
+
+
+def gap_bound(cost: float, samples: int, largest_target: float) -> float:
+    """A bound on expected test minus training loss: 2 × the loss's slope × the complexity."""
+    return 4 * (output_bound(cost) + largest_target) * rademacher_bound(cost, samples)
+
+
+def run_theory(spec: TheorySpec) -> TheoryResult:
+    distances = polynomial_distances(spec.d)
+    epsilon = spec.epsilon * distances[0] ** 2
+    r2_lower, degree = depth2_cost_bound(spec.d, distances, epsilon)
+    pieces = pieces_within(spec.d, epsilon)
+    return TheoryResult(
+        status="ok",
+        norm_squared=float(distances[0] ** 2),
+        a_2d=float(distances[2 * spec.d]),
+        r2_lower=r2_lower,
+        degree=degree,
+        r3_upper=approximant_cost(spec.d, pieces),
+        pieces=pieces,
+        samples_lower=depth2_samples_bound(spec.d, r2_lower),
+    )

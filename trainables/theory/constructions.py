@@ -1,0 +1,91 @@
+"""The networks that the norm paper writes down, in float64. Lemma numbers are the paper's."""
+
+import math
+
+import numpy as np
+from scipy.spatial import KDTree
+from torch import nn
+
+from trainables.data import Array
+from trainables.models.cost import balance
+from trainables.models.networks import from_matrices, to_matrices
+
+
+def shallow(weights: Array, biases: Array, outer: Array, constant: float = 0.0) -> nn.Sequential:
+    """x ↦ Σ outer_k [x·weights_k + biases_k]₊ + constant, with a column of `weights` a unit."""
+    return from_matrices([np.vstack([biases, weights]), np.append(constant, outer)[:, None]])
+
+
+def compose(link: nn.Sequential, inner: nn.Sequential) -> nn.Sequential:
+    """link(inner(x)) for two scalar depth-2 networks, as one of depth 3."""
+    (first, value), (knots, outer) = to_matrices(inner), to_matrices(link)
+    middle = value @ knots[1:]
+    middle[0] += knots[0]
+    return from_matrices([first, middle, outer])
+
+
+def sawtooth(cycles: int, scale: float = 1.0) -> nn.Sequential:
+    """t ↦ ψ_n(scale·t) exactly, in 2n + 2 units (A.8)."""
+    j = np.arange(1, cycles + 1)
+    kinks, slopes = (2 * j - 1) / (2 * cycles), 4.0 * cycles * (-1.0) ** (j + cycles)
+    biases = np.concatenate([[1, -1], kinks, -kinks])
+    outer = np.concatenate([[-2 * cycles, 2 * cycles], slopes, -slopes])
+    return shallow(np.full((1, len(biases)), scale), biases, outer)
+
+
+def square(reach: float, pieces: int, *, centred: bool = False) -> nn.Sequential:
+    """t ↦ t² on [−reach, reach], in 2 × pieces units (A.9).
+
+    `centred` moves each knot back by half a piece, which cuts the error from the paper's
+    reach²(1/K + 1/K²) to reach²/(4K²).
+    """
+    knots = reach * (np.arange(1, pieces + 1) - centred / 2) / pieces
+    signs = np.repeat([1.0, -1.0], pieces)
+    return shallow(signs[None], -np.tile(knots, 2), np.full(2 * pieces, 2 * reach / pieces))
+
+
+def sum_of_squares(
+    directions: Array, factors: Array, constant: float, unit: nn.Sequential
+) -> nn.Sequential:
+    """x ↦ Σ factors_i · unit(x·directions_i) + constant, for a `unit` made by `square`."""
+    (biases, signs), outer = to_matrices(unit)[0], to_matrices(unit)[1][1:, 0]
+    weights = np.kron(directions, signs)
+    return shallow(weights, np.tile(biases, len(factors)), np.kron(factors, outer), constant)
+
+
+def inner_product(d: int, pieces: int, *, centred: bool = False) -> nn.Sequential:
+    """⟨x¹, x²⟩ on two unit spheres, in 2 × pieces × d units (A.10)."""
+    directions = np.vstack([np.eye(d), np.eye(d)]) / math.sqrt(2)
+    return sum_of_squares(directions, np.ones(d), -1, square(math.sqrt(2), pieces, centred=centred))
+
+
+def approximant(d: int, cycles: int, pieces: int, *, centred: bool = False) -> nn.Sequential:
+    """ψ_n(√d ⟨x¹, x²⟩) at depth 3 (A.11, where n = 3d)."""
+    return compose(sawtooth(cycles, math.sqrt(d)), inner_product(d, pieces, centred=centred))
+
+
+def interpolant(x: Array, y: Array) -> nn.Sequential:
+    """Depth 2 through distinct points on two spheres, with a hat of three units each (A.15)."""
+    separation = min(1.0, KDTree(x).query(x, k=2)[0][:, 1].min())
+    half_width = separation**2 / (2 * math.sqrt(2))
+    biases = np.tile(np.array([-half_width, 0, half_width]) - math.sqrt(2), len(x))
+    weights = np.repeat(x.T, 3, axis=1) / math.sqrt(2)
+    return shallow(weights, biases, np.kron(y, [1, -2, 1]) / half_width)
+
+
+def lift(network: nn.Sequential) -> nn.Sequential:
+    """A depth-2 network as one of depth 3, behind the identity layer [x]₊ − [−x]₊ (A.2)."""
+    inner, outer = to_matrices(balance(network))
+    eye = np.eye(len(inner) - 1)
+    identity = np.vstack([np.zeros(2 * len(eye)), np.hstack([eye, -eye])])
+    return from_matrices([identity, np.vstack([inner, -inner[1:]]), outer])
+
+
+def subsample(network: nn.Sequential, width: int, seed: int) -> nn.Sequential:
+    """Draw units of a depth-2 network in proportion to their cost, keeping the total (3.2)."""
+    inner, outer = to_matrices(balance(network))
+    shares = outer[1:, 0] ** 2 / np.sum(outer[1:] ** 2)
+    drawn = np.random.default_rng(seed).choice(len(shares), width, p=shares)
+    scale = 1 / np.sqrt(width * shares[drawn])
+    units = inner[:, drawn] * scale
+    return shallow(units[1:], units[0], outer[1:, 0][drawn] * scale, outer[0, 0])
