@@ -81,6 +81,19 @@ def lift(network: nn.Sequential) -> nn.Sequential:
     return from_matrices([identity, np.vstack([inner, -inner[1:]]), outer])
 
 
+def cheap_lift(network: nn.Sequential) -> nn.Sequential:
+    """`lift`, with the biases passed through a constant unit so that one scale shrinks them too.
+
+    Once balanced, n inputs and a depth-2 cost R make R_3 ≤ (2n + 1)^(1/3) (√2 R)^(2/3), plus a
+    third of the squared output bias.
+    """
+    inner, outer = to_matrices(network)
+    eye = np.eye(len(inner))
+    identity = np.hstack([eye, -eye[:, 1:]])
+    middle = np.vstack([np.zeros(inner.shape[1]), inner, -inner[1:]])
+    return balance(from_matrices([identity, middle, outer]))
+
+
 def subsample(network: nn.Sequential, width: int, seed: int) -> nn.Sequential:
     """Draw units of a depth-2 network in proportion to their cost, keeping the total (3.2)."""
     inner, outer = to_matrices(balance(network))

@@ -1,0 +1,128 @@
+"""Each memoriser as a real network, and the bounds in probability against simulation."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from trainables.data import with_ones
+from trainables.models.cost import balanced_cost, raw_cost
+from trainables.tasks import built_in as tasks
+from trainables.tasks.sampling import draw
+from trainables.theory import guarantees, memorisers
+from trainables.theory.constructions import cheap_lift, shallow
+from trainables.theory.floor import Floor
+from trainables.theory.memorisers import Caps, cheapest_interpolant, kernel_interpolant
+from trainables.theory.profiles import sawtooth_profile
+
+
+def sample(d, rows, seed=0):
+    split = draw(tasks.sawtooth, rows, seed, {"d": d, "cycles": "paper"})
+    return split.x, split.y
+
+
+def at(network, x):
+    return network(torch.tensor(x).double()).detach().numpy()[:, 0]
+
+
+@pytest.mark.parametrize(("d", "rows"), [(2, 50), (3, 1100), (8, 600), (16, 2)])
+def test_caps_pass_through_every_row_at_their_stated_cost(d, rows):
+    x, y = sample(d, rows)
+    caps = Caps(x)
+    network = caps.network(y)
+    assert at(network, x) == pytest.approx(y, abs=1e-9)
+    assert balanced_cost(network) == pytest.approx(caps.cost(y), rel=1e-9)
+
+    c = np.maximum((x @ x.T - 9 * np.eye(rows)).max(axis=1) / 2, 0)
+    formula = np.abs(y) @ (np.sqrt(1 + 2 * c**2) / (math.sqrt(2) * (1 - c)))
+    assert formula <= caps.cost(y) <= 1.01 * formula
+
+
+def test_a_repeated_row_certifies_nothing():
+    x, y = sample(3, 20)
+    x[1] = x[0]
+    y[:2] = 0, 1
+    assert cheapest_interpolant(x, y, Caps(x)).cost == math.inf
+
+
+@pytest.mark.parametrize("d", [2, 5])
+def test_the_kernel_interpolant_is_a_mixture_of_units_within_its_stated_cost(d):
+    x, y = sample(d, 12)
+    inputs = with_ones(x.astype(float))
+    units = np.random.default_rng(0).standard_normal((2 * d + 1, 400_000))
+    units /= np.linalg.norm(units, axis=0)
+    features = np.maximum(inputs @ units, 0)
+    gram = features @ features.T / units.shape[1]
+    assert memorisers.kernel(inputs, inputs) == pytest.approx(gram, abs=0.01 * gram.max())
+
+    outer = np.linalg.solve(gram, y) @ features / units.shape[1]
+    network = shallow(units[1:], units[0], outer)
+    cost, residual = kernel_interpolant(x, y)
+    assert at(network, x) == pytest.approx(y, abs=1e-6)
+    assert cost == pytest.approx(np.linalg.norm(outer) * math.sqrt(len(outer)), rel=0.02)
+    assert balanced_cost(network) < cost
+    assert np.abs(residual).max() < 1e-6
+
+
+def test_tiles_change_nothing_and_an_inexact_solve_is_paid_for(monkeypatch):
+    x, y = sample(4, 1200)
+    inputs = with_ones(x.astype(float))
+    plain = math.sqrt(y @ np.linalg.solve(memorisers.kernel(inputs, inputs), y))
+    found = cheapest_interpolant(x, y, Caps(x))
+    assert (found.kind, found.cost) == ("kernel", pytest.approx(plain, rel=1e-5))
+
+    solve = memorisers._solve
+    monkeypatch.setattr(memorisers, "_solve", lambda gram, y: 0.9 * solve(gram, y))
+    assert cheapest_interpolant(x, y, Caps(x)).cost > plain
+    monkeypatch.setattr(memorisers, "KERNEL_ROWS", 1000)
+    assert cheapest_interpolant(x, y, Caps(x)).kind == "caps"
+
+
+@pytest.mark.parametrize("d", [3, 6])
+def test_a_finite_memoriser_and_its_lift(d):
+    x, y = sample(d, 300)
+    network = memorisers.sampled_network(x, y, 1200, seed=0)
+    cost, lifted = balanced_cost(network), cheap_lift(network)
+    assert at(network, x) == pytest.approx(y, abs=1e-5)
+    assert cost < 1.3 * kernel_interpolant(x, y)[0]
+    fresh = sample(d, 100, seed=1)[0]
+    assert at(lifted, fresh) == pytest.approx(at(network, fresh), abs=1e-8)
+    bound = (4 * d + 1) ** (1 / 3) * (math.sqrt(2) * cost) ** (2 / 3)
+    assert 0.9 * bound < raw_cost(lifted) <= bound
+
+
+@pytest.mark.parametrize("d", [3, 4, 9])
+def test_the_chance_of_a_near_neighbour_matches_simulation(d):
+    x = tasks.two_spheres(400_000, torch.Generator().manual_seed(0), d).numpy()
+    distances, gaps = 1 - x[1:] @ x[0] / 2, np.array([0.5, 0.75, 1])
+    simulated = [np.mean(distances < gap) for gap in gaps]
+    assert guarantees.chance_within(d, gaps) == pytest.approx(simulated, rel=0.05)
+
+
+@pytest.mark.parametrize(("d", "cost"), [(3, 3000), (4, 3000), (8, 1500)])
+def test_the_bound_in_probability_is_just_above_the_mean_cost_of_real_caps(d, cost):
+    rows = int(guarantees.depth2_samples(sawtooth_profile(d, 3 * d), cost))
+    costs = [Caps(x).cost(y) for x, y in (sample(d, rows, seed) for seed in range(40))]
+    assert 0.7 * cost / 2 < np.mean(costs) < cost / 2
+
+
+@pytest.mark.parametrize(
+    ("d", "samples"), [(3, 690), (4, 1.2e4), (6, 2.9e6), (8, 5.9e8), (12, 2.4e13)]
+)
+def test_independently_computed_sample_bounds(d, samples):
+    profile = sawtooth_profile(d, 3 * d)
+    found = guarantees.depth2_samples(profile, Floor(profile).least_cost(0.1))
+    assert found == pytest.approx(samples, rel=0.04)  # given to two figures
+
+
+def test_the_sample_bound_where_it_says_nothing():
+    assert guarantees.depth2_samples(sawtooth_profile(2, 6), 1e6) is None
+    assert guarantees.depth2_samples(sawtooth_profile(3, 9), 0.1) == 0
+
+
+def test_the_theta_rules_guarantee_on_paper():
+    # M + 2/3 = 4 gives |f| ≤ 8√3, and a complexity of 32√6/√m.
+    largest = 8 * math.sqrt(3) + 1
+    m = guarantees.theta_rule_samples(10 / 3, slack=0.01, delta=math.exp(-2))
+    assert (4 * largest * 32 * math.sqrt(6) + largest**2) / math.sqrt(m) == pytest.approx(0.01)

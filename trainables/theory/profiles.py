@@ -1,0 +1,104 @@
+"""Targets of the form g(⟨x¹, x²⟩) on two unit spheres, and their expansion in harmonics."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count, islice, pairwise
+
+import numpy as np
+import torch
+from scipy.special import betaln, roots_legendre
+
+from trainables.data import Array
+from trainables.specs import TaskRef
+from trainables.tasks.built_in import cycle_count, psi
+
+_NODES = 32
+_RADIANS_A_PANEL = 24
+"""Of the fastest wave in an integrand. A rule of 32 nodes is exact to rounding at twice that."""
+_MOST_DEGREES = 20_000
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The function g of a target g(⟨x¹, x²⟩), with x¹ and x² on the unit sphere of R^d."""
+
+    d: int
+    function: Callable[[Array], Array]
+    breaks: Array
+    """Rising points of [−1, 1]. g is smooth between them, and zero beyond the outer two."""
+    frequency: float
+    """Radians of g's main wave for each unit of the inner product."""
+
+
+def sawtooth_profile(d: int, cycles: int) -> Profile:
+    def function(t: Array) -> Array:
+        return psi(torch.from_numpy(math.sqrt(d) * t), cycles).numpy()
+
+    kinks = (2 * np.arange(2 * cycles) + 1) / (2 * cycles) - 1
+    breaks = np.concatenate([[-1], kinks, [1]]) / math.sqrt(d)
+    return Profile(d, function, breaks, math.pi * cycles * math.sqrt(d))
+
+
+def sinusoid_profile(d: int, cycles: float) -> Profile:
+    frequency = math.pi * cycles * math.sqrt(d)
+    return Profile(d, lambda t: np.sin(frequency * t), np.array([-1.0, 1.0]), frequency)
+
+
+def task_profile(task: TaskRef, d: int) -> Profile | None:
+    """The task's profile, or None if it is not known to depend on one inner product alone."""
+    if task.digest is not None or d < 2:
+        return None
+    cycles = task.parameters.get("cycles", 1)
+    if task.name == "sawtooth":
+        return sawtooth_profile(d, cycle_count(cycles, d))
+    if task.name == "sinusoid":
+        return sinusoid_profile(d, cycles)
+    return None
+
+
+def _quadrature(profile: Profile, degrees: int) -> tuple[Array, Array]:
+    """Nodes t, and weights under the density of ⟨x¹, x²⟩.
+
+    The rule is laid over the angle arccos t, in which that density is smooth at every d.
+    """
+    fastest = degrees + profile.frequency + profile.d
+    angles = np.arccos(profile.breaks[::-1])
+    pieces = [
+        np.linspace(low, high, math.ceil((high - low) * fastest / _RADIANS_A_PANEL), endpoint=False)
+        for low, high in pairwise(angles)
+    ]
+    edges = np.concatenate([*pieces, angles[-1:]])
+    nodes, weights = roots_legendre(_NODES)
+    half = np.diff(edges)[:, None] / 2
+    angle = (edges[:-1, None] + half * (nodes + 1)).ravel()
+    density = np.exp((profile.d - 2) * np.log(np.sin(angle)) - betaln(0.5, (profile.d - 1) / 2))
+    return np.cos(angle), (half * weights).ravel() * density
+
+
+def orthonormal_polynomials(d: int, t: Array, scale: Array) -> Iterator[Array]:
+    """scale × q_n(t) for n = 0, 1, ..., orthonormal under the density of ⟨x¹, x²⟩."""
+    before, current, link = np.zeros_like(t), scale, 0.0
+    for n in count(1):
+        yield current
+        squared = 1 / d if n == 1 else n * (n + d - 3) / ((2 * n + d - 2) * (2 * n + d - 4))
+        before, current = current, (t * current - link * before) / math.sqrt(squared)
+        link = math.sqrt(squared)
+
+
+def expand(profile: Profile) -> tuple[Array, float]:
+    """The coefficients g_0, g_1, ... to well past the main wave, and the target's variance."""
+    degrees = min(64 + math.ceil(4 * profile.frequency), _MOST_DEGREES)
+    t, weights = _quadrature(profile, degrees)
+    # Near ±1 a polynomial is huge and its weight tiny, so each factor takes the weight's root.
+    root = np.sqrt(weights)
+    target = root * profile.function(t)
+    polynomials = islice(orthonormal_polynomials(profile.d, t, root), degrees + 1)
+    coefficients = np.array([target @ polynomial for polynomial in polynomials])
+    return coefficients, float(target @ target - coefficients[0] ** 2)
+
+
+def mean_size(profile: Profile) -> float:
+    """An upper bound on the mean of |g|, with room for the rule's error at g's zeros."""
+    t, weights = _quadrature(profile, math.ceil(24 * profile.frequency))
+    return float(1.001 * weights @ np.abs(profile.function(t)))
