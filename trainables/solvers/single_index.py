@@ -1,91 +1,51 @@
-"""Fit y ≈ link(z·v), with a piecewise-linear link and a unit direction v."""
+"""Fit y ≈ link(Zv), with a piecewise-linear link and a unit direction v."""
 
-from dataclasses import dataclass
+import math
 
 import numpy as np
-from scipy.linalg import solveh_banded
+from scipy.optimize import minimize
 
 from trainables.data import Array
+from trainables.solvers.links import REACH, Fit, knot_values
+from trainables.solvers.quadratic_forms import Forms
 
-REACH = 3.0
-"""Links are constant beyond this many standard deviations of the index."""
-
-
-@dataclass(frozen=True)
-class Fit:
-    direction: Array
-    knots: Array
-    values: Array
-    loss: float
+_EVALUATIONS = 50
+_TINY = 1e-30
 
 
-def _locate(knots: Array, index: Array) -> tuple[Array, Array]:
-    piece = np.clip(np.searchsorted(knots, index) - 1, 0, len(knots) - 2)
-    return piece, np.clip((index - knots[piece]) / np.diff(knots)[piece], 0, 1)
+def _best_link(index: Array, y: Array, pieces: int) -> tuple[Array, Array, Array]:
+    """The values at evenly spaced knots, and each row's residual and slope."""
+    per_unit = pieces / (2 * REACH)
+    place = np.clip((index + REACH) * per_unit, 0, pieces)
+    piece = np.minimum(place.astype(np.intp), pieces - 1)
+    along = place - piece
+    values = knot_values(pieces + 1, piece, along, y)
+    rise = np.diff(values)[piece]
+    slopes = np.where(np.abs(index) < REACH, rise * per_unit, 0)
+    return values, values[piece] + rise * along - y, slopes
 
 
-def link_values(knots: Array, index: Array, y: Array) -> Array:
-    """Least squares at the knots. A light penalty on differences bridges empty pieces."""
-    piece, right = _locate(knots, index)
-    left, size, smooth = 1 - right, len(knots), 0.02
+def refine(forms: Forms, y: Array, direction: Array, pieces: int) -> Fit:
+    """Descend on the direction by L-BFGS, with the link solved exactly at every step.
 
-    def total(at: Array, weights: Array) -> Array:
-        return np.bincount(at, weights, minlength=size)
-
-    diagonal = total(piece, left**2) + total(piece + 1, right**2) + 2 * smooth
-    beside = total(piece, left * right) - smooth
-    moments = total(piece, left * y) + total(piece + 1, right * y)
-    values: Array = solveh_banded(np.vstack([diagonal, beside]), moments, lower=True)
-    return values
-
-
-def _fit_link(z: Array, y: Array, direction: Array, knots: Array) -> Fit:
-    index = z @ direction
-    values = link_values(knots, index, y)
-    loss = float(np.mean((np.interp(index, knots, values) - y) ** 2))
-    return Fit(direction, knots, values, loss)
-
-
-def _gauss_newton(z: Array, y: Array, fit: Fit) -> Array:
-    index = z @ fit.direction
-    slopes = (np.diff(fit.values) / np.diff(fit.knots))[_locate(fit.knots, index)[0]]
-    jacobian = z * (slopes * (np.abs(index) < REACH))[:, None]
-    normal = jacobian.T @ jacobian
-    normal += (1e-6 * np.trace(normal) / len(normal) + 1e-12) * np.eye(len(normal))
-    return np.linalg.solve(normal, jacobian.T @ (y - np.interp(index, fit.knots, fit.values)))
-
-
-def refine(z: Array, y: Array, direction: Array, pieces: int, rounds: int) -> Fit:
-    """Alternate the link and the direction for as long as the loss falls."""
-    knots = np.linspace(-REACH, REACH, pieces + 1)
-    fit = _fit_link(z, y, direction, knots)
-    for _ in range(rounds):
-        step = _gauss_newton(z, y, fit)
-        # Far from the answer a rough link's slopes are mostly noise, and the step falls short.
-        moved = [fit.direction + length * step for length in (0.5, 1, 3, 9)]
-        trials = [_fit_link(z, y, v / np.linalg.norm(v), knots) for v in moved]
-        best = min(trials, key=lambda trial: trial.loss)
-        if best.loss > fit.loss * (1 - 1e-5):
-            break
-        fit = best
-    return fit
-
-
-def thin_knots(
-    fit: Fit, index: Array, y: Array, tolerance: float, most: float
-) -> tuple[Array, Array]:
-    """Drop the knots that matter least, until the next would add `tolerance` to the loss.
-
-    No more than `most` are left, whatever that adds.
+    The link is then stationary, so the gradient is the one that a fixed link would give.
     """
-    knots, values = fit.knots, fit.values
-    ordered = np.sort(index)
-    while len(knots) > 2:
-        share = (knots[1:-1] - knots[:-2]) / (knots[2:] - knots[:-2])
-        height = values[1:-1] - values[:-2] - share * (values[2:] - values[:-2])
-        below = np.searchsorted(ordered, knots) / len(index)
-        harm = height**2 * (below[2:] - below[:-2]) / 3
-        if harm.min() > tolerance and len(knots) <= most:
-            break
-        knots, values = np.delete(knots, harm.argmin() + 1), np.delete(values, harm.argmin() + 1)
-    return knots, link_values(knots, index, y)
+    _, residuals, slopes = _best_link(forms.values(direction), y, pieces)
+    # L-BFGS's first step has length 1. This makes it a fraction of the error that is left.
+    stride = min(1.0, 0.3 * math.sqrt(residuals @ residuals / (slopes @ slopes + _TINY)))
+
+    def log_loss(step: Array) -> tuple[float, Array]:
+        moved = direction + stride * step
+        length = np.linalg.norm(moved)
+        unit = moved / length
+        _, residuals, slopes = _best_link(forms.values(unit), y, pieces)
+        total = residuals @ residuals + _TINY
+        gradient = forms.correlate(2 * residuals * slopes / total)
+        return math.log(total), (gradient - unit * (gradient @ unit)) * stride / length
+
+    limits = {"maxfun": _EVALUATIONS, "maxls": 6, "ftol": 1e-6, "gtol": 0}
+    found = minimize(log_loss, 0 * direction, jac=True, method="L-BFGS-B", options=limits)
+    best = direction + stride * found.x
+    best /= np.linalg.norm(best)
+    values, residuals, _ = _best_link(forms.values(best), y, pieces)
+    return Fit(best, np.linspace(-REACH, REACH, pieces + 1), values, float(np.mean(residuals**2)))

@@ -1,51 +1,72 @@
 """A depth-3 start from training rows alone, assuming only that y depends on one quadratic form."""
 
+from operator import attrgetter
+
 import numpy as np
 from torch import nn
 
 from trainables.data import Array, Split
-from trainables.solvers.single_index import Fit, refine, thin_knots
+from trainables.solvers.links import Fit, thin_knots
+from trainables.solvers.quadratic_forms import Forms
+from trainables.solvers.single_index import refine
 from trainables.theory.constructions import compose, shallow, square, sum_of_squares
 
+_SLICES = (0.2, 0.5, 0.8)
 _CANDIDATES_PER_END = 2
+_COARSEST = 12
+_EXPLAINED = 0.02
+"""A fit that leaves less than this share of the variance ends the search."""
+_loss = attrgetter("loss")
 
 
-def _whitened_squares(x: Array) -> tuple[Array, Array, Array]:
-    """Z, with the mean and the map that give it from the products x_i x_j, i ≤ j."""
-    rows, columns = np.triu_indices(x.shape[1])
-    products = x[:, rows] * x[:, columns]
-    mean = products.mean(axis=0)
-    products -= mean
-    variances, axes = np.linalg.eigh(products.T @ products / len(x))
-    kept = variances > 1e-8 * variances.max()
-    whiten = axes[:, kept] / np.sqrt(variances[kept])
-    return products @ whiten, mean, whiten
+def _guides(y: Array) -> list[Array]:
+    """Centred functions of y to steer by: whether it is far from its median, and y itself.
+
+    A fast oscillation is uncorrelated with every quadratic, but its envelope is not, and a slice
+    of the envelope does not oscillate at all.
+    """
+    size = np.abs(y - np.median(y))
+    slices = [(size > level).astype(np.float64) for level in np.unique(np.quantile(size, _SLICES))]
+    return [guide - guide.mean() for guide in (*slices, y)]
 
 
-def _best_fit(z: Array, y: Array, d: int) -> Fit:
-    # A fast oscillation is uncorrelated with every quadratic, but its envelope is not.
-    envelope = np.abs(y)
-    _, vectors = np.linalg.eigh(z.T @ (z * (envelope - envelope.mean())[:, None]))
-    fits = []
-    for direction in (*vectors.T[:_CANDIDATES_PER_END], *vectors.T[-_CANDIDATES_PER_END:]):
-        for target, pieces in ((envelope, 12), (envelope, 24), (y, 24 * d)):
-            fit = refine(z, target, direction, pieces, rounds=30)
-            direction = fit.direction
-        fits.append(fit)
-    return refine(z, y, min(fits, key=lambda fit: fit.loss).direction, 72 * d, rounds=30)
+def _follow(forms: Forms, guide: Array, covariance: Array, finest: int) -> Fit:
+    """Explain a guide: from the best extreme eigenvector, through ever finer links."""
+    vectors = np.linalg.eigh(covariance)[1].T
+    candidates = (*vectors[:_CANDIDATES_PER_END], *vectors[-_CANDIDATES_PER_END:])
+    fit = min((refine(forms, guide, vector, _COARSEST) for vector in candidates), key=_loss)
+    pieces = 2 * _COARSEST
+    while pieces <= finest:
+        fit = refine(forms, guide, fit.direction, pieces)
+        pieces *= 2
+    return fit
 
 
-def _quadratic_network(
-    x: Array, coefficients: Array, constant: float, pieces: int
-) -> nn.Sequential:
-    form = np.zeros((x.shape[1], x.shape[1]))
-    form[np.triu_indices(len(form))] = coefficients
-    factors, directions = np.linalg.eigh((form + form.T) / 2)
+def _best_fit(forms: Forms, y: Array, pieces: int) -> Fit:
+    """Follow each guide until y itself can be seen, and keep the least training loss."""
+    guides, fits = _guides(y), []
+    for guide, covariance in zip(guides, forms.covariances(guides), strict=True):
+        near = _follow(forms, guide, covariance, finest=max(pieces, 8 * _COARSEST))
+        rough = refine(forms, y, near.direction, pieces)
+        fits.append(refine(forms, y, rough.direction, 3 * pieces))
+        if fits[-1].loss < _EXPLAINED * y.var():
+            break
+    return min(fits, key=_loss)
+
+
+def quadratic_network(x: Array, form: Array, constant: float, pieces: int) -> nn.Sequential:
+    """xᵀ·form·x + constant, as a sum of squares that reach as far as the rows do."""
+    factors, directions = np.linalg.eigh(form)
     unit = square(float(np.abs(x @ directions).max()), pieces, centred=True)
     return sum_of_squares(directions, factors, constant, unit)
 
 
-def _link_network(knots: Array, values: Array) -> nn.Sequential:
+def link_network(fit: Fit, index: Array, y: Array, max_width: int | None = None) -> nn.Sequential:
+    """The fit's link with its idle knots dropped: a unit for each knot, and two for its slope."""
+    # A knot has to explain more than it would of pure noise.
+    tolerance = max(2e-5 * y.var(), 4 * fit.loss / len(y))
+    most_knots = np.inf if max_width is None else max_width - 2
+    knots, values = thin_knots(fit, index, y, tolerance, most_knots)
     bends = np.diff(np.diff(values) / np.diff(knots), prepend=0, append=0)
     # Each unit faces away from the middle, so that few are active at once.
     facing = np.where(knots < 0, -1.0, 1.0)
@@ -61,16 +82,9 @@ def _link_network(knots: Array, values: Array) -> nn.Sequential:
 def spectral_start(train: Split, pieces: int, max_width: int | None = None) -> nn.Sequential:
     """The fitted form and link as a network, with `pieces` knots on each side of a square.
 
-    `max_width` caps the second hidden layer, which has a unit for each of the link's knots and two
-    for its slope.
+    `max_width` caps the second hidden layer, which holds the link.
     """
-    x, y = train.x.astype(np.float64), train.y.astype(np.float64)
-    z, mean, whiten = _whitened_squares(x)
-    fit = _best_fit(z, y, d=max(2, x.shape[1] // 2))
-    # A knot has to explain more than it would of pure noise.
-    tolerance = max(2e-5 * y.var(), 4 * fit.loss / len(y))
-    most_knots = np.inf if max_width is None else max_width - 2
-    knots, values = thin_knots(fit, z @ fit.direction, y, tolerance, most_knots)
-    coefficients = whiten @ fit.direction
-    index = _quadratic_network(x, coefficients, -float(mean @ coefficients), pieces)
-    return compose(_link_network(knots, values), index)
+    forms, y = Forms(train.x), train.y.astype(np.float64)
+    fit = _best_fit(forms, y, pieces=12 * max(4, train.x.shape[1]))
+    index = quadratic_network(train.x, *forms.form(fit.direction), pieces)
+    return compose(link_network(fit, forms.values(fit.direction), y, max_width), index)
