@@ -1,5 +1,7 @@
 """The errors that depthsep raises. The command line shows each as one message."""
 
+from typing import Any
+
 
 class DepthsepError(Exception):
     """The base of every error that depthsep raises on purpose."""
@@ -15,3 +17,15 @@ class FolderError(InputError):
 
 class StudyError(DepthsepError, RuntimeError):
     """The study could not go on. Its finished runs are saved, and running it again resumes it."""
+
+
+class RunsFailedError(StudyError):
+    """Some runs failed and the rest finished. `results` holds them all, with each one's error."""
+
+    def __init__(self, message: str, results: Any = None) -> None:
+        super().__init__(message)
+        self.results = results
+
+
+class ReproductionError(DepthsepError, RuntimeError):
+    """A run was trained again, and did not give its stored result."""

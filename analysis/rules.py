@@ -1,8 +1,7 @@
 """The norm paper's learning rules, as functions of the path table.
 
 Each returns the rows that it picks in every cell; a cell where it has no pick is absent. Only
-finished runs count. `max_width` gives a rule's bounded-width form, and `by` names the columns
-that make a cell. Ties go to the lower cost, then the lower training loss, then the larger λ.
+finished runs count. Ties go to the lower cost, then the lower training loss, then the larger λ.
 """
 
 from collections.abc import Sequence
@@ -31,7 +30,19 @@ def _least(rows: pd.DataFrame, column: str, by: Sequence[str]) -> pd.DataFrame:
 def frontier(
     path: pd.DataFrame, *, max_width: int | None = None, by: Sequence[str] = CELL
 ) -> pd.DataFrame:
-    """The rows that no other row of their cell beats on both training loss and cost."""
+    """The rows that no other row of their cell beats on both training loss and cost.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        max_width: Consider only networks at most this wide.
+        by: The columns that make a cell.
+
+    Returns:
+        Rows of `path`, with all its columns.
+
+    Example:
+        >>> rows = analysis.rules.frontier(results.path)
+    """
     rows = _candidates(path, max_width).sort_values([*by, "cost", "train_loss", "lam"])
     points = rows[[*by, "cost", "train_loss"]].reset_index(drop=True)
     cells = points.groupby(list(by)).ngroup()
@@ -45,7 +56,20 @@ def frontier(
 def theta_rule(
     path: pd.DataFrame, theta: float, *, max_width: int | None = None, by: Sequence[str] = CELL
 ) -> pd.DataFrame:
-    """The least cost with `train_error` ≤ θ."""
+    """The least cost with `train_error` ≤ θ.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        theta: The relative training error that counts as fitting.
+        max_width: Consider only networks at most this wide.
+        by: The columns that make a cell.
+
+    Returns:
+        Rows of `path`, with all its columns.
+
+    Example:
+        >>> rows = analysis.rules.theta_rule(results.path, theta=0.05)
+    """
     rows = _candidates(path, max_width)
     return _least(rows[rows["train_error"] <= theta], "cost", by)
 
@@ -58,7 +82,21 @@ def alpha_region(
     max_width: int | None = None,
     by: Sequence[str] = CELL,
 ) -> pd.DataFrame:
-    """Every row that the α-relaxed rule may return: error ≤ αθ and cost ≤ α × the θ rule's."""
+    """Every row that the α-relaxed rule may return: error ≤ αθ and cost ≤ α × the θ rule's.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        theta: The relative training error that counts as fitting.
+        alpha: How far the α-relaxed rule may exceed the θ rule's error and cost.
+        max_width: Consider only networks at most this wide.
+        by: The columns that make a cell.
+
+    Returns:
+        Rows of `path`, with all its columns.
+
+    Example:
+        >>> rows = analysis.rules.alpha_region(results.path, theta=0.05)
+    """
     rows = _candidates(path, max_width)
     least = theta_rule(rows, theta, by=by)[[*by, "cost"]]
     limit = alpha * rows[list(by)].merge(least, on=list(by), how="left")["cost"].to_numpy()
@@ -68,12 +106,36 @@ def alpha_region(
 def oracle(
     path: pd.DataFrame, *, max_width: int | None = None, by: Sequence[str] = CELL
 ) -> pd.DataFrame:
-    """The frontier point with the least loss on the oracle's own fresh sample."""
+    """The frontier point with the least loss on the oracle's own fresh sample.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        max_width: Consider only networks at most this wide.
+        by: The columns that make a cell.
+
+    Returns:
+        Rows of `path`, with all its columns.
+
+    Example:
+        >>> rows = analysis.rules.oracle(results.path)
+    """
     return _least(frontier(path, max_width=max_width, by=by), "oracle_loss", by)
 
 
 def validation_choice(
     path: pd.DataFrame, *, max_width: int | None = None, by: Sequence[str] = CELL
 ) -> pd.DataFrame:
-    """The least validation loss."""
+    """The least validation loss.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        max_width: Consider only networks at most this wide.
+        by: The columns that make a cell.
+
+    Returns:
+        Rows of `path`, with all its columns.
+
+    Example:
+        >>> rows = analysis.rules.validation_choice(results.path)
+    """
     return _least(_candidates(path, max_width), "val_loss", by)

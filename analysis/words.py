@@ -57,3 +57,14 @@ def metric_name(metric: str) -> str:
 
 def with_interval(value: float, low: float, high: float) -> str:
     return number(value) if math.isnan(low) else f"{number(value)} [{number(low)}, {number(high)}]"
+
+
+def printable(text: str) -> str:
+    """With an escape in place of each character that UTF-8 cannot hold."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -6,13 +6,13 @@ import torch
 from torch import nn
 
 from trainables.data import Split
-from trainables.models.budgets import width_for
-from trainables.models.networks import random_network
+from trainables.models.base import Shape
+from trainables.models.networks import seeded
 from trainables.specs import GridSpec
-from trainables.tasks.sampling import grid_data
+from trainables.splits import grid_data
 
 
-def _score(network: nn.Sequential, split: Split) -> float:
+def _score(network: nn.Module, split: Split) -> float:
     with torch.no_grad():
         outputs, y = network(torch.from_numpy(split.x)), torch.from_numpy(split.y)
     if split.has_classes:
@@ -23,9 +23,9 @@ def _score(network: nn.Sequential, split: Split) -> float:
 def train(spec: GridSpec) -> float:
     """Returns the test score."""
     data, settings = grid_data(spec, {}), spec.training
-    width = width_for(spec.budget, data.inputs, data.outputs, spec.hidden_layers, spec.rounding)
-    sizes = [data.inputs, *[width] * spec.hidden_layers, data.outputs]
-    network = random_network(sizes, spec.seed, kaiming=True)
+    shape = Shape(data.inputs, data.outputs, spec.hidden_layers)
+    with seeded(spec.seed):
+        network = spec.model.build(shape, spec.model.width_for(spec.budget, shape, spec.rounding))
     optimiser = torch.optim.AdamW(
         network.parameters(), settings.lr, weight_decay=settings.weight_decay
     )

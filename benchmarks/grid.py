@@ -1,7 +1,6 @@
 """The 24-cell grid: the whole product, against a plain loop and a plain Ray Tune script."""
 
 import argparse
-import os
 import tempfile
 import time
 from pathlib import Path
@@ -9,13 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from ray import tune
 
 from benchmarks import baseline
 from benchmarks.common import run_config
-from study.execution.launch import SETTINGS, ray_session
-from study.execution.manifest import cores, hardware
-from trainables.specs import GridSpec, TaskRef, Training
-from trainables.tasks.built_in import PROTOCOLS
+from study.execution.launch import ray_session
+from study.execution.machine import cores
+from study.execution.manifest import hardware
+from trainables.frozen import choose
+from trainables.specs import GridSpec, TaskRef
+from trainables.tasks.built_in import TASKS
 
 
 def peak_flops() -> float:
@@ -35,7 +37,7 @@ def specs_of(runs: pd.DataFrame) -> list[GridSpec]:
             hidden_layers=layers,
             budget=budget,
             seed=seed,
-            training=PROTOCOLS.get(task, Training()),
+            training=choose(task, TASKS, "task").protocol,
         )
         for task, layers, budget, seed in runs[
             ["task", "hidden_layers", "budget", "seed"]
@@ -57,15 +59,11 @@ def plain_loop(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def plain_tune(specs: list[GridSpec]) -> None:
-    with ray_session(None, cores()) as scratch:
-        from ray import tune
-
-        os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "0"
-        os.environ.update({name: "auto" for name in SETTINGS if name.endswith(("_S", "_PG"))})
+    with ray_session(None, cores()) as session:
         tune.Tuner(
             lambda config: {"score": baseline.train(specs[config["run"]])},
             param_space={"run": tune.grid_search(list(range(len(specs))))},
-            run_config=tune.RunConfig(storage_path=str(scratch), verbose=0),
+            run_config=tune.RunConfig(storage_path=str(session.scratch), verbose=0),
         ).fit()
 
 

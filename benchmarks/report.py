@@ -11,10 +11,10 @@ from analysis.store.files import (
     FORMAT_VERSION,
     INDEX,
     checksum,
-    read_index,
     read_record,
     record_path,
 )
+from analysis.store.index import read_index
 from benchmarks.common import measure, run_config
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from trainables.execute import execute
 from trainables.results import PathResult, Result
+from trainables.settings import EngineName
 from trainables.specs import (
     Compute,
     Convex,
     Descent,
-    EngineName,
     GridSpec,
     PathSpec,
     Spec,

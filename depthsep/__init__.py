@@ -1,1 +1,62 @@
-"""Find out, by experiment, when depth helps a ReLU network."""
+"""Find out, by experiment, when depth helps a ReLU network.
+
+`run` carries out a study and `load` opens a stored one. Both give `Results`, from which `network`,
+`optuna_studies` and `result_grid` get the trained networks, the searches and the Tune experiment.
+docs/python.md is the guide.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from analysis.errors import (
+    DepthsepError,
+    FolderError,
+    InputError,
+    ReproductionError,
+    RunsFailedError,
+    StudyError,
+)
+
+if TYPE_CHECKING:
+    from analysis.store.loading import Results, load
+    from depthsep.experiments import optuna_studies, result_grid
+    from depthsep.networks import network
+    from depthsep.running import run
+    from study.execution.options import Progress
+
+__all__ = [
+    "DepthsepError",
+    "FolderError",
+    "InputError",
+    "Progress",
+    "ReproductionError",
+    "Results",
+    "RunsFailedError",
+    "StudyError",
+    "load",
+    "network",
+    "optuna_studies",
+    "result_grid",
+    "run",
+]
+
+_HOMES = {
+    "Progress": "study.execution.options",
+    "Results": "analysis.store.loading",
+    "load": "analysis.store.loading",
+    "network": "depthsep.networks",
+    "optuna_studies": "depthsep.experiments",
+    "result_grid": "depthsep.experiments",
+    "run": "depthsep.running",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `load` needs no torch and `--help` is instant."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'depthsep' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,18 +1,20 @@
 """`depthsep fit`: a grid on the user's table, and the network that it recommends."""
 
+import logging
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from analysis.errors import InputError, StudyError
 from analysis.formats import to_csv
-from analysis.store.files import FORMAT_VERSION, Json, record_path
-from analysis.store.loading import load
+from analysis.store.files import FORMAT_VERSION, Json, record_path, write_atomically, write_json
+from analysis.store.loading import Results
 from analysis.tables.comparison import AS_GOOD
-from study.config.schema import Config, Grid, TaskEntry, TrainingOverrides, Tuning
-from study.execution import runner
-from study.execution.store import Store, write_atomically, write_json
-from study.planning.grid import grid_searches
+from depthsep.running import carry_out
+from study.config.schema import Grid, TaskEntry, TrainingOverrides, Tuning
+from study.execution.options import Options
+from study.planning.grid import searches
 from study.planning.plan import Plan, compute_for
 from study.planning.tasks import Task, table_task
 from study.tabular.baseline import linear_scores
@@ -20,6 +22,8 @@ from study.tabular.options import TableOptions
 from study.tabular.prepare import Prepared, prepare
 from trainables.models.budgets import count_parameters
 from trainables.quantities import whole_number
+
+log = logging.getLogger("depthsep")
 
 _LEAST_WIDTH = 4
 
@@ -102,8 +106,8 @@ def recommend(runs: pd.DataFrame) -> Json:
     return _checkpoint(runs, shapes.iloc[0]) | {"smallest_as_good": _checkpoint(runs, smallest)}
 
 
-def _save_model(folder: Path, table: Prepared) -> None:
-    choice, (val, test) = recommend(load(folder).runs), linear_scores(table.data)
+def _save_model(folder: Path, table: Prepared, results: Results) -> None:
+    choice, (val, test) = recommend(results.runs), linear_scores(table.data)
     model = {
         "format_version": FORMAT_VERSION,
         **choice,
@@ -127,23 +131,20 @@ def fit_table(
     max_params: str,
     quick: bool,
     folder: Path,
-    where: runner.Where,
+    how: Options,
     device: str,
-) -> int:
-    """Returns the number of runs that failed."""
-    limit, store = _limit(max_params), Store(folder)
+) -> Results:
+    limit = _limit(max_params)
     table = prepare(path, options)
-    print(table.description, flush=True)
-    task = table_task(f"{path.name}(target={table.encoder.target})", table.data)
-    grids = _grids(task, limit, quick)
-    asked = {"data": path.name, "max_params": limit, "quick": quick} | options.model_dump(
-        exclude_none=True
-    )
-    plan = Plan({"fit": asked}, compute_for(Config(grid=grids[0]), device))
-    for grid in grids:
-        plan.searches += grid_searches(grid, [plan.ship(task)], plan.compute, keep_weights=True)
-    workers = runner.local_workers(plan, where)
-    with store.locked():
-        failed = runner.run_study(plan, store, where, workers)
-        _save_model(folder, table)
-    return failed
+    log.info("%s", table.description)
+    task = table_task(f"{path.name}(target={table.encoder.target})", table.data, path)
+    compute = compute_for("tuned", device)
+    cells = [
+        search
+        for grid in _grids(task, limit, quick)
+        for search in searches(grid, [task], compute, keep_weights=True)
+    ]
+    asked = {"data": path.name, "max_params": limit, "quick": quick}
+    asked |= options.model_dump(exclude_none=True)
+    plan = Plan({"fit": asked}, compute, [task], cells)
+    return carry_out(plan, folder, how, save_model=partial(_save_model, folder, table))

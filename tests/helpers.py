@@ -4,20 +4,14 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import psutil
 
-from analysis.store.files import MANIFEST
-from study.config.files import parse_config
-from study.execution.agenda import Agenda
-from study.execution.manifest import manifest
-from study.execution.store import Store, write_json
-from study.planning.plan import make_plan
-from trainables.execute import execute
+import depthsep as library
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, str(ROOT / "study" / "run.py")]
@@ -81,23 +75,12 @@ def records(folder):
     return {path.name: path.stat().st_mtime_ns for path in (folder / "runs").glob("*.json")}
 
 
-def work_off(agenda, sources, order=iter):
-    while not agenda.finished:
-        jobs = [job for batch in iter(lambda: agenda.take(1), []) for job in batch]
-        results = execute([job.spec for job in jobs], sources)
-        for job, result in order(list(zip(jobs, results, strict=True))):
-            agenda.complete(job, result)
-
-
-def run_plainly(config, folder, base=ROOT, order=iter):
-    """A whole study in this process, without Ray."""
-    plan, store = make_plan(parse_config(config), base), Store(folder)
-    with store.locked():
-        agenda = Agenda(plan.searches, store)
-        store.start_index(agenda.new_index_entries())
-        write_json(folder / MANIFEST, manifest(plan, agenda.total_runs))
-        work_off(agenda, plan.sources, order)
-    return agenda
+def run_plainly(config, folder, base=ROOT, **options):
+    """A whole study in this process, without Ray or a report. Returns how many runs it trained."""
+    before = records(folder)
+    with chdir(base):
+        library.run(config, folder, executor="process", report=False, **options)
+    return len(records(folder).items() - before.items())
 
 
 def simulated_runs(means, seeds=10, budgets=(5000,), sd=0.01, task="smooth_regression", rng=0):

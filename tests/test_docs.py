@@ -1,17 +1,25 @@
 """The manual's snippets run, and its names exist."""
 
+import doctest
+import inspect
 import pkgutil
 import re
 import shutil
+from dataclasses import fields
 
+import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
 import analysis
-from study.config import schema as config
+import depthsep
+from analysis.store import schema
 from study.config.files import parse_config
+from study.config.schema import Config
 from study.tabular.options import TableOptions
 from tests.helpers import ROOT
+from trainables import results as run_results
+from trainables.sections import Section
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TEXT = {page.name: page.read_text("utf-8") for page in PAGES}
@@ -25,12 +33,44 @@ def snippets(language):
     ]
 
 
-@pytest.mark.parametrize("code", snippets("python"))
-def test_python_snippets_run(code, tmp_path, monkeypatch):
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in (depthsep, analysis.tables, analysis.figures, analysis.rules)
+    for name in module.__all__
+    if inspect.isfunction(getattr(module, name))
+}
+STARTS_RAY = "depthsep.result_grid"  # tests/depthsep/test_on_ray.py runs its example
+
+
+@pytest.fixture
+def beside_results(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "tests/fixtures/results_v1", tmp_path / "results/default")
     shutil.copytree(ROOT / "tests/fixtures/model_v1", tmp_path / "houses")
     monkeypatch.chdir(tmp_path)
-    exec(code, {})
+
+
+@pytest.mark.parametrize("code", snippets("python"))
+def test_python_snippets_run(code, beside_results):
+    exec(code, {"__name__": __name__})
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_public_function_documents_its_parameters_columns_and_an_example(name, beside_results):
+    text = inspect.getdoc(PUBLIC[name])
+    explained = re.findall(r"^    \*?(\w+): ", text.split("Returns:")[0], re.MULTILINE)
+    assert explained == list(inspect.signature(PUBLIC[name]).parameters)
+    example = "".join(line.source for line in doctest.DocTestParser().get_examples(text))
+    assert f"{name}(" in example
+    names = {
+        "analysis": analysis,
+        "depthsep": depthsep,
+        "results": depthsep.load("results/default"),
+    }
+    if name != STARTS_RAY:
+        exec(example, names)
+    if name.startswith("analysis.tables."):
+        assert isinstance(names["table"], pd.DataFrame)
+        assert set(names["table"].columns) <= set(re.findall(r"`(\w+)`", text))
 
 
 @pytest.mark.parametrize("code", snippets("yaml"))
@@ -44,14 +84,49 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_every_key_column_and_function_is_documented():
-    sections = [*config.Section.__subclasses__(), TableOptions]
-    keys = {key for section in sections for key in section.model_fields}
-    results = analysis.load(ROOT / "tests/fixtures/results_v1")
-    columns = {*results.runs, *results.path, *results.tuning, *results.theory, *results.curves}
+def subclasses(kind):
+    return [each for child in kind.__subclasses__() for each in (child, *subclasses(child))]
+
+
+def test_every_key_and_function_is_named_as_code_on_its_page():
+    def as_code(*pages):
+        spans = re.findall(r"(?<!`)`([^`\n]+)`", "".join(TEXT[page] for page in pages))
+        return set(re.findall(r"\w+", " ".join(spans)))
+
+    ours = [kind for kind in subclasses(Section) if not kind.__module__.startswith("tests")]
+    in_tables = {key for kind in TableOptions.__mro__ if kind in ours for key in kind.model_fields}
+    in_configs = {
+        key for kind in ours if kind not in TableOptions.__mro__ for key in kind.model_fields
+    }
+    assert set(Config.model_fields) <= in_configs <= as_code("config.md")
+    assert in_tables <= as_code("data.md")
+    assert set(depthsep.__all__) <= as_code("python.md")
     functions = {*analysis.tables.__all__, *analysis.figures.__all__, *analysis.rules.__all__}
-    words = set(re.findall(r"\w+", TEXT["config.md"] + TEXT["data.md"] + TEXT["results.md"]))
-    assert (keys | columns | functions) - words == set()
+    assert functions <= as_code("results.md")
+
+
+def test_the_columns_page_is_the_schema():
+    def row(column):
+        frames = ", ".join(column.tables).replace("grid", "runs")
+        return f"| `{column.name}` | {frames} | {column.meaning} |"
+
+    table = TEXT["columns.md"].split("| column | in | meaning |\n|---|---|---|\n")[1]
+    assert table.splitlines() == [row(column) for column in schema.COLUMNS]
+    assert len({column.name for column in schema.COLUMNS}) == len(schema.COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("table", "result"),
+    [
+        ("grid", run_results.GridResult),
+        ("path", run_results.PathResult),
+        ("theory", run_results.TheoryResult),
+    ],
+)
+def test_every_field_of_a_result_is_a_column(table, result):
+    assert {field.name for field in fields(result)} - {"curve", "weights"} <= set(
+        schema.dtypes(table)
+    )
 
 
 def test_the_lemma_table_names_real_code_and_tests():
@@ -62,7 +137,4 @@ def test_the_lemma_table_names_real_code_and_tests():
             assert f"def {name}(" in tests
         else:
             package = "analysis" if name.startswith(("rules.", "tables.")) else "trainables"
-            package += {"cost": ".models", "bounds": ".theory", "constructions": ".theory"}.get(
-                name.split(".")[0], ""
-            )
             assert callable(pkgutil.resolve_name(f"{package}.{name}"))

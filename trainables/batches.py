@@ -1,11 +1,12 @@
-"""Seeded minibatches."""
+"""Seeded minibatches, and the epochs that they make up."""
 
+import math
 from collections.abc import Iterator
 from itertools import repeat
 
 import numpy as np
 
-from trainables.engines.base import Rows
+from trainables.data import Rows
 
 
 def batches_per_epoch(rows: int, batch_size: int | None) -> int:
@@ -20,3 +21,8 @@ def batches(rows: int, batch_size: int | None, seed: int) -> Iterator[Rows]:
     random = np.random.default_rng([seed, 2])
     while True:
         yield from np.array_split(random.permutation(rows), count)
+
+
+def next_sampled_epoch(epoch: int) -> int:
+    """Learning curves are sampled at epochs about 15% apart."""
+    return math.ceil(epoch * 1.15)

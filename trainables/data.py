@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Rows = Array | None
+"""The training rows of one step; None is all of them."""
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import safetensors.torch
 from torch import nn
 
-from trainables.batches import batches, batches_per_epoch
+from trainables.batches import batches, batches_per_epoch, next_sampled_epoch
 from trainables.data import Array, Dataset, Split
 from trainables.engines.base import Engine, Member
 from trainables.engines.choose import make_engine
-from trainables.models.budgets import width_for
-from trainables.models.networks import hidden_widths, random_network
-from trainables.results import GridResult
-from trainables.specs import GridSpec, Training
-from trainables.tasks.sampling import Sources, grid_data
+from trainables.models.base import Shape
+from trainables.models.networks import seeded, to_bytes
+from trainables.results import GridResult, OnMetrics
+from trainables.settings import Training
+from trainables.specs import GridSpec
+from trainables.splits import check_varies, grid_data
+from trainables.tasks.sources import Sources
 
-_CURVE_GROWTH = 1.15
+_CURVE = ("epoch", "train_loss", "val_score")
 
 
 def loss(outputs: Array, split: Split) -> float:
@@ -48,6 +49,7 @@ class _Watch:
     """Follows one run's validation results and says when to stop."""
 
     training: Training
+    on_metrics: OnMetrics | None
     epoch: int = 0
     best_epoch: int = 0
     best: float = -math.inf
@@ -75,16 +77,23 @@ class _Watch:
             self.reached = self.epoch, seconds
         if merit > self.best:
             self.best, self.best_epoch = merit, self.epoch
-        if not self.curve or self.stopped or self.epoch >= self._next_sample():
-            self.curve.append((self.epoch, train_loss, val_score))
+        if not self.curve or self.stopped or self.epoch >= next_sampled_epoch(self.curve[-1][0]):
+            self._sample((self.epoch, float(train_loss), val_score))
         return self.best_epoch == self.epoch
 
-    def _next_sample(self) -> float:
-        return self.curve[-1][0] * _CURVE_GROWTH
+    def _sample(self, point: tuple[int, float, float]) -> None:
+        self.curve.append(point)
+        if self.on_metrics:
+            self.on_metrics(dict(zip(_CURVE, point, strict=True)))
 
 
-def _train(engine: Engine, specs: Sequence[GridSpec], data: Sequence[Dataset]) -> list[_Watch]:
-    watches = [_Watch(spec.training) for spec in specs]
+def _train(
+    engine: Engine,
+    specs: Sequence[GridSpec],
+    data: Sequence[Dataset],
+    on_metrics: OnMetrics | None,
+) -> list[_Watch]:
+    watches = [_Watch(spec.training, on_metrics) for spec in specs]
     rows, batch_size = len(data[0].train), specs[0].training.batch_size
     streams = [batches(rows, batch_size, spec.seed) for spec in specs]
     steps, epoch, began = batches_per_epoch(rows, batch_size), 0, time.perf_counter()
@@ -102,18 +111,25 @@ def _train(engine: Engine, specs: Sequence[GridSpec], data: Sequence[Dataset]) -
 
 
 def _result(
-    spec: GridSpec, data: Dataset, watch: _Watch, network: nn.Sequential, outputs: Sequence[Array]
+    spec: GridSpec,
+    data: Dataset,
+    watch: _Watch,
+    network: nn.Module,
+    outputs: Sequence[Array],
+    shape: Shape,
+    width: int,
 ) -> GridResult:
     params = sum(parameter.numel() for parameter in network.parameters())
     curve = {
-        name: [float(f"{point[i]:.6g}") for point in watch.curve]
-        for i, name in enumerate(("epoch", "train_loss", "val_score"))
+        name: [float(f"{point[i]:.6g}") for point in watch.curve] for i, name in enumerate(_CURVE)
     }
     scores = [*map(score, outputs, (data.train, data.val, data.test))]
     unscored = GridResult(
         status="diverged",
         metric=data.metric,
-        width=hidden_widths(network)[0],
+        inputs=shape.inputs,
+        outputs=shape.outputs,
+        width=width,
         params=params,
         epochs=watch.epoch,
         val_samples=len(data.val),
@@ -133,33 +149,36 @@ def _result(
         best_epoch=watch.best_epoch,
         hit_epoch_cap=not watch.out_of_patience,
         epochs_to_threshold=epochs,
-        flops_to_threshold=epochs and 6.0 * params * len(data.train) * epochs,
+        flops_to_threshold=None if epochs is None else 6.0 * params * len(data.train) * epochs,
         seconds_to_threshold=seconds,
-        weights=safetensors.torch.save(network.state_dict()) if spec.keep_weights else None,
+        weights=to_bytes(network) if spec.keep_weights else None,
     )
 
 
-def run_grid(specs: Sequence[GridSpec], sources: Sources) -> list[GridResult]:
+def _member(spec: GridSpec, data: Dataset, shape: Shape, width: int) -> Member:
+    for split, part in ((data.train, "training"), (data.val, "validation"), (data.test, "test")):
+        check_varies(split, part)
+    with seeded(spec.seed):
+        network = spec.model.build(shape, width)
+    return Member(network, data.train, weight_decay=spec.training.weight_decay)
+
+
+def run_grid(
+    specs: Sequence[GridSpec], sources: Sources, on_metrics: OnMetrics | None = None
+) -> list[GridResult]:
     """Train one spec, or a stack of specs that differ only in seed, lr and weight decay."""
     data = [grid_data(spec, sources) for spec in specs]
-    outputs = max(each.outputs for each in data)
-    inputs, first = data[0].inputs, specs[0]
-    width = width_for(first.budget, inputs, outputs, first.hidden_layers, first.rounding)
+    first = specs[0]
+    shape = Shape(data[0].inputs, max(each.outputs for each in data), first.hidden_layers)
+    width = first.model.width_for(first.budget, shape, first.rounding)
     if width == 0:
         raise ValueError(f"a budget of {first.budget} leaves no room for a unit in each layer")
-    sizes = [inputs, *[width] * first.hidden_layers, outputs]
-    members = [
-        Member(
-            random_network(sizes, spec.seed, kaiming=True),
-            each.train,
-            weight_decay=spec.training.weight_decay,
-        )
-        for spec, each in zip(specs, data, strict=True)
-    ]
+    members = [_member(spec, each, shape, width) for spec, each in zip(specs, data, strict=True)]
     engine = make_engine(members, first.compute)
-    watches = _train(engine, specs, data)
+    watches = _train(engine, specs, data, on_metrics)
     by_split = [
         engine.predict([getattr(each, split).x for each in data])
         for split in ("train", "val", "test")
     ]
-    return [*map(_result, specs, data, watches, engine.networks(), zip(*by_split, strict=True))]
+    runs = zip(specs, data, watches, engine.networks(), zip(*by_split, strict=True), strict=True)
+    return [_result(*run, shape, width) for run in runs]

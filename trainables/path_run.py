@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from torch import nn
@@ -10,38 +11,28 @@ from torch import nn
 from trainables.data import Dataset, Split
 from trainables.engines.base import Member
 from trainables.engines.tuned import TunedEngine
-from trainables.models.cost import balance, balanced_cost
-from trainables.models.networks import hidden_widths, random_network
-from trainables.results import PathResult
-from trainables.solvers.convex import solve_convex
-from trainables.solvers.descent import Problem, descend
-from trainables.solvers.spectral import spectral_start
-from trainables.specs import Convex, Descent, PathSpec
-from trainables.tasks.built_in import cycle_count
-from trainables.tasks.sampling import Sources, path_data
+from trainables.models.cost import balanced_cost
+from trainables.models.networks import hidden_widths, to_bytes
+from trainables.results import OnMetrics, PathResult
+from trainables.solvers.base import Problem, Setting, Solution
+from trainables.specs import PathSpec
+from trainables.splits import check_varies, path_data
+from trainables.tasks.sources import Sources
 from trainables.theory import bounds
-from trainables.theory.constructions import approximant
 
 
-def _start(spec: PathSpec, method: Descent, data: Dataset) -> nn.Sequential:
-    if spec.start == "random":
-        return random_network([data.inputs, *method.widths, 1], spec.seed)
-    if spec.start == "spectral":
-        network = spectral_start(data.train, pieces=method.widths[0] // (2 * data.inputs))
-    else:
-        cycles = cycle_count(spec.task.parameters["cycles"], spec.d)
-        network = approximant(spec.d, cycles, method.widths[0] // data.inputs, centred=True)
-    return balance(network).float()
+def _losses(network: nn.Module, splits: Sequence[Split]) -> list[float]:
+    engine = TunedEngine(Member(network, splits[0]))
+    residuals = (engine.predict([split.x])[0][:, 0] - split.y for split in splits)
+    return [float(np.square(residual, dtype=np.float64).mean()) for residual in residuals]
 
 
-def measure(network: nn.Sequential, lam: float, data: Dataset, oracle: Split) -> PathResult:
-    engine = TunedEngine(Member(network, data.train))
-    splits = (data.train, data.val, data.test, oracle)
-    train, val, test, fresh = (
-        float(np.square(engine.predict([split.x])[0][:, 0] - split.y, dtype=np.float64).mean())
-        for split in splits
-    )
-    variances = [max(float(split.y.var(dtype=np.float64)), 1e-30) for split in splits]
+def _variance(split: Split) -> float:
+    return max(float(split.y.var(dtype=np.float64)), 1e-30)
+
+
+def measure(network: nn.Module, lam: float, data: Dataset, oracle: Split) -> PathResult:
+    train, val, test, fresh = _losses(network, (data.train, data.val, data.test, oracle))
     cost = balanced_cost(network)
     if not math.isfinite(train + val + test + fresh + cost):
         return PathResult(status="diverged", val_samples=len(data.val))
@@ -52,10 +43,10 @@ def measure(network: nn.Sequential, lam: float, data: Dataset, oracle: Split) ->
         val_loss=val,
         test_loss=test,
         oracle_loss=fresh,
-        train_error=train / variances[0],
-        val_error=val / variances[1],
-        relative_error=test / variances[2],
-        train_variance=variances[0],
+        train_error=train / _variance(data.train),
+        val_error=val / _variance(data.val),
+        relative_error=test / _variance(data.test),
+        train_variance=_variance(data.train),
         cost=cost,
         objective=train + lam * cost,
         width=max(hidden_widths(network)),
@@ -70,28 +61,33 @@ def measure(network: nn.Sequential, lam: float, data: Dataset, oracle: Split) ->
     )
 
 
-def _run_convex(spec: PathSpec, method: Convex, data: Dataset, oracle: Split) -> PathResult:
-    solution = solve_convex(data.train, spec.lam, method, spec.seed)
-    return replace(
-        measure(solution.network, spec.lam, data, oracle),
-        duality_gap=solution.gap,
-        gap_kind=solution.gap_kind,
-        stopped_by=solution.stopped_by,
-    )
+def _result(spec: PathSpec, solution: Solution, data: Dataset, oracle: Split) -> PathResult:
+    result = replace(measure(solution.network, spec.lam, data, oracle), **solution.facts)
+    if spec.keep_weights and result.status == "ok":
+        return replace(result, weights=to_bytes(solution.network))
+    return result
 
 
-def run_path(specs: Sequence[PathSpec], sources: Sources) -> list[PathResult]:
-    """Train one spec, or a stack of random starts that differ only in seed and λ."""
-    method = specs[0].method
+def _report(on_metrics: OnMetrics, data: Dataset, epoch: int, network: nn.Module) -> None:
+    train, val = _losses(network, (data.train, data.val))
+    on_metrics({"epoch": epoch, "train_loss": train, "val_score": 1 - val / _variance(data.val)})
+
+
+def run_path(
+    specs: Sequence[PathSpec], sources: Sources, on_metrics: OnMetrics | None = None
+) -> list[PathResult]:
+    """Train one spec, or a stack of specs that differ only in seed and λ."""
     runs = [(spec, *path_data(spec, sources)) for spec in specs]
-    if isinstance(method, Convex):
-        return [_run_convex(spec, method, data, oracle) for spec, data, oracle in runs]
-    problems = [
-        Problem(_start(spec, method, data), data.train, spec.lam, spec.seed)
-        for spec, data, _ in runs
-    ]
-    networks = descend(problems, method, specs[0].compute)
+    for _, data, _ in runs:
+        check_varies(data.test, "test")
+    first, first_data, _ = runs[0]
+    setting = Setting(
+        first.task, first.d, first_data.inputs, first.samples, first.hidden_layers, first.start
+    )
+    problems = [Problem(data.train, spec.lam, spec.seed) for spec, data, _ in runs]
+    on_epoch = partial(_report, on_metrics, first_data) if on_metrics else None
+    solutions = first.method.solve(setting, problems, first.compute, on_epoch)
     return [
-        measure(network, spec.lam, data, oracle)
-        for network, (spec, data, oracle) in zip(networks, runs, strict=True)
+        _result(spec, solution, data, oracle)
+        for solution, (spec, data, oracle) in zip(solutions, runs, strict=True)
     ]

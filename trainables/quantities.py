@@ -14,10 +14,16 @@ _FACTORS = {"": 1, "k": 1000, "m": 1_000_000}
 
 def as_number(value: Any) -> Any:
     """`1e-3`, `20_000` and `20K` as numbers. Anything else comes back as it is."""
-    if not isinstance(value, str) or not (match := _NUMBER.fullmatch(value.strip())):
+    match = _NUMBER.fullmatch(value.strip()) if isinstance(value, str) else None
+    if match is None:
         return value
     exact = Decimal(match[1]) * _FACTORS[match[2].lower()]
     return int(exact) if exact == exact.to_integral_value() else float(exact)
+
+
+def rounded(value: float) -> float:
+    """Three digits, so that a key survives last-bit differences between machines."""
+    return float(f"{value:.3g}")
 
 
 def real_number(value: Any) -> float:
@@ -56,6 +62,7 @@ Count = Annotated[Whole, Field(ge=1)]
 Seed = Annotated[int, BeforeValidator(whole_number), Field(ge=0, lt=2**32)]
 Real = Annotated[float, BeforeValidator(real_number)]
 Positive = Annotated[Real, Field(gt=0)]
+Fraction = Annotated[Positive, Field(lt=1)]
 NonNegative = Annotated[Real, Field(ge=0)]
 Many = Annotated[list[T], BeforeValidator(listed)]
 Axis = Annotated[list[T], BeforeValidator(listed), AfterValidator(_distinct)]

@@ -1,9 +1,15 @@
 """What one run returns. Every field but `curve` and `weights` becomes a result column."""
 
+import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["ok", "diverged", "failed"]
+
+Metrics = dict[str, float]
+OnMetrics = Callable[[Metrics], None]
+"""Is given `epoch`, `train_loss` and `val_score` now and then, as a run trains."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,6 +17,20 @@ class Result:
     status: Status
     seconds: float = 0.0
     error: str | None = None
+    traceback: str | None = None
+    weights: bytes | None = field(default=None, repr=False)
+
+    def metrics(self) -> Metrics:
+        """The numbers among its fields, for a logger."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, int | float)}
+
+
+def failure(error: BaseException) -> Result:
+    return Result(
+        status="failed",
+        error=f"{type(error).__name__}: {error}",
+        traceback="".join(traceback.format_exception(error)),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +38,8 @@ class GridResult(Result):
     """Scores are those of the best validation epoch, and None for a diverged run."""
 
     metric: str
+    inputs: int
+    outputs: int
     width: int
     params: int
     epochs: int
@@ -33,7 +55,6 @@ class GridResult(Result):
     epochs_to_threshold: int | None = None
     flops_to_threshold: float | None = None
     seconds_to_threshold: float | None = None
-    weights: bytes | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +78,10 @@ class PathResult(Result):
     stopped_by: str | None = None
     rademacher: float | None = None
     gap_bound: float | None = None
+
+    def metrics(self) -> Metrics:
+        scored = {} if self.val_error is None else {"val_score": 1 - self.val_error}
+        return super().metrics() | scored
 
 
 @dataclass(frozen=True, kw_only=True)

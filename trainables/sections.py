@@ -1,7 +1,7 @@
 """A section of settings that people type, and messages for their mistakes."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -12,6 +12,12 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(str(word).lower(), known, n=1, cutoff=0.5)
     guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
     return f"{guess}The choices are: {', '.join(known) or 'none'}."
+
+
+def check_keys(given: Iterable[object], known: Collection[str], noun: str = "key") -> None:
+    for key in given:
+        if key not in known:
+            raise ValueError(f"unknown {noun} {key!r}. {suggestion(key, known)}")
 
 
 def explain(error: ValidationError, prefix: str = "") -> str:
@@ -37,7 +43,5 @@ class Section(BaseModel):
         if not isinstance(value, dict):
             keys = ", ".join(cls.model_fields)
             raise ValueError(f"expected `key: value` lines ({keys}), not {str(value)[:60]!r}")
-        for key in value:
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}. {suggestion(key, cls.model_fields)}")
+        check_keys(value, cls.model_fields)
         return value

@@ -2,74 +2,56 @@
 
 import hashlib
 import json
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BeforeValidator, Field, SerializeAsAny, TypeAdapter
 
+from trainables.frozen import Frozen
+from trainables.models.base import Model
 from trainables.models.budgets import Rounding
+from trainables.models.catalogue import Mlp, read_model
+from trainables.settings import Compute, TaskRef, Training
+from trainables.solvers.base import Solver
+from trainables.solvers.catalogue import Convex, Descent, read_solver
+
+__all__ = [
+    "PROTOCOL",
+    "Compute",
+    "Convex",
+    "Descent",
+    "GridSpec",
+    "PathSpec",
+    "Spec",
+    "TaskRef",
+    "TheorySpec",
+    "Training",
+    "read_spec",
+]
 
 PROTOCOL = 1
-"""Part of every key. Raise it when a change to the code changes what a run computes."""
-
-EngineName = Literal["tuned", "autograd", "stacked"]
-Start = Literal["random", "spectral", "construction"]
-Solver = Literal["descent", "convex"]
-
-
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Compute(Frozen):
-    engine: EngineName = "tuned"
-    device: Literal["cpu", "cuda"] = "cpu"
-
-
-class TaskRef(Frozen):
-    """A built-in task, or a user's, whose code or rows travel separately under `digest`."""
-
-    name: str
-    parameters: dict[str, Any] = {}
-    digest: str | None = None
-
-
-class Training(Frozen):
-    """The budget protocol's settings."""
-
-    lr: float = 1e-3
-    weight_decay: float = 1e-4
-    max_epochs: int = 800
-    patience: int = 200
-    threshold: float = 0.9
-    batch_size: int | None = None
-    checkpoint: Literal["score", "loss"] = "score"
-    train_rows: int = 2000
-    test_rows: int = 500
-
-
-class Descent(Frozen):
-    widths: tuple[int, ...]
-    steps: int
-    lr: float = 1e-2
-    batch_size: int = 256
-
-
-class Convex(Frozen):
-    gap: float = 0.01
-    max_rounds: int = 150
-    max_seconds: float = 600
-    max_width: int | None = None
+"""Part of every key. Raising it makes every stored run train again, so prefer a new field."""
 
 
 class _Spec(Frozen):
+    keep_weights: bool = False
+    """Return the trained weights too. That changes no result, so it is no part of the key."""
+
     @property
     def key(self) -> str:
-        text = json.dumps([PROTOCOL, self.model_dump(mode="json")], sort_keys=True)
+        settings = self.model_copy(update={"keep_weights": False}).model_dump(mode="json")
+        text = json.dumps([PROTOCOL, settings], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+    @property
+    def stack_key(self) -> str | None:
+        """Specs that have the same one train together. With None, a spec trains alone."""
+        return None
 
 
 class GridSpec(_Spec):
     """One network under a parameter budget."""
+
+    format_1_fields = ("kind", "rounding", "keep_weights", "compute")
 
     kind: Literal["grid"] = "grid"
     task: TaskRef
@@ -78,12 +60,20 @@ class GridSpec(_Spec):
     rounding: Rounding = "nearest"
     seed: int
     training: Training
-    keep_weights: bool = False
+    model: Annotated[SerializeAsAny[Model], BeforeValidator(read_model)] = Mlp()
     compute: Compute = Compute()
+
+    @property
+    def stack_key(self) -> str | None:
+        if self.compute.engine != "stacked":
+            return None
+        return self.model_dump_json(exclude={"seed": True, "training": {"lr", "weight_decay"}})
 
 
 class PathSpec(_Spec):
     """One λ on a regularization path."""
+
+    format_1_fields = ("kind", "noise", "start", "compute")
 
     kind: Literal["path"] = "path"
     task: TaskRef
@@ -92,14 +82,22 @@ class PathSpec(_Spec):
     noise: float = 0.0
     hidden_layers: int
     seed: int
-    start: Start = "random"
+    start: str = "random"
     lam: float
-    method: Descent | Convex
+    method: Annotated[SerializeAsAny[Solver], BeforeValidator(read_solver)]
     compute: Compute = Compute()
+
+    @property
+    def stack_key(self) -> str | None:
+        if self.compute.engine != "stacked" or not self.method.stacks_from(self.start):
+            return None
+        return self.model_dump_json(exclude={"seed", "lam"})
 
 
 class TheorySpec(_Spec):
     """The norm paper's bounds in one dimension."""
+
+    format_1_fields = ("kind", "epsilon")
 
     kind: Literal["theory"] = "theory"
     d: int
@@ -108,13 +106,9 @@ class TheorySpec(_Spec):
 
 Spec = GridSpec | PathSpec | TheorySpec
 
+_ANY_SPEC: TypeAdapter[Spec] = TypeAdapter(Annotated[Spec, Field(discriminator="kind")])
 
-def stack_key(spec: Spec) -> str:
-    """Specs with the same stack key train together in one batched product."""
-    if isinstance(spec, TheorySpec) or spec.compute.engine != "stacked":
-        return spec.key
-    if isinstance(spec, GridSpec):
-        return spec.model_dump_json(exclude={"seed": True, "training": {"lr", "weight_decay"}})
-    if spec.start == "random" and isinstance(spec.method, Descent):
-        return spec.model_dump_json(exclude={"seed", "lam"})
-    return spec.key
+
+def read_spec(stored: dict[str, Any]) -> Spec:
+    """The spec that a record holds."""
+    return _ANY_SPEC.validate_python(stored)

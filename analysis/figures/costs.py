@@ -70,7 +70,19 @@ def _draw_path(ax: Axes, rows: pd.DataFrame, theta: float, alpha: float) -> None
 
 @styled
 def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> Figure:
-    """One cell's λs with the frontier and each rule's pick. Filter `path` to choose the cell."""
+    """One cell's λs with the frontier and each rule's pick. Filter `path` to choose the cell.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        epsilon: The relative test error that counts as learning. θ is half of it.
+        alpha: How far the α-relaxed rule may exceed the θ rule's error and cost.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.regularization_path(results.path).savefig("figure.pdf")
+    """
     cell = _example_cell(path)
     learners = [rows for _, rows in cell.groupby(["hidden_layers", "start"])]
     figure, axes = panels(len(learners), 2, 2.2)
@@ -93,7 +105,18 @@ def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float =
 
 @styled
 def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
-    """The θ rule's cost against d, at the most samples with which each learner reached θ."""
+    """The θ rule's cost against d, at the most samples with which each learner reached θ.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        epsilon: The relative test error that counts as learning. θ is half of it.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.cost_by_dimension(results.path, 0.9).savefig("figure.pdf")
+    """
     picks = rules.theta_rule(path, epsilon / 2)
     most = picks.groupby(["task", "d", "hidden_layers", "start"])["samples"].transform("max")
     picks = picks[picks["samples"] == most]
@@ -114,7 +137,17 @@ def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
 
 @styled
 def cost_bounds(theory: pd.DataFrame) -> Figure:
-    """For f_d: what any depth-2 network must cost, and what one depth-3 network does."""
+    """For f_d: what any depth-2 network must cost, and what one depth-3 network does.
+
+    Args:
+        theory: `results.theory`.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.cost_bounds(results.theory).savefig("figure.pdf")
+    """
     bounds = tables.cost_bounds(theory)
     figure, (ax,) = panels(min(len(bounds), 1), height=2.4)
     informative = bounds[bounds["r2_lower"] > 0]

@@ -65,7 +65,17 @@ def _note_above(ax: Axes, position: int, text: str) -> None:
 
 @styled
 def score_by_depth(runs: pd.DataFrame) -> Figure:
-    """Test score against depth for each budget: every seed, and the mean with its 95% interval."""
+    """Test score against depth for each budget: every seed, and the mean with its 95% interval.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.score_by_depth(results.runs).savefig("figure.pdf")
+    """
     depths = sorted(set(runs["hidden_layers"]))
     figure, parts = _budget_panels(runs.query("status != 'failed'"))
     for ax, rows in parts:
@@ -87,7 +97,17 @@ def score_by_depth(runs: pd.DataFrame) -> Figure:
 
 @styled
 def heat_map(runs: pd.DataFrame) -> Figure:
-    """Mean test score by depth and budget."""
+    """Mean test score by depth and budget.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.heat_map(results.runs).savefig("figure.pdf")
+    """
     groups = _groups(tables.scores(runs).query("seeds > 0"))
     figure, axes = panels(len(groups), 2, 1.9)
     for ax, (name, rows) in zip(axes, groups, strict=True):
@@ -108,7 +128,17 @@ def heat_map(runs: pd.DataFrame) -> Figure:
 
 @styled
 def learning_curves(curves: pd.DataFrame) -> Figure:
-    """Validation score by epoch, a line for each of the first five seeds."""
+    """Validation score by epoch, a line for each of the first five seeds.
+
+    Args:
+        curves: `results.curves`, or some of its rows.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.learning_curves(results.curves).savefig("figure.pdf")
+    """
     curves = curves[curves["seed"].isin(np.unique(curves["seed"])[:5])]
     figure, parts = _budget_panels(curves)
     for ax, rows in parts:
@@ -128,7 +158,17 @@ def learning_curves(curves: pd.DataFrame) -> Figure:
 
 @styled
 def convergence(runs: pd.DataFrame) -> Figure:
-    """Epochs to the validation threshold. A run that never reached it is shown where it stopped."""
+    """Epochs to the validation threshold. A run that never reached it is shown where it stopped.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.convergence(results.runs).savefig("figure.pdf")
+    """
     depths = sorted(set(runs["hidden_layers"]))
     figure, parts = _budget_panels(runs.query("status != 'failed'"))
     for ax, rows in parts:

@@ -63,7 +63,19 @@ def _seed_lines(ax: Axes, cells: pd.DataFrame) -> None:
 
 @styled
 def error_by_samples(path: pd.DataFrame, epsilon: float = 0.1, task: str | None = None) -> Figure:
-    """Test error against samples on one task (by default the first), a line for each seed."""
+    """Test error against samples on one task (by default the first), a line for each seed.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        epsilon: The relative test error that counts as learning.
+        task: The task's label. By default the first.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.error_by_samples(results.path).savefig("figure.pdf")
+    """
     task = task or min(path["task"], default="")
     cells = tables.outcomes(path[path["task"] == task], epsilon).dropna(subset="relative_error")
     dims = spread(cells["d"], 9)
@@ -101,7 +113,18 @@ def _needed(ax: Axes, rows: pd.DataFrame) -> None:
 
 @styled
 def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
-    """m(ε, d) against d, a panel per task: the median over seeds, with its interval."""
+    """m(ε, d) against d, a panel per task: the median over seeds, with its interval.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        epsilon: The relative test error that counts as learning.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.samples_needed(results.path).savefig("figure.pdf")
+    """
     table = tables.samples_needed(path, epsilon)
     tasks = sorted(set(table["task"]))[:9]
     figure, axes = panels(len(tasks), 2 if len(tasks) == 4 else 3, 2.2)

@@ -1,6 +1,6 @@
 """The results in sentences. Every one is computed from a table."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import pandas as pd
 
@@ -9,7 +9,6 @@ from analysis.store.files import Json
 from analysis.store.loading import Results
 from analysis.tables.comparison import AS_GOOD
 from analysis.tables.theory import cost_exponent, crossing
-from analysis.tables.verdicts import is_teacher
 from analysis.words import counted, layers, learner, metric_name, number, series
 
 _MOST_SENTENCES = 8
@@ -56,7 +55,7 @@ def _default_depth(rows: pd.DataFrame) -> str:
 
 def grid(standings: pd.DataFrame, sensitivity: pd.DataFrame) -> Iterator[str]:
     for settings, rows in standings.groupby("settings"):
-        how = "tuned settings" if settings == "tuned" else "fixed settings"
+        how = "the tasks' own settings" if settings == "protocol" else f"{settings} settings"
         yield f"Under a parameter budget, with {how}, {_default_depth(rows)}"
     if len(sensitivity):
         changes = sensitivity["winner_changes"]
@@ -71,7 +70,8 @@ def _ratios(rows: pd.DataFrame) -> str:
     return series(f"{number(ratio)}× (d = {d})" for d, ratio in pairs.itertuples(False))
 
 
-def _sample_finding(task: str, start: str, rows: pd.DataFrame) -> str:
+def _sample_finding(rows: pd.DataFrame, teachers: Collection[str]) -> str:
+    task, start = rows["task"].iloc[0], rows["start"].iloc[0]
     origin = "" if start == "random" else f" from the {start} start"
     subject = f"On {task} ({counted(rows['seeds'].min(), 'seed')}), depth 3{origin}"
     learned = rows[rows["depth3_learned"] > rows["seeds"] / 2]
@@ -85,7 +85,7 @@ def _sample_finding(task: str, start: str, rows: pd.DataFrame) -> str:
     if ratios := _ratios(rows):
         parts.append(f"It needed {ratios} the samples that the depth-2 oracle did.")
     best = learned.sort_values(["depth2_fails_at", "d"]).iloc[-1]
-    if best["depth2_fails_at"] >= 1 and not is_teacher(task):
+    if best["depth2_fails_at"] >= 1 and task not in teachers:
         parts.append(
             f"At d = {best['d']} the depth-2 oracle fitted its data and still failed with "
             f"{number(best['depth2_fails_at'])}× depth 3's samples."
@@ -101,10 +101,12 @@ def _sample_finding(task: str, start: str, rows: pd.DataFrame) -> str:
     return " ".join(parts)
 
 
-def separation(ratios: pd.DataFrame, needed: pd.DataFrame) -> list[str]:
+def separation(
+    ratios: pd.DataFrame, needed: pd.DataFrame, teachers: Collection[str] = ()
+) -> list[str]:
     pairs = [rows for _, rows in ratios.groupby(["task", "start"])]
     pairs.sort(key=lambda rows: -rows["depth2_fails_at"].max())  # the strongest evidence first
-    sentences = [_sample_finding(r["task"].iloc[0], r["start"].iloc[0], r) for r in pairs]
+    sentences = [_sample_finding(rows, teachers) for rows in pairs]
     unpaired = needed[~needed["task"].isin(ratios["task"]) | (needed["hidden_layers"] > 2)]
     for _, rows in unpaired.groupby(["task", "hidden_layers", "start"]):
         first, reached = rows.iloc[0], rows["d"][rows["bound"] != "more than"]

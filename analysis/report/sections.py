@@ -15,10 +15,10 @@ from analysis.report import findings
 from analysis.store.files import Json
 from analysis.store.loading import Results
 from analysis.tables.comparison import AS_GOOD
-from analysis.tables.theory import PAPER_TARGET
-from analysis.tables.verdicts import is_teacher
+from analysis.tables.targets import on_paper_target, teacher_tasks
 
 _MOST_TASK_FIGURES = 12
+_MOST_TRACEBACKS = 5
 
 
 @dataclass
@@ -27,6 +27,7 @@ class Section:
     findings: list[str] = field(default_factory=list)
     method: str = ""
     facts: Json = field(default_factory=dict)
+    tracebacks: list[str] = field(default_factory=list)
     figures: list[tuple[str, str, Callable[[], Figure]]] = field(default_factory=list)
     """File name, caption, and how to draw it."""
     tables: list[tuple[str, str, pd.DataFrame]] = field(default_factory=list)
@@ -44,7 +45,7 @@ def _grid_figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) ->
         runs["budget"].nunique() > MOST_BUDGETS
         or runs.groupby(["task", "settings"]).ngroups > MOST_ROWS
     )
-    part = " Only some tasks and budgets are drawn; the tables have them all." * crowded
+    part = " Only some tasks and budgets are drawn; the tables have them all." if crowded else ""
     section.figure(
         "score_by_depth", f"Test score against depth.{part}", figures.score_by_depth, runs
     )
@@ -91,7 +92,7 @@ def grid_section(results: Results, compare: bool) -> Section:
 def _separation_figures(section: Section, path: pd.DataFrame, epsilon: float, alpha: float) -> None:
     path = path[path["status"] == "ok"]
     learners = path[path["start"] != "construction"]
-    teacher = learners["task"].map(is_teacher).astype(bool)
+    teacher = learners["task"].isin(teacher_tasks(path))
     tasks = path["task"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     for number, task in enumerate(tasks.index[:_MOST_TASK_FIGURES]):
         name = "error_by_samples" + (f"_{number + 1}" if number else "")
@@ -129,7 +130,7 @@ def _separation_figures(section: Section, path: pd.DataFrame, epsilon: float, al
 def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Section:
     section = Section("Depth under a norm penalty")
     needed, ratios = tables.samples_needed(path, epsilon), tables.sample_ratios(path, epsilon)
-    section.findings = [*findings.separation(ratios, needed)]
+    section.findings = [*findings.separation(ratios, needed, teacher_tasks(path))]
     section.method = (
         "Depth counts weight layers here, so depth 2 has one hidden layer. Errors are mean "
         "squared errors over the target's variance, and learning means a test error of at most ε "
@@ -138,6 +139,11 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
         "counted. A failure is evidence of separation only if the network fitted its training "
         "data to ε."
     )
+    if (path.groupby(list(rules.CELL))["solver_settings"].nunique() > 1).any():
+        section.method += (
+            " Some paths pool runs that were trained differently: `solver` and `solver_settings` "
+            "in path.csv tell them apart."
+        )
     _separation_figures(section, path, epsilon, alpha)
     section.table(
         "samples_needed", "Samples needed to reach ε; coverage is that of the interval.", needed
@@ -170,7 +176,7 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
 def target_section(results: Results, epsilon: float) -> Section:
     section, bounds = Section("The norm paper's own target"), tables.cost_bounds(results.theory)
     section.findings = [*findings.theory(bounds)]
-    if (results.path["task"] == PAPER_TARGET).any():
+    if len(on_paper_target(results.path)):
         caption = (
             "Every approach to f_d: medians and ranges over seeds. The witness starts at the "
             "target, so it shows what can be represented, not what can be learned."
@@ -214,8 +220,10 @@ def closing_section(results: Results) -> Section:
     facts = {"written": manifest["written"]} | manifest["compute"] | manifest["hardware"]
     facts |= manifest["versions"] | {"config": json.dumps(manifest["config"], ensure_ascii=False)}
     frames = (results.runs, results.tuning, results.path, results.theory)
-    errors = pd.concat([frame["error"] for frame in frames]).value_counts().sort_index()
-    section.table("errors", "Why runs failed.", errors.rename("runs").reset_index())
+    failed = pd.concat([frame[["error", "traceback"]] for frame in frames]).dropna(subset="error")
+    errors = failed.groupby("error").agg(runs=("error", "size"), traceback=("traceback", "first"))
+    section.tracebacks = list(errors.pop("traceback").dropna()[:_MOST_TRACEBACKS])
+    section.table("errors", "Why runs failed.", errors.reset_index())
     missing = results.missing.drop(columns="folder").dropna(axis=1, how="all")
     section.table("missing", "Runs that are not stored.", missing)
     section.facts = facts

@@ -12,13 +12,14 @@ from matplotlib.figure import Figure
 from analysis import formats, tables
 from analysis.figures.style import STYLE
 from analysis.report import findings, sections
+from analysis.report.ownership import LISTING
 from analysis.report.sections import Section
 from analysis.store.files import Json, read_versioned
 from analysis.store.loading import Results, load
+from analysis.words import printable
 
 _MOST_ROWS, _OPEN_ROWS = 100, 24
 _WRITERS = {".csv": formats.to_csv, ".md": formats.to_markdown, ".tex": formats.to_latex}
-_WRITTEN = ".written"
 
 
 def _sections(folder: Path, results: Results) -> list[Section]:
@@ -75,7 +76,7 @@ def _write_files(folder: Path, results: Results, found: list[Section]) -> dict[s
 
 def _remove_stale(folder: Path, written: set[str]) -> None:
     """Only files that an earlier report wrote go: a user's own stay."""
-    listing = folder / _WRITTEN
+    listing = folder / LISTING
     earlier = set(listing.read_text("utf-8").split()) if listing.exists() else set()
     for path in (*folder.glob("tables/*"), *folder.glob("figures/*")):
         if path.relative_to(folder).as_posix() in earlier - written:
@@ -83,11 +84,11 @@ def _remove_stale(folder: Path, written: set[str]) -> None:
     listing.write_text("\n".join(sorted(written)), "utf-8")
 
 
-def write_report(folder: Path) -> list[str]:
+def write_report(folder: Path, results: Results | None = None) -> list[str]:
     """Rebuild every derived file in `folder`, and return the answer's sentences."""
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     logging.getLogger("fontTools").setLevel(logging.ERROR)
-    results = load(folder)
+    results = results or load(folder)
     found = _sections(folder, results)
     images = _write_files(folder, results, found)
     answer = [sentence for section in found for sentence in section.findings]
@@ -109,5 +110,5 @@ def write_report(folder: Path) -> list[str]:
             most_rows=_MOST_ROWS,
             open_rows=_OPEN_ROWS,
         )
-        (folder / name).write_text(page, "utf-8")
+        (folder / name).write_text(printable(page), "utf-8")
     return answer + problems

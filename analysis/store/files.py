@@ -1,20 +1,51 @@
-"""The files of a results folder, and how to read them."""
+"""The files of a results folder: their names, and reading and writing each one safely."""
 
 import hashlib
 import json
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from analysis.errors import FolderError
+from analysis.words import series
 
-FORMAT_VERSION = 1
-MANIFEST, INDEX, RUNS = "manifest.json", "index.jsonl", "runs"
+FORMAT_VERSION = 2
+MANIFEST, INDEX, LOCK = "manifest.json", "index.jsonl", ".lock"
+RUNS, SOURCES, EARLIER, TUNE = "runs", "sources", "earlier", "tune"
+MODEL_FILES = ("model.json", "model.safetensors", "data.json", "held_out.csv")
+"""What `fit` adds to a folder."""
 
 Json = dict[str, Any]
 
+_MANIFEST_FIELDS = {
+    "written": str,
+    "config": dict,
+    "compute": dict,
+    "planned_runs": int,
+    "versions": dict,
+    "hardware": dict,
+}
+
 
 class CorruptRecordError(FolderError):
-    """A record is torn, altered, or not the one that its name says."""
+    """A file is torn, altered, or not the one that its name says."""
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, document: Json) -> None:
+    write_atomically(path, json.dumps(document, indent=2).encode() + b"\n")
 
 
 def checksum(record: Json) -> str:
@@ -22,27 +53,55 @@ def checksum(record: Json) -> str:
     return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def check_version(document: Json, path: Path) -> None:
-    if document["format_version"] > FORMAT_VERSION:
-        raise FolderError(
-            f"{path} has format version {document['format_version']}, but this depthsep reads up "
-            f"to version {FORMAT_VERSION}. Upgrade depthsep, or use another folder."
-        )
+def weights_checksum(weights: bytes) -> str:
+    return checksum({"bytes": weights.hex()})
+
+
+def require(document: Json, fields: Iterable[str], place: object) -> None:
+    """`place` names the document in the error."""
+    if absent := [name for name in fields if document.get(name) is None]:
+        raise CorruptRecordError(f"{place} is damaged: it lacks {series(absent)}.")
 
 
 def read_versioned(path: Path) -> Json:
     try:
         document: Json = json.loads(path.read_bytes())
-        check_version(document, path)
+        newer = document["format_version"] > FORMAT_VERSION
     except (FileNotFoundError, NotADirectoryError):
         raise FolderError(f"{path.parent} has no {path.name}: depthsep did not write it.") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError, IsADirectoryError):
         raise CorruptRecordError(f"{path} is damaged, or depthsep did not write it.") from None
+    if newer:
+        raise FolderError(
+            f"{path} has format version {document['format_version']}, but this depthsep reads up "
+            f"to version {FORMAT_VERSION}. Upgrade depthsep, or use another folder."
+        )
     return document
+
+
+def read_manifest(folder: Path) -> Json:
+    manifest = read_versioned(folder / MANIFEST)
+    fields = _MANIFEST_FIELDS.items()
+    if absent := [name for name, kind in fields if not isinstance(manifest.get(name), kind)]:
+        raise CorruptRecordError(
+            f"{folder / MANIFEST} is damaged: it lacks {series(absent)}. Run the study's command "
+            "again to rebuild it."
+        )
+    return manifest
+
+
+def records_folder(folder: Path) -> Path:
+    """An earlier study shares the records of the folder that it is kept in."""
+    shelf = folder.resolve().parent
+    return shelf.parent if shelf.name == EARLIER and not (folder / RUNS).exists() else folder
 
 
 def record_path(folder: Path, key: str, suffix: str = ".json") -> Path:
     return folder / RUNS / f"{key}{suffix}"
+
+
+def source_path(folder: Path, digest: str) -> Path:
+    return folder / SOURCES / f"{digest}.safetensors"
 
 
 def read_record(folder: Path, key: str) -> Json | None:
@@ -55,11 +114,12 @@ def read_record(folder: Path, key: str) -> Json | None:
     return record
 
 
-def read_index(folder: Path) -> list[Json]:
-    """The runs of the folder's current study. A last line cut short by a crash is left out."""
-    try:
-        return [json.loads(line) for line in (folder / INDEX).read_bytes().split(b"\n")[:-1]]
-    except (FileNotFoundError, ValueError):
-        raise FolderError(
-            f"{folder / INDEX} is missing or damaged. Run the study's command again to rebuild it."
-        ) from None
+def read_weights(folder: Path, record: Json) -> bytes | None:
+    """The safetensors file of a run, if one was kept."""
+    if "weights" not in record:
+        return None
+    path = record_path(folder, record["key"], ".safetensors")
+    weights = path.read_bytes() if path.exists() else b""
+    if weights_checksum(weights) != record["weights"]:
+        raise CorruptRecordError(f"{path} is missing or damaged: its checksum does not match.")
+    return weights

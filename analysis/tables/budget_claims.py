@@ -33,8 +33,7 @@ def verdict(holds: object, fails: object, seeds: int) -> str:
 def _best_set(standings: pd.DataFrame) -> Iterator[Claim]:
     conditions = standings.groupby(["task", "budget"])["leader"]
     ranked = (conditions.transform("size") > 1) & conditions.transform("any")
-    two = standings[ranked & standings["task"].isin([PARITY, REGRESSION])]
-    two = two[two["hidden_layers"] == 2]
+    two = standings[ranked & (standings["hidden_layers"] == 2)]
     if two.empty:
         return
     inside = two["in_best_set"].sum()
@@ -50,7 +49,7 @@ def _best_set(standings: pd.DataFrame) -> Iterator[Claim]:
 
 def _one_and_two(runs: pd.DataFrame, task: str, column: str) -> pd.DataFrame:
     """Columns 1 and 2 (hidden layers), for each budget and seed that has both."""
-    rows = runs[(runs["task"] == task) & (runs["status"] == "ok")]
+    rows = runs[(runs["task_name"] == task) & (runs["status"] == "ok")]
     wide = rows.pivot(index=["budget", "seed"], columns="hidden_layers", values=column)
     return wide.reindex(columns=[1, 2]).dropna()
 
@@ -77,7 +76,8 @@ def _speed(runs: pd.DataFrame) -> Iterator[Claim]:
     logs, seeds = _by_budget((waits[1] / waits[2]).apply(np.log))
     ratios = logs.apply(np.exp)
     ours = _listed(ratios) + (" (some runs never reached the threshold)" if censored.any() else "")
-    low, high = ratios["low"] * (not censored[2]), ratios["high"] + (np.inf if censored[1] else 0)
+    low = pd.Series(0.0, ratios.index) if censored[2] else ratios["low"]
+    high = pd.Series(np.inf, ratios.index) if censored[1] else ratios["high"]
     yield Claim(
         "On parity, 2 hidden layers converge faster than 1",
         "4.3×, 5.2× and 11.3× at equal budgets",
@@ -93,7 +93,7 @@ def _speed(runs: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _deep_parity(runs: pd.DataFrame) -> Iterator[Claim]:
-    deep = runs[(runs["task"] == PARITY) & (runs["status"] != "failed")]
+    deep = runs[(runs["task_name"] == PARITY) & (runs["status"] != "failed")]
     deep = deep.query("hidden_layers == 8 and budget == 5000")
     if deep.empty:
         return

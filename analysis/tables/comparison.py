@@ -101,6 +101,18 @@ def best_sets(runs: pd.DataFrame) -> pd.DataFrame:
 
     The best set holds the depths that none beats on validation. `leader` marks the highest mean
     validation score (ties included), and `regret` is the leader's mean test score minus this one's.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A row for each `task`, `settings`, `budget` and `hidden_layers`, with `metric`, `seeds`, the
+        mean `val_score` and `test_score`, `leader`, `in_best_set`, the `standing` in words, the
+        least corrected `p_value` against a depth that is ahead, `regret`, and the test score of the
+        `worst_seed`.
+
+    Example:
+        >>> table = analysis.tables.best_sets(results.runs)
     """
     conditions = [_condition(rows) for _, rows in _scored(runs).groupby(CONDITION)]
     if not conditions:
@@ -111,7 +123,19 @@ def best_sets(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def robustness(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each depth over all conditions, apart for each metric."""
+    """Each depth over all conditions, apart for each metric.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A row for each `settings`, `metric` and `hidden_layers`. Of its `conditions`, it counts
+        those `in_best_set`, those `shown_as_good` as any, and its `leads`. It also has
+        `mean_regret`, `worst_regret`, the test score of the `worst_seed`, and the fewest `seeds`.
+
+    Example:
+        >>> table = analysis.tables.robustness(results.runs)
+    """
     standings = best_sets(runs)
     return (
         standings.assign(as_good=standings["standing"].isin(["best", "as good as any"]))
@@ -139,7 +163,19 @@ def _wins(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def win_probabilities(runs: pd.DataFrame) -> pd.DataFrame:
-    """How often one depth has the higher test score than another, on the same seed and budget."""
+    """How often one depth has the higher test score than another, on the same seed and budget.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A row for each `task`, `settings`, `hidden_layers` and the depth that it plays `versus`,
+        with `seeds` and the `probability` of a win, between `probability_low` and
+        `probability_high`.
+
+    Example:
+        >>> table = analysis.tables.win_probabilities(results.runs)
+    """
     table: list[tuple[Any, ...]] = []
     for place, rows in _scored(runs).groupby(["task", "settings"]):
         wins = _wins(rows)
@@ -151,10 +187,23 @@ def win_probabilities(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def sensitivity(runs: pd.DataFrame) -> pd.DataFrame:
-    """Does the winner change between the task's own settings and tuned ones?"""
+    """Does the winner change between the task's own settings and tuned ones?
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A row for each `task` and `budget` that ran both ways, with `protocol_leader`,
+        `protocol_best_set` and `protocol_test_score` for the untuned runs, `tuned_leader`,
+        `tuned_best_set` and `tuned_test_score`, and `winner_changes`: yes, no or not separated.
+
+    Example:
+        >>> table = analysis.tables.sensitivity(results.runs)
+    """
     table = []
     for (task, budget), rows in best_sets(runs).groupby(["task", "budget"]):
-        sides = [rows[rows["settings"] == settings] for settings in ("protocol", "tuned")]
+        untuned = "protocol" if (rows["settings"] == "protocol").any() else "custom"
+        sides = [rows[rows["settings"] == settings] for settings in (untuned, "tuned")]
         leaders = [side[side["leader"]] for side in sides]
         if any(side.empty for side in leaders):
             continue

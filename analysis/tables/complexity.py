@@ -18,6 +18,18 @@ def outcomes(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
 
     Depth 2 gets the oracle and deeper networks the validation choice. A cell has fitted its data
     if its training error is under ε anywhere on its path.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        epsilon: The relative test error that counts as learning.
+
+    Returns:
+        A row for each `task`, `d`, `samples`, `hidden_layers`, `start` and `seed`, with the `rule`
+        used, the path's `least_train_error`, the pick's `lam`, `solver`, `width`, `cost` and
+        `relative_error`, and the `outcome` in words.
+
+    Example:
+        >>> table = analysis.tables.outcomes(results.path)
     """
     cell, shallow = list(rules.CELL), path["hidden_layers"] == 1
     picks = pd.concat([rules.oracle(path[shallow]), rules.validation_choice(path[~shallow])])
@@ -93,6 +105,18 @@ def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
 
     `bound` is "more than" for a censored point, and "at most" if the smallest size was enough.
     Otherwise the threshold lies between `last_failure` and `samples`.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        epsilon: The relative test error that counts as learning.
+
+    Returns:
+        A row for each `task`, `d`, `hidden_layers` and `start`, with `seeds`, how many `reached` ε,
+        `bound`, the median `samples` between `samples_low` and `samples_high`, that interval's
+        `coverage`, `last_failure`, and the `outcome` in words.
+
+    Example:
+        >>> table = analysis.tables.samples_needed(results.path, epsilon=0.2)
     """
     rows = [
         dict(zip(LEARNER, place, strict=True)) | _over_seeds(seeds)
@@ -108,6 +132,19 @@ def sample_ratios(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     `depth3_over_depth2` is the ratio of samples needed, if every seed bracketed both thresholds.
     `depth2_fails_at` is the largest multiple of depth 3's samples at which depth 2 fitted its data
     and still failed: the evidence of separation. It is 0 for a seed that gives none.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        epsilon: The relative test error that counts as learning.
+
+    Returns:
+        A row for each `task`, `d` and `start`, with `seeds`, in how many `depth3_learned` and
+        `depth2_learned`, `depth3_over_depth2` from `depth3_over_depth2_low` to
+        `depth3_over_depth2_high`, `depth2_fails_at` from `depth2_fails_at_low` to
+        `depth2_fails_at_high`, and its mirror image `depth3_fails_at`.
+
+    Example:
+        >>> table = analysis.tables.sample_ratios(results.path)
     """
     seeds = thresholds(path, epsilon)
     pairs = seeds.query("hidden_layers == 2").merge(

@@ -21,7 +21,19 @@ def in_order(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def scores(runs: pd.DataFrame) -> pd.DataFrame:
-    """Mean scores of the finished runs, with a 95% interval for the test score."""
+    """Mean scores of the finished runs, with a 95% interval for the test score.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A row for each `task`, `settings`, `budget` and `hidden_layers`, with `width`, `params`,
+        `metric`, the number of `seeds` that finished, the mean `test_score` between
+        `test_score_low` and `test_score_high`, the mean `val_score`, and `train_test_gap`.
+
+    Example:
+        >>> table = analysis.tables.scores(results.runs)
+    """
     runs = in_order(runs)
     table = (
         runs.assign(gap=runs["train_score"] - runs["test_score"])
@@ -44,7 +56,19 @@ def scores(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def convergence(runs: pd.DataFrame) -> pd.DataFrame:
-    """Median effort to reach the validation threshold. A run that never did counts as infinite."""
+    """Median effort to reach the validation threshold. A run that never did counts as infinite.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A row for each `task`, `settings`, `budget` and `hidden_layers`, with the number of `seeds`,
+        how many `reached` the threshold, and the median `epochs_to_threshold`, `flops_to_threshold`
+        and `seconds_to_threshold`.
+
+    Example:
+        >>> table = analysis.tables.convergence(results.runs)
+    """
     runs = in_order(runs).query("status != 'failed'")
     efforts = ["epochs_to_threshold", "flops_to_threshold", "seconds_to_threshold"]
     counts = runs.groupby(CELL).agg(seeds=("seed", "size"), reached=(efforts[0], "count"))
@@ -53,7 +77,18 @@ def convergence(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def reliability(runs: pd.DataFrame) -> pd.DataFrame:
-    """The shares of runs that diverged, raised an error, or were still going at the epoch cap."""
+    """The shares of runs that diverged, raised an error, or were still going at the epoch cap.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A row for each `task`, `settings`, `budget` and `hidden_layers`, with the number of `seeds`,
+        `diverged_rate`, `failed_rate` and `epoch_cap_rate`.
+
+    Example:
+        >>> table = analysis.tables.reliability(results.runs)
+    """
     runs = in_order(runs)
     flags = runs[CELL].assign(
         diverged_rate=runs["status"] == "diverged",
@@ -66,6 +101,16 @@ def reliability(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def tuned_settings(runs: pd.DataFrame) -> pd.DataFrame:
-    """The learning rate and weight decay that tuning chose for each cell."""
+    """The learning rate and weight decay that tuning chose for each cell.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A row for each tuned `task`, `budget` and `hidden_layers`, with its `lr` and `weight_decay`.
+
+    Example:
+        >>> table = analysis.tables.tuned_settings(results.runs)
+    """
     tuned = in_order(runs).query("settings == 'tuned'").drop_duplicates(CELL)
     return tuned[["task", "budget", "hidden_layers", "lr", "weight_decay"]].reset_index(drop=True)

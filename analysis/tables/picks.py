@@ -24,7 +24,21 @@ def _picks(
 
 
 def rule_picks(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> pd.DataFrame:
-    """Medians over seeds of each rule's pick, with θ = ε/2."""
+    """Medians over seeds of each rule's pick, with θ = ε/2.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        epsilon: The relative test error that counts as learning. θ is half of it.
+        alpha: How far the α-relaxed rule may exceed the θ rule's error and cost.
+
+    Returns:
+        A row for each `task`, `d`, `samples`, `hidden_layers`, `start` and `rule`, with `seeds`, in
+        how many it `picked` a run, the picks' `lam`, `train_error`, `cost` and `relative_error`,
+        and a `note` on why any is absent.
+
+    Example:
+        >>> table = analysis.tables.rule_picks(results.path)
+    """
     learner = [*_SIZE, "hidden_layers", "start"]
     cells = path.groupby(learner).agg(seeds=("seed", "nunique"))
     finished = path.query("status == 'ok'").groupby(learner)["seed"].nunique()
@@ -43,7 +57,20 @@ def rule_picks(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> 
 
 
 def start_choices(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> pd.DataFrame:
-    """Offered every start that learns from samples, which does each rule pick, and how often?"""
+    """Offered every start that learns from samples, which does each rule pick, and how often?
+
+    Args:
+        path: `results.path`, or some of its rows.
+        epsilon: The relative test error that counts as learning. θ is half of it.
+        alpha: How far the α-relaxed rule may exceed the θ rule's error and cost.
+
+    Returns:
+        A row for each `task`, `d`, `samples`, `rule` and `start`, with the `seeds` in which the
+        rule picked that start, and the median `cost` and `relative_error` of those picks.
+
+    Example:
+        >>> table = analysis.tables.start_choices(results.path)
+    """
     deep = path.query("hidden_layers == 2 and start != 'construction'")
     deep = deep[deep.groupby(_SIZE)["start"].transform("nunique") > 1]
     picks = _picks(deep, epsilon, alpha, [*_SIZE, "seed"])
@@ -60,7 +87,18 @@ def start_choices(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) 
 
 
 def solver_gaps(path: pd.DataFrame) -> pd.DataFrame:
-    """How near the convex solver came to the optimum, and what stopped it."""
+    """How near the convex solver came to the optimum, and what stopped it.
+
+    Args:
+        path: `results.path`, or some of its rows.
+
+    Returns:
+        A row for each `task`, `d`, `samples`, `gap_kind` and `stopped_by`, with the number of
+        `runs`, `median_gap`, `worst_gap` and `most_units`.
+
+    Example:
+        >>> table = analysis.tables.solver_gaps(results.path)
+    """
     return (
         path.query("solver == 'convex' and status == 'ok'")
         .groupby([*_SIZE, "gap_kind", "stopped_by"])

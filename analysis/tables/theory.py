@@ -5,13 +5,23 @@ import pandas as pd
 
 from analysis import rules
 from analysis.tables.complexity import outcomes
+from analysis.tables.targets import on_paper_target
 from analysis.words import learner
-
-PAPER_TARGET = "sawtooth(cycles=paper)"
 
 
 def cost_bounds(theory: pd.DataFrame) -> pd.DataFrame:
-    """For f_d: the least depth-2 cost within ε, and the cost of a depth-3 network within it."""
+    """For f_d: the least depth-2 cost within ε, and the cost of a depth-3 network within it.
+
+    Args:
+        theory: `results.theory`.
+
+    Returns:
+        A row for each `d`, with its `r2_lower`, `r3_upper`, `samples_lower`, `degree`, `pieces`,
+        `norm_squared` and `a_2d`, as in `theory`.
+
+    Example:
+        >>> table = analysis.tables.cost_bounds(results.theory)
+    """
     names = [
         "d",
         "r2_lower",
@@ -42,6 +52,17 @@ def generalisation(path: pd.DataFrame) -> pd.DataFrame:
     """Depth 3's measured test minus training loss, beside the Rademacher bound on it.
 
     The bound is vacuous if it exceeds the loss of predicting the mean.
+
+    Args:
+        path: `results.path`, or some of its rows.
+
+    Returns:
+        A row for each `task`, `d`, `samples` and `start`, with the median `cost`, `measured_gap`,
+        `rademacher` and `gap_bound` of the validation choice, and `bound_is`: vacuous or
+        informative.
+
+    Example:
+        >>> table = analysis.tables.generalisation(results.path)
     """
     picks = rules.validation_choice(path[path["rademacher"].notna()])
     table = (
@@ -56,16 +77,30 @@ def generalisation(path: pd.DataFrame) -> pd.DataFrame:
 
 
 def paper_target(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
-    """Every approach to f_d side by side, as medians over seeds."""
-    path = path[path["task"] == PAPER_TARGET]
+    """Every approach to f_d side by side, as medians over seeds.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        epsilon: The relative test error that counts as learning.
+
+    Returns:
+        A row for each `d`, `samples`, `network`, `noise` and `rule`, with `seeds`, how many came
+        `under_epsilon`, `relative_error` from `relative_error_low` to `relative_error_high`,
+        `least_train_error`, `cost`, and the most common `outcome`.
+
+    Example:
+        >>> table = analysis.tables.paper_target(results.path)
+    """
+    path = on_paper_target(path)
     cells = outcomes(path, epsilon)
     unaided = rules.validation_choice(path.query("hidden_layers == 1")).merge(
         cells[[*rules.CELL, "least_train_error", "outcome"]]
     )
     cells = pd.concat([cells, unaided.assign(rule="validation")])
+    cells = cells.merge(path[["task", "noise"]].drop_duplicates())
     table = (
         cells.assign(under_epsilon=cells["relative_error"] <= epsilon)
-        .groupby(["d", "samples", "hidden_layers", "start", "rule"])
+        .groupby(["noise", "d", "samples", "hidden_layers", "start", "rule"])
         .agg(
             seeds=("seed", "size"),
             under_epsilon=("under_epsilon", "sum"),
@@ -78,5 +113,6 @@ def paper_target(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
         )
         .reset_index()
     )
-    table.insert(2, "network", [*map(learner, table.pop("hidden_layers"), table.pop("start"))])
+    table.insert(3, "network", [*map(learner, table.pop("hidden_layers"), table.pop("start"))])
+    table.insert(3, "noise", table.pop("noise"))
     return table

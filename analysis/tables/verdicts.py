@@ -4,20 +4,18 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from analysis.store.migration import upgraded_runs
 from analysis.tables.budget_claims import FAILS, HOLDS, UNDECIDED, Claim, budget_claims, verdict
 from analysis.tables.comparison import best_sets
 from analysis.tables.complexity import sample_ratios
-from analysis.tables.grid import in_order
+from analysis.tables.grid import CONDITION, in_order
+from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_bounds, cost_exponent, crossing
 from analysis.words import number
 
 SEPARATED = 2
 """Depth 2 must fit and still fail with this multiple of depth 3's samples, in every seed."""
 _ABOUT_AS_FEW = 4
-
-
-def is_teacher(task: str) -> bool:
-    return task.startswith(("teacher(", "teacher +")) or task == "teacher"
 
 
 def _separation(task: str, start: str, rows: pd.DataFrame) -> Claim:
@@ -63,10 +61,20 @@ def _no_reverse(task: str, rows: pd.DataFrame) -> Claim:
     )
 
 
+def _budget_claims(runs: pd.DataFrame) -> Iterator[tuple[object, ...]]:
+    """The paper made its claims of its own tasks and protocol, so only such runs judge them."""
+    runs, standings = in_order(upgraded_runs(runs)), best_sets(runs)
+    for settings, part in runs[runs["as_published"]].groupby("settings"):
+        conditions = part[CONDITION].drop_duplicates()
+        for claim in budget_claims(part, standings.merge(conditions)):
+            yield "budget", settings, *claim
+
+
 def _sample_claims(path: pd.DataFrame, epsilon: float) -> Iterator[Claim]:
+    teachers = teacher_tasks(path)
     for _, rows in sample_ratios(path, epsilon).groupby(["task", "start"]):
         task, start = rows["task"].iloc[0], rows["start"].iloc[0]
-        yield _no_reverse(task, rows) if is_teacher(task) else _separation(task, start, rows)
+        yield _no_reverse(task, rows) if task in teachers else _separation(task, start, rows)
 
 
 def _cost_claims(bounds: pd.DataFrame) -> Iterator[Claim]:
@@ -94,13 +102,24 @@ def claims(
     theory: pd.DataFrame | None = None,
     epsilon: float = 0.1,
 ) -> pd.DataFrame:
-    """Each claim that these results bear on. docs/method.md gives the test behind each verdict."""
+    """Each claim that these results bear on. docs/method.md gives the test behind each verdict.
+
+    Args:
+        runs: `results.runs`. Only the rows that are `as_published` count.
+        path: `results.path`, or some of its rows.
+        theory: `results.theory`.
+        epsilon: The relative test error that counts as learning.
+
+    Returns:
+        A row for each `claim`, with its `paper`, the `settings` that it was put to, what was
+        `published`, what is `ours`, and the `verdict`: holds, does not hold or undecided.
+
+    Example:
+        >>> table = analysis.tables.claims(results.runs, results.path, results.theory)
+    """
     rows: list[tuple[object, ...]] = []
     if runs is not None:
-        standings = best_sets(runs)
-        for settings, part in in_order(runs).groupby("settings"):
-            found = budget_claims(part, standings[standings["settings"] == settings])
-            rows += [("budget", settings, *claim) for claim in found]
+        rows += _budget_claims(runs)
     if path is not None:
         rows += [("norm", "", *claim) for claim in _sample_claims(path, epsilon)]
     if theory is not None:

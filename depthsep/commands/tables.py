@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from depthsep.commands.shared import Address, Device, Wait, Workers, cluster, publish
+from depthsep.commands.shared import Address, Device, Out, Wait, Workers
 
 Separator = Annotated[str | None, Option("--sep", help="A character, tab or space.")]
 Encoding = Annotated[str | None, Option(help="The file's encoding, such as cp1251.")]
@@ -23,7 +23,7 @@ def fit(
     max_params: Annotated[
         str, Option(metavar="N", help="The most parameters, such as 5K.")
     ] = "20K",
-    out: Annotated[Path | None, Option(help="Results folder. [default: results/NAME]")] = None,
+    out: Out = None,
     quick: Annotated[bool, Option("--quick", help="A small search, for a first look.")] = False,
     kind: Annotated[str | None, Option(help="regression or classification.")] = None,
     drop: Annotated[list[str] | None, Option(help="A column to leave out; repeatable.")] = None,
@@ -45,8 +45,10 @@ def fit(
     wait: Wait = 15,
 ) -> None:
     """Choose a network for your own table, and save it."""
+    from depthsep.commands.progress import ProgressDisplay
     from depthsep.fitting import fit_table
-    from study.execution.runner import Where
+    from depthsep.running import cluster_address
+    from study.execution.options import Options
     from study.tabular.options import TableOptions
 
     options = TableOptions.from_flags(
@@ -62,8 +64,10 @@ def fit(
         missing=missing,
         sheet=sheet,
     )
-    folder, where = out or Path("results") / data.stem, Where(workers, cluster(address), wait)
-    publish(folder, fit_table(data, options, max_params, quick, folder, where, device))
+    folder = out or Path("results") / data.stem
+    with ProgressDisplay() as display:
+        how = Options(workers, cluster_address(address), wait, on_progress=display.show)
+        fit_table(data, options, max_params, quick, folder, how, device)
 
 
 def predict(

@@ -1,32 +1,65 @@
-"""From a YAML file or a preset's name to a checked config."""
+"""From a dict, a YAML file or a preset's name to a checked config."""
 
+import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import ScalarNode
 
 from analysis.errors import InputError
 from study.config.schema import Config
+from study.config.size import MAX_CONFIG_BYTES, TOO_DEEP, check_size
 from trainables.sections import explain, suggestion
 
 PRESETS = Path(__file__).parent.parent / "presets"
-MAX_CONFIG_BYTES = 2_000_000
+
+
+def presets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
 
 
 def preset_path(name: str) -> Path:
-    presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
-    if name not in presets:
-        raise InputError(f"--preset: there is no preset {name!r}. {suggestion(name, presets)}")
-    return presets[name]
+    if name not in presets():
+        raise InputError(f"There is no preset {name!r}. {suggestion(name, presets())}")
+    return presets()[name]
+
+
+def _plain(value: Any) -> Any:
+    """Python's ranges, tuples, paths and arrays, as a YAML file would have them."""
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(part) for part in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def parse_config(document: Any) -> Config:
+    check_size(document)
     try:
-        return Config.model_validate(document)
+        return Config.model_validate(_plain(document))
     except ValidationError as error:
         raise InputError(explain(error)) from None
+
+
+class _Constructor(SafeConstructor):
+    def construct_document(self, node: Any) -> Any:
+        check_size(node)  # before merge keys are expanded
+        return super().construct_document(node)
+
+    def _whole_number(self, node: ScalarNode) -> Any:
+        """007 may be a code. It stays text until it meets a key that takes a number."""
+        return node.value if re.fullmatch(r"0\d+", node.value) else self.construct_yaml_int(node)
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:int", _Constructor._whole_number)
 
 
 def load_config(path: Path) -> Config:
@@ -34,11 +67,17 @@ def load_config(path: Path) -> Config:
         raise InputError(f"There is no config file {path}. Check the path, or use --preset NAME.")
     if path.stat().st_size > MAX_CONFIG_BYTES:
         raise InputError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes: too large for a config.")
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _Constructor
     try:
-        document = YAML(typ="safe", pure=True).load(path.read_bytes())
+        document = reader.load(path.read_bytes())
+    except InputError:
+        raise
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}.") from None
-    except (YAMLError, ValueError) as error:
+    except (YAMLError, ValueError, TypeError) as error:
         raise InputError(f"{path} is not YAML text in UTF-8 or UTF-16: {error}") from None
     return parse_config(document)

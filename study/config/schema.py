@@ -1,19 +1,44 @@
 """The keys of a config and their defaults."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SerializeAsAny,
+    create_model,
+    model_validator,
+)
+from pydantic_core import PydanticSerializationError
 
+from trainables.models.base import Model
 from trainables.models.budgets import Rounding
-from trainables.quantities import Axis, Count, Many, NonNegative, Positive, Real, Seed, Whole
+from trainables.models.catalogue import Mlp, read_model
+from trainables.quantities import (
+    Axis,
+    Count,
+    Fraction,
+    Many,
+    NonNegative,
+    Positive,
+    Real,
+    Seed,
+    Whole,
+)
 from trainables.sections import Section
-from trainables.specs import EngineName, Solver, Start
+from trainables.settings import EngineName
+from trainables.solvers.catalogue import SOLVERS, solver_named
+from trainables.solvers.starts import start_named
 
 Layers = Annotated[Count, Field(le=1000)]
-Fraction = Annotated[Positive, Field(lt=1)]
 Rows = Annotated[Whole, Field(ge=10)]
 Samples = Annotated[Whole, Field(ge=2)]
 Trials = Annotated[Count, Field(le=1000)]
+SolverName = Annotated[str, AfterValidator(lambda name: solver_named(name).name)]
+StartName = Annotated[str, AfterValidator(lambda name: start_named(name).name)]
 
 
 class TaskEntry(BaseModel):
@@ -26,6 +51,20 @@ class TaskEntry(BaseModel):
     @classmethod
     def _name_alone(cls, value: Any) -> Any:
         return value if isinstance(value, dict) else {"name": value}
+
+    @model_validator(mode="after")
+    def _storable(self) -> Self:
+        try:
+            self.model_dump(mode="json")
+        except (PydanticSerializationError, UnicodeError):
+            raise ValueError(
+                "parameters must be numbers, text, or lists and dicts of those"
+            ) from None
+        return self
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return self.model_extra or {}
 
 
 class TrainingOverrides(Section):
@@ -52,6 +91,7 @@ class Grid(Section):
     budgets: Axis[Count] = [5000, 20000, 50000]
     seeds: Axis[Seed] = [0, 1, 2]
     rounding: Rounding = "nearest"
+    model: Annotated[SerializeAsAny[Model], BeforeValidator(read_model)] = Mlp()
     training: TrainingOverrides = Field(default_factory=TrainingOverrides)
     tune: Tuning | None = None
 
@@ -68,20 +108,20 @@ class SampleSearch(Section):
         return self
 
 
-class DescentOverrides(Section):
-    width: Count | None = None
-    steps: Count | None = None
-    lr: Positive | None = None
-    batch_size: Count = 256
+if TYPE_CHECKING:
+    SolverOptions = Section
+else:
+    # Each solver brings a key of its own.
+    SolverOptions = create_model(
+        "SolverOptions",
+        __base__=Section,
+        **{
+            kind.config_key: (kind.options, Field(default_factory=kind.options)) for kind in SOLVERS
+        },
+    )
 
 
-class ConvexLimits(Section):
-    gap: Fraction = 0.01
-    max_rounds: Count = 150
-    max_seconds: Positive = 600
-
-
-class Separation(Section):
+class Separation(SolverOptions):
     tasks: Many[TaskEntry] = [TaskEntry(name="sawtooth")]
     dims: Axis[Annotated[Whole, Field(ge=2, le=10_000)]] = [2, 3, 4]
     samples: Axis[Samples] = [500, 1000, 2000, 4000]
@@ -91,14 +131,12 @@ class Separation(Section):
     lambda_trials: Trials = 6
     lambda_range: Axis[Positive] = [1e-6, 1e-1]
     lambdas: Axis[Positive] | None = None
-    starts: Axis[Start] = ["random"]
-    solver: Solver = "descent"
+    starts: Axis[StartName] = ["random"]
+    solver: SolverName = "descent"
     max_width: Count | None = None
     noise: NonNegative = 0.0
     epsilon: Fraction = 0.1
     alpha: Annotated[Real, Field(ge=1)] = 2.0
-    training: DescentOverrides = Field(default_factory=DescentOverrides)
-    convex: ConvexLimits = Field(default_factory=ConvexLimits)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -108,16 +146,17 @@ class Separation(Section):
             raise ValueError("lambdas replaces the search. Remove lambda_trials and lambda_range")
         if len(self.lambda_range) != 2:
             raise ValueError("lambda_range takes two values, like [1e-6, 1e-1]")
-        if self.starts != ["random"] and 2 not in self.hidden_layers:
-            raise ValueError("these starts are for depth 3. Add 2 to hidden_layers")
-        if self.solver == "convex" and 1 not in self.hidden_layers:
-            raise ValueError("solver: convex is for depth 2. Add 1 to hidden_layers")
+        depths = {name: start_named(name).only_hidden_layers for name in self.starts}
+        depths[self.solver] = solver_named(self.solver).only_hidden_layers
+        for name, layers in depths.items():
+            if layers is not None and layers not in self.hidden_layers:
+                raise ValueError(f"{name} is for depth {layers + 1}. Add {layers} to hidden_layers")
         return self
 
     def resolved(self) -> dict[str, Any]:
         unused = {"samples"} if self.sample_search else set()
         unused |= {"lambda_trials", "lambda_range"} if self.lambdas else set()
-        return self.model_dump(exclude=unused, exclude_none=True)
+        return self.model_dump(mode="json", exclude=unused, exclude_none=True)
 
 
 class Theory(Section):
@@ -130,6 +169,8 @@ class Config(Section):
     separation: Many[Separation] | None = None
     theory: Theory | None = None
     engine: EngineName = "tuned"
+    keep_weights: bool = False
+    time_limit: Positive | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -137,7 +178,10 @@ class Config(Section):
         """`grid:` with nothing under it asks for the defaults."""
         if not isinstance(value, dict):
             return value
-        return {key: {} if section is None else section for key, section in value.items()}
+        bare = [
+            key for key in ("grid", "separation", "theory") if key in value and value[key] is None
+        ]
+        return value | {key: {} for key in bare}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -155,7 +199,7 @@ class Config(Section):
 
     def resolved(self) -> dict[str, Any]:
         """Every key with its value, in a form that loads again as a config."""
-        sections = self.model_dump(exclude={"separation"}, exclude_none=True)
+        sections = self.model_dump(mode="json", exclude={"separation"}, exclude_none=True)
         if self.separation:
             sections["separation"] = [block.resolved() for block in self.separation]
         return sections

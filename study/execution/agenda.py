@@ -2,13 +2,16 @@
 
 import heapq
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from analysis.store.files import Json
-from study.execution.store import Store
-from study.planning.searches import Job, Search
+from analysis.store.writing import Store
+from study.planning.plan import Plan
+from study.planning.searches import Job, Search, Steps
 from trainables.results import Result
-from trainables.specs import stack_key
+
+MOST_DEATHS = 4
+"""A run fails when this many workers have died with no other run in their hands."""
 
 _BATCH_SECONDS = 2.0
 """A trial costs the driver tens of milliseconds, so shorter runs share one."""
@@ -17,10 +20,11 @@ _MAX_STACK = 16
 
 
 @dataclass
-class Progress:
+class SearchState:
     """How far one search has come."""
 
     search: Search
+    steps: Steps[object]
     asked: list[str] = field(default_factory=list)
     answers: dict[str, Json] = field(default_factory=dict)
     runs: int = 0
@@ -28,98 +32,134 @@ class Progress:
     stored: int = 0
 
 
+@dataclass(frozen=True, order=True)
+class _Ready:
+    """Sorts the longest run first, and one that may be killing workers last."""
+
+    deaths: int
+    minus_seconds: float
+    stack: str
+    key: str
+    job: Job = field(compare=False)
+    alone: bool = field(compare=False)
+
+
 class Agenda:
-    def __init__(self, searches: list[Search], store: Store) -> None:
+    """Making one only reads the store."""
+
+    def __init__(self, plan: Plan, store: Store) -> None:
         self._store = store
-        self._waiting: dict[str, list[Progress]] = {}
-        self._ready: list[tuple[float, str, str, Job]] = []
+        self._waiting: dict[str, list[SearchState]] = {}
+        self._ready: list[_Ready] = []
+        self._deaths: Counter[str] = Counter()
         self._new_entries: list[Json] = []
-        self._failures: dict[str, Json] = {}
-        self.total_runs = sum(search.runs for search in searches)
+        self.failures: dict[str, Json] = {}
+        self.keys: set[str] = set()
+        self.total_runs = sum(search.runs for search in plan.searches)
         self.done_runs = 0
-        self.seconds_left = sum(search.seconds for search in searches)
+        self.seconds_left = sum(search.seconds for search in plan.searches)
         self.seconds_trained = 0.0
-        self.trained: Counter[str] = Counter()
-        self.progress = [Progress(search) for search in searches]
-        for progress in self.progress:
-            self._advance(progress, None)
+        self.trained = 0
+        self.searches = [SearchState(search, search.begin()) for search in plan.searches]
+        for state in self.searches:
+            self._advance(state, None)
 
     @property
     def finished(self) -> bool:
         return not self._waiting
 
-    @property
-    def open_runs(self) -> int:
-        return len(self._waiting)
-
-    @property
-    def errors(self) -> Counter[str]:
-        return Counter(result["error"] for result in self._failures.values())
-
     def new_index_entries(self) -> list[Json]:
         entries, self._new_entries = self._new_entries, []
         return entries
 
-    def _advance(self, progress: Progress, results: list[Json] | None) -> None:
+    def _advance(self, state: SearchState, results: list[Json] | None) -> None:
         """Run a search on for as long as the store has its answers."""
-        steps = progress.search.steps
         while True:
             try:
-                jobs = next(steps) if results is None else steps.send(results)
+                jobs = next(state.steps) if results is None else state.steps.send(results)
             except StopIteration:
-                self.total_runs -= progress.search.runs - progress.runs
-                self.seconds_left -= progress.search.seconds - progress.seconds
-                progress.asked, progress.answers = [], {}
+                self.total_runs -= state.search.runs - state.runs
+                self.seconds_left -= state.search.seconds - state.seconds
+                state.asked, state.answers = [], {}
                 return
-            progress.asked, progress.answers = [job.spec.key for job in jobs], {}
-            for key, job in zip(progress.asked, jobs, strict=True):
-                self._ask(progress, key, job)
-            if len(progress.answers) < len(jobs):
+            state.asked, state.answers = [job.key for job in jobs], {}
+            for job in jobs:
+                self._ask(state, job)
+            if len(state.answers) < len(jobs):
                 return
-            results = [progress.answers[key] for key in progress.asked]
+            results = [state.answers[key] for key in state.asked]
 
-    def _ask(self, progress: Progress, key: str, job: Job) -> None:
-        self._new_entries.append({"key": key, **job.labels})
-        progress.runs += 1
-        progress.seconds += job.seconds
-        if key in self._waiting:
-            self._waiting[key].append(progress)
-        elif result := self._failures.get(key) or self._store.get(key):
-            progress.answers[key] = result
-            progress.stored += 1
-            self.done_runs += 1
-            self.seconds_left -= job.seconds
-        else:
-            self._waiting[key] = [progress]
-            heapq.heappush(self._ready, (-job.seconds, stack_key(job.spec), key, job))
+    def _ask(self, state: SearchState, job: Job) -> None:
+        self._new_entries.append({"key": job.key, **job.labels})
+        self.keys.add(job.key)
+        state.runs += 1
+        state.seconds += job.seconds
+        if job.key in self._waiting:
+            self._waiting[job.key].append(state)
+            return
+        result = self.failures.get(job.key) or self._store.get(job.key, job.spec.keep_weights)
+        if result is None:
+            self._waiting[job.key] = [state]
+            self.queue(job)
+            return
+        state.answers[job.key] = result
+        state.stored += 1
+        self.done_runs += 1
+        self.seconds_left -= job.seconds
+
+    def queue(self, job: Job, alone: bool = False) -> None:
+        """Make a run ready, for the first time or after its trial was lost."""
+        deaths, stack = self._deaths[job.key], job.spec.stack_key or job.key
+        ready = _Ready(deaths, -job.seconds, stack, job.key, job, alone or deaths > 0)
+        heapq.heappush(self._ready, ready)
+
+    def take_one(self) -> list[Job]:
+        return [heapq.heappop(self._ready).job] if self._ready else []
 
     def take(self, slots: int) -> list[Job]:
         """The longest ready run, with as many more as one trial should carry."""
-        if not self._ready:
-            return []
+        if not self._ready or self._ready[0].alone:
+            return self.take_one()
         share = min(_MAX_BATCH, len(self._ready) // (2 * slots))  # leave work for every worker
-        _, stack, _, job = heapq.heappop(self._ready)
-        batch, seconds = [job], job.seconds
-        while self._ready:
-            _, next_stack, _, job = self._ready[0]
-            stacks = next_stack == stack and len(batch) < _MAX_STACK
-            if not stacks and (len(batch) >= share or seconds + job.seconds > _BATCH_SECONDS):
+        first = heapq.heappop(self._ready)
+        batch, seconds = [first.job], first.job.seconds
+        while self._ready and not self._ready[0].alone:
+            following = self._ready[0]
+            stacks = following.stack == first.stack and len(batch) < _MAX_STACK
+            fits = len(batch) < share and seconds + following.job.seconds <= _BATCH_SECONDS
+            if not (stacks or fits):
                 break
-            batch.append(heapq.heappop(self._ready)[3])
-            seconds += job.seconds
+            batch.append(heapq.heappop(self._ready).job)
+            seconds += following.job.seconds
         return batch
 
+    def worker_died(self, jobs: list[Job], cause: str, details: str) -> None:
+        """One of these runs may have killed its worker. Only a run that was alone is blamed."""
+        if len(jobs) != 1:
+            for job in jobs:
+                self.queue(job, alone=True)
+            return
+        (job,) = jobs
+        self._deaths[job.key] += 1
+        if self._deaths[job.key] < MOST_DEATHS:
+            self.queue(job)
+        else:
+            error = f"its worker died {MOST_DEATHS} times: {cause}"
+            self.complete(job, Result(status="failed", error=error, traceback=details))
+
     def complete(self, job: Job, result: Result, node: str | None = None) -> None:
-        key, fields = job.spec.key, self._store.put(job.spec, result, node)
-        self.trained[result.status] += 1
+        fields: Json = asdict(result) | {"node": node}
+        weights = fields.pop("weights")
+        self._store.put(job.key, job.spec.model_dump(mode="json"), fields, weights)
+        self.trained += 1
         self.seconds_trained += job.seconds
         if result.status == "failed":
-            self._failures[key] = fields
-        for progress in self._waiting.pop(key):
+            self.failures[job.key] = fields
+        for state in self._waiting.pop(job.key):
             self.done_runs += 1
             self.seconds_left -= job.seconds
-            progress.answers[key] = fields
-            if len(progress.answers) == len(progress.asked):
-                self._advance(progress, [progress.answers[asked] for asked in progress.asked])
+            state.answers[job.key] = fields
+            if len(state.answers) == len(state.asked):
+                self._advance(state, [state.answers[key] for key in state.asked])
         if entries := self.new_index_entries():
             self._store.extend_index(entries)

@@ -4,7 +4,7 @@ import time
 
 import ray
 
-from analysis.errors import InputError
+from analysis.errors import InputError, StudyError
 
 _TRIALS_A_GPU = 4
 _REFRESH_SECONDS = 1.0
@@ -29,17 +29,42 @@ class Capacity:
     def _trials_on(self, node: dict[str, float]) -> int:
         return int(min(node.get(name, 0) / need for name, need in self.needs.items()))
 
+    def _count_slots(self) -> None:
+        self._slots, self._refreshed = sum(map(self._trials_on, self._nodes())), time.monotonic()
+        if self._slots:
+            self._last_usable = self._refreshed
+
+    def _lack(self) -> str:
+        needs = " and ".join(f"{need:g} {name}" for name, need in self.needs.items())
+        return f"for {self._wait:g} s no node has had the {needs} that a trial needs"
+
+    def _waited_too_long(self) -> bool:
+        return not self._slots and time.monotonic() - self._last_usable > self._wait
+
+    def wait_for_room(self) -> None:
+        """Before the study starts, while it can still be refused with nothing changed."""
+        self._count_slots()
+        if self._slots:
+            return
+        demand = ray.util.placement_group([self.needs])  # so that an autoscaler adds a node
+        try:
+            while not self._slots:
+                if self._waited_too_long():
+                    raise InputError(
+                        f"The cluster is too small: {self._lack()}. Add one, or raise --wait if "
+                        "an autoscaler is starting it."
+                    )
+                time.sleep(_REFRESH_SECONDS / 4)
+                self._count_slots()
+        finally:
+            ray.util.remove_placement_group(demand)
+
     def slots(self) -> int:
-        now = time.monotonic()
-        if now - self._refreshed > _REFRESH_SECONDS:
-            self._slots, self._refreshed = sum(map(self._trials_on, self._nodes())), now
-            if self._slots:
-                self._last_usable = now
-            elif now - self._last_usable > self._wait:
-                needs = " and ".join(f"{need:g} {name}" for name, need in self.needs.items())
-                raise InputError(
-                    f"The cluster is too small: for {self._wait:g} s no node has had the {needs} "
-                    "that a trial needs. Add one, or raise --wait if an autoscaler is starting it."
+        if time.monotonic() - self._refreshed > _REFRESH_SECONDS:
+            self._count_slots()
+            if self._waited_too_long():
+                raise StudyError(
+                    f"The cluster has shrunk: {self._lack()}. Add one, or raise --wait."
                 )
         return max(1, min(self._slots, self._workers or self._slots))
 

@@ -1,45 +1,59 @@
-"""Starting a private Ray on loopback, or joining a cluster.
+"""Starting a private Ray on loopback, joining a cluster, or using the Ray that the user started.
 
-Ray reads most of its settings when it is imported, so nothing here imports it before then.
+Ray reads some settings when it is imported, which the caller may have done already. So each is set
+both in the environment, for Ray's own processes, and in the imported module. That takes a few of
+Ray's private names, which is why its version is pinned.
 """
 
-import ipaddress
 import logging
 import os
 import secrets
+import signal
 import site
 import socket
 import tempfile
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
+
+import ray
+from ray._private import ray_constants, services
+from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
+from ray.job_config import JobConfig
 
 import trainables
 from analysis.errors import InputError
-
-_CODE = Path(trainables.__file__).parent
+from study.planning.custom_check import import_path
 
 SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
-    "RAY_SCHEDULER_EVENTS": "0",
-    "RAY_AIR_NEW_OUTPUT": "0",
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "TUNE_DISABLE_SIGINT_HANDLER": "1",
-    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # the store is the only state
-    "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # the searcher sets the real limit
+    # Otherwise Ray finds its own address by pointing a socket at a public DNS server.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
-# Otherwise Ray finds its own address by pointing a socket at a public DNS server.
-LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_CONSTANTS = {"ENABLE_RAY_CLUSTER": 0, "RAY_ENABLE_UV_RUN_RUNTIME_ENV": 0, "AUTOSCALER_EVENTS": 0}
+_IMPATIENT = {"RAY_py_gcs_connect_timeout_s": "10"}
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-_QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
+_RAY_LOGGERS = ("ray", "ray.tune", "ray.train", "ray.air")
+
+_one_session_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Session:
+    scratch: Path
+    """A folder that goes away afterwards."""
+    is_private: bool
+    """Whether this Ray was started for the study alone."""
 
 
 @contextmanager
-def _environment(settings: dict[str, str]) -> Iterator[None]:
+def environment(settings: dict[str, str]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in settings}
     os.environ.update(settings)
     try:
@@ -47,7 +61,7 @@ def _environment(settings: dict[str, str]) -> Iterator[None]:
     finally:
         for name, value in before.items():
             if value is None:
-                del os.environ[name]
+                os.environ.pop(name, None)
             else:
                 os.environ[name] = value
 
@@ -55,86 +69,131 @@ def _environment(settings: dict[str, str]) -> Iterator[None]:
 def private_home(scratch: Path) -> dict[str, str]:
     """A head queries the clouds' metadata addresses unless its home holds this file."""
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
-    return {"HOME": str(scratch), "PYTHONUSERBASE": site.getuserbase()}
+    return dict.fromkeys(_real_home(), str(scratch)) | {"PYTHONUSERBASE": site.getuserbase()}
 
 
-def _start_local(scratch: Path, workers: int) -> None:
-    import ray
+def _real_home() -> dict[str, str]:
+    """Python finds the home in HOME, or on Windows in USERPROFILE."""
+    return dict.fromkeys(("HOME", "USERPROFILE"), str(Path.home()))
 
-    path = os.pathsep.join(filter(None, [str(_CODE.parent), os.environ.get("PYTHONPATH")]))
-    for_workers = {"HOME": str(Path.home())}
-    with _environment(private_home(scratch) | _ONE_THREAD | {"PYTHONPATH": path}):
-        ray.init(
+
+class _Job(JobConfig):
+    def _runtime_env_has_working_dir(self) -> bool:
+        """Or else workers import from the caller's folder, where a user's file could hide ours."""
+        return True
+
+
+def _init(**settings: Any) -> None:
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        ray.init(job_config=_Job(), log_to_driver=False, configure_logging=False, **settings)
+    finally:
+        if on_main_thread and handler is not None:
+            signal.signal(signal.SIGTERM, handler)  # Ray sets its own, which exits
+
+
+def _start_private(scratch: Path, workers: int) -> None:
+    for_workers = _real_home()
+    with environment(private_home(scratch) | _ONE_THREAD | {"PYTHONPATH": import_path()}):
+        _init(
             address="local",
             num_cpus=workers,
             include_dashboard=False,
             runtime_env={"env_vars": for_workers},
             _node_ip_address="127.0.0.1",
             _temp_dir=str(scratch),
-            **_QUIET,
         )
 
 
-def _own_address(address: str) -> str | None:
-    """This machine's address as the head sees it. Ray itself would retry for minutes."""
+def reach(address: str, seconds: float) -> str:
+    """Connect to HOST:PORT, and return it with the host as a number. Raises OSError."""
+    host, _, port = address.rpartition(":")
+    with socket.create_connection((host.strip("[]"), int(port)), timeout=seconds) as connection:
+        number = connection.getpeername()[0]
+    return f"[{number}]:{port}" if ":" in number else f"{number}:{port}"
+
+
+def _checked_head(address: str) -> str:
+    """Ray itself would retry for minutes."""
     if address == "auto":
-        return None
+        return address
     host, _, port = address.rpartition(":")
     if "://" in address or not host or not port.isdigit():
         raise InputError(f"--address: {address!r} must be HOST:PORT (the head's) or auto.")
     try:
-        with socket.create_connection((host.strip("[]"), int(port)), timeout=8) as connection:
-            return str(connection.getsockname()[0])
-    except (OSError, OverflowError) as error:
+        head = reach(address, 8)
+    except (OSError, OverflowError, UnicodeError) as error:
         raise InputError(
             f"--address: cannot reach a Ray head at {address} ({error}). Check that it is "
             "running, or leave out --address and RAY_ADDRESS to run on this machine."
         ) from None
-
-
-def _join(address: str, own: str | None) -> None:
-    import ray
-
-    try:
-        ray.init(
-            address=address,
-            runtime_env={"py_modules": [str(_CODE)], "env_vars": _ONE_THREAD},
-            _node_ip_address=own,
-            **_QUIET,
+    if not services.find_node_ids():
+        raise InputError(
+            f"--address: this machine is not a node of the cluster at {address}. Run the command "
+            "on one that is, or submit it as a Ray job."
         )
+    return head
+
+
+def _join(head: str) -> None:
+    """Given no address of its own, Ray takes that of the node on this machine."""
+    code = str(Path(trainables.__file__).parent)
+    try:
+        _init(address=head, runtime_env={"py_modules": [code], "env_vars": _ONE_THREAD})
     except Exception as error:  # Ray has no one type for a wrong token, version or port
-        raise InputError(f"--address: could not join the cluster at {address}: {error}") from None
+        raise InputError(f"--address: could not join the cluster at {head}: {error}") from None
 
 
-def _settings(address: str | None, own: str | None) -> dict[str, str]:
-    if address is None:
-        token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-        return SETTINGS | LOOPBACK | token
-    impatient = {"RAY_py_gcs_connect_timeout_s": "10", "RAY_NUM_REDIS_GET_RETRIES": "1"}
-    on_loopback = own is not None and ipaddress.ip_address(own).is_loopback
-    return SETTINGS | impatient | (LOOPBACK if on_loopback else {})
+def _read_settings_again() -> None:
+    """Ray's core keeps the first settings and token that it saw."""
+    Config.initialize("")
+    AuthenticationTokenLoader.instance().reset_cache()
 
 
 @contextmanager
-def ray_session(address: str | None, workers: int) -> Iterator[Path]:
-    """Run the body connected to Ray, and give it a scratch folder that goes away afterwards."""
-    own = _own_address(address) if address else None
+def _quiet_ray() -> Iterator[None]:
+    loggers = {logger: logger.level for logger in map(logging.getLogger, _RAY_LOGGERS)}
+    try:
+        for logger in loggers:
+            logger.setLevel(logging.CRITICAL)
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        for logger, level in loggers.items():
+            logger.setLevel(level)
+
+
+@contextmanager
+def _connected(head: str | None, workers: int, scratch: Path) -> Iterator[None]:
+    token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    constants: dict[str, Any] = _CONSTANTS | ({"NUM_REDIS_GET_RETRIES": 1} if head else {})
+    with ExitStack() as undo:
+        undo.callback(_read_settings_again)
+        undo.enter_context(environment(SETTINGS | (_IMPATIENT if head else token)))
+        undo.enter_context(patch.multiple(ray_constants, **constants))
+        _read_settings_again()
+        undo.callback(ray.shutdown)
+        if head:
+            _join(head)
+        else:
+            _start_private(scratch, workers)
+        yield
+
+
+@contextmanager
+def ray_session(address: str | None, workers: int) -> Iterator[Session]:
+    """Run the body connected to Ray. One that the user has started is used, and left running."""
+    # Ray keeps sockets in the scratch folder, and their paths must be short.
     short = "/tmp" if os.name == "posix" and len(tempfile.gettempdir()) > 20 else None
     with (
-        # Ray keeps sockets in here, and their paths must be short.
+        _one_session_at_a_time,
+        _quiet_ray(),
         tempfile.TemporaryDirectory(prefix="ds", dir=short, ignore_cleanup_errors=True) as scratch,
-        _environment(_settings(address, own)),
-        warnings.catch_warnings(action="ignore"),
     ):
-        import ray
-
-        try:
-            # Workers import from the driver's folder first, where a user's files could shadow ours.
-            with chdir(scratch):
-                if address:
-                    _join(address, own)
-                else:
-                    _start_local(Path(scratch), workers)
-            yield Path(scratch)
-        finally:
-            ray.shutdown()
+        if ray.is_initialized():
+            yield Session(Path(scratch), is_private=False)
+            return
+        head = _checked_head(address) if address else None
+        with _connected(head, workers, Path(scratch)):
+            yield Session(Path(scratch), is_private=head is None)

@@ -1,22 +1,15 @@
 """What a results folder says about how it was made."""
 
-import os
 import platform
 from datetime import UTC, datetime
 from importlib import metadata
 
-import psutil
-
-from analysis.store.files import FORMAT_VERSION, Json
+from analysis.store.files import Json
+from study.execution import machine
 from study.planning.plan import Plan
 from trainables.specs import PROTOCOL
 
 _PACKAGES = ("depthsep", "torch", "numba", "numpy", "scipy", "ray", "optuna", "pandas")
-
-
-def cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _version(package: str) -> str:
@@ -32,14 +25,13 @@ def hardware() -> Json:
     return {
         "system": f"{platform.system()} {platform.machine()}",
         "processor": str(torch.cpu.get_capabilities().get("cpu_name", platform.processor())),
-        "cores": cores(),
-        "memory_gb": round(psutil.virtual_memory().total / 1e9),
+        "cores": machine.cores(),
+        "memory_gb": round(machine.memory() / 1e9),
     }
 
 
 def manifest(plan: Plan, planned_runs: int) -> Json:
     return {
-        "format_version": FORMAT_VERSION,
         "protocol": PROTOCOL,
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
         "config": plan.config,

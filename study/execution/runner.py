@@ -1,94 +1,155 @@
 """A study from plan to stored results."""
 
-import signal
+import logging
+import sys
 import time
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-import psutil
-
-from analysis.errors import InputError, StudyError
-from analysis.store.files import MANIFEST
+from analysis.errors import InputError
+from analysis.store import history
+from analysis.store.files import MODEL_FILES, TUNE
+from analysis.store.writing import Store
+from analysis.words import counted, duration
+from study.execution import machine
 from study.execution.agenda import Agenda
-from study.execution.launch import ray_session
-from study.execution.manifest import cores, manifest
-from study.execution.progress import duration, show_progress
-from study.execution.store import Store, write_json
+from study.execution.executors import Executor, InProcess, Tick
+from study.execution.manifest import manifest
+from study.execution.options import Options, Progress
 from study.planning.plan import Plan
+from trainables.tasks.custom import TaskCode
+from trainables.tasks.sources import pack
+
+log = logging.getLogger("depthsep")
 
 _START_SECONDS = 12
+"""Starting Ray and its workers. A shorter study is quicker without them."""
 
 
-@dataclass(frozen=True)
-class Where:
-    """The machines to run on."""
-
-    workers: int | None = None
-    address: str | None = None
-    wait: float = 15
-
-
-def local_workers(plan: Plan, where: Where) -> int:
+def local_workers(plan: Plan, options: Options) -> int:
     """Check the plan against this machine, and say how many workers it has room for."""
-    if where.address:
-        return where.workers or cores()
+    cores = machine.cores()
+    if options.address or _users_ray_is_running():
+        return options.workers or cores
     if plan.compute.device == "cuda":
         import torch
 
         if not torch.cuda.is_available():
             raise InputError("--device cuda: torch finds no CUDA GPU here. Use --device cpu.")
-    if where.workers and where.workers > 4 * cores():
-        raise InputError(f"--workers: {where.workers} is too many for {cores()} cores.")
-    memory = psutil.virtual_memory().total
-    return min(where.workers or cores(), int(memory // plan.check_memory(memory, "this machine")))
+    if options.workers and options.workers > 4 * cores:
+        raise InputError(f"--workers: {options.workers} is too many for {cores} cores.")
+    room = machine.memory() // plan.check_memory(machine.memory(), "this machine")
+    return min(options.workers or cores, int(room))
 
 
-def dry_run(plan: Plan, store: Store, where: Where) -> None:
-    workers, agenda = local_workers(plan, where), Agenda(plan.searches, store)
-    for progress in agenda.progress:
-        runs = progress.search.runs if progress.asked else progress.runs
-        print(f"{progress.search.description}: {progress.stored}/{runs} stored")
+def _users_ray_is_running() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
+def describe(plan: Plan, store: Store, options: Options) -> Iterator[str]:
+    """What running the plan would do, a line for each search. Nothing is written."""
+    workers, agenda = local_workers(plan, options), Agenda(plan, store)
+    for state in agenda.searches:
+        runs = state.search.runs if state.asked else state.runs
+        yield f"{state.search.description}: {state.stored}/{runs} stored"
     seconds = 0 if agenda.finished else _START_SECONDS + agenda.seconds_left / workers
-    print(
+    yield (
         f"{agenda.total_runs:,} runs, {agenda.done_runs:,} stored, "
         f"{agenda.total_runs - agenda.done_runs:,} to train: about {duration(seconds)} on "
-        f"{workers} worker{'s' * (workers > 1)}."
+        f"{counted(workers, 'worker')}."
     )
 
 
-def _train(plan: Plan, agenda: Agenda, where: Where, workers: int) -> None:
+def _runs_in_process(plan: Plan, agenda: Agenda, options: Options) -> bool:
+    if agenda.finished or options.executor == "process":
+        return True
+    if options.executor == "tune" or options.needs_tune or _users_ray_is_running():
+        return False
+    # A user's code could crash or hang, and must not take the caller with it.
+    has_code = any(isinstance(source, TaskCode) for source in plan.sources.values())
+    return agenda.seconds_left < _START_SECONDS and not has_code
+
+
+@contextmanager
+def _executor(plan: Plan, agenda: Agenda, store: Store, options: Options) -> Iterator[Executor]:
+    """An executor that is ready to train. Whatever could refuse the study does so in here."""
+    workers = local_workers(plan, options)
+    if _runs_in_process(plan, agenda, options):
+        yield InProcess()
+        return
+
+    from study.execution.on_tune import ready_to_tune  # Ray Tune takes a while to import
+
     workers = min(workers, agenda.total_runs - agenda.done_runs)
-    with ray_session(where.address, workers) as scratch, show_progress(agenda, workers) as tick:
-        from study.execution.capacity import (
-            Capacity,  # these import Ray, which must wait for its settings
-        )
-        from study.execution.tuner import run_on_tune
-
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has set its own
-        limit = where.workers if where.address else workers
-        capacity = Capacity(plan.compute.device, limit, where.wait)
-        if where.address:
-            plan.check_memory(capacity.largest_memory(), "the cluster's largest node")
-        run_on_tune(agenda, plan.sources, capacity, scratch, tick)
-    if not agenda.finished:
-        raise StudyError(f"Ray Tune stopped with {agenda.open_runs} runs open.")
+    logs = history.next_numbered(store.folder / TUNE) if options.logs_each_run else None
+    with ready_to_tune(plan, options, workers, logs) as executor:
+        yield executor
 
 
-def run_study(plan: Plan, store: Store, where: Where, workers: int) -> int:
-    """Train whatever the (locked) store lacks, and return the number of runs that failed."""
-    began = time.monotonic()
-    agenda = Agenda(plan.searches, store)
-    for path in store.damaged:
-        print(f"{path} is damaged (torn or corrupt), so that run will be repeated.")
-    store.start_index(agenda.new_index_entries())
-    write_json(store.folder / MANIFEST, manifest(plan, agenda.total_runs))
-    if not agenda.finished:
-        _train(plan, agenda, where, workers)
-        write_json(store.folder / MANIFEST, manifest(plan, agenda.total_runs))
-    trained = agenda.trained.total()
-    print(
-        f"{agenda.total_runs:,} runs: {trained:,} trained, {agenda.total_runs - trained:,} already "
-        f"stored, in {duration(time.monotonic() - began)}."
+def _ticker(agenda: Agenda, options: Options, workers: int) -> Tick:
+    began, named = time.monotonic(), set[str]()
+
+    def tick(overdue: Sequence[str]) -> None:
+        for name in sorted(set(overdue) - named):
+            named.add(name)
+            log.warning("Far overdue: %s. If it hangs, --time-limit SECONDS would end it.", name)
+        if options.on_progress is None:
+            return
+        # Start from the plan's own guess, and trust the measured pace more as work gets done.
+        prior, done, left = 10 * workers, agenda.seconds_trained, max(agenda.seconds_left, 0)
+        pace = (time.monotonic() - began + prior / workers) / (done + prior)
+        fraction = done / (done + left) if done else 0.0
+        runs = agenda.done_runs, agenda.total_runs
+        options.on_progress(Progress(*runs, fraction, left * pace, tuple(overdue)))
+
+    return tick
+
+
+def _make_way(plan: Plan, agenda: Agenda, store: Store, earlier_keys: set[str]) -> str | None:
+    """Set aside a different study that the folder holds, and say where it went."""
+    same_config = history.stored_config(store.folder) == plan.config
+    if same_config and earlier_keys <= agenda.keys:
+        return None
+    kept = history.set_aside(store.folder)
+    if kept and (kept / MODEL_FILES[0]).exists():
+        log.warning("The model that %s held has moved to %s.", store.folder, kept)
+    return str(kept) if kept else None
+
+
+def _sum_up(agenda: Agenda, seconds: float) -> None:
+    stored = agenda.total_runs - agenda.trained
+    log.info(
+        f"{agenda.total_runs:,} runs: {agenda.trained:,} trained, {stored:,} already stored, in "
+        f"{duration(seconds)}."
     )
-    for error, count in agenda.errors.most_common(5):
-        print(f"{count:,} failed: {error}")
-    return agenda.trained["failed"]
+    errors = Counter(result["error"] for result in agenda.failures.values())
+    for error, count in errors.most_common(5):
+        log.info("%s failed: %s", f"{count:,}", error)
+
+
+def run_plan(plan: Plan, store: Store, options: Options) -> int:
+    """Train whatever the (locked) store lacks, and return the number of runs that failed."""
+    began, agenda = time.monotonic(), Agenda(plan, store)
+    earlier_keys = history.listed_keys(store.folder)
+    with _executor(plan, agenda, store, options) as executor:
+        kept = _make_way(plan, agenda, store, earlier_keys)
+        store.begin(manifest(plan, agenda.total_runs), agenda.new_index_entries())
+        for digest, source in plan.sources.items():
+            store.put_source(digest, pack(source))
+        try:
+            if not agenda.finished:
+                tick = _ticker(agenda, options, executor.workers)
+                tick([])
+                executor.work_off(agenda, plan.sources, tick)
+                store.write_manifest(manifest(plan, agenda.total_runs))
+        finally:
+            if dropped := len(earlier_keys - agenda.keys):
+                log.warning(
+                    "This folder held a different study, and the tables no longer list %s of it. "
+                    "It is kept in %s, which `depthsep report` and `depthsep.load` can open.",
+                    counted(dropped, "earlier run"),
+                    kept,
+                )
+    _sum_up(agenda, time.monotonic() - began)
+    return len(agenda.failures)

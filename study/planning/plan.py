@@ -1,56 +1,66 @@
 """From a config to the searches that carry it out."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from analysis.errors import InputError
 from analysis.store.files import Json
 from study.config.schema import Config, Separation, Theory
-from study.planning import grid as grid_plan
-from study.planning import separation as separation_plan
-from study.planning.searches import Job, Search, just
-from study.planning.tasks import Task, is_table, look_up
-from trainables.data import Dataset
-from trainables.specs import Compute, TheorySpec
+from study.planning import grid, separation
+from study.planning.searches import Job, Search, single_run
+from study.planning.tasks import Task, look_up, with_rows
+from trainables.settings import Compute, EngineName
+from trainables.specs import TheorySpec
+from trainables.tasks.sources import Sources
 
 MAX_RUNS = 1_000_000
+_WORKER_BYTES = 5e8
+"""What a worker takes before it trains anything."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
+    """What a study may run. It has no state, so it can be carried out any number of times."""
+
     config: Json
     compute: Compute
-    searches: list[Search] = field(default_factory=list)
-    sources: dict[str, str | Dataset] = field(default_factory=dict)
+    tasks: Sequence[Task]
+    searches: Sequence[Search]
 
-    def ship(self, task: Task) -> Task:
-        if task.ref.digest and task.source:
-            self.sources[task.ref.digest] = task.source
-        return task
+    @property
+    def sources(self) -> Sources:
+        return {t.ref.digest: t.source for t in self.tasks if t.ref.digest and t.source}
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for task in self.tasks for path in task.files]
 
     def check_memory(self, available: float, where: str) -> float:
-        """Refuse a run that cannot fit, and return the bytes that the largest needs."""
+        """Refuse a run that cannot fit, and return the bytes that a worker needs."""
         largest = max(self.searches, key=lambda search: search.memory)
-        if largest.memory > available:
+        needed = _WORKER_BYTES + largest.memory
+        if needed > available:
             raise InputError(
-                f"{largest.description} needs about {largest.memory / 1e9:,.1f} GB of memory, but "
-                f"{where} has {available / 1e9:,.1f} GB. Lower its budget, width or samples."
+                f"{largest.description} needs about {needed / 1e9:,.1f} GB of memory, but "
+                f"{where} has {available / 1e9:,.1f} GB. Lower its budget, width, inputs or "
+                "samples."
             )
-        return largest.memory
+        return needed
 
 
-def compute_for(config: Config, device: str) -> Compute:
+def compute_for(engine: EngineName, device: str) -> Compute:
     if device not in ("cpu", "cuda"):
         raise InputError(f"--device: {device!r} is not supported. Use cpu or cuda.")
     if device == "cuda":
         return Compute(engine="stacked", device="cuda")
-    return Compute(engine=config.engine)
+    return Compute(engine=engine)
 
 
 def _check_size(config: Config) -> None:
-    runs = sum(map(separation_plan.count_runs, config.separation or []))
-    runs += grid_plan.count_runs(config.grid) if config.grid else 0
+    runs = sum(map(separation.count_runs, config.separation or []))
+    runs += grid.count_runs(config.grid) if config.grid else 0
     if runs > MAX_RUNS:
         raise InputError(
             f"This config expands to {runs:,} runs, and the limit is {MAX_RUNS:,}. "
@@ -58,39 +68,42 @@ def _check_size(config: Config) -> None:
         )
 
 
-def _check_distinct(tasks: list[tuple[str, int | None]], section: str) -> None:
-    for (label, _), count in Counter(tasks).items():
+def _check_distinct(tasks: list[Task], section: str) -> None:
+    for (label, _), count in Counter((task.label, task.d) for task in tasks).items():
         if count > 1:
             raise InputError(f"{section}.tasks: {label} is repeated. List each task once.")
 
 
-def _add_separation(plan: Plan, block: Separation, base: Path) -> None:
-    seen: list[tuple[str, int | None]] = []
-    for entry in block.tasks:
-        for d in block.dims[:1] if is_table(entry) else block.dims:
-            task = plan.ship(look_up(entry, base, "separation", d))
-            size = task.inputs if is_table(entry) else d
-            seen.append((task.label, size))
-            plan.searches += separation_plan.separation_searches(block, task, size, plan.compute)
-    _check_distinct(seen, "separation")
+def _separation_tasks(block: Separation, base: Path, seconds: float | None) -> list[Task]:
+    tasks = [task for entry in block.tasks for task in look_up(entry, base, block.dims, seconds)]
+    _check_distinct(tasks, "separation")
+    return tasks
 
 
-def _theory_search(theory: Theory, d: int) -> Search:
-    spec = TheorySpec(d=d, epsilon=theory.epsilon)
-    job = Job(spec, {"table": "theory", "d": d, "epsilon": theory.epsilon}, 0.1)
-    return Search(f"theory d={d}", just([job]), 1, job.seconds, 6e8)
+def _theory_searches(theory: Theory) -> Iterator[Search]:
+    for d in theory.dims:
+        labels = {"table": "theory", "d": d, "epsilon": theory.epsilon}
+        job = Job(TheorySpec(d=d, epsilon=theory.epsilon), labels, seconds=0.1)
+        yield single_run(f"theory d={d}", job, memory=1e8)
 
 
 def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
     """`base` is the folder that the config's paths start from."""
     _check_size(config)
-    plan = Plan(config.resolved(), compute_for(config, device))
+    compute = compute_for(config.engine, device)
+    tasks: list[Task] = []
+    searches: list[Search] = []
     if config.grid:
-        tasks = [plan.ship(look_up(entry, base, "grid")) for entry in config.grid.tasks]
-        _check_distinct([(task.label, None) for task in tasks], "grid")
-        plan.searches += grid_plan.grid_searches(config.grid, tasks, plan.compute)
+        rows = config.grid.training.train_rows, config.grid.training.test_rows
+        for entry in config.grid.tasks:
+            (task,) = look_up(entry, base, seconds=config.time_limit)
+            tasks.append(with_rows(task, *rows))
+        _check_distinct(tasks, "grid")
+        searches += grid.searches(config.grid, tasks, compute, config.keep_weights)
     for block in config.separation or []:
-        _add_separation(plan, block, base)
+        for task in _separation_tasks(block, base, config.time_limit):
+            tasks.append(task)
+            searches += separation.searches(block, task, compute, config.keep_weights)
     if config.theory:
-        plan.searches += [_theory_search(config.theory, d) for d in config.theory.dims]
-    return plan
+        searches += _theory_searches(config.theory)
+    return Plan(config.resolved(), compute, tasks, searches)

@@ -7,11 +7,18 @@ which worker finishes first nor on which results come from the store.
 import math
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from analysis.store.files import Json
 from study.config.schema import SampleSearch
+from trainables.quantities import rounded
 from trainables.specs import Spec
+
+if TYPE_CHECKING:
+    import optuna
+
+_NAMING = ("d", "samples", "hidden_layers", "budget", "start", "seed", "lam", "settings", "trial")
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,15 @@ class Job:
     seconds: float
     """A rough guess, for scheduling and for the time left."""
 
+    @cached_property
+    def key(self) -> str:
+        return self.spec.key
+
+    @property
+    def name(self) -> str:
+        place = [f"{name}={self.labels[name]}" for name in _NAMING if name in self.labels]
+        return " ".join([self.labels.get("task") or self.labels["table"], *place])
+
 
 T = TypeVar("T")
 Steps = Generator[list[Job], list[Json], T]
@@ -31,7 +47,8 @@ Point = dict[str, float]
 @dataclass(frozen=True)
 class Search:
     description: str
-    steps: Steps[object]
+    begin: Callable[[], Steps[object]]
+    """Starts the search from the top, each time that it is called."""
     runs: int
     """The most runs that it may ask for."""
     seconds: float
@@ -39,13 +56,29 @@ class Search:
     """Bytes for its largest run."""
 
 
-def just(jobs: list[Job]) -> Steps[list[Json]]:
-    return (yield jobs)
+def _ask_for(job: Job) -> Steps[None]:
+    yield [job]
 
 
-def rounded(value: float) -> float:
-    """Three digits, so that a key survives last-bit differences between machines."""
-    return float(f"{value:.3g}")
+def single_run(description: str, job: Job, memory: float) -> Search:
+    return Search(description, partial(_ask_for, job), 1, job.seconds, memory)
+
+
+def tuning_loss(result: Mapping[Any, Any]) -> float:
+    """What tuning minimises. Accuracies often tie, and then the validation loss decides."""
+    return float(1e-6 * result["val_loss"] - result["val_score"])
+
+
+def quiet_study(**settings: Any) -> "optuna.Study":
+    """`optuna.create_study`, without its line on standard error."""
+    import optuna
+
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        return optuna.create_study(**settings)
+    finally:
+        optuna.logging.set_verbosity(verbosity)
 
 
 def minimise(
@@ -64,17 +97,15 @@ def minimise(
 
     import optuna
 
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    def value(result: Json) -> float:
+        return loss(result) if result["status"] == "ok" else math.inf
+
     ranges: dict[str, optuna.distributions.BaseDistribution] = {
         name: optuna.distributions.FloatDistribution(low, high, log=True)
         for name, (low, high) in space.items()
     }
     # By default TPE would draw its first ten trials at random.
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=1, seed=seed))
-
-    def value(result: Json) -> float:
-        return loss(result) if result["status"] == "ok" else math.inf
-
+    study = quiet_study(sampler=optuna.samplers.TPESampler(n_startup_trials=1, seed=seed))
     for point, result in tried:
         inside = {name: min(max(point[name], low), high) for name, (low, high) in space.items()}
         past = optuna.trial.create_trial(params=inside, distributions=ranges, value=value(result))
@@ -82,11 +113,13 @@ def minimise(
     for _ in range(10 * trials):  # a point that rounds to an earlier one does not count as a trial
         trial = study.ask(ranges)
         point = {name: rounded(trial.params[name]) for name in space}
-        known = [result for earlier, result in tried if earlier == point]
-        (result,) = known or (yield [job(point, len(tried), "guided")])
-        study.tell(trial, value(result))
-        if not known:
+        earlier = [result for known, result in tried if known == point]
+        if earlier:
+            result = earlier[0]
+        else:
+            (result,) = yield [job(point, len(tried), "guided")]
             tried.append((point, result))
+        study.tell(trial, value(result))
         if len(tried) == trials:
             break
     return tried
@@ -114,7 +147,8 @@ def search_samples(
         if failing is None or passing is None or passing - failing < 2:
             return
         middle = round(math.sqrt(failing * passing))
-        if (yield from error_at(middle)) <= epsilon:
+        error = yield from error_at(middle)
+        if error <= epsilon:
             passing = middle
         else:
             failing = middle

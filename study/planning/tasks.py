@@ -1,26 +1,28 @@
 """From a task's entry in a config to something that runs can use."""
 
-import hashlib
-import inspect
+import logging
 import tokenize
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from analysis.errors import InputError
 from study.config.schema import TaskEntry
-from study.tabular.options import TableOptions
+from study.planning.custom_check import DEFAULT_SECONDS, Request, check_in_child
 from trainables.data import Dataset, Split
 from trainables.quantities import as_number
-from trainables.sections import suggestion
-from trainables.specs import TaskRef, Training
-from trainables.tasks.built_in import BUILT_IN, PROTOCOLS, TaskFunction
-from trainables.tasks.sampling import ContractError, draw, load_function
+from trainables.sections import check_keys, explain, suggestion
+from trainables.settings import TaskRef, Training
+from trainables.tasks.base import BuiltInTask
+from trainables.tasks.built_in import TASKS
+from trainables.tasks.custom import TaskCode
+from trainables.tasks.sources import Source, digest
 
-_PROBE_ROWS = 256
+log = logging.getLogger("depthsep")
 
 
 @dataclass(frozen=True)
@@ -30,19 +32,22 @@ class Task:
     protocol: Training
     inputs: int
     outputs: int
-    source: str | Dataset | None = None
+    floats_a_row: int
+    """The memory that a row of its data takes."""
+    d: int | None = None
+    """In a separation study."""
+    in_budget_paper: bool = False
+    source: Source | None = None
+    files: tuple[Path, ...] = ()
+    """The user's files that it was made from."""
 
 
-def _digest(text: str, *splits: Split) -> str:
-    hasher = hashlib.sha256(text.encode())
-    for split in splits:
-        hasher.update(str(split.x.shape).encode())
-        hasher.update(np.ascontiguousarray(split.x).data)
-        hasher.update(np.ascontiguousarray(split.y).data)
-    return hasher.hexdigest()[:24]
+def _label(name: str, parameters: Mapping[str, Any]) -> str:
+    listed = ", ".join(f"{key}={value}" for key, value in sorted(parameters.items()))
+    return f"{name}({listed})" if parameters else name
 
 
-def table_task(label: str, data: Dataset) -> Task:
+def table_task(label: str, data: Dataset, *files: Path) -> Task:
     """Minibatch training, with about the same number of steps whatever the table's size."""
     rows = len(data.train)
     batch_size = 64 if rows <= 2000 else 128 if rows <= 20_000 else 512
@@ -57,126 +62,139 @@ def table_task(label: str, data: Dataset) -> Task:
         train_rows=rows + len(data.val),
         test_rows=len(data.test),
     )
-    ref = TaskRef(name="table", digest=_digest("", data.train, data.val, data.test))
-    return Task(label, ref, protocol, data.inputs, data.outputs, data)
-
-
-def _table(entry: TaskEntry, base: Path) -> Task:
-    from study.tabular.prepare import prepare  # pandas takes a while to import
-
-    options = TableOptions.from_flags(**(entry.model_extra or {}))
-    table = prepare(base / Path(entry.name).expanduser(), options)
-    print(table.description)
-    given = options.model_dump(exclude_none=True) | {"target": table.encoder.target}
-    return table_task(f"{entry.name}({_listed(given)})", table.data)
-
-
-def _custom_function(name: str, base: Path) -> tuple[str, str, TaskFunction]:
-    filename, function_name = name.rsplit(":", 1)
-    path = base / Path(filename).expanduser()
-    if not path.is_file():
-        raise InputError(f"there is no file {path}. Paths start at the config's folder.")
-    short_name = f"{path.name}:{function_name}"
-    try:
-        with tokenize.open(path) as file:
-            code = file.read()
-        function = load_function(short_name, code)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{name} did not load: {type(error).__name__}: {error}") from None
-    if not callable(function) or len(inspect.signature(function).parameters) < 2:
-        raise InputError(f"{name} must be a function of (rows, generator, ...).")
-    return short_name, code, function
-
-
-def _value(function: TaskFunction, key: str, value: Any) -> Any:
-    """Built-in tasks' annotations are checked. For others, they only say what is to stay text."""
-    annotation: Any = inspect.get_annotations(function).get(key)
-    try:
-        kind = TypeAdapter(annotation if function in BUILT_IN.values() else Any)
-        return kind.validate_python(value if annotation in (str, "str") else as_number(value))
-    except ValidationError as error:
-        raise InputError(f"{key}: {error.errors()[0]['msg']}, not {value}.") from None
-
-
-def _defaults(function: TaskFunction) -> dict[str, Any]:
-    declared = list(inspect.signature(function).parameters.values())[2:]
-    return {p.name: p.default for p in declared if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
-
-
-def _parameters(function: TaskFunction, given: dict[str, Any], d: int | None) -> dict[str, Any]:
-    """The task's own parameters, checked against its signature."""
-    defaults, takes_any = _defaults(function), inspect.getfullargspec(function).varkw
-    if d is not None:
-        if "d" not in defaults and not takes_any:
-            raise InputError("a separation task needs a parameter d, and this one has none.")
-        if "d" in given:
-            raise InputError("in a separation study, dims sets d. Remove d from the task.")
-        defaults.pop("d", None)
-    for key in given:
-        if key not in defaults and not takes_any:
-            raise InputError(f"unknown parameter {key!r}. {suggestion(key, defaults)}")
-    for key, default in defaults.items():
-        if default is inspect.Parameter.empty and key not in given:
-            raise InputError(f"the parameter {key!r} has no default. Give it a value.")
-    values = {key: _value(function, key, value) for key, value in given.items()}
-    return defaults | values if function in BUILT_IN.values() else values
-
-
-def _listed(parameters: dict[str, Any]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in sorted(parameters.items()))
-
-
-def _label(name: str, function: TaskFunction, parameters: dict[str, Any]) -> str:
-    defaults = _defaults(function)
-    changed = {k: v for k, v in parameters.items() if k not in defaults or v != defaults[k]}
-    return f"{name}({_listed(changed)})" if changed else name
-
-
-def _probe(function: TaskFunction, parameters: dict[str, Any]) -> Split | None:
-    """A small sample, or None if a user's task raises: its runs will then fail and say why."""
-    try:
-        first, second = (draw(function, _PROBE_ROWS, 0, parameters) for _ in range(2))
-    except (Exception, SystemExit) as error:
-        if isinstance(error, ContractError) or function in BUILT_IN.values():
-            raise InputError(f"{error}.") from None
-        return None
-    if _digest("", first) != _digest("", second):
-        raise InputError("one seed gave two samples. Draw all random numbers from `generator`.")
-    return first
-
-
-def _generated(entry: TaskEntry, base: Path, d: int | None) -> Task:
-    if entry.name in BUILT_IN:
-        name, code, function = entry.name, None, BUILT_IN[entry.name]
-    else:
-        name, code, function = _custom_function(entry.name, base)
-    parameters = _parameters(function, entry.model_extra or {}, d)
-    probe = _probe(function, parameters if d is None else {**parameters, "d": d})
-    # The probe catches changes in what the code imports or reads.
-    digest = None if code is None else _digest(code, *filter(None, [probe]))
-    sample = probe and Dataset(probe, probe, probe)
     return Task(
-        _label(entry.name, function, parameters),
-        TaskRef(name=name, parameters=parameters, digest=digest),
-        PROTOCOLS.get(name, Training()),
-        sample.inputs if sample else 1,
-        sample.outputs if sample else 1,
-        code,
+        label,
+        TaskRef(name="table", digest=digest("", data.train, data.val, data.test)),
+        protocol,
+        data.inputs,
+        data.outputs,
+        floats_a_row=data.inputs,
+        d=data.inputs,
+        source=data,
+        files=files,
     )
 
 
-def is_table(entry: TaskEntry) -> bool:
-    return entry.name not in BUILT_IN and ".py:" not in entry.name
+def _some_rows(split: Split, count: int) -> Split:
+    """Fewer rows are always among the more."""
+    return split[np.sort(np.random.default_rng(0).permutation(len(split))[:count])]
 
 
-def look_up(entry: TaskEntry, base: Path, section: str, d: int | None = None) -> Task:
-    """`base` is the config's folder, and `d` the dimension that a separation study asks for."""
-    if is_table(entry) and "target" not in (entry.model_extra or {}):
+def with_rows(task: Task, train_rows: int | None, test_rows: int | None) -> Task:
+    """A table cut down to these numbers of rows. Other tasks draw as many as they are asked for."""
+    data, whole = task.source, task.protocol
+    if not isinstance(data, Dataset) or (train_rows is None and test_rows is None):
+        return task
+    wanted = {
+        "train_rows": train_rows or whole.train_rows,
+        "test_rows": test_rows or whole.test_rows,
+    }
+    for key, rows in wanted.items():
+        if rows > getattr(whole, key):
+            raise InputError(
+                f"grid.training.{key}: {task.label} has only {getattr(whole, key):,} such rows."
+            )
+    val_rows = max(2, wanted["train_rows"] * len(data.val) // whole.train_rows)
+    part = Dataset(
+        _some_rows(data.train, wanted["train_rows"] - val_rows),
+        _some_rows(data.val, val_rows),
+        _some_rows(data.test, wanted["test_rows"]),
+    )
+    smaller = table_task(task.label, part, *task.files)
+    # The protocol's own rows are still the whole table's, so that fewer count as a change.
+    protocol = smaller.protocol.model_copy(update={key: getattr(whole, key) for key in wanted})
+    return replace(smaller, protocol=protocol)
+
+
+def _table(entry: TaskEntry, base: Path) -> Task:
+    # pandas takes a while to import.
+    from study.tabular.options import TableOptions
+    from study.tabular.prepare import prepare
+
+    path, options = base / Path(entry.name).expanduser(), TableOptions.from_flags(**entry.given)
+    table = prepare(path, options)
+    log.info("%s", table.description)
+    given = options.model_dump(exclude_none=True) | {"target": table.encoder.target}
+    return table_task(_label(entry.name, given), table.data, path)
+
+
+def _custom(entry: TaskEntry, base: Path, dims: list[int | None], seconds: float) -> list[Task]:
+    filename, function_name = entry.name.rsplit(":", 1)
+    path = base / Path(filename).expanduser()
+    if not path.is_file():
+        raise InputError(f"there is no file {path}. Paths start at the config's folder.")
+    try:
+        with tokenize.open(path) as file:
+            code = TaskCode(file.read(), str(path.absolute()))
+    except (SyntaxError, UnicodeError, OSError) as error:
+        raise InputError(f"it cannot be read as Python: {error}.") from None
+    name = f"{path.name}:{function_name}"
+    checked = check_in_child(Request(name, code, entry.given, dims, seconds))
+    return [
+        Task(
+            _label(entry.name, checked.changed),
+            TaskRef(name=name, parameters=checked.parameters, digest=probe.digest),
+            Training(),
+            probe.inputs,
+            probe.outputs,
+            floats_a_row=probe.inputs,
+            d=d,
+            source=code,
+            files=(path,),
+        )
+        for d, probe in zip(dims, checked.probes, strict=True)
+    ]
+
+
+def _built_in(kind: type[BuiltInTask], given: dict[str, Any], d: int | None) -> Task:
+    swept = {} if d is None else {"d": d}
+    if swept and "d" not in kind.model_fields:
+        raise InputError("a separation task needs a parameter d, and this one has none.")
+    defaults = {key: field.default for key, field in kind.model_fields.items() if key not in swept}
+    try:
+        check_keys(given, defaults, "parameter")
+        task = kind(**{key: as_number(value) for key, value in given.items()}, **swept)
+    except ValidationError as error:
+        raise InputError(explain(error, "parameters")) from None
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    parameters = {key: getattr(task, key) for key in defaults}
+    changed = {key: value for key, value in parameters.items() if value != defaults[key]}
+    return Task(
+        _label(kind.name, changed),
+        TaskRef(name=kind.name, parameters=parameters),
+        kind.protocol,
+        task.input_count(),
+        kind.outputs,
+        task.floats_a_row(),
+        d=d,
+        in_budget_paper=kind.in_budget_paper and not changed,
+    )
+
+
+def look_up(
+    entry: TaskEntry, base: Path, dims: list[int] | None = None, seconds: float | None = None
+) -> list[Task]:
+    """A grid's task, or a separation study's in each of its `dims`. A table has just one.
+
+    `base` is the config's folder, and `seconds` the time limit for checking a user's code.
+    """
+    section = "separation" if dims else "grid"
+    each_d: list[int | None] = [*dims] if dims else [None]
+    built_in = {kind.name: kind for kind in TASKS}
+    is_table = entry.name not in built_in and ".py:" not in entry.name
+    if is_table and "target" not in entry.given:
         raise InputError(
-            f"{section}.tasks: unknown task {entry.name!r}. {suggestion(entry.name, BUILT_IN)} "
+            f"{section}.tasks: unknown task {entry.name!r}. {suggestion(entry.name, built_in)} "
             "Your own task is FILE.py:FUNCTION, and a table is {name: FILE, target: COLUMN}."
         )
     try:
-        return _table(entry, base) if is_table(entry) else _generated(entry, base, d)
+        if is_table:
+            return [_table(entry, base)]
+        if dims and "d" in entry.given:
+            raise InputError("in a separation study, dims sets d. Remove d from the task.")
+        if entry.name in built_in:
+            return [_built_in(built_in[entry.name], entry.given, d) for d in each_d]
+        return _custom(entry, base, each_d, seconds or DEFAULT_SECONDS)
     except InputError as error:
         raise InputError(f"{section}.tasks: {entry.name}: {error}") from None

@@ -19,7 +19,7 @@ TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "only-for-this-test"}
 def cluster():
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
         Path(scratch, "ray").mkdir()
-        env = os.environ | launch.SETTINGS | launch.LOOPBACK | TOKEN
+        env = os.environ | launch.SETTINGS | TOKEN
         env |= launch.private_home(Path(scratch)) | {
             "RAY_TMPDIR": scratch,
             "RAY_USAGE_STATS_REPORT_URL": "off",

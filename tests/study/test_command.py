@@ -1,7 +1,9 @@
 """The real command on a real, local Ray."""
 
 import json
+import ntpath
 import os
+import posixpath
 import random
 import re
 import shutil
@@ -108,13 +110,9 @@ def test_a_study_is_quiet_tidy_and_equal_to_plain_calls(tmp_path):
     assert_same_as_without_ray(tmp_path, CONFIG)
 
 
-def test_the_settings_that_keep_ray_on_loopback(tmp_path):
-    settings = launch._settings(None, None)
-    assert (
-        settings["RAY_USAGE_STATS_ENABLED"] == settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0"
-    )
-    assert settings["RAY_AUTH_MODE"] == "token"
-    assert launch.private_home(tmp_path)["HOME"] == str(tmp_path)
+def test_a_private_home_hides_the_real_one_on_every_system(tmp_path):
+    with launch.environment(launch.private_home(tmp_path)):
+        assert posixpath.expanduser("~") == ntpath.expanduser("~") == str(tmp_path)
     assert (tmp_path / "ray_bootstrap_config.yaml").exists()
 
 
@@ -190,7 +188,7 @@ def test_a_disk_that_fills_mid_study_is_a_clear_error(tmp_path):
     if os.geteuid() or subprocess.run(["unshare", "-m", "true"], check=False).returncode:
         pytest.skip("needs the right to mount a tiny disk")
     (tmp_path / "out").mkdir()
-    mount = 'mount -t tmpfs -o size=16k tmpfs "$0" && exec "$@"'
+    mount = 'mount -t tmpfs -o size=24k tmpfs "$0" && exec "$@"'
     command = ["unshare", "-m", "sh", "-c", mount, tmp_path / "out", *COMMAND, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, timeout=400)
     assert done.returncode == 1

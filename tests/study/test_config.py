@@ -6,7 +6,8 @@ import torch
 
 from analysis.errors import InputError
 from study.config.files import PRESETS, load_config, parse_config
-from study.execution.runner import Where, local_workers
+from study.execution.options import Options
+from study.execution.runner import local_workers
 from study.planning.plan import make_plan
 from tests.helpers import ROOT, depthsep
 
@@ -52,7 +53,7 @@ def load(tmp_path, text, encoding="utf-8"):
 )
 def test_bad_input_names_the_key_and_the_fix(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        local_workers(make_plan(load(tmp_path, text), tmp_path), Where())
+        local_workers(make_plan(load(tmp_path, text), tmp_path), Options())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

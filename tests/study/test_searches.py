@@ -5,9 +5,15 @@ import pandas as pd
 import pytest
 
 import analysis
+from analysis.store.writing import Store
+from study.config.files import parse_config
 from study.config.schema import SampleSearch
+from study.execution.agenda import Agenda
+from study.execution.manifest import manifest
+from study.planning.plan import make_plan
 from study.planning.searches import minimise, search_samples
 from tests.helpers import TINY, run_plainly
+from trainables.execute import execute
 
 PATH = {"dims": 2, "samples": 60, "seeds": 0, "training": {"steps": 300, "width": 32}}
 
@@ -52,12 +58,17 @@ def test_the_sample_search_doubles_and_then_bisects(needed, sizes):
 
 
 def test_a_path_spans_from_fitting_to_constant_whatever_the_order_of_results(tmp_path):
-    paths = []
+    plan, paths = make_plan(parse_config({"separation": PATH}), tmp_path), []
     for order in (iter, reversed):
-        run_plainly({"separation": PATH}, tmp_path / order.__name__, order=order)
-        paths.append(
-            analysis.load(tmp_path / order.__name__).path.drop(columns=["seconds", "folder"])
-        )
+        store = Store(tmp_path / order.__name__)
+        with store.locked():
+            agenda = Agenda(plan, store)  # the second time, on a plan that has been used
+            assert (agenda.total_runs, agenda.finished) == (12, False)
+            store.begin(manifest(plan, agenda.total_runs), agenda.new_index_entries())
+            while jobs := [job for (job,) in iter(agenda.take_one, [])]:
+                for job in order(jobs):
+                    agenda.complete(job, *execute([job.spec]))
+        paths.append(analysis.load(store.folder).path.drop(columns=["seconds", "folder"]))
     pd.testing.assert_frame_equal(*paths)
     for _, cell in paths[0].groupby("hidden_layers"):
         assert cell["phase"].value_counts().to_dict() == {"span": 4, "guided": 2}
@@ -79,6 +90,6 @@ def test_seeds_are_scored_with_the_best_settings_of_a_separate_tuning_seed(tmp_p
     results = analysis.load(tmp_path)
     best = results.tuning.loc[results.tuning["val_score"].idxmax()]
     rates = results.runs.groupby("settings")["lr"].agg(list).to_dict()
-    assert rates == {"protocol": [1e-3] * 3, "tuned": [best["lr"]] * 3}
+    assert rates == {"custom": [1e-3] * 3, "tuned": [best["lr"]] * 3}
     assert len(results.tuning) == 5
     assert best["seed"] not in set(results.runs["seed"])

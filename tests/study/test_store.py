@@ -4,8 +4,8 @@ import os
 import pytest
 
 import analysis
-from analysis.errors import InputError
-from study.execution.store import Store
+from analysis.errors import InputError, StudyError
+from analysis.store.writing import Store
 from tests.helpers import ROOT, TINY, depthsep, records, run_plainly
 
 GRID = {
@@ -18,7 +18,7 @@ GRID = {
 
 
 def trained(folder, base=ROOT, **changes):
-    return run_plainly({"grid": GRID | changes}, folder, base).trained.total()
+    return run_plainly({"grid": GRID | changes}, folder, base)
 
 
 def test_only_new_runs_train_and_only_the_current_config_is_loaded(tmp_path):
@@ -33,10 +33,7 @@ def test_only_new_runs_train_and_only_the_current_config_is_loaded(tmp_path):
 def test_more_lambda_trials_extend_the_search(tmp_path):
     block = {"dims": 2, "samples": 20, "seeds": 0, "hidden_layers": 2, "training": {"steps": 20}}
     for trials, new in ((5, 5), (7, 2), (6, 0)):
-        assert (
-            run_plainly({"separation": block | {"lambda_trials": trials}}, tmp_path).trained.total()
-            == new
-        )
+        assert run_plainly({"separation": block | {"lambda_trials": trials}}, tmp_path) == new
 
 
 def test_editing_a_custom_task_invalidates_its_results(tmp_path):
@@ -59,27 +56,34 @@ def test_editing_a_custom_task_invalidates_its_results(tmp_path):
         lambda b: b.replace(b'"epochs": 12', b'"epochs": 13'),
     ],
 )
-def test_a_damaged_record_is_named_and_run_again(tmp_path, damage):
+def test_a_damaged_record_is_named_and_run_again(tmp_path, damage, caplog):
     trained(tmp_path)
     path = min((tmp_path / "runs").iterdir())
     path.write_bytes(damage(path.read_bytes()))
-    store = Store(tmp_path)
-    assert store.get(path.stem) is None
-    assert store.damaged == [str(path)]
     assert trained(tmp_path) == 1
+    assert f"{path} is damaged" in caplog.text
 
 
-def test_a_full_disk_leaves_no_torn_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize("suffix", [".json", ".safetensors"])
+def test_a_disk_that_fills_while_a_run_is_stored_leaves_no_torn_file(tmp_path, monkeypatch, suffix):
     trained(tmp_path)
-    before = {path: path.read_bytes() for path in tmp_path.rglob("*.json*")}
+    before, real_fsync, torn = records(tmp_path), os.fsync, []
 
-    def full(_):
-        raise OSError(28, "No space left on device")
+    def full_for_records(descriptor):
+        torn.extend((tmp_path / "runs").glob(f".*{suffix}.partial"))
+        if torn:
+            raise OSError(28, "No space left on device")
+        real_fsync(descriptor)
 
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(OSError, match="No space"):
-        trained(tmp_path, seeds=5)
-    assert {path: path.read_bytes() for path in tmp_path.rglob("*.json*")} == before
+    config = {"grid": GRID | {"seeds": [0, 1, 5]}, "keep_weights": suffix == ".safetensors"}
+    with monkeypatch.context() as patched, pytest.raises(StudyError, match="No space"):
+        patched.setattr(os, "fsync", full_for_records)
+        run_plainly(config, tmp_path)
+    assert len(torn) == 1
+    assert not [*tmp_path.rglob("*.partial")]
+    assert records(tmp_path) == before
+    assert analysis.load(tmp_path).missing["reason"].tolist() == ["not run"] * 2
+    assert trained(tmp_path, seeds=[0, 1, 5]) == 2
 
 
 def test_a_busy_or_newer_folder_is_refused_untouched(tmp_path):
@@ -87,8 +91,8 @@ def test_a_busy_or_newer_folder_is_refused_untouched(tmp_path):
     arguments, before = ("--preset", "smoke", "--out", tmp_path), records(tmp_path)
     with Store(tmp_path).locked():
         assert "Another depthsep" in depthsep(*arguments, status=2)[1]
-    (tmp_path / "manifest.json").write_text(newer := json.dumps({"format_version": 2}))
-    assert "format version 2" in depthsep(*arguments, status=2)[1]
+    (tmp_path / "manifest.json").write_text(newer := json.dumps({"format_version": 99}))
+    assert "format version 99" in depthsep(*arguments, status=2)[1]
     assert (records(tmp_path), (tmp_path / "manifest.json").read_text()) == (before, newer)
 
 

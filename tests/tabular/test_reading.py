@@ -187,7 +187,7 @@ def test_a_table_of_text_trains_as_a_task_and_one_edited_cell_invalidates_it(tmp
     config = {"grid": {"tasks": task, "hidden_layers": 1, "budgets": 200, "seeds": 0}}
     for frame, new in ((text, 1), (text, 0), (text.assign(a=["z", *text["a"][1:]]), 1)):
         (tmp_path / "t.csv").write_text(csv(frame))
-        assert run_plainly(config, tmp_path / "out", tmp_path).trained.total() == new
+        assert run_plainly(config, tmp_path / "out", tmp_path) == new
         assert analysis.load(tmp_path / "out").runs["test_score"].item() >= 0.95
 
 

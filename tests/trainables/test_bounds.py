@@ -7,6 +7,7 @@ import torch
 from trainables.specs import TheorySpec
 from trainables.tasks import built_in as tasks
 from trainables.theory import bounds
+from trainables.theory_run import theory_result
 
 
 @pytest.mark.parametrize(
@@ -18,7 +19,7 @@ from trainables.theory import bounds
     ],
 )
 def test_independently_computed_values(d, norm, a_2d, lower, degree, upper):
-    result = bounds.run_theory(TheorySpec(d=d))
+    result = theory_result(TheorySpec(d=d))
     found = (result.norm_squared, result.a_2d, result.r2_lower, result.degree, result.r3_upper)
     assert found == pytest.approx((norm, a_2d, lower, degree, upper), rel=2e-3)
     error = 12 * d**2.5 * (1 / result.pieces + 1 / result.pieces**2)
@@ -28,16 +29,16 @@ def test_independently_computed_values(d, norm, a_2d, lower, degree, upper):
 
 @pytest.mark.parametrize("d", [2, 3, 5])
 def test_distances_match_a_polynomial_fit_to_samples(d):
-    x, y = tasks.sawtooth(200_000, torch.Generator().manual_seed(0), d, "paper")
+    x, y = tasks.Sawtooth(d=d, cycles="paper").draw(200_000, torch.Generator().manual_seed(0))
     t, degree = tasks.inner_product(x).double().numpy(), 24
     residual = np.polynomial.Chebyshev.fit(t, y.numpy(), degree)(t) - y.numpy()
     assert bounds.polynomial_distances(d)[degree + 1] == pytest.approx(residual.std(), rel=0.01)
 
 
 def test_the_bound_is_stable_at_d_40(monkeypatch):
-    coarse = bounds.run_theory(TheorySpec(d=40)).r2_lower
+    coarse = theory_result(TheorySpec(d=40)).r2_lower
     monkeypatch.setattr(bounds, "_NODES_PER_PIECE", 48)
-    assert bounds.run_theory(TheorySpec(d=40)).r2_lower == pytest.approx(coarse, rel=1e-6)
+    assert theory_result(TheorySpec(d=40)).r2_lower == pytest.approx(coarse, rel=1e-6)
     assert 1e30 < coarse < math.inf
 
 

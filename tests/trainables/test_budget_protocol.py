@@ -6,12 +6,13 @@ import safetensors.torch
 import torch
 
 from trainables.execute import execute
+from trainables.frozen import choose
 from trainables.grid_run import cosine_rate
 from trainables.models.budgets import count_parameters, width_for
 from trainables.models.networks import random_network
 from trainables.specs import Compute, GridSpec, TaskRef, Training
-from trainables.tasks.built_in import PROTOCOLS
-from trainables.tasks.sampling import grid_data
+from trainables.splits import grid_data
+from trainables.tasks.built_in import TASKS
 
 
 def spec(task="smooth_regression", layers=2, budget=500, seed=0, engine="tuned", **training):
@@ -20,7 +21,7 @@ def spec(task="smooth_regression", layers=2, budget=500, seed=0, engine="tuned",
         hidden_layers=layers,
         budget=budget,
         seed=seed,
-        training=PROTOCOLS.get(task, Training()).model_copy(update=training),
+        training=choose(task, TASKS, "task").protocol.model_copy(update=training),
         compute=Compute(engine=engine),
         keep_weights=True,
     )

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 import torch
 
+from trainables.models.base import Shape
 from trainables.models.cost import balance, balanced_cost, raw_cost
-from trainables.models.networks import hidden_widths, random_network, to_matrices
+from trainables.models.mlp import Mlp
+from trainables.models.networks import hidden_widths, random_network, seeded, to_matrices
 from trainables.tasks import built_in as tasks
 from trainables.theory import bounds, constructions
 
@@ -106,7 +108,8 @@ def test_subsample(seed):
 
 
 def test_outputs_obey_the_cost_bound(seed):
-    network = random_network([6, 3, 2, 1], seed, kaiming=True).double()
+    with seeded(seed):
+        network = Mlp().build(Shape(inputs=6, outputs=1, hidden_layers=2), width=3).double()
     assert at(network, spheres(500, 3, seed)).abs().max() <= bounds.output_bound(
         balanced_cost(network)
     )

@@ -7,10 +7,10 @@ import pytest
 import torch
 from scipy.special import eval_chebyt, eval_gegenbauer, roots_jacobi
 
+from trainables.frozen import choose
 from trainables.models.cost import balanced_cost
 from trainables.models.networks import random_network
-from trainables.solvers.convex import solve_convex
-from trainables.solvers.descent import Problem, descend
+from trainables.solvers.base import Problem
 from trainables.specs import Compute, Convex, Descent, TaskRef
 from trainables.tasks import built_in as tasks
 from trainables.tasks.sampling import draw
@@ -66,7 +66,9 @@ def test_kappa_is_reached_by_a_unit_on_the_spheres_themselves(d, n):
 )
 def test_a_profile_is_its_task_and_expands_as_gauss_jacobi_says(d, name, cycles):
     profile = task_profile(TaskRef(name=name, parameters={"cycles": cycles}), d)
-    x, y = tasks.BUILT_IN[name](1000, torch.Generator().manual_seed(0), d, cycles)
+    x, y = choose(name, tasks.TASKS, "task")(d=d, cycles=cycles).draw(
+        1000, torch.Generator().manual_seed(0)
+    )
     assert profile.function(tasks.inner_product(x).double().numpy()) == pytest.approx(y, abs=1e-4)
 
     coefficients, variance = expand(profile)
@@ -135,13 +137,14 @@ def test_no_random_or_trained_network_lies_under_the_floor(seed):
     d, name = int(random.integers(2, 5)), ("sawtooth", "sinusoid")[seed % 2]
     parameters, lam = {"cycles": int(random.integers(1, 3))}, 10 ** random.uniform(-4, -2)
     floor = Floor(task_profile(TaskRef(name=name, parameters=parameters), d))
-    sample = draw(tasks.BUILT_IN[name], 22_000, seed, {**parameters, "d": d})
+    sample = draw(choose(name, tasks.TASKS, "task").sample, 22_000, seed, {**parameters, "d": d})
     train, test = sample[:2000], sample[2000:]
     start = random_network([2 * d, 128, 1], seed)
-    (trained,) = descend(
-        [Problem(start, train, lam, seed)], Descent(widths=(128,), steps=1500), Compute()
+    descent = Descent(widths=(128,), steps=1500)
+    (trained,) = descent.descend([start], [Problem(train, lam, seed)], Compute())
+    convex = (
+        Convex(max_rounds=3).solve(None, [Problem(train[:200], lam, seed)], Compute())[0].network
     )
-    convex = solve_convex(train[:200], lam, Convex(max_rounds=3), seed).network
     for network in (start, trained, convex):
         assert error(network, test) >= floor.error(balanced_cost(network)) - 0.01
     assert floor.error(balanced_cost(trained)) > 0.01  # the floor had something to say

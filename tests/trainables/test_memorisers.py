@@ -18,7 +18,7 @@ from trainables.theory.profiles import sawtooth_profile
 
 
 def sample(d, rows, seed=0):
-    split = draw(tasks.sawtooth, rows, seed, {"d": d, "cycles": "paper"})
+    split = draw(tasks.Sawtooth.sample, rows, seed, {"d": d, "cycles": "paper"})
     return split.x, split.y
 
 

@@ -11,8 +11,7 @@ from trainables.execute import execute
 from trainables.models.cost import balanced_cost, raw_cost
 from trainables.models.networks import hidden_widths, random_network
 from trainables.path_run import measure
-from trainables.solvers.convex import solve_convex
-from trainables.solvers.descent import Problem, descend
+from trainables.solvers.base import Problem
 from trainables.solvers.spectral import spectral_start
 from trainables.specs import Compute, Convex, Descent, PathSpec, TaskRef
 from trainables.tasks import built_in as tasks
@@ -31,6 +30,10 @@ def spec(d, samples, lam, method, layers=1, cycles=1, **more):
         method=method,
         **more,
     )
+
+
+def solve_convex(train, lam, method, seed):
+    return method.solve(None, [Problem(train, lam, seed)], Compute())[0]
 
 
 def loss(network, split):
@@ -55,12 +58,12 @@ def optimum_over_all_patterns(train, lam):
 
 @pytest.mark.parametrize(("seed", "lam"), [(0, 1e-2), (1, 1e-3), (2, 0.1), (3, 10)])
 def test_convex_solver_matches_an_independent_one(seed, lam):
-    train = draw(tasks.teacher, 7, seed, {"d": 2})
+    train = draw(tasks.Teacher.sample, 7, seed, {"d": 2})
     solution = solve_convex(train, lam, Convex(gap=1e-3), seed)
     ours = loss(solution.network, train) + lam * balanced_cost(solution.network)
     best = optimum_over_all_patterns(train, lam)
-    assert (solution.gap_kind, solution.stopped_by) == ("exact", "gap")
-    assert ours * (1 - solution.gap) - 1e-6 <= best <= ours + 1e-6
+    assert (solution.facts["gap_kind"], solution.facts["stopped_by"]) == ("exact", "gap")
+    assert ours * (1 - solution.facts["duality_gap"]) - 1e-6 <= best <= ours + 1e-6
     assert hidden_widths(solution.network)[0] <= 8
 
 
@@ -83,10 +86,10 @@ def test_convex_solver_says_which_limit_stopped_it(limit):
 
 
 def test_descent_ends_at_a_stationary_point_of_the_stated_objective():
-    train, lam = draw(tasks.teacher, 100, 0, {"d": 2}), 0.02
+    train, lam = draw(tasks.Teacher.sample, 100, 0, {"d": 2}), 0.02
     method = Descent(widths=(16, 16), steps=3000)
-    (network,) = descend(
-        [Problem(random_network([4, 16, 16, 1], 0), train, lam, 0)], method, Compute()
+    (network,) = method.descend(
+        [random_network([4, 16, 16, 1], 0)], [Problem(train, lam, 0)], Compute()
     )
     # Along φ → (1 + t)φ, the slopes of the loss and of the penalty must cancel.
     error = network(torch.tensor(train.x))[:, 0] - torch.tensor(train.y)
@@ -96,11 +99,11 @@ def test_descent_ends_at_a_stationary_point_of_the_stated_objective():
 
 
 def test_duplicating_every_row_leaves_the_objective_unchanged():
-    once = draw(tasks.sawtooth, 40, 0, {"d": 2})
+    once = draw(tasks.Sawtooth.sample, 40, 0, {"d": 2})
     objectives = []
     for train in (once, once[np.tile(np.arange(40), 2)]):
-        problem = Problem(random_network([4, 64, 1], 0), train, 1e-2, 0)
-        (trained,) = descend([problem], Descent(widths=(64,), steps=500), Compute())
+        start, problem = random_network([4, 64, 1], 0), Problem(train, 1e-2, 0)
+        (trained,) = Descent(widths=(64,), steps=500).descend([start], [problem], Compute())
         networks = (trained, solve_convex(train, 1e-2, Convex(gap=0.002), 0).network)
         objectives.append(
             [measure(n, 1e-2, Dataset(train, once, once), once).objective for n in networks]
@@ -136,7 +139,7 @@ def test_starts_reach_the_papers_target(start):
 
 
 def test_spectral_start_needs_real_labels_but_no_knowledge_of_axes_or_cycles():
-    sample = draw(tasks.sawtooth, 10_000, 0, {"d": 3, "cycles": 7})
+    sample = draw(tasks.Sawtooth.sample, 10_000, 0, {"d": 3, "cycles": 7})
     rotated = Split((sample.x @ ortho_group.rvs(6, random_state=0)).astype("f"), sample.y)
     train, test = rotated[:5000], rotated[5000:]
     shuffled = Split(train.x, np.random.default_rng(0).permutation(train.y))

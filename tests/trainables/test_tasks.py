@@ -6,14 +6,18 @@ import pytest
 import torch
 
 from tests.helpers import ROOT
+from trainables.data import Dataset
 from trainables.specs import Convex, PathSpec, TaskRef
+from trainables.splits import path_data
 from trainables.tasks import built_in as tasks
-from trainables.tasks.sampling import ContractError, draw, load_function, path_data
+from trainables.tasks.custom import TaskCode, load_function
+from trainables.tasks.sampling import ContractError, draw
 
-EXAMPLE = load_function("my_tasks.py:make", Path(ROOT, "examples/my_tasks.py").read_text())
+FILE = Path(ROOT, "examples/my_tasks.py")
+EXAMPLE = load_function(TaskCode(FILE.read_text(), str(FILE)), "my_tasks.py:make")
 
 
-@pytest.mark.parametrize("task", [*tasks.BUILT_IN.values(), EXAMPLE])
+@pytest.mark.parametrize("task", [*[task.sample for task in tasks.TASKS], EXAMPLE])
 def test_contract(task):
     """Add your own task to the list above to hold it to the same contract."""
     state = torch.get_rng_state()
@@ -48,11 +52,11 @@ def test_psi_is_the_arcsine_formula(cycles):
 
 
 def test_targets_follow_their_definitions():
-    smooth = draw(tasks.smooth_regression, 50, 0, {})
+    smooth = draw(tasks.SmoothRegression.sample, 50, 0, {})
     pairs = sum(smooth.x[:, i] * smooth.x[:, j] for i in range(8) for j in range(i))
     np.testing.assert_allclose(smooth.y, np.sin(smooth.x).sum(1) + 0.1 * pairs, atol=1e-5)
-    assert draw(tasks.ball, 20_000, 0, {"d": 2}).y.mean() == pytest.approx(0.5, abs=0.015)
-    wave = draw(tasks.sinusoid, 50, 0, {"d": 4})
+    assert draw(tasks.Ball.sample, 20_000, 0, {"d": 2}).y.mean() == pytest.approx(0.5, abs=0.015)
+    wave = draw(tasks.Sinusoid.sample, 50, 0, {"d": 4})
     np.testing.assert_allclose(np.linalg.norm(wave.x.reshape(-1, 4), axis=1), 1, atol=1e-6)
     np.testing.assert_allclose(
         wave.y, np.sin(2 * np.pi * (wave.x[:, :4] * wave.x[:, 4:]).sum(1)), atol=1e-5
@@ -80,3 +84,10 @@ def test_samples_are_paired_nested_and_apart_and_noise_spares_the_truth():
     assert np.std(noisy.train.y - large.train.y) == pytest.approx(0.3, rel=0.05)
     rows = np.vstack([small.train.x, small.val.x, small.test.x, oracle.x])
     assert len(np.unique(rows, axis=0)) == len(rows)
+
+
+@pytest.mark.parametrize("kind", tasks.TASKS)
+def test_a_task_knows_its_size_without_drawing(kind):
+    sample = draw(kind.sample, 200, 0, {})
+    data = Dataset(sample, sample, sample)
+    assert (data.inputs, data.outputs) == (kind().input_count(), kind.outputs)

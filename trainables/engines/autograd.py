@@ -7,8 +7,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from trainables.data import Array
-from trainables.engines.base import BETA1, EPSILON, Member, Rows
+from trainables.data import Array, Rows
+from trainables.engines.base import BETA1, EPSILON, Member
 
 
 def mean_loss(outputs: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
@@ -49,5 +49,5 @@ class AutogradEngine:
     def restore(self) -> None:
         self._network.load_state_dict(self._kept.state_dict())
 
-    def networks(self) -> list[nn.Sequential]:
+    def networks(self) -> list[nn.Module]:
         return [deepcopy(self._network)]

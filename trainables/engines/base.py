@@ -6,19 +6,16 @@ from typing import Protocol
 
 from torch import nn
 
-from trainables.data import Array, Split
+from trainables.data import Array, Rows, Split
 
 BETA1, EPSILON = 0.9, 1e-8
-
-Rows = Array | None
-"""The training rows of one step; None is all of them."""
 
 
 @dataclass(frozen=True)
 class Member:
     """One network to train with Adam."""
 
-    network: nn.Sequential
+    network: nn.Module
     train: Split
     beta2: float = 0.999
     weight_decay: float = 0.0
@@ -41,4 +38,4 @@ class Engine(Protocol):
     def restore(self) -> None:
         """Return every member to its checkpoint (the start, if it has none)."""
 
-    def networks(self) -> list[nn.Sequential]: ...
+    def networks(self) -> list[nn.Module]: ...

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from trainables.engines.autograd import AutogradEngine
 from trainables.engines.base import Engine, Member
 from trainables.engines.stacked import StackedEngine
-from trainables.engines.tuned import TunedEngine
-from trainables.specs import Compute
+from trainables.settings import Compute
 
 
 def make_engine(members: Sequence[Member], compute: Compute) -> Engine:
     if compute.engine == "stacked":
         return StackedEngine(members, compute.device)
     (member,) = members
-    return TunedEngine(member) if compute.engine == "tuned" else AutogradEngine(member)
+    if compute.engine == "autograd":
+        return AutogradEngine(member)
+
+    from trainables.engines.tuned import TunedEngine  # loads the kernels, which planning need not
+
+    return TunedEngine(member)

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from trainables.data import Array
+from trainables.data import Array, Rows
 from trainables.engines.autograd import mean_loss
-from trainables.engines.base import BETA1, EPSILON, Member, Rows
+from trainables.engines.base import BETA1, EPSILON, Member
 from trainables.models.networks import from_matrices, to_matrices
 
 
@@ -72,6 +72,6 @@ class StackedEngine:
     def restore(self) -> None:
         self._weights.copy_(self._kept)
 
-    def networks(self) -> list[nn.Sequential]:
+    def networks(self) -> list[nn.Module]:
         layers = [layer.numpy() for layer in self._layers(self._weights.cpu())]
         return [from_matrices(matrices) for matrices in zip(*layers, strict=True)]

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from torch import nn
 
-from trainables.data import Array, Split
+from trainables.data import Array, Rows, Split
 from trainables.engines import kernels
-from trainables.engines.base import BETA1, EPSILON, Member, Rows
+from trainables.engines.base import BETA1, EPSILON, Member
 from trainables.engines.passes import DeepPass, ShallowPass
 from trainables.models.networks import from_matrices, to_matrices
 
@@ -93,6 +93,6 @@ class TunedEngine:
     def restore(self) -> None:
         self._state[0] = self._kept
 
-    def networks(self) -> list[nn.Sequential]:
+    def networks(self) -> list[nn.Module]:
         pairs = zip(self._matrices, self._widths, strict=True)
         return [from_matrices([matrix[:, :width] for matrix, width in pairs])]

@@ -13,12 +13,12 @@ def _cost(matrices: list[Array]) -> float:
     return sum(float(np.square(m, dtype=np.float64).sum()) for m in matrices) / len(matrices)
 
 
-def raw_cost(network: nn.Sequential) -> float:
+def raw_cost(network: nn.Module) -> float:
     """‖φ‖²/L for the weights as they stand."""
     return _cost(to_matrices(network))
 
 
-def balance(network: nn.Sequential) -> nn.Sequential:
+def balance(network: nn.Module) -> nn.Sequential:
     """The same function in float64, with each unit's incoming and outgoing norms made equal."""
     matrices = [matrix.astype(np.float64) for matrix in to_matrices(network)]
     cost = _cost(matrices)
@@ -38,6 +38,6 @@ def _balance_units(incoming: Array, outgoing: Array) -> None:
     outgoing *= (shared / np.where(norm_out > 0, norm_out, 1))[:, None]
 
 
-def balanced_cost(network: nn.Sequential) -> float:
+def balanced_cost(network: nn.Module) -> float:
     """The least cost that rescaling units can reach: an upper bound on R_L of the function."""
     return raw_cost(balance(network))

@@ -1,20 +1,22 @@
 """ReLU networks as plain `nn.Sequential`s, and their weights as NumPy matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 
 import numpy as np
+import safetensors.torch
 import torch
 from torch import nn
 
 from trainables.data import Array
 
 
-def linears(network: nn.Sequential) -> list[nn.Linear]:
-    return [layer for layer in network if isinstance(layer, nn.Linear)]
+def linears(network: nn.Module) -> list[nn.Linear]:
+    return [layer for layer in network.children() if isinstance(layer, nn.Linear)]
 
 
-def hidden_widths(network: nn.Sequential) -> list[int]:
+def hidden_widths(network: nn.Module) -> list[int]:
     return [layer.out_features for layer in linears(network)[:-1]]
 
 
@@ -22,19 +24,25 @@ def _joined(layers: Sequence[nn.Linear]) -> nn.Sequential:
     return nn.Sequential(*[part for layer in layers for part in (layer, nn.ReLU())][:-1])
 
 
-def random_network(sizes: Sequence[int], seed: int, *, kaiming: bool = False) -> nn.Sequential:
-    """Torch's default start, or the budget paper's, whose numbers depend on this order of draws."""
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch's global generator, from which layers draw, and put it back afterwards."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        layers = [nn.Linear(fan_in, fan_out) for fan_in, fan_out in pairwise(sizes)]
-        if kaiming:
-            for layer in layers:
-                nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
-                nn.init.zeros_(layer.bias)
-    return _joined(layers)
+        yield
 
 
-def to_matrices(network: nn.Sequential) -> list[Array]:
+def relu_network(sizes: Sequence[int]) -> nn.Sequential:
+    """Layers of these sizes, the inputs first, with torch's default start."""
+    return _joined([nn.Linear(*pair, dtype=torch.float32) for pair in pairwise(sizes)])
+
+
+def random_network(sizes: Sequence[int], seed: int) -> nn.Sequential:
+    with seeded(seed):
+        return relu_network(sizes)
+
+
+def to_matrices(network: nn.Module) -> list[Array]:
     """One (1 + inputs, outputs) matrix a layer, with the biases as its first row."""
     return [
         torch.cat([layer.bias[None], layer.weight.T]).detach().numpy() for layer in linears(network)
@@ -51,3 +59,16 @@ def from_matrices(matrices: Sequence[Array]) -> nn.Sequential:
         layer.bias = nn.Parameter(torch.tensor(matrix[0]))
         layers.append(layer)
     return _joined(layers)
+
+
+def to_bytes(network: nn.Module) -> bytes:
+    """The weights as a safetensors file."""
+    return safetensors.torch.save(network.state_dict())
+
+
+def from_bytes(weights: bytes) -> nn.Sequential:
+    """The inverse of `to_bytes`, for a plain ReLU network."""
+    state = safetensors.torch.load(weights)
+    positions = range(0, len(state), 2)  # a layer has two tensors, and a ReLU follows it
+    layers = [torch.cat([state[f"{i}.bias"][None], state[f"{i}.weight"].T]) for i in positions]
+    return from_matrices([layer.numpy() for layer in layers])

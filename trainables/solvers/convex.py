@@ -1,156 +1,55 @@
-"""Depth 2 at unbounded width, by column generation.
+"""Depth 2 at unbounded width, where the problem is convex."""
 
-With unit vectors u_k, the problem is to minimise ‖y − Σ a_k [X̃u_k]₊ − c‖²/m + λ(Σ|a_k| + c²/2).
-Each round refits the a_k, then adds the units that violate the dual constraint.
-"""
+from collections.abc import Sequence
+from typing import Self
 
-import time
-from dataclasses import dataclass
-from typing import Literal
-
-import numpy as np
-from torch import nn
-
-from trainables.data import Array, Split, with_ones
-from trainables.models.networks import from_matrices
-from trainables.solvers.lasso import improve
-from trainables.solvers.violators import ENUMERABLE_SAMPLES, ascend, enumerate_best, normalised
-from trainables.specs import Convex
-
-_RANDOM_STARTS = 1024
-_ASCENT_STEPS = 40
-_THOROUGH = 8
-_SAME_UNIT = 0.9999
-_MEMORY = 0.7
-_WARM_LAMBDAS, _WARM_ROUNDS = (16, 4), 4
+from trainables.quantities import Count, Fraction, Positive
+from trainables.sections import Section
+from trainables.settings import Compute
+from trainables.solvers.base import OnEpoch, Problem, Setting, Solution, Solver
 
 
-@dataclass(frozen=True)
-class Solution:
-    network: nn.Sequential
-    gap: float
-    """(objective − dual bound) / objective"""
-    gap_kind: Literal["estimate", "exact"]
-    stopped_by: str
+class ConvexLimits(Section):
+    gap: Fraction = 0.01
+    max_rounds: Count = 150
+    max_seconds: Positive = 600
 
 
-class _Model:
-    """Units with fixed signs and non-negative weights."""
+class Convex(Solver):
+    name = "convex"
+    config_key = "convex"
+    options = ConvexLimits
+    only_hidden_layers = 1
+    format_1_fields = ("gap", "max_rounds", "max_seconds", "max_width")
 
-    def __init__(self, train: Split, seed: int) -> None:
-        self.x, self.y = with_ones(train.x.astype(np.float64)), train.y.astype(np.float64)
-        self.units = np.zeros((self.x.shape[1], 0))
-        self.signs, self.weights = np.zeros(0), np.zeros(0)
-        self.bias, self.residual = 0.0, self.y
-        self.dual = self.y
-        self.random = np.random.default_rng([seed, 3])
+    gap: float = 0.01
+    max_rounds: int = 150
+    max_seconds: float = 600
+    max_width: int | None = None
 
-    def features(self, units: Array, signs: Array) -> Array:
-        features: Array = self.x @ units
-        np.maximum(features, 0, out=features)
-        features *= signs
-        return features
+    def _tags(self) -> dict[str, str]:
+        return {}  # format 1 did not name its solvers
 
-    def refit(self, lam: float, units: Array, signs: Array, memory: float) -> None:
-        """Add units at weight zero, solve for all weights, and drop the units that end at zero."""
-        units, signs = np.hstack([self.units, units]), np.concatenate([self.signs, signs])
-        features = self.features(units, signs)
-        # The best bias is pull × the mean residual, which leaves a problem in the weights alone.
-        pull, means, m = 1 / (1 + lam / 2), features.mean(axis=0), len(self.y)
-        gram = features.T @ features / m - pull * np.outer(means, means)
-        linear = self.y @ features / m - pull * self.y.mean() * means - lam / 2
-        start = np.pad(self.weights, (0, len(signs) - len(self.weights)))
-        weights = improve(gram, linear, start)
-        residual = self.y - features @ weights
-        self.bias = pull * residual.mean()
-        self.residual = residual - self.bias
-        # Residuals swing from round to round; their running mean is a far better dual point.
-        self.dual = memory * self.dual + (1 - memory) * self.residual
-        used = weights > 0
-        self.units, self.signs, self.weights = units[:, used], signs[used], weights[used]
+    @classmethod
+    def configure(cls, options: ConvexLimits, setting: Setting, max_width: int | None) -> Self:
+        return cls(**options.model_dump(), max_width=max_width)
 
-    def candidates(self, effort: int) -> tuple[Array, Array]:
-        """Local maxima of the dual constraint, from random starts and from the current units."""
-        count = _RANDOM_STARTS * effort
-        fresh = normalised(self.random.standard_normal((len(self.units), count)))
-        signs = np.concatenate([self.signs, self.random.choice([-1.0, 1.0], count)])
-        near = 10 ** self.random.uniform(-2, -0.7, len(self.signs))
-        stride = np.concatenate([near, np.full(count, 0.5)])
-        starts = np.hstack([self.units, fresh])
-        steps = _ASCENT_STEPS * min(effort, 3)
-        return ascend(self.x, self.dual, starts, signs, steps, stride), signs
+    def solve(
+        self,
+        setting: Setting,
+        problems: Sequence[Problem],
+        compute: Compute,
+        on_epoch: OnEpoch | None = None,
+    ) -> list[Solution]:
+        # This loads the compiled kernels, which planning does not need.
+        from trainables.solvers.column_generation import Limits, generate_columns
 
-    def violation(self, lam: float, residual: Array, units: Array, signs: Array) -> Array:
-        """νᵀ[X̃u]₊ / λ at ν = 2·residual/m. A unit above 1 is worth adding."""
-        tops = range(0, len(signs), _RANDOM_STARTS)
-        parts = [slice(top, top + _RANDOM_STARTS) for top in tops]
-        sums = np.concatenate([residual @ self.features(units[:, p], signs[p]) for p in parts])
-        ratios: Array = 2 * sums / (len(self.y) * lam)
-        return ratios
+        limits = Limits(self.gap, self.max_rounds, self.max_seconds, self.max_width)
+        return [generate_columns(problem, limits) for problem in problems]
 
-    def gap(self, lam: float, units: Array, signs: Array) -> float:
-        """The relative duality gap, if no unit violates the constraint more than these do."""
-        worst = self.violation(lam, self.dual, units, signs).max()
-        primal = np.mean(self.residual**2) + lam * (self.weights.sum() + self.bias**2 / 2)
-        nu = 2 * self.dual / (len(self.y) * max(worst, 1.0))
-        dual = nu @ self.y - len(self.y) / 4 * nu @ nu - nu.sum() ** 2 / (2 * lam)
-        return max(0.0, float(1 - dual / primal)) if primal > 0 else 0.0
+    def seconds(self, setting: Setting, compute: Compute) -> float:
+        return min(self.max_seconds, 1 + 2e-5 * setting.samples**2)
 
-    def network(self) -> nn.Sequential:
-        root = np.sqrt(self.weights)
-        inner, outer = self.units * root, np.concatenate([[self.bias], self.signs * root])
-        if not len(root):  # a constant still needs a layer to be a network
-            inner, outer = np.zeros((len(inner), 1)), np.array([self.bias, 0])
-        return from_matrices([inner.astype(np.float32), outer[:, None].astype(np.float32)])
-
-
-def _distinct_violators(units: Array, excess: Array, most: int) -> Array:
-    order = np.argsort(-excess, kind="stable")[: min(np.sum(excess > 0), 4 * most)]
-    repeats = np.triu(units[:, order].T @ units[:, order] > _SAME_UNIT, k=1).any(axis=0)
-    return order[~repeats][:most]
-
-
-def _search(model: _Model, lam: float, enough: float, last: bool) -> tuple[Array, Array, float]:
-    """Candidate units, their signs and the gap. A gap that may be reported gets a harder look."""
-    units, signs = model.candidates(1)
-    gap = model.gap(lam, units, signs)
-    if last or gap <= enough:
-        exact = len(model.y) <= ENUMERABLE_SAMPLES
-        more = enumerate_best(model.x, model.dual) if exact else model.candidates(_THOROUGH)
-        units, signs = np.hstack([units, more[0]]), np.concatenate([signs, more[1]])
-        gap = max(gap, model.gap(lam, *more))
-    return units, signs, gap
-
-
-def _grow(model: _Model, lam: float, method: Convex, deadline: float) -> tuple[float, str]:
-    model.refit(lam, model.units[:, :0], model.signs[:0], memory=0)
-    rounds = 0
-    while True:
-        room = (method.max_width or np.inf) - len(model.weights)
-        limits = {
-            "max_width": room <= 0,
-            "max_rounds": rounds == method.max_rounds,
-            "max_seconds": time.monotonic() > deadline,
-        }
-        limit = next((name for name, reached in limits.items() if reached), None)
-        units, signs, gap = _search(model, lam, method.gap, last=limit is not None)
-        if gap <= method.gap:
-            return gap, "gap"
-        if limit:
-            return gap, limit
-        # Units in use sit at exactly 1, so without a margin their copies would pile up.
-        excess = model.violation(lam, model.residual, units, signs) - (1 + method.gap / 10)
-        chosen = _distinct_violators(units, excess, int(min(room, 50 + len(model.weights) // 5)))
-        model.refit(lam, units[:, chosen], signs[chosen], _MEMORY)
-        rounds += 1
-
-
-def solve_convex(train: Split, lam: float, method: Convex, seed: int) -> Solution:
-    """Solve at `lam`, warm-started from fixed multiples of it, so that no other run matters."""
-    model, deadline = _Model(train, seed), time.monotonic() + method.max_seconds
-    rough = method.model_copy(update={"max_rounds": _WARM_ROUNDS})
-    for factor in _WARM_LAMBDAS:
-        _grow(model, factor * lam, rough, deadline)
-    gap, stopped_by = _grow(model, lam, method, deadline)
-    exact = len(train) <= ENUMERABLE_SAMPLES
-    return Solution(model.network(), gap, "exact" if exact else "estimate", stopped_by)
+    def memory(self, setting: Setting) -> float:
+        units = min(setting.samples, self.max_width or setting.samples) + 1024
+        return 16 * setting.samples * units + 32 * units**2

@@ -2,42 +2,122 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
 
 from torch import nn
 
-from trainables.batches import batches
-from trainables.data import Split
+from trainables.batches import batches, batches_per_epoch, next_sampled_epoch
 from trainables.engines.base import Member
 from trainables.engines.choose import make_engine
 from trainables.models.networks import linears
-from trainables.specs import Compute, Descent
+from trainables.quantities import Count, Positive
+from trainables.sections import Section
+from trainables.settings import Compute
+from trainables.solvers.base import OnEpoch, Problem, Setting, Solution, Solver
+from trainables.solvers.starts import Random, start_named
 
 _WARM_UP = 0.05
+_SCORING_ROWS = 80_000
+"""Scoring a run passes about this many rows' worth of arithmetic through the network."""
 
 
-@dataclass(frozen=True)
-class Problem:
-    start: nn.Sequential
-    train: Split
-    lam: float
-    seed: int
+class DescentOverrides(Section):
+    width: Count | None = None
+    steps: Count | None = None
+    lr: Positive | None = None
+    batch_size: Count = 256
 
 
-def _rate(method: Descent, step: int) -> float:
-    warm = min(1.0, (step + 1) / (_WARM_UP * method.steps))
-    return method.lr * warm * (1 + math.cos(math.pi * step / method.steps)) / 2
+class Descent(Solver):
+    name = "descent"
+    config_key = "training"
+    options = DescentOverrides
+    uses_engine = True
+    format_1_fields = ("lr", "batch_size")
 
+    widths: tuple[int, ...]
+    steps: int
+    lr: float = 1e-2
+    batch_size: int = 256
+    max_width: int | None = None
+    """A cap for a start that takes its widths from the sample."""
 
-def descend(problems: Sequence[Problem], method: Descent, compute: Compute) -> list[nn.Sequential]:
-    members = [
-        Member(p.start, p.train, beta2=0.99, penalty=2 * p.lam / len(linears(p.start)))
-        for p in problems
-    ]
-    engine = make_engine(members, compute)
-    streams = [batches(len(p.train), method.batch_size, p.seed) for p in problems]
-    for step in range(method.steps):
-        losses = engine.step([_rate(method, step)] * len(members), [*map(next, streams)])
-        if not any(map(math.isfinite, losses)):
-            break
-    return engine.networks()
+    def _tags(self) -> dict[str, str]:
+        return {}  # format 1 did not name its solvers
+
+    @classmethod
+    def configure(cls, options: DescentOverrides, setting: Setting, max_width: int | None) -> Self:
+        start = start_named(setting.start)
+        width = options.width or start.width(setting)
+        if max_width is not None:
+            width = min(width, max_width)
+        start.check(setting, width, max_width)
+        schedule = start.schedule(setting, width)
+        later_width = max(width // 4, min(width, 32))
+        return cls(
+            widths=(width, *[later_width] * (setting.hidden_layers - 1)),
+            steps=options.steps or schedule.steps,
+            lr=options.lr or schedule.lr,
+            batch_size=options.batch_size,
+            max_width=None if start.fixed_shape else max_width,
+        )
+
+    def stacks_from(self, start: str) -> bool:
+        return start == Random.name
+
+    def solve(
+        self,
+        setting: Setting,
+        problems: Sequence[Problem],
+        compute: Compute,
+        on_epoch: OnEpoch | None = None,
+    ) -> list[Solution]:
+        start = start_named(setting.start)
+        starts = [start.build(setting, each, self.widths, self.max_width) for each in problems]
+        return [Solution(network) for network in self.descend(starts, problems, compute, on_epoch)]
+
+    def descend(
+        self,
+        starts: Sequence[nn.Module],
+        problems: Sequence[Problem],
+        compute: Compute,
+        on_epoch: OnEpoch | None = None,
+    ) -> list[nn.Module]:
+        """Train each start on its problem."""
+        members = [
+            Member(start, problem.train, beta2=0.99, penalty=2 * problem.lam / len(linears(start)))
+            for start, problem in zip(starts, problems, strict=True)
+        ]
+        engine = make_engine(members, compute)
+        rows = len(problems[0].train)
+        streams = [batches(rows, self.batch_size, problem.seed) for problem in problems]
+        steps_an_epoch, sampled_epoch = batches_per_epoch(rows, self.batch_size), 1
+        for step in range(self.steps):
+            rates = [self._rate(step)] * len(members)
+            losses = engine.step(rates, [next(stream) for stream in streams])
+            if not any(map(math.isfinite, losses)):
+                break
+            if on_epoch and step + 1 == sampled_epoch * steps_an_epoch:
+                on_epoch(sampled_epoch, engine.networks()[0])
+                sampled_epoch = next_sampled_epoch(sampled_epoch)
+        if on_epoch:
+            on_epoch(math.ceil(self.steps / steps_an_epoch), engine.networks()[0])
+        return engine.networks()
+
+    def _rate(self, step: int) -> float:
+        warm = min(1.0, (step + 1) / (_WARM_UP * self.steps))
+        return self.lr * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
+
+    def _parameters(self, setting: Setting) -> int:
+        sizes = (setting.inputs, *self.widths, 1)
+        return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(sizes))
+
+    def seconds(self, setting: Setting, compute: Compute) -> float:
+        rows = 6 * min(self.batch_size, setting.samples) * self.steps + _SCORING_ROWS
+        training = compute.seconds(rows * self._parameters(setting), self.steps)
+        return 0.05 + start_named(setting.start).seconds(setting) + training
+
+    def memory(self, setting: Setting) -> float:
+        training = 64 * self._parameters(setting) + 2048 * sum(self.widths)
+        return start_named(setting.start).memory(setting) + training

@@ -1,36 +1,16 @@
-"""The built-in tasks. Each has the form of a custom one: (rows, generator, ...) -> (x, y).
-
-A task that takes `d` can be swept over dimensions in a separation study.
-"""
+"""The built-in tasks, and their list."""
 
 import math
-from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal, Self
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt, model_validator
 from torch import Generator, Tensor
 
-from trainables.specs import Training
+from trainables.settings import Training
+from trainables.tasks.base import BuiltInTask, Sample
 
-Sample = tuple[Tensor, Tensor]
-TaskFunction = Callable[..., Any]
 Cycles = PositiveInt | Literal["paper"]
-
-
-def sparse_parity(
-    rows: int, generator: Generator, bits: PositiveInt = 20, relevant: PositiveInt = 3
-) -> Sample:
-    if relevant > bits:
-        raise ValueError(f"relevant ({relevant}) must be at most bits ({bits})")
-    x = 2 * torch.bernoulli(torch.full((rows, bits), 0.5), generator=generator) - 1
-    return x, (x[:, :relevant].prod(dim=1) > 0).long()
-
-
-def smooth_regression(rows: int, generator: Generator, inputs: PositiveInt = 8) -> Sample:
-    x = torch.randn(rows, inputs, generator=generator)
-    pairs = (x.sum(dim=1).square() - x.square().sum(dim=1)) / 2
-    return x, x.sin().sum(dim=1) + 0.1 * pairs
 
 
 def two_spheres(rows: int, generator: Generator, d: int) -> Tensor:
@@ -53,40 +33,11 @@ def psi(t: Tensor, cycles: int) -> Tensor:
     return torch.where(t.abs() <= 1, 2 * (phase - 1).abs() - 1, 0)
 
 
-def sawtooth(rows: int, generator: Generator, d: PositiveInt = 4, cycles: Cycles = 1) -> Sample:
-    x = two_spheres(rows, generator, d)
-    return x, psi(math.sqrt(d) * inner_product(x), cycle_count(cycles, d))
-
-
-def sinusoid(
-    rows: int, generator: Generator, d: PositiveInt = 4, cycles: PositiveFloat = 1
-) -> Sample:
-    x = two_spheres(rows, generator, d)
-    return x, torch.sin(math.pi * cycles * math.sqrt(d) * inner_product(x))
-
-
-def ball(rows: int, generator: Generator, d: PositiveInt = 4) -> Sample:
-    """The indicator of a ball that holds half of a normal cloud in 2d dimensions."""
-    x = torch.randn(rows, 2 * d, generator=generator) / math.sqrt(d)
-    median = 2 * (1 - 1 / (9 * d)) ** 3  # of ‖x‖², by Wilson and Hilferty's approximation
-    return x, (x.square().sum(dim=1) <= median).float()
-
-
-def teacher(rows: int, generator: Generator, d: PositiveInt = 4, units: PositiveInt = 4) -> Sample:
-    """A random depth-2 network whose cost R_2 is at most 4."""
-    inner = torch.nn.functional.normalize(torch.randn(2 * d, units, generator=generator), dim=0)
-    outer = (-1.0) ** torch.arange(units) * 4 / units
-    x = two_spheres(rows, generator, d)
-    return x, (x @ inner).relu() @ outer
-
-
-BUILT_IN: dict[str, TaskFunction] = {
-    task.__name__: task
-    for task in (sparse_parity, smooth_regression, sawtooth, sinusoid, ball, teacher)
-}
-
-PROTOCOLS = {
-    "sparse_parity": Training(
+class SparseParity(BuiltInTask):
+    name = "sparse_parity"
+    outputs = 2
+    in_budget_paper = True
+    protocol = Training(
         lr=3e-3,
         weight_decay=1e-2,
         max_epochs=1500,
@@ -95,5 +46,95 @@ PROTOCOLS = {
         train_rows=3000,
         test_rows=1000,
     )
-}
-"""Tasks whose protocol differs from `Training()`, which is that of smooth_regression."""
+
+    bits: PositiveInt = 20
+    relevant: PositiveInt = 3
+
+    @model_validator(mode="after")
+    def _enough_bits(self) -> Self:
+        if self.relevant > self.bits:
+            raise ValueError(f"relevant ({self.relevant}) must be at most bits ({self.bits})")
+        return self
+
+    def input_count(self) -> int:
+        return self.bits
+
+    def draw(self, rows: int, generator: Generator) -> Sample:
+        x = 2 * torch.bernoulli(torch.full((rows, self.bits), 0.5), generator=generator) - 1
+        return x, (x[:, : self.relevant].prod(dim=1) > 0).long()
+
+
+class SmoothRegression(BuiltInTask):
+    name = "smooth_regression"
+    in_budget_paper = True
+
+    inputs: PositiveInt = 8
+
+    def input_count(self) -> int:
+        return self.inputs
+
+    def draw(self, rows: int, generator: Generator) -> Sample:
+        x = torch.randn(rows, self.inputs, generator=generator)
+        pairs = (x.sum(dim=1).square() - x.square().sum(dim=1)) / 2
+        return x, x.sin().sum(dim=1) + 0.1 * pairs
+
+
+class _InDimension(BuiltInTask):
+    """A task with 2d inputs."""
+
+    d: PositiveInt = 4
+
+    def input_count(self) -> int:
+        return 2 * self.d
+
+
+class Sawtooth(_InDimension):
+    name = "sawtooth"
+
+    cycles: Cycles = 1
+
+    def draw(self, rows: int, generator: Generator) -> Sample:
+        x = two_spheres(rows, generator, self.d)
+        return x, psi(math.sqrt(self.d) * inner_product(x), cycle_count(self.cycles, self.d))
+
+
+class Sinusoid(_InDimension):
+    name = "sinusoid"
+
+    cycles: PositiveFloat = 1
+
+    def draw(self, rows: int, generator: Generator) -> Sample:
+        x = two_spheres(rows, generator, self.d)
+        return x, torch.sin(math.pi * self.cycles * math.sqrt(self.d) * inner_product(x))
+
+
+class Ball(_InDimension):
+    """The indicator of a ball that holds half of a normal cloud."""
+
+    name = "ball"
+
+    def draw(self, rows: int, generator: Generator) -> Sample:
+        x = torch.randn(rows, 2 * self.d, generator=generator) / math.sqrt(self.d)
+        median = 2 * (1 - 1 / (9 * self.d)) ** 3  # of ‖x‖², by Wilson and Hilferty's approximation
+        return x, (x.square().sum(dim=1) <= median).float()
+
+
+class Teacher(_InDimension):
+    """A random depth-2 network whose cost R_2 is at most 4."""
+
+    name = "teacher"
+
+    units: PositiveInt = 4
+
+    def floats_a_row(self) -> int:
+        return self.input_count() + self.units
+
+    def draw(self, rows: int, generator: Generator) -> Sample:
+        directions = torch.randn(2 * self.d, self.units, generator=generator)
+        inner = torch.nn.functional.normalize(directions, dim=0)
+        outer = (-1.0) ** torch.arange(self.units) * 4 / self.units
+        x = two_spheres(rows, generator, self.d)
+        return x, (x @ inner).relu() @ outer
+
+
+TASKS: list[type[BuiltInTask]] = [SparseParity, SmoothRegression, Sawtooth, Sinusoid, Ball, Teacher]

@@ -1,38 +1,18 @@
-"""From a task and a seed to training, validation and test rows."""
+"""Calling a task, and holding it to the contract."""
 
-import sys
-import types
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 
-from trainables.data import Array, Dataset, Split
-from trainables.specs import GridSpec, PathSpec, TaskRef
-from trainables.tasks.built_in import BUILT_IN, TaskFunction
+from trainables.data import Split
 
-Sources = Mapping[str, str | Dataset]
-"""By digest: the code of each custom task, and the encoded rows of each table."""
-
-FRESH_ROWS = 20_000
-"""The size of a separation run's test sample, and of the oracle's."""
+TaskFunction = Callable[..., Any]
+"""(rows, generator, **parameters) -> (x, y)"""
 
 
 class ContractError(ValueError):
     """A task returned something that is not a sample."""
-
-
-@cache
-def load_function(name: str, code: str) -> TaskFunction:
-    """The function that `FILE.py:FUNCTION` names, given the file's text."""
-    filename, function_name = name.rsplit(":", 1)
-    module = types.ModuleType(f"depthsep_task_{abs(hash(code))}")
-    sys.modules[module.__name__] = module  # dataclasses and type hints look themselves up there
-    exec(compile(code, filename, "exec"), vars(module))
-    function: TaskFunction = getattr(module, function_name)
-    return function
 
 
 def draw(function: TaskFunction, rows: int, seed: int, parameters: Mapping[str, Any]) -> Split:
@@ -52,50 +32,3 @@ def draw(function: TaskFunction, rows: int, seed: int, parameters: Mapping[str, 
     if not y.is_floating_point() and y.min() < 0:
         raise ContractError("class numbers start at 0; return floats for a regression")
     return Split(x.contiguous().numpy(), y.contiguous().numpy())
-
-
-def _origin(task: TaskRef, sources: Sources) -> TaskFunction | Dataset:
-    if task.digest is None:
-        return BUILT_IN[task.name]
-    source = sources[task.digest]
-    return load_function(task.name, source) if isinstance(source, str) else source
-
-
-def grid_data(spec: GridSpec, sources: Sources) -> Dataset:
-    """The budget paper's draw and split. A table keeps its one split for every seed."""
-    origin = _origin(spec.task, sources)
-    if isinstance(origin, Dataset):
-        return origin
-    rows = spec.training.train_rows
-    sample = draw(origin, rows + spec.training.test_rows, spec.seed, spec.task.parameters)
-    order = torch.randperm(rows, generator=torch.Generator().manual_seed(spec.seed)).numpy()
-    return Dataset(sample[order[rows // 5 :]], sample[order[: rows // 5]], sample[rows:])
-
-
-def validation_rows(samples: int) -> int:
-    return max(500, samples // 4)
-
-
-def path_data(spec: PathSpec, sources: Sources) -> tuple[Dataset, Split]:
-    """The data of a separation run, and the oracle's own sample.
-
-    Fresh rows are drawn first, so that one seed has the same test rows at every sample size, and
-    its smaller training sets are part of its larger ones. Noise goes only on what a learner sees.
-    """
-    origin = _origin(spec.task, sources)
-    random = np.random.default_rng([spec.seed, 1])
-    if isinstance(origin, Dataset):
-        train = origin.train[random.permutation(len(origin.train))[: spec.samples]]
-        val, test, oracle = origin.val, origin.test[0::2], origin.test[1::2]
-    else:
-        rows = 2 * FRESH_ROWS + spec.samples + validation_rows(spec.samples)
-        sample = draw(origin, rows, spec.seed, {**spec.task.parameters, "d": spec.d})
-        test, oracle = sample[:FRESH_ROWS], sample[FRESH_ROWS : 2 * FRESH_ROWS]
-        seen = sample[2 * FRESH_ROWS :]
-        train, val = seen[: spec.samples], seen[spec.samples :]
-
-    def noisy(split: Split) -> Split:
-        noise: Array = random.standard_normal(len(split), np.float32)
-        return Split(split.x, split.y + spec.noise * noise)
-
-    return Dataset(noisy(train), noisy(val), test), oracle

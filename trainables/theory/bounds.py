@@ -7,8 +7,6 @@ from scipy.special import betaln, gammaln, roots_legendre
 
 from trainables.data import Array
 from trainables.models.cost import balanced_cost
-from trainables.results import TheoryResult
-from trainables.specs import TheorySpec
 from trainables.theory import constructions
 
 _NODES_PER_PIECE = 32
@@ -98,20 +96,3 @@ def rademacher_bound(cost: float, samples: int) -> float:
 def gap_bound(cost: float, samples: int, largest_target: float) -> float:
     """A bound on expected test minus training loss: 2 × the loss's slope × the complexity."""
     return 4 * (output_bound(cost) + largest_target) * rademacher_bound(cost, samples)
-
-
-def run_theory(spec: TheorySpec) -> TheoryResult:
-    distances = polynomial_distances(spec.d)
-    epsilon = spec.epsilon * distances[0] ** 2
-    r2_lower, degree = depth2_cost_bound(spec.d, distances, epsilon)
-    pieces = pieces_within(spec.d, epsilon)
-    return TheoryResult(
-        status="ok",
-        norm_squared=float(distances[0] ** 2),
-        a_2d=float(distances[2 * spec.d]),
-        r2_lower=r2_lower,
-        degree=degree,
-        r3_upper=approximant_cost(spec.d, pieces),
-        pieces=pieces,
-        samples_lower=depth2_samples_bound(spec.d, r2_lower),
-    )

@@ -10,7 +10,7 @@ import torch
 from scipy.special import betaln, roots_legendre
 
 from trainables.data import Array
-from trainables.specs import TaskRef
+from trainables.settings import TaskRef
 from trainables.tasks.built_in import cycle_count, psi
 
 _NODES = 32

@@ -1,0 +1,107 @@
+"""Which files of a folder depthsep may replace.
+
+A folder that holds our manifest is ours. In any other, no file is touched.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from analysis.errors import FolderError
+from analysis.store.files import (
+    INDEX,
+    LOCK,
+    MANIFEST,
+    MODEL_FILES,
+    RUNS,
+    CorruptRecordError,
+    read_manifest,
+)
+from analysis.store.history import has_our_model, listed_keys
+from analysis.words import series
+
+LISTING = ".written"
+"""Names the tables and figures of the last report."""
+
+_STUDY_FILES = (
+    MANIFEST,
+    INDEX,
+    LISTING,
+    "report.html",
+    "report.md",
+    "grid.csv",
+    "grid.parquet",
+    "path.csv",
+    "path.parquet",
+)
+_SUFFIXES = {"tables": (".csv", ".md", ".tex"), "figures": (".png", ".pdf")}
+_OTHER_NAMES = ("errors", "missing", "no_reverse", "recommendation")
+"""Of tables and figures that are not named after a public function."""
+
+
+def report_files(folder: Path) -> list[Path]:
+    """The files in tables/ and figures/ that have a name which a report might write."""
+    found = [
+        path
+        for directory, suffixes in _SUFFIXES.items()
+        for path in sorted(folder.glob(f"{directory}/*"))
+        if path.suffix in suffixes
+    ]
+    if not found:
+        return []
+
+    from analysis import figures, tables  # slow to import, and seldom needed
+
+    names = (*tables.__all__, *figures.__all__, *_OTHER_NAMES)
+    return [path for path in found if path.stem.rstrip("_0123456789") in names]
+
+
+def _is_ours(folder: Path) -> bool:
+    if (folder / MANIFEST).exists():
+        try:
+            read_manifest(folder)
+        except CorruptRecordError:
+            pass  # ours and damaged, or another program's: the index will tell
+        else:
+            return True
+    return bool(listed_keys(folder))
+
+
+def _existing(folder: Path, names: Iterable[str]) -> list[Path]:
+    return [folder / name for name in names if (folder / name).exists()]
+
+
+def _others_files(folder: Path, writes_model: bool) -> list[Path]:
+    found = []
+    if not _is_ours(folder):
+        found += _existing(folder, _STUDY_FILES) + report_files(folder)
+        found += [path for path in _existing(folder, [LOCK]) if path.stat().st_size]
+    found += [path for path in _existing(folder, [RUNS, *_SUFFIXES]) if not path.is_dir()]
+    if writes_model and not has_our_model(folder):
+        found += _existing(folder, MODEL_FILES)
+    return found
+
+
+def _is_replaced(path: Path, folder: Path) -> bool:
+    path, folder = path.resolve(), folder.resolve()
+    if path.parent.parent == folder and path.parent.name in _SUFFIXES:
+        return path in report_files(folder)
+    ours = (*_STUDY_FILES, *MODEL_FILES) if has_our_model(folder) else _STUDY_FILES
+    return any(map(path.samefile, _existing(folder, ours)))
+
+
+def check_writable(folder: Path, inputs: Iterable[Path], writes_model: bool) -> None:
+    """Refuse a folder in which a study would replace a user's file, or one of its own inputs."""
+    if folder.exists() and not folder.is_dir():
+        raise FolderError(f"--out: {folder} is a file. Name a folder.")
+    if at_risk := _others_files(folder, writes_model):
+        names = series(path.relative_to(folder).as_posix() for path in at_risk[:8])
+        raise FolderError(
+            f"--out: {folder} holds {names}, which depthsep did not write and would replace. "
+            "Use another folder."
+        )
+    for path in inputs:
+        if _is_replaced(path, folder):
+            raise FolderError(
+                f"--out: {path} is an input, and the results in {folder} would replace it. "
+                "Use another folder."
+            )

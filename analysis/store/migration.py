@@ -1,0 +1,43 @@
+"""Format 1 kept some facts only in a task's label. This is the one place that reads labels."""
+
+import pandas as pd
+
+from analysis.store.files import Json
+
+_PUBLISHED_EPOCHS = {"sparse_parity": 1500, "smooth_regression": 800}
+
+
+def upgraded_entry(entry: Json, manifest: Json) -> Json:
+    """An index line of any format as one of today's."""
+    if manifest["format_version"] > 1 or entry["table"] != "grid":
+        return entry
+    changed = manifest["config"].get("grid", {}).get("training")
+    return entry | {"as_published": entry["task"] in _PUBLISHED_EPOCHS and not changed}
+
+
+def _task_names(labels: pd.Series) -> pd.Series:
+    return labels.astype("str").str.replace(r"(\(| \+ noise ).*", "", regex=True)
+
+
+def _filled(frame: pd.DataFrame, **columns: pd.Series) -> pd.DataFrame:
+    """Rows may lack a fact too, where old and new frames were put together."""
+    for name, values in columns.items():
+        known = frame[name].where(frame[name].notna(), values) if name in frame else values
+        frame = frame.assign(**{name: known})
+    return frame
+
+
+def upgraded_runs(runs: pd.DataFrame) -> pd.DataFrame:
+    """A frame of runs with today's facts, even if it comes from format 1's grid.parquet."""
+    epochs = runs["task"].astype("str").map(_PUBLISHED_EPOCHS)
+    published = epochs == runs["max_epochs"] if "max_epochs" in runs else epochs.notna()
+    runs = _filled(runs, task_name=_task_names(runs["task"]), as_published=published)
+    return runs.astype({"as_published": bool})
+
+
+def upgraded_path(path: pd.DataFrame) -> pd.DataFrame:
+    """A path with today's facts, even if it comes from format 1's path.parquet."""
+    labels = path["task"].astype("str")
+    noise = labels.str.extract(r" \+ noise ([-+.\de]+)$", expand=False).astype(float).fillna(0)
+    cycles = (3.0 * path["d"]).where(labels.str.startswith("sawtooth(cycles=paper)"))
+    return _filled(path, task_name=_task_names(labels), noise=noise, cycles=cycles)

@@ -1,0 +1,125 @@
+"""Every column of the results: its tables, its type and its meaning.
+
+A value comes from the run's line in the index, from its result, or from its spec (facts.py).
+The tables of docs/columns.md are these declarations, and a test holds the two together.
+"""
+
+from dataclasses import dataclass
+
+TEXT, REAL, FLAG = "str", "float64", "boolean"
+WHOLE, WHOLE_OR_EMPTY = "int64", "Int64"
+
+RUNS, TUNING, PATH, THEORY = ("grid",), ("tuning",), ("path",), ("theory",)
+GRID = RUNS + TUNING
+TRAINED = GRID + PATH
+ALL = TRAINED + THEORY
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    dtype: str
+    tables: tuple[str, ...]
+    meaning: str
+
+
+COLUMNS = [
+    # Where a run stands.
+    Column("task", TEXT, TRAINED, "the task's label, for display"),
+    Column("d", WHOLE, PATH + THEORY, "the dimension; for a table, its number of inputs"),
+    Column("epsilon", REAL, THEORY, "the squared error allowed, as a share of ‖f_d‖²"),
+    Column("samples", WHOLE, PATH, "training rows"),
+    Column("hidden_layers", WHOLE, TRAINED, "the norm paper's depth is one more"),
+    Column("budget", WHOLE, GRID, "the parameters that the network was meant to have"),
+    Column("seed", WHOLE, TRAINED, "sets the data, the split and the start"),
+    Column("start", TEXT, PATH, "what training began from"),
+    Column("lam", REAL, PATH, "λ, the weight of the cost in the objective"),
+    Column("settings", TEXT, RUNS, "`protocol` (the task's own), `custom` (changed) or `tuned`"),
+    Column("trial", WHOLE, TUNING + PATH, "the run's number in its search"),
+    Column(
+        "phase", TEXT, TUNING + PATH, "`span` for the first, fixed points; `guided` for Optuna's"
+    ),
+    Column("status", TEXT, ALL, "`ok`, `diverged` or `failed`; scores are empty unless `ok`"),
+    # The network.
+    Column("width", WHOLE_OR_EMPTY, TRAINED, "units in the widest hidden layer"),
+    Column("params", WHOLE_OR_EMPTY, GRID, "the parameters that it has"),
+    Column("inputs", WHOLE_OR_EMPTY, GRID, "the size of its input"),
+    Column("outputs", WHOLE_OR_EMPTY, GRID, "the number of classes, or 1"),
+    Column("model", TEXT, GRID, "the kind of network"),
+    # Results under a budget.
+    Column("metric", TEXT, GRID, "what a score is: `accuracy` or `r2`"),
+    Column("train_score", REAL, GRID, "on the training rows, at `best_epoch`"),
+    Column("val_score", REAL, GRID, "on the validation rows, at `best_epoch`"),
+    Column("test_score", REAL, GRID, "on the test rows, at `best_epoch`"),
+    Column("best_epoch", WHOLE_OR_EMPTY, GRID, "the best epoch on validation"),
+    Column("epochs", WHOLE_OR_EMPTY, GRID, "epochs trained"),
+    Column("hit_epoch_cap", FLAG, GRID, "stopped by `max_epochs`, and not by `patience`"),
+    Column("epochs_to_threshold", REAL, GRID, "until `val_score` reached `threshold`, if ever"),
+    Column("flops_to_threshold", REAL, GRID, "6 × parameters × rows × those epochs"),
+    Column("seconds_to_threshold", REAL, GRID, "the time that they took"),
+    Column("final_train_loss", REAL, GRID, "in the last epoch"),
+    # Results on a regularization path.
+    Column("train_loss", REAL, PATH, "mean squared error on the training rows"),
+    Column("val_loss", REAL, TRAINED, "mean squared error, or cross-entropy, on validation"),
+    Column("test_loss", REAL, PATH, "mean squared error on the test rows"),
+    Column("oracle_loss", REAL, PATH, "mean squared error on the oracle's own sample"),
+    Column("train_error", REAL, PATH, "`train_loss` over the variance of its targets"),
+    Column("val_error", REAL, PATH, "`val_loss` over the variance of its targets"),
+    Column("relative_error", REAL, PATH, "`test_loss` over the variance of its targets"),
+    Column("train_variance", REAL, PATH, "the variance of the training targets"),
+    Column("cost", REAL, PATH, "‖φ‖²/L, after balancing"),
+    Column("objective", REAL, PATH, "`train_loss` + λ × `cost`"),
+    Column("duality_gap", REAL, PATH, "convex solver: how far the objective may be from the least"),
+    Column("gap_kind", TEXT, PATH, "whether that gap is an `estimate` or `exact`"),
+    Column("stopped_by", TEXT, PATH, "convex solver: `gap`, or the limit that it met"),
+    Column("rademacher", REAL, PATH, "depth 3 on spheres: the Rademacher bound at this cost"),
+    Column("gap_bound", REAL, PATH, "the bound that this puts on test minus training loss"),
+    # Computed bounds.
+    Column("r2_lower", REAL, THEORY, "the least cost of a depth-2 network within `epsilon`"),
+    Column("r3_upper", REAL, THEORY, "the cost of a depth-3 network within `epsilon`"),
+    Column("norm_squared", REAL, THEORY, "‖f_d‖²"),
+    Column("a_2d", REAL, THEORY, "the distance from f_d to the polynomials of degree under 2d"),
+    Column("degree", WHOLE_OR_EMPTY, THEORY, "the polynomial degree that gives `r2_lower`"),
+    Column("pieces", WHOLE_OR_EMPTY, THEORY, "the K that `r3_upper` takes"),
+    Column("samples_lower", REAL, THEORY, "the samples that depth 2 needs, by `r2_lower`"),
+    # What was asked for.
+    Column("task_name", TEXT, TRAINED, "the task without its parameters, or `table`"),
+    Column("as_published", FLAG, RUNS, "the budget paper's task, model and protocol, tuning aside"),
+    Column("cycles", REAL, PATH, "of a sawtooth or sinusoid; a sawtooth with 3d is f_d"),
+    Column("noise", REAL, PATH, "the standard deviation of the label noise"),
+    Column("solver", TEXT, PATH, "what minimised the objective"),
+    Column("solver_settings", TEXT, PATH, "all of that solver's settings, as JSON"),
+    Column("steps", WHOLE_OR_EMPTY, PATH, "steps of descent"),
+    Column("lr", REAL, TRAINED, "the learning rate"),
+    Column("batch_size", WHOLE_OR_EMPTY, TRAINED, "rows a step; empty for all of them"),
+    Column("weight_decay", REAL, GRID, "AdamW's"),
+    Column("max_epochs", WHOLE, GRID, "the most epochs allowed"),
+    Column("patience", WHOLE, GRID, "epochs without a better one, after which training stops"),
+    Column("threshold", REAL, GRID, "the validation score that counts as converged"),
+    Column("checkpoint", TEXT, GRID, "what makes an epoch the best: `score` or `loss`"),
+    Column("train_rows", WHOLE, GRID, "training and validation rows together"),
+    Column("test_rows", WHOLE, GRID, "test rows"),
+    Column("val_samples", WHOLE_OR_EMPTY, TRAINED, "validation rows"),
+    # The run itself.
+    Column("seconds", REAL, ALL, "the time that it took"),
+    Column("error", TEXT, ALL, "why it failed"),
+    Column("traceback", TEXT, ALL, "where it failed"),
+    Column("node", TEXT, ALL, "the Ray node that ran it"),
+    Column("key", TEXT, ALL, "the name of its record"),
+    Column("folder", TEXT, ALL, "the results folder that holds the record"),
+]
+
+PLACE = {
+    "grid": ["task", "settings", "budget", "hidden_layers", "seed"],
+    "tuning": ["task", "budget", "hidden_layers", "trial"],
+    "path": ["task", "d", "samples", "hidden_layers", "start", "seed", "lam"],
+    "theory": ["d"],
+}
+"""The columns that place a run in each table, in the order that sorts it."""
+
+CURVE = ("epoch", "train_loss", "val_score")
+"""What a grid run samples as it trains."""
+
+
+def dtypes(table: str) -> dict[str, str]:
+    return {column.name: column.dtype for column in COLUMNS if table in column.tables}

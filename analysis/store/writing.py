@@ -1,0 +1,110 @@
+"""Writing a results folder so that a crash at any moment loses nothing finished."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from analysis.errors import FolderError
+from analysis.store.files import (
+    FORMAT_VERSION,
+    INDEX,
+    LOCK,
+    MANIFEST,
+    RUNS,
+    CorruptRecordError,
+    Json,
+    checksum,
+    read_record,
+    read_weights,
+    record_path,
+    source_path,
+    weights_checksum,
+    write_atomically,
+    write_json,
+)
+from analysis.store.index import as_lines
+
+log = logging.getLogger("depthsep")
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.absolute()
+        self._indexed = 0
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other studies out. If the body writes nothing, no trace is left."""
+        lock = FileLock(self.folder / LOCK, timeout=0)
+        try:
+            new = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
+            self.folder.mkdir(parents=True, exist_ok=True)
+            had_lock_file = (self.folder / LOCK).exists()
+            lock.acquire()
+        except Timeout:
+            raise FolderError(
+                f"Another depthsep is running in {self.folder}. Wait for it, or use another --out."
+            ) from None
+        except (PermissionError, NotADirectoryError, FileNotFoundError, FileExistsError) as error:
+            raise FolderError(f"--out: cannot write to {self.folder}: {error.strerror}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+            if not (had_lock_file or (self.folder / MANIFEST).exists()):
+                with suppress(OSError):
+                    (self.folder / LOCK).unlink(missing_ok=True)
+                    for path in new:
+                        path.rmdir()
+
+    def get(self, key: str, with_weights: bool = False) -> Json | None:
+        """A finished result. Failed and damaged runs do not count, so they run again."""
+        try:
+            record = read_record(self.folder, key)
+            if record is None or record["result"]["status"] == "failed":
+                return None
+            weights = read_weights(self.folder, record)
+        except CorruptRecordError as error:
+            log.warning("%s That run will be repeated.", error)
+            return None
+        result: Json = record["result"]
+        if with_weights and weights is None and result["status"] == "ok":
+            return None
+        return result
+
+    def put(self, key: str, spec: Json, result: Json, weights: bytes | None) -> None:
+        record = {"format_version": FORMAT_VERSION, "key": key, "spec": spec, "result": result}
+        if weights is not None:
+            write_atomically(record_path(self.folder, key, ".safetensors"), weights)
+            record["weights"] = weights_checksum(weights)
+        record["checksum"] = checksum(record)
+        write_atomically(record_path(self.folder, key), json.dumps(record).encode())
+
+    def put_source(self, digest: str, packed: bytes) -> None:
+        """Keep a task's code or a table's rows, so that its runs can be trained again."""
+        path = source_path(self.folder, digest)
+        if not path.exists() or path.read_bytes() != packed:
+            path.parent.mkdir(exist_ok=True)
+            write_atomically(path, packed)
+
+    def begin(self, manifest: Json, entries: list[Json]) -> None:
+        """Say which runs make up this study. Records of other studies stay, unlisted."""
+        self._indexed = len(entries)
+        self.write_manifest(manifest)  # first, as it marks the folder as ours
+        write_atomically(self.folder / INDEX, as_lines(entries))
+        (self.folder / RUNS).mkdir(exist_ok=True)
+        for leftover in (self.folder / RUNS).glob(".*.partial"):
+            leftover.unlink()
+
+    def extend_index(self, entries: list[Json]) -> None:
+        with (self.folder / INDEX).open("ab") as file:
+            file.write(as_lines(entries))
+        self._indexed += len(entries)
+
+    def write_manifest(self, manifest: Json) -> None:
+        stamp = {"format_version": FORMAT_VERSION, "indexed_runs": self._indexed}
+        write_json(self.folder / MANIFEST, stamp | manifest)

@@ -1,0 +1,70 @@
+"""The commands for a study: `run` and `report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from analysis.errors import InputError
+from depthsep.commands.shared import Address, Device, Out, Wait, Workers
+
+
+def run(
+    config: Annotated[Path | None, Argument(help="A YAML file that describes the study.")] = None,
+    preset: Annotated[
+        str | None, Option(help="smoke, default, published, robustness, separation or cluster.")
+    ] = None,
+    out: Out = None,
+    workers: Workers = None,
+    address: Address = None,
+    device: Device = "cpu",
+    wait: Wait = 15,
+    keep_weights: Annotated[
+        bool | None, Option("--keep-weights", help="Store each trained network.")
+    ] = None,
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="End a run that takes longer; it fails.")
+    ] = None,
+    tensorboard: Annotated[
+        bool, Option("--tensorboard", help="Log each run as it trains, in OUT/tune.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="List the runs and stop.")] = False,
+) -> None:
+    """Run a study, or resume it, and write its report."""
+    if config and preset:
+        raise InputError("Give a config file or --preset, not both.")
+
+    from depthsep import running
+    from depthsep.commands.progress import ProgressDisplay
+    from study.config.files import preset_path
+    from study.execution.options import Options
+
+    path = config or preset_path(preset or "default")
+    if dry_run:
+        options = Options(workers, running.cluster_address(address))
+        lines = running.dry_run(
+            path, out, device, options, keep_weights=keep_weights, time_limit=time_limit
+        )
+        print(*lines, sep="\n")
+        return
+    with ProgressDisplay() as display:
+        running.run(
+            path,
+            out,
+            workers=workers,
+            address=address,
+            device=device,
+            wait=wait,
+            keep_weights=keep_weights,
+            time_limit=time_limit,
+            tensorboard=tensorboard,
+            executor="tune",
+            on_progress=display.show,
+        )
+
+
+def report(folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")]) -> None:
+    """Rebuild the tables, figures and report from stored results."""
+    from depthsep.reporting import publish
+
+    publish(folder)

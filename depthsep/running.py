@@ -1,0 +1,170 @@
+"""Running a study: the one way in, for Python, the command line and `fit`."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from analysis.errors import InputError, RunsFailedError, StudyError
+from analysis.report.ownership import check_writable
+from analysis.store.writing import Store
+from analysis.words import counted
+from study.config.files import load_config, parse_config, preset_path
+from study.config.schema import Config
+from study.execution.options import Executor, Options, Progress
+from study.execution.runner import describe, run_plan
+from study.planning.plan import Plan, make_plan
+
+if TYPE_CHECKING:
+    from analysis.store.loading import Results
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A config, with where it came from."""
+
+    config: Config
+    file: Path | None
+
+    @property
+    def base(self) -> Path:
+        return self.file.parent if self.file else Path()
+
+    def folder(self, out: PathLike | None) -> Path:
+        default = Path("results", self.file.stem if self.file else "study")
+        return default if out is None else Path(out).expanduser()
+
+
+def _request(config: Mapping[str, Any] | PathLike, **overrides: Any) -> Request:
+    if isinstance(config, Mapping):
+        checked, file = parse_config(config), None
+    elif isinstance(config, str | os.PathLike):
+        file = Path(config).expanduser()
+        if isinstance(config, str) and config.isidentifier() and not file.is_file():
+            file = preset_path(config)
+        checked = load_config(file)
+    else:
+        raise InputError(f"config: {config!r} must be a dict, a YAML file or a preset's name.")
+    given = {key: value for key, value in overrides.items() if value is not None}
+    return Request(parse_config(checked.resolved() | given) if given else checked, file)
+
+
+def cluster_address(address: str | None) -> str | None:
+    """None stands for this machine."""
+    address = os.environ.get("RAY_ADDRESS") if address is None else address
+    return None if address in ("", "local") else address
+
+
+def carry_out(
+    plan: Plan,
+    folder: Path,
+    options: Options,
+    *,
+    report: bool = True,
+    config_file: Path | None = None,
+    save_model: "Callable[[Results], None] | None" = None,
+) -> "Results":
+    """Train what the folder lacks, and report. `save_model` is called in between."""
+    inputs = [*plan.files, config_file] if config_file else plan.files
+    check_writable(folder, inputs, writes_model=save_model is not None)
+    store = Store(folder)
+    try:
+        with store.locked():
+            failed = run_plan(plan, store, options)
+
+            # pandas and matplotlib take a while to import, and training need not wait for them.
+            from analysis.store.loading import load
+
+            results = load(store.folder)
+            if save_model:
+                save_model(results)
+            if report:
+                from depthsep.reporting import publish
+
+                publish(folder, results)
+    except OSError as error:
+        raise StudyError(f"{error}.") from error
+    if failed:
+        raise RunsFailedError(f"{counted(failed, 'run')} failed.", results)
+    return results
+
+
+def run(
+    config: Mapping[str, Any] | PathLike = "default",
+    out: PathLike | None = None,
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    device: str = "cpu",
+    wait: float = 15,
+    keep_weights: bool | None = None,
+    time_limit: float | None = None,
+    callbacks: Sequence[Any] | None = None,
+    tensorboard: bool = False,
+    executor: Executor = "auto",
+    report: bool = True,
+    on_progress: Callable[[Progress], None] | None = None,
+) -> "Results":
+    """Run a study, or resume it: only the runs that `out` lacks are trained.
+
+    If you have started Ray, it is used and left running. Notes go to the logger "depthsep".
+
+    Args:
+        config: A dict with the keys of docs/config.md, the path of a YAML file, or a preset's
+            name. Paths in a dict start at the working folder.
+        out: The results folder. By default results/NAME, after the file or preset, or
+            results/study for a dict.
+        workers: Runs at a time. By default one for each core.
+        address: HOST:PORT of a Ray cluster's head, or "auto". By default RAY_ADDRESS, if set.
+        device: "cpu" or "cuda".
+        wait: Seconds to wait for a cluster node that fits a trial.
+        keep_weights: Store each trained network, so that `network` need not train it again.
+            Overrides the config's key of this name.
+        time_limit: Seconds after which a run is ended and fails. Overrides the config's key.
+        callbacks: `ray.tune.Callback` objects. With any, each run is a Tune trial of its own that
+            reports `epoch`, `train_loss` and `val_score`, and the experiment is kept in out/tune.
+        tensorboard: The same, with Tune's TensorBoard logger added.
+        executor: "tune" trains on Ray Tune, and "process" in this process, a run at a time. "auto"
+            takes "process" for a few seconds' work on built-in tasks or tables. Results are equal.
+        report: Write the tables, figures and report too.
+        on_progress: Is called often with a `Progress`.
+
+    Returns:
+        `Results`, whose DataFrames have the columns that docs/columns.md explains.
+
+    Raises:
+        InputError: The config, an argument or the folder is wrong. Nothing was changed.
+        RunsFailedError: Some runs failed. Its `results` has them all, and each one's `error`.
+        StudyError: The study could not go on. Calling again resumes it.
+
+    Example:
+        >>> grid = {"tasks": "smooth_regression", "hidden_layers": [1, 2], "budgets": 300}
+        >>> results = depthsep.run({"grid": grid}, out="results/small", report=False)
+        >>> means = results.runs.groupby("hidden_layers")["test_score"].mean()
+    """
+    request = _request(config, keep_weights=keep_weights, time_limit=time_limit)
+    options = Options(
+        workers=workers,
+        address=None if executor == "process" and address is None else cluster_address(address),
+        wait=wait,
+        executor=executor,
+        callbacks=callbacks or (),
+        tensorboard=tensorboard,
+        time_limit=request.config.time_limit,
+        on_progress=on_progress,
+    )
+    plan = make_plan(request.config, request.base, device)
+    return carry_out(plan, request.folder(out), options, report=report, config_file=request.file)
+
+
+def dry_run(
+    config: PathLike, out: PathLike | None, device: str, options: Options, **overrides: Any
+) -> list[str]:
+    """What `run` would do, in lines of text. Nothing is written."""
+    request = _request(config, **overrides)
+    plan, folder = make_plan(request.config, request.base, device), request.folder(out)
+    check_writable(folder, plan.files, writes_model=False)
+    return list(describe(plan, Store(folder), options))

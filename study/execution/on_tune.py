@@ -1,0 +1,139 @@
+"""Running an agenda as a Ray Tune experiment."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ray import tune
+from ray.air.execution._internal.tracked_actor import TrackedActor
+from ray.tune.logger import CSVLoggerCallback, JsonLoggerCallback, TBXLoggerCallback
+
+from analysis.errors import InputError, StudyError
+from study.execution.agenda import Agenda
+from study.execution.capacity import Capacity
+from study.execution.executors import Tick
+from study.execution.flights import Flights
+from study.execution.launch import Session, environment, ray_session
+from study.execution.options import Options
+from study.execution.tune_parts import AgendaSearcher, NewestFirst, ResultCollector
+from study.planning.plan import Plan
+from trainables.tasks.sources import Sources
+from trainables.trial import BatchTrial, RunTrial
+
+TUNE_SETTINGS = {
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # the store is the only state
+    "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # the searcher sets the real limit
+}
+_LOGS_KEPT_FRESH = {"TUNE_GLOBAL_CHECKPOINT_S": "auto"}  # a checkpoint also copies out the logs
+
+
+def _trial_name(trial: Any) -> str:
+    return str(trial.config.get("name", trial.trial_id))
+
+
+def _trial_folder(trial: Any) -> str:
+    name = re.sub(r"[^\w=.-]+", "_", trial.config.get("name", ""), flags=re.ASCII)
+    return f"{name[:120]}_{trial.trial_id}".lstrip("_.")
+
+
+def _with_loggers(options: Options) -> list[tune.Callback]:
+    """The user's callbacks, and the loggers that a ResultGrid and TensorBoard read."""
+    if not options.logs_each_run:
+        return []
+    wanted: list[Any] = [JsonLoggerCallback, CSVLoggerCallback]
+    if options.tensorboard:
+        wanted.append(TBXLoggerCallback)
+    lacking = [kind for kind in wanted if not any(isinstance(c, kind) for c in options.callbacks)]
+    return [*options.callbacks, *[kind() for kind in lacking]]
+
+
+@dataclass
+class OnTune:
+    options: Options
+    session: Session
+    capacity: Capacity
+    logs: Path | None
+    """Where to keep the experiment, if each run is logged."""
+
+    @property
+    def workers(self) -> int:
+        return self.capacity.slots()
+
+    def _tuner(
+        self, agenda: Agenda, sources: Sources, flights: Flights, tick: Tick, scheduler: NewestFirst
+    ) -> tune.Tuner:
+        def on_step() -> None:
+            flights.enforce_time_limit()
+            tick(flights.overdue())
+
+        batched = self.logs is None
+        trainable = tune.with_parameters(BatchTrial if batched else RunTrial, sources=sources)
+        experiment = self.logs or self.session.scratch / "tune" / "study"
+        return tune.Tuner(
+            tune.with_resources(trainable, tune.PlacementGroupFactory([self.capacity.needs])),
+            tune_config=tune.TuneConfig(
+                search_alg=AgendaSearcher(agenda, flights, self.capacity, batched),
+                scheduler=scheduler,
+                num_samples=-1,
+                reuse_actors=True,
+                trial_name_creator=_trial_name,
+                trial_dirname_creator=_trial_folder,
+            ),
+            run_config=tune.RunConfig(
+                name=experiment.name,
+                storage_path=str(experiment.parent),
+                verbose=0,
+                callbacks=[
+                    ResultCollector(flights, on_step, batched),
+                    *_with_loggers(self.options),
+                ],
+                failure_config=tune.FailureConfig(max_failures=0),  # the agenda retries
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+            ),
+        )
+
+    def _fit(self, agenda: Agenda, sources: Sources, flights: Flights, tick: Tick) -> None:
+        scheduler = NewestFirst()
+        try:
+            self._tuner(agenda, sources, flights, tick, scheduler).fit()
+        except KeyboardInterrupt:
+            if not self.session.is_private:
+                scheduler.release_workers()
+            raise
+        except KeyError as error:
+            # Tune loses track of a worker that dies just as it is let go. Start it afresh.
+            if not isinstance(error.args[0], TrackedActor):
+                raise
+            flights.requeue_all()
+        else:
+            if not agenda.finished:
+                raise StudyError("Ray Tune stopped before every run was done.")
+
+    def work_off(self, agenda: Agenda, sources: Sources, tick: Tick) -> None:
+        flights = Flights(agenda, self.options.time_limit)
+        with environment(TUNE_SETTINGS | (_LOGS_KEPT_FRESH if self.logs else {})):
+            while not agenda.finished:
+                self._fit(agenda, sources, flights, tick)
+
+
+@contextmanager
+def ready_to_tune(
+    plan: Plan, options: Options, workers: int, logs: Path | None
+) -> Iterator[OnTune]:
+    """Connect to Ray, and make sure that it can hold a trial. `workers` is for a private Ray."""
+    for callback in options.callbacks:
+        if not isinstance(callback, tune.Callback):
+            raise InputError(f"callbacks: {callback!r} is not a ray.tune.Callback object.")
+    with ray_session(options.address, workers) as session:
+        limit = workers if session.is_private else options.workers
+        capacity = Capacity(plan.compute.device, limit, options.wait)
+        capacity.wait_for_room()
+        if not session.is_private:
+            plan.check_memory(capacity.largest_memory(), "the cluster's largest node")
+        yield OnTune(options, session, capacity, logs)

@@ -1,0 +1,166 @@
+"""The start-up check of a user's task. Its code runs here, in a process of its own.
+
+So a task that crashes or hangs cannot take the study, or a notebook, with it.
+"""
+
+import faulthandler
+import inspect
+import os
+import pickle
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from analysis.errors import InputError
+from trainables.data import Dataset, Split
+from trainables.quantities import as_number
+from trainables.sections import check_keys
+from trainables.tasks.custom import TaskCode, load_function
+from trainables.tasks.sampling import ContractError, TaskFunction, draw
+from trainables.tasks.sources import digest
+
+DEFAULT_SECONDS = 60.0
+_PROBE_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    code: TaskCode
+    given: dict[str, Any]
+    dims: list[int | None]
+    """None stands for a grid, where `d` is a parameter like any other."""
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Probe:
+    digest: str
+    inputs: int = 1
+    outputs: int = 1
+
+
+@dataclass(frozen=True)
+class Checked:
+    parameters: dict[str, Any]
+    changed: dict[str, Any]
+    """The parameters that differ from their defaults."""
+    probes: list[Probe]
+    """One for each of the request's `dims`."""
+
+
+def _declared(function: TaskFunction) -> dict[str, inspect.Parameter]:
+    own = list(inspect.signature(function).parameters.values())[2:]
+    return {p.name: p for p in own if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+
+
+def _value(value: Any, parameter: inspect.Parameter | None) -> Any:
+    """20K is a number, unless the function asks for text."""
+    default = parameter.default if parameter else None
+    annotation = parameter.annotation if parameter else None
+    types = set(re.findall(r"\w+", inspect.formatannotation(annotation)))
+    takes_numbers = isinstance(default, int | float) or bool(types & {"int", "float"})
+    takes_text = isinstance(default, str) or "str" in types
+    is_code = isinstance(value, str) and re.fullmatch(r"0\d+", value)
+    return value if (takes_text or is_code) and not takes_numbers else as_number(value)
+
+
+def _parameters(function: TaskFunction, given: dict[str, Any], swept: bool) -> dict[str, Any]:
+    """The given parameters, checked against the function's signature."""
+    declared, signature = _declared(function), inspect.signature(function)
+    takes_any = any(p.kind == p.VAR_KEYWORD for p in signature.parameters.values())
+    if swept and declared.pop("d", None) is None and not takes_any:
+        raise ValueError("a separation task needs a parameter d, and this one has none")
+    if not takes_any:
+        check_keys(given, declared, "parameter")
+    for key, parameter in declared.items():
+        if parameter.default is parameter.empty and key not in given:
+            raise ValueError(f"the parameter {key!r} has no default. Give it a value")
+    return {key: _value(value, declared.get(key)) for key, value in given.items()}
+
+
+def _probe(function: TaskFunction, code: TaskCode, parameters: dict[str, Any]) -> Probe:
+    try:
+        samples: list[Split] = [draw(function, _PROBE_ROWS, 0, parameters) for _ in range(2)]
+    except ContractError:
+        raise
+    except (Exception, SystemExit):  # its runs will fail too, and say why
+        return Probe(digest(code.text))
+    # With a sample in it, the digest also changes with what the code imports or reads.
+    first, second = (digest(code.text, sample) for sample in samples)
+    if first != second:
+        raise ValueError("one seed gave two samples. Draw all random numbers from `generator`")
+    data = Dataset(samples[0], samples[0], samples[0])
+    return Probe(first, data.inputs, data.outputs)
+
+
+def _check(request: Request) -> Checked:
+    try:
+        function = load_function(request.code, request.name)
+        arguments = len(inspect.signature(function).parameters)
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"it did not load: {type(error).__name__}: {error}") from None
+    if arguments < 2:
+        raise ValueError("it must be a function of (rows, generator, ...)")
+    parameters = _parameters(function, request.given, swept=request.dims != [None])
+    defaults = {key: parameter.default for key, parameter in _declared(function).items()}
+    changed = {k: v for k, v in parameters.items() if k not in defaults or v != defaults[k]}
+    each_d = [parameters if d is None else {**parameters, "d": d} for d in request.dims]
+    return Checked(parameters, changed, [_probe(function, request.code, p) for p in each_d])
+
+
+def answer(exchange: str) -> None:
+    """In the child: replace the request in this file by the result, or by what is wrong."""
+    request: Request = pickle.loads(Path(exchange).read_bytes())
+    faulthandler.enable()
+    faulthandler.dump_traceback_later(request.seconds, exit=True)  # needs no GIL, unlike a timer
+    try:
+        outcome: Checked | str = _check(request)
+    except ValueError as error:
+        outcome = str(error)
+    Path(exchange).write_bytes(pickle.dumps(outcome))
+    os._exit(0)  # the task may have left threads running
+
+
+def _how_it_ended(request: Request, status: int, messages: str) -> str:
+    line = re.search(rf'File ".*{re.escape(Path(request.code.path).name)}", (line \d+)', messages)
+    where = f", at {line[1]}" if line else ""
+    if re.search(r"^Timeout \(\d", messages, re.MULTILINE):
+        return (
+            f"it was still drawing a sample of {_PROBE_ROWS} rows after {request.seconds:g} s"
+            f"{where}. If it is only slow, set a longer time_limit"
+        )
+    how = f"signal {-status}" if status < 0 else f"exit status {status}"
+    said = f". It said: {messages.strip()[-500:]}" if messages.strip() and not line else ""
+    return f"it crashed with {how} while drawing a sample of {_PROBE_ROWS} rows{where}{said}"
+
+
+def import_path() -> str:
+    """A PYTHONPATH on which another process finds this copy of the project."""
+    root = str(Path(__file__).resolve().parents[2])
+    return os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")]))
+
+
+def check_in_child(request: Request) -> Checked:
+    script = f"import sys; from {__name__} import answer; answer(sys.argv[1])"
+    with tempfile.TemporaryDirectory() as scratch:
+        exchange, messages = Path(scratch, "exchange"), Path(scratch, "messages")
+        exchange.write_bytes(pickle.dumps(request))
+        with messages.open("wb") as stderr:
+            child = subprocess.run(
+                [sys.executable, "-P", "-c", script, exchange],
+                env=os.environ | {"PYTHONPATH": import_path()},
+                stdin=subprocess.DEVNULL,
+                stderr=stderr,
+                check=False,
+            )
+        outcome = pickle.loads(exchange.read_bytes())
+        if isinstance(outcome, Request):
+            outcome = _how_it_ended(request, child.returncode, messages.read_text(errors="replace"))
+    if isinstance(outcome, Checked):
+        return outcome
+    raise InputError(f"{outcome.rstrip('.')}.")

@@ -1,0 +1,83 @@
+"""What a regularization path asks of a solver."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+from torch import nn
+
+from trainables.data import Split
+from trainables.frozen import Named
+from trainables.sections import Section
+from trainables.settings import Compute, TaskRef
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Everything about a path but its seed and λs."""
+
+    task: TaskRef
+    d: int
+    inputs: int
+    samples: int
+    hidden_layers: int
+    start: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise the mean squared error on `train` + λ‖φ‖²/L."""
+
+    train: Split
+    lam: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class Solution:
+    network: nn.Module
+    facts: dict[str, Any] = field(default_factory=dict)
+    """Fields of `PathResult` that only the solver knows."""
+
+
+OnEpoch = Callable[[int, nn.Module], None]
+"""Is shown the epoch and the network now and then, for callers who follow a single run."""
+
+
+class Solver(Named):
+    """A way to solve a `Problem`. Its fields are the settings of one run, fully decided."""
+
+    config_key: ClassVar[str]
+    options: ClassVar[type[Section]]
+    """What a config's separation block may say under `config_key`."""
+    only_hidden_layers: ClassVar[int | None] = None
+    """The one depth that it solves, if so. Descent then takes the others."""
+    uses_engine: ClassVar[bool] = False
+    """Whether it trains through an engine, and so can use a GPU."""
+
+    @classmethod
+    @abstractmethod
+    def configure(cls, options: Any, setting: Setting, max_width: int | None) -> Self:
+        """Fill in the defaults. Raise a ValueError, with the remedy, for what cannot be done."""
+
+    @abstractmethod
+    def solve(
+        self,
+        setting: Setting,
+        problems: Sequence[Problem],
+        compute: Compute,
+        on_epoch: OnEpoch | None = None,
+    ) -> list[Solution]: ...
+
+    @abstractmethod
+    def seconds(self, setting: Setting, compute: Compute) -> float:
+        """A rough guess, for scheduling and for the time left."""
+
+    @abstractmethod
+    def memory(self, setting: Setting) -> float:
+        """Bytes, besides the data."""
+
+    def stacks_from(self, start: str) -> bool:
+        """Whether the stacked engine can take several of its problems at once."""
+        return False

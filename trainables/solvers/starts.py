@@ -1,0 +1,159 @@
+"""The networks that descent may start from, and their list."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from torch import nn
+
+from trainables.frozen import Named, choose
+from trainables.models.cost import balance
+from trainables.models.networks import random_network
+from trainables.quantities import rounded
+from trainables.solvers.base import Problem, Setting
+from trainables.solvers.spectral import spectral_start
+from trainables.tasks.built_in import Sawtooth, cycle_count
+from trainables.theory.constructions import approximant
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    lr: float
+
+
+class Start(Named):
+    only_hidden_layers: ClassVar[int | None] = None
+    """The one depth that it starts, if so. The random start then takes the others."""
+    fixed_shape: ClassVar[bool] = True
+    """Whether its widths are known before it has seen the sample."""
+
+    @abstractmethod
+    def width(self, setting: Setting) -> int:
+        """The default width of the first hidden layer."""
+
+    @abstractmethod
+    def schedule(self, setting: Setting, width: int) -> Schedule:
+        """The default steps and rate at this width."""
+
+    @abstractmethod
+    def build(
+        self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
+    ) -> nn.Sequential: ...
+
+    def check(self, setting: Setting, width: int, max_width: int | None) -> None:
+        """Raise a ValueError, with the remedy, if it cannot be built."""
+
+    def seconds(self, setting: Setting) -> float:
+        return 0
+
+    def memory(self, setting: Setting) -> float:
+        return 0
+
+
+class Random(Start):
+    """Torch's default. Depth 2 grows with the samples, so that it can fit them."""
+
+    name = "random"
+
+    def width(self, setting: Setting) -> int:
+        if setting.hidden_layers > 1:
+            return 128
+        return min(max(512, setting.samples // 2), 8192)
+
+    def schedule(self, setting: Setting, width: int) -> Schedule:
+        if setting.hidden_layers > 1:
+            return Schedule(4000 + setting.samples // 4, 1e-2)
+        return Schedule(4000 + setting.samples, rounded(1e-2 * min(1, math.sqrt(1024 / width))))
+
+    def build(
+        self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
+    ) -> nn.Sequential:
+        return random_network([setting.inputs, *widths, 1], problem.seed)
+
+
+class _FromSquares(Start):
+    """A depth-3 network whose first layer makes squares out of linear pieces."""
+
+    only_hidden_layers = 2
+
+    @abstractmethod
+    def units_a_piece(self, setting: Setting) -> int: ...
+
+    def width(self, setting: Setting) -> int:
+        return 2 * setting.inputs * max(32, 4 * setting.inputs)
+
+    def schedule(self, setting: Setting, width: int) -> Schedule:
+        return Schedule(1500, 1e-4)  # it is accurate already, and a large step would ruin it
+
+    def check(self, setting: Setting, width: int, max_width: int | None) -> None:
+        if width < self.units_a_piece(setting):
+            raise ValueError(
+                f"{self.name} needs a width of {self.units_a_piece(setting)} or more at "
+                f"d = {setting.d}. Raise max_width or training.width"
+            )
+
+
+class Spectral(_FromSquares):
+    """Fitted to the training rows, on the assumption that y depends on one quadratic form."""
+
+    name = "spectral"
+    fixed_shape = False
+
+    def units_a_piece(self, setting: Setting) -> int:
+        return 2 * setting.inputs
+
+    def check(self, setting: Setting, width: int, max_width: int | None) -> None:
+        super().check(setting, width, max_width)
+        if max_width is not None and max_width < 4:
+            raise ValueError("spectral needs 4 units or more in its second layer. Raise max_width")
+
+    def build(
+        self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
+    ) -> nn.Sequential:
+        pieces = widths[0] // self.units_a_piece(setting)
+        return balance(spectral_start(problem.train, pieces, max_width)).float()
+
+    def seconds(self, setting: Setting) -> float:
+        return 1.5e-6 * setting.samples * setting.inputs**2
+
+    def memory(self, setting: Setting) -> float:
+        return 16 * setting.samples * setting.inputs**2 + 8 * setting.inputs**4
+
+
+class Construction(_FromSquares):
+    """The norm paper's own network. It knows the target, so it is a witness and not a learner."""
+
+    name = "construction"
+
+    def units_a_piece(self, setting: Setting) -> int:
+        return setting.inputs
+
+    def _cycles(self, setting: Setting) -> int:
+        return cycle_count(setting.task.parameters["cycles"], setting.d)
+
+    def check(self, setting: Setting, width: int, max_width: int | None) -> None:
+        if setting.task.name != Sawtooth.name:
+            raise ValueError("it has no known construction. Use that start on sawtooth alone")
+        super().check(setting, width, max_width)
+        second_layer = 2 * self._cycles(setting) + 2
+        if max_width is not None and max_width < second_layer:
+            raise ValueError(
+                f"construction needs {second_layer} units in its second layer at d = {setting.d}. "
+                "Raise max_width"
+            )
+
+    def build(
+        self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
+    ) -> nn.Sequential:
+        pieces = widths[0] // self.units_a_piece(setting)
+        return balance(approximant(setting.d, self._cycles(setting), pieces, centred=True)).float()
+
+
+STARTS: list[type[Start]] = [Random, Spectral, Construction]
+
+
+def start_named(name: object) -> Start:
+    return choose(name, STARTS, "start")()

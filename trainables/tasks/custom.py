@@ -1,0 +1,46 @@
+"""A user's own task: the text of a Python file, which travels to wherever a run is."""
+
+import sys
+import types
+from contextlib import AbstractContextManager, chdir, nullcontext
+from dataclasses import dataclass
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any
+
+from trainables.tasks.sampling import TaskFunction
+
+
+@dataclass(frozen=True)
+class TaskCode:
+    text: str
+    path: str
+    """Where the file was, in full, so that the code can open files beside itself."""
+
+
+def _in_its_folder(code: TaskCode) -> AbstractContextManager[object]:
+    folder = Path(code.path).parent
+    return chdir(folder) if folder.is_dir() else nullcontext()  # another machine may lack it
+
+
+def load_function(code: TaskCode, name: str) -> TaskFunction:
+    """Run the file, and return the function that `FILE.py:FUNCTION` names."""
+    module = types.ModuleType(f"depthsep_task_{abs(hash(code))}")
+    module.__file__ = code.path
+    sys.modules[module.__name__] = module  # dataclasses and type hints look themselves up there
+    with _in_its_folder(code):
+        exec(compile(code.text, code.path, "exec"), vars(module))
+    function = getattr(module, name.rpartition(":")[2])
+
+    @wraps(function)
+    def call_in_its_folder(*args: Any, **parameters: Any) -> Any:
+        with _in_its_folder(code):
+            return function(*args, **parameters)
+
+    return call_in_its_folder
+
+
+@cache
+def load_once(code: TaskCode, name: str, digest: str) -> TaskFunction:
+    """`digest` changes with what the file reads while it loads, and then it loads again."""
+    return load_function(code, name)

@@ -1,0 +1,60 @@
+"""What a spec refers to by digest: a custom task's code, or a table's encoded rows."""
+
+import hashlib
+from collections.abc import Mapping
+
+import numpy as np
+import safetensors.numpy
+
+from trainables.data import Dataset, Split
+from trainables.frozen import choose
+from trainables.settings import TaskRef
+from trainables.tasks.built_in import TASKS
+from trainables.tasks.custom import TaskCode, load_once
+from trainables.tasks.sampling import TaskFunction
+
+Source = TaskCode | Dataset
+Sources = Mapping[str, Source]
+
+_PARTS = ("train", "val", "test")
+
+
+def digest(text: str, *splits: Split) -> str:
+    hasher = hashlib.sha256(text.encode())
+    for split in splits:
+        hasher.update(str(split.x.shape).encode())
+        hasher.update(np.ascontiguousarray(split.x).data)
+        hasher.update(np.ascontiguousarray(split.y).data)
+    return hasher.hexdigest()[:24]
+
+
+def origin(task: TaskRef, sources: Sources) -> TaskFunction | Dataset:
+    """The function that draws a task's rows, or the rows themselves."""
+    if task.digest is None:
+        return choose(task.name, TASKS, "task").sample
+    source = sources[task.digest]
+    return load_once(source, task.name, task.digest) if isinstance(source, TaskCode) else source
+
+
+def pack(source: Source) -> bytes:
+    """A source as a safetensors file."""
+    if isinstance(source, TaskCode):
+        arrays = {
+            name: np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
+            for name, text in vars(source).items()
+        }
+    else:
+        arrays = {
+            f"{part}.{name}": np.ascontiguousarray(values)
+            for part in _PARTS
+            for name, values in vars(getattr(source, part)).items()
+        }
+    return safetensors.numpy.save(arrays)
+
+
+def unpack(packed: bytes) -> Source:
+    arrays = safetensors.numpy.load(packed)
+    if "text" in arrays:
+        texts = {name: raw.tobytes().decode(errors="surrogatepass") for name, raw in arrays.items()}
+        return TaskCode(**texts)
+    return Dataset(*[Split(arrays[f"{part}.x"], arrays[f"{part}.y"]) for part in _PARTS])
