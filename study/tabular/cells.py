@@ -1,52 +1,44 @@
-"""From a file to a grid of text cells. Nothing here knows what the cells mean."""
+"""The grid of cells that every format is read into, and its limits."""
 
-import csv
-import io
-import zipfile
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import islice, zip_longest
-from pathlib import Path
+from typing import Any
 
-import charset_normalizer
-import clevercsv
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from analysis.errors import InputError
-from study.tabular.options import ReadOptions
-from trainables.sections import suggestion
 
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 10_000
-
-_NO_SEPARATOR = "\x1f"
-_FORMS = {
-    "\t": "tab-separated",
-    " ": "space-separated",
-    ",": "comma-separated",
-    ";": "semicolon-separated",
-    _NO_SEPARATOR: "one-column",
-}
-# Legacy code pages cannot be told apart reliably, so any other must be named.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_RUN_OF_NUMBERS = r"(?:[-+.\d?][-+.\deE]* {2,})+[-+.\deE? ]+"
 _CHUNK_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Cells:
-    text: pd.DataFrame
-    """Stripped cells, indexed by line number. A short row is filled out with missing values."""
+    grid: pd.DataFrame
+    """Indexed by line number. Text is stripped, and a short row ends in missing values."""
     form: str
     names: list[str] | None = None
-    """The column names, if the format keeps them apart from the rows."""
+    """The column names of a typed format, whose grid may hold numbers and categories too."""
     separator: str | None = None
+    sheet: str | None = None
+    unusable: list[int] = field(default_factory=list)
+    """The positions of columns of bytes, lists and the like, which are left blank."""
 
 
-def _check_size(rows: int, columns: int) -> None:
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"The table is over the limit of {MAX_BYTES / 1e9:g} GB, which counts its size when "
+            "unpacked. Use a sample of it."
+        )
+
+
+def check_size(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise InputError(
             f"The table has {rows:,} rows or more by {columns:,} columns, and the limits are "
@@ -54,130 +46,62 @@ def _check_size(rows: int, columns: int) -> None:
         )
 
 
-def _frame(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
+def text_grid(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
+    """From numbered rows of any lengths."""
     chunks, count = [], 0
     while chunk := list(islice(rows, _CHUNK_ROWS)):
         lines, cells = zip(*chunk, strict=True)
         count += len(lines)
-        _check_size(count, max(map(len, cells)))
+        check_size(count, max(map(len, cells)))
         columns = {i: pd.array(column, dtype="str") for i, column in enumerate(zip_longest(*cells))}
         chunks.append(pd.DataFrame(columns, index=lines))
     return pd.concat(chunks).apply(lambda column: column.str.strip()) if chunks else pd.DataFrame()
 
 
-def _decode(raw: bytes, encoding: str | None) -> tuple[str, str]:
-    if encoding:
+def _arrow_text(column: Any) -> pd.Series:
+    text: pd.Series = column.cast(pa.large_string()).to_pandas()
+    return text.astype("str").fillna("").str.strip()
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Any column of a grid as text, with "" for a gap."""
+    if not pd.api.types.is_numeric_dtype(cells):
+        return cells.astype("str")
+    return _arrow_text(pa.array(cells)).set_axis(cells.index).rename(cells.name)
+
+
+def _typed_column(column: Any) -> pd.Series:
+    if pa.types.is_integer(column.type) or pa.types.is_float64(column.type):
+        return pd.Series(pd.arrays.ArrowExtensionArray(column))
+    text = _arrow_text(column)
+    if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
+        # By way of text, so that a float32 0.1 is the 0.1 of a CSV file.
+        return text.replace("", np.nan).astype("float64[pyarrow]")
+    return text.astype("category") if pa.types.is_dictionary(column.type) else text
+
+
+def typed_cells(table: Any, form: str) -> Cells:
+    """From an Arrow table. Dates and truth values become ISO text and `true` or `false`."""
+    check_size(table.num_rows, table.num_columns)
+    columns, unusable = {}, []
+    for position, column in enumerate(table.columns):
         try:
-            return raw.decode(encoding), encoding
-        except (UnicodeError, LookupError) as error:
-            raise InputError(f"The file is not {encoding} ({error}). Change --encoding.") from None
-    match = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet or xlsx. "
-            "It may hold NUL bytes. Name its encoding with --encoding, or save it as CSV."
-        )
-    return text, match.encoding.replace("_", "-")
+            columns[position] = _typed_column(column)
+        except pa.ArrowException:
+            columns[position] = pd.Series([""] * table.num_rows, dtype="str")
+            unusable.append(position)
+    grid = pd.DataFrame(columns)
+    return Cells(grid.set_axis(grid.index + 1), form, table.column_names, unusable=unusable)
 
 
-def _split(lines: Iterable[str], separator: str, quote: str) -> Iterator[tuple[int, list[str]]]:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    else:  # a space after a closing quote is an error to a strict reader
-        lines = (line.replace(f"{quote} {separator}", quote + separator) for line in lines)
-    reader = csv.reader(
-        lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
-    )
-    begins = 1
+def _arrow_column(column: pd.Series) -> Any:
     try:
-        for row in reader:
-            if row:
-                yield begins, row
-            begins = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"Line {begins} has an unbalanced quote ({error}). Fix that cell."
-        ) from None
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # such as numbers and text in one column
+        return pa.array(column.map(str, na_action="ignore"), pa.string(), from_pandas=True)
 
 
-def _dialect(lines: list[str], given: str | None, lone_name: str | None) -> tuple[str, str]:
-    """The separator and the quote."""
-    if lone_name and "".join(lines[:1]).strip().strip('"').casefold() == lone_name.casefold():
-        return _NO_SEPARATOR, '"'
-    sample, choices = "".join(lines[:100])[:50_000], [given or ",", ";", "\t", "|", " "]
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=choices)
-    return given or (dialect and dialect.delimiter) or ",", (dialect and dialect.quotechar) or '"'
-
-
-def _delimited(path: Path, options: ReadOptions, lone_name: str | None) -> Cells:
-    text, encoding = _decode(path.read_bytes(), options.encoding)
-    lines = list(io.StringIO(text.removeprefix("\ufeff"), newline=None))
-    del text
-    separator, quote = _dialect(lines, options.sep, lone_name)
-    if lines and separator != " ":  # refuse before the slow part
-        _check_size(len(lines), lines[len(lines) // 2].count(separator))
-    frame = _frame(_split(lines, separator, quote))
-    sniffed_tabs = separator == "\t" and not options.sep
-    if sniffed_tabs and frame[0].tail(100).str.fullmatch(_RUN_OF_NUMBERS).mean() > 0.5:
-        separator = " "  # aligned columns, with a stray tab among the spaces
-        frame = _frame(_split(lines, separator, quote))
-    form = _FORMS.get(separator, f"{separator}-separated")
-    return Cells(frame, f"{form} {encoding} text", None, separator)
-
-
-def _parquet(path: Path) -> Cells:
-    metadata = pq.read_metadata(path)
-    _check_size(metadata.num_rows, metadata.num_columns)
-    flat = [field.name for field in pq.read_schema(path) if not pa.types.is_nested(field.type)]
-    table = pq.read_table(path, columns=flat)
-    columns = {
-        i: column.cast(pa.large_string()).to_pandas() for i, column in enumerate(table.columns)
-    }
-    text = pd.DataFrame(columns).fillna("").apply(lambda column: column.str.strip())
-    nested = [name for name in pq.read_schema(path).names if name not in flat]
-    form = "Parquet" + f" without its nested columns ({', '.join(nested)})" * bool(nested)
-    return Cells(text.set_axis(text.index + 1), form, table.column_names)
-
-
-def _workbook(path: Path, sheet: str | None) -> Cells:
-    import openpyxl
-
-    with path.open("rb") as file:
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        filled = [
-            s.title
-            for s in book.worksheets
-            if any(any(row) for row in s.iter_rows(max_row=50, values_only=True))
-        ]
-        if sheet is None and len(filled) > 1:
-            raise InputError(
-                f"The workbook has several sheets ({', '.join(filled)}). Choose one with --sheet."
-            )
-        sheet = sheet or (filled or book.sheetnames)[0]
-        if sheet not in book.sheetnames:
-            raise InputError(f"There is no sheet {sheet!r}. {suggestion(sheet, book.sheetnames)}")
-        book[sheet].reset_dimensions()  # some writers state them wrongly
-        values = book[sheet].iter_rows(values_only=True)
-        rows = (["" if cell is None else str(cell) for cell in row] or [""] for row in values)
-        return Cells(_frame(enumerate(rows, 1)).fillna(""), f"sheet {sheet!r} of a workbook")
-
-
-def read_cells(path: Path, options: ReadOptions, lone_name: str | None = None) -> Cells:
-    """A file whose first line is `lone_name` has one column, and so no separator to find."""
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    if (size := path.stat().st_size) > MAX_BYTES:
-        raise InputError(
-            f"{path} has {size / 1e9:.1f} GB, and the limit is {MAX_BYTES / 1e9:g} GB. Use a "
-            "sample of it."
-        )
-    if size == 0:
-        raise InputError(f"{path} is empty.")
-    try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            return _parquet(path)
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
-            return _workbook(path, options.sheet)
-        return _delimited(path, options, lone_name)
-    except (pa.ArrowException, zipfile.BadZipFile, KeyError, OSError) as error:
-        raise InputError(f"{path} cannot be read as a {path.suffix} table: {error}") from None
+def frame_cells(frame: pd.DataFrame, form: str = "a DataFrame") -> Cells:
+    """The index is no part of the table."""
+    columns = [_arrow_column(column) for _, column in frame.items()]
+    return typed_cells(pa.table(columns, names=[str(name) for name in frame.columns]), form)

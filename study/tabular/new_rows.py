@@ -1,92 +1,162 @@
-"""Reading the rows to predict.
+"""Reading rows for a model that exists. Its columns are known, so their kinds are not guessed."""
 
-The columns are known here, so nothing is guessed, and every row that has all its fields is kept,
-however empty: the predictions must line up with the file.
-"""
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from pathlib import Path
-
+import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.words import series
-from study.tabular.cells import Cells, read_cells
-from study.tabular.encoder import Encoder
-from study.tabular.options import ReadOptions
-from study.tabular.reading import Table, check_fields, match_column, named
-from study.tabular.values import Notation, decimal_mark
+from analysis.words import counted, series
+from study.tabular import dates
+from study.tabular.encoder import Encoder, Numeric, as_seconds
+from study.tabular.names import listed, match_columns
+from study.tabular.options import DateOrder, ReadOptions
+from study.tabular.reading import Source, Table, read_table
+from study.tabular.values import Notation, check_finite, decimal_mark, place
+from trainables.data import Array
 
-_TOP_ROWS = 20
-
-
-def _header_position(rows: pd.DataFrame, inputs: list[str], encoder: Encoder) -> int | None:
-    top = [[cell for cell in row.dropna() if cell] for _, row in rows.head(_TOP_ROWS).iterrows()]
-    if not encoder.has_header:  # its names are numbers, which a row of data may hold too
-        names = set(top[0])
-        complete = len(names) == len(top[0]) and set(inputs) <= names <= set(encoder.columns)
-        return 0 if complete else None
-    found = [sum(match_column(name, row) is not None for name in inputs) for row in top]
-    return found.index(max(found))
+_FORMAT_1_DEVIATIONS = 6  # those models do not know their range
 
 
-def _whole_rows(rows: pd.DataFrame, width: int, cells: Cells) -> pd.DataFrame:
-    """Without blank lines, a one-line note at the end, or the empty end of a sheet."""
-    used, short = (rows.fillna("") != "").any(axis=1), rows.iloc[:, width - 1].isna()
-    if cells.separator is None:
-        rows = rows[used[::-1].cummax()[::-1]]
-    else:
-        note = (rows.index == rows.index.max()) & (rows.count(axis=1) == 1) & (width > 2)
-        rows = rows[~short | (used & ~note)]
-    check_fields(rows, width, cells.form)
-    return rows.iloc[:, :width]
+@dataclass(frozen=True)
+class NewRows:
+    frame: pd.DataFrame
+    """Typed, under the names that `fit` saw."""
+    description: str
+    warnings: list[str]
 
 
-def _by_position(rows: pd.DataFrame, encoder: Encoder, cells: Cells) -> pd.DataFrame:
-    layouts = (encoder.columns, [name for name in encoder.columns if name != encoder.target])
-    fields = int(rows.count(axis=1).head(_TOP_ROWS).max()) if len(rows) else 0
-    padded = not (rows.iloc[:, len(encoder.columns) :].fillna("") != "").to_numpy().any()
-    for names in layouts:
-        if fields == len(names) or (fields > len(encoder.columns) and padded):
-            return _whole_rows(rows, len(names), cells).set_axis(names, axis=1)
-    raise InputError(
-        f"Without a header the file needs the {len(encoder.columns)} columns that fit saw, in "
-        f"order (the target may be left out), but it has {fields}."
-    )
-
-
-def _body(
-    cells: Cells, options: ReadOptions, inputs: list[str], encoder: Encoder
-) -> tuple[pd.DataFrame, str]:
-    if cells.names is not None:
-        return named(cells.text, cells.names), "with named columns"
-    rows = cells.text
-    if not (rows.fillna("") != "").to_numpy().any():
-        raise InputError("The file has no rows.")
-    top = None if options.header is False else _header_position(rows, inputs, encoder)
-    if top is None:
-        return _by_position(rows.iloc[1 if options.header else 0 :], encoder, cells), "by position"
-    names = list(rows.iloc[top].dropna())
-    while len(names) > 1 and not names[-1]:
-        names.pop()
-    frame = named(_whole_rows(rows.iloc[top + 1 :], len(names), cells), names)
-    return frame, f"with a header on line {rows.index[top]}"
-
-
-def read_new_rows(path: Path, options: ReadOptions, encoder: Encoder) -> Table:
-    """The network's input columns, under the names that `fit` saw."""
-    inputs = [*encoder.numeric, *encoder.categorical]
-    cells = read_cells(path, options, lone_name=inputs[0] if len(inputs) == 1 else None)
-    frame, how = _body(cells, options, inputs, encoder)
-    found = {name: match_column(name, list(frame.columns)) for name in inputs}
-    if absent := [name for name, column in found.items() if column is None]:
+def _columns(table: Table, names: list[str], optional: list[str]) -> pd.DataFrame:
+    found = match_columns([*names, *optional], table.cells.columns)
+    absent = [name for name in names if name not in found]
+    if absent:
         raise InputError(
-            f"The file lacks the columns {series(absent)}. It was read as {cells.form}, {how}. "
+            f"The file lacks the columns {series(absent)}. It was read as {table.description}. "
             "If it has the columns in their first order but no header, use --no-header."
         )
-    if frame.empty:
-        raise InputError(f"{path} has a header but no rows.")
-    frame = pd.DataFrame({name: frame[column] for name, column in found.items()})
-    known = encoder.decimal if cells.separator == encoder.separator else None
-    decimal = options.decimal or decimal_mark(frame[[*encoder.numeric]], cells.separator, known)
-    notation = Notation(decimal, [*(options.missing or ()), *encoder.missing])
-    return Table(frame, True, cells.separator, notation, f"{cells.form}, {how}")
+    return pd.DataFrame({name: table.cells[column] for name, column in found.items()})
+
+
+def _notation(cells: pd.DataFrame, table: Table, options: ReadOptions, fitted: Encoder) -> Notation:
+    separator = table.source.separator
+    plain = fitted.decimal == "." and separator != ";"
+    commas = any(cells[name].str.contains(",").any() for name in cells.select_dtypes("str"))
+    settled = separator == fitted.separator or (plain and not commas)
+    decimal = options.decimal or decimal_mark(cells, separator, fitted.decimal if settled else None)
+    return Notation(decimal, [*(options.missing or ()), *fitted.missing])
+
+
+def _percent_factor(cells: pd.Series, values: pd.Series, how: Numeric) -> float:
+    """A spreadsheet stores as 0.132 what it shows, and saves in a CSV file, as 13.2%."""
+    if how.seen is None or values.isna().all():
+        return 1
+    signed = cells.dtype == "str" and cells.str.endswith("%").any()
+    largest = max(map(abs, how.seen))
+    if signed and how.unit is None and abs(how.fill) <= 1 and largest <= 10:
+        return 0.01
+    if not signed and how.unit == "%" and 0 < 100 * values.abs().max() <= 2 * largest:
+        return 100
+    return 1
+
+
+def _numbers(cells: pd.Series, notation: Notation, how: Numeric, notes: list[str]) -> pd.Series:
+    values, others = notation.numbers(cells, how.unit)
+    check_finite(values)
+    if len(others) and not how.codes:
+        number = f"a number in {how.unit}" if how.unit else "a number"
+        raise InputError(
+            f"{place(others)} is not {number}. Fix it, or mark it as a gap with --missing."
+        )
+    if len(others):
+        notes.append(f"{place(others)} is not a number, and counts as a gap.")
+    factor = _percent_factor(cells, values, how)
+    if factor != 1:
+        reading = "0.1 as 10%" if factor > 1 else "10% as 0.1"
+        notes.append(f"Column {cells.name!r}: read {reading}, to match the training rows.")
+        return (values * factor).round(12)
+    return values
+
+
+def _date_order(columns: list[pd.Series], fitted: DateOrder | None) -> DateOrder | None:
+    order, doubt = dates.date_order(columns)
+    if doubt is not None and fitted is None:
+        raise InputError(
+            f"{place(doubt)} may start with the day or the month. Say which with --dates dmy or "
+            "--dates mdy."
+        )
+    return order or fitted
+
+
+def _far_outside(values: Array, how: Numeric) -> Array:
+    if how.seen is None:
+        return np.asarray(np.abs(values - how.mean) > _FORMAT_1_DEVIATIONS * how.scale)
+    low, high = how.seen
+    return np.asarray((values < low - (high - low) / 2) | (values > high + (high - low) / 2))
+
+
+def _surprises(frame: pd.DataFrame, encoder: Encoder) -> Iterator[str]:
+    gaps, unseen, far, extreme = {}, {}, {}, {}
+    quantities = {name: (frame[name].to_numpy(), how) for name, how in encoder.numeric.items()}
+    for name, date in encoder.dates.items():
+        quantities[name] = as_seconds(frame[name]), date.seconds
+    for name, (values, how) in quantities.items():
+        gaps[name], extreme[name] = np.isnan(values), how.extreme(values)
+        far[name] = _far_outside(values, how) & ~extreme[name]
+    for name, known in encoder.known_categories.items():
+        gaps[name] = (frame[name] == "").to_numpy()
+        unseen[name] = (encoder.codes(frame[name], known) < 0) & ~gaps[name]
+    kinds = {
+        "Gaps, filled in as in training": gaps,
+        "Categories that the network has not seen, treated as unknown": unseen,
+        "Values far outside the training range, where it can only guess": far,
+        "Values so far outside the training range that they count as gaps": extreme,
+    }
+    for label, marks in kinds.items():
+        counts = [
+            f"{name} ({counted(int(rows.sum()), 'row')}, first on line {frame.index[rows][0]})"
+            for name, rows in marks.items()
+            if rows.any()
+        ]
+        if counts:
+            yield f"{label}: {listed(counts)}."
+
+
+def _target(cells: pd.Series, notation: Notation, encoder: Encoder, how: Numeric) -> pd.Series:
+    if encoder.classes is None:
+        return _numbers(cells, notation, how, [])
+    numbered = all(name.lstrip("-").isdigit() for name in encoder.classes)
+    labels = notation.labels(cells)
+    if numbered:  # among numbers, NA is a gap
+        values, others = notation.numbers(cells)
+        labels = labels.where(values.notna() | labels.index.isin(others.index), "")
+    return labels.mask(labels == "")
+
+
+def read_new_rows(
+    source: Source,
+    options: ReadOptions,
+    encoder: Encoder,
+    target: Numeric | None = None,
+    extra: list[str] | None = None,
+) -> NewRows:
+    """The encoder's columns. For test rows also the target, and the `extra` ones as labels."""
+    names = [*encoder.features, encoder.target] if target else encoder.features
+    table = read_table(source, options, names, encoder)
+    cells = _columns(table, names, [name for name in extra or [] if name not in names])
+    numeric = [*encoder.numeric, encoder.target] if target else [*encoder.numeric]
+    notation = _notation(cells[numeric], table, options, encoder)
+    dated = [cells[name] for name in encoder.dates]
+    order = options.dates or _date_order(dated, encoder.date_order)
+    columns, notes = {}, list[str]()
+    for name in cells.columns:
+        if name in encoder.numeric:
+            columns[name] = _numbers(cells[name], notation, encoder.numeric[name], notes)
+        elif name in encoder.dates:
+            columns[name] = dates.read_dates(cells[name], order, notation.missing)
+        elif target and name == encoder.target:
+            columns[name] = _target(cells[name], notation, encoder, target)
+        else:
+            columns[name] = notation.labels(cells[name], format_1=encoder.version == 1)
+    frame = pd.DataFrame(columns)
+    return NewRows(frame, table.description, [*notes, *_surprises(frame, encoder)])

@@ -3,13 +3,14 @@
 import codecs
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ValidationError, field_validator
 
 from analysis.errors import InputError
 from trainables.quantities import Many
 from trainables.sections import Section, explain
 
 Text = Annotated[str, BeforeValidator(str)]
+DateOrder = Literal["dmy", "mdy"]
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -18,13 +19,17 @@ class ReadOptions(Section):
     encoding: str | None = None
     header: bool | None = None
     decimal: Literal[".", ","] | None = None
+    dates: DateOrder | None = None
     missing: Many[Text] | None = None
     sheet: Text | None = None
 
     @field_validator("sep")
     @classmethod
     def _one_character(cls, sep: str | None) -> str | None:
-        if sep is not None and len(sep := _SEPARATORS.get(sep.lower(), sep)) != 1:
+        if sep is None:
+            return None
+        sep = _SEPARATORS.get(sep.lower(), sep)
+        if len(sep) != 1 or sep in '"\r\n':
             raise ValueError(f"{sep!r} must be one character, tab or space")
         return sep
 
@@ -50,3 +55,22 @@ class TableOptions(ReadOptions):
     drop: Many[Text] | None = None
     keep: Many[Text] | None = None
     categorical: Many[Text] | None = None
+    group: Text | None = None
+    time: Text | None = None
+    test: Text | None = None
+
+
+class Layout(BaseModel):
+    """How `fit` read its file. `predict` falls back on this where new rows leave a doubt."""
+
+    target: str
+    columns: list[str]
+    """Every column of the file, for reading one without a header."""
+    has_header: bool
+    separator: str | None = None
+    decimal: Literal[".", ","]
+    missing: list[str]
+    code_page: str | None = None
+    """The encoding of files that are not Unicode."""
+    sheet: str | None = None
+    date_order: DateOrder | None = None

@@ -1,4 +1,4 @@
-"""From a file to a dataset."""
+"""From a file or a DataFrame to a dataset: read, type, choose columns, split, encode and check."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +8,21 @@ import pandas as pd
 from analysis.errors import InputError
 from analysis.store.files import Json
 from analysis.words import series
-from study.tabular import splitting
 from study.tabular.cells import MAX_CELLS
-from study.tabular.columns import Columns, classify, read_target
-from study.tabular.encoder import Encoder, fit_categories, fit_numeric
+from study.tabular.checks import Facts, check
+from study.tabular.columns import Typed, type_columns
+from study.tabular.encoder import Encoder, Numeric
+from study.tabular.given_test import read_test_rows
+from study.tabular.learning import fit_encoder
 from study.tabular.options import TableOptions
-from study.tabular.reading import Table, find_column, read_table
-from study.tabular.summary import column_notes, row_notes, summarise
+from study.tabular.reading import Source, read_table
+from study.tabular.scaling import fit_numeric
+from study.tabular.selection import sameness, useless_columns
+from study.tabular.splitting import TEST, TRAIN, VALIDATION, Parts, copies, split_rows
+from study.tabular.summary import summarise
 from trainables.data import Dataset, Split
+
+_SHOWN_WARNINGS = 20
 
 
 @dataclass(frozen=True)
@@ -29,92 +36,107 @@ class Prepared:
 
     @property
     def description(self) -> str:
-        return "\n".join(self.summary["notes"])
+        warnings = self.summary["warnings"]
+        lines = [f"Warning: {warning}" for warning in warnings[:_SHOWN_WARNINGS]]
+        if len(warnings) > _SHOWN_WARNINGS:
+            lines.append(f"There are {len(warnings) - _SHOWN_WARNINGS:,} more warnings.")
+        return "\n".join([*self.summary["notes"], *lines])
 
 
-def _features(table: Table, target: pd.Series, options: TableOptions) -> Columns:
-    dropped = [find_column(name, table, "drop") for name in options.drop or []]
-    categorical = [find_column(name, table, "categorical") for name in options.categorical or []]
-    kept = [find_column(name, table, "keep") for name in options.keep or []]
-    if target.name in dropped:
-        raise InputError(f"drop: {target.name!r} is the target.")
-    rows = table.cells.loc[target.index]
-    first_copy = ~rows.duplicated()
-    cells = rows.drop(columns=[target.name, *dropped])
-    columns = classify(cells, table.notation, categorical, kept, first_copy)
-    columns.dropped |= dict.fromkeys(dropped, "as asked")
-    if not (columns.numeric or columns.categorical):
-        reasons = series(f"{name} ({reason})" for name, reason in columns.dropped.items())
+def _features(typed: Typed, dropped: dict[str, str]) -> list[str]:
+    names = [name for name in typed.frame.columns.drop(typed.roles.target) if name not in dropped]
+    if not names:
+        reasons = series(f"{name} ({reason})" for name, reason in dropped.items())
         raise InputError(
             f"No column is left to learn from. Dropped: {reasons or 'none'}. "
-            f"The file was read as {table.description}."
+            f"The file was read as {typed.description}."
         )
-    return columns
+    return names
 
 
-def _check_target(target: pd.Series) -> None:
-    if target.empty:
-        raise InputError(f"The target {target.name!r} is empty in every row.")
-    if target.nunique() == 1:
+def _split_columns(typed: Typed, features: list[str]) -> list[str]:
+    """The columns that the split sees and that held_out.csv shows."""
+    names = [*features, typed.roles.group, typed.roles.time, typed.roles.target]
+    return [name for name in dict.fromkeys(names) if name is not None]
+
+
+def _target_range(typed: Typed, parts: Parts) -> Numeric | None:
+    target = typed.frame[typed.roles.target]
+    if target.dtype == "str":
+        return None
+    how = fit_numeric(target[parts.part == TRAIN].to_numpy())
+    how.unit, how.codes = typed.units.get(typed.roles.target), False
+    return how
+
+
+def _rows(typed: Typed, parts: Parts, target_range: Numeric | None) -> list[pd.DataFrame]:
+    """An extreme target would ruin training, but a test row is never excused."""
+    part = parts.part
+    if target_range:
+        extreme = target_range.extreme(typed.frame[typed.roles.target].to_numpy())
+        part = part.mask(extreme & (part != TEST))
+    return [typed.frame[part == which] for which in (TRAIN, VALIDATION, TEST)]
+
+
+def _check_encoded_size(rows: int, encoder: Encoder) -> None:
+    if rows * encoder.inputs > 2 * MAX_CELLS:
         raise InputError(
-            f"The target {target.name!r} has only one class or value ({target.iloc[0]}), so there "
-            "is nothing to learn."
-        )
-
-
-def _fit_encoder(table: Table, columns: Columns, target: pd.Series, train: pd.Index) -> Encoder:
-    encoder = Encoder(
-        target=str(target.name),
-        columns=list(table.cells.columns),
-        has_header=table.has_header,
-        separator=table.separator,
-        decimal=table.notation.decimal,
-        missing=list(table.notation.missing),
-        numeric={name: fit_numeric(v.loc[train]) for name, v in columns.numeric.items()},
-        categorical={name: fit_categories(v.loc[train]) for name, v in columns.categorical.items()},
-    )
-    if len(target) * encoder.inputs > 2 * MAX_CELLS:
-        raise InputError(
-            f"Encoded, the table has {len(target):,} rows by {encoder.inputs:,} inputs, and the "
+            f"Encoded, the table has {rows:,} rows by {encoder.inputs:,} inputs, and the "
             f"limit is {2 * MAX_CELLS:,} values. Drop some text columns, or use a sample."
         )
-    if not pd.api.types.is_float_dtype(target):
-        return encoder.model_copy(update={"classes": sorted(target.unique())})
-    scaling = fit_numeric(target.loc[train])
-    return encoder.model_copy(update={"target_mean": scaling.mean, "target_scale": scaling.scale})
 
 
-def _split_rows(values: pd.DataFrame, target: pd.Series) -> tuple[list[pd.Index], int, bool]:
-    """The three parts' rows, the number of duplicates, and whether those were kept together."""
-    groups = splitting.copies(values)
-    together = not splitting.repeats_by_chance(values.drop(columns=target.name))
-    alone = pd.Series(range(len(target)), target.index)
-    parts = splitting.assign(target, groups if together else alone)
-    rows = [parts.index[parts == part] for part in range(3)]
-    if min(target.loc[part].nunique() for part in rows) < 2:
-        raise InputError(
-            f"Too few rows differ in {target.name!r}: the split would leave a part with one value."
-        )
-    return rows, int(groups.duplicated().sum()), together
+def _held_out(test: pd.DataFrame, typed: Typed, encoder: Encoder) -> pd.DataFrame:
+    rows = test[[name for name in _split_columns(typed, encoder.features) if name in test]].copy()
+    for name, how in encoder.numeric.items():
+        if how.unit == "%":  # a bare 0.5 could be read back as 50%
+            rows[name] = rows[name].astype("str") + "%"
+    return rows
 
 
-def prepare(path: Path, options: TableOptions) -> Prepared:
-    table = read_table(path, options)
-    name = find_column(options.target, table, "target")
-    target = read_target(table.cells[name], table.notation, options.kind)
-    _check_target(target)
-    columns = _features(table, target, options)
-    values = pd.DataFrame(columns.numeric | columns.categorical | {name: target})
-    (train, val, test), duplicates, together = _split_rows(values, target)
-    encoder = _fit_encoder(table, columns, target, train)
-    splits = [
-        Split(encoder.encode(columns, rows), encoder.encode_target(target.loc[rows]))
-        for rows in (train, val, test)
-    ]
-    summary = summarise(table, columns, target, encoder.classes, duplicates)
-    summary["notes"] = [
-        f"Read {path.name} as {table.description}.",
-        *row_notes(summary, [len(split) for split in splits], together),
-        *column_notes(summary, columns, target),
-    ]
-    return Prepared(Dataset(*splits), encoder, values.loc[test], summary)
+def prepare(
+    source: Source, options: TableOptions, max_params: int | None = None, base: Path = Path()
+) -> Prepared:
+    """Make a dataset of a table.
+
+    `source` is a file, a folder of Parquet files or a DataFrame. Learned encodings take at most
+    half of `max_params`. The path of `options.test` starts at `base`.
+    """
+    typed = type_columns(read_table(source, options, [options.target]), options)
+    frame, target = typed.frame, typed.roles.target
+    first_copy = ~copies(frame).duplicated()
+    dropped = useless_columns(typed, first_copy)
+    split_by = frame[_split_columns(typed, _features(typed, dropped))]
+    parts = split_rows(split_by, typed.roles, with_test=options.test is None)
+
+    target_range = _target_range(typed, parts)
+    train, val, test = _rows(typed, parts, target_range)
+    for name in _features(typed, dropped):
+        reason = sameness(train[name])
+        if reason:
+            dropped[name] = f"{reason} in the training rows"
+    classes = None if target_range else sorted(frame[target].unique())
+    inputs = train[[*_features(typed, dropped), target]]
+    encoder, crossed = fit_encoder(typed, inputs, classes, parts.groups[train.index], max_params)
+
+    distinct_train = train[first_copy[train.index]] if parts.copies_together else train
+    warnings = check(
+        Facts(typed, dropped, encoder, target_range, frame[first_copy], distinct_train)
+    )
+    if options.test is not None:
+        path = base / Path(options.test).expanduser()
+        test, more = read_test_rows(path, typed, encoder, target_range, parts.copies_together)
+        warnings += more
+
+    sizes = [len(train), len(val), len(test)]
+    _check_encoded_size(sum(sizes), encoder)
+    data = Dataset(
+        train=Split(encoder.encode(train, crossed), encoder.encode_target(train[target])),
+        val=Split(encoder.encode(val), encoder.encode_target(val[target])),
+        test=Split(encoder.encode(test), encoder.encode_target(test[target])),
+    )
+    name = source.name if isinstance(source, Path) else "the table"
+    summary = summarise(name, typed, encoder, dropped, parts, sizes, options.test)
+    return Prepared(
+        data, encoder, _held_out(test, typed, encoder), summary | {"warnings": warnings}
+    )

@@ -1,81 +1,102 @@
-"""From a grid of cells to a table with named columns."""
+"""From a grid of cells to a table with named columns, for `fit` and `predict` alike."""
 
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from analysis.errors import InputError
 from analysis.words import counted
-from study.tabular.cells import Cells, read_cells
-from study.tabular.options import ReadOptions, TableOptions
-from study.tabular.values import NUMERIC_GAPS, Notation, decimal_mark, is_number
+from study.tabular.cells import Cells, frame_cells
+from study.tabular.files import read_cells
+from study.tabular.names import match_columns, tidy
+from study.tabular.options import Layout, ReadOptions
+from study.tabular.values import NUMERIC_GAPS, is_number
 from trainables.sections import suggestion
 
+Source = Path | pd.DataFrame
 _TOP_ROWS = 200
+_TITLE_ROWS = 20
 
 
 @dataclass(frozen=True)
 class Table:
     cells: pd.DataFrame
-    """Text under column names, indexed by line number."""
+    """Under column names, indexed by line number."""
+    source: Cells
+    """Where they came from. Its grid has been let go."""
     has_header: bool
-    separator: str | None
-    notation: Notation
     description: str
+    unnamed: list[str]
+    """Columns with a blank in the header, which are called by their number."""
+
+    def find(self, name: str, role: str) -> str:
+        found = match_columns([name], self.cells.columns)
+        if not found:
+            hint = "--no-header" if self.has_header else "--header"
+            raise InputError(
+                f"{role}: there is no column {name!r}. {suggestion(name, self.cells.columns[:200])}"
+                f" The file was read as {self.description}; --sep, --encoding and {hint} change "
+                "that."
+            )
+        return found[name]
 
 
-def _plain(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+def _filled(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.fillna("") != ""
 
 
-def match_column(name: str, columns: Sequence[str]) -> str | None:
-    """The column of this name, in any case and spacing if that leaves one."""
-    matches = [c for c in columns if c == name] or [c for c in columns if _plain(c) == _plain(name)]
-    return matches[0] if len(matches) == 1 else None
+def _texts(row: pd.Series) -> list[str]:
+    return [cell for cell in row if isinstance(cell, str)]
 
 
-def find_column(name: str, table: Table, role: str) -> str:
-    if (column := match_column(name, list(table.cells.columns))) is None:
-        hint = "--no-header" if table.has_header else "--header"
-        raise InputError(
-            f"{role}: there is no column {name!r}. {suggestion(name, table.cells.columns[:200])} "
-            f"The file was read as {table.description}; --sep, --encoding and {hint} change that."
-        )
-    return column
-
-
-def _holds_name(row: pd.Series, target: str) -> bool:
-    return not target.isdigit() and _plain(target) in map(_plain, row.dropna())
-
-
-def _first_row(top: pd.DataFrame, target: str) -> int:
+def _first_row(top: pd.DataFrame, names: list[str]) -> int:
     """The position of the header, or of the first data row: what is above it is a title."""
-    filled, fields = (top.fillna("") != "").sum(axis=1), top.notna().sum(axis=1)
-    typical = filled.quantile(0.6, interpolation="higher")
-    wide = [i for i in range(len(top)) if filled.iloc[i] > typical / 2]
-    headers = [i for i in wide[:20] if _holds_name(top.iloc[i], target)]
-    candidates = headers or wide
-    whole = [
-        i
-        for i in candidates
-        if typical <= fields.iloc[i] and not str(top.iloc[i, 0]).startswith("# ")
-    ]
-    return (whole or candidates)[0]
+    filled, fields = _filled(top).sum(axis=1).to_numpy(), top.count(axis=1).to_numpy()
+    typical = pd.Series(filled[filled > 0]).quantile(0.6, interpolation="higher")
+
+    def merit(position: int) -> tuple[int, bool]:
+        row = _texts(top.iloc[position])
+        found = len(match_columns(names, row))
+        comment = row[0].startswith("# ") and not match_columns(names, row[:1])
+        first_below = list(top.iloc[position + 1 : position + 3, 0])
+        row_names = fields[position] == typical - 1 and first_below == ["1", "2"]  # as R writes
+        whole = fields[position] >= typical or row_names
+        return found, whole and not comment
+
+    wide = [position for position in range(len(top)) if filled[position] > typical / 2]
+    return max(wide[:_TITLE_ROWS], key=merit)
 
 
-def _is_header(top: pd.DataFrame, target: str) -> bool:
+def _looks_like_header(top: pd.DataFrame, names: list[str]) -> bool:
+    """`names` is empty where the target was given by its number."""
     first, body = top.iloc[0].fillna(""), top.iloc[1:].fillna("")
     counts = [[str(i + start) for i in range(len(first))] for start in (0, 1)]
-    if _holds_name(first, target) or (len(first) > 2 and list(first) in counts):
+    if match_columns(names, first) or (len(first) > 2 and list(first) in counts):
         return True
     numeric = [column for column in body.columns if is_number(body[column]).mean() > 0.5]
     if not numeric:
-        return not target.isdigit()
+        return bool(names)
     above = first[numeric].astype("str")
     return bool((~is_number(above) & ~above.str.lower().isin(NUMERIC_GAPS)).any())
+
+
+def _find_start(
+    rows: pd.DataFrame, header: bool | None, names: list[str], fitted: Layout | None
+) -> tuple[int, bool]:
+    """The position of the table's first row, and whether that row is a header."""
+    top = rows.head(_TOP_ROWS)
+    if fitted is None:
+        names = [name for name in names if not name.isdigit()]  # data may hold any number
+        start = _first_row(top, names)
+        return start, _looks_like_header(top.iloc[start:], names) if header is None else header
+    if header is False:
+        return 0, False  # a new row may be as empty as a title
+    if fitted.has_header:
+        return _first_row(top, names), True
+    first = [cell for cell in _texts(top.iloc[0]) if cell]
+    numbered = len(set(first)) == len(first) and set(names) <= set(first) <= set(fitted.columns)
+    return 0, numbered or bool(header)
 
 
 def _is_note(row: pd.Series) -> bool:
@@ -86,67 +107,98 @@ def _is_note(row: pd.Series) -> bool:
     return bool(row.isna().any() or " " in cells.iloc[0])
 
 
-def check_fields(rows: pd.DataFrame, width: int, form: str) -> None:
+def _without_notes(rows: pd.DataFrame) -> pd.DataFrame:
+    while len(rows) > 1 and _is_note(rows.iloc[-1]):
+        rows = rows.iloc[:-1]
+    return rows
+
+
+def _new_rows(rows: pd.DataFrame, width: int, cells: Cells) -> pd.DataFrame:
+    """Each row that has all its fields, however empty: predictions must line up with the file."""
+    used = _filled(rows).any(axis=1)
+    if cells.sheet is not None:
+        return rows[used[::-1].cummax()[::-1]]
     short = rows.iloc[:, width - 1].isna()
-    long = (rows.iloc[:, width:].fillna("") != "").any(axis=1)
-    if len(odd := rows[short | long]):
+    note = (rows.index == rows.index.max()) & (rows.count(axis=1) == 1) & (width > 2)
+    return rows[~short | (used & ~note)]
+
+
+def _check_fields(rows: pd.DataFrame, width: int, form: str) -> None:
+    odd = rows[rows.iloc[:, width - 1].isna() | _filled(rows.iloc[:, width:]).any(axis=1)]
+    if len(odd):
         raise InputError(
             f"Line {odd.index[0]} has {counted(odd.iloc[0].count(), 'field')}, but the table has "
             f"{width} (read as {form}). Fix that line, or set --sep."
         )
 
 
-def _check_no_totals(rows: pd.DataFrame) -> None:
-    totals = rows.iloc[:, 0].str.fullmatch(r"(?i)(grand )?totals?:?")
-    if totals.iloc[-1] and totals.sum() == 1:
-        raise InputError(f"Line {rows.index[-1]} is a row of totals. Remove it.")
+def _header_names(rows: pd.DataFrame, last_used: int) -> list[str]:
+    names, body = _texts(rows.iloc[0])[:last_used], rows.iloc[1:_TOP_ROWS]
+    one_short = last_used == len(names) + 1 and (body.count(axis=1) > len(names)).mean() > 0.9
+    return ["", *names] if one_short and body.iloc[:, 0].is_unique else names  # R's row names
 
 
-def named(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """A column with no name is called by its number, unless it is empty too."""
-    kept = [i for i, name in enumerate(names) if name or (rows.iloc[:, i] != "").any()]
-    columns = pd.Index(
-        [unicodedata.normalize("NFC", " ".join(names[i].split())) or str(i + 1) for i in kept]
+def _fitted_names(rows: pd.DataFrame, last_used: int, fitted: Layout) -> list[str]:
+    """New rows without a header have the columns that `fit` saw, with or without the target."""
+    fields = int(rows.head(_TITLE_ROWS).count(axis=1).max())
+    if last_used <= len(fitted.columns) <= fields:
+        return fitted.columns
+    if fields == len(fitted.columns) - 1:
+        return [name for name in fitted.columns if name != fitted.target]
+    raise InputError(
+        f"Without a header the file needs the {len(fitted.columns)} columns that fit saw, in "
+        f"order (the target may be left out), but it has {fields}."
     )
+
+
+def _named(rows: pd.DataFrame, names: list[str], cells: Cells, header: bool, how: str) -> Table:
+    if rows.empty:
+        raise InputError("The table has no rows.")
+    kept = [i for i, name in enumerate(names) if name or (rows.iloc[:, i] != "").any()]
+    columns = pd.Index([tidy(names[i]) or str(i + 1) for i in kept])
     if columns.has_duplicates:
         raise InputError(f"Two columns are named {columns[columns.duplicated()][0]!r}. Rename one.")
-    return rows.iloc[:, kept].set_axis(columns, axis=1)
+    unnamed = [str(i + 1) for i in kept if not names[i]]
+    source = replace(cells, grid=pd.DataFrame())
+    frame = rows.iloc[:, kept].set_axis(columns, axis=1)
+    return Table(frame, source, header, f"{cells.form}, {how}", unnamed)
 
 
-def _body(cells: Cells, options: ReadOptions, target: str) -> tuple[pd.DataFrame, bool, str]:
-    used = cells.text.fillna("") != ""
-    rows = cells.text[used.any(axis=1)]
-    if rows.empty:
-        raise InputError("The file has no rows.")
-    rows = rows.iloc[_first_row(rows.head(_TOP_ROWS), target) :]
-    while len(rows) > 1 and _is_note(rows.iloc[-1]):
-        rows = rows.iloc[:-1]
-    skipped = used.any(axis=1).sum() - len(rows)
-    width = min(rows.iloc[0].count(), used.loc[rows.index].any().to_numpy().nonzero()[0][-1] + 1)
-    check_fields(rows, width, cells.form)
-    _check_no_totals(rows)
-    rows = rows.iloc[:, :width]
-    header = _is_header(rows.head(_TOP_ROWS), target) if options.header is None else options.header
-    how = f"with a header on line {rows.index[0]}" if header else "with no header"
-    how += f", skipping {counted(skipped, 'line')} of titles or notes" * bool(skipped)
-    if header:
-        return named(rows.iloc[1:], list(rows.iloc[0])), True, how
-    rows = rows.iloc[:, used.loc[rows.index].any().to_numpy().argmax() :]
-    return named(rows, [str(i + 1) for i in range(rows.shape[1])]), False, how
-
-
-def read_table(path: Path, options: TableOptions) -> Table:
-    cells = read_cells(path, options)
-    if cells.names is None:
-        frame, header, how = _body(cells, options, options.target)
+def _from_text(cells: Cells, header: bool | None, names: list[str], fitted: Layout | None) -> Table:
+    used = _filled(cells.grid).any(axis=1)
+    if not used.any():
+        raise InputError("The table has no rows.")
+    rows = cells.grid if fitted else cells.grid[used]
+    start, header = _find_start(rows, header, names, fitted)
+    rows = rows.iloc[start:] if fitted else _without_notes(rows.iloc[start:])
+    skipped = used.sum() - used[rows.index].sum()
+    used_columns = _filled(rows).any().to_numpy().nonzero()[0]
+    last_used = used_columns[-1] + 1
+    if fitted and not (header and (fitted.has_header or set(names) <= set(rows.iloc[0]))):
+        found = _fitted_names(rows, last_used, fitted)
+    elif header:
+        found = _header_names(rows, last_used)
     else:
-        frame, header, how = named(cells.text, cells.names), True, "with named columns"
-    if frame.empty:
-        raise InputError(f"{path} has a header but no rows.")
-    unused = [*(options.drop or []), *(options.categorical or [])]
-    skipped = {match_column(name, list(frame.columns)) for name in unused}
-    numbers = frame[[name for name in frame.columns if name not in skipped]]
-    decimal = options.decimal or decimal_mark(numbers, cells.separator)
-    description = f"{cells.form}, {how}" + ", with decimal commas" * (decimal == ",")
-    notation = Notation(decimal, options.missing or ())
-    return Table(frame, header, cells.separator, notation, description)
+        count = min(rows.iloc[0].count(), last_used) - used_columns[0]
+        found = [""] * used_columns[0] + [str(i + 1) for i in range(count)]
+    how = f"with a header on line {rows.index[0]}" if header else "with no header"
+    if skipped:
+        how += f", skipping {counted(skipped, 'line')} of titles or notes"
+    body = rows.iloc[1:] if header else rows
+    if fitted:
+        body = _new_rows(body, len(found), cells)
+    _check_fields(body, len(found), cells.form)
+    return _named(body, found, cells, header, how)
+
+
+def read_table(
+    source: Source, options: ReadOptions, names: list[str], fitted: Layout | None = None
+) -> Table:
+    """`names` are the columns that must be there, and `fitted` is given for a model's new rows."""
+    if isinstance(source, pd.DataFrame):
+        cells = frame_cells(source)
+    else:
+        cells = read_cells(source, options, names, fitted)
+    if cells.names is None:
+        return _from_text(cells, options.header, names, fitted)
+    return _named(cells.grid, cells.names, cells, True, "with named columns")

@@ -1,16 +1,33 @@
-"""One stratified split of a table into training, validation and test rows."""
+"""One split of a table into training, validation and test rows."""
 
 import math
+import warnings
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, TimeSeriesSplit
 
 from analysis.errors import InputError
+from study.tabular.columns import Roles
+from trainables.data import Array
 
 MIN_ROWS = 30
-_MOST_LEVELS = 25
 TRAIN, VALIDATION, TEST = 0, 1, 2
+_MOST_LEVELS = 25
+_MOST_STRATIFIED_GROUPS = 2000  # more are slow to place one by one, and balance by themselves
 _CYCLE = np.array([TRAIN, TEST, TRAIN, VALIDATION, TRAIN])
+_CYCLE_WITHOUT_TEST = np.array([TRAIN, VALIDATION, TRAIN, TRAIN])
+
+
+@dataclass(frozen=True)
+class Parts:
+    part: pd.Series
+    """TRAIN, VALIDATION or TEST for each row."""
+    groups: pd.Series
+    """The same number for rows that belong on one side of any split."""
+    duplicates: int
+    copies_together: bool
 
 
 def copies(values: pd.DataFrame) -> pd.Series:
@@ -19,26 +36,104 @@ def copies(values: pd.DataFrame) -> pd.Series:
     return pd.Series(hashes.factorize()[0], values.index)
 
 
-def repeats_by_chance(features: pd.DataFrame) -> bool:
+def _repeats_by_chance(features: pd.DataFrame) -> bool:
     """With few possible inputs, equal rows are separate observations rather than copies."""
     counts = features.nunique(dropna=False)
     few = sum(map(math.log, counts)) <= math.log(10 * len(features))
     return few and counts.max() <= _MOST_LEVELS
 
 
-def assign(target: pd.Series, groups: pd.Series) -> pd.Series:
-    """Deal the groups out 3 : 1 : 1 within each class, or each tenth of a numeric target."""
+def _stratified(target: pd.Series, groups: pd.Series, cycle: Array) -> Array:
+    """Deal the groups out within each class, or each tenth of a numeric target.
+
+    scikit-learn's stratified splitters refuse a class of one row.
+    """
     firsts = target[~groups.duplicated()]
-    if len(firsts) < MIN_ROWS:
-        raise InputError(
-            f"Too few rows: {len(firsts)} distinct ones have a target, and {MIN_ROWS} are needed."
-        )
-    numeric = pd.api.types.is_float_dtype(target)
-    strata = firsts.rank(method="first") * 10 // (len(firsts) + 1) if numeric else firsts
+    strata = firsts
+    if target.dtype == float:
+        strata = firsts.rank(method="first") * 10 // (len(firsts) + 1)
     codes = strata.factorize(sort=True)[0]
     order = np.lexsort((np.random.default_rng(0).permutation(len(codes)), codes))
     parts = np.empty(len(codes), int)
-    parts[order] = _CYCLE[np.arange(len(codes)) % len(_CYCLE)]
+    parts[order] = cycle[np.arange(len(codes)) % len(cycle)]
     untrained = ~np.isin(codes, codes[parts == TRAIN])  # a class too rare to have been dealt one
     parts[untrained] = TRAIN
-    return groups.map(pd.Series(parts, groups[firsts.index].to_numpy()))
+    return parts[groups.to_numpy()]
+
+
+def _by_group(target: pd.Series, groups: pd.Series, held: list[int]) -> Array:
+    count = groups.nunique()
+    folds = min(count, 3 + len(held))
+    splitter = GroupKFold(folds, shuffle=True, random_state=0)
+    if target.dtype == "str" and count <= _MOST_STRATIFIED_GROUPS:
+        splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of rare classes
+        tests = [rows for _, rows in splitter.split(target, target.factorize()[0], groups)]
+    parts = np.full(len(target), TRAIN)
+    # The folds nearest to a fair share, so that one large group does not fill the test.
+    tests.sort(key=lambda rows: abs(len(rows) - len(target) / folds))
+    for part, rows in zip(held, tests, strict=False):
+        parts[rows] = part
+    return parts
+
+
+def _by_time(times: pd.Series, held: list[int]) -> Array:
+    order = np.argsort(times.to_numpy(), kind="stable")
+    splitter = TimeSeriesSplit(2, test_size=len(times) // (3 + len(held)))
+    latest = [rows for _, rows in splitter.split(order)][-len(held) :]
+    parts = np.full(len(times), TRAIN)
+    for part, rows in zip(held, latest, strict=True):
+        parts[order[rows]] = part
+    # Rows of one moment go together, to where the middle one fell.
+    middle = pd.Series(parts).groupby(times.to_numpy()).transform("median")
+    return middle.to_numpy().astype(int)
+
+
+def _split_column(frame: pd.DataFrame, name: str, role: str, least: int) -> pd.Series:
+    values = frame[name]
+    if role == "time" and values.dtype == "str":
+        example = values[values != ""].head(1).tolist()
+        raise InputError(f"time: the column {name!r} must hold dates or numbers, not {example}.")
+    blank = values.index[values == "" if values.dtype == "str" else values.isna()]
+    if len(blank):
+        raise InputError(
+            f"{role}: line {blank[0]} has no {name!r}, so it belongs to no side of the split. "
+            "Fill the cell, or remove the row."
+        )
+    if values.nunique() < least:
+        raise InputError(
+            f"{role}: the column {name!r} has {values.nunique()} different values, and the split "
+            f"needs {least}."
+        )
+    return values
+
+
+def split_rows(frame: pd.DataFrame, roles: Roles, with_test: bool) -> Parts:
+    """3 : 1 : 1, or 3 : 1 if the test rows come from elsewhere."""
+    target, copy = frame[roles.target], copies(frame)
+    together = not _repeats_by_chance(frame.drop(columns=roles.target))
+    groups = copy if together else pd.Series(range(len(frame)), frame.index)
+    if groups.nunique() < MIN_ROWS:
+        raise InputError(
+            f"Too few rows: {groups.nunique()} distinct ones have a target, and {MIN_ROWS} are "
+            "needed."
+        )
+    held = [VALIDATION, TEST] if with_test else [VALIDATION]
+    if roles.group:
+        labels = _split_column(frame, roles.group, "group", 2 + len(held))
+        groups = pd.Series(labels.factorize()[0], frame.index)
+    if roles.time:
+        times = _split_column(frame, roles.time, "time", 1 + len(held))
+        parts = _by_time(times.groupby(groups).transform("min"), held)
+    elif roles.group:
+        parts = _by_group(target, groups, held)
+    else:
+        parts = _stratified(target, groups, _CYCLE if with_test else _CYCLE_WITHOUT_TEST)
+    if min(target[parts == part].nunique() for part in (TRAIN, *held)) < 2:
+        column = roles.time or roles.group
+        cause = f"the split by {column!r}" if column else "the split"
+        raise InputError(
+            f"Too few rows differ in {target.name!r}: {cause} would leave a part with one value "
+            "or none."
+        )
+    return Parts(pd.Series(parts, frame.index), groups, int(copy.duplicated().sum()), together)

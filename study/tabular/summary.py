@@ -1,74 +1,122 @@
 """The account of how a table was read: data.json, and the lines that `fit` prints."""
 
 from collections.abc import Iterator
+from shlex import quote
 
 import pandas as pd
 
 from analysis.store.files import FORMAT_VERSION, Json
-from analysis.words import counted
-from study.tabular.columns import FEW_VALUES, Columns
-from study.tabular.encoder import MAX_CATEGORIES
-from study.tabular.reading import Table
-from study.tabular.values import NUMERIC_GAPS
+from analysis.words import counted, series
+from study.tabular.columns import Roles, Typed
+from study.tabular.encoder import Encoder
+from study.tabular.names import listed
+from study.tabular.selection import is_whole
+from study.tabular.splitting import Parts
+from study.tabular.values import FEW_VALUES, NUMERIC_GAPS
 
 
-def summarise(
-    table: Table, columns: Columns, target: pd.Series, classes: list[str] | None, duplicates: int
-) -> Json:
-    gaps = {name: values.isna().sum() for name, values in columns.numeric.items()}
-    gaps |= {name: (values == "").sum() for name, values in columns.categorical.items()}
-    return {
-        "format_version": FORMAT_VERSION,
-        "rows": len(target),
-        "target": target.name,
-        "kind": "classification" if classes else "regression",
-        "target_mean": None if classes else float(target.mean()),
-        "classes": classes,
-        "numeric": list(columns.numeric),
-        "categorical": list(columns.categorical),
-        "dropped": list(columns.dropped),
-        "gaps": {name: int(count) for name, count in gaps.items() if count},
-        "rows_without_target": len(table.cells) - len(target),
-        "duplicate_rows": duplicates,
-    }
+def _gaps(values: pd.Series) -> int:
+    return int((values == "").sum() if values.dtype == "str" else values.isna().sum())
 
 
-def row_notes(summary: Json, sizes: list[int], copies_together: bool) -> Iterator[str]:
+def _split_note(roles: Roles, test_file: str | None) -> Iterator[str]:
+    if roles.group:
+        yield f"Rows of one {roles.group} stay on one side of the split."
+    if roles.time:
+        what = f"groups, by their first {roles.time}," if roles.group else f"rows by {roles.time}"
+        yield f"The earliest {what} train, and later ones are held out."
+    if test_file:
+        yield f"The test rows are those of {test_file}."
+
+
+def _row_notes(typed: Typed, parts: Parts, sizes: list[int]) -> Iterator[str]:
     train, val, test = sizes
-    yield f"{summary['rows']:,} rows: {train:,} train, {val:,} validate and {test:,} test."
-    if count := summary["rows_without_target"]:
-        yield f"Left out {counted(count, 'row')} without a target."
-    if count := summary["duplicate_rows"]:
+    yield f"{sum(sizes):,} rows: {train:,} train, {val:,} validate and {test:,} test."
+    if typed.rows_without_target:
+        yield f"Left out {counted(typed.rows_without_target, 'row')} without a target."
+    if parts.duplicates:
         how = "each on the same side of the split as its original"
-        if not copies_together:
+        if not parts.copies_together:
             how = "as separate observations of few possible inputs"
-        yield f"{counted(count, 'duplicate row')} kept, {how}."
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:30]) + f" and {len(names) - 30} more" * (len(names) > 30)
+        yield f"{counted(parts.duplicates, 'duplicate row')} kept, {how}."
 
 
 def _target_note(target: pd.Series, classes: list[str] | None) -> str:
     if classes is None:
-        doubt = " (for classes, use --kind classification)" * (target.nunique() <= FEW_VALUES)
-        return f"Target {target.name}: regression, mean {target.mean():.6g}{doubt}."
-    note = f"Target {target.name}: {len(classes)} classes ({_some(classes)})."
-    if odd := [name for name in classes if name.lower() in NUMERIC_GAPS]:
+        note = f"Target {target.name}: regression, mean {target.mean():.6g}"
+        count = target.nunique()
+        if count <= FEW_VALUES or (is_whole(target) and count <= min(100, len(target) / 5)):
+            note += f", with {count} different values (for classes, use --kind classification)"
+        return f"{note}."
+    note = f"Target {target.name}: {len(classes)} classes ({listed(classes)})."
+    odd = [name for name in classes if name.lower() in NUMERIC_GAPS]
+    if odd:
         note += f" {odd[0]} counts as a class; if it is a gap, use --missing {odd[0]}."
     if all(name.lstrip("-").isdigit() for name in classes):
         note += " For a quantity, use --kind regression."
     return note
 
 
-def column_notes(summary: Json, columns: Columns, target: pd.Series) -> Iterator[str]:
-    yield _target_note(target, summary["classes"])
-    crowded = [name for name, v in columns.categorical.items() if v.nunique() > MAX_CATEGORIES]
+def _column_notes(
+    typed: Typed, encoder: Encoder, dropped: dict[str, str], gaps: dict[str, int]
+) -> Iterator[str]:
     lists = {
-        "Numeric": list(columns.numeric),
-        "Categorical": list(columns.categorical),
-        "Dropped": [f"{name} ({reason})" for name, reason in columns.dropped.items()],
-        "Gaps": [f"{name} ({count:,})" for name, count in summary["gaps"].items()],
-        f"Cut to their {MAX_CATEGORIES} most frequent categories": crowded,
+        "Numeric": list(encoder.numeric),
+        "Categorical": list(encoder.known_categories),
+        "Dates": [
+            f"{name} ({series(['time', *date.cycles])})" for name, date in encoder.dates.items()
+        ],
+        "Dropped": [f"{name} ({reason})" for name, reason in dropped.items()],
+        "Gaps": [f"{name} ({count:,})" for name, count in gaps.items()],
+        "Units": [f"{name} ({unit})" for name, unit in typed.units.items()],
+        "Spellings joined that differ only in case": typed.respelled,
+        "Skewed, so on a logarithmic scale": [
+            name for name, how in encoder.numeric.items() if how.squash
+        ],
+        "Encoded by each category's mean target": [
+            f"{name} ({len(how.categories):,} of {typed.frame[name].nunique():,} categories)"
+            for name, how in encoder.lookups.items()
+        ],
     }
-    yield from (f"{label}: {_some(names)}." for label, names in lists.items() if names)
+    yield from (f"{label}: {listed(names)}." for label, names in lists.items() if names)
+    if encoder.dates and not typed.roles.time:
+        first = quote(next(iter(encoder.dates)))
+        yield f"To score on the latest rows, as in a forecast, use --time {first}."
+
+
+def summarise(
+    name: str,
+    typed: Typed,
+    encoder: Encoder,
+    dropped: dict[str, str],
+    parts: Parts,
+    sizes: list[int],
+    test_file: str | None,
+) -> Json:
+    target = typed.frame[encoder.target]
+    gaps = {column: _gaps(typed.frame[column]) for column in encoder.features}
+    gaps = {column: count for column, count in gaps.items() if count}
+    return {
+        "format_version": FORMAT_VERSION,
+        "rows": len(target),
+        "target": encoder.target,
+        "kind": "classification" if encoder.classes else "regression",
+        "target_mean": None if encoder.classes else float(target.mean()),
+        "classes": encoder.classes,
+        "numeric": list(encoder.numeric),
+        "categorical": list(encoder.known_categories),
+        "dates": list(encoder.dates),
+        "dropped": list(dropped),
+        "gaps": gaps,
+        "units": typed.units,
+        "rows_without_target": typed.rows_without_target,
+        "duplicate_rows": parts.duplicates,
+        "split": dict(zip(("train", "validation", "test"), sizes, strict=True)),
+        "notes": [
+            f"Read {name} as {typed.description}.",
+            *_row_notes(typed, parts, sizes),
+            *_split_note(typed.roles, test_file),
+            _target_note(target, encoder.classes),
+            *_column_notes(typed, encoder, dropped, gaps),
+        ],
+    }

@@ -2,128 +2,198 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
+from study.tabular.cells import as_text
+from study.tabular.names import tidy
 
+Mark = Literal[".", ","]
+FEW_VALUES = 10
 GAPS = ("", "?")
-NUMERIC_GAPS = (
-    *GAPS,
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "nan",
-    "<na>",
-    "null",
-    "none",
-    "\\n",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-)
+_WORDS_FOR_NOTHING = ("na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", "none", "\\n")
+NUMERIC_GAPS = (*GAPS, *_WORDS_FOR_NOTHING, "-", "--", "–", "—", ".")
 """Among numbers these can only be gaps. Among words, None and NA may well be values."""
 
 _PLAIN = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
 _GROUPED = {
-    ".": r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?",
+    ".": r"[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+|(?:,\d\d)+,\d{3})(?:\.\d*)?",
     ",": r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?",
 }
+_SPACE = " \u00a0\u202f"
+_SIGNS = "$€£¥₹₩₽₺₪₫₴₦฿"
+_MONEY = rf"(?:US|[ACR])\$|[{_SIGNS}]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?|kr\.?"
+_WITH_UNIT = re.compile(rf"[-+−]?[.,]?\d[\d.,'’{_SPACE}]*?([{_SPACE}]?)((?:[^\W\d_]|[°/‰])\S*)")
 _SAMPLE_ROWS = 2000
+
+
+def place(cells: pd.Series) -> str:
+    """The first of these cells, for a message."""
+    value = cells.iloc[0]
+    shown = f"{value:.12g}" if isinstance(value, float) else repr(str(value)[:40])
+    return f"Line {cells.index[0]}, column {cells.name!r}: {shown}"
+
+
+def sample(cells: pd.Series) -> pd.Series:
+    return cells.iloc[:: max(1, len(cells) // _SAMPLE_ROWS)]
 
 
 def _bare(cells: pd.Series) -> pd.Series:
     """Without currency and percent signs, or spaces between thousands."""
-    cells = cells.str.replace("−", "-").str.replace(
-        r"^\((.*\d.*)\)$|^(\d[\d.,]*)-$", r"-\1\2", regex=True
-    )
-    cells = cells.str.replace("^([-+]?)[$€£¥][ \u00a0]?|[ \u00a0]?[%$€£¥]$", r"\1", regex=True)
-    spaced = cells.str.fullmatch("[-+]?\\d{1,3}(?:[ \u00a0\u202f'’]\\d{3})+(?:[.,]\\d*)?")
-    return cells.mask(spaced, cells.str.replace("[ \u00a0\u202f'’]", "", regex=True))
+    cells = cells.str.replace("−", "-")
+    cells = cells.str.replace(r"^\((.*\d.*)\)$|^(\d[\d.,]*)-$", r"-\1\2", regex=True)
+    signs = f"^([-+]?)(?:{_MONEY})[{_SPACE}]?|[{_SPACE}]?[%{_SIGNS}]$"
+    cells = cells.str.replace(signs, r"\1", regex=True)
+    spaced = cells.str.fullmatch(rf"[-+]?\d{{1,3}}(?:[{_SPACE}'’]\d{{3}})+(?:[.,]\d*)?")
+    return cells.mask(spaced, cells.str.replace(f"[{_SPACE}'’]", "", regex=True))
 
 
-def parse_numbers(cells: pd.Series, decimal: str) -> pd.Series:
+def parse_numbers(cells: pd.Series, decimal: Mark) -> pd.Series:
     """Floats, with NaN for each cell that is not a number."""
     if decimal != "." or not cells.str.fullmatch(f"{_PLAIN}|").all():
         cells = _bare(cells)
         thousands = "," if decimal == "." else "."
         cells = cells.mask(cells.str.fullmatch(_GROUPED[decimal]), cells.str.replace(thousands, ""))
         cells = cells.mask(cells.str.contains(thousands, regex=False), "").str.replace(",", ".")
-    numbers = cells.where(cells.str.fullmatch(_PLAIN)).astype("float64[pyarrow]")
-    return pd.Series(numbers.to_numpy(float, na_value=np.nan), cells.index, name=cells.name)
+        cells = cells.where(cells.str.fullmatch(_PLAIN), "")
+    return _floats(cells.mask(cells == "").astype("float64[pyarrow]"))
+
+
+def _floats(numbers: pd.Series) -> pd.Series:
+    return pd.Series(numbers.to_numpy(float, na_value=np.nan), numbers.index, name=numbers.name)
 
 
 def is_number(cells: pd.Series) -> pd.Series:
     """With either decimal mark."""
-    return parse_numbers(cells, ".").notna() | parse_numbers(cells, ",").notna()
+    numbers = parse_numbers(cells, ".").notna()
+    return numbers if numbers.all() else numbers | parse_numbers(cells, ",").notna()
 
 
-def decimal_mark(frame: pd.DataFrame, separator: str | None, known: str | None = None) -> str:
+def find_unit(cells: pd.Series) -> str | None:
+    """The unit that follows most of a column's numbers, such as m2 or %."""
+    if cells.dtype != "str":
+        return None
+    cells = sample(cells)
+    cells = cells[cells.str.contains(r"\d")]
+    if cells.str.endswith("%").any():
+        return "%"
+    cells, count = cells[~cells.str.fullmatch(_PLAIN)], len(cells)
+    matches = [match for match in map(_WITH_UNIT.fullmatch, cells) if match]
+    spaced = any(match[1] for match in matches)
+    if 2 * len(matches) <= count or not (spaced or cells.nunique() > FEW_VALUES):
+        return None  # 2B and 4K are names
+    units = pd.Series([match[2] for match in matches])
+    kinds = units.str.lower().str.removesuffix("s").nunique()
+    measured = spaced or cells.str.contains(r"\d[.,]\d").any()
+    # With a few units the first is returned, and the cells with another are then refused.
+    one_measure = kinds == 1 or (kinds <= 3 and measured and cells.nunique() > FEW_VALUES)
+    return str(units.mode()[0]) if one_measure else None
+
+
+def without_unit(cells: pd.Series, unit: str | None) -> pd.Series:
+    if unit is None:
+        return cells
+    singular = re.escape(unit.removesuffix("s") or unit)
+    return cells.str.replace(rf"(\d)[{_SPACE}]?(?i:{singular}s?)$", r"\1", regex=True)
+
+
+def decimal_mark(frame: pd.DataFrame, separator: str | None, known: Mark | None = None) -> Mark:
     """The mark that the numbers settle. 1,234 settles nothing, and then only a `known` mark can."""
-    votes, doubt = {".": 0, ",": 0}, None
-    for name, cells in frame.iloc[:: max(1, len(frame) // _SAMPLE_ROWS)].items():
+    dots, commas, doubts = 0, 0, []
+    for _, column in frame.select_dtypes("str").items():
+        cells = sample(column)
+        if not cells.str.contains("[.,]").any():
+            continue
+        cells = without_unit(cells, find_unit(cells))
         dot, comma = parse_numbers(cells, "."), parse_numbers(cells, ",")
         if (dot.notna() | comma.notna() | cells.str.lower().isin(NUMERIC_GAPS)).mean() < 0.9:
             continue
-        votes["."] += int((dot.notna() & comma.isna()).sum())
-        votes[","] += int((comma.notna() & dot.isna()).sum())
+        dots += (dot.notna() & comma.isna()).sum()
+        commas += (comma.notna() & dot.isna()).sum()
         unsure = cells[dot.notna() & comma.notna() & (dot != comma)]
-        if len(unsure) and not known and (separator == ";" or "," in unsure.iloc[0]):
-            doubt = f"Line {unsure.index[0]}, column {name!r}: {unsure.iloc[0]}"
-    if any(votes.values()):
-        return max(votes, key=votes.__getitem__)
-    if doubt:
+        # 1.547 has decimals, unless the file is continental or has a bare 985 beside it.
+        continental = separator == ";" or (separator is not None and (dot == comma).any())
+        if len(unsure) and (continental or "," in unsure.iloc[0]):
+            doubts.append(f"Line {unsure.index[0]}, column {unsure.name!r}: {unsure.iloc[0]}")
+    if dots or commas:
+        return "." if dots >= commas else ","
+    if doubts and not known:
         raise InputError(
-            f"{doubt} may have decimals or thousands. Say which with --decimal . or --decimal ,"
+            f"{doubts[0]} may have decimals or thousands. Say which with --decimal . or --decimal ,"
         )
     return known or "."
 
 
-def _category(text: str) -> str:
+def _label(text: str) -> str:
+    text = tidy(re.sub(r"^'(?=[=+\-@])", "", text))
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", text)  # one program's 2.0 is another's 2
+
+
+def format_1_label(text: str) -> str:
+    """As models of format 1 know their categories, to which x² is x2."""
     text = unicodedata.normalize("NFKC", re.sub(r"^'(?=[=+\-@])", "", text))
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)  # one program's 2.0 is another's 2
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+
+
+def one_case(labels: pd.Series) -> pd.Series:
+    """Words take their most frequent case. In codes such as Aa, or AaBb and AABb, it is meaning."""
+    spellings = defaultdict(list)
+    for label in labels.value_counts().index:
+        if len(label) > 2 or label.lower() == "no":
+            spellings[label.lower()].append(label)
+    merged = {}
+    for word, found in spellings.items():
+        if len(set(found) - {word, word.upper(), word.title(), word.capitalize()}) > 1:
+            return labels
+        merged |= dict.fromkeys(found[1:], found[0])
+    return labels.map(merged).fillna(labels).astype("str") if merged else labels
+
+
+class Numbers(NamedTuple):
+    values: pd.Series
+    """NaN for gaps and for the others."""
+    others: pd.Series
+    """The cells that are neither numbers nor gaps."""
 
 
 @dataclass(frozen=True)
 class Notation:
     """How one file writes its values."""
 
-    decimal: str
+    decimal: Mark
     missing: Sequence[str] = ()
 
-    def numbers(self, cells: pd.Series) -> tuple[pd.Series, pd.Series]:
-        """The numbers, with NaN for gaps, and the cells that are neither."""
-        cells = cells.mask(cells.isin(self.missing), "")
-        values = parse_numbers(cells, self.decimal)
-        others = cells[values.isna()]
-        markers = parse_numbers(pd.Series(list(self.missing), dtype="str"), ".")
-        values = values.mask(values.isin(markers))  # -999 also marks -999.0
-        return values, others[~others.str.lower().isin(NUMERIC_GAPS)]
+    def numbers(self, cells: pd.Series, unit: str | None = None) -> Numbers:
+        if pd.api.types.is_numeric_dtype(cells):
+            values, others = _floats(cells), as_text(cells.iloc[:0])
+        else:
+            cells = as_text(cells)
+            cells = cells.mask(cells.isin(self.missing), "")
+            values = parse_numbers(without_unit(cells, unit), self.decimal)
+            others = cells[values.isna()]
+            others = others[~others.str.lower().isin(NUMERIC_GAPS)]
+        if self.missing:
+            markers = parse_numbers(pd.Series(list(self.missing), dtype="str"), ".")
+            values = values.mask(values.isin(markers))  # -999 also marks -999.0
+        return Numbers(values, others)
 
-    def categories(self, cells: pd.Series) -> pd.Series:
+    def labels(self, cells: pd.Series, format_1: bool = False) -> pd.Series:
         """Each cell's category, or "" for a gap."""
-        gaps, names, spellings = {*GAPS, *self.missing}, {}, dict[str, str]()
-        for text in cells.value_counts().index:
-            name = "" if text in gaps else _category(text)
-            # Words take their most frequent case. In codes such as Aa and aa, case is meaning.
-            is_word = len(name) > 2 or name.casefold() == "no"
-            names[text] = spellings.setdefault(name.casefold(), name) if is_word else name
-        return cells.map(names).astype("str")
-
-
-def place(cells: pd.Series) -> str:
-    """The first of these cells, for a message."""
-    return f"Line {cells.index[0]}, column {cells.name!r}: {str(cells.iloc[0])[:40]!r}"
+        codes, texts = as_text(cells).factorize()
+        gaps, label = {*GAPS, *self.missing}, format_1_label if format_1 else _label
+        labels = pd.array(["" if text in gaps else label(text) for text in texts], dtype="str")
+        return pd.Series(labels.take(codes), cells.index, name=cells.name)
 
 
 def check_finite(values: pd.Series) -> None:
-    if len(infinite := values[values.abs() > 1e100]):
+    infinite = values[values.abs() > 1e100]
+    if len(infinite):
         raise InputError(
             f"{place(infinite)} is infinite or too large. Fix it, or mark it as a gap "
             "with --missing."

@@ -1,0 +1,129 @@
+"""The network that `fit` saved, checked as it is opened, and applied with NumPy alone."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+from pydantic import BaseModel, Field, ValidationError
+from scipy.special import softmax
+
+from analysis.errors import FolderError
+from analysis.store.files import CorruptRecordError, Json, checksum, read_record, read_versioned
+from study.tabular.encoder import Encoder
+from trainables.data import Array
+from trainables.sections import explain
+
+_TILE = 2048
+
+
+class _Description(BaseModel):
+    """The part of model.json that predictions rest on."""
+
+    hidden_layers: Annotated[int, Field(ge=1, le=10_000)]
+    width: int
+    preprocessing: Encoder
+    key: Annotated[str, Field(pattern=r"^\w+$")] | None = None
+    weights_sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    encoder: Encoder
+    weights: dict[str, Array]
+
+    def outputs(self, x: Array) -> Array:
+        """The logits, or the scaled target, of encoded rows."""
+        return np.vstack([self._forward(x[top : top + _TILE]) for top in range(0, len(x), _TILE)])
+
+    def _forward(self, x: Array) -> Array:
+        x = x.astype(np.float64)
+        for layer in range(0, len(self.weights), 2):
+            x = np.maximum(x, 0) if layer else x
+            x = x @ self.weights[f"{layer}.weight"].T + self.weights[f"{layer}.bias"]
+        return x
+
+    def predictions(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """For typed rows: a `prediction`, and for classes a `probability_CLASS` each."""
+        encoder = self.encoder
+        outputs = self.outputs(encoder.encode(rows))
+        if encoder.classes is None:
+            values = outputs[:, 0] * encoder.target_scale + encoder.target_mean
+            return pd.DataFrame({"prediction": values})
+        names = [f"probability_{name}" for name in encoder.classes]
+        table = pd.DataFrame(softmax(outputs, axis=1), columns=names)
+        table.insert(0, "prediction", np.array(encoder.classes)[outputs.argmax(axis=1)])
+        return table
+
+
+def weights_sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _lost_fields(expected: Json, found: Json) -> Iterator[str]:
+    for name, value in expected.items():
+        if name not in found:
+            yield name
+        elif isinstance(value, dict):
+            yield from (f"{name}.{inner}" for inner in _lost_fields(value, found[name]))
+
+
+def _read_description(path: Path) -> _Description:
+    document = read_versioned(path)
+    try:
+        model = _Description.model_validate(document)
+    except ValidationError as error:
+        problems = explain(error).replace("\n", " ")
+        raise FolderError(f"{path} is damaged or incomplete. {problems} Run fit again.") from None
+    if model.preprocessing.version > 1 or model.weights_sha256:
+        # Defaults are there for format 1. In a later model they would hide a lost field.
+        expected = {"weights_sha256": "", "preprocessing": model.preprocessing.model_dump()}
+        lost = next(_lost_fields(expected, document), None)
+        if lost:
+            raise FolderError(f"{path} is incomplete: it lacks {lost}. Run fit again.")
+    return model
+
+
+def _checksum_matches(content: bytes, model: _Description, folder: Path) -> bool:
+    if model.weights_sha256:
+        return model.weights_sha256 == weights_sha256(content)
+    try:  # format 1 kept a checksum only in the run's record, which need not have been copied
+        record = read_record(folder, model.key) if model.key else None
+    except CorruptRecordError:
+        return True
+    stored = record.get("weights") if record else None
+    return stored is None or stored == checksum({"bytes": content.hex()})
+
+
+def _shapes(model: _Description) -> dict[str, tuple[int, ...]]:
+    encoder = model.preprocessing
+    outputs = len(encoder.classes) if encoder.classes else 1
+    sizes = [encoder.inputs, *[model.width] * model.hidden_layers, outputs]
+    shapes: dict[str, tuple[int, ...]] = {}
+    for layer, (fan_in, fan_out) in enumerate(pairwise(sizes)):
+        shapes |= {f"{2 * layer}.weight": (fan_out, fan_in), f"{2 * layer}.bias": (fan_out,)}
+    return shapes
+
+
+def open_model(folder: Path) -> SavedModel:
+    model, path = _read_description(folder / "model.json"), folder / "model.safetensors"
+    remedy = "Restore it, or run fit again."
+    try:
+        content = path.read_bytes()
+        weights = safetensors.numpy.load(content)
+    except (OSError, KeyError, safetensors.SafetensorError) as error:  # KeyError: an odd dtype
+        raise FolderError(f"{path} is missing or damaged ({error}). {remedy}") from None
+    finite = all(np.isfinite(values).all() for values in weights.values())
+    if not (finite and _checksum_matches(content, model, folder)):
+        raise FolderError(f"{path} is damaged: these are not the weights that fit saved. {remedy}")
+    if {name: values.shape for name, values in weights.items()} != _shapes(model):
+        raise FolderError(
+            f"{path} does not have the shape that model.json describes, so one of the two is "
+            f"damaged. {remedy}"
+        )
+    return SavedModel(model.preprocessing, weights)

@@ -1,0 +1,206 @@
+"""The traps that make a score a lie. Each warning is a sentence with its column and its remedy.
+
+Nothing here changes the data, and whatever looks at the target sees no test row's.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from shlex import quote
+
+import numpy as np
+import pandas as pd
+
+from analysis.words import counted
+from study.tabular.columns import Typed
+from study.tabular.encoder import Encoder, Numeric
+from study.tabular.evidence import (
+    fixed_within,
+    gives_away,
+    likely_marker,
+    order_means_nothing,
+)
+from study.tabular.names import listed
+from study.tabular.selection import ID_NAME, IDENTIFIER, NAMES, ROW_NUMBERS, are_years, is_whole
+from study.tabular.values import FEW_VALUES, place
+
+_SAMPLE_ROWS = 5000
+_MOST_GROUP_CANDIDATES = 10
+_LEAST_CLASS_ROWS = 10
+_RARE_SHARE = 0.15  # of the share that a class would have if all were equal
+_WHO = re.compile(r"(?i)(patient|subject|participant|person|user|customer|speaker|animal)s?")
+_CODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|plz|(zip|post|postal)?[\W_]?code)$")
+
+
+@dataclass(frozen=True)
+class Facts:
+    typed: Typed
+    dropped: dict[str, str]
+    encoder: Encoder
+    target_range: Numeric | None
+    distinct: pd.DataFrame
+    """Every column, without the copies of a row."""
+    train: pd.DataFrame
+    """The distinct training rows."""
+
+
+def _reading(facts: Facts) -> Iterator[str]:
+    for line, name in facts.typed.summary_rows.items():
+        yield (
+            f"Line {line} sums up the other rows (see column {name!r}), so it was left out. "
+            "Remove that row of totals from the file."
+        )
+    if facts.typed.guessed_dates is not None:
+        first, other = ("day", "mdy") if facts.encoder.date_order == "dmy" else ("month", "dmy")
+        yield (
+            f"{place(facts.typed.guessed_dates)} may start with the day or the month, and was read "
+            f"with the {first} first. If that is wrong, use --dates {other}."
+        )
+
+
+def _identifiers(facts: Facts) -> Iterator[str]:
+    for name, reason in facts.dropped.items():
+        serial_text = False
+        if reason == NAMES:
+            labels = facts.distinct[name]
+            serial_text = labels.is_unique and labels.str.contains(r"\d").mean() > 0.9
+        if reason in (ROW_NUMBERS, IDENTIFIER) or serial_text:
+            held = "row numbers" if reason == ROW_NUMBERS else "an identifier for each row"
+            yield (
+                f"Column {name!r} holds {held}, which can give away a sorted target, so it was "
+                f"dropped. If it is a real input, use --keep {quote(name)}."
+            )
+    for name in facts.encoder.numeric:
+        values = facts.distinct[name]
+        asked = name in facts.typed.roles.keep or name == facts.typed.roles.time
+        rising = values.is_monotonic_increasing and values.is_unique and is_whole(values)
+        if rising and not asked and not are_years(values) and len(facts.encoder.features) > 1:
+            yield (
+                f"Column {name!r} rises from each row to the next, like a serial number or a "
+                f"clock. Use --drop {quote(name)} or --time {quote(name)}, or if it is neither, "
+                f"--keep {quote(name)}."
+            )
+
+
+def _find_group(facts: Facts) -> tuple[str | None, list[str]]:
+    """A column that marks groups of rows, given or suspected, and those that are fixed in each."""
+    roles, rows = facts.typed.roles, facts.distinct.head(4 * _SAMPLE_ROWS)
+    counts = rows.drop(columns=roles.target).nunique()
+    repeating = counts.index[(counts > FEW_VALUES) & (counts <= 0.9 * len(rows))]
+    if roles.group:
+        others = repeating.drop(roles.group, errors="ignore")
+        return roles.group, fixed_within(rows[roles.group], rows[others])
+    whole = [name for name in repeating if rows[name].dtype == "str" or is_whole(rows[name])]
+    candidates = [name for name in whole if name != roles.time and name not in roles.keep]
+    named = {name for name in candidates if ID_NAME.search(name) or _WHO.fullmatch(name)}
+    candidates.sort(key=lambda name: name not in named)
+    for name in candidates[:_MOST_GROUP_CANDIDATES]:
+        fixed = fixed_within(rows[name], rows[repeating.drop(name)])
+        if name in named or len(fixed) >= 2 or (fixed and counts[name] >= 20):
+            return name, fixed
+    return None, []
+
+
+def _repeating_identifier(facts: Facts, name: str | None, fixed: list[str]) -> Iterator[str]:
+    if name and not facts.typed.roles.group:
+        labels = facts.distinct[name]
+        sign = f", each with its own {listed(fixed, 3)}" if fixed else ""
+        yield (
+            f"Column {name!r} looks like an identifier that repeats ({labels.nunique():,} values "
+            f"in {len(labels):,} rows{sign}), so the score may come from recognising them. For "
+            f"the score on new ones, use --group {quote(name)}."
+        )
+
+
+def _leaks(facts: Facts, rows: pd.DataFrame) -> Iterator[str]:
+    features, target = facts.encoder.features, facts.encoder.target
+    for name in features if len(features) > 1 else []:
+        if name not in facts.typed.roles.keep and gives_away(rows[name], rows[target]):
+            yield (
+                f"Column {name!r} alone all but gives away the target {target!r}. If it is not "
+                f"known when you predict, use --drop {quote(name)}; if it is, "
+                f"--keep {quote(name)}."
+            )
+
+
+def _odd_values(facts: Facts) -> Iterator[str]:
+    quantities = dict(facts.encoder.numeric)
+    if facts.target_range:
+        quantities[facts.encoder.target] = facts.target_range
+    for name, how in quantities.items():
+        values = facts.typed.frame[name]
+        marker = likely_marker(values)
+        if marker is not None:
+            yield (
+                f"Column {name!r} has {marker:.12g} in {counted((values == marker).sum(), 'row')}, "
+                f"apart from its other values. If that marks a gap, use --missing {marker:.12g}."
+            )
+        extreme = values[how.extreme(values.to_numpy()) & (values != marker)]
+        if len(extreme) and how.seen:
+            more = f", like {counted(len(extreme) - 1, 'more cell')}" if len(extreme) > 1 else ""
+            effect = "Such a cell counts as a gap"
+            if name == facts.encoder.target:
+                effect = "Such a row is not learned from, but among the test rows it is scored"
+            yield (
+                f"{place(extreme)} is extreme{more}: the rest run from {how.seen[0]:.6g} to "
+                f"{how.seen[1]:.6g}. {effect}. Fix it, or use --missing {extreme.iloc[0]:.12g}."
+            )
+
+
+def _rare_classes(facts: Facts) -> Iterator[str]:
+    if facts.encoder.classes is None:
+        return
+    target = facts.typed.frame[facts.encoder.target]
+    counts = target.value_counts()
+    rare = counts[counts < max(_LEAST_CLASS_ROWS, _RARE_SHARE * len(target) / len(counts))]
+    if len(rare):
+        names = listed([f"{name} ({counted(count, 'row')})" for name, count in rare.items()], 10)
+        yield (
+            f"The target {target.name!r} has rare classes: {names} of {len(target):,}. Always "
+            f"answering {counts.index[0]} is right {counts.iloc[0] / len(target):.1%} of the time, "
+            "so judge by recall and AUC instead of accuracy, or merge classes, or add rows."
+        )
+
+
+def _many_whole_numbers(values: pd.Series, least: int) -> bool:
+    return is_whole(values) and least < values.nunique() <= values.count() / 3
+
+
+def _codes_as_quantities(facts: Facts, rows: pd.DataFrame, of_group: set[str]) -> Iterator[str]:
+    """The columns `of_group` are passed over: with few groups, any of them looks like a code."""
+    target, roles = rows[facts.encoder.target], facts.typed.roles
+    numeric = [name for name in facts.encoder.numeric if name != roles.time]
+    if _many_whole_numbers(target, 5) and order_means_nothing(target, rows[numeric]):
+        yield (
+            f"The target {target.name!r} has {target.nunique():,} whole numbers and was taken as a "
+            "quantity, but their order seems to mean nothing. For classes, use --kind "
+            "classification."
+        )
+    outcome = target.to_frame()
+    if facts.encoder.classes:
+        frequent = target.value_counts().index[:FEW_VALUES]
+        outcome = pd.DataFrame({label: (target == label).astype(float) for label in frequent})
+    for name in numeric:
+        if name in roles.keep or name in of_group or not _many_whole_numbers(rows[name], 2):
+            continue
+        many = rows[name].nunique() > FEW_VALUES
+        if _CODE_NAME.search(name) or (many and order_means_nothing(rows[name], outcome)):
+            yield (
+                f"Column {name!r} has {facts.distinct[name].nunique():,} whole numbers and was "
+                "taken as a quantity, but they look like codes. If so, use "
+                f"--categorical {quote(name)}."
+            )
+
+
+def check(facts: Facts) -> list[str]:
+    rows = facts.train.sample(min(len(facts.train), _SAMPLE_ROWS), random_state=0)
+    group, fixed = _find_group(facts)
+    return [
+        *_reading(facts),
+        *_identifiers(facts),
+        *_repeating_identifier(facts, group, fixed),
+        *_leaks(facts, rows),
+        *_odd_values(facts),
+        *_rare_classes(facts),
+        *_codes_as_quantities(facts, rows, {group, *fixed} if group else set()),
+    ]

@@ -1,0 +1,90 @@
+"""The statistics behind the checks, each linear in the number of cells but for a sort."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from study.tabular.values import FEW_VALUES
+
+_GIVEN_AWAY = {"quantity": 0.99, "classes": 0.96}
+_LEAST_PAIRS = 20
+
+
+def gives_away(column: pd.Series, target: pd.Series) -> bool:
+    """Whether rows that are neighbours in the column have all but the same target.
+
+    The rows must come shuffled, or ties would inherit the order of a sorted target.
+    """
+    codes = column.factorize(sort=True)[0]
+    order = np.argsort(codes, kind="stable")
+    # Categories have no order, and a few numbers may be codes: only equal ones are neighbours.
+    unordered = column.dtype == "str" or codes.max() < FEW_VALUES
+    pairs = np.diff(codes[order]) == 0 if unordered else np.full(len(codes) - 1, True)
+    if pairs.sum() < max(_LEAST_PAIRS, len(codes) / 2):
+        return False
+    if target.dtype == float:
+        ranks = target.rank().to_numpy()
+        miss = np.mean(np.diff(ranks[order])[pairs] ** 2) / (2 * ranks.var())
+        return bool(1 - miss >= _GIVEN_AWAY["quantity"])
+    classes = target.factorize()[0]
+    changes = np.count_nonzero(np.diff(classes[order])[pairs])
+    if not unordered:
+        changes -= classes.max()  # even a perfect column passes from each class to the next
+    by_chance = pairs.sum() * (1 - ((np.bincount(classes) / len(classes)) ** 2).sum())
+    return bool(by_chance >= FEW_VALUES and 1 - changes / by_chance >= _GIVEN_AWAY["classes"])
+
+
+def fixed_within(groups: pd.Series, columns: pd.DataFrame) -> list[str]:
+    """The columns that never change within a group, as a patient's age does not."""
+    codes = groups.factorize()[0]
+    order = np.argsort(codes, kind="stable")
+    pairs = np.diff(codes[order]) == 0
+    if pairs.sum() < _LEAST_PAIRS:
+        return []
+    return [
+        name
+        for name in columns.columns
+        if not np.diff(columns[name].factorize()[0][order])[pairs].any()
+    ]
+
+
+def likely_marker(values: pd.Series) -> float | None:
+    """A value such as −1, −200 or 9999 that repeats at one end of a column, apart from the rest."""
+    distinct, counts = np.unique(values.dropna(), return_counts=True)
+    if len(distinct) < 3:
+        return None
+    low, high = distinct[0], distinct[-1]
+    nines = re.fullmatch(r"99+(\.9+)?", f"{high:.12g}")
+    if nines and counts[-1] >= 2 and high - distinct[-2] > (distinct[-2] - low) / 2:
+        return float(high)
+    if low >= 0 or counts[0] < 2:
+        return None
+    apart = distinct[1] - low > high - distinct[1]
+    only_negative = distinct[1] >= 0 and low % 1 == 0 and len(distinct) > FEW_VALUES
+    # The −1 of a column that runs −1, 0, 1, 2 is neither cut off nor piled up.
+    stands_out = distinct[1] - low > 2 * (distinct[2] - distinct[1]) or counts[0] > 3 * counts[1]
+    return float(low) if apart or (only_negative and stands_out) else None
+
+
+def order_means_nothing(numbers: pd.Series, columns: pd.DataFrame) -> bool:
+    """Whether the columns depend on the numbers, but 3 is no more like 4 than it is like 9.
+
+    This is von Neumann's ratio on the columns' means by number: 1 in a random order, and near 0
+    in a smooth one.
+    """
+    sizes = numbers.map(numbers.value_counts())
+    numbers, columns = numbers[sizes >= 3], columns[sizes >= 3].rank(pct=True)
+    rows, levels = len(numbers), numbers.nunique()
+    if levels <= 5:
+        return False
+    grouped = columns.groupby(numbers)
+    within = ((columns - grouped.transform("mean")) ** 2).sum() / (rows - levels)
+    between = (columns.var() * (rows - 1) - within * (rows - levels)) / (levels - 1)
+    # Far beyond chance, and large enough that noise does not make the means look rough.
+    depends = between > within * max(8, stats.f.isf(1e-6, levels - 1, rows - levels))
+    means = grouped.mean().loc[:, depends & (between > 0)]
+    if means.empty:
+        return False
+    return bool((means.diff() ** 2).mean().sum() / (2 * means.var().sum()) > 0.7)

@@ -1,0 +1,75 @@
+"""Which columns are inputs, and why the others are not."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from study.tabular.columns import Typed
+from study.tabular.values import FEW_VALUES
+
+ROW_NUMBERS, IDENTIFIER, NAMES = "row numbers", "identifier", "identifier-like text"
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|no|nr|uuid)[\W_]*$|^id[\W_]|^key$)|[a-z]I[dD]$|#$")
+_INDEX_NAME = re.compile(r"(?i)^(index|rows?(names?)?|level_0)$|^unnamed|^__index")
+
+
+def is_whole(values: pd.Series) -> bool:
+    return values.dtype == float and bool((values.dropna() % 1 == 0).all())
+
+
+def are_years(values: pd.Series) -> bool:
+    return bool(values.min() >= 1700 and values.max() <= 2100)
+
+
+def _is_serial(known: pd.Series) -> bool:
+    """Numbers so close together that, had they been measured, many would have come up twice."""
+    distinct = np.unique(known)
+    expected_repeats = len(known) ** 2 / (2 * (distinct[-1] - distinct[0] + 1))
+    repeats = len(known) - len(distinct)
+    in_ones = np.diff(distinct).min() == 1
+    return bool(in_ones and expected_repeats > 10 + 4 * repeats and not are_years(known))
+
+
+def _number_fault(name: str, values: pd.Series, unnamed: bool, alone: bool) -> str | None:
+    known = values.dropna()
+    count = known.nunique()
+    if count <= FEW_VALUES or not is_whole(known):
+        return None
+    distinct = count >= 0.95 * len(known)
+    if unnamed or name.lower().startswith("unnamed"):  # joined tables repeat their row numbers
+        return ROW_NUMBERS if distinct or known.min() in (0, 1) else None
+    if distinct and _INDEX_NAME.search(name):
+        return ROW_NUMBERS
+    if distinct and (ID_NAME.search(name) or (not alone and _is_serial(known))):
+        return IDENTIFIER
+    return None
+
+
+def _fault(name: str, values: pd.Series, unnamed: bool, alone: bool) -> str | None:
+    if values.dtype != "str":
+        return _number_fault(name, values, unnamed, alone)
+    known = values[values != ""]
+    return NAMES if known.nunique() > max(FEW_VALUES, len(known) / 2) else None
+
+
+def sameness(values: pd.Series) -> str | None:
+    """Why nothing can be learned from a column, if that is so."""
+    if values.isna().all() or (values.dtype == "str" and (values == "").all()):
+        return "empty"
+    return "constant" if values.nunique() == 1 and not values.hasnans else None
+
+
+def useless_columns(typed: Typed, first_copy: pd.Series) -> dict[str, str]:
+    """With the reasons. `first_copy` marks the rows to count: repeats would hide an identifier."""
+    roles, features = typed.roles, typed.frame.drop(columns=typed.roles.target)
+    wanted, reasons = {*roles.keep, *roles.categorical, roles.time}, {}
+    for name in features.columns:
+        reason = sameness(features[name])
+        if name == roles.group and name not in roles.keep:
+            reason = "the groups of the split"
+        elif reason is None and name not in wanted:
+            values, alone = features[name][first_copy], features.shape[1] == 1
+            reason = _fault(name, values, name in typed.unnamed, alone)
+        if reason:
+            reasons[name] = reason
+    return reasons | typed.dropped
