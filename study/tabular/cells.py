@@ -25,7 +25,6 @@ class Cells:
     names: list[str] | None = None
     """The column names of a typed format, whose grid may hold numbers and categories too."""
     separator: str | None = None
-    sheet: str | None = None
     unusable: list[int] = field(default_factory=list)
     """The positions of columns of bytes, lists and the like, which are left blank."""
 
@@ -67,7 +66,7 @@ def as_text(cells: pd.Series) -> pd.Series:
     """Any column of a grid as text, with "" for a gap."""
     if not pd.api.types.is_numeric_dtype(cells):
         return cells.astype("str")
-    return _arrow_text(pa.array(cells)).set_axis(cells.index).rename(cells.name)
+    return pd.Series(_arrow_text(pa.array(cells)).array, cells.index, name=cells.name)
 
 
 def _typed_column(column: Any) -> pd.Series:

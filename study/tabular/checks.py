@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from shlex import quote
 
-import numpy as np
 import pandas as pd
 
 from analysis.words import counted
@@ -29,6 +28,8 @@ _MOST_GROUP_CANDIDATES = 10
 _LEAST_CLASS_ROWS = 10
 _RARE_SHARE = 0.15  # of the share that a class would have if all were equal
 _WHO = re.compile(r"(?i)(patient|subject|participant|person|user|customer|speaker|animal)s?")
+_DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|day|timestamp|time|when|on|at)$|^date")
+_DATE_NUMBERS = ((25_000, 55_000), (6e8, 2.5e9), (6e11, 2.5e12))  # a spreadsheet's days; Unix time
 _CODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|plz|(zip|post|postal)?[\W_]?code)$")
 
 
@@ -147,6 +148,30 @@ def _odd_values(facts: Facts) -> Iterator[str]:
             )
 
 
+def _near_spellings(facts: Facts) -> Iterator[str]:
+    for name in [*facts.encoder.categorical, facts.encoder.target]:
+        labels = facts.typed.frame[name]
+        known = set(labels.unique()) if labels.dtype == "str" else set()
+        stray = [word + mark for word in known if word for mark in ".,;" if word + mark in known]
+        if stray:
+            cells = labels[labels.isin(stray)]
+            yield (
+                f"{place(cells)} is another category than {cells.iloc[0][:-1]!r}. If they "
+                "are one, spell them alike."
+            )
+
+
+def _dates_as_numbers(facts: Facts) -> Iterator[str]:
+    for name, how in facts.encoder.numeric.items():
+        low, high = how.seen or (0, 0)
+        counts_time = any(first < low and high < last for first, last in _DATE_NUMBERS)
+        if counts_time and _DATE_NAME.search(name):
+            yield (
+                f"Column {name!r} looks like dates saved as numbers, whose hour, weekday and "
+                "season are lost. Save them as dates, such as 2024-01-31."
+            )
+
+
 def _rare_classes(facts: Facts) -> Iterator[str]:
     if facts.encoder.classes is None:
         return
@@ -201,6 +226,8 @@ def check(facts: Facts) -> list[str]:
         *_repeating_identifier(facts, group, fixed),
         *_leaks(facts, rows),
         *_odd_values(facts),
+        *_near_spellings(facts),
+        *_dates_as_numbers(facts),
         *_rare_classes(facts),
         *_codes_as_quantities(facts, rows, {group, *fixed} if group else set()),
     ]

@@ -65,9 +65,8 @@ def _roles(table: Table, options: TableOptions) -> Roles:
         group=table.find(options.group, "group") if options.group else None,
         time=table.find(options.time, "time") if options.time else None,
     )
-    for role, names in {"drop": roles.drop, "group": [roles.group], "time": [roles.time]}.items():
-        if roles.target in names:
-            raise InputError(f"{role}: {roles.target!r} is the target.")
+    if roles.target in (*roles.drop, roles.group, roles.time):
+        raise InputError(f"{roles.target!r} is the target: it cannot be dropped, or split by.")
     return roles
 
 
@@ -142,7 +141,7 @@ def _layout(
         decimal=notation.decimal,
         missing=list(notation.missing),
         code_page=None if unicode else options.encoding,
-        sheet=table.source.sheet,
+        sheet=options.sheet,
         date_order=order,
     )
 

@@ -1,7 +1,9 @@
 """Dates and times of day, as the clock on the wall shows them: a time zone is ignored."""
 
+import re
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
@@ -9,15 +11,33 @@ from study.tabular.cells import as_text
 from study.tabular.options import DateOrder
 from study.tabular.values import NUMERIC_GAPS, place, sample
 
+_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _EITHER_ORDER = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
 _DAY = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|(?:19|20)\d\d-\d\d|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|(?:19|20)\d\d(?:-\d\d|[01]\d[0-3]\d)"
+    r"|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
     rf"|(?:[a-z]+,? )?(?:\d\d?[-. ]+{_MONTH}[- ,]+\d{{2,4}}|{_MONTH}(?: \d\d?)?,? \d{{4}})"
 )
 _TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?"
+_ISO = r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?"
 _ZONE = r" ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)"
 _DATE = rf"(?i)(?:{_DAY})(?:[ T,]+{_TIME}(?:{_ZONE})?)?|{_TIME}"
+_IS_DATE = re.compile(_DATE).fullmatch  # compiled once, where Arrow would do so for each column
+
+
+def _towards_iso(text: pd.Series, order: DateOrder) -> pd.Series:
+    rewrites = {
+        rf"(?i)({_TIME}){_ZONE}$": r"\1",
+        _EITHER_ORDER: r"\3-\2-\1" if order == "dmy" else r"\3-\1-\2",
+        r"^((?:69|[7-9]\d)-\d)": r"19\1",  # the century, as strptime guesses it
+        r"^(\d\d-\d)": r"20\1",
+        r"^(\d\d?:)": r"1970-01-01 \1",
+        r"^(\d[-/.\d]+),? +": r"\1 ",
+    }
+    for pattern, replacement in rewrites.items():
+        text = text.str.replace(pattern, replacement, regex=True)
+    return text
 
 
 def _parse(cells: pd.Series, order: DateOrder) -> pd.Series:
@@ -25,26 +45,26 @@ def _parse(cells: pd.Series, order: DateOrder) -> pd.Series:
     codes, distinct = cells.factorize()
     text = pd.Series(distinct, dtype="str")
     text = text.where(text.str.fullmatch(_DATE), "")
-    text = text.str.replace(rf"(?i)({_TIME}){_ZONE}$", r"\1", regex=True)
-    year_first = r"\3-\2-\1" if order == "dmy" else r"\3-\1-\2"
-    text = text.str.replace(_EITHER_ORDER, year_first, regex=True)
-    text = text.str.replace(r"^((?:69|[7-9]\d)-\d)", r"19\1", regex=True)  # as strptime does
-    text = text.str.replace(r"^(\d\d-\d)", r"20\1", regex=True)
-    text = text.str.replace(r"^(\d\d?:)", r"1970-01-01 \1", regex=True)
-    text = text.str.replace(r"^(\d[-/.\d]+),? +", r"\1 ", regex=True)
+    if not text.str.fullmatch(f"{_ISO}|").all():
+        text = _towards_iso(text, order)
     dates = pd.to_datetime(text, format="ISO8601", errors="coerce").dt.as_unit("us")
-    worded = text[dates.isna() & text.str.contains(f"(?i){_MONTH}|[ap]m$")]  # the slow way
-    dates = dates.fillna(pd.to_datetime(worded, format="mixed", errors="coerce").dt.as_unit("us"))
+    rest = text[dates.isna() & (text != "")]
+    if len(rest):
+        worded = rest[rest.str.contains(f"(?i){_MONTH}|[ap]m$")]  # which take the slow way
+        found = pd.to_datetime(worded, format="mixed", errors="coerce")
+        dates = dates.fillna(found.dt.as_unit("us"))
     return pd.Series(dates.to_numpy()[codes], cells.index, name=cells.name)
 
 
 def holds_dates(cells: pd.Series) -> bool:
-    if cells.dtype != "str":
+    if cells.dtype != "str" and not pd.api.types.is_integer_dtype(cells):
         return False
-    known = sample(cells[~cells.str.lower().isin(NUMERIC_GAPS)])
-    if known.empty or known.str.fullmatch(_DATE).mean() <= 0.9:
+    known = as_text(cells)
+    known = sample(known[known != ""])
+    known = known[~known.str.lower().isin(NUMERIC_GAPS)]
+    if known.empty or np.mean([bool(_IS_DATE(cell)) for cell in known.iloc[:100]]) <= 0.9:
         return False
-    return bool((_parse(known, "dmy").notna() | _parse(known, "mdy").notna()).mean() > 0.9)
+    return any(_parse(known, order).notna().mean() > 0.9 for order in _ORDERS)
 
 
 def date_order(columns: Sequence[pd.Series]) -> tuple[DateOrder | None, pd.Series | None]:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, PositiveFloat, model_validator
+from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
 from study.tabular.options import Layout
 from trainables.data import Array
@@ -104,8 +104,8 @@ class Encoder(Layout):
     numeric: dict[str, Numeric]
     categorical: dict[str, list[str]]
     """A 0 or 1 for each listed category."""
-    lookups: dict[str, Lookup] = {}
-    dates: dict[str, Date] = {}
+    lookups: dict[str, Lookup] = Field(default_factory=dict)
+    dates: dict[str, Date] = Field(default_factory=dict)
     classes: list[str] | None
     target_mean: float
     target_scale: float
@@ -142,7 +142,7 @@ class Encoder(Layout):
         alike = {loose(name): code for name, code in exact.items()}
         rows, distinct = labels.factorize()
         found = [exact.get(name, alike.get(loose(name), -1)) for name in distinct]
-        return np.array(found, np.int64)[rows]
+        return np.array(found, np.int64).take(rows)
 
     def _inputs(self, frame: pd.DataFrame, looked_up: dict[str, Array]) -> Iterator[Array]:
         for name, number in self.numeric.items():

@@ -15,14 +15,22 @@ import arff
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from analysis.errors import InputError
 from study.tabular.cells import Cells, check_bytes, check_size, frame_cells, text_grid, typed_cells
 from study.tabular.delimited import decode, read_delimited
+from study.tabular.names import match_columns
 from study.tabular.options import Layout, ReadOptions
 from trainables.sections import suggestion
 
+_TITLE_ROWS = 20
 _UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
@@ -87,36 +95,44 @@ def _arff(text: str) -> Cells:
     return frame_cells(frame.astype(dict.fromkeys(nominal, "category")), "ARFF")
 
 
-def _sheet_name(book: CalamineWorkbook, given: str | None, fitted: Layout | None) -> str:
+def _holds(sheet: CalamineSheet, names: list[str]) -> bool:
+    rows = (map(_cell_text, row) for row in sheet.to_python(nrows=_TITLE_ROWS))
+    return any(len(match_columns(names, row)) == len(names) for row in rows)
+
+
+def _choose_sheet(
+    book: CalamineWorkbook, given: str | None, names: list[str], fitted: Layout | None
+) -> CalamineSheet:
+    """Unless one is named, the only sheet that has the columns, or that has anything."""
+    if given is None and fitted and fitted.sheet in book.sheet_names:
+        given = fitted.sheet
     if given is not None:
         if given not in book.sheet_names:
             raise InputError(f"There is no sheet {given!r}. {suggestion(given, book.sheet_names)}")
-        return given
-    filled = [
-        sheet.name
+        return book.get_sheet_by_name(given)
+    shown = [
+        book.get_sheet_by_name(sheet.name)
         for sheet in book.sheets_metadata
         if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-        and book.get_sheet_by_name(sheet.name).height
     ]
-    if fitted and fitted.sheet in filled:
-        return str(fitted.sheet)
-    if len(filled) > 1:
-        raise InputError(
-            f"The workbook has several sheets ({', '.join(filled)}). Choose one with --sheet."
-        )
-    return (filled or book.sheet_names)[0]
+    filled = [sheet for sheet in shown if sheet.height]
+    choices = [sheet for sheet in filled if _holds(sheet, names)] or filled
+    if len(choices) > 1:
+        titles = ", ".join(sheet.name for sheet in choices)
+        raise InputError(f"The workbook has several sheets ({titles}). Choose one with --sheet.")
+    return choices[0] if choices else book.get_sheet_by_index(0)
 
 
 def _cell_text(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _workbook(file: IO[bytes], given: str | None, fitted: Layout | None) -> Cells:
+def _workbook(file: IO[bytes], given: str | None, names: list[str], fitted: Layout | None) -> Cells:
     if zipfile.is_zipfile(file):
         check_bytes(sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
     file.seek(0)
     book = CalamineWorkbook.from_filelike(file)
-    sheet = book.get_sheet_by_name(_sheet_name(book, given, fitted))
+    sheet = _choose_sheet(book, given, names, fitted)
     last_row, last_column = sheet.end or (0, 0)
     check_size(last_row + 1, last_column + 1)
     rows = sheet.to_python(skip_empty_area=False)
@@ -125,7 +141,7 @@ def _workbook(file: IO[bytes], given: str | None, fitted: Layout | None) -> Cell
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     grid = text_grid(enumerate(([*map(_cell_text, row)] for row in rows), 1))
-    return Cells(grid, f"sheet {sheet.name!r} of a workbook", sheet=sheet.name)
+    return Cells(grid, f"sheet {sheet.name!r} of a workbook")
 
 
 def _read(path: Path, options: ReadOptions, names: list[str], fitted: Layout | None) -> Cells:
@@ -139,7 +155,7 @@ def _read(path: Path, options: ReadOptions, names: list[str], fitted: Layout | N
     if suffix in (".parquet", ".pq") or raw[:4] == raw[-4:] == b"PAR1":
         return _parquet(raw)
     if suffix in (".xlsx", ".xlsm", ".xls"):
-        return _workbook(io.BytesIO(raw), options.sheet, fitted)
+        return _workbook(io.BytesIO(raw), options.sheet, names, fitted)
     if suffix == ".arff":
         return _arff(decode(raw, options, fitted)[0])
     return read_delimited(raw, options, names, fitted)

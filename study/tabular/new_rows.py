@@ -41,7 +41,8 @@ def _columns(table: Table, names: list[str], optional: list[str]) -> pd.DataFram
 def _notation(cells: pd.DataFrame, table: Table, options: ReadOptions, fitted: Encoder) -> Notation:
     separator = table.source.separator
     plain = fitted.decimal == "." and separator != ";"
-    commas = any(cells[name].str.contains(",").any() for name in cells.select_dtypes("str"))
+    text = [name for name in cells.columns if cells[name].dtype == "str"]
+    commas = any(cells[name].str.contains(",").any() for name in text)
     settled = separator == fitted.separator or (plain and not commas)
     decimal = options.decimal or decimal_mark(cells, separator, fitted.decimal if settled else None)
     return Notation(decimal, [*(options.missing or ()), *fitted.missing])

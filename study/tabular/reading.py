@@ -116,11 +116,12 @@ def _without_notes(rows: pd.DataFrame) -> pd.DataFrame:
 def _new_rows(rows: pd.DataFrame, width: int, cells: Cells) -> pd.DataFrame:
     """Each row that has all its fields, however empty: predictions must line up with the file."""
     used = _filled(rows).any(axis=1)
-    if cells.sheet is not None:
-        return rows[used[::-1].cummax()[::-1]]
+    if cells.separator is None:  # a sheet, whose end may be empty
+        return rows.loc[: rows.index[used].max()] if used.any() else rows.iloc[:0]
     short = rows.iloc[:, width - 1].isna()
     note = (rows.index == rows.index.max()) & (rows.count(axis=1) == 1) & (width > 2)
-    return rows[~short | (used & ~note)]
+    kept: pd.Series = ~short | (used & ~note)
+    return rows.loc[kept]
 
 
 def _check_fields(rows: pd.DataFrame, width: int, form: str) -> None:

@@ -10,48 +10,70 @@ from trainables.data import Array
 
 _TAIL_SHARE = 0.025
 _HEAVY_TAILS = 2.0  # excess kurtosis without the tails; an exponential law has about 1
+_STEEP_LEAN = 10
 _MARGIN, _SQUASHED_MARGIN = 2.0, 1.0  # how far beyond the range an extreme begins, in ranges
 _LEAST_ROWS = 10
 
 
 def _tail(count: int) -> int:
+    """How many values at each end may turn out to be extreme."""
     return min(max(2, int(_TAIL_SHARE * count)), (count - 1) // 2)
+
+
+def _bulk(ordered: Array) -> Array:
+    return ordered[_tail(len(ordered)) : len(ordered) - _tail(len(ordered))]
+
+
+def _kurtosis(ordered: Array) -> float:
+    spread = np.ptp(ordered)
+    return float(kurtosis((ordered - ordered[0]) / spread)) if spread else np.inf
+
+
+def _lean(bulk: Array) -> float:
+    """How many times further the values reach above their median than below it."""
+    above, below = bulk[-1] - np.median(bulk), np.median(bulk) - bulk[0]
+    if below > 0:
+        return float(above / below)
+    return np.inf if above > 0 else 1
 
 
 def _squash(ordered: Array) -> Squash | None:
     """For a column with heavy tails, the squash that tames them best."""
-    bulk = ordered[_tail(len(ordered)) : len(ordered) - _tail(len(ordered))]
+    bulk = _bulk(ordered)
     distinct = np.unique(bulk)
-    if len(distinct) <= FEW_VALUES or not kurtosis((bulk - bulk[0]) / np.ptp(bulk)) > _HEAVY_TAILS:
+    if len(distinct) <= FEW_VALUES:
+        return None
+    if _kurtosis(bulk) < _HEAVY_TAILS and _lean(distinct) < _STEEP_LEAN:
         return None
     low, high = np.quantile(distinct, [0.25, 0.75])
     choices = [Squash(centre=np.median(bulk), spread=(high - low) / 2)]
     if bulk[0] >= 0:  # as good as a logarithm, and zero is allowed
         choices.append(Squash(centre=0, spread=distinct[distinct > 0][0] / 2))
-    return min(choices, key=lambda squash: kurtosis(squash(bulk)))
-
-
-def _last_ordinary(ordered: Array, margin: float) -> int:
-    """The position of the last value before a jump that dwarfs the range up to there."""
-    tail = _tail(len(ordered))
-    start = len(ordered) - tail - 1
-    top = ordered[start:]
-    jumps = np.flatnonzero(np.diff(top) > margin * (top[:-1] - ordered[tail]))
-    return start + int(jumps[0]) if len(jumps) else len(ordered) - 1
+    return min(choices, key=lambda squash: _kurtosis(squash(bulk)))
 
 
 def _unusual_rows(ordered: Array) -> int:
     return int((ordered != ordered[len(ordered) // 2]).sum())
 
 
+def _upper_end(ordered: Array, margin: float) -> tuple[int, float]:
+    """The position of the last value before a jump that dwarfs the range, and the margin used."""
+    margin *= np.clip(_lean(_bulk(ordered)) ** 0.5, 1, 4)  # a long tail has long jumps
+    tail, last = _tail(len(ordered)), len(ordered) - 1
+    # In a column that is nearly all one value, the few others are all that it has to tell.
+    if _unusual_rows(ordered) < 2 * tail + _LEAST_ROWS:
+        return last, margin
+    top = ordered[last - tail :]
+    jumps = np.flatnonzero(np.diff(top) > margin * (top[:-1] - ordered[tail]))
+    return last - tail + int(jumps[0]) if len(jumps) else last, margin
+
+
 def _ranges(ordered: Array, squash: Squash | None) -> tuple[Array, Array]:
     """The range of the ordinary values, and the limits beyond which a value is extreme."""
     values, margin = (squash(ordered), _SQUASHED_MARGIN) if squash else (ordered, _MARGIN)
-    ends = [0, len(values) - 1]
-    # In a column that is nearly all one value, the few others are all that it has to tell.
-    if _unusual_rows(ordered) >= 2 * _tail(len(values)) + _LEAST_ROWS:
-        ends = [ends[1] - _last_ordinary(-values[::-1], margin), _last_ordinary(values, margin)]
-    limits = values[ends] + margin * np.ptp(values[ends]) * np.array([-1, 1])
+    (high, above), (low, below) = _upper_end(values, margin), _upper_end(-values[::-1], margin)
+    ends = [len(values) - 1 - low, high]
+    limits = values[ends] + np.ptp(values[ends]) * np.array([-below, above])
     return ordered[ends], squash.undo(np.clip(limits, -200, 200)) if squash else limits
 
 

@@ -29,7 +29,9 @@ _GROUPED = {
 _SPACE = " \u00a0\u202f"
 _SIGNS = "$€£¥₹₩₽₺₪₫₴₦฿"
 _MONEY = rf"(?:US|[ACR])\$|[{_SIGNS}]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?|kr\.?"
+_NUMBER_START = rf"[-+−(]*(?:{_MONEY})?[-+−.,{_SPACE}]*(?:\d|(?i:inf))"
 _WITH_UNIT = re.compile(rf"[-+−]?[.,]?\d[\d.,'’{_SPACE}]*?([{_SPACE}]?)((?:[^\W\d_]|[°/‰])\S*)")
+_OTHER_WIDTH = re.compile("[\uff01-\uffee]+")  # the same letters, as East Asian keyboards type them
 _SAMPLE_ROWS = 2000
 
 
@@ -54,15 +56,25 @@ def _bare(cells: pd.Series) -> pd.Series:
     return cells.mask(spaced, cells.str.replace(f"[{_SPACE}'’]", "", regex=True))
 
 
+def _respelled(cells: pd.Series, decimal: Mark) -> pd.Series:
+    """Numbers as programs write them, and "" for the other cells."""
+    cells, thousands = _bare(cells), "," if decimal == "." else "."
+    cells = cells.mask(cells.str.fullmatch(_GROUPED[decimal]), cells.str.replace(thousands, ""))
+    cells = cells.mask(cells.str.contains(thousands, regex=False), "").str.replace(",", ".")
+    return cells.where(cells.str.fullmatch(_PLAIN), "")
+
+
 def parse_numbers(cells: pd.Series, decimal: Mark) -> pd.Series:
     """Floats, with NaN for each cell that is not a number."""
-    if decimal != "." or not cells.str.fullmatch(f"{_PLAIN}|").all():
-        cells = _bare(cells)
-        thousands = "," if decimal == "." else "."
-        cells = cells.mask(cells.str.fullmatch(_GROUPED[decimal]), cells.str.replace(thousands, ""))
-        cells = cells.mask(cells.str.contains(thousands, regex=False), "").str.replace(",", ".")
-        cells = cells.where(cells.str.fullmatch(_PLAIN), "")
-    return _floats(cells.mask(cells == "").astype("float64[pyarrow]"))
+    plain = cells.str.fullmatch(_PLAIN if decimal == "." else r"[-+]?\d+")
+    text = cells.where(plain)
+    if not plain.all():
+        rest = cells[~plain]
+        rest = rest[rest.str.match(_NUMBER_START)]  # which spares most text the slow part
+        if len(rest):
+            rest = _respelled(rest, decimal)
+            text = text.fillna(rest[rest != ""])
+    return _floats(text.astype("float64[pyarrow]"))
 
 
 def _floats(numbers: pd.Series) -> pd.Series:
@@ -80,6 +92,8 @@ def find_unit(cells: pd.Series) -> str | None:
     if cells.dtype != "str":
         return None
     cells = sample(cells)
+    if not cells.str.contains(r"\d.*[^\d.,:/-]").any():
+        return None
     cells = cells[cells.str.contains(r"\d")]
     if cells.str.endswith("%").any():
         return "%"
@@ -105,10 +119,10 @@ def without_unit(cells: pd.Series, unit: str | None) -> pd.Series:
 
 def decimal_mark(frame: pd.DataFrame, separator: str | None, known: Mark | None = None) -> Mark:
     """The mark that the numbers settle. 1,234 settles nothing, and then only a `known` mark can."""
-    dots, commas, doubts = 0, 0, []
-    for _, column in frame.select_dtypes("str").items():
-        cells = sample(column)
-        if not cells.str.contains("[.,]").any():
+    dots, commas, doubts = 0, 0, list[str]()
+    for name in frame.columns:
+        cells = sample(frame[name])
+        if cells.dtype != "str" or not cells.str.contains("[.,]").any():
             continue
         cells = without_unit(cells, find_unit(cells))
         dot, comma = parse_numbers(cells, "."), parse_numbers(cells, ",")
@@ -120,7 +134,7 @@ def decimal_mark(frame: pd.DataFrame, separator: str | None, known: Mark | None 
         # 1.547 has decimals, unless the file is continental or has a bare 985 beside it.
         continental = separator == ";" or (separator is not None and (dot == comma).any())
         if len(unsure) and (continental or "," in unsure.iloc[0]):
-            doubts.append(f"Line {unsure.index[0]}, column {unsure.name!r}: {unsure.iloc[0]}")
+            doubts.append(f"Line {unsure.index[0]}, column {name!r}: {unsure.iloc[0]}")
     if dots or commas:
         return "." if dots >= commas else ","
     if doubts and not known:
@@ -131,7 +145,8 @@ def decimal_mark(frame: pd.DataFrame, separator: str | None, known: Mark | None 
 
 
 def _label(text: str) -> str:
-    text = tidy(re.sub(r"^'(?=[=+\-@])", "", text))
+    text = _OTHER_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    text = tidy(re.sub(r"^'(?=[=+\-@])|[\u200b\ufeff]", "", text))
     return re.sub(r"^(-?\d+)[.,]00?$", r"\1", text)  # one program's 2.0 is another's 2
 
 
@@ -147,7 +162,7 @@ def one_case(labels: pd.Series) -> pd.Series:
     for label in labels.value_counts().index:
         if len(label) > 2 or label.lower() == "no":
             spellings[label.lower()].append(label)
-    merged = {}
+    merged: dict[str, str] = {}
     for word, found in spellings.items():
         if len(set(found) - {word, word.upper(), word.title(), word.capitalize()}) > 1:
             return labels

@@ -1,0 +1,54 @@
+"""How the time from a file to a dataset grows with its rows, columns and categories."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from study.tabular.options import TableOptions
+from study.tabular.prepare import prepare
+
+
+def write_table(path: Path, rows: int, columns: int, categories: int) -> None:
+    """In turn: measurements, skewed amounts with gaps, counts, categories and dates."""
+    rng = np.random.default_rng(0)
+    start = np.datetime64("2020-01-01T00:00")
+    makers = [
+        lambda: rng.normal(size=rows).round(4),
+        lambda: np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(5, 2, rows).round(2)),
+        lambda: rng.integers(0, 40, rows),
+        lambda: np.char.add("c", rng.integers(0, categories, rows).astype(str)),
+        lambda: start + rng.integers(0, 10**6, rows),
+    ]
+    table = pd.DataFrame({f"x{i}": makers[i % len(makers)]() for i in range(columns)})
+    table.assign(y=rng.normal(size=rows).round(4)).to_csv(path, index=False)
+
+
+def cpu_seconds(path: Path, size: dict[str, int]) -> float:
+    write_table(path, **size)
+    times = []
+    for _ in range(2):
+        began = time.process_time()
+        prepare(path, TableOptions(target="y"), max_params=20_000)
+        times.append(time.process_time() - began)
+    return min(times)
+
+
+if __name__ == "__main__":
+    cases = {
+        "rows": {"rows": 50_000, "columns": 10, "categories": 20},
+        "columns": {"rows": 500, "columns": 100, "categories": 20},
+        "categories": {"rows": 100_000, "columns": 5, "categories": 2000},
+    }
+    with tempfile.TemporaryDirectory() as directory:
+        path = Path(directory, "table.csv")
+        for grown, size in cases.items():
+            small = cpu_seconds(path, size)
+            large = cpu_seconds(path, size | {grown: 10 * size[grown]})
+            print(
+                f"{size}: {small:.2f} s; ten times the {grown}: {large:.2f} s, "
+                f"{large / small:.1f} times as long",
+                flush=True,
+            )
