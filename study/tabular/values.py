@@ -120,9 +120,12 @@ def without_unit(cells: pd.Series, unit: str | None) -> pd.Series:
 def decimal_mark(frame: pd.DataFrame, separator: str | None, known: Mark | None = None) -> Mark:
     """The mark that the numbers settle. 1,234 settles nothing, and then only a `known` mark can."""
     dots, commas, doubts = 0, 0, list[str]()
-    for name in frame.columns:
-        cells = sample(frame[name])
-        if cells.dtype != "str" or not cells.str.contains("[.,]").any():
+    samples = {name: sample(frame[name]) for name in frame.columns if frame[name].dtype == "str"}
+    any_comma = any(cells.str.contains(",", regex=False).any() for cells in samples.values())
+    for name, cells in samples.items():
+        if dots and not any_comma:
+            break
+        if not cells.str.contains("[.,]").any():
             continue
         cells = without_unit(cells, find_unit(cells))
         dot, comma = parse_numbers(cells, "."), parse_numbers(cells, ",")

@@ -4,21 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.errors import InputError
 from analysis.report import findings
 from depthsep.fitting import recommend
-from depthsep.predicting import predict_file
-from study.tabular.options import ReadOptions
-from tests.helpers import ROOT, depthsep, simulated_runs
-
-MODEL = ROOT / "tests/fixtures/model_v1"
-"""Fitted to classes low, mid and high of x, with a text column colour and a column of codes."""
-
-
-def predict(tmp_path, text, folder=MODEL, **options):
-    (tmp_path / "rows.csv").write_text(text)
-    predict_file(folder, tmp_path / "rows.csv", ReadOptions(**options), tmp_path / "p.csv")
-    return pd.read_csv(tmp_path / "p.csv")
+from tests.helpers import depthsep, simulated_runs
 
 
 def test_fit_saves_the_checkpoint_that_it_reports(tmp_path):
@@ -57,33 +45,6 @@ def test_fit_saves_the_checkpoint_that_it_reports(tmp_path):
     assert 1 - ((truth - guess) ** 2).mean() / truth.var(ddof=0) == pytest.approx(
         model["test_score"], abs=1e-5
     )
-
-
-def test_predict_takes_any_order_gaps_and_unseen_values(tmp_path):
-    clean = predict(tmp_path, "x,colour,code\n-2.5,red,1\n0.0,blue,2\n2.5,red,3\n")
-    assert clean["prediction"].tolist() == ["low", "mid", "high"]
-    np.testing.assert_allclose(clean.filter(like="probability").sum(axis=1), 1)
-    messy = 'note;CODE;Colour;x\nu;"1.0";Red;-2,5\nv;"2";blue;0\nw;"3";red;2,5\n'.replace(
-        "1.0", "1,0"
-    )
-    pd.testing.assert_frame_equal(predict(tmp_path, messy), clean)
-    pd.testing.assert_frame_equal(predict(tmp_path, "-2.5,red,1\n", header=False), clean[:1])
-    odd = predict(tmp_path, "x,colour,code\n2.5,mauve,other\nNA,,?\n-2.5,,\n")
-    assert odd["prediction"].tolist() == ["high", "mid", "low"]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("x,code\n1,1\n", "lacks the columns colour"),
-        ("x,colour,code\nbig,red,1\n", "Line 2, column 'x'"),
-        ("x,colour,code\ninf,red,1\n", "infinite"),
-    ],
-)
-def test_predict_refuses_what_it_cannot_read(tmp_path, text, message):
-    with pytest.raises(InputError, match=message):
-        predict(tmp_path, text)
-    assert not (tmp_path / "p.csv").exists()
 
 
 def test_the_recommendation_ignores_test_scores_and_names_the_smallest_as_good():

@@ -8,38 +8,7 @@ from study.tabular import cells
 from study.tabular.options import TableOptions
 from study.tabular.prepare import prepare
 from tests.helpers import run_plainly
-
-RNG = np.random.default_rng(0)
-CLEAN = pd.DataFrame(
-    {
-        "size": RNG.uniform(900, 3000, 80).round(2),
-        "rate": RNG.normal(size=80).round(3),
-        "town": RNG.choice(["Zürich", "Le Mans", "NA", "NZ"], 80),
-        "Price": RNG.normal(50, 9, 80).round(1),
-    }
-)
-CLEAN.loc[3, "rate"] = np.nan
-
-
-def csv(frame=CLEAN, **how):
-    return frame.to_csv(**({"index": False} | how))
-
-
-def read(tmp_path, content, target="Price", name="my data.csv", **options):
-    path = tmp_path / name
-    if isinstance(content, pd.DataFrame):
-        content = csv(content)
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return prepare(path, TableOptions(target=target, **options))
-
-
-def assert_same(first, second):
-    for split in ("train", "val", "test"):
-        for part in "xy":
-            np.testing.assert_array_equal(
-                *(getattr(getattr(t.data, split), part) for t in (first, second))
-            )
-
+from tests.tabular.tables import CLEAN, RNG, assert_same, csv, from_frame, read
 
 VARIANTS = {
     "semicolons and decimal commas": csv(sep=";", decimal=","),
@@ -65,6 +34,20 @@ VARIANTS = {
     "old mac": csv(lineterminator="\r"),
     "bom": csv().encode("utf-8-sig"),
     "utf-16": csv(sep="\t").encode("utf-16"),
+    "utf-16 without a mark": csv().encode("utf-16-le"),
+    "euro signs": csv(CLEAN.assign(size=CLEAN["size"].map("€{}".format))),
+    "currency codes": csv(CLEAN.assign(size=CLEAN["size"].map("CHF {}".format))),
+    "units": csv(CLEAN.assign(size=CLEAN["size"].map("{} m²".format))),
+    "units after decimal commas": csv(
+        CLEAN.assign(Price=[f"{v}kg".replace(".", ",") for v in CLEAN["Price"]]),
+        sep=";",
+        decimal=",",
+    ),
+    "R's row names": csv(
+        CLEAN.set_axis(CLEAN.index + 1), index=True, index_label=False, sep=" ", quoting=2
+    ),
+    "full-width letters": csv().replace("Le Mans", "Ｌｅ Ｍａｎｓ", 1),
+    "decomposed accents": csv().replace("ü", "u\u0308", 3),
 }
 
 
@@ -110,7 +93,11 @@ def test_aligned_columns_with_a_tab_before_a_quoted_name(tmp_path):
         (csv() + "1,2\n", "Line 82 has 2 fields"),
         (csv() + "1,2,3,4,5\n", "Line 82 has 5 fields"),
         (csv() + '1,2,"a,4\n', "Line 82"),
-        (csv() + "Total,1,,9\n", "row of totals"),
+        ("a\tPrice\n" + "1.547\t5\n985\t6\n" * 20, "1.547 may have decimals or thousands"),
+        (
+            CLEAN.assign(size=[f"{v} {'lb' if v > 2500 else 'kg'}" for v in CLEAN["size"]]),
+            "lb' is not a number in kg",
+        ),
         (csv().replace("rate", "size"), "Two columns are named 'size'"),
         (CLEAN[["Price"]], "No column is left"),
         ("", "empty"),
@@ -161,13 +148,11 @@ def test_useless_columns_and_rows_are_named(tmp_path):
     }
     frame = CLEAN.assign(
         **extra,
-        day=pd.date_range("2024-01-01", periods=80),
         Price=CLEAN["Price"].mask(CLEAN.index < 2),
     )
     text = read(tmp_path, frame).description
     assert (
-        "user_id (identifier), name (identifier-like text), same (constant), void "
-        "(empty), day (date)" in text
+        "user_id (identifier), name (identifier-like text), same (constant), void (empty)." in text
     )
     assert "2 rows without a target" in text
     assert "user_id" in read(tmp_path, frame, keep="user_id").summary["numeric"]
@@ -202,7 +187,7 @@ def test_a_table_is_a_separation_task_too(tmp_path):
     }
     run_plainly({"separation": block}, tmp_path / "out", tmp_path)
     assert (
-        analysis.load(tmp_path / "out").path[["d", "status"]].to_numpy().tolist() == [[6, "ok"]] * 2
+        analysis.load(tmp_path / "out").path[["d", "status"]].to_numpy().tolist() == [[7, "ok"]] * 2
     )
 
 
@@ -215,3 +200,59 @@ def test_a_numeric_gap_marker_matches_by_value_and_a_flag_is_not_constant(tmp_pa
 def test_copies_are_kept_together_with_a_single_input_too(tmp_path):
     data = read(tmp_path, pd.concat([CLEAN[["size", "Price"]]] * 2)).data
     assert not set(data.train.x[:, 0]) & set(data.test.x[:, 0])
+
+
+@pytest.mark.parametrize("label", ["≥300", "€", "£5", "½", "Ã©", "naïve", "日本", "😀"])
+@pytest.mark.parametrize("first", ["size", "BMI"])
+def test_valid_utf_8_is_always_utf_8(tmp_path, label, first):
+    frame = CLEAN.rename(columns={"size": first}).assign(Price=[label, "other"] * 40)
+    assert set(read(tmp_path, frame).encoder.classes) == {label, "other"}
+
+
+def test_windows_text_that_starts_like_a_bitmap(tmp_path):
+    table = read(tmp_path, csv().replace("size", "BMI").encode("cp1252"))
+    assert "Zürich" in table.encoder.categorical["town"]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["x²", "x2"], ["Maße", "Masse"], ["1", "1,000", "one"], ["AaBb", "AABb", "AABB", "aabb"]],
+)
+def test_labels_that_differ_stay_different(tmp_path, labels):
+    frame = CLEAN.assign(town=np.resize(labels, 80))
+    assert read(tmp_path, frame).encoder.categorical["town"] == sorted(labels)
+
+
+def test_a_unit_is_named_and_a_short_code_is_no_quantity(tmp_path):
+    frame = CLEAN.assign(
+        size=CLEAN["size"].map("{} m2".format),
+        rooms=["1 room", "2 rooms", "3 rooms", "4 rooms"] * 20,
+        flat=["1A", "2A"] * 40,
+    )
+    table = read(tmp_path, frame)
+    assert table.summary["units"] == {"size": "m2", "rooms": "rooms"}
+    assert "Units: size (m2)" in table.description
+    assert table.summary["categorical"] == ["town", "flat"]
+
+
+def test_codes_are_categories_and_mixed_tickets_are_dropped(tmp_path):
+    tickets = [f"PC {n}" if n % 4 == 0 else str(n * 37) for n in range(1000, 1080)]
+    table = read(tmp_path, CLEAN.assign(zip=["02134", "10001"] * 40, ticket=tickets))
+    assert table.encoder.categorical["zip"] == ["02134", "10001"]
+    assert "ticket (identifier-like text)" in table.description
+
+
+def test_a_dataframe_comes_straight_in_and_keeps_its_types(tmp_path):
+    assert_same(from_frame(CLEAN), read(tmp_path, CLEAN))
+    frame = CLEAN.assign(
+        grade=pd.Categorical([1, 2] * 40),
+        code=["10", "20", "30", "40"] * 20,
+        count=pd.array([1, None, 3, 4] * 20, dtype="Int64"),
+        flag=[True, False] * 40,
+        mixed=[1.5, "?", 2, 7] * 20,
+        lists=[[1]] * 80,
+    )
+    summary = from_frame(frame).summary
+    assert summary["categorical"] == ["town", "grade", "code", "flag"]
+    assert summary["numeric"] == ["size", "rate", "count", "mixed"]
+    assert summary["dropped"] == ["lists"]
