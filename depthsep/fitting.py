@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import safetensors.numpy
 
 from analysis.errors import InputError, StudyError
 from analysis.formats import to_csv
@@ -12,12 +13,13 @@ from analysis.store.files import FORMAT_VERSION, Json, record_path, write_atomic
 from analysis.store.loading import Results
 from analysis.tables.comparison import AS_GOOD
 from depthsep.running import carry_out
+from depthsep.saved_model import SavedModel, weights_sha256
 from study.config.schema import Grid, TaskEntry, TrainingOverrides, Tuning
 from study.execution.options import Options
 from study.planning.grid import searches
 from study.planning.plan import Plan, compute_for
 from study.planning.tasks import Task, table_task
-from study.tabular.baseline import linear_scores
+from study.tabular.baseline import class_scores, linear_scores
 from study.tabular.options import TableOptions
 from study.tabular.prepare import Prepared, prepare
 from trainables.models.budgets import count_parameters
@@ -35,17 +37,21 @@ def _limit(max_params: str) -> int:
         raise InputError(f"--max-params: {error}.") from None
 
 
-def _grids(task: Task, limit: int, quick: bool) -> list[Grid]:
-    """A grid for each budget, with the depths that still leave a useful width."""
+def _grids(task: Task, limit: int, encodings: int, quick: bool) -> list[Grid]:
+    """A grid for each budget, with the depths that still leave a useful width.
+
+    `encodings` is the part of the limit that learned encodings have taken.
+    """
 
     def size(layers: int, width: int) -> int:
         return count_parameters(task.inputs, task.outputs, layers, width)
 
-    if limit < size(1, 1):
+    if limit < encodings + size(1, 1):
         raise InputError(
             f"--max-params: {limit} is too small. With {task.inputs} inputs after encoding, the "
-            f"smallest network has {size(1, 1)} parameters."
+            f"smallest network has {encodings + size(1, 1)} parameters."
         )
+    limit -= encodings
     epochs = task.protocol.max_epochs // (2 if quick else 1)
     grids = []
     for budget in (limit, limit // 8) if quick else (limit, limit // 4, limit // 16):
@@ -66,17 +72,17 @@ def _grids(task: Task, limit: int, quick: bool) -> list[Grid]:
     return grids
 
 
-def _checkpoint(runs: pd.DataFrame, shape: pd.Series) -> Json:
+def _checkpoint(runs: pd.DataFrame, shape: pd.Series, encodings: int) -> Json:
     """The shape's best seed on validation."""
     seeds = runs[
         (runs["hidden_layers"] == shape["hidden_layers"]) & (runs["budget"] == shape["budget"])
     ]
-    run = seeds.sort_values(["val_score", "val_loss", "seed"], ascending=[False, True, True]).iloc[
-        0
-    ]
+    ranked = seeds.sort_values(["val_score", "val_loss", "seed"], ascending=[False, True, True])
+    run = ranked.iloc[0]
     whole = {
         name: int(run[name]) for name in ("hidden_layers", "width", "params", "budget", "seed")
     }
+    whole["params"] += encodings
     real = {name: float(run[name]) for name in ("weight_decay", "val_score", "test_score")}
     return (
         whole
@@ -85,7 +91,7 @@ def _checkpoint(runs: pd.DataFrame, shape: pd.Series) -> Json:
     )
 
 
-def recommend(runs: pd.DataFrame) -> Json:
+def recommend(runs: pd.DataFrame, encodings: int = 0) -> Json:
     """The best shape on validation and the smallest as good, of those whose seeds all finished."""
     shapes = (
         runs.assign(finished=runs["status"] == "ok")
@@ -103,21 +109,28 @@ def recommend(runs: pd.DataFrame) -> Json:
         raise StudyError("No network finished training on every seed, so none was saved.")
     as_good = shapes[shapes["val_score"] >= shapes["val_score"].iloc[0] - AS_GOOD]
     smallest = as_good.sort_values("params", kind="stable").iloc[0]
-    return _checkpoint(runs, shapes.iloc[0]) | {"smallest_as_good": _checkpoint(runs, smallest)}
+    best = _checkpoint(runs, shapes.iloc[0], encodings)
+    return best | {"smallest_as_good": _checkpoint(runs, smallest, encodings)}
 
 
 def _save_model(folder: Path, table: Prepared, results: Results) -> None:
-    choice, (val, test) = recommend(results.runs), linear_scores(table.data)
+    encoder, data = table.encoder, table.data
+    choice, (val, test) = recommend(results.runs, encoder.params), linear_scores(data)
+    weights = record_path(folder, choice["key"], ".safetensors").read_bytes()
+    if encoder.classes:
+        logits = SavedModel(encoder, safetensors.numpy.load(weights)).outputs(data.test.x)
+        choice |= class_scores(data, logits, encoder.classes)
     model = {
         "format_version": FORMAT_VERSION,
         **choice,
         "baseline_score": test,
         "baseline_val_score": val,
-        "inputs": table.data.inputs,
-        "outputs": table.data.outputs,
-        "preprocessing": table.encoder.model_dump(),
+        "inputs": data.inputs,
+        "outputs": data.outputs,
+        "encoding_params": encoder.params,
+        "weights_sha256": weights_sha256(weights),
+        "preprocessing": encoder.model_dump(),
     }
-    weights = record_path(folder, choice["key"], ".safetensors").read_bytes()
     (folder / "model.json").unlink(missing_ok=True)  # never beside another network's weights
     write_atomically(folder / "model.safetensors", weights)
     write_atomically(folder / "held_out.csv", to_csv(table.held_out).encode())
@@ -135,13 +148,13 @@ def fit_table(
     device: str,
 ) -> Results:
     limit = _limit(max_params)
-    table = prepare(path, options)
+    table = prepare(path, options, limit)
     log.info("%s", table.description)
-    task = table_task(f"{path.name}(target={table.encoder.target})", table.data, path)
+    task = table_task(f"{path.name}(target={table.encoder.target})", table.data, *table.files)
     compute = compute_for("tuned", device)
     cells = [
         search
-        for grid in _grids(task, limit, quick)
+        for grid in _grids(task, limit, table.encoder.params, quick)
         for search in searches(grid, [task], compute, keep_weights=True)
     ]
     asked = {"data": path.name, "max_params": limit, "quick": quick}

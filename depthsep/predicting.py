@@ -5,15 +5,15 @@ from pathlib import Path
 
 from analysis.errors import InputError
 from analysis.formats import to_csv
+from analysis.store.files import EARLIER, INDEX, MODEL_FILES, RUNS, SOURCES, TUNE, write_atomically
 from analysis.words import counted
 from depthsep.saved_model import open_model
-from study.execution.store import write_atomically
 from study.tabular.new_rows import read_new_rows
 from study.tabular.options import ReadOptions
 
 log = logging.getLogger("depthsep")
 
-_STORED_NAMES = ("held_out.csv", "runs", "tables", "figures")
+_STORED_NAMES = (*MODEL_FILES, RUNS, SOURCES, EARLIER, TUNE, "tables", "figures")
 _STORED_SUFFIXES = (".json", ".jsonl", ".parquet", ".safetensors", ".md", ".html")
 
 
@@ -38,7 +38,7 @@ def _check_out(out: Path, folder: Path, path: Path) -> None:
     )
     if out.is_dir() or is_input:
         raise InputError(f"--out: {out} is a folder or the input itself. Name a new file.")
-    others = [parent for parent in real.parents[:2] if (parent / "index.jsonl").exists()]
+    others = [parent for parent in real.parents[:2] if (parent / INDEX).exists()]
     for results in (folder.resolve(), *others):
         if _belongs_to_store(real, results):
             raise InputError(

@@ -14,7 +14,13 @@ from pydantic import BaseModel, Field, ValidationError
 from scipy.special import softmax
 
 from analysis.errors import FolderError
-from analysis.store.files import CorruptRecordError, Json, checksum, read_record, read_versioned
+from analysis.store.files import (
+    CorruptRecordError,
+    Json,
+    read_record,
+    read_versioned,
+    weights_checksum,
+)
 from study.tabular.encoder import Encoder
 from trainables.data import Array
 from trainables.sections import explain
@@ -97,7 +103,7 @@ def _checksum_matches(content: bytes, model: _Description, folder: Path) -> bool
     except CorruptRecordError:
         return True
     stored = record.get("weights") if record else None
-    return stored is None or stored == checksum({"bytes": content.hex()})
+    return stored is None or stored == weights_checksum(content)
 
 
 def _shapes(model: _Description) -> dict[str, tuple[int, ...]]:

@@ -196,7 +196,8 @@ def target_section(results: Results, epsilon: float) -> Section:
 
 
 def model_section(model: Json, data: Json) -> Section:
-    section = Section("A network for your table", [*findings.recommendation(model)])
+    section = Section("A network for your table")
+    section.findings = [*findings.recommendation(model), *findings.data_warnings(data)]
     section.method = (
         f"{' '.join(data['notes'])} The recommended shape has the best mean validation score over "
         "seeds, and the saved network is its best seed on validation. Test rows took no part."

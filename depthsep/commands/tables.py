@@ -13,12 +13,13 @@ Header = Annotated[
     bool | None, Option("--header/--no-header", help="Whether a row names the columns.")
 ]
 Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,")]
+Dates = Annotated[str | None, Option(help="The order in dates such as 01/02/2024: dmy or mdy.")]
 Missing = Annotated[list[str] | None, Option(help="One more marker of a gap; repeatable.")]
-Sheet = Annotated[str | None, Option(help="The sheet of an xlsx file.")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
 
 
 def fit(
-    data: Annotated[Path, Argument(help="A CSV, TSV, space-separated, Parquet or xlsx table.")],
+    data: Annotated[Path, Argument(help="A table: CSV or its like, Parquet, Excel or ARFF.")],
     target: Annotated[str, Option(help="The column to predict; 1, 2, ... without a header.")],
     max_params: Annotated[
         str, Option(metavar="N", help="The most parameters, such as 5K.")
@@ -28,15 +29,26 @@ def fit(
     kind: Annotated[str | None, Option(help="regression or classification.")] = None,
     drop: Annotated[list[str] | None, Option(help="A column to leave out; repeatable.")] = None,
     keep: Annotated[
-        list[str] | None, Option(help="A column to use though it looks like an identifier.")
+        list[str] | None, Option(help="A column to use as it is, whatever it looks like.")
     ] = None,
     categorical: Annotated[
         list[str] | None, Option(help="A column to read as categories; repeatable.")
+    ] = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Keep rows that share this on one side of the split."),
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Train on the earliest rows, test on the latest.")
+    ] = None,
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="Take the test rows from this table.")
     ] = None,
     sep: Separator = None,
     encoding: Encoding = None,
     header: Header = None,
     decimal: Decimal = None,
+    dates: Dates = None,
     missing: Missing = None,
     sheet: Sheet = None,
     workers: Workers = None,
@@ -57,10 +69,14 @@ def fit(
         drop=drop,
         keep=keep,
         categorical=categorical,
+        group=group,
+        time=time,
+        test=test,
         sep=sep,
         encoding=encoding,
         header=header,
         decimal=decimal,
+        dates=dates,
         missing=missing,
         sheet=sheet,
     )
@@ -78,6 +94,7 @@ def predict(
     encoding: Encoding = None,
     header: Header = None,
     decimal: Decimal = None,
+    dates: Dates = None,
     missing: Missing = None,
     sheet: Sheet = None,
 ) -> None:
@@ -86,6 +103,12 @@ def predict(
     from study.tabular.options import ReadOptions
 
     options = ReadOptions.from_flags(
-        sep=sep, encoding=encoding, header=header, decimal=decimal, missing=missing, sheet=sheet
+        sep=sep,
+        encoding=encoding,
+        header=header,
+        decimal=decimal,
+        dates=dates,
+        missing=missing,
+        sheet=sheet,
     )
     predict_file(folder, data, options, out)

@@ -112,10 +112,10 @@ def _table(entry: TaskEntry, base: Path) -> Task:
     from study.tabular.prepare import prepare
 
     path, options = base / Path(entry.name).expanduser(), TableOptions.from_flags(**entry.given)
-    table = prepare(path, options)
+    table = prepare(path, options, base=base)
     log.info("%s", table.description)
     given = options.model_dump(exclude_none=True) | {"target": table.encoder.target}
-    return table_task(_label(entry.name, given), table.data, path)
+    return table_task(_label(entry.name, given), table.data, *table.files)
 
 
 def _custom(entry: TaskEntry, base: Path, dims: list[int | None], seconds: float) -> list[Task]:

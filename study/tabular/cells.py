@@ -25,6 +25,7 @@ class Cells:
     names: list[str] | None = None
     """The column names of a typed format, whose grid may hold numbers and categories too."""
     separator: str | None = None
+    quote: str = '"'
     unusable: list[int] = field(default_factory=list)
     """The positions of columns of bytes, lists and the like, which are left blank."""
 

@@ -138,6 +138,7 @@ def _layout(
         columns=list(table.cells.columns),
         has_header=table.has_header,
         separator=table.source.separator,
+        quote=table.source.quote,
         decimal=notation.decimal,
         missing=list(notation.missing),
         code_page=None if unicode else options.encoding,

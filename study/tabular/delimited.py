@@ -28,8 +28,9 @@ def decode(raw: bytes, options: ReadOptions, fitted: Layout | None) -> tuple[str
         found = chardet.detect(
             raw.lower(), max_bytes=len(raw), include_encodings=_ENCODINGS, compat_names=False
         )
-        code_page = (fitted and fitted.code_page) or "cp1252"
-        meant = {None: "utf-8", "ascii": "utf-8", "utf-8-sig": "utf-8", "cp1252": code_page}
+        meant = dict.fromkeys([None, "ascii", "utf-8-sig"], "utf-8")
+        meant["utf-16-be"] = "utf-16-le"  # without a mark, digits do not tell the byte order
+        meant["cp1252"] = (fitted and fitted.code_page) or "cp1252"
         encoding = meant.get(found["encoding"], str(found["encoding"]))
     remedy = "Name its encoding with --encoding, or save it as CSV."
     try:
@@ -83,8 +84,8 @@ def _dialect(
     dialect = clevercsv.Sniffer().sniff("".join(top)[:50_000], delimiters=choices)
     separator = given or known or (dialect and dialect.delimiter) or ","
     quote = (dialect and dialect.quotechar) or '"'
-    if known and dialect and dialect.delimiter != known:
-        quote = '"'
+    if known and fitted and fitted.quote == '"':
+        quote = '"'  # or names and labels in single quotes would lose them
     middle = top[len(top) // 2]
     fields = len(middle.split()) if separator == " " else middle.count(separator)
     check_size(max(text.count("\n"), text.count("\r")), max(fields, 1))  # before the slow part
@@ -106,4 +107,4 @@ def read_delimited(
     form = f"{_FORMS.get(separator, separator)}-separated"
     if separator == _NO_SEPARATOR:
         form = "one-column"
-    return Cells(grid, f"{form} {encoding} text", separator=separator)
+    return Cells(grid, f"{form} {encoding} text", separator=separator, quote=quote)

@@ -68,6 +68,7 @@ class Layout(BaseModel):
     """Every column of the file, for reading one without a header."""
     has_header: bool
     separator: str | None = None
+    quote: str | None = None
     decimal: Literal[".", ","]
     missing: list[str]
     code_page: str | None = None

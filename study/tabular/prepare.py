@@ -33,6 +33,8 @@ class Prepared:
     """The test rows, with their values as read."""
     summary: Json
     """The contents of data.json."""
+    files: list[Path]
+    """Those that were read."""
 
     @property
     def description(self) -> str:
@@ -123,9 +125,10 @@ def prepare(
     warnings = check(
         Facts(typed, dropped, encoder, target_range, frame[first_copy], distinct_train)
     )
+    files = [source] if isinstance(source, Path) else []
     if options.test is not None:
-        path = base / Path(options.test).expanduser()
-        test, more = read_test_rows(path, typed, encoder, target_range, parts.copies_together)
+        files.append(base / Path(options.test).expanduser())
+        test, more = read_test_rows(files[-1], typed, encoder, target_range, parts.copies_together)
         warnings += more
 
     sizes = [len(train), len(val), len(test)]
@@ -137,6 +140,5 @@ def prepare(
     )
     name = source.name if isinstance(source, Path) else "the table"
     summary = summarise(name, typed, encoder, dropped, parts, sizes, options.test)
-    return Prepared(
-        data, encoder, _held_out(test, typed, encoder), summary | {"warnings": warnings}
-    )
+    summary["warnings"] = warnings
+    return Prepared(data, encoder, _held_out(test, typed, encoder), summary, files)

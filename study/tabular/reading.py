@@ -154,7 +154,7 @@ def _fitted_names(rows: pd.DataFrame, last_used: int, fitted: Layout) -> list[st
 
 def _named(rows: pd.DataFrame, names: list[str], cells: Cells, header: bool, how: str) -> Table:
     if rows.empty:
-        raise InputError("The table has no rows.")
+        raise InputError(f"The table has no rows. It was read as {cells.form}, {how}.")
     kept = [i for i, name in enumerate(names) if name or (rows.iloc[:, i] != "").any()]
     columns = pd.Index([tidy(names[i]) or str(i + 1) for i in kept])
     if columns.has_duplicates:

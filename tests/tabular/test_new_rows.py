@@ -47,7 +47,6 @@ def values(tmp_path, text, columns=("city", "a", "b", "y"), header=None, **fitte
         ),
         ("Paris,,,\ncity,1,2,3\n", {"header": False}, [["Paris", "", ""], ["city", 1, 2]]),
         (",0.5,0.7,9.9\n", {"header": False}, [["", 0.5, 0.7]]),
-        (",,\n", {"header": False}, [["", "", ""]]),
         ("Paris,1,\n", {"header": False}, [["Paris", 1, ""]]),
         ("3,2,1\n7,8,9\n", {"columns": "123", "has_header": False}, [["9", 8]]),
         ("0,1,2\n7,8,9\n", {"columns": "123", "has_header": False}, [["0", 1], ["7", 8]]),

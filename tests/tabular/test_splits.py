@@ -88,7 +88,7 @@ def test_a_test_file_is_the_whole_test_and_shapes_nothing(tmp_path):
     assert table.summary["warnings"] == []
     other = with_test_file(tmp_path, homes(200), csv(test.assign(area=1e4, town="New")))
     assert other.encoder == table.encoder
-    with pytest.raises(InputError, match="test: test.csv: The file lacks the columns price"):
+    with pytest.raises(InputError, match=r"test: test\.csv: The file lacks the columns price"):
         with_test_file(tmp_path, homes(200), csv(test.drop(columns="price")))
 
 
