@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,14 @@ import pandas as pd
 
 from study.tabular.options import TableOptions
 from study.tabular.prepare import prepare
+from trainables.data import Array
 
 
 def write_table(path: Path, rows: int, columns: int, categories: int) -> None:
     """In turn: measurements, skewed amounts with gaps, counts, categories and dates."""
     rng = np.random.default_rng(0)
     start = np.datetime64("2020-01-01T00:00")
-    makers = [
+    makers: list[Callable[[], Array]] = [
         lambda: rng.normal(size=rows).round(4),
         lambda: np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(5, 2, rows).round(2)),
         lambda: rng.integers(0, 40, rows),
