@@ -121,16 +121,19 @@ class Agenda:
         if not self._ready or self._ready[0].alone:
             return self.take_one()
         share = min(_MAX_BATCH, len(self._ready) // (2 * slots))  # leave work for every worker
-        first = heapq.heappop(self._ready)
-        batch, seconds = [first.job], first.job.seconds
+        last = heapq.heappop(self._ready)
+        batch, seconds, stacked = [last.job], last.job.seconds, 1
         while self._ready and not self._ready[0].alone:
             following = self._ready[0]
-            stacks = following.stack == first.stack and len(batch) < _MAX_STACK
+            # A stack that is begun is taken whole: a split path would solve its first λs twice.
+            same_stack = following.stack == last.stack
             fits = len(batch) < share and seconds + following.job.seconds <= _BATCH_SECONDS
-            if not (stacks or fits):
+            if not (fits or (same_stack and stacked < _MAX_STACK)):
                 break
-            batch.append(heapq.heappop(self._ready).job)
-            seconds += following.job.seconds
+            last = heapq.heappop(self._ready)
+            batch.append(last.job)
+            seconds += last.job.seconds
+            stacked = stacked + 1 if same_stack else 1
         return batch
 
     def worker_died(self, jobs: list[Job], cause: str, details: str) -> None:
