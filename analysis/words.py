@@ -45,10 +45,15 @@ def layers(hidden_layers: int) -> str:
     return counted(hidden_layers, "hidden layer")
 
 
+def depth(hidden_layers: int) -> str:
+    """The norm paper's count."""
+    return f"depth {hidden_layers + 1}"
+
+
 def learner(hidden_layers: int, start: str = "random") -> str:
     """A network in the norm paper's count of depth, with ours beside it."""
     origin = {"random": "", "construction": ", witness"}.get(start, f", {start} start")
-    return f"depth {hidden_layers + 1} ({layers(hidden_layers)}){origin}"
+    return f"{depth(hidden_layers)} ({layers(hidden_layers)}){origin}"
 
 
 def metric_name(metric: str) -> str:

@@ -69,20 +69,6 @@ def solvers() -> None:
             f"convex d={d} m={samples}: gap {result.duality_gap:.2%}, {result.width} units, "
             f"{result.seconds:.1f} s"
         )
-    method = Descent(widths=(512, 128), steps=1500, lr=1e-4)
-    result = run(sawtooth(4, 8000, 1e-6, method, "paper", start="spectral"))
-    print(f"spectral d=4 m=8000: error {result.relative_error:.3f}, {result.seconds:.1f} s")
-    _, peak = traced(
-        sawtooth(
-            6,
-            32_000,
-            1e-6,
-            Descent(widths=(1152, 288), steps=10, lr=1e-4),
-            "paper",
-            start="spectral",
-        )
-    )
-    print(f"spectral d=6 m=32000: {peak:.0f} MB of arrays")
 
 
 def samples() -> None:

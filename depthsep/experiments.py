@@ -107,8 +107,7 @@ def result_grid(results: Results) -> "ResultGrid":
     """
     from ray.tune import ExperimentAnalysis, ResultGrid
 
-    frames = (results.runs, results.tuning, results.path, results.theory)
-    runs = pd.concat([frame[["key", "folder"]] for frame in frames])
+    runs = pd.concat([frame[["key", "folder"]] for frame in results.run_tables])
     states = [
         state
         for folder in runs["folder"].unique()

@@ -13,15 +13,14 @@ from analysis.store.files import Json, read_record, read_weights, source_path
 from analysis.store.loading import Results
 from trainables.models.base import Shape
 from trainables.models.networks import from_bytes, seeded
-from trainables.specs import GridSpec, PathSpec, TheorySpec, read_spec
+from trainables.specs import GridSpec, PathSpec, read_spec
 from trainables.tasks.sources import Sources, unpack
 
 _TOLERANCE = 1e-4
 
 
 def _folder_of(results: Results, key: str) -> Path:
-    frames = (results.runs, results.tuning, results.path, results.theory)
-    rows = pd.concat([frame[["key", "folder"]] for frame in frames])
+    rows = pd.concat([frame[["key", "folder"]] for frame in results.run_tables])
     folders = rows["folder"][rows["key"] == key] if isinstance(key, str) else []
     if len(folders) == 0:
         raise InputError(
@@ -102,7 +101,7 @@ def network(results: Results, key: str) -> nn.Module:
     if record is None:
         raise FolderError(f"{folder} no longer holds the run {key}. Load the results again.")
     spec, result = read_spec(record["spec"]), record["result"]
-    if isinstance(spec, TheorySpec):
+    if not isinstance(spec, GridSpec | PathSpec):
         raise InputError(f"The run {key} computed bounds, and trained no network.")
     if result["status"] != "ok":
         raise InputError(f"The run {key} {result['status']}, so it has no network.")

@@ -121,6 +121,7 @@ def test_the_columns_page_is_the_schema():
         ("grid", run_results.GridResult),
         ("path", run_results.PathResult),
         ("theory", run_results.TheoryResult),
+        ("certificates", run_results.CertificateResult),
     ],
 )
 def test_every_field_of_a_result_is_a_column(table, result):

@@ -17,9 +17,14 @@ from trainables.path_run import run_path
 from trainables.results import OnMetrics, Result, failure
 from trainables.specs import Spec
 from trainables.tasks.sources import Sources
-from trainables.theory_run import run_theory
+from trainables.theory_run import run_certificates, run_theory
 
-_RUNNERS: dict[str, Any] = {"grid": run_grid, "path": run_path, "theory": run_theory}
+_RUNNERS: dict[str, Any] = {
+    "grid": run_grid,
+    "path": run_path,
+    "theory": run_theory,
+    "certificate": run_certificates,
+}
 _thread_pools = cache(ThreadpoolController)  # finding the pools takes milliseconds
 _torch_state = threading.RLock()  # its thread count and generator belong to the whole process
 

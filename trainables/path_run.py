@@ -8,22 +8,48 @@ from functools import partial
 import numpy as np
 from torch import nn
 
-from trainables.data import Dataset, Split
+from trainables.data import Array, Dataset, Split, with_ones
 from trainables.engines.base import Member
 from trainables.engines.tuned import TunedEngine
 from trainables.models.cost import balanced_cost
-from trainables.models.networks import hidden_widths, to_bytes
+from trainables.models.networks import hidden_widths, to_bytes, to_matrices
 from trainables.results import OnMetrics, PathResult
-from trainables.solvers.base import Problem, Setting, Solution
+from trainables.solvers.base import OnEpoch, Problem, Route, Setting, Solution, routes_along
 from trainables.specs import PathSpec
 from trainables.splits import check_varies, path_data
 from trainables.tasks.sources import Sources
 from trainables.theory import bounds
+from trainables.theory.floor import Floor
+from trainables.theory.profiles import task_profile
+
+_WIDEST_IN_CACHE = 8192
+_ROWS, _UNITS = 256, 1024
+
+
+def _wide_outputs(matrices: list[Array], x: Array) -> Array:
+    """Outputs, a block of the last hidden layer at a time. The engine would leave the cache."""
+    *earlier, wide, outer = matrices
+    outputs = np.full(len(x), outer[0, 0])
+    for top in range(0, len(x), _ROWS):
+        inputs = with_ones(x[top : top + _ROWS])
+        for matrix in earlier:
+            inputs = with_ones(np.maximum(inputs @ matrix, 0))
+        for left in range(0, wide.shape[1], _UNITS):
+            units = inputs @ wide[:, left : left + _UNITS]
+            np.maximum(units, 0, out=units)
+            outputs[top : top + _ROWS] += units @ outer[1 + left : 1 + left + _UNITS, 0]
+    return outputs
 
 
 def _losses(network: nn.Module, splits: Sequence[Split]) -> list[float]:
-    engine = TunedEngine(Member(network, splits[0]))
-    residuals = (engine.predict([split.x])[0][:, 0] - split.y for split in splits)
+    widths = hidden_widths(network)
+    if len(widths) > 1 and widths[-1] > _WIDEST_IN_CACHE:
+        matrices = to_matrices(network)
+        outputs = [_wide_outputs(matrices, split.x) for split in splits]
+    else:
+        engine = TunedEngine(Member(network, splits[0]))
+        outputs = [engine.predict([split.x])[0][:, 0] for split in splits]
+    residuals = (output - split.y for output, split in zip(outputs, splits, strict=True))
     return [float(np.square(residual, dtype=np.float64).mean()) for residual in residuals]
 
 
@@ -73,20 +99,64 @@ def _report(on_metrics: OnMetrics, data: Dataset, epoch: int, network: nn.Module
     on_metrics({"epoch": epoch, "train_loss": train, "val_score": 1 - val / _variance(data.val)})
 
 
+def _setting(spec: PathSpec, data: Dataset) -> Setting:
+    return Setting(spec.task, spec.d, data.inputs, spec.samples, spec.hidden_layers, spec.start)
+
+
+def _follow(
+    spec: PathSpec, data: Dataset, solved: dict[Route, Solution], on_epoch: OnEpoch | None
+) -> Solution:
+    """Solve what `solved` lacks of the spec's route. Only the last λ is shown to `on_epoch`."""
+    method, compute = spec.method, spec.compute
+    for route in routes_along(spec.route):
+        if route in solved:
+            continue
+        problem = Problem(data.train, route[-1], spec.seed)
+        shown = on_epoch if route == spec.route else None
+        if len(route) == 1:
+            (solved[route],) = method.solve(_setting(spec, data), [problem], compute, shown)
+        else:
+            earlier = solved[route[:-1]].network
+            solved[route] = method.resume(earlier, route[-2], problem, compute, shown)
+    return solved[spec.route]
+
+
+def _with_floors(spec: PathSpec, results: list[PathResult]) -> list[PathResult]:
+    profile = task_profile(spec.task, spec.d)
+    if spec.hidden_layers != 1 or profile is None:
+        return results
+    floor = Floor(profile)
+    return [
+        result if result.cost is None else replace(result, error_floor=floor.error(result.cost))
+        for result in results
+    ]
+
+
+def _trace(
+    specs: Sequence[PathSpec], sources: Sources, on_metrics: OnMetrics | None
+) -> list[PathResult]:
+    """Points of one traced path, each λ of their routes solved once."""
+    data, oracle = path_data(specs[0], sources)
+    check_varies(data.test, "test")
+    on_epoch = partial(_report, on_metrics, data) if on_metrics else None
+    solved: dict[Route, Solution] = {}
+    results = [_result(spec, _follow(spec, data, solved, on_epoch), data, oracle) for spec in specs]
+    return _with_floors(specs[0], results)
+
+
 def run_path(
     specs: Sequence[PathSpec], sources: Sources, on_metrics: OnMetrics | None = None
 ) -> list[PathResult]:
     """Train one spec, or a stack of specs that differ only in seed and λ."""
+    if specs[0].route:
+        return _trace(specs, sources, on_metrics)
     runs = [(spec, *path_data(spec, sources)) for spec in specs]
     for _, data, _ in runs:
         check_varies(data.test, "test")
     first, first_data, _ = runs[0]
-    setting = Setting(
-        first.task, first.d, first_data.inputs, first.samples, first.hidden_layers, first.start
-    )
     problems = [Problem(data.train, spec.lam, spec.seed) for spec, data, _ in runs]
     on_epoch = partial(_report, on_metrics, first_data) if on_metrics else None
-    solutions = first.method.solve(setting, problems, first.compute, on_epoch)
+    solutions = first.method.solve(_setting(first, first_data), problems, first.compute, on_epoch)
     return [
         _result(spec, solution, data, oracle)
         for solution, (spec, data, oracle) in zip(solutions, runs, strict=True)

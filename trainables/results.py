@@ -78,6 +78,7 @@ class PathResult(Result):
     stopped_by: str | None = None
     rademacher: float | None = None
     gap_bound: float | None = None
+    error_floor: float | None = None
 
     def metrics(self) -> Metrics:
         scored = {} if self.val_error is None else {"val_score": 1 - self.val_error}
@@ -93,3 +94,16 @@ class TheoryResult(Result):
     r3_upper: float
     pieces: int
     samples_lower: float | None
+    r2_sharp: float | None = None
+    samples_sharp: float | None = None
+    samples_theta: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CertificateResult(Result):
+    interpolant: Literal["kernel", "caps"]
+    interpolant_cost: float | None
+    """None if no interpolant was found, as when two rows all but coincide."""
+    error_floor: float
+    network_cost: float | None = None
+    network_residual: float | None = None

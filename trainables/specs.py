@@ -16,6 +16,7 @@ from trainables.solvers.catalogue import Convex, Descent, read_solver
 
 __all__ = [
     "PROTOCOL",
+    "CertificateSpec",
     "Compute",
     "Convex",
     "Descent",
@@ -86,9 +87,14 @@ class PathSpec(_Spec):
     lam: float
     method: Annotated[SerializeAsAny[Solver], BeforeValidator(read_solver)]
     compute: Compute = Compute()
+    route: tuple[float, ...] = ()
+    """On a traced path, the λs that lead here, `lam` last. Each after the first starts from the
+    network of the one before, so a spec alone says how to get its own."""
 
     @property
     def stack_key(self) -> str | None:
+        if self.route:  # those that begin alike share the work
+            return f"{self.route[0]} {self.model_dump_json(exclude={'lam', 'route'})}"
         if self.compute.engine != "stacked" or not self.method.stacks_from(self.start):
             return None
         return self.model_dump_json(exclude={"seed", "lam"})
@@ -102,9 +108,25 @@ class TheorySpec(_Spec):
     kind: Literal["theory"] = "theory"
     d: int
     epsilon: float = 0.25
+    sharp: bool = False
+    """Also compute the bounds that come from the error floor, and the θ rule's guarantee."""
 
 
-Spec = GridSpec | PathSpec | TheorySpec
+class CertificateSpec(_Spec):
+    """A floor under depth 2's error, for the training rows of every path with these settings."""
+
+    kind: Literal["certificate"] = "certificate"
+    task: TaskRef
+    d: int
+    samples: int
+    noise: float = 0.0
+    seed: int
+
+    def _tags(self) -> dict[str, str]:
+        return {"kind": self.kind}
+
+
+Spec = GridSpec | PathSpec | TheorySpec | CertificateSpec
 
 _ANY_SPEC: TypeAdapter[Spec] = TypeAdapter(Annotated[Spec, Field(discriminator="kind")])
 

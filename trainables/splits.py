@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from trainables.data import Array, Dataset, Split
-from trainables.specs import GridSpec, PathSpec
+from trainables.specs import CertificateSpec, GridSpec, PathSpec
 from trainables.tasks.sampling import draw
 from trainables.tasks.sources import Sources, origin
 
@@ -36,7 +36,7 @@ def validation_rows(samples: int) -> int:
     return max(500, samples // 4)
 
 
-def path_data(spec: PathSpec, sources: Sources) -> tuple[Dataset, Split]:
+def path_data(spec: PathSpec | CertificateSpec, sources: Sources) -> tuple[Dataset, Split]:
     """The data of a separation run, and the oracle's own sample.
 
     Fresh rows are drawn first, so that one seed has the same test rows at every sample size, and

@@ -5,7 +5,9 @@ Each returns a matplotlib `Figure`, to adjust or `savefig`.
 
 from analysis.figures.costs import cost_bounds, cost_by_dimension, regularization_path
 from analysis.figures.grid import convergence, heat_map, learning_curves, score_by_depth
+from analysis.figures.paths import lambda_path
 from analysis.figures.samples import error_by_samples, samples_needed
+from analysis.figures.separation import theorem
 
 __all__ = [
     "convergence",
@@ -13,8 +15,10 @@ __all__ = [
     "cost_by_dimension",
     "error_by_samples",
     "heat_map",
+    "lambda_path",
     "learning_curves",
     "regularization_path",
     "samples_needed",
     "score_by_depth",
+    "theorem",
 ]

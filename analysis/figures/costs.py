@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import rules, tables
-from analysis.figures.samples import learner_keys
+from analysis.figures.samples import learner_keys, solver_note
 from analysis.figures.style import (
     GREY,
     START_LINES,
@@ -32,7 +32,7 @@ _RING: dict[str, Any] = {"ls": "", "mfc": "none", "color": "black", "mew": 0.7}
 _LEAST_COST, _LEAST_ERROR = 0.1, 1e-6
 
 
-def _example_cell(path: pd.DataFrame) -> pd.DataFrame:
+def example_cell(path: pd.DataFrame) -> pd.DataFrame:
     """Of the first seed's cells with the most learners and λs, the largest d, then samples."""
     cell = ["task", "d", "samples", "seed"]
     path = path[(path["status"] == "ok") & (path["seed"] == path["seed"].min())]
@@ -40,6 +40,11 @@ def _example_cell(path: pd.DataFrame) -> pd.DataFrame:
     richness = lambdas.groupby(cell).sum().rename("richness").reset_index()
     chosen: pd.DataFrame = richness.sort_values(["richness", "d", "samples"]).tail(1)
     return chosen[cell].merge(path)
+
+
+def cell_name(cell: pd.DataFrame) -> str:
+    first = cell.iloc[0]
+    return f"{first['task']}, d = {first['d']}, {first['samples']:,} samples, seed {first['seed']}"
 
 
 def _draw_path(ax: Axes, rows: pd.DataFrame, theta: float, alpha: float) -> None:
@@ -83,16 +88,14 @@ def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float =
     Example:
         >>> analysis.figures.regularization_path(results.path).savefig("figure.pdf")
     """
-    cell = _example_cell(path)
+    cell = example_cell(path)
     learners = [rows for _, rows in cell.groupby(["hidden_layers", "start"])]
     figure, axes = panels(len(learners), 2, 2.2)
     for ax, rows in zip(axes, learners, strict=True):
         _draw_path(ax, rows, epsilon / 2, alpha)
-        heading = learner(rows["hidden_layers"].iloc[0], rows["start"].iloc[0])
+        heading = learner(rows["hidden_layers"].iloc[0], rows["start"].iloc[0]) + solver_note(rows)
         ax.set(title=heading, xlabel="relative training error", ylabel="cost")
-    first = cell.iloc[0]
-    place = f"{first['task']}, d = {first['d']}, {first['samples']:,} samples, seed {first['seed']}"
-    figure.suptitle(title(place, 45 * min(2, len(axes))))
+    figure.suptitle(title(cell_name(cell), 45 * min(2, len(axes))))
     entries = [
         key("λs tried, frontier", marker="o", ms=3),
         key(f"θ = {epsilon / 2:g}", ls="-.", lw=0.8),
@@ -151,19 +154,31 @@ def cost_bounds(theory: pd.DataFrame) -> Figure:
     bounds = tables.cost_bounds(theory)
     figure, (ax,) = panels(min(len(bounds), 1), height=2.4)
     informative = bounds[bounds["r2_lower"] > 0]
-    ax.plot(informative["d"], informative["r2_lower"], "o-", color=colour(1))
+    sharp = bounds[bounds["r2_sharp"] > 0]
+    ax.plot(informative["d"], informative["r2_lower"], "o--", color=colour(1), mfc="white")
+    ax.plot(sharp["d"], sharp["r2_sharp"], "o-", color=colour(1))
     ax.plot(bounds["d"], bounds["r3_upper"], "s-", color=colour(2))
     log_axis(ax.xaxis, spread(bounds["d"], 7))
     log_axis(ax.yaxis)
-    if informative["r2_lower"].max() > 1e13:  # beyond this the crossing would be lost to the eye
+    if bounds[["r2_lower", "r2_sharp"]].max().max() > 1e13:  # or the crossing is lost to the eye
         ax.set_ylim(min(1, informative["r2_lower"].min()) / 3, 1e13)
     ax.set(xlabel="d", ylabel="representation cost")
     growth = f" (grows as d^{cost_exponent(bounds):.2f})" if len(bounds) > 1 else ""
     entries = [
-        key(f"{learner(1)}: at least", color=colour(1), marker="o"),
+        key(
+            f"{learner(1)}: at least, by Lemma A.5",
+            color=colour(1),
+            marker="o",
+            ls="--",
+            mfc="white",
+        ),
         key(f"{learner(2)}: at most{growth}", color=colour(2), marker="s"),
     ]
-    if d := crossing(bounds):
+    if len(sharp):
+        entries.insert(
+            0, key(f"{learner(1)}: at least, by the error floor", color=colour(1), marker="o")
+        )
+    if d := crossing(bounds, "r2_sharp") or crossing(bounds):
         ax.axvline(d, color=GREY, linestyle="-.", linewidth=0.8)
         entries.append(key(f"depth 2 costs more from d = {d}", ls="-.", lw=0.8))
     legend(figure, entries, 1)

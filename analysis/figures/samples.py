@@ -21,8 +21,8 @@ from analysis.figures.style import (
     styled,
     title,
 )
-from analysis.tables.complexity import LEARNED, OVERFIT, UNDERFIT
-from analysis.words import learner
+from analysis.tables.complexity import LEARNED, OVERFIT, UNDERFIT, learners
+from analysis.words import learner, series
 
 _MARKS: dict[str, dict[str, Any]] = {
     LEARNED: {"marker": "o"},
@@ -36,16 +36,20 @@ _CENSORED: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def learner_keys(frame: pd.DataFrame, oracle: bool = True) -> list[Line2D]:
-    pairs = sorted(set(zip(frame["hidden_layers"], frame["start"], strict=True)))
-    return [
-        key(
-            learner(layers, start) + (", oracle" if oracle and layers == 1 else ""),
-            color=colour(layers),
-            ls=START_LINES[start],
-        )
-        for layers, start in pairs
-    ]
+def solver_note(rows: pd.DataFrame) -> str:
+    """Names the solvers behind these rows, unless that is descent alone."""
+    solvers = sorted(set(rows["solver"].dropna()))
+    return "" if solvers in ([], ["descent"]) else f" [{series(solvers)}]"
+
+
+def learner_keys(path: pd.DataFrame, oracle: bool = True) -> list[Line2D]:
+    keys = []
+    for _, rows in path.groupby(["hidden_layers", "start"]):
+        layers, start = rows["hidden_layers"].iloc[0], rows["start"].iloc[0]
+        rule = ", oracle" if oracle and layers == 1 else ""
+        label = learner(layers, start) + rule + solver_note(rows)
+        keys.append(key(label, color=colour(layers), ls=START_LINES[start]))
+    return keys
 
 
 def _seed_lines(ax: Axes, cells: pd.DataFrame) -> None:
@@ -93,7 +97,11 @@ def error_by_samples(path: pd.DataFrame, epsilon: float = 0.1, task: str | None 
     figure.supylabel("relative test error", size=8)
     shown = set(cells["outcome"])
     marks = [key(name, ls="", **look) for name, look in _MARKS.items() if name in shown]
-    entries = [*learner_keys(cells), key(f"ε = {epsilon:g}", ls="-.", lw=0.7), *marks]
+    entries = [
+        *learner_keys(path[path["task"] == task]),
+        key(f"ε = {epsilon:g}", ls="-.", lw=0.7),
+        *marks,
+    ]
     legend(figure, entries, 3 if len(dims) > 1 else 1)
     return figure
 
@@ -143,5 +151,5 @@ def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     marks = [key(name, ls="", **look) for why, (name, look) in _CENSORED.items() if why in shown]
     if (table["bound"] == "at most").any():
         marks.append(key("this or fewer", marker="v", ls=""))
-    legend(figure, [*learner_keys(table), *marks], 3 if len(tasks) > 1 else 1)
+    legend(figure, [*learner_keys(learners(path)), *marks], 3 if len(tasks) > 1 else 1)
     return figure

@@ -1,6 +1,6 @@
 """The results in sentences. Every one is computed from a table."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -8,10 +8,8 @@ from analysis.inference import MIN_SEEDS
 from analysis.store.files import Json
 from analysis.store.loading import Results
 from analysis.tables.comparison import AS_GOOD
-from analysis.tables.theory import cost_exponent, crossing
-from analysis.words import counted, layers, learner, metric_name, number, series
+from analysis.words import counted, layers, metric_name, series
 
-_MOST_SENTENCES = 8
 _MOST_RECALLS = 5
 _MOST_WARNINGS = 20
 
@@ -67,73 +65,6 @@ def grid(standings: pd.DataFrame, sensitivity: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _ratios(rows: pd.DataFrame) -> str:
-    pairs = rows.dropna(subset="depth3_over_depth2")[["d", "depth3_over_depth2"]]
-    return series(f"{number(ratio)}× (d = {d})" for d, ratio in pairs.itertuples(False))
-
-
-def _sample_finding(rows: pd.DataFrame, teachers: Collection[str]) -> str:
-    task, start = rows["task"].iloc[0], rows["start"].iloc[0]
-    origin = "" if start == "random" else f" from the {start} start"
-    subject = f"On {task} ({counted(rows['seeds'].min(), 'seed')}), depth 3{origin}"
-    learned = rows[rows["depth3_learned"] > rows["seeds"] / 2]
-    if learned.empty:
-        deep, shallow, cases = rows[["depth3_learned", "depth2_learned", "seeds"]].sum()
-        return (
-            f"{subject} reached ε in {deep} of {counted(cases, 'case')}, and the depth-2 oracle "
-            f"in {shallow}."
-        )
-    parts = [f"{subject} learned at d = {series(learned['d'])}."]
-    if ratios := _ratios(rows):
-        parts.append(f"It needed {ratios} the samples that the depth-2 oracle did.")
-    best = learned.sort_values(["depth2_fails_at", "d"]).iloc[-1]
-    if best["depth2_fails_at"] >= 1 and task not in teachers:
-        parts.append(
-            f"At d = {best['d']} the depth-2 oracle fitted its data and still failed with "
-            f"{number(best['depth2_fails_at'])}× depth 3's samples."
-        )
-    elif not ratios:
-        both = (learned["depth2_learned"] > learned["seeds"] / 2).all()
-        why = (
-            "learned too, from the sizes tried"
-            if both
-            else "missed ε, but nothing shows that it lacked samples"
-        )
-        parts.append(f"The depth-2 oracle {why}.")
-    return " ".join(parts)
-
-
-def separation(
-    ratios: pd.DataFrame, needed: pd.DataFrame, teachers: Collection[str] = ()
-) -> list[str]:
-    pairs = [rows for _, rows in ratios.groupby(["task", "start"])]
-    pairs.sort(key=lambda rows: -rows["depth2_fails_at"].max())  # the strongest evidence first
-    sentences = [_sample_finding(rows, teachers) for rows in pairs]
-    unpaired = needed[~needed["task"].isin(ratios["task"]) | (needed["hidden_layers"] > 2)]
-    for _, rows in unpaired.groupby(["task", "hidden_layers", "start"]):
-        first, reached = rows.iloc[0], rows["d"][rows["bound"] != "more than"]
-        outcome = f"learned at d = {series(reached)}" if len(reached) else "missed ε in most seeds"
-        sentences.append(
-            f"On {first['task']}, {learner(first['hidden_layers'], first['start'])} {outcome}."
-        )
-    if (more := len(sentences) - _MOST_SENTENCES) > 0:
-        sentences[_MOST_SENTENCES:] = [f"The tables have {counted(more, 'more comparison')}."]
-    return sentences
-
-
-def theory(bounds: pd.DataFrame) -> Iterator[str]:
-    if bounds.empty:
-        return
-    d = crossing(bounds)
-    gap = (
-        f"any depth-2 network costs more than a depth-3 one from d = {d}"
-        if d
-        else f"the bounds do not separate the depths up to d = {bounds['d'].max()}"
-    )
-    growth = f"; the depth-3 cost grows with exponent {cost_exponent(bounds):.2f} (the paper: 2.5)"
-    yield f"For the norm paper's target f_d, {gap}{growth if len(bounds) > 1 else ''}."
-
-
 def _network(choice: Json) -> str:
     size = counted(choice["params"], "parameter")
     return f"{layers(choice['hidden_layers'])} of width {choice['width']:,} ({size})"
@@ -182,7 +113,7 @@ def recommendation(model: Json) -> Iterator[str]:
 
 def gaps(results: Results) -> Iterator[str]:
     """What is missing, and what went wrong."""
-    frames = (results.runs, results.tuning, results.path, results.theory)
+    frames = results.run_tables
     statuses = pd.concat([frame["status"] for frame in frames])
     if len(results.missing):
         planned = sum(manifest["planned_runs"] for manifest in results.manifests)

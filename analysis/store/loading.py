@@ -1,7 +1,7 @@
 """From results folders to DataFrames."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
@@ -51,6 +51,13 @@ class Results:
     """A row for each run that was asked for and has no sound record."""
     manifests: list[Json]
     """For each folder: its config, the versions of its packages, and its hardware."""
+    certificates: pd.DataFrame = field(default_factory=lambda: _frame("certificates", []))
+    """A row for each sample that was certified."""
+
+    @property
+    def run_tables(self) -> tuple[pd.DataFrame, ...]:
+        """The frames in which a row is a run."""
+        return self.runs, self.tuning, self.path, self.theory, self.certificates
 
     def __repr__(self) -> str:
         frames = {k: v for k, v in vars(self).items() if isinstance(v, pd.DataFrame)}
@@ -142,4 +149,5 @@ def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
         theory=frames["theory"],
         missing=pd.DataFrame(rows["missing"], columns=[*_MISSING, "folder"]),
         manifests=manifests,
+        certificates=frames["certificates"],
     )

@@ -5,6 +5,7 @@ import pandas as pd
 from analysis.store.files import Json
 
 _PUBLISHED_EPOCHS = {"sparse_parity": 1500, "smooth_regression": 800}
+_LATER_PATH_COLUMNS = ("warm_from", "error_floor", "target_mean", "target_std")
 
 
 def upgraded_entry(entry: Json, manifest: Json) -> Json:
@@ -40,4 +41,6 @@ def upgraded_path(path: pd.DataFrame) -> pd.DataFrame:
     labels = path["task"].astype("str")
     noise = labels.str.extract(r" \+ noise ([-+.\de]+)$", expand=False).astype(float).fillna(0)
     cycles = (3.0 * path["d"]).where(labels.str.startswith("sawtooth(cycles=paper)"))
+    unknown = pd.Series(float("nan"), path.index)
+    path = _filled(path, **dict.fromkeys(_LATER_PATH_COLUMNS, unknown))
     return _filled(path, task_name=_task_names(labels), noise=noise, cycles=cycles)

@@ -10,9 +10,11 @@ TEXT, REAL, FLAG = "str", "float64", "boolean"
 WHOLE, WHOLE_OR_EMPTY = "int64", "Int64"
 
 RUNS, TUNING, PATH, THEORY = ("grid",), ("tuning",), ("path",), ("theory",)
+CERTIFICATES = ("certificates",)
 GRID = RUNS + TUNING
+SAMPLED = PATH + CERTIFICATES
 TRAINED = GRID + PATH
-ALL = TRAINED + THEORY
+ALL = TRAINED + THEORY + CERTIFICATES
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,16 @@ class Column:
 
 COLUMNS = [
     # Where a run stands.
-    Column("task", TEXT, TRAINED, "the task's label, for display"),
-    Column("d", WHOLE, PATH + THEORY, "the dimension; for a table, its number of inputs"),
+    Column("task", TEXT, GRID + SAMPLED, "the task's label, for display"),
+    Column("d", WHOLE, SAMPLED + THEORY, "the dimension; for a table, its number of inputs"),
     Column("epsilon", REAL, THEORY, "the squared error allowed, as a share of ‖f_d‖²"),
-    Column("samples", WHOLE, PATH, "training rows"),
+    Column("samples", WHOLE, SAMPLED, "training rows"),
     Column("hidden_layers", WHOLE, TRAINED, "the norm paper's depth is one more"),
     Column("budget", WHOLE, GRID, "the parameters that the network was meant to have"),
-    Column("seed", WHOLE, TRAINED, "sets the data, the split and the start"),
+    Column("seed", WHOLE, GRID + SAMPLED, "sets the data, the split and the start"),
     Column("start", TEXT, PATH, "what training began from"),
     Column("lam", REAL, PATH, "λ, the weight of the cost in the objective"),
+    Column("warm_from", REAL, PATH, "the λ whose network it started from; empty if none"),
     Column("settings", TEXT, RUNS, "`protocol` (the task's own), `custom` (changed) or `tuned`"),
     Column("trial", WHOLE, TUNING + PATH, "the run's number in its search"),
     Column(
@@ -74,22 +77,45 @@ COLUMNS = [
     Column("stopped_by", TEXT, PATH, "convex solver: `gap`, or the limit that it met"),
     Column("rademacher", REAL, PATH, "depth 3 on spheres: the Rademacher bound at this cost"),
     Column("gap_bound", REAL, PATH, "the bound that this puts on test minus training loss"),
+    # Certificates.
+    Column("interpolant_cost", REAL, CERTIFICATES, "a depth-2 network fits every row at this cost"),
+    Column("interpolant", TEXT, CERTIFICATES, "which one: `kernel` or `caps`"),
+    Column(
+        "error_floor",
+        REAL,
+        SAMPLED,
+        "the least `relative_error` of depth 2 at that cost; on a path, at `cost`, if traced",
+    ),
+    Column(
+        "network_cost", REAL, CERTIFICATES, "up to 4,096 rows: the cost of a memoriser as built"
+    ),
+    Column("network_residual", REAL, CERTIFICATES, "that network's largest miss on the rows"),
     # Computed bounds.
-    Column("r2_lower", REAL, THEORY, "the least cost of a depth-2 network within `epsilon`"),
+    Column(
+        "r2_lower",
+        REAL,
+        THEORY,
+        "the least cost of a depth-2 network within `epsilon`, by Lemma A.5",
+    ),
     Column("r3_upper", REAL, THEORY, "the cost of a depth-3 network within `epsilon`"),
     Column("norm_squared", REAL, THEORY, "‖f_d‖²"),
     Column("a_2d", REAL, THEORY, "the distance from f_d to the polynomials of degree under 2d"),
     Column("degree", WHOLE_OR_EMPTY, THEORY, "the polynomial degree that gives `r2_lower`"),
     Column("pieces", WHOLE_OR_EMPTY, THEORY, "the K that `r3_upper` takes"),
     Column("samples_lower", REAL, THEORY, "the samples that depth 2 needs, by `r2_lower`"),
+    Column("r2_sharp", REAL, THEORY, "as `r2_lower`, but by the error floor"),
+    Column("samples_sharp", REAL, THEORY, "the samples that depth 2 needs, by `r2_sharp`"),
+    Column("samples_theta", REAL, THEORY, "samples that are enough for the θ rule at depth 3"),
     # What was asked for.
-    Column("task_name", TEXT, TRAINED, "the task without its parameters, or `table`"),
+    Column("task_name", TEXT, GRID + SAMPLED, "the task without its parameters, or `table`"),
     Column("as_published", FLAG, RUNS, "the budget paper's task, model and protocol, tuning aside"),
-    Column("cycles", REAL, PATH, "of a sawtooth or sinusoid; a sawtooth with 3d is f_d"),
-    Column("noise", REAL, PATH, "the standard deviation of the label noise"),
+    Column("cycles", REAL, SAMPLED, "of a sawtooth or sinusoid; a sawtooth with 3d is f_d"),
+    Column("noise", REAL, SAMPLED, "the standard deviation of the label noise"),
+    Column("target_mean", REAL, PATH, "your own task: its target's mean, on a small sample"),
+    Column("target_std", REAL, PATH, "and its standard deviation"),
     Column("solver", TEXT, PATH, "what minimised the objective"),
     Column("solver_settings", TEXT, PATH, "all of that solver's settings, as JSON"),
-    Column("steps", WHOLE_OR_EMPTY, PATH, "steps of descent"),
+    Column("steps", WHOLE_OR_EMPTY, PATH, "steps of descent; a warm start takes fewer"),
     Column("lr", REAL, TRAINED, "the learning rate"),
     Column("batch_size", WHOLE_OR_EMPTY, TRAINED, "rows a step; empty for all of them"),
     Column("weight_decay", REAL, GRID, "AdamW's"),
@@ -114,6 +140,7 @@ PLACE = {
     "tuning": ["task", "budget", "hidden_layers", "trial"],
     "path": ["task", "d", "samples", "hidden_layers", "start", "seed", "lam"],
     "theory": ["d"],
+    "certificates": ["task", "d", "samples", "seed"],
 }
 """The columns that place a run in each table, in the order that sorts it."""
 

@@ -1,17 +1,22 @@
 """Every table of the report, as a function of the DataFrames that `analysis.load` gives."""
 
 from analysis.tables.comparison import best_sets, robustness, sensitivity, win_probabilities
-from analysis.tables.complexity import outcomes, sample_ratios, samples_needed
+from analysis.tables.complexity import outcomes, samples_needed
+from analysis.tables.floors import certificates, certified
 from analysis.tables.grid import convergence, reliability, scores, tuned_settings
 from analysis.tables.picks import rule_picks, solver_gaps, start_choices
+from analysis.tables.ratios import depth_ratios, sample_ratios
 from analysis.tables.theory import cost_bounds, generalisation, paper_target
 from analysis.tables.verdicts import claims
 
 __all__ = [
     "best_sets",
+    "certificates",
+    "certified",
     "claims",
     "convergence",
     "cost_bounds",
+    "depth_ratios",
     "generalisation",
     "outcomes",
     "paper_target",

@@ -1,6 +1,5 @@
 """Sample complexity: who learned, why not, and with how many samples."""
 
-import statistics
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,23 @@ LEARNED, OVERFIT, UNDERFIT = "learned", "fitted, did not generalise", "could not
 LEARNER = ["task", "d", "hidden_layers", "start"]
 
 
+def _closest_fits(path: pd.DataFrame) -> pd.DataFrame:
+    cell = list(rules.CELL)
+    closest = path.sort_values(["train_error", "lam"]).drop_duplicates(cell)
+    names = {
+        "train_error": "least_train_error",
+        "lam": "fit_lam",
+        "relative_error": "fit_relative_error",
+    }
+    return closest[[*cell, *names]].rename(columns=names).sort_values(cell)
+
+
 def outcomes(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     """The headline pick of each cell, with a diagnosis.
 
     Depth 2 gets the oracle and deeper networks the validation choice. A cell has fitted its data
-    if its training error is under ε anywhere on its path.
+    if its training error is under ε anywhere on its path. The closest fit is often another network
+    than the pick, so each has columns of its own.
 
     Args:
         path: `results.path`, or some of its rows.
@@ -25,20 +36,17 @@ def outcomes(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
 
     Returns:
         A row for each `task`, `d`, `samples`, `hidden_layers`, `start` and `seed`, with the `rule`
-        used, the path's `least_train_error`, the pick's `lam`, `solver`, `width`, `cost` and
-        `relative_error`, and the `outcome` in words.
+        used; the closest fit's `least_train_error`, `fit_lam` and `fit_relative_error`; the pick's
+        `lam`, `solver`, `width`, `cost`, `train_error` and `relative_error`; the `val_samples`
+        that came on top; and the `outcome` in words.
 
     Example:
         >>> table = analysis.tables.outcomes(results.path)
     """
     cell, shallow = list(rules.CELL), path["hidden_layers"] == 1
     picks = pd.concat([rules.oracle(path[shallow]), rules.validation_choice(path[~shallow])])
-    table = (
-        path.groupby(cell)
-        .agg(least_train_error=("train_error", "min"))
-        .reset_index()
-        .merge(picks[[*cell, "lam", "solver", "width", "cost", "relative_error"]], how="left")
-    )
+    shown = ["lam", "solver", "width", "cost", "train_error", "relative_error", "val_samples"]
+    table = _closest_fits(path).merge(picks.reindex(columns=[*cell, *shown]), how="left")
     table.insert(len(cell), "rule", np.where(table["hidden_layers"] == 1, "oracle", "validation"))
     error = table["relative_error"]
     table["outcome"] = np.select(
@@ -54,18 +62,26 @@ def outcomes(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     return table
 
 
+def learners(path: pd.DataFrame) -> pd.DataFrame:
+    """The rows that try to learn: not the witness, which knows the target, nor the memoriser."""
+    return path[~path["start"].isin(["construction", "memoriser"])]
+
+
 def thresholds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
     """For each seed: the least samples that learned, and the most below that which only fitted."""
-    cells = outcomes(path, epsilon).query("outcome not in ('witness', 'no finished run')")
+    cells = outcomes(learners(path), epsilon).query("outcome != 'no finished run'")
     seed = [*LEARNER, "seed"]
     cells = cells.assign(needed=cells["samples"].where(cells["outcome"] == LEARNED, np.inf))
-    below = cells["samples"] < cells.groupby(seed)["needed"].transform("min")
+    needed = cells.groupby(seed)["needed"].transform("min")
+    below = cells["samples"] < needed
+    cells["val_samples"] = cells["val_samples"].astype(float).where(cells["samples"] == needed)
     overfit = cells["samples"].where(below & (cells["outcome"] == OVERFIT), 0)
     return (
         cells.assign(overfit=overfit, failed=cells["samples"].where(below))
         .groupby(seed)
         .agg(
             needed=("needed", "min"),
+            val_samples=("val_samples", "max"),
             overfit=("overfit", "max"),
             failed=("failed", "max"),
             least=("samples", "min"),
@@ -97,6 +113,7 @@ def _over_seeds(seeds: pd.DataFrame) -> dict[str, Any]:
         "coverage": coverage if interval else np.nan,
         "last_failure": seeds["failed"].median() if bound == "about" else np.nan,
         "outcome": diagnosis,
+        "val_samples": seeds["val_samples"][seeds["needed"] == samples].max(),
     }
 
 
@@ -113,7 +130,7 @@ def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     Returns:
         A row for each `task`, `d`, `hidden_layers` and `start`, with `seeds`, how many `reached` ε,
         `bound`, the median `samples` between `samples_low` and `samples_high`, that interval's
-        `coverage`, `last_failure`, and the `outcome` in words.
+        `coverage`, `last_failure`, the `outcome` in words, and the `val_samples` that came on top.
 
     Example:
         >>> table = analysis.tables.samples_needed(results.path, epsilon=0.2)
@@ -123,54 +140,4 @@ def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
         for place, seeds in thresholds(path, epsilon).groupby(LEARNER)
     ]
     names = "seeds reached bound samples samples_low samples_high coverage last_failure outcome"
-    return pd.DataFrame(rows, columns=[*LEARNER, *names.split()])
-
-
-def sample_ratios(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
-    """Depth 3 against the depth-2 oracle, seed by seed; medians, with the range over seeds.
-
-    `depth3_over_depth2` is the ratio of samples needed, if every seed bracketed both thresholds.
-    `depth2_fails_at` is the largest multiple of depth 3's samples at which depth 2 fitted its data
-    and still failed: the evidence of separation. It is 0 for a seed that gives none.
-
-    Args:
-        path: `results.path`, or some of its rows.
-        epsilon: The relative test error that counts as learning.
-
-    Returns:
-        A row for each `task`, `d` and `start`, with `seeds`, in how many `depth3_learned` and
-        `depth2_learned`, `depth3_over_depth2` from `depth3_over_depth2_low` to
-        `depth3_over_depth2_high`, `depth2_fails_at` from `depth2_fails_at_low` to
-        `depth2_fails_at_high`, and its mirror image `depth3_fails_at`.
-
-    Example:
-        >>> table = analysis.tables.sample_ratios(results.path)
-    """
-    seeds = thresholds(path, epsilon)
-    pairs = seeds.query("hidden_layers == 2").merge(
-        seeds.query("hidden_layers == 1"), on=["task", "d", "seed"], suffixes=("", "_2")
-    )
-    pairs["learned"] = np.isfinite(pairs["needed"])
-    pairs["learned_2"] = np.isfinite(pairs["needed_2"])
-    # Learning at the smallest size tried puts no lower bound on the threshold.
-    bracketed = (pairs["needed"] > pairs["least"]) & (pairs["needed_2"] > pairs["least_2"])
-    measured = pairs["learned"] & pairs["learned_2"] & bracketed
-    pairs["ratio"] = (pairs["needed"] / pairs["needed_2"]).where(measured)
-    pairs["fails_at"] = pairs["overfit_2"] / pairs["needed"]
-    pairs["reverse"] = pairs["overfit"] / pairs["needed_2"]
-    table = pairs.groupby(["task", "d", "start"]).agg(
-        seeds=("seed", "size"),
-        depth3_learned=("learned", "sum"),
-        depth2_learned=("learned_2", "sum"),
-        measured=("ratio", "count"),
-        depth3_over_depth2=("ratio", "median"),
-        depth3_over_depth2_low=("ratio", "min"),
-        depth3_over_depth2_high=("ratio", "max"),
-        depth2_fails_at=("fails_at", statistics.median_low),
-        depth2_fails_at_low=("fails_at", "min"),
-        depth2_fails_at_high=("fails_at", "max"),
-        depth3_fails_at=("reverse", statistics.median_low),
-    )
-    partial = table.pop("measured") < table["seeds"]
-    table.loc[partial, table.columns.str.startswith("depth3_over")] = np.nan
-    return table.reset_index()
+    return pd.DataFrame(rows, columns=[*LEARNER, *names.split(), "val_samples"])

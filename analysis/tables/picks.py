@@ -57,7 +57,7 @@ def rule_picks(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> 
 
 
 def start_choices(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> pd.DataFrame:
-    """Offered every start that learns from samples, which does each rule pick, and how often?
+    """Offered every start that sees only the samples, which does each rule pick, and how often?
 
     Args:
         path: `results.path`, or some of its rows.
@@ -66,7 +66,8 @@ def start_choices(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) 
 
     Returns:
         A row for each `task`, `d`, `samples`, `rule` and `start`, with the `seeds` in which the
-        rule picked that start, and the median `cost` and `relative_error` of those picks.
+        rule picked that start, and the median `cost` and `relative_error` of those picks, which
+        ranges from `relative_error_low` to `relative_error_high`.
 
     Example:
         >>> table = analysis.tables.start_choices(results.path)
@@ -81,6 +82,8 @@ def start_choices(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) 
             seeds=("seed", "size"),
             cost=("cost", "median"),
             relative_error=("relative_error", "median"),
+            relative_error_low=("relative_error", "min"),
+            relative_error_high=("relative_error", "max"),
         )
         .reset_index()
     )

@@ -17,7 +17,7 @@ def cost_bounds(theory: pd.DataFrame) -> pd.DataFrame:
 
     Returns:
         A row for each `d`, with its `r2_lower`, `r3_upper`, `samples_lower`, `degree`, `pieces`,
-        `norm_squared` and `a_2d`, as in `theory`.
+        `norm_squared`, `a_2d`, `r2_sharp`, `samples_sharp` and `samples_theta`, as in `theory`.
 
     Example:
         >>> table = analysis.tables.cost_bounds(results.theory)
@@ -31,13 +31,19 @@ def cost_bounds(theory: pd.DataFrame) -> pd.DataFrame:
         "pieces",
         "norm_squared",
         "a_2d",
+        "r2_sharp",
+        "samples_sharp",
+        "samples_theta",
     ]
-    return theory.query("status == 'ok'").sort_values("d")[names].reset_index(drop=True)
+    finished = theory.query("status == 'ok'").sort_values("d")
+    return finished.reindex(columns=names).reset_index(drop=True)
 
 
-def crossing(bounds: pd.DataFrame) -> int | None:
-    """The first d computed from which depth 2's lower bound stays above depth 3's cost."""
-    above = (bounds["r2_lower"] > bounds["r3_upper"])[::-1].cummin()[::-1]
+def crossing(
+    bounds: pd.DataFrame, depth2: str = "r2_lower", depth3: str = "r3_upper"
+) -> int | None:
+    """The first d computed from which depth 2's lower bound stays above depth 3's upper one."""
+    above = (bounds[depth2] > bounds[depth3])[::-1].cummin()[::-1]
     return int(bounds["d"][above].min()) if above.any() else None
 
 
@@ -86,7 +92,8 @@ def paper_target(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     Returns:
         A row for each `d`, `samples`, `network`, `noise` and `rule`, with `seeds`, how many came
         `under_epsilon`, `relative_error` from `relative_error_low` to `relative_error_high`,
-        `least_train_error`, `cost`, and the most common `outcome`.
+        the pick's `train_error` and `cost`, the path's `least_train_error`, and the most
+        common `outcome`.
 
     Example:
         >>> table = analysis.tables.paper_target(results.path)
@@ -107,6 +114,7 @@ def paper_target(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
             relative_error=("relative_error", "median"),
             relative_error_low=("relative_error", "min"),
             relative_error_high=("relative_error", "max"),
+            train_error=("train_error", "median"),
             least_train_error=("least_train_error", "median"),
             cost=("cost", "median"),
             outcome=("outcome", lambda outcome: outcome.mode().iloc[0]),

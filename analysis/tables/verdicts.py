@@ -7,58 +7,90 @@ import pandas as pd
 from analysis.store.migration import upgraded_runs
 from analysis.tables.budget_claims import FAILS, HOLDS, UNDECIDED, Claim, budget_claims, verdict
 from analysis.tables.comparison import best_sets
-from analysis.tables.complexity import sample_ratios
+from analysis.tables.floors import certified, clearest_sizes
 from analysis.tables.grid import CONDITION, in_order
+from analysis.tables.ratios import PAIR, depth_ratios
 from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_bounds, cost_exponent, crossing
-from analysis.words import number
+from analysis.words import depth, number, series
 
 SEPARATED = 2
 """Depth 2 must fit and still fail with this multiple of depth 3's samples, in every seed."""
 _ABOUT_AS_FEW = 4
+_NO_THEOREM = "no theorem covers these depths"
 
 
-def _separation(task: str, start: str, rows: pd.DataFrame) -> Claim:
-    best = rows.sort_values(["depth2_fails_at_low", "depth2_fails_at", "d"]).iloc[-1]
-    hardest = rows.iloc[-1]
-    if best["depth2_fails_at"] > 0:
+def _depths(rows: pd.DataFrame) -> tuple[str, str]:
+    return depth(rows["shallow_layers"].iloc[0]), depth(rows["deep_layers"].iloc[0])
+
+
+def _on_top(val_samples: float) -> str:
+    return "" if pd.isna(val_samples) else f" (up to {number(val_samples)} validation rows on top)"
+
+
+def _separation(rows: pd.DataFrame) -> Claim:
+    best = rows.sort_values(["shallow_fails_at_low", "shallow_fails_at", "d"]).iloc[-1]
+    hardest, (shallow, deep) = rows.iloc[-1], _depths(rows)
+    if best["shallow_fails_at"] > 0:
         ours = (
-            f"at d = {best['d']}, depth 2 fits and fails at {number(best['depth2_fails_at'])}× "
-            "depth 3's samples"
+            f"at d = {best['d']}, {shallow} fits and fails at {number(best['shallow_fails_at'])}× "
+            f"{deep}'s samples{_on_top(best['val_samples'])}"
         )
     else:
         ours = (
-            f"depth 3 learned in {rows['depth3_learned'].sum()} of {rows['seeds'].sum()} cases, "
-            f"depth 2 in {rows['depth2_learned'].sum()}"
+            f"{deep} learned in {rows['deep_learned'].sum()} of {rows['seeds'].sum()} cases, "
+            f"{shallow} in {rows['shallow_learned'].sum()}"
         )
+    is_papers_pair = (best["shallow_layers"], best["deep_layers"]) == (1, 2)
+    rival = "" if is_papers_pair else f" than {shallow}"
     return Claim(
-        f"Depth 3 learns {task} from fewer samples ({start} start)",
-        "Theorem 5.1: polynomial against exponential in d, for f_d",
+        f"{deep.capitalize()} learns {best['task']} from fewer samples{rival} "
+        f"({best['start']} start)",
+        "Theorem 5.1: polynomial against exponential in d, for f_d"
+        if is_papers_pair
+        else _NO_THEOREM,
         ours,
         verdict(
-            best["depth2_fails_at_low"] >= SEPARATED,
-            hardest["depth3_over_depth2_low"] > 1,
+            best["shallow_fails_at_low"] >= SEPARATED,
+            hardest["deep_over_shallow_low"] > 1,
             rows["seeds"].min(),
         ),
     )
 
 
-def _no_reverse(task: str, rows: pd.DataFrame) -> Claim:
-    ratios = rows["depth3_over_depth2"]
+def _no_reverse(rows: pd.DataFrame) -> Claim:
+    ratios, (shallow, deep) = rows["deep_over_shallow"], _depths(rows)
+    source = (
+        "Theorem 5.2: polynomially related" if rows["deep_layers"].iloc[0] == 2 else _NO_THEOREM
+    )
+    each_d = "; ".join(
+        f"d = {d}: "
+        + ("a threshold lies outside the sizes tried" if pd.isna(r) else f"{number(r)}×")
+        for d, r in zip(rows["d"], ratios, strict=True)
+    )
     return Claim(
-        f"Depth 3 needs about as few samples as depth 2 on {task}",
-        f"Theorem 5.2: polynomially related (read here as within {_ABOUT_AS_FEW}×)",
-        "; ".join(
-            f"d = {d}: "
-            + ("a threshold lies outside the sizes tried" if pd.isna(r) else f"{number(r)}×")
-            for d, r in zip(rows["d"], ratios, strict=True)
-        ),
+        f"{deep.capitalize()} needs about as few samples as {shallow} on {rows['task'].iloc[0]}",
+        f"{source} (read here as within {_ABOUT_AS_FEW}×)",
+        each_d + _on_top(rows["val_samples"].max()),
         verdict(
             (ratios <= _ABOUT_AS_FEW).all(),
-            (rows[["depth3_over_depth2", "depth3_fails_at"]] > _ABOUT_AS_FEW).to_numpy().any(),
+            (rows[["deep_over_shallow", "deep_fails_at"]] > _ABOUT_AS_FEW).to_numpy().any(),
             rows["seeds"].min(),
         ),
     )
+
+
+def _certified_claims(table: pd.DataFrame) -> Iterator[Claim]:
+    """A low floor proves nothing either way, so such a claim can only hold or stay undecided."""
+    for _, rows in clearest_sizes(table).groupby(["task", "hidden_layers", "start"]):
+        first, shown = rows.iloc[0], rows[rows["separated"] == rows["seeds"]]
+        yield Claim(
+            f"{depth(first['hidden_layers']).capitalize()} learns {first['task']} from samples on "
+            f"which the whole depth-2 frontier fails ({first['start']} start)",
+            "Theorem 5.1, for f_d and large d",
+            f"in every seed at d = {series(shown['d'])}" if len(shown) else "at no d in every seed",
+            verdict(len(shown) > 0, False, (shown if len(shown) else rows)["seeds"].max()),
+        )
 
 
 def _budget_claims(runs: pd.DataFrame) -> Iterator[tuple[object, ...]]:
@@ -72,20 +104,23 @@ def _budget_claims(runs: pd.DataFrame) -> Iterator[tuple[object, ...]]:
 
 def _sample_claims(path: pd.DataFrame, epsilon: float) -> Iterator[Claim]:
     teachers = teacher_tasks(path)
-    for _, rows in sample_ratios(path, epsilon).groupby(["task", "start"]):
-        task, start = rows["task"].iloc[0], rows["start"].iloc[0]
-        yield _no_reverse(task, rows) if task in teachers else _separation(task, start, rows)
+    for _, rows in depth_ratios(path, epsilon).groupby(PAIR):
+        yield _no_reverse(rows) if rows["task"].iloc[0] in teachers else _separation(rows)
 
 
 def _cost_claims(bounds: pd.DataFrame) -> Iterator[Claim]:
     if bounds.empty:
         return
     d, exponent = crossing(bounds), cost_exponent(bounds)
+    sharp = crossing(bounds, "r2_sharp")
+    shown = [f"from d = {d}" if d else f"not shown up to d = {bounds['d'].max()}"]
+    if sharp:
+        shown = [f"by the error floor, from d = {sharp}", f"by Lemma A.5, {shown[0]}"]
     yield Claim(
         "f_d costs more at depth 2 than at depth 3",
         "Lemmas A.4 and A.11: for large d",
-        f"from d = {d}" if d else f"not shown up to d = {bounds['d'].max()}",
-        HOLDS if d else UNDECIDED,
+        "; ".join(shown),
+        HOLDS if d or sharp else UNDECIDED,
     )
     if len(bounds) >= 3:
         yield Claim(
@@ -101,6 +136,7 @@ def claims(
     path: pd.DataFrame | None = None,
     theory: pd.DataFrame | None = None,
     epsilon: float = 0.1,
+    certificates: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Each claim that these results bear on. docs/method.md gives the test behind each verdict.
 
@@ -109,6 +145,7 @@ def claims(
         path: `results.path`, or some of its rows.
         theory: `results.theory`.
         epsilon: The relative test error that counts as learning.
+        certificates: `results.certificates`.
 
     Returns:
         A row for each `claim`, with its `paper`, the `settings` that it was put to, what was
@@ -122,6 +159,9 @@ def claims(
         rows += _budget_claims(runs)
     if path is not None:
         rows += [("norm", "", *claim) for claim in _sample_claims(path, epsilon)]
+    if path is not None and certificates is not None:
+        table = certified(path, certificates, epsilon)
+        rows += [("norm", "", *claim) for claim in _certified_claims(table)]
     if theory is not None:
         rows += [("norm", "", *claim) for claim in _cost_claims(cost_bounds(theory))]
     return pd.DataFrame(rows, columns=["paper", "settings", *Claim._fields])

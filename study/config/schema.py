@@ -108,6 +108,11 @@ class SampleSearch(Section):
         return self
 
 
+class LambdaPath(Section):
+    points: Annotated[Whole, Field(ge=2, le=64)] = 12
+    guided: Annotated[Whole, Field(ge=0, le=64)] = 2
+
+
 if TYPE_CHECKING:
     SolverOptions = Section
 else:
@@ -123,20 +128,22 @@ else:
 
 class Separation(SolverOptions):
     tasks: Many[TaskEntry] = [TaskEntry(name="sawtooth")]
-    dims: Axis[Annotated[Whole, Field(ge=2, le=10_000)]] = [2, 3, 4]
+    dims: Axis[Annotated[Whole, Field(ge=1, le=10_000)]] = [2, 3, 4]
     samples: Axis[Samples] = [500, 1000, 2000, 4000]
     sample_search: SampleSearch | None = None
     hidden_layers: Axis[Layers] = [1, 2]
     seeds: Axis[Seed] = [0, 1, 2]
-    lambda_trials: Trials = 6
+    lambda_path: LambdaPath = Field(default_factory=LambdaPath)
+    lambda_trials: Trials | None = None
     lambda_range: Axis[Positive] = [1e-6, 1e-1]
     lambdas: Axis[Positive] | None = None
     starts: Axis[StartName] = ["random"]
-    solver: SolverName = "descent"
+    solver: SolverName | None = None
     max_width: Count | None = None
     noise: NonNegative = 0.0
     epsilon: Fraction = 0.1
     alpha: Annotated[Real, Field(ge=1)] = 2.0
+    certify: bool = False
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -144,10 +151,13 @@ class Separation(SolverOptions):
             raise ValueError("samples and sample_search both choose sample sizes. Keep one")
         if self.lambdas and {"lambda_trials", "lambda_range"} & self.model_fields_set:
             raise ValueError("lambdas replaces the search. Remove lambda_trials and lambda_range")
+        if "lambda_path" in self.model_fields_set and (self.lambdas or self.lambda_trials):
+            raise ValueError("lambda_path, lambda_trials and lambdas each choose the λs. Keep one")
         if len(self.lambda_range) != 2:
             raise ValueError("lambda_range takes two values, like [1e-6, 1e-1]")
         depths = {name: start_named(name).only_hidden_layers for name in self.starts}
-        depths[self.solver] = solver_named(self.solver).only_hidden_layers
+        if self.solver:
+            depths[self.solver] = solver_named(self.solver).only_hidden_layers
         for name, layers in depths.items():
             if layers is not None and layers not in self.hidden_layers:
                 raise ValueError(f"{name} is for depth {layers + 1}. Add {layers} to hidden_layers")
@@ -156,6 +166,7 @@ class Separation(SolverOptions):
     def resolved(self) -> dict[str, Any]:
         unused = {"samples"} if self.sample_search else set()
         unused |= {"lambda_trials", "lambda_range"} if self.lambdas else set()
+        unused |= {"lambda_path"} if self.lambdas or self.lambda_trials else set()
         return self.model_dump(mode="json", exclude=unused, exclude_none=True)
 
 

@@ -42,6 +42,8 @@ class Probe:
     digest: str
     inputs: int = 1
     outputs: int = 1
+    target_mean: float | None = None
+    target_std: float | None = None
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ def _probe(function: TaskFunction, code: TaskCode, parameters: dict[str, Any]) -
     if first != second:
         raise ValueError("one seed gave two samples. Draw all random numbers from `generator`")
     data = Dataset(samples[0], samples[0], samples[0])
-    return Probe(first, data.inputs, data.outputs)
+    y = samples[0].y.astype(float)
+    return Probe(first, data.inputs, data.outputs, float(y.mean()), float(y.std()))
 
 
 def _check(request: Request) -> Checked:

@@ -83,7 +83,7 @@ def _separation_tasks(block: Separation, base: Path, seconds: float | None) -> l
 def _theory_searches(theory: Theory) -> Iterator[Search]:
     for d in theory.dims:
         labels = {"table": "theory", "d": d, "epsilon": theory.epsilon}
-        job = Job(TheorySpec(d=d, epsilon=theory.epsilon), labels, seconds=0.1)
+        job = Job(TheorySpec(d=d, epsilon=theory.epsilon, sharp=True), labels, seconds=0.1)
         yield single_run(f"theory d={d}", job, memory=1e8)
 
 

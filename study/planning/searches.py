@@ -81,19 +81,28 @@ def quiet_study(**settings: Any) -> "optuna.Study":
         optuna.logging.set_verbosity(verbosity)
 
 
-def minimise(
+Tried = list[tuple[Point, Json]]
+
+
+def _is_near(first: Point, second: Point, ratio: float) -> bool:
+    return all(1 / ratio <= first[name] / second[name] <= ratio for name in first)
+
+
+def guide(
     space: Mapping[str, Sequence[float]],
-    first: list[Point],
-    trials: int,
+    known: Tried,
+    count: int,
     seed: int,
-    job: Callable[[Point, int, str], Job],
+    job: Callable[[Point, int], Job],
     loss: Callable[[Json], float],
-) -> Steps[list[tuple[Point, Json]]]:
-    """Try the `first` points together, then let Optuna's TPE choose the rest one at a time."""
-    results = yield [job(point, number, "span") for number, point in enumerate(first)]
-    tried = list(zip(first, results, strict=True))
-    if len(tried) >= trials:
-        return tried
+    apart: float = 1.0,
+) -> Steps[Tried]:
+    """Let Optuna's TPE choose `count` more points, one at a time, and return those.
+
+    A proposal within a factor `apart` of an earlier point is answered with that point's result.
+    """
+    if count <= 0:
+        return []
 
     import optuna
 
@@ -106,23 +115,43 @@ def minimise(
     }
     # By default TPE would draw its first ten trials at random.
     study = quiet_study(sampler=optuna.samplers.TPESampler(n_startup_trials=1, seed=seed))
-    for point, result in tried:
+    for point, result in known:
         inside = {name: min(max(point[name], low), high) for name, (low, high) in space.items()}
         past = optuna.trial.create_trial(params=inside, distributions=ranges, value=value(result))
         study.add_trial(past)
-    for _ in range(10 * trials):  # a point that rounds to an earlier one does not count as a trial
+    new: Tried = []
+    for _ in range(10 * (len(known) + count)):
         trial = study.ask(ranges)
         point = {name: rounded(trial.params[name]) for name in space}
-        earlier = [result for known, result in tried if known == point]
+        earlier = [result for other, result in known + new if _is_near(point, other, apart)]
         if earlier:
             result = earlier[0]
         else:
-            (result,) = yield [job(point, len(tried), "guided")]
-            tried.append((point, result))
+            (result,) = yield [job(point, len(new))]
+            new.append((point, result))
         study.tell(trial, value(result))
-        if len(tried) == trials:
+        if len(new) == count:
             break
-    return tried
+    return new
+
+
+def minimise(
+    space: Mapping[str, Sequence[float]],
+    first: list[Point],
+    trials: int,
+    seed: int,
+    job: Callable[[Point, int, str], Job],
+    loss: Callable[[Json], float],
+) -> Steps[Tried]:
+    """Try the `first` points together, then let Optuna's TPE choose the rest."""
+    results = yield [job(point, number, "span") for number, point in enumerate(first)]
+    tried = list(zip(first, results, strict=True))
+
+    def guided(point: Point, number: int) -> Job:
+        return job(point, len(first) + number, "guided")
+
+    more = yield from guide(space, tried, trials - len(tried), seed, guided, loss)
+    return tried + more
 
 
 def doublings(limits: SampleSearch) -> list[int]:

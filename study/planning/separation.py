@@ -1,26 +1,34 @@
 """The searches of one block of a config's `separation` section."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from analysis.errors import InputError
+from analysis.scale import scale_warning
 from analysis.store.files import Json
 from study.config.schema import Separation
-from study.planning.searches import Job, Point, Search, Steps, doublings, minimise, search_samples
+from study.planning.lambdas import Path, first_lambdas, runs_a_path
+from study.planning.searches import Job, Search, Steps, doublings, search_samples
 from study.planning.tasks import Task
 from trainables.data import Dataset
-from trainables.quantities import rounded
 from trainables.settings import Compute
 from trainables.solvers.base import Setting, Solver
-from trainables.solvers.catalogue import Descent, solver_named
+from trainables.solvers.catalogue import Convex, Descent, solver_named
 from trainables.solvers.starts import Random, start_named
-from trainables.specs import PathSpec
+from trainables.specs import CertificateSpec, PathSpec
 from trainables.splits import FRESH_ROWS
+from trainables.theory import memorisers
+from trainables.theory.profiles import task_profile
 
-_SPAN = (0.0, 1.0, 0.4, 0.6)
-"""Where the first λs lie in the range, on a log scale. Fewer trials use a prefix."""
+log = logging.getLogger("depthsep")
+
+CONVEX_SAMPLES = 2000
+"""Up to here the convex solver takes over when descent cannot fit at depth 2."""
+_FITTING_LAMBDA = 1e-4
+"""With no λ as small as this, a poor fit may be just what the penalty asks for."""
 
 
 def _starts(block: Separation, layers: int) -> list[str]:
@@ -33,23 +41,12 @@ def _learners(block: Separation) -> list[tuple[int, str]]:
     return [(layers, start) for layers in block.hidden_layers for start in _starts(block, layers)]
 
 
-def _trials(block: Separation) -> int:
-    return len(block.lambdas) if block.lambdas else block.lambda_trials
-
-
 def count_runs(block: Separation) -> int:
     search = block.sample_search
     sizes = len(doublings(search)) + search.bisections if search else len(block.samples)
-    cells = len(block.tasks) * len(block.dims) * len(block.seeds) * len(_learners(block))
-    return cells * sizes * _trials(block)
-
-
-def _first_lambdas(block: Separation) -> list[float]:
-    if block.lambdas:
-        return block.lambdas
-    (low, high), trials = block.lambda_range, block.lambda_trials
-    places = _SPAN[2:3] if trials == 1 else _SPAN[: max(2, trials - 1)]
-    return sorted({rounded(low * (high / low) ** place) for place in places})
+    samples = len(block.tasks) * len(block.dims) * len(block.seeds) * sizes
+    certificates = samples if block.certify else 0
+    return samples * len(_learners(block)) * runs_a_path(block) + certificates
 
 
 @dataclass(frozen=True)
@@ -61,92 +58,119 @@ class _Cell:
     layers: int
     start: str
     seed: int
-    wanted_compute: Compute
+    compute: Compute
     keep_weights: bool
 
     @property
     def solver(self) -> type[Solver]:
-        chosen = solver_named(self.block.solver)
+        chosen = solver_named(self.block.solver or Descent.name)
         return chosen if chosen.only_hidden_layers in (None, self.layers) else Descent
 
     @property
-    def compute(self) -> Compute:
-        return self.wanted_compute if self.solver.uses_engine else Compute()
-
-    def _setting(self, samples: int) -> Setting:
-        task = self.task
-        return Setting(
-            task.ref, task.d or task.inputs, task.inputs, samples, self.layers, self.start
-        )
-
-    def _method(self, samples: int) -> Solver:
-        options = getattr(self.block, self.solver.config_key)
-        try:
-            return self.solver.configure(options, self._setting(samples), self.block.max_width)
-        except ValueError as error:
-            raise InputError(f"separation: {self.task.label}: {error}.") from None
-
-    def _seconds(self, samples: int) -> float:
-        return self._method(samples).seconds(self._setting(samples), self.compute)
-
-    def _memory(self, samples: int) -> float:
-        data = 16 * (2 * FRESH_ROWS + 2 * samples) * self.task.floats_a_row
-        return data + self._method(samples).memory(self._setting(samples))
-
-    def _labels(self) -> Json:
+    def _sample_labels(self) -> Json:
         noise = f" + noise {self.block.noise:g}" if self.block.noise else ""
+        return {"task": self.task.label + noise, "d": self.task.d, "seed": self.seed}
+
+    def _labels(self, solver: type[Solver]) -> Json:
+        learner = {"hidden_layers": self.layers, "start": self.start, "solver": solver.name}
+        return self._sample_labels | learner
+
+    def _sample(self, samples: int) -> Json:
+        """The fields of a spec that decide its rows."""
+        task, noise = self.task, self.block.noise
         return {
-            "task": self.task.label + noise,
-            "d": self.task.d,
-            "hidden_layers": self.layers,
+            "task": task.ref,
+            "d": task.d,
+            "samples": samples,
+            "noise": noise,
             "seed": self.seed,
-            "start": self.start,
-            "solver": self.solver.name,
         }
 
-    def _job(self, samples: int, point: Point, number: int, phase: str) -> Job:
-        spec = PathSpec(
-            task=self.task.ref,
-            d=self._setting(samples).d,
-            samples=samples,
-            noise=self.block.noise,
+    def _path(self, samples: int, solver: type[Solver]) -> Path:
+        task, block = self.task, self.block
+        d = task.d or task.inputs
+        setting = Setting(task.ref, d, task.inputs, samples, self.layers, self.start)
+        try:
+            method = solver.configure(getattr(block, solver.config_key), setting, block.max_width)
+        except ValueError as error:
+            raise InputError(f"separation: {task.label}: {error}.") from None
+        template = PathSpec(
+            **self._sample(samples),
             hidden_layers=self.layers,
-            seed=self.seed,
             start=self.start,
-            lam=point["lam"],
-            method=self._method(samples),
-            compute=self.compute,
+            lam=0,
+            method=method,
+            compute=self.compute if solver.uses_engine else Compute(),
             keep_weights=self.keep_weights,
         )
-        place = {"table": "path", "samples": samples, "trial": number, "phase": phase}
-        return Job(spec, self._labels() | place | point, self._seconds(samples))
+        labels = self._labels(solver) | {"table": "path", "samples": samples}
+        if task.target_std is not None:
+            labels |= {"target_mean": task.target_mean, "target_std": task.target_std}
+        return Path(block, setting, template, labels)
+
+    def _certificates(self, samples: int) -> list[Job]:
+        """Learners share their samples, so the first asks for all, unless each picks its sizes."""
+        is_first = (self.layers, self.start) == _learners(self.block)[0]
+        if not self.block.certify or not (is_first or self.block.sample_search):
+            return []
+        labels = self._sample_labels | {"table": "certificates", "samples": samples}
+        kernel = 1e-11 * samples**3 if samples <= memorisers.KERNEL_ROWS else 0
+        seconds = 0.1 + kernel + memorisers.network_seconds(samples, self.task.inputs)
+        return [Job(CertificateSpec(**self._sample(samples)), labels, seconds)]
+
+    def _may_turn_convex(self, samples: int) -> bool:
+        """A block that names its solver, or says how descent is to run, has made its choice."""
+        block, given = self.block, getattr(self.block, Descent.config_key)
+        has_chosen = any((block.solver, given.width, given.steps, given.lr))
+        is_small = self.layers == 1 and samples <= CONVEX_SAMPLES
+        return is_small and not has_chosen and first_lambdas(block)[0] <= _FITTING_LAMBDA
 
     def _clean_error(self, result: Json) -> float:
         """The validation error, less what the known label noise adds to it."""
         loss, error, noise = result["val_loss"], result["val_error"], self.block.noise**2
         return float((loss - noise) / max(loss / error - noise, 1e-30) if noise else error)
 
-    def tune_lambda(self, samples: int) -> Steps[float]:
-        """Trace the path, and return its best validation error."""
-        tried = yield from minimise(
-            {"lam": self.block.lambda_range},
-            [{"lam": lam} for lam in _first_lambdas(self.block)],
-            _trials(self.block),
-            self.seed,
-            partial(self._job, samples),
-            lambda result: float(result["val_loss"]),
+    def _cannot_fit(self, results: list[Json]) -> bool:
+        """Label noise is not there to be fitted, so it is allowed for."""
+        allowed = self.block.noise**2
+        return bool(results) and all(
+            result["train_loss"] - allowed >= self.block.epsilon * result["train_variance"]
+            for result in results
         )
-        errors = [self._clean_error(result) for _, result in tried if result["status"] == "ok"]
-        return min(errors, default=math.inf)
+
+    def best_error(self, samples: int) -> Steps[float]:
+        """Do all the runs at this size, and return the best validation error."""
+        tried = yield from self._path(samples, self.solver).run()
+        finished = [result for _, result in tried if result["status"] == "ok"]
+        if self._may_turn_convex(samples) and self._cannot_fit(finished):
+            tried = yield from self._path(samples, Convex).trace()
+            finished += [result for _, result in tried if result["status"] == "ok"]
+        if certificates := self._certificates(samples):
+            yield certificates
+        return min(map(self._clean_error, finished), default=math.inf)
+
+    def _most_runs(self, samples: int) -> int:
+        convex = len(first_lambdas(self.block)) if self._may_turn_convex(samples) else 0
+        return runs_a_path(self.block) + convex + len(self._certificates(samples))
+
+    def _seconds(self, samples: int) -> float:
+        certifying = sum(job.seconds for job in self._certificates(samples))
+        return self._path(samples, self.solver).seconds + certifying
+
+    def _memory(self, samples: int) -> float:
+        data = 16 * (2 * FRESH_ROWS + 2 * samples) * self.task.floats_a_row
+        path = self._path(samples, self.solver)
+        needs_kernel = self.block.certify and samples <= memorisers.KERNEL_ROWS
+        kernel = 8 * samples**2 if needs_kernel else 0
+        return data + max(path.template.method.memory(path.setting), kernel)
 
     def _search(self, sizes: list[int], shown: str, begin: Callable[[], Steps[object]]) -> Search:
-        trials = _trials(self.block)
-        named = " ".join(f"{key}={value}" for key, value in self._labels().items())
+        named = " ".join(f"{key}={value}" for key, value in self._labels(self.solver).items())
         return Search(
             f"separation {named.removeprefix('task=')} samples={shown}",
             begin,
-            trials * len(sizes),
-            trials * sum(map(self._seconds, sizes)),
+            sum(map(self._most_runs, sizes)),
+            sum(map(self._seconds, sizes)),
             max(map(self._memory, sizes)),
         )
 
@@ -154,10 +178,10 @@ class _Cell:
         limits = self.block.sample_search
         if limits is None:
             sizes = self.block.samples
-            return [self._search([m], str(m), partial(self.tune_lambda, m)) for m in sizes]
+            return [self._search([m], str(m), partial(self.best_error, m)) for m in sizes]
         sizes = doublings(limits)
         sizes += [sizes[len(sizes) // 2]] * limits.bisections
-        begin = partial(search_samples, limits, self.block.epsilon, self.tune_lambda)
+        begin = partial(search_samples, limits, self.block.epsilon, self.best_error)
         return [self._search(sizes, f"{limits.min}..{limits.max}", begin)]
 
 
@@ -168,6 +192,18 @@ def _check(block: Separation, task: Task) -> None:
     most = block.sample_search.max if block.sample_search else max(block.samples)
     if isinstance(task.source, Dataset) and most > len(task.source.train):
         raise InputError(f"{place} has {len(task.source.train)} training rows. Lower samples.")
+    if block.certify and task_profile(task.ref, task.d or task.inputs) is None:
+        raise InputError(
+            f"separation.certify: the error floor does not hold for {task.label}. It needs a "
+            "function of one inner product on two spheres: sawtooth or sinusoid."
+        )
+    if block.certify and block.max_width is not None:
+        raise InputError(
+            "separation.certify: a certificate is about the frontier at unbounded width, where "
+            "a network can always memorise. Remove max_width, or give it a block of its own."
+        )
+    if warning := scale_warning(task.label, task.target_mean, task.target_std):
+        log.warning("%s", warning)
 
 
 def searches(

@@ -40,6 +40,9 @@ class Task:
     source: Source | None = None
     files: tuple[Path, ...] = ()
     """The user's files that it was made from."""
+    target_mean: float | None = None
+    target_std: float | None = None
+    """Of a small sample of a user's function. Other targets are near unit scale by design."""
 
 
 def _label(name: str, parameters: Mapping[str, Any]) -> str:
@@ -141,6 +144,8 @@ def _custom(entry: TaskEntry, base: Path, dims: list[int | None], seconds: float
             d=d,
             source=code,
             files=(path,),
+            target_mean=probe.target_mean,
+            target_std=probe.target_std,
         )
         for d, probe in zip(dims, checked.probes, strict=True)
     ]
@@ -150,6 +155,8 @@ def _built_in(kind: type[BuiltInTask], given: dict[str, Any], d: int | None) -> 
     swept = {} if d is None else {"d": d}
     if swept and "d" not in kind.model_fields:
         raise InputError("a separation task needs a parameter d, and this one has none.")
+    if d == 1:
+        raise InputError("a built-in task needs dims of 2 or more. d = 1 is for your own tasks.")
     defaults = {key: field.default for key, field in kind.model_fields.items() if key not in swept}
     try:
         check_keys(given, defaults, "parameter")

@@ -8,16 +8,17 @@ separation:
   - tasks: [sawtooth, {name: sawtooth, cycles: 2}, sinusoid, ball]
     dims: [2, 3, 4, 5, 6, 8]
     sample_search: {min: 250, max: 64000, bisections: 3}
-    lambda_trials: 10
+    lambda_path: {points: 16, guided: 4}
     seeds: *seeds
   - tasks: teacher
     dims: [2, 4, 8, 16]
     sample_search: {min: 16, max: 4096, bisections: 3}
-    lambda_trials: 10
+    lambda_path: {points: 16, guided: 4}
     seeds: *seeds
   - tasks: {name: sawtooth, cycles: paper}
     dims: [3, 4, 6, 8]
     samples: [2000, 8000, 32000, 128000]
     starts: [random, spectral, construction]
+    certify: true
     seeds: *seeds
 theory:

@@ -9,7 +9,6 @@ separation:
     dims: [2, 3, 4]
     samples: [500, 2000, 4000]
     seeds: [0, 1, 2]
-    lambda_trials: 4
   # Depth 2 gets twice the samples again where it is furthest behind.
   - {dims: 4, samples: 8000, hidden_layers: 1, seeds: [0, 1, 2], lambdas: [1e-6, 1e-4]}
 theory:

@@ -4,6 +4,7 @@ separation:
   - dims: [2, 3, 4, 5, 6]
     hidden_layers: 2
     sample_search: {min: 125, max: 16000, bisections: 2}
+    lambda_trials: 6
     seeds: &seeds [0, 1, 2, 3, 4]
     epsilon: 0.1
   # Depth 2 at unbounded width, where that is affordable.
@@ -12,6 +13,7 @@ separation:
     solver: convex
     convex: &convex {gap: 0.05, max_rounds: 50}
     sample_search: {min: 125, max: 2000, bisections: 2}
+    lambda_trials: 6
     seeds: *seeds
   - dims: [3, 4]
     hidden_layers: 1

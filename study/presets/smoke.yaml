@@ -8,7 +8,8 @@ separation:
   dims: 2
   samples: [125, 500]
   seeds: 0
-  lambda_trials: 5
+  lambda_path: {guided: 1}
+  certify: true
   training: {steps: 1000}
 theory:
   dims: [4, 8, 12]

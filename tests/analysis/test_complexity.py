@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from analysis import tables
-from analysis.report import findings
+from analysis import figures, tables
+from analysis.report import norm_findings
 from tests.helpers import path_table
 
 
@@ -23,6 +23,11 @@ def study(depth2, depth3, fits=True, task="sawtooth"):
         ),
         task=task,
     )
+
+
+def sentences(path):
+    ratios, needed = tables.depth_ratios(path), tables.samples_needed(path)
+    return norm_findings.separation(path, ratios, needed, 0.1)
 
 
 def test_medians_intervals_and_censoring():
@@ -53,4 +58,57 @@ def test_only_a_failure_after_fitting_is_evidence(path, fails_at, verdict, words
     ratios = tables.sample_ratios(path)
     assert ratios["depth2_fails_at"].item() == fails_at
     assert tables.claims(path=path)["verdict"].item() == verdict
-    assert words in findings.separation(ratios, tables.samples_needed(path))[0]
+    assert words in sentences(path)[0]
+
+
+def test_ratios_and_verdicts_cover_any_pair_of_depths():
+    path = study([9999] * 3, [200] * 3).assign(val_samples=500)
+    path["hidden_layers"] = path["hidden_layers"].map({1: 2, 2: 4})
+    (ratio,) = tables.depth_ratios(path).to_dict("records")
+    assert (ratio["shallow_layers"], ratio["deep_layers"], ratio["shallow_fails_at"]) == (2, 4, 4)
+    assert tables.sample_ratios(path).empty
+    (claim,) = tables.claims(path=path).to_dict("records")
+    assert claim["claim"].startswith("Depth 5 learns sawtooth from fewer samples than depth 3")
+    assert claim["verdict"] == "holds"
+    for text in (claim["ours"], sentences(path)[0]):
+        assert "500 validation rows" in text
+
+
+def test_the_network_that_fits_is_told_from_the_one_that_tests_best():
+    path = path_table(
+        [
+            {"lam": 1e-6, "cost": 900, "train_error": 0.009, "relative_error": 0.99},
+            {"lam": 1e-3, "cost": 7, "train_error": 0.84, "relative_error": 0.88},
+            {"hidden_layers": 2, "relative_error": 0.05},
+        ]
+    )
+    cell = tables.outcomes(path).iloc[0]
+    assert cell[["fit_lam", "least_train_error", "fit_relative_error"]].tolist() == [
+        1e-6,
+        0.009,
+        0.99,
+    ]
+    assert cell[["lam", "train_error", "relative_error"]].tolist() == [1e-3, 0.84, 0.88]
+    assert (
+        "at λ = 1e-6, has a training error of 0.0090 and a test error of 0.990; "
+        "its pick, at λ = 0.0010, has 0.840 and 0.880"
+    ) in sentences(path)[0]
+
+
+def test_a_depth_2_that_could_not_fit_comes_with_advice_unless_the_convex_solver_tried():
+    def advice(path):
+        return [*norm_findings.cautions(path, tables.outcomes(path))]
+
+    stuck = study([9999], [200], fits=False)
+    assert "4 of 4 cases" in advice(stuck)[0]
+    assert "solver: convex" in advice(stuck)[0]
+    assert advice(stuck.assign(solver="convex")) == advice(study([9999], [200])) == []
+
+
+def test_figures_name_the_solvers_that_they_mix():
+    path = study([400], [200])
+    path.loc[(path["hidden_layers"] == 1) & (path["samples"] < 400), "solver"] = "convex"
+    for draw in (figures.error_by_samples, figures.samples_needed):
+        shallow, deep = (text.get_text() for text in draw(path).legends[0].get_texts()[:2])
+        assert shallow.endswith("[convex and descent]")
+        assert "[" not in deep

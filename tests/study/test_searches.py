@@ -63,7 +63,7 @@ def test_a_path_spans_from_fitting_to_constant_whatever_the_order_of_results(tmp
         store = Store(tmp_path / order.__name__)
         with store.locked():
             agenda = Agenda(plan, store)  # the second time, on a plan that has been used
-            assert (agenda.total_runs, agenda.finished) == (12, False)
+            assert (agenda.total_runs, agenda.finished) == (28, False)
             store.begin(manifest(plan, agenda.total_runs), agenda.new_index_entries())
             while jobs := [job for (job,) in iter(agenda.take_one, [])]:
                 for job in order(jobs):
@@ -71,7 +71,7 @@ def test_a_path_spans_from_fitting_to_constant_whatever_the_order_of_results(tmp
         paths.append(analysis.load(store.folder).path.drop(columns=["seconds", "folder"]))
     pd.testing.assert_frame_equal(*paths)
     for _, cell in paths[0].groupby("hidden_layers"):
-        assert cell["phase"].value_counts().to_dict() == {"span": 4, "guided": 2}
+        assert cell["phase"].value_counts().to_dict() == {"span": 12, "guided": 2}
         assert cell["train_error"].iloc[0] < 0.3 < 0.9 < cell["train_error"].iloc[-1]
 
 

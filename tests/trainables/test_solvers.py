@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import pairwise, product
 
 import cvxpy as cp
 import numpy as np
@@ -8,10 +8,10 @@ from scipy.stats import ortho_group
 
 from trainables.data import Dataset, Split, with_ones
 from trainables.execute import execute
-from trainables.models.cost import balanced_cost, raw_cost
+from trainables.models.cost import balanced_cost, raw_cost, without_idle_units
 from trainables.models.networks import hidden_widths, random_network
 from trainables.path_run import measure
-from trainables.solvers.base import Problem
+from trainables.solvers.base import Problem, Setting
 from trainables.solvers.spectral import spectral_start
 from trainables.specs import Compute, Convex, Descent, PathSpec, TaskRef
 from trainables.tasks import built_in as tasks
@@ -131,9 +131,11 @@ def test_depth_3_learns_the_sawtooth_where_depth_2_only_fits():
     assert deep.relative_error < 0.05
 
 
-@pytest.mark.parametrize("start", ["spectral", "construction"])
-def test_starts_reach_the_papers_target(start):
-    method = Descent(widths=(384, 96), steps=200, lr=1e-4)
+@pytest.mark.parametrize(
+    ("start", "version"), [("spectral", 1), ("spectral", 2), ("construction", 1)]
+)
+def test_starts_reach_the_papers_target(start, version):
+    method = Descent(widths=(384, 96), steps=200, lr=1e-4, start_version=version)
     (result,) = execute([spec(3, 4000, 1e-6, method, 2, "paper", start=start)])
     assert result.relative_error < 0.05
 
@@ -145,3 +147,54 @@ def test_spectral_start_needs_real_labels_but_no_knowledge_of_axes_or_cycles():
     shuffled = Split(train.x, np.random.default_rng(0).permutation(train.y))
     assert loss(spectral_start(train, 32), test) < 0.05 * test.y.var()
     assert loss(spectral_start(shuffled, 32), test) > 0.95 * test.y.var()
+
+
+def test_a_warm_convex_path_reaches_the_closed_form_cost_of_the_tent_map():
+    """In one dimension R_2 is ∫√(1 + x²)|f″|, but for a linear part (Boursier and Flammarion)."""
+    x = np.linspace(-1, 1, 257)
+    y = (x + 1) / 2
+    for _ in range(5):
+        y = 1 - np.abs(2 * y - 1)
+    closed_form = np.sqrt(1 + x[1:-1] ** 2) @ np.abs(np.diff(y, 2)) / (x[1] - x[0])
+    train, method = Split(x[:, None].astype("f"), y.astype("f")), Convex(gap=1e-3)
+    network = solve_convex(train, 1e-4, method, 0).network
+    for earlier, lam in pairwise([1e-4, 1e-5, 1e-6, 1e-7]):
+        network = method.resume(network, earlier, Problem(train, lam, 0), Compute()).network
+    assert closed_form == pytest.approx(1130, rel=0.01)
+    assert balanced_cost(network) == pytest.approx(closed_form, rel=0.01)
+    assert loss(network, train) < 1e-4
+
+
+def test_a_warm_start_reaches_the_objective_of_a_cold_one():
+    method, route = Descent(widths=(256,), steps=4000), (1e-4, 3e-4, 1e-3, 3e-3)
+    for solver, lambdas in ((method, route), (Convex(), (3e-2, 1e-2, 3e-3))):
+        cold, warm = execute([spec(2, 200, 3e-3, solver, route=r) for r in ((), lambdas)])
+        assert warm.objective == pytest.approx(cold.objective, rel=0.05)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 12, 64])
+@pytest.mark.parametrize("layers", [1, 2])
+def test_every_lambda_has_one_route_through_its_neighbours(count, layers):
+    lambdas = list(np.geomspace(1e-6, 0.1, count))
+    setting = Setting(TaskRef(name="sawtooth"), 2, 4, 100, layers, "random")
+    for method in (Descent(widths=(8,) * layers, steps=1), Convex()):
+        routes = method.routes(setting, lambdas)
+        assert sorted(route[-1] for route in routes) == lambdas
+        for route in routes:
+            assert len(route) == 1 or route[:-1] in routes
+            assert set(np.abs(np.diff([lambdas.index(lam) for lam in route]))) <= {1}
+
+
+def test_dropping_idle_units_and_scoring_in_blocks_keep_the_function():
+    sample, network = (
+        draw(tasks.Sawtooth.sample, 300, 0, {"d": 2}),
+        random_network([4, 6, 9000, 1], 0),
+    )
+    with torch.no_grad():
+        network[2].weight[:, :2] = 0
+        network[4].weight[:, 20:] *= 1e-9
+    narrow = without_idle_units(network)
+    assert hidden_widths(narrow) == [4, 20]
+    for each in (network, narrow):
+        found = measure(each, 0, Dataset(sample, sample, sample), sample).train_loss
+        assert found == pytest.approx(loss(network, sample), rel=1e-5)

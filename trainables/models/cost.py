@@ -7,6 +7,7 @@ from trainables.data import Array
 from trainables.models.networks import from_matrices, to_matrices
 
 _MAX_SWEEPS = 500
+_IDLE = 1e-6
 
 
 def _cost(matrices: list[Array]) -> float:
@@ -41,3 +42,14 @@ def _balance_units(incoming: Array, outgoing: Array) -> None:
 def balanced_cost(network: nn.Module) -> float:
     """The least cost that rescaling units can reach: an upper bound on R_L of the function."""
     return raw_cost(balance(network))
+
+
+def without_idle_units(network: nn.Module) -> nn.Sequential:
+    """The network less the units that a penalty has shrunk to next to nothing."""
+    matrices = to_matrices(network)
+    for layer in range(len(matrices) - 1):
+        incoming, outgoing = matrices[layer], matrices[layer + 1]
+        sizes = np.linalg.norm(incoming, axis=0) * np.linalg.norm(outgoing[1:], axis=1)
+        kept = ~(sizes < _IDLE * sizes.max())  # written so that a diverged layer keeps its units
+        matrices[layer], matrices[layer + 1] = incoming[:, kept], outgoing[np.append(True, kept)]
+    return from_matrices(matrices)

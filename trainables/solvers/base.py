@@ -45,6 +45,18 @@ OnEpoch = Callable[[int, nn.Module], None]
 """Is shown the epoch and the network now and then, for callers who follow a single run."""
 
 
+Route = tuple[float, ...]
+"""λs to solve in turn: the first from scratch, and each other from the one before."""
+
+WARM_SHARE = 8
+"""A solve that starts from a neighbour's network gets this many times less effort."""
+
+
+def routes_along(lambdas: Sequence[float]) -> list[Route]:
+    """The route to each of these λs, when they are solved in this order."""
+    return [tuple(lambdas[:count]) for count in range(1, len(lambdas) + 1)]
+
+
 class Solver(Named):
     """A way to solve a `Problem`. Its fields are the settings of one run, fully decided."""
 
@@ -69,6 +81,21 @@ class Solver(Named):
         compute: Compute,
         on_epoch: OnEpoch | None = None,
     ) -> list[Solution]: ...
+
+    def routes(self, setting: Setting, lambdas: Sequence[float]) -> list[Route]:
+        """How to reach each of a path's λs, which come in rising order. By default, separately."""
+        return [(lam,) for lam in lambdas]
+
+    def resume(
+        self,
+        earlier: nn.Module,
+        earlier_lam: float,
+        problem: Problem,
+        compute: Compute,
+        on_epoch: OnEpoch | None = None,
+    ) -> Solution:
+        """Solve from the network of a neighbouring λ. Only longer `routes` call for this."""
+        raise NotImplementedError
 
     @abstractmethod
     def seconds(self, setting: Setting, compute: Compute) -> float:

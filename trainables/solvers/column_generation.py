@@ -11,7 +11,7 @@ import numpy as np
 from torch import nn
 
 from trainables.data import Array, Split, with_ones
-from trainables.models.networks import from_matrices
+from trainables.models.networks import from_matrices, to_matrices
 from trainables.solvers.base import Problem, Solution
 from trainables.solvers.lasso import improve
 from trainables.solvers.violators import ENUMERABLE_SAMPLES, ascend, enumerate_best, normalised
@@ -45,6 +45,14 @@ class _Model:
         self.bias, self.residual = 0.0, self.y
         self.dual = self.y
         self.random = np.random.default_rng([seed, 3])
+
+    def adopt(self, network: nn.Module) -> None:
+        """Take a depth-2 network's units as the current ones."""
+        inner, outer = (matrix.astype(np.float64) for matrix in to_matrices(network))
+        weights = np.linalg.norm(inner, axis=0) * outer[1:, 0]
+        used = weights != 0
+        self.units = normalised(inner[:, used])
+        self.signs, self.weights = np.sign(weights[used]), np.abs(weights[used])
 
     def features(self, units: Array, signs: Array) -> Array:
         features: Array = self.x @ units
@@ -146,13 +154,24 @@ def _grow(model: _Model, lam: float, limits: Limits, deadline: float) -> tuple[f
         rounds += 1
 
 
+def _finish(model: _Model, lam: float, limits: Limits, deadline: float) -> Solution:
+    gap, stopped_by = _grow(model, lam, limits, deadline)
+    gap_kind = "exact" if len(model.y) <= ENUMERABLE_SAMPLES else "estimate"
+    facts = {"duality_gap": gap, "gap_kind": gap_kind, "stopped_by": stopped_by}
+    return Solution(model.network(), facts)
+
+
 def generate_columns(problem: Problem, limits: Limits) -> Solution:
     """Solve at λ, warm-started from fixed multiples of it, so that no other run matters."""
     model, deadline = _Model(problem.train, problem.seed), time.monotonic() + limits.max_seconds
     rough = replace(limits, max_rounds=_WARM_ROUNDS)
     for factor in _WARM_LAMBDAS:
         _grow(model, factor * problem.lam, rough, deadline)
-    gap, stopped_by = _grow(model, problem.lam, limits, deadline)
-    gap_kind = "exact" if len(problem.train) <= ENUMERABLE_SAMPLES else "estimate"
-    facts = {"duality_gap": gap, "gap_kind": gap_kind, "stopped_by": stopped_by}
-    return Solution(model.network(), facts)
+    return _finish(model, problem.lam, limits, deadline)
+
+
+def regenerate_columns(earlier: nn.Module, problem: Problem, limits: Limits) -> Solution:
+    """Solve at λ, from the units of an earlier solution."""
+    model = _Model(problem.train, problem.seed)
+    model.adopt(earlier)
+    return _finish(model, problem.lam, limits, time.monotonic() + limits.max_seconds)

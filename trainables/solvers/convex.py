@@ -1,12 +1,24 @@
 """Depth 2 at unbounded width, where the problem is convex."""
 
+import math
 from collections.abc import Sequence
 from typing import Self
+
+from torch import nn
 
 from trainables.quantities import Count, Fraction, Positive
 from trainables.sections import Section
 from trainables.settings import Compute
-from trainables.solvers.base import OnEpoch, Problem, Setting, Solution, Solver
+from trainables.solvers.base import (
+    WARM_SHARE,
+    OnEpoch,
+    Problem,
+    Route,
+    Setting,
+    Solution,
+    Solver,
+    routes_along,
+)
 
 
 class ConvexLimits(Section):
@@ -46,6 +58,24 @@ class Convex(Solver):
 
         limits = Limits(self.gap, self.max_rounds, self.max_seconds, self.max_width)
         return [generate_columns(problem, limits) for problem in problems]
+
+    def routes(self, setting: Setting, lambdas: Sequence[float]) -> list[Route]:
+        """Downwards from the constant, adding units on the way."""
+        return routes_along(lambdas[::-1])
+
+    def resume(
+        self,
+        earlier: nn.Module,
+        earlier_lam: float,
+        problem: Problem,
+        compute: Compute,
+        on_epoch: OnEpoch | None = None,
+    ) -> Solution:
+        from trainables.solvers.column_generation import Limits, regenerate_columns
+
+        rounds = math.ceil(self.max_rounds / WARM_SHARE)
+        limits = Limits(self.gap, rounds, self.max_seconds, self.max_width)
+        return regenerate_columns(earlier, problem, limits)
 
     def seconds(self, setting: Setting, compute: Compute) -> float:
         return min(self.max_seconds, 1 + 2e-5 * setting.samples**2)

@@ -10,14 +10,28 @@ from torch import nn
 from trainables.batches import batches, batches_per_epoch, next_sampled_epoch
 from trainables.engines.base import Member
 from trainables.engines.choose import make_engine
+from trainables.models.cost import without_idle_units
 from trainables.models.networks import linears
 from trainables.quantities import Count, Positive
 from trainables.sections import Section
 from trainables.settings import Compute
-from trainables.solvers.base import OnEpoch, Problem, Setting, Solution, Solver
+from trainables.solvers.base import (
+    WARM_SHARE,
+    OnEpoch,
+    Problem,
+    Route,
+    Setting,
+    Solution,
+    Solver,
+    routes_along,
+)
 from trainables.solvers.starts import Random, start_named
 
 _WARM_UP = 0.05
+_LEAST_WARM_STEPS = 200
+"""In fewer, Adam cannot move a weight far enough to shrink it to nothing."""
+_FERTILE_LAMBDA = 5e-4
+"""About where a deep network from a random start neither memorises nor dies away."""
 _SCORING_ROWS = 80_000
 """Scoring a run passes about this many rows' worth of arithmetic through the network."""
 
@@ -42,6 +56,7 @@ class Descent(Solver):
     batch_size: int = 256
     max_width: int | None = None
     """A cap for a start that takes its widths from the sample."""
+    start_version: int = 1
 
     def _tags(self) -> dict[str, str]:
         return {}  # format 1 did not name its solvers
@@ -54,13 +69,13 @@ class Descent(Solver):
             width = min(width, max_width)
         start.check(setting, width, max_width)
         schedule = start.schedule(setting, width)
-        later_width = max(width // 4, min(width, 32))
         return cls(
-            widths=(width, *[later_width] * (setting.hidden_layers - 1)),
+            widths=(width, *[start.later_width(setting, width)] * (setting.hidden_layers - 1)),
             steps=options.steps or schedule.steps,
             lr=options.lr or schedule.lr,
             batch_size=options.batch_size,
             max_width=None if start.fixed_shape else max_width,
+            start_version=start.version,
         )
 
     def stacks_from(self, start: str) -> bool:
@@ -73,9 +88,37 @@ class Descent(Solver):
         compute: Compute,
         on_epoch: OnEpoch | None = None,
     ) -> list[Solution]:
-        start = start_named(setting.start)
+        start = start_named(setting.start, self.start_version)
         starts = [start.build(setting, each, self.widths, self.max_width) for each in problems]
         return [Solution(network) for network in self.descend(starts, problems, compute, on_epoch)]
+
+    def routes(self, setting: Setting, lambdas: Sequence[float]) -> list[Route]:
+        """Upwards from the least λ, since a unit that a large λ has killed does not come back.
+
+        A deep network that has memorised its rows is slow to forget them, so the upper three
+        quarters of its path spread both ways from a second random start.
+        """
+        if setting.hidden_layers == 1 or setting.start != Random.name:
+            return routes_along(lambdas)
+        split = math.ceil(len(lambdas) / 4)
+        lower, upper = list(lambdas[:split]), list(lambdas[split:])
+        if not upper:
+            return routes_along(lower)
+        root = upper.index(min(upper, key=lambda lam: abs(math.log(lam / _FERTILE_LAMBDA))))
+        return routes_along(lower) + routes_along(upper[root::-1]) + routes_along(upper[root:])[1:]
+
+    def resume(
+        self,
+        earlier: nn.Module,
+        earlier_lam: float,
+        problem: Problem,
+        compute: Compute,
+        on_epoch: OnEpoch | None = None,
+    ) -> Solution:
+        start = without_idle_units(earlier) if problem.lam > earlier_lam else earlier
+        steps = min(self.steps, max(math.ceil(self.steps / WARM_SHARE), _LEAST_WARM_STEPS))
+        shorter = self.model_copy(update={"steps": steps})
+        return Solution(shorter.descend([start], [problem], compute, on_epoch)[0])
 
     def descend(
         self,

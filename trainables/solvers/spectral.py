@@ -1,5 +1,6 @@
 """A depth-3 start from training rows alone, assuming only that y depends on one quadratic form."""
 
+import math
 from operator import attrgetter
 
 import numpy as np
@@ -61,10 +62,14 @@ def quadratic_network(x: Array, form: Array, constant: float, pieces: int) -> nn
     return sum_of_squares(directions, factors, constant, unit)
 
 
-def link_network(fit: Fit, index: Array, y: Array, max_width: int | None = None) -> nn.Sequential:
-    """The fit's link with its idle knots dropped: a unit for each knot, and two for its slope."""
-    # A knot has to explain more than it would of pure noise.
-    tolerance = max(2e-5 * y.var(), 4 * fit.loss / len(y))
+def link_network(
+    fit: Fit, index: Array, y: Array, margin: float, max_width: int | None = None
+) -> nn.Sequential:
+    """The fit's link with its idle knots dropped: a unit for each knot, and two for its slope.
+
+    A knot stays if it explains `margin` times what it would of pure noise.
+    """
+    tolerance = max(2e-5 * y.var(), margin * fit.loss / len(y))
     most_knots = np.inf if max_width is None else max_width - 2
     knots, values = thin_knots(fit, index, y, tolerance, most_knots)
     bends = np.diff(np.diff(values) / np.diff(knots), prepend=0, append=0)
@@ -87,4 +92,5 @@ def spectral_start(train: Split, pieces: int, max_width: int | None = None) -> n
     forms, y = Forms(train.x), train.y.astype(np.float64)
     fit = _best_fit(forms, y, pieces=12 * max(4, train.x.shape[1]))
     index = quadratic_network(train.x, *forms.form(fit.direction), pieces)
-    return compose(link_network(fit, forms.values(fit.direction), y, max_width), index)
+    margin = 2 * math.log(len(y))  # about the most that noise gives any of so many knots
+    return compose(link_network(fit, forms.values(fit.direction), y, margin, max_width), index)

@@ -79,4 +79,4 @@ def spectral_start_v1(train: Split, pieces: int) -> nn.Sequential:
     form = np.zeros((x.shape[1], x.shape[1]))
     form[np.triu_indices(len(form))] = coefficients
     index = quadratic_network(x, (form + form.T) / 2, -float(mean @ coefficients), pieces)
-    return compose(link_network(fit, z @ fit.direction, y), index)
+    return compose(link_network(fit, z @ fit.direction, y, margin=4), index)

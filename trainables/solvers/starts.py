@@ -14,8 +14,10 @@ from trainables.models.networks import random_network
 from trainables.quantities import rounded
 from trainables.solvers.base import Problem, Setting
 from trainables.solvers.spectral import spectral_start
+from trainables.solvers.spectral_v1 import spectral_start_v1
 from trainables.tasks.built_in import Sawtooth, cycle_count
-from trainables.theory.constructions import approximant
+from trainables.theory import memorisers
+from trainables.theory.constructions import approximant, cheap_lift
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Start(Named):
     """The one depth that it starts, if so. The random start then takes the others."""
     fixed_shape: ClassVar[bool] = True
     """Whether its widths are known before it has seen the sample."""
+    version: ClassVar[int] = 1
+    """Part of a run's key. Raise it with the algorithm, and keep the old one in `_RETIRED`."""
 
     @abstractmethod
     def width(self, setting: Setting) -> int:
@@ -42,6 +46,10 @@ class Start(Named):
     def build(
         self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
     ) -> nn.Sequential: ...
+
+    def later_width(self, setting: Setting, width: int) -> int:
+        """The width of each further hidden layer, or a guess at it if the sample decides."""
+        return max(width // 4, min(width, 32))
 
     def check(self, setting: Setting, width: int, max_width: int | None) -> None:
         """Raise a ValueError, with the remedy, if it cannot be built."""
@@ -101,9 +109,21 @@ class Spectral(_FromSquares):
 
     name = "spectral"
     fixed_shape = False
+    version = 2
 
     def units_a_piece(self, setting: Setting) -> int:
         return 2 * setting.inputs
+
+    def width(self, setting: Setting) -> int:
+        return self.units_a_piece(setting) * max(32, 2 * setting.inputs)
+
+    def later_width(self, setting: Setting, width: int) -> int:
+        return 12 * setting.inputs
+
+    def schedule(self, setting: Setting, width: int) -> Schedule:
+        # As d grows, each step is dearer, and its noise adds up over more weights.
+        share = min(1, (8 / setting.inputs) ** 2)
+        return Schedule(max(200, round(1500 * share)), rounded(1e-4 * share))
 
     def check(self, setting: Setting, width: int, max_width: int | None) -> None:
         super().check(setting, width, max_width)
@@ -117,10 +137,21 @@ class Spectral(_FromSquares):
         return balance(spectral_start(problem.train, pieces, max_width)).float()
 
     def seconds(self, setting: Setting) -> float:
-        return 1.5e-6 * setting.samples * setting.inputs**2
+        return 0.2 + 1.5e-7 * setting.samples * setting.inputs**2
 
     def memory(self, setting: Setting) -> float:
-        return 16 * setting.samples * setting.inputs**2 + 8 * setting.inputs**4
+        products = setting.inputs**2 / 2
+        return 200 * setting.samples + 60_000 * products + 120 * products**2
+
+
+class _SpectralV1(Spectral):
+    version = 1
+
+    def build(
+        self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
+    ) -> nn.Sequential:
+        pieces = widths[0] // self.units_a_piece(setting)
+        return balance(spectral_start_v1(problem.train, pieces)).float()
 
 
 class Construction(_FromSquares):
@@ -152,8 +183,50 @@ class Construction(_FromSquares):
         return balance(approximant(setting.d, self._cycles(setting), pieces, centred=True)).float()
 
 
-STARTS: list[type[Start]] = [Random, Spectral, Construction]
+class Memoriser(Start):
+    """A depth-2 network through every training row, behind an identity layer.
+
+    It learns nothing. It is there to show when the cheapest network that fits is not the good one.
+    """
+
+    name = "memoriser"
+    only_hidden_layers = 2
+
+    def width(self, setting: Setting) -> int:
+        return 2 * setting.inputs + 1
+
+    def later_width(self, setting: Setting, width: int) -> int:
+        return memorisers.most_units(setting.samples)
+
+    def schedule(self, setting: Setting, width: int) -> Schedule:
+        # It fits already, and its second layer makes each step dear.
+        return Schedule(min(100, math.ceil(400_000 / self.later_width(setting, width))), 1e-5)
+
+    def check(self, setting: Setting, width: int, max_width: int | None) -> None:
+        units = max(self.width(setting), self.later_width(setting, width))
+        if max_width is not None and max_width < units:
+            raise ValueError(
+                f"memoriser needs {units:,} units for {setting.samples:,} samples. Raise max_width"
+            )
+
+    def build(
+        self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
+    ) -> nn.Sequential:
+        train = problem.train
+        return cheap_lift(memorisers.memoriser(train.x, train.y, problem.seed)).float()
+
+    def seconds(self, setting: Setting) -> float:
+        return memorisers.network_seconds(setting.samples, setting.inputs)
+
+    def memory(self, setting: Setting) -> float:
+        return 16 * min(setting.samples, memorisers.SAMPLED_ROWS) ** 2
 
 
-def start_named(name: object) -> Start:
-    return choose(name, STARTS, "start")()
+STARTS: list[type[Start]] = [Random, Spectral, Construction, Memoriser]
+_RETIRED: list[type[Start]] = [_SpectralV1]
+
+
+def start_named(name: object, version: int | None = None) -> Start:
+    """Today's start of this name, or the `version` of it that a stored run used."""
+    retired = [kind for kind in _RETIRED if (kind.name, kind.version) == (name, version)]
+    return choose(name, retired or STARTS, "start")()

@@ -1,6 +1,7 @@
 """The norm paper's bounds for its target f_d, as numbers."""
 
 import math
+from itertools import islice
 
 import numpy as np
 from scipy.special import betaln, gammaln, roots_legendre
@@ -8,6 +9,7 @@ from scipy.special import betaln, gammaln, roots_legendre
 from trainables.data import Array
 from trainables.models.cost import balanced_cost
 from trainables.theory import constructions
+from trainables.theory.profiles import orthonormal_polynomials
 
 _NODES_PER_PIECE = 32
 
@@ -29,13 +31,9 @@ def polynomial_distances(d: int) -> Array:
     """A_n for n = 0, 1, ...: the distance from f_d's profile to the polynomials of degree < n."""
     t, weights, target = _quadrature(d)
     remaining = [weights @ target**2]
-    before, current, link = np.zeros_like(t), np.ones_like(t), 0.0
-    # Orthonormal Gegenbauer polynomials, by recurrence, until well past the target's frequency.
-    for n in range(1, int(6 * math.pi * d**1.5)):
-        remaining.append(remaining[-1] - (weights @ (target * current)) ** 2)
-        squared = 1 / d if n == 1 else n * (n + d - 3) / ((2 * n + d - 2) * (2 * n + d - 4))
-        before, current = current, (t * current - link * before) / math.sqrt(squared)
-        link = math.sqrt(squared)
+    degrees = int(6 * math.pi * d**1.5) - 1  # well past the target's frequency
+    for polynomial in islice(orthonormal_polynomials(d, t, np.ones_like(t)), degrees):
+        remaining.append(remaining[-1] - (weights @ (target * polynomial)) ** 2)
     distances: Array = np.sqrt(np.maximum(remaining, 1e-30))
     return distances
 

@@ -11,12 +11,14 @@ from scipy.linalg.blas import dsyrk
 from torch import nn
 
 from trainables.data import Array, with_ones
+from trainables.models.cost import balanced_cost
 from trainables.theory.constructions import shallow
 
 KERNEL_ROWS = 16_384
 """The kernel interpolant's matrix takes 2 GB at this size."""
 SAMPLED_ROWS = 4096
-UNITS_A_ROW = 4
+"""Up to here its finite form takes seconds to build."""
+_UNITS_A_ROW, _SPARE_UNITS = 4, 64
 _TILE = 512
 
 
@@ -75,7 +77,7 @@ def kernel(first: Array, second: Array) -> Array:
 
 def _solve(gram: Array, y: Array) -> Array:
     """Solve in place, from the lower triangle. A faint ridge keeps near twins factorable."""
-    gram[np.diag_indices_from(gram)] *= 1 + 1e-12
+    gram[np.diag_indices_from(gram)] += 1e-12 * gram.diagonal().max()
     factor = cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)
     solution: Array = cho_solve(factor, y, check_finite=False)
     return solution
@@ -116,6 +118,31 @@ def sampled_network(x: Array, y: Array, width: int, seed: int) -> nn.Sequential:
     weights = _solve(gram, y.astype(np.float64))
     outer = np.concatenate([features(part) @ weights for part in _tiles(width)])
     return shallow(units[:, 1:].T, units[:, 0], outer)
+
+
+def memoriser(x: Array, y: Array, seed: int) -> nn.Sequential:
+    """The cheaper of the two networks through the rows that can be built at this size."""
+    caps = Caps(x)
+    networks = [caps.network(y)] if caps.exist else []
+    if len(y) <= SAMPLED_ROWS:
+        networks.append(sampled_network(x, y, most_units(len(y)), seed))
+    if not networks:
+        raise ValueError(
+            f"over {SAMPLED_ROWS:,} rows can be memorised only if they are distinct points of one "
+            "sphere. Lower samples"
+        )
+    return min(networks, key=balanced_cost)
+
+
+def most_units(rows: int) -> int:
+    """The width that `memoriser` may have."""
+    return _UNITS_A_ROW * rows + _SPARE_UNITS if rows <= SAMPLED_ROWS else rows
+
+
+def network_seconds(rows: int, inputs: int) -> float:
+    """Roughly how long `memoriser` takes."""
+    sampled = 1.5e-10 * rows**3 if rows <= SAMPLED_ROWS else 0
+    return 3e-11 * rows**2 * inputs + sampled
 
 
 @dataclass(frozen=True)

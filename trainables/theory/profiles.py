@@ -11,7 +11,7 @@ from scipy.special import betaln, roots_legendre
 
 from trainables.data import Array
 from trainables.settings import TaskRef
-from trainables.tasks.built_in import cycle_count, psi
+from trainables.tasks.built_in import Sawtooth, Sinusoid, cycle_count, psi
 
 _NODES = 32
 _RADIANS_A_PANEL = 24
@@ -50,9 +50,9 @@ def task_profile(task: TaskRef, d: int) -> Profile | None:
     if task.digest is not None or d < 2:
         return None
     cycles = task.parameters.get("cycles", 1)
-    if task.name == "sawtooth":
+    if task.name == Sawtooth.name:
         return sawtooth_profile(d, cycle_count(cycles, d))
-    if task.name == "sinusoid":
+    if task.name == Sinusoid.name:
         return sinusoid_profile(d, cycles)
     return None
 

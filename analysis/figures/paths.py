@@ -1,0 +1,77 @@
+"""One regularization path, drawn against λ."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from analysis.figures.costs import cell_name, example_cell
+from analysis.figures.style import START_LINES, colour, key, legend, log_axis, panels, styled, title
+from analysis.store.migration import upgraded_path
+from analysis.words import learner
+
+_PANELS = {
+    "train_error": ("relative training error", 1e-5),
+    "relative_error": ("relative test error", 1e-5),
+    "cost": ("cost", 0.1),
+}
+"""Each column's label, and the least value that is drawn."""
+_MARKERS = {"descent": "o", "convex": "s"}
+
+
+def _draw_learner(axes: list[Axes], rows: pd.DataFrame, name_solver: bool) -> Line2D:
+    layers, start, solver = rows[["hidden_layers", "start", "solver"]].iloc[0]
+    look: dict[str, Any] = {"color": colour(layers), "marker": _MARKERS.get(solver, "^"), "ms": 3}
+    # Optuna's λs start afresh, so on a warm-started path they need not lie on its line.
+    apart = (rows["phase"] == "guided") & bool(rows["warm_from"].notna().any())
+    for ax, (column, (_, least)) in zip(axes, _PANELS.items(), strict=True):
+        values = rows[column].clip(lower=least)
+        ax.plot(rows["lam"][~apart], values[~apart], ls=START_LINES[start], **look)
+        ax.plot(rows["lam"][apart], values[apart], ls="", mfc="white", mew=0.8, **look)
+    label = learner(layers, start) + (f" [{solver}]" if name_solver else "")
+    return key(label, ls=START_LINES[start], **look)
+
+
+def _draw_floor(ax: Axes, rows: pd.DataFrame) -> Line2D:
+    """Shade the errors that no depth-2 network can have at each point's cost."""
+    bottom = ax.get_ylim()[0]
+    floor = rows["error_floor"].clip(lower=bottom)
+    ax.fill_between(rows["lam"], bottom, floor, color=colour(1), alpha=0.13, linewidth=0)
+    ax.set_ylim(bottom=bottom)
+    return key("under the depth-2 floor at that cost", color=colour(1), lw=6, alpha=0.2)
+
+
+@styled
+def lambda_path(path: pd.DataFrame) -> Figure:
+    """Training error, test error and cost against λ. Filter `path` to choose the cell.
+
+    Args:
+        path: `results.path`, or some of its rows.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.lambda_path(results.path).savefig("figure.pdf")
+    """
+    cell = example_cell(upgraded_path(path)).sort_values("lam")
+    figure, axes = panels(len(_PANELS) if len(cell) else 0, 3, 2.1)
+    name_solver = (cell["solver"] != "descent").any()
+    learners = cell.groupby(["hidden_layers", "start", "solver"])
+    entries = [_draw_learner(axes, rows, bool(name_solver)) for _, rows in learners]
+    for ax, (label, _) in zip(axes, _PANELS.values(), strict=True):
+        ax.set(xlabel="λ", ylabel=label)
+        log_axis(ax.xaxis)
+        log_axis(ax.yaxis)
+    floored = cell.dropna(subset="error_floor").query("phase == 'span'")
+    if len(floored):
+        entries.append(_draw_floor(axes[1], floored[floored["solver"] == floored["solver"].min()]))
+    if (cell["phase"] == "guided").any() and cell["warm_from"].notna().any():
+        entries.append(
+            key("placed by Optuna, started afresh", marker="o", ms=3, mfc="white", ls="")
+        )
+    figure.suptitle(title(cell_name(cell), 90))
+    legend(figure, entries, 2)
+    return figure

@@ -1,0 +1,88 @@
+"""The separation on f_d in one figure: what is proved, and what was measured."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from analysis import tables
+from analysis.figures.style import GREY, colour, key, legend, log_axis, panels, spread, styled
+from analysis.tables.floors import measured_thresholds, sample_exponent
+from analysis.tables.theory import crossing
+from analysis.words import learner
+
+
+def _draw_measured(ax: Axes, needed: pd.DataFrame) -> None:
+    ink, bracketed = colour(2), needed[needed["bound"] == "about"]
+    high = needed["samples_high"].replace(np.inf, np.nan).fillna(needed["samples"])
+    ax.vlines(needed["d"], needed["samples_low"], high, color=ink, linewidth=1)
+    for bound, marker in (("about", "o"), ("at most", "v")):
+        rows = needed[needed["bound"] == bound]
+        ax.plot(rows["d"], rows["samples"], marker, color=ink, ms=3.5)
+    exponent = sample_exponent(needed)
+    if np.isfinite(exponent):
+        scale = np.exp(np.log(bracketed["samples"] / bracketed["d"] ** exponent).mean())
+        dims = np.linspace(bracketed["d"].min(), bracketed["d"].max())
+        ax.plot(dims, scale * dims**exponent, color=ink, linewidth=0.8)
+
+
+def _measured_keys(needed: pd.DataFrame, epsilon: float) -> list[Line2D]:
+    exponent = sample_exponent(needed)
+    growth = f", grows as d^{exponent:.2f}" if np.isfinite(exponent) else ""
+    label = f"{learner(2, needed['start'].iloc[0])}: measured (ε = {epsilon:g}){growth}"
+    keys = [key(label, color=colour(2), marker="o", ms=3.5, lw=0.8)]
+    if (needed["bound"] == "at most").any():
+        keys.append(key("this or fewer", color=colour(2), marker="v", ls=""))
+    return keys
+
+
+def _draw_bound(ax: Axes, bounds: pd.DataFrame) -> None:
+    needs = bounds[bounds["samples_sharp"] >= 1]
+    ax.plot(needs["d"], needs["samples_sharp"], "o-", color=colour(1), ms=2.5)
+
+
+@styled
+def theorem(path: pd.DataFrame, theory: pd.DataFrame, epsilon: float = 0.1) -> Figure:
+    """Samples for f_d against d: depth 2's bound, depth 3 as measured, and the θ rule's guarantee.
+
+    Args:
+        path: `results.path`. If it has no runs on f_d, only the bounds are drawn.
+        theory: `results.theory`.
+        epsilon: The relative test error that counts as learning in `path`. The bounds keep the
+            one that they were computed for.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> results = depthsep.run({"theory": {"dims": [4, 8, 16]}}, "results/bounds", report=False)
+        >>> analysis.figures.theorem(results.path, results.theory).savefig("figure.pdf")
+    """
+    bounds = tables.cost_bounds(theory).dropna(subset="samples_theta")
+    if bounds.empty:
+        raise ValueError("There are no bounds on samples to draw. Run a theory section.")
+    needed = measured_thresholds(path, epsilon)
+    figure, axes = panels(2 if len(needed) else 1, 2, 2.7)
+    whole, proved = axes[-1], f"ε = {theory['epsilon'].iloc[0]:g}"
+    _draw_bound(whole, bounds)
+    whole.plot(bounds["d"], bounds["samples_theta"], "--", color=colour(2))
+    entries = [
+        key(f"{learner(1)}, oracle: needs more ({proved})", color=colour(1), marker="o", ms=2.5),
+        key(f"{learner(2)}, θ rule: this is enough ({proved})", color=colour(2), ls="--"),
+    ]
+    if len(needed):
+        _draw_bound(axes[0], bounds[bounds["d"].between(needed["d"].min(), needed["d"].max())])
+        for ax, heading in zip(axes, ("where depth 3 was trained", "every d"), strict=True):
+            _draw_measured(ax, needed)
+            ax.set_title(heading)
+        log_axis(axes[0].xaxis, spread(needed["d"], 8))
+        entries += _measured_keys(needed, epsilon)
+    for ax in axes:
+        ax.set(xlabel="d", ylabel="training samples")
+        log_axis(ax.yaxis)
+    if d := crossing(bounds, "samples_sharp", "samples_theta"):
+        whole.axvline(d, color=GREY, linestyle="-.", linewidth=0.8)
+        entries.append(key(f"the θ rule provably needs fewer from d = {d}", ls="-.", lw=0.8))
+    legend(figure, entries, len(axes))
+    return figure

@@ -1,0 +1,212 @@
+"""The norm paper's results in sentences. Every one is computed from a table."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from analysis import tables
+from analysis.scale import scale_warning
+from analysis.store.migration import upgraded_path
+from analysis.tables.complexity import UNDERFIT
+from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
+from analysis.tables.ratios import PAIR, paired_seeds
+from analysis.tables.targets import teacher_tasks
+from analysis.tables.theory import cost_exponent, crossing
+from analysis.words import counted, depth, learner, number, series
+
+_MOST_SENTENCES = 8
+
+
+def _rival(hidden_layers: int) -> str:
+    return "the depth-2 oracle" if hidden_layers == 1 else depth(hidden_layers)
+
+
+def _origin(start: str) -> str:
+    return "" if start == "random" else f" from the {start} start"
+
+
+def _ratios(rows: pd.DataFrame) -> str:
+    pairs = rows.dropna(subset="deep_over_shallow")[["d", "deep_over_shallow"]]
+    return series(f"{number(ratio)}× (d = {d})" for d, ratio in pairs.itertuples(False))
+
+
+def _which_networks(path: pd.DataFrame, ratio: pd.Series, epsilon: float) -> str:
+    """The network that fitted and the one that tested best, in the seed that gave the median."""
+    path = path[(path["task"] == ratio["task"]) & (path["d"] == ratio["d"])]
+    seeds = paired_seeds(path, epsilon)
+    same_pair = (seeds[PAIR] == ratio[PAIR]).all(axis=1)
+    seed = seeds[same_pair & (seeds["fails_at"] == ratio["shallow_fails_at"])].iloc[0]
+    rows = path[
+        (path["seed"] == seed["seed"])
+        & (path["samples"] == seed["overfit_shallow"])
+        & (path["hidden_layers"] == seed["shallow_layers"])
+        & (path["start"] == "random")
+    ]
+    cell = tables.outcomes(rows, epsilon).iloc[0]
+    closest = (
+        f"On {cell['samples']:,} samples (seed {cell['seed']}), its closest fit, at λ = "
+        f"{number(cell['fit_lam'])}, has a training error of {number(cell['least_train_error'])} "
+        f"and a test error of {number(cell['fit_relative_error'])}"
+    )
+    if cell["lam"] == cell["fit_lam"]:
+        return f"{closest}, and is also its pick."
+    return (
+        f"{closest}; its pick, at λ = {number(cell['lam'])}, has {number(cell['train_error'])} "
+        f"and {number(cell['relative_error'])}."
+    )
+
+
+def _comparison(path: pd.DataFrame, rows: pd.DataFrame, epsilon: float, is_teacher: bool) -> str:
+    first = rows.iloc[0]
+    deep, rival = depth(first["deep_layers"]), _rival(first["shallow_layers"])
+    seeds = counted(rows["seeds"].min(), "seed")
+    subject = f"On {first['task']} ({seeds}), {deep}{_origin(first['start'])}"
+    learned = rows[rows["deep_learned"] > rows["seeds"] / 2]
+    if learned.empty:
+        ours, theirs, cases = rows[["deep_learned", "shallow_learned", "seeds"]].sum()
+        return (
+            f"{subject} reached ε in {ours} of {counted(cases, 'case')}, and {rival} in {theirs}."
+        )
+    on_top = f"up to {number(learned['val_samples'].max())} validation rows on top of its samples"
+    parts = [f"{subject} learned at d = {series(learned['d'])}, with {on_top}."]
+    if ratios := _ratios(rows):
+        parts.append(f"It needed {ratios} the samples that {rival} did.")
+    best = learned.sort_values(["shallow_fails_at", "d"]).iloc[-1]
+    if best["shallow_fails_at"] >= 1 and not is_teacher:
+        parts.append(
+            f"At d = {best['d']} {rival} fitted its data and still failed with "
+            f"{number(best['shallow_fails_at'])}× {deep}'s samples."
+        )
+        parts.append(_which_networks(path, best, epsilon))
+    elif not ratios and (learned["shallow_learned"] > learned["seeds"] / 2).all():
+        parts.append(f"{rival.capitalize()} learned too, from the sizes tried.")
+    elif not ratios:
+        parts.append(f"{rival.capitalize()} missed ε, but nothing shows that it lacked samples.")
+    return " ".join(parts)
+
+
+def separation(
+    path: pd.DataFrame, ratios: pd.DataFrame, needed: pd.DataFrame, epsilon: float
+) -> list[str]:
+    """A sentence for each pair of depths in `ratios`, and for each learner that has no partner."""
+    pairs, teachers = [rows for _, rows in ratios.groupby(PAIR)], teacher_tasks(path)
+    pairs.sort(key=lambda rows: -rows["shallow_fails_at"].max())  # the strongest evidence first
+    sentences = [
+        _comparison(path, rows, epsilon, rows["task"].iloc[0] in teachers)
+        for rows in pairs[:_MOST_SENTENCES]
+    ]
+    unpaired = needed[~needed["task"].isin(ratios["task"])].groupby(
+        ["task", "hidden_layers", "start"]
+    )
+    for _, rows in unpaired:
+        first, reached = rows.iloc[0], rows["d"][rows["bound"] != "more than"]
+        outcome = f"learned at d = {series(reached)}" if len(reached) else "missed ε in most seeds"
+        sentences.append(
+            f"On {first['task']}, {learner(first['hidden_layers'], first['start'])} {outcome}."
+        )
+    more = len(pairs) + unpaired.ngroups - _MOST_SENTENCES
+    if more > 0:
+        sentences[_MOST_SENTENCES:] = [f"The tables have {counted(more, 'more comparison')}."]
+    return sentences
+
+
+def _unfitted(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
+    shallow = cells.query("hidden_layers == 1")
+    convex = path.query("solver == 'convex'")[["task", "d", "samples", "seed"]].drop_duplicates()
+    marked = shallow.merge(convex, how="left", indicator="tried")
+    stuck = marked[(marked["outcome"] == UNDERFIT) & (marked["tried"] == "left_only")]
+    if len(stuck):
+        yield (
+            f"Descent could not fit the training rows at depth 2 in {len(stuck):,} of "
+            f"{counted(len(shallow), 'case')} (on {series(stuck['task'].unique()[:3])}), and "
+            "those are no evidence of separation. To tell a weak solver from a weak depth, set "
+            "`solver: convex` (up to a few thousand samples), lower the least λ, or raise "
+            "`training.width` and `training.steps`."
+        )
+
+
+def cautions(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
+    """What could make a gap between the depths a false one. `cells` are the path's outcomes."""
+    yield from _unfitted(path, cells)
+    targets = upgraded_path(path).dropna(subset="target_std").drop_duplicates(["task", "d"])
+    for task, rows in targets.groupby("task"):
+        moments = rows[["target_mean", "target_std"]].itertuples(False)
+        warnings = (scale_warning(str(task), mean, std) for mean, std in moments)
+        yield from [warning for warning in warnings if warning][:1]
+
+
+def theta_picks(choices: pd.DataFrame) -> Iterator[str]:
+    """Where the cheapest depth-3 network that fits is the memoriser. `choices` are the starts'."""
+    for task, rows in choices.query("rule == 'θ'").groupby("task"):
+        memorised = rows.query("start == 'memoriser'")
+        if len(memorised):
+            yield (
+                f"On {task}, the θ rule picks the memoriser, with a test error of at least "
+                f"{number(memorised['relative_error_low'].min())}, in {memorised['seeds'].sum()} "
+                f"of the {counted(rows['seeds'].sum(), 'case')} in which it had a choice of "
+                f"starts (at d = {series(memorised['d'].unique())}): no start that learns fits as "
+                "cheaply."
+            )
+
+
+def certified(table: pd.DataFrame, certificates: pd.DataFrame, epsilon: float) -> Iterator[str]:
+    """`table` sets deeper learners beside the `certificates`."""
+    for _, rows in clearest_sizes(table).groupby(["task", "hidden_layers", "start"]):
+        first, shown = rows.iloc[0], rows[rows["separated"] > rows["seeds"] / 2]
+        subject = f"On {first['task']}, {depth(first['hidden_layers'])}{_origin(first['start'])}"
+        if shown.empty:
+            yield f"{subject} did not, in most seeds, reach ε on a sample whose floor is above ε."
+            continue
+        sizes = series(
+            f"{row['samples']:,} at d = {row['d']} "
+            f"({row['separated']} of {counted(row['seeds'], 'seed')})"
+            for _, row in shown.iterrows()
+        )
+        yield (
+            f"{subject} reached ε from samples on which every depth-2 network of the frontier, at "
+            f"any width, has an error of at least {number(shown['error_floor_low'].min())}: "
+            f"{sizes}."
+        )
+    for task, rows in certificates[~certificates["task"].isin(table["task"])].groupby("task"):
+        yield (
+            f"On {task}, the whole depth-2 frontier is certified to miss ε for "
+            f"{(rows['error_floor'] > epsilon).sum():,} of {counted(len(rows), 'sample')} drawn."
+        )
+
+
+def _from(d: int | None, bounds: pd.DataFrame) -> str:
+    return f"from d = {d}" if d else f"at no d up to {bounds['d'].max()}"
+
+
+def theory(bounds: pd.DataFrame) -> Iterator[str]:
+    if bounds.empty:
+        return
+    papers, sharp = crossing(bounds), crossing(bounds, "r2_sharp")
+    if sharp:
+        gap = f"any depth-2 network costs more than a depth-3 one from d = {sharp}"
+        gap += f" (by the paper's own bound, {_from(papers, bounds)})"
+    elif papers:
+        gap = f"any depth-2 network costs more than a depth-3 one from d = {papers}"
+    else:
+        gap = f"the bounds do not separate the depths up to d = {bounds['d'].max()}"
+    growth = f"; the depth-3 cost grows with exponent {cost_exponent(bounds):.2f} (the paper: 2.5)"
+    yield f"For the norm paper's target f_d, {gap}{growth if len(bounds) > 1 else ''}."
+    if bounds["samples_sharp"].notna().any():
+        d = crossing(bounds, "samples_sharp", "samples_theta")
+        row = bounds[bounds["d"] == (d or bounds["d"].max())].iloc[0]
+        yield (
+            f"At d = {int(row['d'])}, {number(row['samples_theta'])} samples are provably enough "
+            f"for the θ rule at depth 3, and depth 2 needs over {number(row['samples_sharp'])}. "
+            f"Of the dimensions computed, the first number is the smaller {_from(d, bounds)}."
+        )
+
+
+def growth(path: pd.DataFrame, epsilon: float) -> Iterator[str]:
+    needed = measured_thresholds(path, epsilon).query("bound == 'about'")
+    if needed["d"].nunique() > 1:
+        first, last = needed.iloc[0], needed.iloc[-1]
+        yield (
+            f"The samples that depth 3{_origin(first['start'])} needed for f_d grow with exponent "
+            f"{sample_exponent(needed):.2f}, from {first['samples']:,} at d = {first['d']} to "
+            f"{last['samples']:,} at d = {last['d']}."
+        )

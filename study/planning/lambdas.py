@@ -1,0 +1,119 @@
+"""The λs of one path: traced from end to end, searched for one by one, or listed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from analysis.store.files import Json
+from study.config.schema import Separation
+from study.planning.searches import Job, Point, Steps, Tried, guide, minimise
+from trainables.quantities import rounded
+from trainables.solvers.base import WARM_SHARE, Route, Setting
+from trainables.specs import PathSpec
+
+_SPAN = (0.0, 1.0, 0.4, 0.6)
+"""Where the first of `lambda_trials` lie in the range, on a log scale. Fewer use a prefix."""
+
+
+def runs_a_path(block: Separation) -> int:
+    if block.lambdas:
+        return len(block.lambdas)
+    return block.lambda_trials or block.lambda_path.points + block.lambda_path.guided
+
+
+def first_lambdas(block: Separation) -> list[float]:
+    """The λs that are fixed before any result is in, in rising order."""
+    if block.lambdas:
+        return block.lambdas
+    (low, high), trials, points = block.lambda_range, block.lambda_trials, block.lambda_path.points
+    places: Sequence[float]
+    if trials is None:
+        places = [number / (points - 1) for number in range(points)]
+    else:
+        places = _SPAN[2:3] if trials == 1 else _SPAN[: max(2, trials - 1)]
+    return sorted({rounded(low * (high / low) ** place) for place in places})
+
+
+def _val_loss(result: Json) -> float:
+    return float(result["val_loss"]) if result["status"] == "ok" else math.inf
+
+
+@dataclass(frozen=True)
+class Path:
+    """The runs of one learner on one sample."""
+
+    block: Separation
+    setting: Setting
+    template: PathSpec
+    """What they all share; its λ is a placeholder."""
+    labels: Json
+
+    @property
+    def _is_traced(self) -> bool:
+        return not (self.block.lambdas or self.block.lambda_trials)
+
+    @cached_property
+    def _cold_seconds(self) -> float:
+        return self.template.method.seconds(self.setting, self.template.compute)
+
+    @cached_property
+    def _routes(self) -> list[Route]:
+        routes = self.template.method.routes(self.setting, first_lambdas(self.block))
+        return sorted(routes, key=lambda route: route[-1])
+
+    @cached_property
+    def _tracing_seconds(self) -> float:
+        shares = [1 if len(route) == 1 else 1 / WARM_SHARE for route in self._routes]
+        return self._cold_seconds * sum(shares)
+
+    @property
+    def seconds(self) -> float:
+        if self._is_traced:
+            return self._tracing_seconds + self.block.lambda_path.guided * self._cold_seconds
+        return runs_a_path(self.block) * self._cold_seconds
+
+    def _job(self, point: Point, number: int, phase: str, route: Route = ()) -> Job:
+        spec = self.template.model_copy(update={"lam": point["lam"], "route": route})
+        labels = self.labels | {"trial": number, "phase": phase} | point
+        return Job(spec, labels, self._cold_seconds)
+
+    def trace(self) -> Steps[Tried]:
+        """Solve the fixed λs, each from its neighbour where the solver can."""
+        points = [{"lam": route[-1]} for route in self._routes]
+        # Equal times keep the points of a path side by side in the queue, to be run as one.
+        seconds = self._tracing_seconds / len(points)
+        results = yield [
+            replace(self._job(point, number, "span", route), seconds=seconds)
+            for number, (point, route) in enumerate(zip(points, self._routes, strict=True))
+        ]
+        return list(zip(points, results, strict=True))
+
+    def _around_the_best(self, traced: Tried) -> Steps[Tried]:
+        """Optuna's λs lie between the best one's neighbours, and start afresh.
+
+        So a network that a warm start has left in a poor basin gets another chance.
+        """
+        best = min(range(len(traced)), key=lambda number: _val_loss(traced[number][1]))
+        near, count = traced[max(0, best - 1) : best + 2], self.block.lambda_path.guided
+        low, high = near[0][0]["lam"], near[-1][0]["lam"]
+        if low == high:
+            return []
+
+        def job(point: Point, number: int) -> Job:
+            return self._job(point, len(traced) + number, "guided", (point["lam"],))
+
+        # Far enough apart to tell something new, and near enough that all of them fit.
+        apart = (high / low) ** (1 / (2 * (len(near) + count)))
+        seed = self.template.seed
+        return (yield from guide({"lam": (low, high)}, near, count, seed, job, _val_loss, apart))
+
+    def run(self) -> Steps[Tried]:
+        block = self.block
+        if self._is_traced:
+            traced = yield from self.trace()
+            guided = yield from self._around_the_best(traced)
+            return traced + guided
+        first = [{"lam": lam} for lam in first_lambdas(block)]
+        space, seed = {"lam": block.lambda_range}, self.template.seed
+        return (yield from minimise(space, first, runs_a_path(block), seed, self._job, _val_loss))

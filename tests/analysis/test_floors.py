@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis import tables
+from analysis.report import norm_findings
+from analysis.tables.floors import measured_thresholds, sample_exponent
+from analysis.tables.theory import crossing
+from tests.helpers import path_table
+
+
+def floors(values, samples=100):
+    rows = [{"seed": seed, "error_floor": floor} for seed, floor in enumerate(values)]
+    return pd.DataFrame(rows).assign(task="sawtooth", d=2, samples=samples, status="ok")
+
+
+def deep(errors):
+    rows = [{"seed": seed, "relative_error": error} for seed, error in enumerate(errors)]
+    return path_table(rows, hidden_layers=2, val_samples=500)
+
+
+@pytest.mark.parametrize(
+    ("errors", "floor_values", "separated", "verdict"),
+    [
+        ([0.05] * 3, [0.5] * 3, 3, "holds"),
+        ([0.05, 0.05, 0.5], [0.5] * 3, 2, "undecided"),
+        ([0.05, 0.05, 0.5], [0.5, 0.05, 0.5], 1, "undecided"),
+        ([0.05] * 2, [0.5] * 2, 2, "undecided"),
+    ],
+)
+def test_a_seed_separates_only_on_its_own_sample(errors, floor_values, separated, verdict):
+    path, certificates = deep(errors), floors(floor_values)
+    table = tables.certified(path, certificates)
+    assert table["separated"].item() == separated
+    assert tables.claims(path=path, certificates=certificates)["verdict"].item() == verdict
+    (sentence,) = norm_findings.certified(table, certificates, 0.1)
+    assert ("did not" in sentence) == (separated < 2)
+
+
+def test_neither_another_size_nor_the_witness_is_set_beside_a_floor():
+    path, certificates = deep([0.05] * 3), floors([0.5] * 3)
+    assert tables.certified(path, floors([0.5] * 3, samples=50)).empty
+    table = tables.certified(path.assign(start="construction"), certificates)
+    assert "3 of 3 samples" in next(norm_findings.certified(table, certificates, 0.1))
+
+
+def test_the_exponent_leaves_out_thresholds_that_were_not_bracketed():
+    rows = [
+        {"d": d, "samples": samples, "relative_error": 0.01 if samples >= needed else 1}
+        for d, needed in ((2, 80), (4, 640), (8, 5120), (16, 1), (32, np.inf))
+        for samples in (40, 80, 640, 5120)
+    ]
+    path = path_table(rows, task="sawtooth(cycles=paper)", hidden_layers=2, start="spectral")
+    needed = measured_thresholds(path, 0.1)
+    assert needed["d"].tolist() == [2, 4, 8, 16]
+    assert sample_exponent(needed) == pytest.approx(3)
+
+
+def test_a_crossing_has_to_last():
+    bounds = pd.DataFrame({"d": [3, 4, 5, 6], "samples_sharp": [9, 1, 9, 9], "samples_theta": 5})
+    assert crossing(bounds, "samples_sharp", "samples_theta") == 5
+    assert crossing(bounds[:2], "samples_sharp", "samples_theta") is None

@@ -1,0 +1,193 @@
+"""Separation studies from config to report: traced paths, certificates and the convex fallback."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import depthsep
+from analysis import rules, tables
+from analysis.errors import InputError
+from analysis.store.writing import Store
+from study.config.files import parse_config
+from study.execution.agenda import Agenda
+from study.planning.plan import make_plan
+from trainables.specs import Convex, PathSpec, TaskRef, TheorySpec, read_spec
+from trainables.splits import path_data
+
+QUICK = {"dims": 2, "samples": 200, "seeds": 0, "training": {"steps": 800, "width": 64}}
+PAPER = {"name": "sawtooth", "cycles": "paper"}
+TENT = """
+import torch
+
+def tent(rows, generator, d=1, shift=0.0):
+    x = 2 * torch.rand(rows, d, generator=generator) - 1
+    y = (x[:, 0] + 1) / 2
+    for _ in range(5):
+        y = 1 - (2 * y - 1).abs()
+    return x, y + shift
+"""
+
+
+def run(block, folder, report=False, **more):
+    return depthsep.run({"separation": block, **more}, folder, executor="process", report=report)
+
+
+def first_jobs(config, folder):
+    agenda = Agenda(make_plan(parse_config(config), folder), Store(folder))
+    return list(iter(lambda: agenda.take(1), []))
+
+
+@pytest.fixture(scope="module")
+def traced(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("traced")
+    return folder, run(QUICK, folder)
+
+
+def test_the_default_path_is_warm_started_and_optuna_stays_near_the_best(traced):
+    for _, cell in traced[1].path.groupby("hidden_layers"):
+        span, guided = (cell[cell["phase"] == phase] for phase in ("span", "guided"))
+        assert span["lam"].tolist() == pytest.approx(np.geomspace(1e-6, 0.1, 12), rel=0.01)
+        assert span["warm_from"].notna().sum() >= 10
+        assert span["train_error"].iloc[0] < 0.1 < 0.9 < span["train_error"].iloc[-1]
+        best = span["lam"][span["val_loss"].idxmin()]
+        assert len(guided) == 2
+        assert guided["lam"].between(best / 2.9, best * 2.9).all()
+        assert (np.diff(np.log(cell["lam"])) > np.log(1.1)).all()
+
+
+def test_depth_2_alone_has_a_floor_and_stays_above_it(traced):
+    shallow, deep = (rows for _, rows in traced[1].path.groupby("hidden_layers"))
+    assert (shallow["relative_error"] > shallow["error_floor"] - 0.01).all()
+    assert shallow["error_floor"].max() > 0.9
+    assert deep["error_floor"].isna().all()
+
+
+def test_a_path_is_the_same_whatever_was_stored_and_any_point_trains_alone(traced):
+    folder, before = traced
+    for key in before.path["key"][::3]:
+        (folder / "runs" / f"{key}.json").unlink()
+    after = run(QUICK, folder)
+    pd.testing.assert_frame_equal(*(r.path.drop(columns="seconds") for r in (before, after)))
+
+    point = after.path.query("hidden_layers == 2 and warm_from > lam").iloc[0]
+    spec = PathSpec(
+        task=TaskRef(name="sawtooth"),
+        d=2,
+        samples=200,
+        hidden_layers=2,
+        seed=0,
+        lam=1,
+        method=Convex(),
+    )
+    test = path_data(spec, {})[0].test
+    outputs = depthsep.network(after, point["key"])(torch.tensor(test.x)).detach().numpy()[:, 0]
+    assert np.mean((outputs - test.y) ** 2) == pytest.approx(point["test_loss"], rel=1e-4)
+
+
+def test_no_route_is_split_between_trials(tmp_path):
+    batches = first_jobs({"separation": QUICK | {"seeds": list(range(9))}}, tmp_path)
+    stacks = [key for batch in batches for key in {job.spec.stack_key for job in batch}]
+    assert len(stacks) == len(set(stacks)) == 9 * 3
+
+
+def test_listed_and_searched_lambdas_keep_their_released_keys(tmp_path):
+    block = {"dims": 4, "samples": 16000, "hidden_layers": 1, "seeds": 0}
+    for choice, count in (({"lambdas": 1e-6}, 1), ({"lambda_trials": 6}, 4)):
+        jobs = [
+            job for batch in first_jobs({"separation": block | choice}, tmp_path) for job in batch
+        ]
+        assert len(jobs) == count
+        assert "ff7c5fccdf9da20957599451" in {job.key for job in jobs}
+
+
+def test_runs_that_compute_more_than_they_did_have_new_keys(tmp_path):
+    block = {"dims": 2, "samples": 50, "hidden_layers": 2, "seeds": 0, "lambdas": 1}
+    config = {"separation": block | {"starts": "spectral"}, "theory": {"dims": 3}}
+    specs = {job.spec.kind: job.spec for batch in first_jobs(config, tmp_path) for job in batch}
+    assert specs["theory"].key != TheorySpec(d=3).key
+    stored = specs["path"].model_dump(mode="json")
+    del stored["method"]["start_version"]
+    assert read_spec(stored).key != specs["path"].key
+
+
+@pytest.mark.parametrize(
+    ("block", "words"),
+    [
+        ({"tasks": "teacher", "certify": True}, "does not hold for teacher"),
+        ({"tasks": "ball", "certify": True}, "does not hold for ball"),
+        ({"certify": True, "max_width": 8}, "unbounded width"),
+        ({"dims": 1}, "your own tasks"),
+        ({"lambda_path": {"points": 5}, "lambda_trials": 5}, "Keep one"),
+        ({"starts": "memoriser", "max_width": 100}, "Raise max_width"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(block, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        run(block, tmp_path)
+
+
+def test_a_certified_separation_in_which_the_theta_rule_picks_the_memoriser(tmp_path):
+    block = {"tasks": PAPER, "dims": 3, "samples": [60, 900], "hidden_layers": 2, "seeds": 100}
+    block |= {"starts": ["spectral", "memoriser"], "lambdas": 1e-7, "training": {"steps": 20}}
+    results = run(block | {"certify": True}, tmp_path, report=True, theory={"dims": [3, 4]})
+
+    certificates = pd.read_csv(tmp_path / "tables/certificates.csv")
+    assert list(certificates)[:6] == [
+        "task",
+        "d",
+        "samples",
+        "seed",
+        "interpolant_cost",
+        "error_floor",
+    ]
+    assert (certificates["network_residual"] < 1e-6).all()
+    assert (certificates["network_cost"] < 1.3 * certificates["interpolant_cost"]).all()
+    assert 1 > certificates["error_floor"][0] > certificates["error_floor"][1] > 0.8
+    assert tables.certified(results.path, results.certificates)["separated"].tolist() == [0, 1]
+
+    larger, cell = results.path.query("samples == 900"), ["samples", "seed"]
+    assert rules.theta_rule(larger, 0.05, by=cell)["start"].item() == "memoriser"
+    assert rules.validation_choice(larger, by=cell)["start"].item() == "spectral"
+    assert "the θ rule picks the memoriser" in (tmp_path / "report.md").read_text("utf-8")
+
+    bounds = pd.read_csv(tmp_path / "tables/cost_bounds.csv").set_index("d")
+    assert bounds.loc[4, ["r2_lower", "r2_sharp"]].tolist() == pytest.approx(
+        [2.85, 1.97e5], rel=0.01
+    )
+    assert (tmp_path / "figures/theorem.pdf").exists()
+    with pytest.raises(InputError, match="no network"):
+        depthsep.network(results, results.certificates["key"][0])
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_the_optimum_is_cheaper_than_the_memoriser_and_above_the_floor(noise, tmp_path):
+    block = {"dims": 3, "samples": 40, "hidden_layers": 1, "seeds": 0, "noise": noise}
+    block |= {"solver": "convex", "lambdas": [1e-4, 1e-2], "certify": True}
+    results = run(block, tmp_path)
+    (certificate,) = results.certificates.itertuples()
+    assert results.path["cost"].max() < certificate.interpolant_cost
+    assert results.path["relative_error"].min() > certificate.error_floor > 0.1
+
+
+def test_the_convex_solver_takes_over_where_descent_would_fake_a_separation(tmp_path):
+    (tmp_path / "tent.py").write_text(TENT)
+    block = {"tasks": f"{tmp_path}/tent.py:tent", "dims": 1, "samples": 400, "hidden_layers": 1}
+    path = run(
+        block | {"seeds": 0, "lambda_path": {"points": 5, "guided": 0}}, tmp_path / "out"
+    ).path
+    best = path.groupby("solver")["relative_error"].min()
+    assert best["convex"] < 0.05 < 0.5 < best["descent"]
+    assert tables.outcomes(path)[["solver", "outcome"]].iloc[0].tolist() == ["convex", "learned"]
+
+
+def test_a_chosen_descent_gets_advice_and_an_odd_scale_a_warning(tmp_path, caplog):
+    (tmp_path / "tent.py").write_text(TENT)
+    task = {"name": f"{tmp_path}/tent.py:tent", "shift": 50}
+    block = QUICK | {"tasks": task, "dims": 1, "hidden_layers": 1, "lambdas": 1e-6}
+    results = run(block, tmp_path / "out", report=True)
+    report = (tmp_path / "out/report.md").read_text("utf-8")
+    assert results.path["solver"].tolist() == ["descent"]
+    assert "solver: convex" in report
+    assert "a mean of about 50.5" in report
+    assert "a mean of about 50.5" in caplog.text
