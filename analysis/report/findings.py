@@ -72,7 +72,7 @@ def _network(choice: Json) -> str:
 
 def _beyond_accuracy(model: Json) -> str:
     worst = sorted(model["recall"].items(), key=lambda item: item[1])[:_MOST_RECALLS]
-    recalls = series(f"{share:.3f} for {name}" for name, share in worst)
+    recalls = series(f"{share:.3f} for class {name}" for name, share in worst)
     which = "the lowest recalls are" if len(worst) < len(model["recall"]) else "recall is"
     area = "" if model["auc"] is None else f"AUC is {model['auc']:.3f}, and "
     return (

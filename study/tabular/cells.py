@@ -41,7 +41,7 @@ def check_bytes(size: int) -> None:
 def check_size(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise InputError(
-            f"The table has {rows:,} rows or more by {columns:,} columns, and the limits are "
+            f"The table has about {max(rows, 1):,} rows by {columns:,} columns or more, and the limits are "
             f"{MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns. Use a sample of it."
         )
 
@@ -95,10 +95,15 @@ def typed_cells(table: Any, form: str) -> Cells:
 
 
 def _arrow_column(column: pd.Series) -> Any:
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if isinstance(column.dtype, pd.CategoricalDtype):  # whose categories may be intervals
+        column = column.cat.rename_categories(str)
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # such as numbers and text in one column
-        return pa.array(column.map(str, na_action="ignore"), pa.string(), from_pandas=True)
+        text = column.astype(object).map(str, na_action="ignore")
+        return pa.array(text.astype(object), pa.string(), from_pandas=True)
 
 
 def frame_cells(frame: pd.DataFrame, form: str = "a DataFrame") -> Cells:

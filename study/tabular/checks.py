@@ -12,7 +12,7 @@ import pandas as pd
 
 from analysis.words import counted
 from study.tabular.columns import Typed
-from study.tabular.encoder import Encoder, Numeric
+from study.tabular.encoder import Encoder, Numeric, as_seconds
 from study.tabular.evidence import (
     fixed_within,
     gives_away,
@@ -48,7 +48,7 @@ class Facts:
 def _reading(facts: Facts) -> Iterator[str]:
     for line, name in facts.typed.summary_rows.items():
         yield (
-            f"Line {line} sums up the other rows (see column {name!r}), so it was left out. "
+            f"Line {line} sums up other rows (see column {name!r}), so it was left out. "
             "Remove that row of totals from the file."
         )
     if facts.typed.guessed_dates is not None:
@@ -148,6 +148,17 @@ def _odd_values(facts: Facts) -> Iterator[str]:
             )
 
 
+def _odd_dates(facts: Facts) -> Iterator[str]:
+    for name, date in facts.encoder.dates.items():
+        dates = facts.typed.frame[name]
+        extreme = dates[date.seconds.extreme(as_seconds(dates))]
+        if len(extreme):
+            yield (
+                f"{place(extreme)} is extreme, far from the other dates. Fix it, or if it marks a "
+                "gap, name it with --missing."
+            )
+
+
 def _near_spellings(facts: Facts) -> Iterator[str]:
     for name in [*facts.encoder.categorical, facts.encoder.target]:
         labels = facts.typed.frame[name]
@@ -226,6 +237,7 @@ def check(facts: Facts) -> list[str]:
         *_repeating_identifier(facts, group, fixed),
         *_leaks(facts, rows),
         *_odd_values(facts),
+        *_odd_dates(facts),
         *_near_spellings(facts),
         *_dates_as_numbers(facts),
         *_rare_classes(facts),

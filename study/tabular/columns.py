@@ -180,7 +180,8 @@ class _Reader:
     def target(self, cells: pd.Series, kind: str | None) -> pd.Series:
         """Floats for a regression, or class names. Rows without a target are left out."""
         numbers = self._numbers(cells)
-        if kind is None and _are_codes(cells, numbers, self.typed_file):
+        repeats = numbers.values.nunique() <= len(cells) / 2
+        if kind is None and repeats and _are_codes(cells, numbers, self.typed_file):
             kind = "classification"
         if kind == "regression" and len(numbers.others):
             raise InputError(

@@ -95,6 +95,7 @@ def _dialect(
 def read_delimited(
     raw: bytes, options: ReadOptions, names: list[str], fitted: Layout | None
 ) -> Cells:
+    check_size(raw.count(b"\n"), 1)
     text, encoding = decode(raw, options, fitted)
     separator, quote = _dialect(text, options.sep, names, fitted)
     lines = list(io.StringIO(text, newline=None))

@@ -19,10 +19,10 @@ def _fit_date(dates: pd.Series) -> Date:
     """A cycle is used if the training rows go round it."""
     seconds = as_seconds(dates)
     known = seconds[~np.isnan(seconds)]
-    days, weekdays = np.ptp(known) / DAY, np.unique(known // DAY % 7)
+    days, steps = np.ptp(known) / DAY, np.diff(np.unique(known // DAY))
     used: dict[Cycle, bool] = {
         "hour": np.ptp(known % DAY) > 0,
-        "weekday": days >= 7 and len(weekdays) > 1,
+        "weekday": days >= 7 and steps.min() < 7,
         "season": days >= 300,
     }
     return Date(seconds=fit_numeric(seconds), cycles=[cycle for cycle in used if used[cycle]])

@@ -65,7 +65,8 @@ def _by_group(target: pd.Series, groups: pd.Series, held: list[int]) -> Array:
     count = groups.nunique()
     folds = min(count, 3 + len(held))
     splitter = GroupKFold(folds, shuffle=True, random_state=0)
-    if target.dtype == "str" and count <= _MOST_STRATIFIED_GROUPS:
+    classes = target.dtype == "str" and target.value_counts().max() >= folds
+    if classes and count <= _MOST_STRATIFIED_GROUPS:
         splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=0)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of rare classes
         tests = [rows for _, rows in splitter.split(target, target.factorize()[0], groups)]

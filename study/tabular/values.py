@@ -30,7 +30,8 @@ _SPACE = " \u00a0\u202f"
 _SIGNS = "$€£¥₹₩₽₺₪₫₴₦฿"
 _MONEY = rf"(?:US|[ACR])\$|[{_SIGNS}]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?|kr\.?"
 _NUMBER_START = rf"[-+−(]*(?:{_MONEY})?[-+−.,{_SPACE}]*(?:\d|(?i:inf))"
-_WITH_UNIT = re.compile(rf"[-+−]?[.,]?\d[\d.,'’{_SPACE}]*?([{_SPACE}]?)((?:[^\W\d_]|[°/‰])\S*)")
+_UNIT = r"(?:[^\W\d_]|[°/‰])\S*(?: [a-z]\S*)?"  # m2, °C, sq ft
+_WITH_UNIT = re.compile(rf"[-+−]?[.,]?\d[\d.,'’{_SPACE}]*?([{_SPACE}]?)({_UNIT})")
 _OTHER_WIDTH = re.compile("[\uff01-\uffee]+")  # the same letters, as East Asian keyboards type them
 _SAMPLE_ROWS = 2000
 
@@ -113,7 +114,7 @@ def find_unit(cells: pd.Series) -> str | None:
 def without_unit(cells: pd.Series, unit: str | None) -> pd.Series:
     if unit is None:
         return cells
-    singular = re.escape(unit.removesuffix("s") or unit)
+    singular = re.escape(unit.removesuffix("s") or unit).replace("\\ ", " ")  # for Arrow's regex
     return cells.str.replace(rf"(\d)[{_SPACE}]?(?i:{singular}s?)$", r"\1", regex=True)
 
 

@@ -101,6 +101,20 @@ def test_a_row_that_sums_the_others_is_left_out(tmp_path, label, line):
     assert only(summary["warnings"]).startswith(f"Line {line} sums up")
 
 
+def test_subtotals_and_their_grand_total():
+    def total(rows):
+        return rows.sum(numeric_only=True).to_frame().T.assign(town="all")
+
+    blocks = [part for _, rows in homes().groupby("town") for part in (rows, total(rows))]
+    summary = from_frame(pd.concat([*blocks, total(homes())])).summary
+    assert (summary["rows"], len(summary["warnings"])) == (150, 4)
+
+
+def test_an_extreme_date():
+    days = ["9999-12-31", *pd.date_range("2024-01-01", periods=149).astype(str)]
+    assert "Line 1, column 'day': '9999-12-31" in only(warnings_of(homes().assign(day=days)))
+
+
 def test_summary_rows_may_have_their_label_among_numbers(tmp_path):
     frame = homes().drop(columns="town")
     text = csv(frame) + f"Total,500,{frame['price'].sum()}\nAverage,3,300\n"

@@ -38,6 +38,7 @@ VARIANTS = {
     "euro signs": csv(CLEAN.assign(size=CLEAN["size"].map("€{}".format))),
     "currency codes": csv(CLEAN.assign(size=CLEAN["size"].map("CHF {}".format))),
     "units": csv(CLEAN.assign(size=CLEAN["size"].map("{} m²".format))),
+    "units of two words": csv(CLEAN.assign(size=CLEAN["size"].map("{:,} sq ft".format))),
     "units after decimal commas": csv(
         CLEAN.assign(Price=[f"{v}kg".replace(".", ",") for v in CLEAN["Price"]]),
         sep=";",
@@ -250,9 +251,11 @@ def test_a_dataframe_comes_straight_in_and_keeps_its_types(tmp_path):
         count=pd.array([1, None, 3, 4] * 20, dtype="Int64"),
         flag=[True, False] * 40,
         mixed=[1.5, "?", 2, 7] * 20,
+        band=pd.cut(CLEAN["size"], 3),
         lists=[[1]] * 80,
+        sparse=pd.arrays.SparseArray([0, 1] * 40),
     )
     summary = from_frame(frame).summary
-    assert summary["categorical"] == ["town", "grade", "code", "flag"]
-    assert summary["numeric"] == ["size", "rate", "count", "mixed"]
+    assert summary["categorical"] == ["town", "grade", "code", "flag", "band"]
+    assert summary["numeric"] == ["size", "rate", "count", "mixed", "sparse"]
     assert summary["dropped"] == ["lists"]

@@ -35,6 +35,11 @@ def test_no_group_is_on_two_sides(classes):
     assert table.held_out["who"].nunique() == len(set(sides(table)[2]))
 
 
+def test_groups_with_classes_too_small_to_stratify():
+    frame = homes().assign(price=np.arange(150) // 3, owner=np.arange(150) // 15)
+    assert from_frame(frame, group="owner", kind="classification").summary["split"]["test"] == 30
+
+
 def test_groups_take_away_the_score_that_came_from_recognising_them():
     assert train(from_frame(visits(), "y")).test_score > 0.9
     assert train(from_frame(visits(), "y", group="who")).test_score < 0.2
