@@ -41,8 +41,8 @@ def check_bytes(size: int) -> None:
 def check_size(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise InputError(
-            f"The table has about {max(rows, 1):,} rows by {columns:,} columns or more, and the limits are "
-            f"{MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns. Use a sample of it."
+            f"The table has about {max(rows, 1):,} rows by {columns:,} columns or more, and the "
+            f"limits are {MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns. Use a sample of it."
         )
 
 
@@ -95,6 +95,8 @@ def typed_cells(table: Any, form: str) -> Cells:
 
 
 def _arrow_column(column: pd.Series) -> Any:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = pd.Series(column.to_numpy())
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if isinstance(column.dtype, pd.CategoricalDtype):  # whose categories may be intervals
