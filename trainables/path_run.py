@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 from torch import nn
 
-from trainables.data import Array, Dataset, Split, with_ones
+from trainables.data import Dataset, Split
 from trainables.engines.base import Member
 from trainables.engines.tuned import TunedEngine
 from trainables.models.cost import balanced_cost
-from trainables.models.networks import hidden_widths, to_bytes, to_matrices
+from trainables.models.networks import hidden_widths, to_bytes
 from trainables.results import OnMetrics, PathResult
 from trainables.solvers.base import OnEpoch, Problem, Route, Setting, Solution, routes_along
 from trainables.specs import PathSpec
@@ -22,34 +22,10 @@ from trainables.theory import bounds
 from trainables.theory.floor import Floor
 from trainables.theory.profiles import task_profile
 
-_WIDEST_IN_CACHE = 8192
-_ROWS, _UNITS = 256, 1024
-
-
-def _wide_outputs(matrices: list[Array], x: Array) -> Array:
-    """Outputs, a block of the last hidden layer at a time. The engine would leave the cache."""
-    *earlier, wide, outer = matrices
-    outputs = np.full(len(x), outer[0, 0])
-    for top in range(0, len(x), _ROWS):
-        inputs = with_ones(x[top : top + _ROWS])
-        for matrix in earlier:
-            inputs = with_ones(np.maximum(inputs @ matrix, 0))
-        for left in range(0, wide.shape[1], _UNITS):
-            units = inputs @ wide[:, left : left + _UNITS]
-            np.maximum(units, 0, out=units)
-            outputs[top : top + _ROWS] += units @ outer[1 + left : 1 + left + _UNITS, 0]
-    return outputs
-
 
 def _losses(network: nn.Module, splits: Sequence[Split]) -> list[float]:
-    widths = hidden_widths(network)
-    if len(widths) > 1 and widths[-1] > _WIDEST_IN_CACHE:
-        matrices = to_matrices(network)
-        outputs = [_wide_outputs(matrices, split.x) for split in splits]
-    else:
-        engine = TunedEngine(Member(network, splits[0]))
-        outputs = [engine.predict([split.x])[0][:, 0] for split in splits]
-    residuals = (output - split.y for output, split in zip(outputs, splits, strict=True))
+    engine = TunedEngine(Member(network, splits[0]))
+    residuals = (engine.predict([split.x])[0][:, 0] - split.y for split in splits)
     return [float(np.square(residual, dtype=np.float64).mean()) for residual in residuals]
 
 

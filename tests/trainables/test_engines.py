@@ -101,3 +101,14 @@ def test_restore_returns_to_the_kept_weights(make):
     engine.restore()
     expected = kept(torch.tensor(subject.train.x)).detach()
     np.testing.assert_allclose(engine.predict([subject.train.x])[0], expected, atol=1e-5)
+
+
+def test_a_matrix_too_large_for_the_cache_gives_the_very_sums_of_its_halves():
+    random = np.random.default_rng(0)
+    a, b = (random.standard_normal(shape, np.float32) for shape in ((7, 1100), (1100, 1024)))
+    whole, halves = np.zeros((2, 7, 1024), np.float32)
+    kernels.product(a, b, whole, kernels.SET)
+    for half in (slice(0, 512), slice(512, None)):
+        kernels.product(a, b[:, half], halves[:, half], kernels.SET)
+    assert (whole == halves).all()
+    assert whole == pytest.approx(a @ b, abs=1e-3)

@@ -185,10 +185,10 @@ def test_every_lambda_has_one_route_through_its_neighbours(count, layers):
             assert set(np.abs(np.diff([lambdas.index(lam) for lam in route]))) <= {1}
 
 
-def test_dropping_idle_units_and_scoring_in_blocks_keep_the_function():
+def test_dropping_idle_units_keeps_the_function():
     sample, network = (
         draw(tasks.Sawtooth.sample, 300, 0, {"d": 2}),
-        random_network([4, 6, 9000, 1], 0),
+        random_network([4, 6, 90, 1], 0),
     )
     with torch.no_grad():
         network[2].weight[:, :2] = 0

@@ -27,6 +27,8 @@ ADD = 1  # out += z
 RELU = 2  # out = max(z, 0)
 MASK = 3  # out = z where out was positive, else 0
 
+_FLOATS_IN_CACHE, _FLOATS_A_PANEL = 2**20, 2**16
+
 _MATRIX = "float32[:, :]"
 _DENSE = "float32[:, ::1]"
 
@@ -63,11 +65,10 @@ def _block(a: Array, b: Array, top: int, column: int) -> tuple[Any, ...]:
     return z0, z1, z2, z3, z4, z5
 
 
-@njit(f"void({_MATRIX}, {_MATRIX}, {_MATRIX}, intp)", cache=True, _nrt=False)
-def product(a: Array, b: Array, out: Array, finish: int) -> None:
-    """a @ b into `out`. `a` may have any strides; `b` and `out` have padded, contiguous rows."""
+@njit(inline="always")
+def _panel(a: Array, b: Array, out: Array, finish: int, left: int, right: int) -> None:
     for top in range(0, a.shape[0], 6):
-        for column in range(0, b.shape[1], LANES):
+        for column in range(left, right, LANES):
             row = top
             for z in _block(a, b, top, column):
                 if row < a.shape[0]:
@@ -79,6 +80,17 @@ def product(a: Array, b: Array, out: Array, finish: int) -> None:
                         z = where_positive(load(out, row, column), z)
                     store(out, row, column, z)
                 row += 1
+
+
+@njit(f"void({_MATRIX}, {_MATRIX}, {_MATRIX}, intp)", cache=True, _nrt=False)
+def product(a: Array, b: Array, out: Array, finish: int) -> None:
+    """a @ b into `out`. `a` may have any strides; `b` and `out` have padded, contiguous rows."""
+    depth, columns = b.shape
+    width = max(columns, LANES)
+    if depth * columns > _FLOATS_IN_CACHE:  # a panel at a time, which changes no sum
+        width = max(1, _FLOATS_A_PANEL // (depth * LANES)) * LANES
+    for left in range(0, columns, width):
+        _panel(a, b, out, finish, left, min(left + width, columns))
 
 
 @njit(inline="always")
