@@ -64,12 +64,13 @@ separation:
     seeds: *seeds
   - {tasks: sinusoid, dims: 4, samples: 4000, lambda_trials: 5, seeds: *seeds}
 
-  # The norm paper's own target. Depth 2 gets a fixed effort at the largest size.
+  # The norm paper's own target, whose spectral start is in theorem.yaml. Depth 2 gets
+  # a fixed effort at the largest size.
   - &paper
     tasks: {name: sawtooth, cycles: paper}
     dims: 3
     samples: 4000
-    starts: [random, spectral, construction]
+    starts: [random, construction]
     lambdas: [1e-6, 1e-3]
     seeds: *seeds
   - {<<: *paper, dims: 4, samples: 8000}

@@ -23,7 +23,7 @@ separation:
   - {<<: *searched, dims: 4, sample_search: {min: 250, max: 6400}}
   - {<<: *searched, dims: 6, sample_search: {min: 1125, max: 14400}}
   - {<<: *searched, dims: 8, sample_search: {min: 4000, max: 25600}}
-  - {<<: *searched, dims: 12, sample_search: {min: 18000, max: 57600}}
+  - {<<: *searched, dims: 12, sample_search: {min: 9000, max: 57600}}
   - {<<: *searched, dims: 16, sample_search: {min: 32000, max: 102400}}
 
   # On the one-cycle sawtooth, ordinary training from a random start is enough.
