@@ -1,6 +1,8 @@
 """Ways to run the product, and simulated results."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import time
@@ -10,18 +12,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+import pytest
 
 import depthsep as library
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, str(ROOT / "study" / "run.py")]
+STRACE = shutil.which("strace")
 TIMINGS = ["seconds", "seconds_to_threshold"]
 TINY = {"max_epochs": 12, "train_rows": 100, "test_rows": 50}
 
 
-def start(*args, cwd=None, **env):
+def start(*args, cwd=None, prefix=(), **env):
     return subprocess.Popen(
-        [*COMMAND, *map(str, args)],
+        [*prefix, *COMMAND, *map(str, args)],
         cwd=cwd,
         env=os.environ | env,
         text=True,
@@ -73,6 +77,27 @@ def end(processes):
 
 def records(folder):
     return {path.name: path.stat().st_mtime_ns for path in (folder / "runs").glob("*.json")}
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def traced(trace):
+    """What goes before a command to record its connections, where strace is installed."""
+    calls = "trace=connect,bind,sendto,sendmmsg"
+    return ["strace", "-f", "--seccomp-bpf", "-e", calls, "-o", trace] if STRACE else []
+
+
+def assert_only_loopback(trace):
+    if not STRACE:
+        pytest.skip("all but the trace of connections passed, and that needs strace")
+    text = trace.read_text()
+    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', text))
+    assert "127.0.0.1" in addresses
+    assert all(re.fullmatch(r"::1|(::ffff:)?127\.[\d.]+", each) for each in addresses), addresses
+    assert "htons(53)" not in text
 
 
 def run_plainly(config, folder, base=ROOT, **options):

@@ -1,17 +1,38 @@
 """A key names a stored run, so the keys of released runs must never change."""
 
 import json
+import shutil
 
 import pytest
-from pydantic import TypeAdapter
 
-from tests.helpers import ROOT
-from trainables.specs import Spec
+from tests.helpers import ROOT, run_plainly
+from trainables.specs import GridSpec, Training, read_spec
 
 RECORDS = sorted((ROOT / "tests/fixtures/results_v1/runs").iterdir())
 
 
 @pytest.mark.parametrize("path", RECORDS, ids=lambda path: path.stem)
 def test_format_1_specs_keep_their_keys(path):
-    spec = TypeAdapter(Spec).validate_python(json.loads(path.read_text())["spec"])
+    spec = read_spec(json.loads(path.read_text())["spec"])
     assert spec.key == path.stem
+
+
+def test_a_later_setting_changes_a_key_only_when_it_is_used():
+    class LaterTraining(Training):
+        momentum: float = 0.0
+
+    class LaterSpec(GridSpec):
+        training: LaterTraining
+        activation: str = "relu"
+
+    stored = json.loads(RECORDS[0].read_text())["spec"]
+    assert LaterSpec(**stored).key == LaterSpec(**stored, activation="relu").key == RECORDS[0].stem
+    with_momentum = stored | {"training": stored["training"] | {"momentum": 0.9}}
+    changed = {LaterSpec(**stored, activation="tanh").key, LaterSpec(**with_momentum).key}
+    assert len(changed - {RECORDS[0].stem}) == 2
+
+
+def test_a_format_1_grid_trains_nothing_again(tmp_path):
+    folder = shutil.copytree(RECORDS[0].parents[1], tmp_path / "results")
+    config = json.loads((folder / "manifest.json").read_text())["config"]
+    assert run_plainly({"grid": config["grid"]}, folder) == 0

@@ -41,7 +41,7 @@ _IMPATIENT = {"RAY_py_gcs_connect_timeout_s": "10"}
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _RAY_LOGGERS = ("ray", "ray.tune", "ray.train", "ray.air")
 
-_one_session_at_a_time = threading.Lock()
+_one_session_at_a_time = threading.RLock()
 
 
 @dataclass(frozen=True)

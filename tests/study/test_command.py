@@ -6,7 +6,6 @@ import os
 import posixpath
 import random
 import re
-import shutil
 import signal
 import subprocess
 import time
@@ -21,6 +20,7 @@ from tests.helpers import (
     TIMINGS,
     TINY,
     alive,
+    assert_only_loopback,
     depthsep,
     descendants,
     end,
@@ -28,6 +28,7 @@ from tests.helpers import (
     records,
     run_plainly,
     start,
+    traced,
     wait_until,
 )
 
@@ -116,26 +117,9 @@ def test_a_private_home_hides_the_real_one_on_every_system(tmp_path):
     assert (tmp_path / "ray_bootstrap_config.yaml").exists()
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 def test_a_system_call_trace_shows_only_loopback(tmp_path):
-    trace = tmp_path / "trace"
-    strace = [
-        "strace",
-        "-f",
-        "--seccomp-bpf",
-        "-e",
-        "trace=connect,bind,sendto,sendmmsg",
-        "-o",
-        trace,
-    ]
-    subprocess.run(
-        [*strace, *COMMAND, *write(tmp_path, {"theory": {"dims": 2}})], check=True, timeout=400
-    )
-    text = trace.read_text()
-    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', text))
-    assert "127.0.0.1" in addresses
-    assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-    assert "htons(53)" not in text
+    finish(start(*write(tmp_path, {"theory": {"dims": 2}}), prefix=traced(tmp_path / "trace")))
+    assert_only_loopback(tmp_path / "trace")
 
 
 def test_a_killed_worker_is_replaced_and_a_raising_task_is_retried_next_time(tmp_path):
