@@ -39,7 +39,7 @@ available_node_types:
     resources: {}
     node_config:
       InstanceType: g5.xlarge
-      ImageId: *image # use an Ubuntu 24.04 image that has NVIDIA's driver
+      ImageId: *image # use an Ubuntu 24.04 image that has NVIDIA's driver, 580 or newer
       InstanceMarketOptions: {MarketType: spot}
       BlockDeviceMappings: *disk
 
@@ -55,7 +55,9 @@ rsync_filter: [.gitignore]
 setup_commands:
   - python3 -c 'import ensurepip' || (cloud-init status --wait; sudo apt-get update && sudo apt-get install -y python3-venv)
   - test -x ~/venv/bin/pip || python3 -m venv ~/venv
-  - cd ~/depthsep && ~/venv/bin/pip install -q -c constraints.txt '.[cluster]' boto3
+  # A node without a GPU takes torch's CPU build, and is spared gigabytes of CUDA.
+  - nvidia-smi || ~/venv/bin/pip install -c ~/depthsep/constraints.txt --index-url https://download.pytorch.org/whl/cpu torch
+  - cd ~/depthsep && ~/venv/bin/pip install -c constraints.txt '.[cluster]' boto3
   - grep -q venv/bin ~/.bashrc || echo 'export PATH=~/venv/bin:$PATH RAY_AUTH_MODE=token' >> ~/.bashrc
 head_setup_commands: []
 worker_setup_commands: []

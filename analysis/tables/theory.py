@@ -104,7 +104,7 @@ def paper_target(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
         cells[[*rules.CELL, "least_train_error", "outcome"]]
     )
     cells = pd.concat([cells, unaided.assign(rule="validation")])
-    cells = cells.merge(path[["task", "noise"]].drop_duplicates())
+    cells["noise"] = cells["task"].map(path.groupby("task")["noise"].first())
     table = (
         cells.assign(under_epsilon=cells["relative_error"] <= epsilon)
         .groupby(["noise", "d", "samples", "hidden_layers", "start", "rule"])

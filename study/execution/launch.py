@@ -14,7 +14,7 @@ import socket
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,8 +53,9 @@ class Session:
 
 
 @contextmanager
-def environment(settings: dict[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in settings}
+def environment(settings: dict[str, str], restored: Iterable[str] = ()) -> Iterator[None]:
+    """Set variables for the body. Afterwards they, and those in `restored`, are as before."""
+    before = {name: os.environ.get(name) for name in (*settings, *restored)}
     os.environ.update(settings)
     try:
         yield
@@ -172,6 +173,8 @@ def _connected(head: str | None, workers: int, scratch: Path) -> Iterator[None]:
         undo.callback(_read_settings_again)
         undo.enter_context(environment(SETTINGS | (_IMPATIENT if head else token)))
         undo.enter_context(patch.multiple(ray_constants, **constants))
+        # Ray points `breakpoint()` at its own debugger, which must not outlast it.
+        undo.enter_context(environment({}, restored=["PYTHONBREAKPOINT"]))
         _read_settings_again()
         undo.callback(ray.shutdown)
         if head:

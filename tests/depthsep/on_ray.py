@@ -1,4 +1,4 @@
-"""A user's script that calls depthsep.run in every way that involves Ray. Run in an empty folder."""
+"""A user's script that calls depthsep.run in each way that needs Ray. Run in an empty folder."""
 
 import doctest
 import json

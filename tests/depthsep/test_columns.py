@@ -123,7 +123,7 @@ def test_a_table_gives_as_many_rows_as_are_asked_for(tmp_path):
 
 def test_a_parameter_is_text_or_a_number_as_the_function_wants(tmp_path):
     (tmp_path / "t.py").write_text(
-        "def f(rows, generator, a='', b='', c: str | None = None, n=1, m: int | None = None, **k):\n"
+        "def f(rows, random, a='', b='', c: str | None = None, n=1, m: int | None = None, **k):\n"
         "    return [[i] for i in range(rows)], [i / 2 for i in range(rows)]"
     )
     (tmp_path / "c.yaml").write_text(

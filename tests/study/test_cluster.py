@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -8,9 +9,20 @@ from pathlib import Path
 
 import pytest
 
+import analysis
 from study.execution import launch
-from tests.helpers import ROOT, depthsep, finish, records, start, wait_until
-from tests.study.test_command import assert_same_as_without_ray, custom, write
+from study.execution.agenda import MOST_DEATHS
+from tests.helpers import (
+    ROOT,
+    assert_only_loopback,
+    depthsep,
+    finish,
+    records,
+    start,
+    traced,
+    wait_until,
+)
+from tests.study.faulty import assert_same_as_without_ray, custom, write
 
 TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "only-for-this-test"}
 
@@ -40,6 +52,7 @@ def test_nodes_join_and_die_mid_study_and_the_tables_are_the_same(cluster, tmp_p
     (address, tell), config, out = cluster, custom(tmp_path, 40), tmp_path / "out"
     arguments = (*write(tmp_path, config), "--address", address)
     assert "too small" in depthsep(*arguments, "--wait", 1, status=2, **TOKEN)[1]
+    assert not out.exists()
 
     (tmp_path / "hold").touch()  # runs wait, so that each node is in the middle of one
     process = start(*arguments, "--wait", 300, **TOKEN)
@@ -51,6 +64,45 @@ def test_nodes_join_and_die_mid_study_and_the_tables_are_the_same(cluster, tmp_p
     (tmp_path / "hold").unlink()
     assert finish(process)[1] == ""
     assert_same_as_without_ray(tmp_path, config)
+
+
+def test_a_run_outlives_any_number_of_its_nodes(cluster, tmp_path):
+    (address, tell), config = cluster, custom(tmp_path, 1)
+    (tmp_path / "hold").touch()
+    process = start(*write(tmp_path, config), "--address", address, "--wait", 300, **TOKEN)
+    for nodes in range(1, MOST_DEATHS + 1):
+        tell("add")
+        wait_until(lambda nodes=nodes: len([*tmp_path.glob("node-*")]) == nodes)
+        tell("remove")
+    (tmp_path / "hold").unlink()
+    tell("add")
+    assert finish(process)[1] == ""
+    assert_same_as_without_ray(tmp_path, config)
+
+
+def test_localhost_joins_quietly_and_a_package_that_a_node_lacks_is_named(cluster, tmp_path):
+    (address, tell), trace = cluster, tmp_path / "trace"
+    (tmp_path / "numba.py").write_text("raise ModuleNotFoundError(\"No module named 'numba'\")")
+    tell(f"add {tmp_path}")
+    arguments = (*write(tmp_path, {"theory": {"dims": 2}}), "--address")
+    localhost = address.replace("127.0.1.1", "localhost")
+    out, _ = finish(start(*arguments, localhost, prefix=traced(trace), **TOKEN), status=1)
+    assert "1 failed: ModuleNotFoundError: No module named 'numba'" in out
+    assert "kernels.py" in analysis.load(tmp_path / "out").theory["traceback"].item()
+    wrong = TOKEN | {"RAY_AUTH_TOKEN": "another"}
+    assert "could not join" in depthsep(*arguments, localhost, status=2, **wrong)[1]
+    assert_only_loopback(trace)
+
+
+def test_a_head_that_dies_is_named_with_the_way_to_resume(cluster, tmp_path):
+    address, tell = cluster
+    tell("add")
+    (tmp_path / "hold").touch()
+    process = start(*write(tmp_path, custom(tmp_path, 3)), "--address", address, **TOKEN)
+    wait_until(lambda: [*tmp_path.glob("node-*")])
+    tell("behead")
+    _, err = finish(process, status=1)
+    assert re.fullmatch("error: .*head at .* has stopped.*run the same command again.*\n", err)
 
 
 def test_an_unreachable_address_is_a_clear_error(tmp_path):

@@ -1,6 +1,5 @@
 """The real command on a real, local Ray."""
 
-import json
 import ntpath
 import os
 import posixpath
@@ -13,11 +12,9 @@ import time
 import pandas as pd
 import pytest
 
-import analysis
 from study.execution import launch
 from tests.helpers import (
     COMMAND,
-    TIMINGS,
     TINY,
     alive,
     assert_only_loopback,
@@ -26,11 +23,11 @@ from tests.helpers import (
     end,
     finish,
     records,
-    run_plainly,
     start,
     traced,
     wait_until,
 )
+from tests.study.faulty import assert_same_as_without_ray, custom, write
 
 KILLS = int(os.environ.get("DEPTHSEP_TEST_KILLS", "2"))
 CONFIG = {
@@ -43,54 +40,6 @@ CONFIG = {
         "training": {"steps": 100},
     },
 }
-TASK = """
-import os, pathlib, time, torch
-
-def make(rows, generator, folder: str, d=2):
-    seed, folder = generator.initial_seed(), pathlib.Path(folder)
-    if rows != 256:  # not the driver's probe
-        if (folder / f"die{seed}").exists():
-            (folder / f"die{seed}").unlink()
-            os.kill(os.getpid(), 9)
-        if (folder / f"raise{seed}").exists():
-            raise RuntimeError("no <data> today")
-        while (folder / "hold").exists():
-            import ray
-            (folder / f"node-{ray.get_runtime_context().get_node_id()}").touch()
-            time.sleep(0.1)
-        time.sleep(0.1 * (folder / "slow").exists())
-    x = torch.randn(rows, d, generator=generator)
-    return x, x.sum(1)
-"""
-
-
-def write(folder, config):
-    (folder / "task.py").write_text(TASK)
-    (folder / "config.yaml").write_text(json.dumps(config))
-    return "run", folder / "config.yaml", "--out", folder / "out"
-
-
-def custom(folder, seeds):
-    task = {"name": "task.py:make", "folder": str(folder)}
-    grid = {
-        "tasks": task,
-        "hidden_layers": 1,
-        "budgets": 50,
-        "seeds": [*range(seeds)],
-        "training": TINY,
-    }
-    return {"grid": grid}
-
-
-def assert_same_as_without_ray(folder, config):
-    (folder / "slow").unlink(missing_ok=True)
-    run_plainly(config, folder / "plain", folder)
-    for name in ("runs", "path"):
-        frames = (getattr(analysis.load(folder / out), name) for out in ("out", "plain"))
-        incidental = [*TIMINGS, "folder", "node"]
-        pd.testing.assert_frame_equal(
-            *(f.drop(columns=incidental, errors="ignore") for f in frames), check_exact=True
-        )
 
 
 def test_a_study_is_quiet_tidy_and_equal_to_plain_calls(tmp_path):
