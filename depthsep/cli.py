@@ -35,6 +35,8 @@ def _arguments() -> list[str]:
 
 def _stop(status: int, message: str) -> NoReturn:
     print(message, file=sys.stderr)
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        os._exit(status)  # Ray is stuck without its head, and a normal exit would wait for it
     sys.exit(status)
 
 

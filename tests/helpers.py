@@ -84,10 +84,9 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-def traced(trace):
+def traced(trace, calls="connect,bind,sendto,sendmmsg"):
     """What goes before a command to record its connections, where strace is installed."""
-    calls = "trace=connect,bind,sendto,sendmmsg"
-    return ["strace", "-f", "--seccomp-bpf", "-e", calls, "-o", trace] if STRACE else []
+    return ["strace", "-f", "--seccomp-bpf", "-e", f"trace={calls}", "-o", trace] if STRACE else []
 
 
 def assert_only_loopback(trace):

@@ -1,5 +1,6 @@
 """How many trials the cluster can run, now and as it changes."""
 
+import threading
 import time
 
 import ray
@@ -14,23 +15,19 @@ _MOST_SPARE = 64
 class Capacity:
     def __init__(self, device: str, workers: int | None, wait: float) -> None:
         self.needs = {"CPU": 1.0} | ({"GPU": 1 / _TRIALS_A_GPU} if device == "cuda" else {})
+        self.largest_memory = 0.0
         self._workers, self._wait = workers, wait
         self._slots, self._refreshed, self._last_usable = 0, 0.0, time.monotonic()
-
-    @staticmethod
-    def _nodes() -> list[dict[str, float]]:
-        return [node["Resources"] for node in ray.nodes() if node["Alive"]]
-
-    def largest_memory(self) -> float:
-        usable = [node for node in self._nodes() if self._trials_on(node)]
-        sizes = [node.get("memory", 0) + node.get("object_store_memory", 0) for node in usable]
-        return max(sizes, default=float("inf"))
 
     def _trials_on(self, node: dict[str, float]) -> int:
         return int(min(node.get(name, 0) / need for name, need in self.needs.items()))
 
     def _count_slots(self) -> None:
-        self._slots, self._refreshed = sum(map(self._trials_on, self._nodes())), time.monotonic()
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        usable = [node for node in nodes if self._trials_on(node)]
+        sizes = [node.get("memory", 0) + node.get("object_store_memory", 0) for node in usable]
+        self.largest_memory = max(sizes, default=0.0)
+        self._slots, self._refreshed = sum(map(self._trials_on, usable)), time.monotonic()
         if self._slots:
             self._last_usable = self._refreshed
 
@@ -41,14 +38,14 @@ class Capacity:
     def _waited_too_long(self) -> bool:
         return not self._slots and time.monotonic() - self._last_usable > self._wait
 
-    def wait_for_room(self) -> None:
+    def wait_for_room(self, stop: threading.Event) -> None:
         """Before the study starts, while it can still be refused with nothing changed."""
         self._count_slots()
         if self._slots:
             return
         demand = ray.util.placement_group([self.needs])  # so that an autoscaler adds a node
         try:
-            while not self._slots:
+            while not (self._slots or stop.is_set()):
                 if self._waited_too_long():
                     raise InputError(
                         f"The cluster is too small: {self._lack()}. Add one, or raise --wait if "
@@ -66,6 +63,11 @@ class Capacity:
                 raise StudyError(
                     f"The cluster has shrunk: {self._lack()}. Add one, or raise --wait."
                 )
+        return self.last_slots
+
+    @property
+    def last_slots(self) -> int:
+        """As last counted, without a call to Ray."""
         return max(1, min(self._slots, self._workers or self._slots))
 
     def limit(self) -> int:

@@ -108,26 +108,29 @@ class Flights:
             > max(_OVERDUE_SECONDS, _OVERDUE_FACTOR * flight.jobs[0].seconds)
         ]
 
+    def _first_is_late(self, flight: _Flight, limit: float) -> bool:
+        """A batch's worker hands over results only now and then, so only it can tell for sure."""
+        return len(flight.jobs) == 1 or flight.heard - flight.since > limit * len(flight.running)
+
     def enforce_time_limit(self) -> None:
         """A hanging run cannot be interrupted, so its worker is ended, and `lost` follows."""
         if self._time_limit is None:
             return
         for flight in self._in_the_air():
-            # A batch's worker hands over results only now and then: let it say which run is late.
-            known = flight.running == flight.jobs or flight.heard - flight.since > self._time_limit
             silent = time.monotonic() - flight.heard > _SILENT_SECONDS
-            late = flight.seconds_a_run > self._time_limit and (known or silent)
-            if late and not flight.out_of_time:
+            certain = self._first_is_late(flight, self._time_limit)
+            if flight.seconds_a_run > self._time_limit and (certain or silent):
+                if not flight.out_of_time:
+                    ray.kill(flight.trial.temporary_state.ray_actor)
                 flight.out_of_time = True
-                ray.kill(flight.trial.temporary_state.ray_actor)
 
-    def _time_out(self, flight: _Flight) -> None:
-        if len(flight.jobs) > 1 and (len(flight.running) > 1 or flight.heard <= flight.since):
+    def _time_out(self, flight: _Flight, limit: float) -> None:
+        if len(flight.running) > 1 or not self._first_is_late(flight, limit):
             for job in flight.jobs:  # any of them could be the one
                 self._agenda.queue(job, alone=True)
             return
         late, *others = flight.jobs
-        error = f"it was still running at the time limit of {self._time_limit:g} s"
+        error = f"it was still running at the time limit of {limit:g} s"
         self._agenda.complete(late, Result(status="failed", error=error))
         for job in others:
             self._agenda.queue(job)
@@ -140,8 +143,8 @@ class Flights:
         error, text = _error_of(trial)
         raised = isinstance(error, RayTaskError) or getattr(error, "actor_init_failed", False)
         last_line = text.rpartition("\n")[2].strip()
-        if flight.out_of_time:
-            self._time_out(flight)
+        if flight.out_of_time and self._time_limit is not None:
+            self._time_out(flight, self._time_limit)
         elif _is_nodes_fault(error, text):
             self._requeue(flight)
         elif raised and "running low on memory" not in text:

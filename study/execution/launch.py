@@ -5,17 +5,17 @@ both in the environment, for Ray's own processes, and in the imported module. Th
 Ray's private names, which is why its version is pinned.
 """
 
+import atexit
 import logging
 import os
 import secrets
 import signal
 import site
-import socket
 import tempfile
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,8 @@ from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-d
 from ray.job_config import JobConfig
 
 import trainables
-from analysis.errors import InputError
+from analysis.errors import InputError, StudyError
+from study.execution.head import Head, reach
 from study.planning.custom_check import import_path
 
 SETTINGS = {
@@ -35,6 +36,8 @@ SETTINGS = {
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
     # Otherwise Ray finds its own address by pointing a socket at a public DNS server.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    # Otherwise Ray ends the whole process a minute after it loses its head.
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "100000000",
 }
 _CONSTANTS = {"ENABLE_RAY_CLUSTER": 0, "RAY_ENABLE_UV_RUN_RUNTIME_ENV": 0, "AUTOSCALER_EVENTS": 0}
 _IMPATIENT = {"RAY_py_gcs_connect_timeout_s": "10"}
@@ -48,6 +51,7 @@ _one_session_at_a_time = threading.RLock()
 class Session:
     scratch: Path
     """A folder that goes away afterwards."""
+    head: Head
     is_private: bool
     """Whether this Ray was started for the study alone."""
 
@@ -107,14 +111,6 @@ def _start_private(scratch: Path, workers: int) -> None:
         )
 
 
-def reach(address: str, seconds: float) -> str:
-    """Connect to HOST:PORT, and return it with the host as a number. Raises OSError."""
-    host, _, port = address.rpartition(":")
-    with socket.create_connection((host.strip("[]"), int(port)), timeout=seconds) as connection:
-        number = connection.getpeername()[0]
-    return f"[{number}]:{port}" if ":" in number else f"{number}:{port}"
-
-
 def _checked_head(address: str) -> str:
     """Ray itself would retry for minutes."""
     if address == "auto":
@@ -165,23 +161,42 @@ def _quiet_ray() -> Iterator[None]:
             logger.setLevel(level)
 
 
+def _disconnect(head: Head) -> None:
+    if not head.busy:
+        with suppress(StudyError):
+            head.call(ray.shutdown)
+    node = ray._private.worker._global_node
+    if head.busy and node is not None:  # Ray is stuck: end its processes, and do not wait for it
+        atexit.unregister(ray.shutdown)
+        node.kill_all_processes(check_alive=False, allow_graceful=False)
+
+
+def _current_head() -> Head:
+    return Head(ray.get_runtime_context().gcs_address)
+
+
 @contextmanager
-def _connected(head: str | None, workers: int, scratch: Path) -> Iterator[None]:
+def _connected(address: str | None, workers: int, scratch: Path) -> Iterator[Head]:
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    constants: dict[str, Any] = _CONSTANTS | ({"NUM_REDIS_GET_RETRIES": 1} if head else {})
+    settings = SETTINGS | (_IMPATIENT if address else token)
+    constants: dict[str, Any] = _CONSTANTS | ({"NUM_REDIS_GET_RETRIES": 1} if address else {})
     with ExitStack() as undo:
         undo.callback(_read_settings_again)
-        undo.enter_context(environment(SETTINGS | (_IMPATIENT if head else token)))
-        undo.enter_context(patch.multiple(ray_constants, **constants))
         # Ray points `breakpoint()` at its own debugger, which must not outlast it.
-        undo.enter_context(environment({}, restored=["PYTHONBREAKPOINT"]))
+        undo.enter_context(environment(settings, restored=["PYTHONBREAKPOINT"]))
+        undo.enter_context(patch.multiple(ray_constants, **constants))
         _read_settings_again()
-        undo.callback(ray.shutdown)
-        if head:
-            _join(head)
-        else:
-            _start_private(scratch, workers)
-        yield
+        try:
+            if address:
+                _join(address)
+            else:
+                _start_private(scratch, workers)
+            head = _current_head()
+        except BaseException:
+            ray.shutdown()
+            raise
+        undo.callback(_disconnect, head)
+        yield head
 
 
 @contextmanager
@@ -195,8 +210,9 @@ def ray_session(address: str | None, workers: int) -> Iterator[Session]:
         tempfile.TemporaryDirectory(prefix="ds", dir=short, ignore_cleanup_errors=True) as scratch,
     ):
         if ray.is_initialized():
-            yield Session(Path(scratch), is_private=False)
+            yield Session(Path(scratch), _current_head(), is_private=False)
             return
-        head = _checked_head(address) if address else None
-        with _connected(head, workers, Path(scratch)):
-            yield Session(Path(scratch), is_private=head is None)
+        with _connected(
+            _checked_head(address) if address else None, workers, Path(scratch)
+        ) as head:
+            yield Session(Path(scratch), head, is_private=address is None)

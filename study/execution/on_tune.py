@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -63,12 +64,14 @@ class OnTune:
 
     @property
     def workers(self) -> int:
-        return self.capacity.slots()
+        return self.capacity.last_slots
 
     def _tuner(
         self, agenda: Agenda, sources: Sources, flights: Flights, tick: Tick, scheduler: NewestFirst
     ) -> tune.Tuner:
         def on_step() -> None:
+            if self.session.head.stop.is_set():
+                raise KeyboardInterrupt
             flights.enforce_time_limit()
             tick(flights.overdue())
 
@@ -117,9 +120,13 @@ class OnTune:
 
     def work_off(self, agenda: Agenda, sources: Sources, tick: Tick) -> None:
         flights = Flights(agenda, self.options.time_limit)
-        with environment(TUNE_SETTINGS | (_LOGS_KEPT_FRESH if self.logs else {})):
+
+        def fit_until_finished() -> None:
             while not agenda.finished:
                 self._fit(agenda, sources, flights, tick)
+
+        with environment(TUNE_SETTINGS | (_LOGS_KEPT_FRESH if self.logs else {})):
+            self.session.head.call(fit_until_finished)
 
 
 @contextmanager
@@ -133,7 +140,7 @@ def ready_to_tune(
     with ray_session(options.address, workers) as session:
         limit = workers if session.is_private else options.workers
         capacity = Capacity(plan.compute.device, limit, options.wait)
-        capacity.wait_for_room()
+        session.head.call(partial(capacity.wait_for_room, session.head.stop))
         if not session.is_private:
-            plan.check_memory(capacity.largest_memory(), "the cluster's largest node")
+            plan.check_memory(capacity.largest_memory, "the cluster's largest node")
         yield OnTune(options, session, capacity, logs)

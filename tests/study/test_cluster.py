@@ -86,7 +86,10 @@ def test_localhost_joins_quietly_and_a_package_that_a_node_lacks_is_named(cluste
     tell(f"add {tmp_path}")
     arguments = (*write(tmp_path, {"theory": {"dims": 2}}), "--address")
     localhost = address.replace("127.0.1.1", "localhost")
-    out, _ = finish(start(*arguments, localhost, prefix=traced(trace), **TOKEN), status=1)
+    outgoing = traced(
+        trace, "connect,sendto,sendmmsg"
+    )  # on a cluster, a driver listens to its nodes
+    out, _ = finish(start(*arguments, localhost, prefix=outgoing, **TOKEN), status=1)
     assert "1 failed: ModuleNotFoundError: No module named 'numba'" in out
     assert "kernels.py" in analysis.load(tmp_path / "out").theory["traceback"].item()
     wrong = TOKEN | {"RAY_AUTH_TOKEN": "another"}

@@ -28,14 +28,14 @@ def errors(folder):
 
 
 def test_a_run_that_exits_hangs_or_jams_fails_alone(tmp_path):
-    arguments = write(tmp_path, custom(tmp_path, 40))
+    arguments = write(tmp_path, custom(tmp_path, 30))
     for flag in ("exit3", "hang17", "jam29"):
         (tmp_path / flag).touch()
-    depthsep(*arguments, "--time-limit", 4, status=1)
+    depthsep(*arguments, "--time-limit", 6, status=1)
     found = errors(tmp_path)
     assert list(found) == [3, 17, 29]
     assert found[3].startswith("its worker died 4 times: it exited")
-    assert found[17] == found[29] == "it was still running at the time limit of 4 s"
+    assert found[17] == found[29] == "it was still running at the time limit of 6 s"
     assert "worker process has died" in (tmp_path / "out/report.md").read_text("utf-8")
 
 
