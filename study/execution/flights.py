@@ -43,6 +43,14 @@ class _Flight:
     def seconds_a_run(self) -> float:
         return (time.monotonic() - self.since) / len(self.running)
 
+    @property
+    def is_overdue(self) -> bool:
+        return self.seconds_a_run > max(_OVERDUE_SECONDS, _OVERDUE_FACTOR * self.jobs[0].seconds)
+
+    @property
+    def is_silent(self) -> bool:
+        return time.monotonic() - self.heard > _SILENT_SECONDS
+
 
 def _error_of(trial: Any) -> tuple[BaseException | None, str]:
     """The exception that ended a trial, if Ray raised it, and its full text."""
@@ -86,26 +94,39 @@ class Flights:
         self._false_starts = 0
 
     def deliver(self, trial_id: str, finished: list[tuple[str, Result]], node: str) -> None:
-        flight = self._by_trial[trial_id]
+        flight = self._by_trial.get(trial_id)
+        if flight is None:  # its worker is finishing runs that have gone to others
+            return
         flight.heard = time.monotonic()
         if not finished:
+            self._free_the_waiting(flight)
             return
         jobs = {job.key: job for job in flight.jobs}
         for key, result in finished:
-            self._agenda.complete(jobs.pop(key), result, node)
+            if key in jobs:
+                self._agenda.complete(jobs.pop(key), result, node)
         flight.jobs, flight.since, flight.out_of_time = list(jobs.values()), flight.heard, False
         if not jobs:
             del self._by_trial[trial_id]
+
+    def _free_the_waiting(self, flight: _Flight) -> None:
+        """The runs that wait behind an overdue one go to other workers."""
+        if flight.is_overdue:
+            running = flight.running
+            for job in flight.jobs:
+                if job not in running:
+                    self._agenda.queue(job)
+            flight.jobs = running
 
     def _in_the_air(self) -> list[_Flight]:
         return [flight for flight in self._by_trial.values() if flight.trial is not None]
 
     def overdue(self) -> list[str]:
+        """A batch whose worker still answers is about to be cut down to the run that is late."""
         return [
-            flight.jobs[0].name
+            flight.jobs[0].name + (", or a run batched with it" if len(flight.jobs) > 1 else "")
             for flight in self._in_the_air()
-            if flight.seconds_a_run
-            > max(_OVERDUE_SECONDS, _OVERDUE_FACTOR * flight.jobs[0].seconds)
+            if flight.is_overdue and (len(flight.jobs) == 1 or flight.is_silent)
         ]
 
     def _first_is_late(self, flight: _Flight, limit: float) -> bool:
@@ -117,9 +138,8 @@ class Flights:
         if self._time_limit is None:
             return
         for flight in self._in_the_air():
-            silent = time.monotonic() - flight.heard > _SILENT_SECONDS
             certain = self._first_is_late(flight, self._time_limit)
-            if flight.seconds_a_run > self._time_limit and (certain or silent):
+            if flight.seconds_a_run > self._time_limit and (certain or flight.is_silent):
                 if not flight.out_of_time:
                     ray.kill(flight.trial.temporary_state.ray_actor)
                 flight.out_of_time = True

@@ -52,9 +52,10 @@ def test_an_overdue_run_is_named_and_a_closed_terminal_leaves_nothing_behind(tmp
             start_new_session=True,
         )
         os.close(terminal)
-        shown = b""
+        shown, deadline = b"", time.monotonic() + 240
         try:
             while b"19/20 runs, 1 run far overdue" not in shown:
+                assert time.monotonic() < deadline, shown[-1000:]
                 shown += os.read(screen, 65536)
             ray = descendants(process)
             assert [*Path(scratch).glob("ds*/session_latest")]
@@ -63,7 +64,7 @@ def test_an_overdue_run_is_named_and_a_closed_terminal_leaves_nothing_behind(tmp
             os.killpg(process.pid, signal.SIGHUP)
             status = process.wait(timeout=120)
         assert status == 130
-        assert re.search(rb"Far overdue: task.py:make.* seed=7 ", shown)
+        assert re.search(rb"Far overdue: task.py:make.* seed=7 settings=custom\. ", shown)
         assert not [*Path(scratch).glob("ds*")]
     wait_until(lambda: not alive(ray), 30)
 
