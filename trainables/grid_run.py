@@ -17,10 +17,11 @@ from trainables.models.networks import seeded, to_bytes
 from trainables.results import GridResult, OnMetrics
 from trainables.settings import Training
 from trainables.specs import GridSpec
-from trainables.splits import check_varies, grid_data
+from trainables.splits import check_varies, fresh_data, grid_data
 from trainables.tasks.sources import Sources
 
 _CURVE = ("epoch", "train_loss", "val_score")
+_FRESH = ("fresh_val_score", "fresh_test_score")
 
 
 def loss(outputs: Array, split: Split) -> float:
@@ -155,12 +156,32 @@ def _result(
     )
 
 
+def _with_fresh_scores(
+    results: list[GridResult], engine: Engine, specs: Sequence[GridSpec]
+) -> list[GridResult]:
+    samples = [fresh_data(spec) for spec in specs]
+    for column, splits in zip(_FRESH, zip(*samples, strict=True), strict=True):
+        scores = map(score, engine.predict([split.x for split in splits]), splits)
+        results = [
+            replace(result, **{column: value}) if result.status == "ok" else result  # type: ignore[arg-type]
+            for result, value in zip(results, scores, strict=True)
+        ]
+    return results
+
+
 def _member(spec: GridSpec, data: Dataset, shape: Shape, width: int) -> Member:
     for split, part in ((data.train, "training"), (data.val, "validation"), (data.test, "test")):
         check_varies(split, part)
     with seeded(spec.seed):
         network = spec.model.build(shape, width)
-    return Member(network, data.train, weight_decay=spec.training.weight_decay)
+    training = spec.training
+    return Member(
+        network,
+        data.train,
+        weight_decay=training.weight_decay,
+        sgd_momentum=training.momentum if training.optimizer == "sgd" else None,
+        rate_scales=spec.model.rate_scales(network, training.optimizer),
+    )
 
 
 def run_grid(
@@ -175,10 +196,12 @@ def run_grid(
         raise ValueError(f"a budget of {first.budget} leaves no room for a unit in each layer")
     members = [_member(spec, each, shape, width) for spec, each in zip(specs, data, strict=True)]
     engine = make_engine(members, first.compute)
-    watches = _train(engine, specs, data, on_metrics)
+    with seeded(first.seed):  # a user's model may have dropout
+        watches = _train(engine, specs, data, on_metrics)
     by_split = [
         engine.predict([getattr(each, split).x for each in data])
         for split in ("train", "val", "test")
     ]
     runs = zip(specs, data, watches, engine.networks(), zip(*by_split, strict=True), strict=True)
-    return [_result(*run, shape, width) for run in runs]
+    results = [_result(*run, shape, width) for run in runs]
+    return _with_fresh_scores(results, engine, specs) if first.fresh_rows else results

@@ -46,7 +46,7 @@ def whole_number(value: Any) -> int:
 def listed(value: Any) -> Any:
     if value is None or value == []:
         raise ValueError("the list is empty. Give at least one value, or leave the key out")
-    return value if isinstance(value, list) else [value]
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _distinct(values: list[Any]) -> list[Any]:

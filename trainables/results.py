@@ -48,6 +48,8 @@ class GridResult(Result):
     train_score: float | None = None
     val_score: float | None = None
     test_score: float | None = None
+    fresh_val_score: float | None = None
+    fresh_test_score: float | None = None
     val_loss: float | None = None
     final_train_loss: float | None = None
     best_epoch: int | None = None

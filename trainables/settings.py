@@ -5,6 +5,7 @@ from typing import Any, Literal
 from trainables.frozen import Frozen
 
 EngineName = Literal["tuned", "autograd", "stacked"]
+Optimizer = Literal["adamw", "sgd"]
 
 _FLOPS_A_SECOND = {"tuned": 5e10, "autograd": 1.5e10, "stacked": 1.5e10}
 _SECONDS_A_STEP = {"tuned": 1e-4, "autograd": 7e-4, "stacked": 7e-4}
@@ -55,3 +56,6 @@ class Training(Frozen):
     checkpoint: Literal["score", "loss"] = "score"
     train_rows: int = 2000
     test_rows: int = 500
+    optimizer: Optimizer = "adamw"
+    momentum: float = 0.9
+    """SGD's."""

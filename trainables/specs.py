@@ -62,6 +62,8 @@ class GridSpec(_Spec):
     seed: int
     training: Training
     model: Annotated[SerializeAsAny[Model], BeforeValidator(read_model)] = Mlp()
+    fresh_rows: int = 0
+    """The size of two more samples to score on, for a built-in task."""
     compute: Compute = Compute()
 
     @property

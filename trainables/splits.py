@@ -4,7 +4,9 @@ import numpy as np
 import torch
 
 from trainables.data import Array, Dataset, Split
+from trainables.frozen import choose
 from trainables.specs import CertificateSpec, GridSpec, PathSpec
+from trainables.tasks.built_in import TASKS
 from trainables.tasks.sampling import draw
 from trainables.tasks.sources import Sources, origin
 
@@ -30,6 +32,17 @@ def grid_data(spec: GridSpec, sources: Sources) -> Dataset:
     sample = draw(rows_from, rows + spec.training.test_rows, spec.seed, spec.task.parameters)
     order = torch.randperm(rows, generator=torch.Generator().manual_seed(spec.seed)).numpy()
     return Dataset(sample[order[rows // 5 :]], sample[order[: rows // 5]], sample[rows:])
+
+
+def fresh_data(spec: GridSpec) -> tuple[Split, Split]:
+    """Two samples of a built-in task that training never sees: one to rank on, one to report.
+
+    They come after the run's own rows in the seed's stream, so a random target stays the same.
+    """
+    seen, size = spec.training.train_rows + spec.training.test_rows, spec.fresh_rows
+    task = choose(spec.task.name, TASKS, "task")
+    fresh = draw(task.sample, seen + 2 * size, spec.seed, spec.task.parameters)[seen:]
+    return fresh[:size], fresh[size:]
 
 
 def validation_rows(samples: int) -> int:

@@ -19,9 +19,9 @@ from analysis.errors import InputError
 from trainables.data import Dataset, Split
 from trainables.quantities import as_number
 from trainables.sections import check_keys
-from trainables.tasks.custom import TaskCode, load_function
 from trainables.tasks.sampling import ContractError, TaskFunction, draw
 from trainables.tasks.sources import digest
+from trainables.user_code import UserCode, load_function
 
 DEFAULT_SECONDS = 60.0
 _PROBE_ROWS = 256
@@ -30,7 +30,7 @@ _PROBE_ROWS = 256
 @dataclass(frozen=True)
 class Request:
     name: str
-    code: TaskCode
+    code: UserCode
     given: dict[str, Any]
     dims: list[int | None]
     """None stands for a grid, where `d` is a parameter like any other."""
@@ -85,7 +85,7 @@ def _parameters(function: TaskFunction, given: dict[str, Any], swept: bool) -> d
     return {key: _value(value, declared.get(key)) for key, value in given.items()}
 
 
-def _probe(function: TaskFunction, code: TaskCode, parameters: dict[str, Any]) -> Probe:
+def _probe(function: TaskFunction, code: UserCode, parameters: dict[str, Any]) -> Probe:
     try:
         samples: list[Split] = [draw(function, _PROBE_ROWS, 0, parameters) for _ in range(2)]
     except ContractError:

@@ -19,8 +19,8 @@ from trainables.sections import check_keys, explain, suggestion
 from trainables.settings import TaskRef, Training
 from trainables.tasks.base import BuiltInTask
 from trainables.tasks.built_in import TASKS
-from trainables.tasks.custom import TaskCode
 from trainables.tasks.sources import Source, digest
+from trainables.user_code import UserCode
 
 log = logging.getLogger("depthsep")
 
@@ -128,7 +128,7 @@ def _custom(entry: TaskEntry, base: Path, dims: list[int | None], seconds: float
         raise InputError(f"there is no file {path}. Paths start at the config's folder.")
     try:
         with tokenize.open(path) as file:
-            code = TaskCode(file.read(), str(path.absolute()))
+            code = UserCode(file.read(), str(path.absolute()))
     except (SyntaxError, UnicodeError, OSError) as error:
         raise InputError(f"it cannot be read as Python: {error}.") from None
     name = f"{path.name}:{function_name}"

@@ -66,7 +66,7 @@ def test_tuned_gradients_equal_autograd(sizes):
     )
     reference.backward()
     assert loss == pytest.approx(reference.item(), rel=1e-5)
-    for ours, layer in zip(engine._pass._gradients, subject.network[::2], strict=True):
+    for ours, layer in zip(engine._gradients, subject.network[::2], strict=True):
         expected = torch.cat([layer.bias.grad[None], layer.weight.grad.T]).numpy()
         np.testing.assert_allclose(ours[:, : expected.shape[1]], expected, atol=2e-6)
         assert not ours[:, expected.shape[1] :].any()

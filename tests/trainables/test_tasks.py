@@ -10,11 +10,11 @@ from trainables.data import Dataset
 from trainables.specs import Convex, PathSpec, TaskRef
 from trainables.splits import path_data
 from trainables.tasks import built_in as tasks
-from trainables.tasks.custom import TaskCode, load_function
 from trainables.tasks.sampling import ContractError, draw
+from trainables.user_code import UserCode, load_function
 
 FILE = Path(ROOT, "examples/my_tasks.py")
-EXAMPLE = load_function(TaskCode(FILE.read_text(), str(FILE)), "my_tasks.py:make")
+EXAMPLE = load_function(UserCode(FILE.read_text(), str(FILE)), "my_tasks.py:make")
 
 
 @pytest.mark.parametrize("task", [*[task.sample for task in tasks.TASKS], EXAMPLE])

@@ -17,21 +17,36 @@ def mean_loss(outputs: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     return functional.cross_entropy(outputs, y)
 
 
+def _optimiser(network: nn.Module, member: Member) -> torch.optim.Optimizer:
+    by_scale: dict[float, list[nn.Parameter]] = {}
+    for name, weights in network.named_parameters():
+        by_scale.setdefault(member.rate_scales.get(name, 1.0), []).append(weights)
+    # Torch multiplies a group's decay by its rate, so dividing it by the scale keeps it as it was.
+    decay = member.weight_decay or member.penalty
+    groups = [
+        {"params": weights, "scale": scale, "weight_decay": decay / scale}
+        for scale, weights in by_scale.items()
+    ]
+    if member.sgd_momentum is not None:
+        return torch.optim.SGD(groups, momentum=member.sgd_momentum)
+    decoupled = bool(member.weight_decay)
+    betas = (BETA1, member.beta2)
+    return torch.optim.Adam(groups, betas=betas, eps=EPSILON, decoupled_weight_decay=decoupled)
+
+
 class AutogradEngine:
+    """Trains any module."""
+
     def __init__(self, member: Member) -> None:
         self._train = member.train
         self._network, self._kept = deepcopy(member.network), member.network
-        self._optimiser = torch.optim.Adam(
-            self._network.parameters(),
-            betas=(BETA1, member.beta2),
-            eps=EPSILON,
-            weight_decay=member.weight_decay or member.penalty,
-            decoupled_weight_decay=bool(member.weight_decay),
-        )
+        self._optimiser = _optimiser(self._network, member)
 
     def step(self, rates: Sequence[float], rows: Sequence[Rows]) -> list[float]:
         batch = self._train if rows[0] is None else self._train[rows[0]]
-        self._optimiser.param_groups[0]["lr"] = rates[0]
+        for group in self._optimiser.param_groups:
+            group["lr"] = rates[0] * group["scale"]
+        self._network.train()
         self._optimiser.zero_grad()
         loss = mean_loss(self._network(torch.tensor(batch.x)), torch.tensor(batch.y))
         torch.autograd.backward(loss)
@@ -39,6 +54,7 @@ class AutogradEngine:
         return [loss.item()]
 
     def predict(self, xs: Sequence[Array]) -> list[Array]:
+        self._network.eval()
         with torch.no_grad():
             tiles = torch.split(torch.tensor(xs[0]), 4096)
             return [torch.cat([self._network(tile) for tile in tiles]).numpy()]

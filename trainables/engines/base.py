@@ -1,7 +1,7 @@
 """What the training loops ask of an engine."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from torch import nn
@@ -13,7 +13,7 @@ BETA1, EPSILON = 0.9, 1e-8
 
 @dataclass(frozen=True)
 class Member:
-    """One network to train with Adam."""
+    """One network to train."""
 
     network: nn.Module
     train: Split
@@ -22,6 +22,10 @@ class Member:
     """Decoupled, as in AdamW."""
     penalty: float = 0.0
     """Coupled: penalty × weights joins the gradient."""
+    sgd_momentum: float | None = None
+    """With this, SGD takes Adam's place."""
+    rate_scales: Mapping[str, float] = field(default_factory=dict)
+    """Factors on the learning rate, by parameter. They leave the weight decay as it is."""
 
 
 class Engine(Protocol):

@@ -158,10 +158,13 @@ def cross_entropy(out: Array, y: Array, scale: float) -> float:
     return total * scale
 
 
-@njit(f"void({_DENSE}, float32[::1]{', float32' * 7})", cache=True, error_model="numpy")
+@njit(
+    f"void({_DENSE}, float32[::1], float32[::1]{', float32' * 7})", cache=True, error_model="numpy"
+)
 def adam(
     state: Array,
     gradient: Array,
+    scales: Array,
     rate: float,
     unbias: float,
     beta1: float,
@@ -170,11 +173,15 @@ def adam(
     shrink: float,
     penalty: float,
 ) -> None:
-    """One step on `state`, whose rows are the weights and Adam's two moments."""
+    """One step on `state`, whose rows are the weights and Adam's two moments.
+
+    `scales` is empty, or has a factor on the rate for each weight.
+    """
     weights, mean, square = state[0], state[1], state[2]
     one = np.float32(1)
     for i in range(len(weights)):
         g = gradient[i] + penalty * weights[i]
         mean[i] += (one - beta1) * (g - mean[i])
         square[i] = beta2 * square[i] + (one - beta2) * g * g
-        weights[i] = weights[i] * shrink - rate * mean[i] / (np.sqrt(square[i]) * unbias + epsilon)
+        step = rate * scales[i] if len(scales) else rate
+        weights[i] = weights[i] * shrink - step * mean[i] / (np.sqrt(square[i]) * unbias + epsilon)

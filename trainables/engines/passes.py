@@ -4,6 +4,8 @@ Matrices are those of `to_matrices`, with zero columns added up to whole vectors
 gets no gradient, so it stays zero.
 """
 
+from typing import Protocol
+
 import numpy as np
 
 from trainables.data import Array
@@ -13,8 +15,22 @@ from trainables.engines.simd import LANES
 _TILE = 256
 
 
+class Pass(Protocol):
+    """A step is `begin`, then `forward` and `backward` for each tile, and then `end`."""
+
+    tile: int
+
+    def begin(self) -> None: ...
+
+    def forward(self, x: Array) -> Array: ...
+
+    def backward(self, x: Array) -> None: ...
+
+    def end(self) -> None: ...
+
+
 class DeepPass:
-    """Any network. Each activation buffer is overwritten by its own gradient on the way back."""
+    """Any plain network. On the way back, each activation is overwritten by its own gradient."""
 
     def __init__(self, matrices: list[Array], gradients: list[Array], outputs: int) -> None:
         self.tile = _TILE

@@ -9,11 +9,20 @@ from torch import nn
 from trainables.data import Array, Rows
 from trainables.engines.autograd import mean_loss
 from trainables.engines.base import BETA1, EPSILON, Member
-from trainables.models.networks import from_matrices, to_matrices
+from trainables.models.networks import from_matrices, is_plain, to_matrices
 
 
 class StackedEngine:
     def __init__(self, members: Sequence[Member], device: str) -> None:
+        for member in members:
+            if (
+                not is_plain(member.network)
+                or member.sgd_momentum is not None
+                or member.rate_scales
+            ):
+                raise ValueError(
+                    "the stacked engine trains plain ReLU networks, with Adam at one rate"
+                )
         self._device = device
         matrices = [to_matrices(member.network) for member in members]
         self._shapes = [matrix.shape for matrix in matrices[0]]

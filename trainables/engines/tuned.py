@@ -2,19 +2,37 @@
 
 import math
 from collections.abc import Sequence
+from copy import deepcopy
 
 import numpy as np
+import torch
 from torch import nn
 
 from trainables.data import Array, Rows, Split
 from trainables.engines import kernels
 from trainables.engines.base import BETA1, EPSILON, Member
-from trainables.engines.passes import DeepPass, ShallowPass
-from trainables.models.networks import from_matrices, to_matrices
+from trainables.engines.passes import DeepPass, Pass, ShallowPass
+from trainables.models.blocks import Block
+from trainables.models.networks import is_plain
+
+Layer = nn.Linear | nn.LayerNorm
 
 
-def _is_shallow(shapes: Sequence[tuple[int, ...]]) -> bool:
-    return len(shapes) == 2 and shapes[-1][1] <= 2
+def _layers(network: nn.Module) -> dict[str, Layer]:
+    return {name: part for name, part in network.named_modules() if isinstance(part, Layer)}
+
+
+def _matrix(layer: Layer) -> Array:
+    """The biases, and under them the weights by input, or a norm's gains."""
+    return torch.vstack([layer.bias, layer.weight.t()]).detach().numpy()
+
+
+def _blocks(network: nn.Module) -> list[Block]:
+    """Those of a network of blocks and a linear head; none for any other."""
+    *hidden, head = [*network.children()] or [network]
+    blocks = [layer for layer in hidden if type(layer) is Block]
+    known = type(network) is nn.Sequential and type(head) is nn.Linear and blocks == hidden
+    return blocks if known else []
 
 
 def _views(flat: Array, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
@@ -23,14 +41,19 @@ def _views(flat: Array, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
 
 
 class TunedEngine:
+    """Trains plain ReLU networks and networks of `Block`s, with Adam."""
+
     def __init__(self, member: Member) -> None:
+        blocks = _blocks(member.network)
+        if not (blocks or is_plain(member.network)) or member.sgd_momentum is not None:
+            raise ValueError("the tuned engine trains only the built-in MLPs, with Adam")
         self._member, self._steps = member, 0
         # Arrays from Ray's object store are read-only, which numba's signatures refuse.
         self._train = Split(member.train.x, member.train.y.copy())
-        start = to_matrices(member.network)
+        start = [_matrix(layer) for layer in _layers(member.network).values()]
         self._widths = [matrix.shape[1] for matrix in start]
         shapes = [(len(matrix), kernels.padded(matrix.shape[1])) for matrix in start]
-        shallow = _is_shallow([matrix.shape for matrix in start])
+        shallow = not blocks and len(start) == 2 and self._widths[-1] <= 2
         if shallow:
             shapes[-1] = start[-1].shape  # never enters a product, so it needs no padding
         size = sum(map(math.prod, shapes))
@@ -38,11 +61,29 @@ class TunedEngine:
         self._matrices = _views(self._state[0], shapes)
         for matrix, values in zip(self._matrices, start, strict=True):
             matrix[:, : values.shape[1]] = values
-        self._kept = self._state[0].copy()
-        self._pass = (ShallowPass if shallow else DeepPass)(
-            self._matrices, _views(self._gradient, shapes), self._widths[-1]
-        )
+        self._kept, self._scales = self._state[0].copy(), self._rate_scales(shapes)
+        self._gradients = _views(self._gradient, shapes)
+        self._pass = self._block_pass(blocks) if blocks else self._plain_pass(shallow)
         self._x = np.ones((self._pass.tile, len(start[0])), np.float32)
+
+    def _plain_pass(self, shallow: bool) -> Pass:
+        kind = ShallowPass if shallow else DeepPass
+        return kind(self._matrices, self._gradients, self._widths[-1])
+
+    def _block_pass(self, blocks: list[Block]) -> Pass:
+        from trainables.engines.block_pass import BlockPass, Weights  # loads kernels of its own
+
+        weights = [*map(Weights, self._matrices, self._gradients)]
+        return BlockPass(blocks, weights, self._widths[-1])
+
+    def _rate_scales(self, shapes: Sequence[tuple[int, ...]]) -> Array:
+        by_name = self._member.rate_scales
+        if not by_name:
+            return np.zeros(0, np.float32)
+        scales = np.ones_like(self._gradient)
+        for matrix, name in zip(_views(scales, shapes), _layers(self._member.network), strict=True):
+            matrix[0], matrix[1:] = by_name.get(f"{name}.bias", 1), by_name.get(f"{name}.weight", 1)
+        return scales
 
     def _tile(self, x: Array, top: int) -> Array:
         rows = x[top : top + self._pass.tile]
@@ -68,6 +109,7 @@ class TunedEngine:
         kernels.adam(
             self._state,
             self._gradient,
+            self._scales,
             rates[0] / (1 - BETA1**self._steps),
             (1 - member.beta2**self._steps) ** -0.5,
             BETA1,
@@ -94,5 +136,10 @@ class TunedEngine:
         self._state[0] = self._kept
 
     def networks(self) -> list[nn.Module]:
-        pairs = zip(self._matrices, self._widths, strict=True)
-        return [from_matrices([matrix[:, :width] for matrix, width in pairs])]
+        network = deepcopy(self._member.network)
+        layers = _layers(network).values()
+        for layer, matrix, width in zip(layers, self._matrices, self._widths, strict=True):
+            values = torch.tensor(matrix[:, :width])
+            layer.bias.data = values[0].clone()
+            layer.weight.data = values[1:].T.reshape(layer.weight.shape).contiguous()
+        return [network]

@@ -3,13 +3,12 @@
 from abc import abstractmethod
 from bisect import bisect_right
 from dataclasses import dataclass
-from typing import ClassVar
 
 from torch import nn
 
 from trainables.frozen import Named
 from trainables.models.budgets import Rounding
-from trainables.settings import Compute, EngineName, Training
+from trainables.settings import Compute, EngineName, Optimizer, Training
 
 
 @dataclass(frozen=True)
@@ -21,11 +20,14 @@ class Shape:
     hidden_layers: int
 
 
+@dataclass(frozen=True)
+class Size:
+    width: int
+    parameters: int
+
+
 class Model(Named):
     """A family of networks. Its fields are the keys that a config may give under `model`."""
-
-    engines: ClassVar[tuple[EngineName, ...]] = ("autograd",)
-    """The engines that can train it. Any other is replaced by autograd on the CPU."""
 
     @abstractmethod
     def build(self, shape: Shape, width: int) -> nn.Module:
@@ -37,7 +39,10 @@ class Model(Named):
 
     def width_for(self, budget: int, shape: Shape, rounding: Rounding) -> int:
         """The width that spends `budget`; 0 if not even one unit fits."""
-        widths = range(1, budget + 1)
+        too_wide = 1
+        while too_wide <= budget and self.parameters(shape, too_wide) <= budget:
+            too_wide *= 2
+        widths = range(1, too_wide)
         width = bisect_right(widths, budget, key=lambda width: self.parameters(shape, width))
         if width == 0 or rounding == "at_most":
             return width
@@ -45,20 +50,38 @@ class Model(Named):
         over = self.parameters(shape, width + 1) - budget
         return width + 1 if over < under else width
 
-    def compute(self, wanted: Compute) -> Compute:
-        return wanted if wanted.engine in self.engines else Compute(engine="autograd")
+    def own_depth(self) -> int | None:
+        """Its hidden layers, if its settings fix its whole size."""
+        return None
 
-    def seconds(self, shape: Shape, width: int, training: Training, compute: Compute) -> float:
+    def rate_scales(self, network: nn.Module, optimizer: Optimizer) -> dict[str, float]:
+        """Factors on the learning rate, by the names of the network's parameters."""
+        return {}
+
+    def engines(self) -> tuple[EngineName, ...]:
+        """The engines that can train it, the fastest first."""
+        return ("autograd",)
+
+    def compute(self, wanted: Compute, training: Training) -> Compute:
+        """What was wanted, or else the fastest engine that can do the job, on the CPU."""
+        able = self.engines() if training.optimizer == "adamw" else ("autograd",)
+        return wanted if wanted.engine in able else Compute(engine=able[0])
+
+    def seconds(self, shape: Shape, size: Size, training: Training, compute: Compute) -> float:
         """A rough guess, for scheduling and for the time left."""
         # Deeper networks peak early, and then wait out their patience.
         waited = training.patience * (5 if shape.hidden_layers == 1 else 2)
         epochs = min(training.max_epochs, waited)
         steps = epochs * training.train_rows / (training.batch_size or training.train_rows)
-        flops = 5 * self.parameters(shape, width) * training.train_rows * epochs
-        return 0.01 + compute.seconds(flops, steps)
+        a_row = 5 * size.parameters + self.flops_a_unit() * size.width * shape.hidden_layers
+        return 0.01 + compute.seconds(a_row * training.train_rows * epochs, steps)
 
-    def memory(self, shape: Shape, width: int, training: Training, compute: Compute) -> float:
+    def flops_a_unit(self) -> float:
+        """The arithmetic of a hidden unit's activation, forward and back."""
+        return 0
+
+    def memory(self, shape: Shape, size: Size, training: Training, compute: Compute) -> float:
         """Bytes for the weights, the optimiser's state and the activations."""
         batch = training.batch_size or training.train_rows
         rows_at_once = 256 if compute.engine == "tuned" else batch
-        return 48 * self.parameters(shape, width) + 8 * rows_at_once * width * shape.hidden_layers
+        return 48 * size.parameters + 16 * rows_at_once * size.width * shape.hidden_layers

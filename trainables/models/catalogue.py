@@ -4,6 +4,7 @@ from typing import Any
 
 from trainables.frozen import choose
 from trainables.models.base import Model
+from trainables.models.custom import CustomModel
 from trainables.models.mlp import Mlp
 from trainables.sections import check_keys
 
@@ -17,6 +18,7 @@ def read_model(given: Any) -> Model:
     if isinstance(given, Model):
         return given
     settings = dict(given) if isinstance(given, dict) else {"name": given or Mlp.name}
-    kind = choose(settings.pop("name", Mlp.name), MODELS, "model")
+    name = settings.pop("name", Mlp.name)
+    kind = CustomModel if name == CustomModel.name else choose(name, MODELS, "model")
     check_keys(settings, ["name", *kind.model_fields])
     return kind(**settings)

@@ -13,7 +13,14 @@ from trainables.data import Array
 
 
 def linears(network: nn.Module) -> list[nn.Linear]:
-    return [layer for layer in network.children() if isinstance(layer, nn.Linear)]
+    return [layer for layer in network.modules() if isinstance(layer, nn.Linear)]
+
+
+def is_plain(network: nn.Module) -> bool:
+    """Whether it is linear layers with a ReLU between each two, and nothing else."""
+    kinds = [type(layer) for layer in network.children()]
+    alternating = [nn.Linear, nn.ReLU] * (len(kinds) // 2) + [nn.Linear]
+    return type(network) is nn.Sequential and kinds == alternating
 
 
 def hidden_widths(network: nn.Module) -> list[int]:
@@ -63,7 +70,9 @@ def from_matrices(matrices: Sequence[Array]) -> nn.Sequential:
 
 def to_bytes(network: nn.Module) -> bytes:
     """The weights as a safetensors file."""
-    return safetensors.torch.save(network.state_dict())
+    # Copies, as safetensors refuses weights that are shared or not contiguous.
+    state = network.state_dict().items()
+    return safetensors.torch.save({name: values.contiguous().clone() for name, values in state})
 
 
 def from_bytes(weights: bytes) -> nn.Sequential:

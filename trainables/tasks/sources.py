@@ -10,10 +10,10 @@ from trainables.data import Dataset, Split
 from trainables.frozen import choose
 from trainables.settings import TaskRef
 from trainables.tasks.built_in import TASKS
-from trainables.tasks.custom import TaskCode, load_once
 from trainables.tasks.sampling import TaskFunction
+from trainables.user_code import UserCode, load_once
 
-Source = TaskCode | Dataset
+Source = UserCode | Dataset
 Sources = Mapping[str, Source]
 
 _PARTS = ("train", "val", "test")
@@ -33,12 +33,12 @@ def origin(task: TaskRef, sources: Sources) -> TaskFunction | Dataset:
     if task.digest is None:
         return choose(task.name, TASKS, "task").sample
     source = sources[task.digest]
-    return load_once(source, task.name, task.digest) if isinstance(source, TaskCode) else source
+    return load_once(source, task.name, task.digest) if isinstance(source, UserCode) else source
 
 
 def pack(source: Source) -> bytes:
     """A source as a safetensors file."""
-    if isinstance(source, TaskCode):
+    if isinstance(source, UserCode):
         arrays = {
             name: np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
             for name, text in vars(source).items()
@@ -56,5 +56,5 @@ def unpack(packed: bytes) -> Source:
     arrays = safetensors.numpy.load(packed)
     if "text" in arrays:
         texts = {name: raw.tobytes().decode(errors="surrogatepass") for name, raw in arrays.items()}
-        return TaskCode(**texts)
+        return UserCode(**texts)
     return Dataset(*[Split(arrays[f"{part}.x"], arrays[f"{part}.y"]) for part in _PARTS])

@@ -1,31 +1,30 @@
-"""A user's own task: the text of a Python file, which travels to wherever a run is."""
+"""A user's own task or model: the text of a Python file, which travels to wherever a run is."""
 
 import sys
 import types
+from collections.abc import Callable
 from contextlib import AbstractContextManager, chdir, nullcontext
 from dataclasses import dataclass
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
-from trainables.tasks.sampling import TaskFunction
-
 
 @dataclass(frozen=True)
-class TaskCode:
+class UserCode:
     text: str
     path: str
     """Where the file was, in full, so that the code can open files beside itself."""
 
 
-def _in_its_folder(code: TaskCode) -> AbstractContextManager[object]:
+def _in_its_folder(code: UserCode) -> AbstractContextManager[object]:
     folder = Path(code.path).parent
     return chdir(folder) if folder.is_dir() else nullcontext()  # another machine may lack it
 
 
-def load_function(code: TaskCode, name: str) -> TaskFunction:
+def load_function(code: UserCode, name: str) -> Callable[..., Any]:
     """Run the file, and return the function that `FILE.py:FUNCTION` names."""
-    module = types.ModuleType(f"depthsep_task_{abs(hash(code))}")
+    module = types.ModuleType(f"depthsep_user_{abs(hash(code))}")
     module.__file__ = code.path
     sys.modules[module.__name__] = module  # dataclasses and type hints look themselves up there
     with _in_its_folder(code):
@@ -41,6 +40,6 @@ def load_function(code: TaskCode, name: str) -> TaskFunction:
 
 
 @cache
-def load_once(code: TaskCode, name: str, digest: str) -> TaskFunction:
+def load_once(code: UserCode, name: str, digest: str) -> Callable[..., Any]:
     """`digest` changes with what the file reads while it loads, and then it loads again."""
     return load_function(code, name)
