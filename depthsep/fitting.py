@@ -14,9 +14,10 @@ from analysis.store.loading import Results
 from analysis.tables.comparison import AS_GOOD
 from depthsep.running import carry_out
 from depthsep.saved_model import SavedModel, weights_sha256
-from study.config.schema import Grid, TaskEntry, TrainingOverrides, Tuning
+from study.config.entries import TaskEntry
+from study.config.grid import Grid, TrainingOverrides, Tuning
 from study.execution.options import Options
-from study.planning.grid import searches
+from study.planning.grid import Context, plan_grid
 from study.planning.plan import Plan, compute_for
 from study.planning.tasks import Task, table_task
 from study.tabular.baseline import class_scores, linear_scores
@@ -65,7 +66,7 @@ def _grids(task: Task, limit: int, encodings: int, quick: bool) -> list[Grid]:
                 budgets=[budget],
                 seeds=[0, 1] if quick else [0, 1, 2],
                 rounding="at_most",
-                training=TrainingOverrides(max_epochs=epochs, patience=epochs // 2),
+                training=TrainingOverrides(max_epochs=[epochs], patience=[epochs // 2]),
                 tune=Tuning(trials=3 if quick else 5, parameters=["weight_decay"], compare=False),
             )
             grids.append(grid)
@@ -155,7 +156,7 @@ def fit_table(
     cells = [
         search
         for grid in _grids(task, limit, table.encoder.params, quick)
-        for search in searches(grid, [task], compute, keep_weights=True)
+        for search in plan_grid(grid, Context(lambda _: task, compute, keep_weights=True))[1]
     ]
     asked = {"data": path.name, "max_params": limit, "quick": quick}
     asked |= options.model_dump(exclude_none=True)

@@ -19,7 +19,8 @@ class UserCode:
 
 def _in_its_folder(code: UserCode) -> AbstractContextManager[object]:
     folder = Path(code.path).parent
-    return chdir(folder) if folder.is_dir() else nullcontext()  # another machine may lack it
+    found = folder.is_absolute() and folder.is_dir()  # another machine may lack it
+    return chdir(folder) if found else nullcontext()
 
 
 def load_function(code: UserCode, name: str) -> Callable[..., Any]:

@@ -4,10 +4,25 @@ import json
 
 from analysis.store.files import Json
 
+_PAPERS_MLP = {"init": "kaiming", "activation": "relu", "residual": False, "norm": "none"}
+
+
+def _model(stored: Json) -> Json:
+    """A spec leaves out whatever has its default."""
+    settings = {key: value for key, value in stored.items() if key not in ("name", "code")}
+    name = settings.pop("function", stored["name"])
+    columns = {"model": name, "model_settings": json.dumps(settings, sort_keys=True)}
+    if name != "mlp":
+        return columns
+    return columns | {key: settings.get(key, default) for key, default in _PAPERS_MLP.items()}
+
 
 def _grid(spec: Json) -> Json:
-    model = spec.get("model", {"name": "mlp"})
-    return {"task_name": spec["task"]["name"], "model": model["name"], **spec["training"]}
+    training = {"optimizer": "adamw", "momentum": 0.9} | spec["training"]
+    if training["optimizer"] != "sgd":
+        training["momentum"] = None
+    asked = {"task_name": spec["task"]["name"], "engine": spec["compute"]["engine"]}
+    return asked | _model(spec.get("model", {"name": "mlp"})) | training
 
 
 def _cycles(spec: Json) -> object:

@@ -84,7 +84,7 @@ def _rows(folder: Path, manifest: Json) -> Iterator[Json]:
     for entry in entries:
         row = upgraded_entry(entry, manifest) | _stored(home, entry["key"]) | {"folder": str(home)}
         # These may hold a file's name, or a message, that is not valid Unicode.
-        for name in ("task", "task_name", "error", "traceback", "folder"):
+        for name in ("task", "variant", "task_name", "error", "traceback", "folder"):
             if isinstance(row.get(name), str):
                 row[name] = printable(row[name])
         yield row
@@ -99,7 +99,7 @@ def _frame(table: str, rows: list[Json]) -> pd.DataFrame:
             f"{INDEX} is damaged: a line of the {table} table has a missing or wrong value "
             f"({error}). Run the study's command again to rebuild it."
         ) from None
-    order = [*PLACE[table], "key"]
+    order = [*PLACE[table], *(["rung"] if "rung" in frame else []), "key"]
     # Of two copies of one run, a finished one wins.
     frame = frame.sort_values("status", ascending=False, kind="stable").drop_duplicates(order)
     return frame.sort_values(order).reset_index(drop=True)
@@ -108,7 +108,7 @@ def _frame(table: str, rows: list[Json]) -> pd.DataFrame:
 def _curves(runs: pd.DataFrame, rows: list[Json]) -> pd.DataFrame:
     by_key = {row["key"]: row["curve"] for row in rows if "curve" in row}
     arrays = [by_key.get(key, np.zeros((3, 0))) for key in runs["key"]]
-    labels = runs[PLACE["grid"]].astype({"task": "category", "settings": "category"})
+    labels = runs[PLACE["grid"]].astype(dict.fromkeys(("task", "variant", "settings"), "category"))
     curves = labels.loc[labels.index.repeat([array.shape[1] for array in arrays])]
     values = dict(zip(CURVE, np.hstack([np.zeros((3, 0)), *arrays]), strict=True))
     return curves.assign(**values).astype({"epoch": "int64"}).reset_index(drop=True)

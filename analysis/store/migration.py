@@ -3,6 +3,7 @@
 import pandas as pd
 
 from analysis.store.files import Json
+from analysis.store.schema import LATER_LABELS
 
 _PUBLISHED_EPOCHS = {"sparse_parity": 1500, "smooth_regression": 800}
 _LATER_PATH_COLUMNS = ("warm_from", "error_floor", "target_mean", "target_std")
@@ -10,6 +11,7 @@ _LATER_PATH_COLUMNS = ("warm_from", "error_floor", "target_mean", "target_std")
 
 def upgraded_entry(entry: Json, manifest: Json) -> Json:
     """An index line of any format as one of today's."""
+    entry = LATER_LABELS | entry
     if manifest["format_version"] > 1 or entry["table"] != "grid":
         return entry
     changed = manifest["config"].get("grid", {}).get("training")
@@ -26,6 +28,16 @@ def _filled(frame: pd.DataFrame, **columns: pd.Series) -> pd.DataFrame:
         known = frame[name].where(frame[name].notna(), values) if name in frame else values
         frame = frame.assign(**{name: known})
     return frame
+
+
+def with_variants(frame: pd.DataFrame) -> pd.DataFrame:
+    """Runs or curves with the labels of variants, even if they come from format 1."""
+    if "variant" in frame and "variant_family" not in frame:  # labelled by hand
+        frame = frame.assign(variant_family=frame["variant"])
+    incomplete = [name for name in LATER_LABELS if name not in frame or frame[name].hasnans]
+    return _filled(
+        frame, **{name: pd.Series(LATER_LABELS[name], frame.index) for name in incomplete}
+    )
 
 
 def upgraded_runs(runs: pd.DataFrame) -> pd.DataFrame:

@@ -16,6 +16,9 @@ SAMPLED = PATH + CERTIFICATES
 TRAINED = GRID + PATH
 ALL = TRAINED + THEORY + CERTIFICATES
 
+NO_VARIANT = "default"
+"""The variant of every run in a grid that has none."""
+
 
 @dataclass(frozen=True)
 class Column:
@@ -28,6 +31,7 @@ class Column:
 COLUMNS = [
     # Where a run stands.
     Column("task", TEXT, GRID + SAMPLED, "the task's label, for display"),
+    Column("variant", TEXT, GRID, "the variant's label, or `default`"),
     Column("d", WHOLE, SAMPLED + THEORY, "the dimension; for a table, its number of inputs"),
     Column("epsilon", REAL, THEORY, "the squared error allowed, as a share of ‖f_d‖²"),
     Column("samples", WHOLE, SAMPLED, "training rows"),
@@ -42,18 +46,28 @@ COLUMNS = [
     Column(
         "phase", TEXT, TUNING + PATH, "`span` for the first, fixed points; `guided` for Optuna's"
     ),
+    Column("rung", WHOLE_OR_EMPTY, TUNING, "in successive halving: 0, 1 and 2, from short to full"),
     Column("status", TEXT, ALL, "`ok`, `diverged` or `failed`; scores are empty unless `ok`"),
     # The network.
     Column("width", WHOLE_OR_EMPTY, TRAINED, "units in the widest hidden layer"),
     Column("params", WHOLE_OR_EMPTY, GRID, "the parameters that it has"),
     Column("inputs", WHOLE_OR_EMPTY, GRID, "the size of its input"),
     Column("outputs", WHOLE_OR_EMPTY, GRID, "the number of classes, or 1"),
-    Column("model", TEXT, GRID, "the kind of network"),
+    Column("model", TEXT, GRID, "the kind of network, or FILE.py:FUNCTION"),
+    Column("init", TEXT, GRID, "an MLP's start"),
+    Column("activation", TEXT, GRID, "an MLP's activation"),
+    Column("residual", FLAG, GRID, "whether an MLP has skips"),
+    Column("norm", TEXT, GRID, "an MLP's normalisation"),
+    Column("model_settings", TEXT, GRID, "the model's settings that are not defaults, as JSON"),
     # Results under a budget.
     Column("metric", TEXT, GRID, "what a score is: `accuracy` or `r2`"),
     Column("train_score", REAL, GRID, "on the training rows, at `best_epoch`"),
     Column("val_score", REAL, GRID, "on the validation rows, at `best_epoch`"),
     Column("test_score", REAL, GRID, "on the test rows, at `best_epoch`"),
+    Column(
+        "fresh_val_score", REAL, RUNS, "on a fresh sample, which ranks the depths if it is there"
+    ),
+    Column("fresh_test_score", REAL, RUNS, "on a second fresh sample, which is then reported"),
     Column("best_epoch", WHOLE_OR_EMPTY, GRID, "the best epoch on validation"),
     Column("epochs", WHOLE_OR_EMPTY, GRID, "epochs trained"),
     Column("hit_epoch_cap", FLAG, GRID, "stopped by `max_epochs`, and not by `patience`"),
@@ -108,7 +122,12 @@ COLUMNS = [
     Column("samples_theta", REAL, THEORY, "samples that are enough for the θ rule at depth 3"),
     # What was asked for.
     Column("task_name", TEXT, GRID + SAMPLED, "the task without its parameters, or `table`"),
-    Column("as_published", FLAG, RUNS, "the budget paper's task, model and protocol, tuning aside"),
+    Column(
+        "as_published",
+        FLAG,
+        RUNS,
+        "the budget paper's task, model and protocol, but for tuning and a named variant's changes",
+    ),
     Column("cycles", REAL, SAMPLED, "of a sawtooth or sinusoid; a sawtooth with 3d is f_d"),
     Column("noise", REAL, SAMPLED, "the standard deviation of the label noise"),
     Column("target_mean", REAL, PATH, "your own task: its target's mean, on a small sample"),
@@ -118,7 +137,14 @@ COLUMNS = [
     Column("steps", WHOLE_OR_EMPTY, PATH, "steps of descent; a warm start takes fewer"),
     Column("lr", REAL, TRAINED, "the learning rate"),
     Column("batch_size", WHOLE_OR_EMPTY, TRAINED, "rows a step; empty for all of them"),
-    Column("weight_decay", REAL, GRID, "AdamW's"),
+    Column("weight_decay", REAL, GRID, "decoupled in AdamW, and part of the gradient in SGD"),
+    Column("optimizer", TEXT, GRID, "`adamw` or `sgd`"),
+    Column("momentum", REAL, GRID, "SGD's"),
+    Column("flops", REAL, GRID, "the budget of training FLOPs that set `max_epochs`, if any"),
+    Column("on_edge", TEXT, RUNS, "the tuned settings that lie at an end of their range"),
+    Column("looks", WHOLE, RUNS, "how often the study could look at the answer and add seeds"),
+    Column("variant_number", WHOLE, GRID, "the variant's place in the config, from 0"),
+    Column("variant_family", TEXT, GRID, "its label without the number of training rows"),
     Column("max_epochs", WHOLE, GRID, "the most epochs allowed"),
     Column("patience", WHOLE, GRID, "epochs without a better one, after which training stops"),
     Column("threshold", REAL, GRID, "the validation score that counts as converged"),
@@ -130,19 +156,28 @@ COLUMNS = [
     Column("seconds", REAL, ALL, "the time that it took"),
     Column("error", TEXT, ALL, "why it failed"),
     Column("traceback", TEXT, ALL, "where it failed"),
+    Column("engine", TEXT, GRID, "what trained it: the config's engine, if that is able to"),
     Column("node", TEXT, ALL, "the Ray node that ran it"),
     Column("key", TEXT, ALL, "the name of its record"),
     Column("folder", TEXT, ALL, "the results folder that holds the record"),
 ]
 
 PLACE = {
-    "grid": ["task", "settings", "budget", "hidden_layers", "seed"],
-    "tuning": ["task", "budget", "hidden_layers", "trial"],
+    "grid": ["task", "variant", "settings", "budget", "hidden_layers", "seed"],
+    "tuning": ["task", "variant", "budget", "hidden_layers", "trial"],
     "path": ["task", "d", "samples", "hidden_layers", "start", "seed", "lam"],
     "theory": ["d"],
     "certificates": ["task", "d", "samples", "seed"],
 }
 """The columns that place a run in each table, in the order that sorts it."""
+
+LATER_LABELS = {
+    "variant": NO_VARIANT,
+    "variant_family": NO_VARIANT,
+    "variant_number": 0,
+    "looks": 1,
+}
+"""What a run of the grid has where format 1 had no such label."""
 
 CURVE = ("epoch", "train_loss", "val_score")
 """What a grid run samples as it trains."""

@@ -1,22 +1,16 @@
 """The keys of a config and their defaults."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
-    SerializeAsAny,
     create_model,
     model_validator,
 )
-from pydantic_core import PydanticSerializationError
 
-from trainables.models.base import Model
-from trainables.models.budgets import Rounding
-from trainables.models.catalogue import Mlp, read_model
+from study.config.entries import Layers, TaskEntry, Trials
+from study.config.grid import Grid
 from trainables.quantities import (
     Axis,
     Count,
@@ -33,67 +27,9 @@ from trainables.settings import EngineName
 from trainables.solvers.catalogue import SOLVERS, solver_named
 from trainables.solvers.starts import start_named
 
-Layers = Annotated[Count, Field(le=1000)]
-Rows = Annotated[Whole, Field(ge=10)]
 Samples = Annotated[Whole, Field(ge=2)]
-Trials = Annotated[Count, Field(le=1000)]
 SolverName = Annotated[str, AfterValidator(lambda name: solver_named(name).name)]
 StartName = Annotated[str, AfterValidator(lambda name: start_named(name).name)]
-
-
-class TaskEntry(BaseModel):
-    """A name, and whatever parameters that task takes."""
-
-    model_config = ConfigDict(extra="allow")
-    name: str
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_alone(cls, value: Any) -> Any:
-        return value if isinstance(value, dict) else {"name": value}
-
-    @model_validator(mode="after")
-    def _storable(self) -> Self:
-        try:
-            self.model_dump(mode="json")
-        except (PydanticSerializationError, UnicodeError):
-            raise ValueError(
-                "parameters must be numbers, text, or lists and dicts of those"
-            ) from None
-        return self
-
-    @property
-    def given(self) -> dict[str, Any]:
-        return self.model_extra or {}
-
-
-class TrainingOverrides(Section):
-    lr: Positive | None = None
-    weight_decay: NonNegative | None = None
-    max_epochs: Count | None = None
-    patience: Count | None = None
-    threshold: Real | None = None
-    batch_size: Count | None = None
-    checkpoint: Literal["score", "loss"] | None = None
-    train_rows: Rows | None = None
-    test_rows: Rows | None = None
-
-
-class Tuning(Section):
-    trials: Trials = 8
-    parameters: Axis[Literal["lr", "weight_decay"]] = ["lr", "weight_decay"]
-    compare: bool = True
-
-
-class Grid(Section):
-    tasks: Many[TaskEntry] = [TaskEntry(name="sparse_parity"), TaskEntry(name="smooth_regression")]
-    hidden_layers: Axis[Layers] = [1, 2, 4, 8]
-    budgets: Axis[Count] = [5000, 20000, 50000]
-    seeds: Axis[Seed] = [0, 1, 2]
-    rounding: Rounding = "nearest"
-    model: Annotated[SerializeAsAny[Model], BeforeValidator(read_model)] = Mlp()
-    training: TrainingOverrides = Field(default_factory=TrainingOverrides)
-    tune: Tuning | None = None
 
 
 class SampleSearch(Section):

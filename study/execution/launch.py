@@ -29,7 +29,7 @@ from ray.job_config import JobConfig
 import trainables
 from analysis.errors import InputError, StudyError
 from study.execution.head import Head, reach
-from study.planning.custom_check import import_path
+from study.planning.isolation import import_path
 
 SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",

@@ -19,7 +19,6 @@ from study.execution.manifest import manifest
 from study.execution.options import Options, Progress
 from study.planning.plan import Plan
 from trainables.tasks.sources import pack
-from trainables.user_code import UserCode
 
 log = logging.getLogger("depthsep")
 
@@ -67,8 +66,7 @@ def _runs_in_process(plan: Plan, agenda: Agenda, options: Options) -> bool:
     if options.executor == "tune" or options.needs_tune or _users_ray_is_running():
         return False
     # A user's code could crash or hang, and must not take the caller with it.
-    has_code = any(isinstance(source, UserCode) for source in plan.sources.values())
-    return agenda.seconds_left < _START_SECONDS and not has_code
+    return agenda.seconds_left < _START_SECONDS and not plan.has_users_code
 
 
 @contextmanager

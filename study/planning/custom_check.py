@@ -1,21 +1,10 @@
-"""The start-up check of a user's task. Its code runs here, in a process of its own.
+"""The start-up check of a user's task. It runs the task's code, so it belongs in a child process."""
 
-So a task that crashes or hangs cannot take the study, or a notebook, with it.
-"""
-
-import faulthandler
 import inspect
-import os
-import pickle
 import re
-import subprocess
-import sys
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from analysis.errors import InputError
 from trainables.data import Dataset, Split
 from trainables.quantities import as_number
 from trainables.sections import check_keys
@@ -23,7 +12,6 @@ from trainables.tasks.sampling import ContractError, TaskFunction, draw
 from trainables.tasks.sources import digest
 from trainables.user_code import UserCode, load_function
 
-DEFAULT_SECONDS = 60.0
 _PROBE_ROWS = 256
 
 
@@ -34,7 +22,6 @@ class Request:
     given: dict[str, Any]
     dims: list[int | None]
     """None stands for a grid, where `d` is a parameter like any other."""
-    seconds: float
 
 
 @dataclass(frozen=True)
@@ -101,7 +88,7 @@ def _probe(function: TaskFunction, code: UserCode, parameters: dict[str, Any]) -
     return Probe(first, data.inputs, data.outputs, float(y.mean()), float(y.std()))
 
 
-def _check(request: Request) -> Checked:
+def check_task(request: Request) -> Checked:
     try:
         function = load_function(request.code, request.name)
         arguments = len(inspect.signature(function).parameters)
@@ -114,56 +101,3 @@ def _check(request: Request) -> Checked:
     changed = {k: v for k, v in parameters.items() if k not in defaults or v != defaults[k]}
     each_d = [parameters if d is None else {**parameters, "d": d} for d in request.dims]
     return Checked(parameters, changed, [_probe(function, request.code, p) for p in each_d])
-
-
-def answer(exchange: str) -> None:
-    """In the child: replace the request in this file by the result, or by what is wrong."""
-    request: Request = pickle.loads(Path(exchange).read_bytes())
-    faulthandler.enable()
-    faulthandler.dump_traceback_later(request.seconds, exit=True)  # needs no GIL, unlike a timer
-    try:
-        outcome: Checked | str = _check(request)
-    except ValueError as error:
-        outcome = str(error)
-    Path(exchange).write_bytes(pickle.dumps(outcome))
-    os._exit(0)  # the task may have left threads running
-
-
-def _how_it_ended(request: Request, status: int, messages: str) -> str:
-    line = re.search(rf'File ".*{re.escape(Path(request.code.path).name)}", (line \d+)', messages)
-    where = f", at {line[1]}" if line else ""
-    if re.search(r"^Timeout \(\d", messages, re.MULTILINE):
-        return (
-            f"it was still drawing a sample of {_PROBE_ROWS} rows after {request.seconds:g} s"
-            f"{where}. If it is only slow, set a longer time_limit"
-        )
-    how = f"signal {-status}" if status < 0 else f"exit status {status}"
-    said = f". It said: {messages.strip()[-500:]}" if messages.strip() and not line else ""
-    return f"it crashed with {how} while drawing a sample of {_PROBE_ROWS} rows{where}{said}"
-
-
-def import_path() -> str:
-    """A PYTHONPATH on which another process finds this copy of the project."""
-    root = str(Path(__file__).resolve().parents[2])
-    return os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")]))
-
-
-def check_in_child(request: Request) -> Checked:
-    script = f"import sys; from {__name__} import answer; answer(sys.argv[1])"
-    with tempfile.TemporaryDirectory() as scratch:
-        exchange, messages = Path(scratch, "exchange"), Path(scratch, "messages")
-        exchange.write_bytes(pickle.dumps(request))
-        with messages.open("wb") as stderr:
-            child = subprocess.run(
-                [sys.executable, "-P", "-c", script, exchange],
-                env=os.environ | {"PYTHONPATH": import_path()},
-                stdin=subprocess.DEVNULL,
-                stderr=stderr,
-                check=False,
-            )
-        outcome = pickle.loads(exchange.read_bytes())
-        if isinstance(outcome, Request):
-            outcome = _how_it_ended(request, child.returncode, messages.read_text(errors="replace"))
-    if isinstance(outcome, Checked):
-        return outcome
-    raise InputError(f"{outcome.rstrip('.')}.")

@@ -1,151 +1,191 @@
 """The searches of a config's `grid` section."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import product
-from typing import Any
+from pathlib import Path
 
 from analysis.errors import InputError
-from analysis.store.files import Json
-from study.config.schema import Grid, Tuning
-from study.planning.searches import Job, Point, Search, Steps, minimise, single_run, tuning_loss
-from study.planning.tasks import Task
-from trainables.models.base import Shape
+from study.config.entries import TaskEntry
+from study.config.grid import Grid, Tuning
+from study.planning import models
+from study.planning.cells import Cell
+from study.planning.searches import Search, Steps, single_run, together
+from study.planning.seeds import SeedPlan, score, seed_batches
+from study.planning.tasks import Task, check_distinct, with_rows
+from study.planning.tuning import tune, tuning_runs
+from study.planning.variants import Variant, count_cells, variants
+from trainables.data import Dataset
+from trainables.models.base import Model, Shape, Size
 from trainables.models.catalogue import Mlp
-from trainables.quantities import rounded
-from trainables.settings import Compute
+from trainables.settings import Compute, Training
 from trainables.specs import GridSpec
-
-TUNING_SEED = 2**32 - 1
-"""Settings are tuned on a seed of their own, so that no scored seed is favoured."""
-
-TUNING_RANGES = {"lr": (1e-4, 1e-1), "weight_decay": (1e-4, 3.0)}
-
-
-def count_runs(grid: Grid) -> int:
-    per_cell = len(grid.seeds) if grid.tune is None or grid.tune.compare else 0
-    if grid.tune:
-        per_cell += grid.tune.trials + len(grid.seeds)
-    return len(grid.tasks) * len(grid.hidden_layers) * len(grid.budgets) * per_cell
-
-
-def _first_points(spec: GridSpec, tuning: Tuning) -> list[Point]:
-    """The task's own settings, then a faster rate, then that with a strong decay."""
-    own = {"lr": spec.training.lr, "weight_decay": spec.training.weight_decay}
-    fast = own | {"lr": rounded(5 * own["lr"])}
-    points: list[Point] = []
-    for candidate in (own, fast, fast | {"weight_decay": 0.5}):
-        point: Point = {name: candidate[name] for name in tuning.parameters}
-        if point not in points:
-            points.append(point)
-    return points[: max(1, tuning.trials - 1)]
 
 
 @dataclass(frozen=True)
-class _Cell:
-    """One task, depth and budget, on any seed."""
+class Context:
+    """What a grid takes from the rest of the config."""
 
-    task: Task
-    spec: GridSpec
+    find_task: Callable[[TaskEntry], Task]
+    compute: Compute
+    keep_weights: bool = False
+    base: Path = Path()
+    time_limit: float | None = None
 
-    @property
-    def shape(self) -> Shape:
-        return Shape(self.task.inputs, self.task.outputs, self.spec.hidden_layers)
 
-    @cached_property
-    def width(self) -> int:
-        spec = self.spec
-        width = spec.model.width_for(spec.budget, self.shape, spec.rounding)
-        if width == 0:
+def _ways(grid: Grid) -> int:
+    """A cell is scored untuned, tuned, or both."""
+    return 2 if grid.tune and grid.tune.compare else 1
+
+
+def count_runs(grid: Grid) -> int:
+    def a_cell(own: Grid) -> int:
+        tuning = tuning_runs(own.tune)[0] if own.tune else 0
+        return tuning + _ways(own) * (grid.max_seeds or len(grid.seeds))
+
+    return sum(cells * a_cell(own) for own, cells in count_cells(grid))
+
+
+def _training(task: Task, variant: Variant, size: Size) -> Training:
+    given = dict(variant.training)
+    flops = given.pop("flops", None)
+    training = task.protocol.model_copy(update=given)
+    if flops is None:
+        return training
+    drawn_rows = training.train_rows - training.train_rows // 5
+    rows = len(task.source.train) if isinstance(task.source, Dataset) else drawn_rows
+    an_epoch = 6 * size.parameters * rows
+    if flops < an_epoch:
+        raise InputError(
+            f"grid.training.flops: one epoch of {size.parameters:,} parameters on {task.label} "
+            f"takes {an_epoch:.3g}. Raise flops, or lower the budget."
+        )
+    epochs = int(flops // an_epoch)
+    return training.model_copy(
+        update={"max_epochs": epochs, "patience": given.get("patience", epochs)}
+    )
+
+
+def _places(task: Task, grid: Grid, model: Model) -> list[models.Place]:
+    if depth := model.own_depth():
+        shape = Shape(task.inputs, task.outputs, depth)
+        return [(shape, model.parameters(shape, 0))]
+    pairs = product(grid.budgets, grid.hidden_layers)
+    return [(Shape(task.inputs, task.outputs, layers), budget) for budget, layers in pairs]
+
+
+def _cells(task: Task, variant: Variant, whole: Grid, context: Context) -> Iterator[Cell]:
+    grid, model = variant.grid, models.look_up_model(variant.grid.model, context.base)
+    labels = {
+        "task": task.label,
+        "variant": variant.label,
+        "variant_family": variant.family,
+        "variant_number": variant.number,
+        "flops": variant.training.get("flops"),
+    }
+    # The paper's claims are put to each named variant, if all that they share is the paper's.
+    shared = task.protocol.model_dump() | variant.shared_training
+    shares_papers = (
+        Training.model_validate(shared) == task.protocol if "flops" not in shared else False
+    )
+    plain = not whole.model.is_custom and models.look_up_model(whole.model, context.base) == Mlp()
+    sizes = models.sizes(model, _places(task, grid, model), grid.rounding, context.time_limit)
+    for (shape, budget), size in sizes.items():
+        if size.width == 0:
             raise InputError(
-                f"grid.budgets: {spec.budget} is too small for {spec.hidden_layers} hidden layers "
-                f"on {self.task.label}, which need {spec.model.parameters(self.shape, 1)} "
-                "parameters or more. Raise the budget or lower hidden_layers."
+                f"grid.budgets: {budget} is too small for {shape.hidden_layers} hidden layers on "
+                f"{task.label}, which need {size.parameters} parameters or more. Raise the budget "
+                "or lower hidden_layers."
             )
-        return width
-
-    @cached_property
-    def seconds(self) -> float:
-        return self.spec.model.seconds(
-            self.shape, self.width, self.spec.training, self.spec.compute
-        )
-
-    @cached_property
-    def memory(self) -> float:
-        training = self.spec.training
-        data = 12 * (training.train_rows + training.test_rows) * (self.task.floats_a_row + 2)
-        return data + self.spec.model.memory(self.shape, self.width, training, self.spec.compute)
-
-    @property
-    def description(self) -> str:
-        size = f"hidden_layers={self.spec.hidden_layers} budget={self.spec.budget}"
-        return f"grid {self.task.label} {size} width={self.width}"
-
-    def _job(self, seed: int, point: Point, labels: Json, **changes: Any) -> Job:
-        training = self.spec.training.model_copy(update=point)
-        spec = self.spec.model_copy(update={"seed": seed, "training": training, **changes})
-        place = {
-            "task": self.task.label,
-            "hidden_layers": spec.hidden_layers,
-            "budget": spec.budget,
-            "seed": seed,
-            "lr": training.lr,
-            "weight_decay": training.weight_decay,
-        }
-        return Job(spec, place | labels, self.seconds)
-
-    def _scored_job(self, seed: int, tuned: Point | None = None) -> Job:
-        unchanged = self.spec.training == self.task.protocol and self.spec.model == Mlp()
-        untuned = "protocol" if unchanged else "custom"
-        labels = {
-            "table": "grid",
-            "settings": untuned if tuned is None else "tuned",
-            "as_published": unchanged and self.task.in_budget_paper,
-        }
-        return self._job(seed, tuned or {}, labels)
-
-    def _tuning_job(self, point: Point, number: int, phase: str) -> Job:
-        labels = {"table": "tuning", "trial": number, "phase": phase}
-        return self._job(TUNING_SEED, point, labels, keep_weights=False)
-
-    def _tune_and_score(self, tuning: Tuning, seeds: list[int]) -> Steps[None]:
-        tried = yield from minimise(
-            {name: TUNING_RANGES[name] for name in tuning.parameters},
-            _first_points(self.spec, tuning),
-            tuning.trials,
-            self.spec.hidden_layers,
-            self._tuning_job,
-            tuning_loss,
-        )
-        finished = [(point, result) for point, result in tried if result["status"] == "ok"]
-        best = min(finished, key=lambda pair: tuning_loss(pair[1]))[0] if finished else {}
-        yield [self._scored_job(seed, tuned=best) for seed in seeds]
-
-    def searches(self, tuning: Tuning | None, seeds: list[int]) -> Iterator[Search]:
-        if tuning:
-            runs, begin = tuning.trials + len(seeds), partial(self._tune_and_score, tuning, seeds)
-            yield Search(f"{self.description} tuned", begin, runs, runs * self.seconds, self.memory)
-        if tuning is None or tuning.compare:
-            for seed in seeds:
-                job = self._scored_job(seed)
-                yield single_run(f"{self.description} seed={seed}", job, self.memory)
-
-
-def searches(
-    grid: Grid, tasks: Sequence[Task], compute: Compute, keep_weights: bool = False
-) -> Iterator[Search]:
-    overrides = grid.training.model_dump(exclude_none=True)
-    for task, budget, layers in product(tasks, grid.budgets, grid.hidden_layers):
+        training = _training(task, variant, size)
         spec = GridSpec(
             task=task.ref,
-            hidden_layers=layers,
+            hidden_layers=shape.hidden_layers,
             budget=budget,
             rounding=grid.rounding,
             seed=0,
-            training=task.protocol.model_copy(update=overrides),
-            model=grid.model,
-            keep_weights=keep_weights,
-            compute=grid.model.compute(compute),
+            training=training,
+            model=model,
+            fresh_rows=0 if task.source else grid.fresh_rows,
+            keep_weights=context.keep_weights,
+            compute=model.compute(context.compute, training),
         )
-        yield from _Cell(task, spec).searches(grid.tune, grid.seeds)
+        scored = {
+            "settings": "protocol" if (training, model) == (task.protocol, Mlp()) else "custom",
+            "as_published": task.in_budget_paper and shares_papers and plain,
+            "looks": len(seed_batches(grid)),
+        }
+        yield Cell(task, spec, size, labels, scored)
+
+
+def _conditions(cells: Sequence[Cell]) -> list[list[int]]:
+    """The positions of the cells that share each budget."""
+    positions: dict[int, list[int]] = {}
+    for position, cell in enumerate(cells):
+        positions.setdefault(cell.spec.budget, []).append(position)
+    return list(positions.values())
+
+
+def _search(
+    description: str,
+    begin: Callable[[], Steps[object]],
+    cells: Sequence[Cell],
+    runs: int,
+    cost: float,
+) -> Search:
+    """`runs` and `cost`, in full runs, are for each cell."""
+    seconds, memory = sum(cell.seconds for cell in cells), max(cell.memory for cell in cells)
+    return Search(description, begin, runs * len(cells), cost * seconds, memory)
+
+
+def _untuned_searches(cells: Sequence[Cell], seeds: SeedPlan) -> Iterator[Search]:
+    if len(seeds.batches) == 1:
+        for cell, seed in product(cells, seeds.batches[0]):
+            yield single_run(f"{cell.description} seed={seed}", cell.scored_job(seed), cell.memory)
+        return
+    for positions in _conditions(cells):
+        depths = [cells[position] for position in positions]
+        description = f"{depths[0].group} budget={depths[0].spec.budget}"
+        begin = partial(score, depths, [None] * len(depths), seeds)
+        yield _search(description, begin, depths, seeds.most, seeds.most)
+
+
+def _tune_and_score(cells: Sequence[Cell], tuning: Tuning, seeds: SeedPlan) -> Steps[None]:
+    choices = yield from tune(cells, tuning)
+    yield from together(
+        [
+            score([cells[n] for n in positions], [choices[n] for n in positions], seeds)
+            for positions in _conditions(cells)
+        ]
+    )
+
+
+def _tuned_searches(cells: Sequence[Cell], tuning: Tuning, seeds: SeedPlan) -> Iterator[Search]:
+    """Cells that need nothing of each other get a search each, so that none waits for another."""
+    apart = tuning.trials is not None and len(seeds.batches) == 1
+    runs, cost = tuning_runs(tuning)
+    for group in [[cell] for cell in cells] if apart else [list(cells)]:
+        description = f"{group[0].description if apart else group[0].group} tuned"
+        begin = partial(_tune_and_score, group, tuning, seeds)
+        yield _search(description, begin, group, runs + seeds.most, cost + seeds.most)
+
+
+def plan_grid(grid: Grid, context: Context) -> tuple[list[Task], list[Search]]:
+    """The tasks that a grid uses, and its searches."""
+    scored_cells = sum(cells * _ways(own) for own, cells in count_cells(grid))
+    seeds = SeedPlan(seed_batches(grid), scored_cells)
+    tasks: list[Task] = []
+    searches: list[Search] = []
+    for variant in variants(grid):
+        rows = variant.training.get("train_rows"), variant.training.get("test_rows")
+        own_tasks = [with_rows(context.find_task(entry), *rows) for entry in variant.grid.tasks]
+        check_distinct(own_tasks, "grid")
+        tasks += own_tasks
+        for task in own_tasks:
+            cells, tuning = list(_cells(task, variant, grid, context)), variant.grid.tune
+            if tuning:
+                searches += _tuned_searches(cells, tuning, seeds)
+            if tuning is None or tuning.compare:
+                searches += _untuned_searches(cells, seeds)
+    return tasks, searches

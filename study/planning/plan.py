@@ -1,19 +1,20 @@
 """From a config to the searches that carry it out."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from analysis.errors import InputError
 from analysis.store.files import Json
+from study.config.entries import TaskEntry
 from study.config.schema import Config, Separation, Theory
 from study.planning import grid, separation
 from study.planning.searches import Job, Search, single_run
-from study.planning.tasks import Task, look_up, with_rows
+from study.planning.tasks import Task, check_distinct, look_up
 from trainables.settings import Compute, EngineName
 from trainables.specs import TheorySpec
 from trainables.tasks.sources import Sources
+from trainables.user_code import UserCode
 
 MAX_RUNS = 1_000_000
 _WORKER_BYTES = 5e8
@@ -28,6 +29,7 @@ class Plan:
     compute: Compute
     tasks: Sequence[Task]
     searches: Sequence[Search]
+    has_users_code: bool = False
 
     @property
     def sources(self) -> Sources:
@@ -68,15 +70,22 @@ def _check_size(config: Config) -> None:
         )
 
 
-def _check_distinct(tasks: list[Task], section: str) -> None:
-    for (label, _), count in Counter((task.label, task.d) for task in tasks).items():
-        if count > 1:
-            raise InputError(f"{section}.tasks: {label} is repeated. List each task once.")
+def _task_finder(base: Path, seconds: float | None) -> Callable[[TaskEntry], Task]:
+    """Variants share their tasks, so a table is read, and a function checked, only once."""
+    found: dict[str, Task] = {}
+
+    def find(entry: TaskEntry) -> Task:
+        key = entry.model_dump_json()
+        if key not in found:
+            (found[key],) = look_up(entry, base, seconds=seconds)
+        return found[key]
+
+    return find
 
 
 def _separation_tasks(block: Separation, base: Path, seconds: float | None) -> list[Task]:
     tasks = [task for entry in block.tasks for task in look_up(entry, base, block.dims, seconds)]
-    _check_distinct(tasks, "separation")
+    check_distinct(tasks, "separation")
     return tasks
 
 
@@ -94,16 +103,15 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
     tasks: list[Task] = []
     searches: list[Search] = []
     if config.grid:
-        rows = config.grid.training.train_rows, config.grid.training.test_rows
-        for entry in config.grid.tasks:
-            (task,) = look_up(entry, base, seconds=config.time_limit)
-            tasks.append(with_rows(task, *rows))
-        _check_distinct(tasks, "grid")
-        searches += grid.searches(config.grid, tasks, compute, config.keep_weights)
+        find_task = _task_finder(base, config.time_limit)
+        context = grid.Context(find_task, compute, config.keep_weights, base, config.time_limit)
+        tasks, searches = grid.plan_grid(config.grid, context)
     for block in config.separation or []:
         for task in _separation_tasks(block, base, config.time_limit):
             tasks.append(task)
             searches += separation.searches(block, task, compute, config.keep_weights)
     if config.theory:
         searches += _theory_searches(config.theory)
-    return Plan(config.resolved(), compute, tasks, searches)
+    own_tasks = any(isinstance(task.source, UserCode) for task in tasks)
+    own_models = config.grid is not None and config.grid.has_custom_model
+    return Plan(config.resolved(), compute, tasks, searches, own_tasks or own_models)

@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from analysis.store.files import Json
+from analysis.store.schema import NO_VARIANT
 from study.config.schema import SampleSearch
 from trainables.quantities import rounded
 from trainables.specs import Spec
@@ -36,6 +37,8 @@ class Job:
     @property
     def name(self) -> str:
         place = [f"{name}={self.labels[name]}" for name in _NAMING if name in self.labels]
+        if self.labels.get("variant", NO_VARIANT) != NO_VARIANT:
+            place.insert(0, f"[{self.labels['variant']}]")
         return " ".join([self.labels.get("task") or self.labels["table"], *place])
 
 
@@ -64,8 +67,26 @@ def single_run(description: str, job: Job, memory: float) -> Search:
     return Search(description, partial(_ask_for, job), 1, job.seconds, memory)
 
 
+def together(searches: Sequence[Steps[T]]) -> Steps[list[T]]:
+    """Run searches side by side, in rounds, and return what each returns."""
+    returned: dict[int, T] = {}
+    answers: dict[int, Any] = dict.fromkeys(range(len(searches)))
+    while True:
+        asked: dict[int, list[Job]] = {}
+        for number, results in answers.items():
+            try:
+                asked[number] = searches[number].send(results)
+            except StopIteration as stop:
+                returned[number] = stop.value
+        if not asked:
+            return [returned[number] for number in range(len(searches))]
+        all_results = yield [job for jobs in asked.values() for job in jobs]
+        in_order = iter(all_results)
+        answers = {number: [next(in_order) for _ in jobs] for number, jobs in asked.items()}
+
+
 def tuning_loss(result: Mapping[Any, Any]) -> float:
-    """What tuning minimises. Accuracies often tie, and then the validation loss decides."""
+    """What tuning by full runs minimises. Accuracies often tie, and then the validation loss decides."""
     return float(1e-6 * result["val_loss"] - result["val_score"])
 
 

@@ -1,9 +1,10 @@
 """From a task's entry in a config to something that runs can use."""
 
 import logging
-import tokenize
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import numpy as np
 from pydantic import ValidationError
 
 from analysis.errors import InputError
-from study.config.schema import TaskEntry
-from study.planning.custom_check import DEFAULT_SECONDS, Request, check_in_child
+from study.config.entries import TaskEntry
+from study.planning.custom_check import Request, check_task
+from study.planning.isolation import check_in_child, read_code
 from trainables.data import Dataset, Split
 from trainables.quantities import as_number
 from trainables.sections import check_keys, explain, suggestion
@@ -20,7 +22,6 @@ from trainables.settings import TaskRef, Training
 from trainables.tasks.base import BuiltInTask
 from trainables.tasks.built_in import TASKS
 from trainables.tasks.sources import Source, digest
-from trainables.user_code import UserCode
 
 log = logging.getLogger("depthsep")
 
@@ -121,18 +122,13 @@ def _table(entry: TaskEntry, base: Path) -> Task:
     return table_task(_label(entry.name, given), table.data, *table.files)
 
 
-def _custom(entry: TaskEntry, base: Path, dims: list[int | None], seconds: float) -> list[Task]:
-    filename, function_name = entry.name.rsplit(":", 1)
-    path = base / Path(filename).expanduser()
-    if not path.is_file():
-        raise InputError(f"there is no file {path}. Paths start at the config's folder.")
-    try:
-        with tokenize.open(path) as file:
-            code = UserCode(file.read(), str(path.absolute()))
-    except (SyntaxError, UnicodeError, OSError) as error:
-        raise InputError(f"it cannot be read as Python: {error}.") from None
-    name = f"{path.name}:{function_name}"
-    checked = check_in_child(Request(name, code, entry.given, dims, seconds))
+def _custom(
+    entry: TaskEntry, base: Path, dims: list[int | None], seconds: float | None
+) -> list[Task]:
+    name, code = read_code(entry.name, base)
+    checked = check_in_child(
+        partial(check_task, Request(name, code, entry.given, dims)), code, seconds
+    )
     return [
         Task(
             _label(entry.name, checked.changed),
@@ -143,7 +139,7 @@ def _custom(entry: TaskEntry, base: Path, dims: list[int | None], seconds: float
             floats_a_row=probe.inputs,
             d=d,
             source=code,
-            files=(path,),
+            files=(Path(code.path),),
             target_mean=probe.target_mean,
             target_std=probe.target_std,
         )
@@ -202,6 +198,12 @@ def look_up(
             raise InputError("in a separation study, dims sets d. Remove d from the task.")
         if entry.name in built_in:
             return [_built_in(built_in[entry.name], entry.given, d) for d in each_d]
-        return _custom(entry, base, each_d, seconds or DEFAULT_SECONDS)
+        return _custom(entry, base, each_d, seconds)
     except InputError as error:
         raise InputError(f"{section}.tasks: {entry.name}: {error}") from None
+
+
+def check_distinct(tasks: list[Task], section: str) -> None:
+    for (label, _), count in Counter((task.label, task.d) for task in tasks).items():
+        if count > 1:
+            raise InputError(f"{section}.tasks: {label} is repeated. List each task once.")

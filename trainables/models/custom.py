@@ -20,8 +20,12 @@ class CustomModel(Model):
     code: str
     arguments: dict[str, Any]
 
+    @property
+    def user_code(self) -> UserCode:
+        return UserCode(self.code, self.function.rpartition(":")[0])
+
     def build(self, shape: Shape, width: int) -> nn.Module:
-        make = load_once(UserCode(self.code, self.function.rpartition(":")[0]), self.function, "")
+        make = load_once(self.user_code, self.function, "")
         network = make(shape.inputs, shape.outputs, shape.hidden_layers, width, **self.arguments)
         if not isinstance(network, nn.Module):
             raise TypeError(f"it must return an nn.Module, not {type(network).__name__}")

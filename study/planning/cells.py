@@ -1,0 +1,83 @@
+"""A cell of the grid: one task, variant, depth and budget, and the jobs that it can ask for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from analysis.store.files import Json
+from analysis.store.schema import NO_VARIANT
+from study.planning.searches import Job, Point
+from study.planning.tasks import Task
+from trainables.models.base import Shape, Size
+from trainables.settings import Training
+from trainables.specs import GridSpec
+
+TUNING_SEED = 2**32 - 1
+"""Settings are tuned on a seed of their own, so that no scored seed is favoured."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What tuning chose for a cell."""
+
+    point: Point
+    on_edge: str | None = None
+    """The parameters whose value lies at an end of its range."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    task: Task
+    spec: GridSpec
+    size: Size
+    labels: Json
+    """What all its runs share in the tables."""
+    scored_labels: Json
+    """What its scored runs have besides, if they are not tuned."""
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.task.inputs, self.task.outputs, self.spec.hidden_layers)
+
+    def _seconds(self, training: Training) -> float:
+        return self.spec.model.seconds(self.shape, self.size, training, self.spec.compute)
+
+    @cached_property
+    def seconds(self) -> float:
+        return self._seconds(self.spec.training)
+
+    @cached_property
+    def memory(self) -> float:
+        training = self.spec.training
+        rows = training.train_rows + training.test_rows + 2 * self.spec.fresh_rows
+        network = self.spec.model.memory(self.shape, self.size, training, self.spec.compute)
+        return network + 12 * rows * (self.task.floats_a_row + 2)
+
+    @property
+    def group(self) -> str:
+        """Names the task and the variant."""
+        variant = self.labels["variant"]
+        return f"grid {self.task.label}" + ("" if variant == NO_VARIANT else f" [{variant}]")
+
+    @property
+    def description(self) -> str:
+        size = f"hidden_layers={self.spec.hidden_layers} budget={self.spec.budget}"
+        return f"{self.group} {size} width={self.size.width}"
+
+    def _job(self, seed: int, changes: dict[str, Any], labels: Json, **of_spec: Any) -> Job:
+        training = self.spec.training.model_copy(update=changes)
+        spec = self.spec.model_copy(update={"seed": seed, "training": training, **of_spec})
+        place = {"hidden_layers": spec.hidden_layers, "budget": spec.budget, "seed": seed}
+        return Job(spec, self.labels | place | labels, self._seconds(training))
+
+    def scored_job(self, seed: int, tuned: Choice | None = None) -> Job:
+        labels = {"table": "grid", **self.scored_labels}
+        if tuned is None:
+            return self._job(seed, {}, labels)
+        return self._job(
+            seed, tuned.point, labels | {"settings": "tuned", "on_edge": tuned.on_edge}
+        )
+
+    def tuning_job(self, changes: dict[str, Any], number: int, phase: str, **labels: Any) -> Job:
+        labels |= {"table": "tuning", "trial": number, "phase": phase}
+        return self._job(TUNING_SEED, changes, labels, keep_weights=False, fresh_rows=0)

@@ -1,0 +1,92 @@
+"""Running a user's code in a process of its own, for the checks before a study starts.
+
+So code that crashes or hangs cannot take the study, or a notebook, with it.
+"""
+
+import faulthandler
+import os
+import pickle
+import re
+import subprocess
+import sys
+import tempfile
+import tokenize
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from analysis.errors import InputError
+from trainables.user_code import UserCode
+
+DEFAULT_SECONDS = 60.0
+
+T = TypeVar("T")
+
+
+def read_code(name: str, base: Path) -> tuple[str, UserCode]:
+    """For PATH.py:FUNCTION, the same without its folders, and the file's code."""
+    filename, function_name = name.rsplit(":", 1)
+    path = base / Path(filename).expanduser()
+    if not path.is_file():
+        raise InputError(f"there is no file {path}. Paths start at the config's folder.")
+    try:
+        with tokenize.open(path) as file:
+            return f"{path.name}:{function_name}", UserCode(file.read(), str(path.absolute()))
+    except (SyntaxError, UnicodeError, OSError) as error:
+        raise InputError(f"it cannot be read as Python: {error}.") from None
+
+
+def import_path() -> str:
+    """A PYTHONPATH on which another process finds this copy of the project."""
+    root = str(Path(__file__).resolve().parents[2])
+    return os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")]))
+
+
+def answer(folder: str) -> None:
+    """In the child: make the call that is in this folder, and leave the answer beside it."""
+    check, seconds = pickle.loads(Path(folder, "call").read_bytes())
+    faulthandler.enable()
+    faulthandler.dump_traceback_later(seconds, exit=True)  # needs no GIL, unlike a timer
+    try:
+        outcome = check()
+    except ValueError as error:
+        outcome = InputError(f"{str(error).rstrip('.')}.")
+    Path(folder, "answer").write_bytes(pickle.dumps(outcome))
+    os._exit(0)  # the code may have left threads running
+
+
+def _how_it_ended(code: UserCode, seconds: float, status: int, messages: str) -> str:
+    line = re.search(rf'File ".*{re.escape(Path(code.path).name)}", (line \d+)', messages)
+    where = f", at {line[1]}" if line else ""
+    if re.search(r"^Timeout \(\d", messages, re.MULTILINE):
+        return (
+            f"its start-up check was still running after {seconds:g} s{where}. If it is only slow, "
+            "set a longer time_limit."
+        )
+    how = f"signal {-status}" if status < 0 else f"exit status {status}"
+    said = f" It said: {messages.strip()[-500:]}" if messages.strip() and not line else ""
+    return f"it crashed with {how} in its start-up check{where}.{said}"
+
+
+def check_in_child(check: Callable[[], T], code: UserCode, seconds: float | None) -> T:
+    """What `check` returns. It must be picklable, and raise a ValueError to refuse the code."""
+    script = f"import sys; from {__name__} import answer; answer(sys.argv[1])"
+    seconds = seconds or DEFAULT_SECONDS
+    with tempfile.TemporaryDirectory() as scratch:
+        call, reply, messages = (Path(scratch, name) for name in ("call", "answer", "messages"))
+        call.write_bytes(pickle.dumps((check, seconds)))
+        with messages.open("wb") as stderr:
+            child = subprocess.run(
+                [sys.executable, "-P", "-c", script, scratch],
+                env=os.environ | {"PYTHONPATH": import_path()},
+                stdin=subprocess.DEVNULL,
+                stderr=stderr,
+                check=False,
+            )
+        if not reply.exists():
+            said = messages.read_text(errors="replace")
+            raise InputError(_how_it_ended(code, seconds, child.returncode, said))
+        outcome: T | InputError = pickle.loads(reply.read_bytes())
+    if isinstance(outcome, InputError):
+        raise outcome
+    return outcome

@@ -1,0 +1,55 @@
+"""Scoring one condition's depths, with more seeds for as long as the answer is open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count, islice
+
+from analysis.store.files import Json
+from study.config.grid import Grid
+from study.planning.cells import TUNING_SEED, Cell, Choice
+from study.planning.searches import Steps
+
+
+@dataclass(frozen=True)
+class SeedPlan:
+    batches: list[list[int]]
+    """The config's seeds, and then those that may be added: each time as many as there are."""
+    cells_in_study: int
+    """The study's error rate is shared among this many."""
+
+    @property
+    def most(self) -> int:
+        return sum(map(len, self.batches))
+
+
+def seed_batches(grid: Grid) -> list[list[int]]:
+    taken = {*grid.seeds, TUNING_SEED}
+    unused = (seed for seed in count() if seed not in taken)
+    batches, total = [grid.seeds], len(grid.seeds)
+    while total < (grid.max_seeds or 0):
+        batches.append(list(islice(unused, min(total, (grid.max_seeds or 0) - total))))
+        total += len(batches[-1])
+    return batches
+
+
+def _still_open(rows: list[Json], plan: SeedPlan) -> set[int]:
+    """The depths that need more seeds."""
+    import pandas as pd
+
+    from analysis.tables.comparison import open_depths
+
+    return open_depths(pd.DataFrame(rows), plan.cells_in_study)
+
+
+def score(cells: Sequence[Cell], choices: Sequence[Choice | None], plan: SeedPlan) -> Steps[None]:
+    """`cells` are the depths of one condition, and `choices` their tuned settings, if any."""
+    contenders, rows = list(zip(cells, choices, strict=True)), list[Json]()
+    for number, seeds in enumerate(plan.batches):
+        if number > 0:
+            depths = _still_open(rows, plan)
+            contenders = [pair for pair in contenders if pair[0].spec.hidden_layers in depths]
+        if not contenders:
+            return
+        jobs = [cell.scored_job(seed, choice) for cell, choice in contenders for seed in seeds]
+        results = yield jobs
+        rows += [job.labels | result for job, result in zip(jobs, results, strict=True)]

@@ -1,0 +1,69 @@
+"""A grid's variants, written out: one for each label and each value of a listed training key."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from analysis.errors import InputError
+from analysis.store.schema import NO_VARIANT
+from study.config import grid as config
+
+
+@dataclass(frozen=True)
+class Variant:
+    label: str
+    family: str
+    """The label without the number of training rows, for scaling laws."""
+    number: int
+    grid: config.Grid
+    """With this variant's tasks, depths, budgets, model and tuning."""
+    training: dict[str, Any]
+    """One value for each key that is overridden."""
+    shared_training: dict[str, Any]
+    """Those of the values that come from the grid, and not from a named variant."""
+
+
+def _named(grid: config.Grid) -> Iterator[tuple[str | None, config.Variant, config.Grid]]:
+    named: dict[Any, config.Variant] = grid.variants or {None: config.Variant()}  # type: ignore[dict-item]
+    for label, variant in named.items():
+        own = {key: getattr(variant, key) for key in ("tasks", "hidden_layers", "budgets", "tune")}
+        changes = {key: value or None for key, value in own.items() if value is not None}
+        yield label, variant, grid.model_copy(update=changes | {"model": grid.model_of(variant)})
+
+
+def count_cells(grid: config.Grid) -> Iterator[tuple[config.Grid, int]]:
+    """Each named variant's grid and its number of cells, without writing them out."""
+    for _, variant, own in _named(grid):
+        values = (grid.training.given | variant.training.given).values()
+        sizes = map(len, (own.tasks, own.hidden_layers, own.budgets, *values))
+        yield own, math.prod(sizes)
+
+
+def _label(name: str | None, listed: dict[str, Any]) -> str:
+    values = {key: f"{v:g}" if isinstance(v, float) else v for key, v in listed.items()}
+    parts = [*filter(None, [name]), *(f"{key}={value}" for key, value in values.items())]
+    return ", ".join(parts) or NO_VARIANT
+
+
+def _check(label: str, training: dict[str, Any]) -> None:
+    if "flops" in training and "max_epochs" in training:
+        raise InputError(f"grid.training ({label}): flops sets max_epochs. Keep one of them.")
+
+
+def variants(grid: config.Grid) -> list[Variant]:
+    found: dict[str, Variant] = {}
+    for name, variant, own in _named(grid):
+        axes = grid.training.given | variant.training.given
+        for values in product(*axes.values()):
+            training = dict(zip(axes, values, strict=True))
+            listed = {key: value for key, value in training.items() if len(axes[key]) > 1}
+            label = _label(name, listed)
+            if label in found:
+                raise InputError(f"grid.variants: two would be labelled {label!r}. Rename one.")
+            _check(label, training)
+            listed.pop("train_rows", None)
+            shared = {k: v for k, v in training.items() if k not in variant.training.given}
+            found[label] = Variant(label, _label(name, listed), len(found), own, training, shared)
+    return list(found.values())
