@@ -43,11 +43,35 @@ def paired_differences(scores: Array, least_sd: float = 0.0) -> tuple[Array, Arr
     return mean, np.maximum(np.sqrt(variance), max(least_sd, 1e-12)), count
 
 
-def paired_p_values(mean: Array, sd: Array, count: Array) -> Array:
-    """Two-sided paired t-tests; NaN where there are too few seeds."""
-    n = np.where(count >= MIN_SEEDS, count, np.nan)
-    p: Array = 2 * stats.t.sf(np.abs(mean) / sd * np.sqrt(n), n - 1)
+def p_of_being_best(mean: Array, sd: Array, count: Array, rivals: Array) -> Array:
+    """For each column of `paired_differences`, a p-value for "no rival's true mean is higher".
+
+    It is the least one-sided paired t-test against a rival, times the number of other columns.
+    `rivals` marks the columns that may beat another. NaN where there are too few seeds.
+    """
+    n = np.where((count >= MIN_SEEDS) & rivals & ~np.eye(len(mean), dtype=bool), count, np.nan)
+    one_sided = stats.t.cdf(mean / sd * np.sqrt(n), n - 1)
+    p: Array = (len(mean) - 1) * np.fmin.reduce(one_sided, axis=1)
     return p
+
+
+def shortfalls(mean: Array, sd: Array, count: Array, level: float) -> Array:
+    """For each column of `paired_differences`, an upper bound on how far it is behind the best.
+
+    Only the bound against the true best has to hold, so this needs no correction.
+    """
+    behind = half_width(sd, count, 2 * level) - mean
+    np.fill_diagonal(behind, 0)
+    most: Array = behind.max(axis=1)
+    return most
+
+
+def distance_to_one(scores: Array, least_sd: float, level: float) -> Array:
+    """For each column, an upper bound on one minus its mean. No rival can be further ahead."""
+    with_ones = np.column_stack([np.ones(len(scores)), scores])
+    mean, sd, count = (values[0, 1:] for values in paired_differences(with_ones, least_sd))
+    bound: Array = mean + half_width(sd, count, 2 * level)
+    return bound
 
 
 def holm(p_values: Array) -> Array:

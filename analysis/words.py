@@ -4,6 +4,9 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+NO_VARIANT = "default"
+"""The variant of every run in a grid that has none."""
+
 
 def number(value: float) -> str:
     """Whole numbers in full, with separators; others to three decimals or figures."""
@@ -73,3 +76,10 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def way_name(variant: str, settings: str) -> str:
+    """A variant and its settings, as briefly as tells them apart."""
+    if variant == NO_VARIANT:
+        return settings
+    return f"{variant}, tuned" if settings == "tuned" else variant

@@ -13,6 +13,7 @@ from analysis.errors import InputError
 from analysis.rules import CELL
 from analysis.store.files import TUNE
 from analysis.store.loading import Results
+from analysis.words import NO_VARIANT
 from study.planning.searches import quiet_study, tuning_loss
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 Row = Mapping[Any, Any]
 
-_TUNING_CELL = ("task", "budget", "hidden_layers")
+_TUNING_CELL = ("task", "variant", "budget", "hidden_layers")
 
 
 def _space(rows: pd.DataFrame, names: list[str]) -> dict[str, BaseDistribution]:
@@ -44,7 +45,8 @@ def _trial(
 
 def _cells(frame: pd.DataFrame, cell: tuple[str, ...]) -> Iterator[tuple[str, pd.DataFrame]]:
     for (task, *place), rows in frame.groupby(list(cell)):
-        named = [f"{column}={value}" for column, value in zip(cell[1:], place, strict=True)]
+        pairs = zip(cell[1:], place, strict=True)
+        named = [f"{column}={value}" for column, value in pairs if value != NO_VARIANT]
         yield " ".join([str(task), *named]), rows.sort_values("trial", kind="stable")
 
 
@@ -60,6 +62,26 @@ def _study(
     return study
 
 
+def _halved_trial(
+    rungs: pd.DataFrame, space: dict[str, BaseDistribution], full: int
+) -> FrozenTrial:
+    """One setting's runs, from the shortest. It was pruned unless it had the `full` epochs."""
+    last = rungs.to_dict("records")[-1]
+    trial = _trial(last, space, lambda row: row["val_loss"])
+    finished = rungs[rungs["status"] == "ok"]
+    trial.intermediate_values = dict(zip(finished["max_epochs"], finished["val_loss"], strict=True))
+    if trial.state == TrialState.COMPLETE and last["max_epochs"] < full:
+        trial.state = TrialState.PRUNED
+    return trial
+
+
+def _halving_study(name: str, rows: pd.DataFrame, names: list[str]) -> optuna.Study:
+    study, space = quiet_study(study_name=name, direction="minimize"), _space(rows, names)
+    settings = rows.sort_values("rung").groupby("trial")
+    study.add_trials(_halved_trial(rungs, space, rows["max_epochs"].max()) for _, rungs in settings)
+    return study
+
+
 def optuna_studies(results: Results) -> dict[str, optuna.Study]:
     """Each search of a study as an `optuna.Study`, for `optuna.visualization`.
 
@@ -69,9 +91,10 @@ def optuna_studies(results: Results) -> dict[str, optuna.Study]:
     Returns:
         The studies, by the name of their cell, with trials in the order in which they were asked
         for. A regularization path has the parameter `lam`, and minimises `val_loss`. A grid cell's
-        tuning has `lr`, `weight_decay` or both, and maximises `val_score` less a millionth of
-        `val_loss`, which breaks ties. A run that diverged or failed is a failed trial. Each trial's
-        `user_attrs` has the columns `key`, `phase`, `status` and `seconds`.
+        tuning has `lr`, `weight_decay` or both. Successive halving minimises `val_loss`, with
+        a pruned trial for each setting that it dropped. A search by `trials` maximises `val_score`
+        less a millionth of `val_loss`, which breaks ties. A run that diverged or failed is a failed
+        trial. Each trial's `user_attrs` has the columns `key`, `phase`, `status` and `seconds`.
 
     Example:
         >>> studies = depthsep.optuna_studies(depthsep.load("results/default"))
@@ -80,7 +103,10 @@ def optuna_studies(results: Results) -> dict[str, optuna.Study]:
     studies = {}
     for name, rows in _cells(results.tuning, _TUNING_CELL):
         tuned = [each for each in ("lr", "weight_decay") if rows[each].nunique() > 1] or ["lr"]
-        studies[name] = _study(name, rows, tuned, "maximize", lambda row: -tuning_loss(row))
+        if rows["rung"].notna().all():
+            studies[name] = _halving_study(name, rows, tuned)
+        else:
+            studies[name] = _study(name, rows, tuned, "maximize", lambda row: -tuning_loss(row))
     for name, rows in _cells(results.path, CELL):
         studies[name] = _study(name, rows, ["lam"], "minimize", lambda row: row["val_loss"])
     return studies

@@ -11,7 +11,7 @@ from analysis.errors import InputError, StudyError
 from analysis.formats import to_csv
 from analysis.store.files import FORMAT_VERSION, Json, record_path, write_atomically, write_json
 from analysis.store.loading import Results
-from analysis.tables.comparison import AS_GOOD
+from analysis.tables.standings import AS_GOOD
 from depthsep.running import carry_out
 from depthsep.saved_model import SavedModel, weights_sha256
 from study.config.entries import TaskEntry

@@ -63,6 +63,7 @@ def test_a_public_function_documents_its_parameters_columns_and_an_example(name,
     assert f"{name}(" in example
     names = {
         "analysis": analysis,
+        "pandas": pd,
         "depthsep": depthsep,
         "results": depthsep.load("results/default"),
     }

@@ -3,6 +3,7 @@
 Each returns a matplotlib `Figure`, to adjust or `savefig`.
 """
 
+from analysis.figures.across import scaling_laws, variants
 from analysis.figures.costs import cost_bounds, cost_by_dimension, regularization_path
 from analysis.figures.grid import convergence, heat_map, learning_curves, score_by_depth
 from analysis.figures.paths import lambda_path
@@ -19,6 +20,8 @@ __all__ = [
     "learning_curves",
     "regularization_path",
     "samples_needed",
+    "scaling_laws",
     "score_by_depth",
     "theorem",
+    "variants",
 ]

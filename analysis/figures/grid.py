@@ -19,20 +19,27 @@ from analysis.figures.style import (
     styled,
     title,
 )
-from analysis.words import compact, layers, metric_name
+from analysis.store.migration import with_variants
+from analysis.tables.grid import in_order
+from analysis.words import compact, layers, metric_name, way_name
 
-MOST_ROWS, MOST_BUDGETS = 6, 4
-"""A figure shows this many (task, settings) pairs and budgets at most."""
+MOST_ROWS, MOST_BUDGETS = 8, 4
+"""A figure shows this many rows of (task, variant, settings), and budgets, at most."""
 
 
 def _groups(frame: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
-    several = frame["settings"].nunique() > 1
-    groups = list(frame.groupby(["task", "settings"], observed=True))[:MOST_ROWS]
-    return [(f"{task}, {how}" if several else str(task), rows) for (task, how), rows in groups]
+    frame, rows_of = with_variants(frame), ["task", "variant", "settings"]
+    several = frame.groupby(rows_of[1:], observed=True).ngroups > 1
+    groups = [rows for _, rows in frame.groupby(rows_of, observed=True)][:MOST_ROWS]
+
+    def name(task: str, variant: str, settings: str) -> str:
+        return f"{task}, {way_name(variant, settings)}" if several else task
+
+    return [(name(*rows[rows_of].iloc[0]), rows) for rows in groups]
 
 
 def _budget_panels(frame: pd.DataFrame) -> tuple[Figure, Iterator[tuple[Axes, pd.DataFrame]]]:
-    """A row of panels for each task and settings, and a column for each budget."""
+    """A row of panels for each task, variant and settings, and a column for each budget."""
     groups, budgets = _groups(frame), spread(frame["budget"], MOST_BUDGETS)
     figure, axes = panels(len(groups) * len(budgets), max(len(budgets), 1), 1.75, sharey="row")
     parts = [(name, b, rows[rows["budget"] == b]) for name, rows in groups for b in budgets]
@@ -77,14 +84,12 @@ def score_by_depth(runs: pd.DataFrame) -> Figure:
         >>> analysis.figures.score_by_depth(results.runs).savefig("figure.pdf")
     """
     depths = sorted(set(runs["hidden_layers"]))
-    figure, parts = _budget_panels(runs.query("status != 'failed'"))
+    figure, parts = _budget_panels(in_order(runs).query("status != 'failed'"))
     for ax, rows in parts:
         _seeds_by_depth(ax, rows, "test_score", depths)
         for cell in tables.scores(rows).to_dict("records"):
             position, mean = depths.index(cell["hidden_layers"]), cell["test_score"]
-            possible = (0 if cell["metric"] == "accuracy" else -np.inf, 1)
-            ends = np.clip([[cell["test_score_low"]], [cell["test_score_high"]]], *possible)
-            bar = np.abs(ends - mean)
+            bar = [[mean - cell["test_score_low"]], [cell["test_score_high"] - mean]]
             ax.errorbar(position + 0.1, mean, bar, fmt="o", color=colour(cell["hidden_layers"]))
         for depth, count in (
             rows.query("status == 'diverged'").value_counts("hidden_layers").items()
@@ -170,7 +175,7 @@ def convergence(runs: pd.DataFrame) -> Figure:
         >>> analysis.figures.convergence(results.runs).savefig("figure.pdf")
     """
     depths = sorted(set(runs["hidden_layers"]))
-    figure, parts = _budget_panels(runs.query("status != 'failed'"))
+    figure, parts = _budget_panels(in_order(runs).query("status != 'failed'"))
     for ax, rows in parts:
         _seeds_by_depth(ax, rows, "epochs_to_threshold", depths)
         for cell in tables.convergence(rows).to_dict("records"):

@@ -4,65 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from analysis.inference import MIN_SEEDS
 from analysis.store.files import Json
 from analysis.store.loading import Results
-from analysis.tables.comparison import AS_GOOD
+from analysis.tables.standings import AS_GOOD
 from analysis.words import counted, layers, metric_name, series
 
 _MOST_RECALLS = 5
 _MOST_WARNINGS = 20
-
-
-def _depths(hidden_layers: pd.Index) -> str:
-    values = list(hidden_layers)
-    return layers(values[0]) if len(values) == 1 else f"{series(values)} hidden layers each"
-
-
-def _default_depth(rows: pd.DataFrame) -> str:
-    totals = rows.groupby("hidden_layers").agg(
-        inside=("in_best_set", "sum"), leads=("leader", "sum"), conditions=("leader", "size")
-    )
-    conditions, seeds = totals["conditions"].max(), rows["seeds"].min()
-    if not totals["leads"].any():
-        return "every run diverged, so no depth can be ranked."
-    if len(totals) == 1:
-        return f"only {layers(totals.index[0])} ran, so there is no depth to compare with."
-    top = totals[totals["inside"] == totals["inside"].max()]
-    top = top[top["leads"] == top["leads"].max()]
-    lead = f"on validation in {top['leads'].iloc[0]} of {counted(conditions, 'condition')}"
-    if len(top) > 1:
-        lead += " (a tie)"
-    if (rows["standing"] == "diverged").any():
-        lead += " (setting aside depths that diverged more often)"
-    if seeds < MIN_SEEDS:
-        return (
-            f"{_depths(top.index)} led {lead}, but with {counted(seeds, 'seed')} the data cannot "
-            "tell the depths apart."
-        )
-    rivals = totals.drop(top.index).query(f"inside == {top['inside'].iloc[0]}").index
-    doubt = (
-        f" With {counted(seeds, 'seed')}, networks of {series(rivals)} layers were in it as often: "
-        "the data does not separate them, which is not to say that they are as good."
-        if len(rivals)
-        else ""
-    )
-    return (
-        f"{_depths(top.index)} led {lead} and stayed in the best set in "
-        f"{top['inside'].iloc[0]}.{doubt}"
-    )
-
-
-def grid(standings: pd.DataFrame, sensitivity: pd.DataFrame) -> Iterator[str]:
-    for settings, rows in standings.groupby("settings"):
-        how = "the tasks' own settings" if settings == "protocol" else f"{settings} settings"
-        yield f"Under a parameter budget, with {how}, {_default_depth(rows)}"
-    if len(sensitivity):
-        changes = sensitivity["winner_changes"]
-        yield (
-            f"Tuning changed the leader in {(changes != 'no').sum()} of "
-            f"{counted(len(changes), 'condition')}, beyond doubt in {(changes == 'yes').sum()}."
-        )
 
 
 def _network(choice: Json) -> str:

@@ -34,7 +34,7 @@ _STUDY_FILES = (
     "path.parquet",
 )
 _SUFFIXES = {"tables": (".csv", ".md", ".tex"), "figures": (".png", ".pdf")}
-_OTHER_NAMES = ("errors", "missing", "no_reverse", "recommendation")
+_OTHER_NAMES = ("errors", "missing", "no_reverse", "recommendation", "surviving_claims")
 """Of tables and figures that are not named after a public function."""
 
 

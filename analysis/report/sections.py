@@ -8,13 +8,9 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis import figures, tables
-from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
-from analysis.inference import MIN_SEEDS
 from analysis.report import findings
 from analysis.store.files import Json
 from analysis.store.loading import Results
-from analysis.tables.comparison import AS_GOOD
 
 _MOST_TRACEBACKS = 5
 
@@ -36,55 +32,6 @@ class Section:
 
     def figure(self, name: str, caption: str, draw: Callable[..., Figure], *data: object) -> None:
         self.figures.append((name, caption, partial(draw, *data)))
-
-
-def _grid_figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) -> None:
-    crowded = (
-        runs["budget"].nunique() > MOST_BUDGETS
-        or runs.groupby(["task", "settings"]).ngroups > MOST_ROWS
-    )
-    part = " Only some tasks and budgets are drawn; the tables have them all." if crowded else ""
-    section.figure(
-        "score_by_depth", f"Test score against depth.{part}", figures.score_by_depth, runs
-    )
-    section.figure("heat_map", f"Mean test score.{part}", figures.heat_map, runs)
-    section.figure(
-        "learning_curves",
-        "Validation score, for up to five seeds.",
-        figures.learning_curves,
-        curves,
-    )
-    section.figure("convergence", "Epochs to the validation threshold.", figures.convergence, runs)
-
-
-def grid_section(results: Results, compare: bool) -> Section:
-    runs, section = results.runs, Section("Depth under a parameter budget")
-    standings, sensitivity = tables.best_sets(runs), tables.sensitivity(runs)
-    section.findings = [*findings.grid(standings, sensitivity)] if compare else []
-    section.method = (
-        "Each run is scored at its best validation epoch. Depths are compared on validation "
-        "scores, by t-tests paired by seed, with Holm's correction over all pairs and conditions "
-        f"at the 5% level; nothing is decided on fewer than {MIN_SEEDS} seeds. The best set holds "
-        "the depths that none beats. A depth is as good as any if it is shown to be within "
-        f"{AS_GOOD} of every other. Regret is the validation leader's mean test score minus this "
-        "depth's."
-    )
-    if (runs["status"] == "ok").any():
-        _grid_figures(section, runs, results.curves)
-    section.table("robustness", "Each depth over all conditions.", tables.robustness(runs))
-    section.table("sensitivity", "Does tuning change the winner?", sensitivity)
-    section.table("scores", "Mean scores, with 95% intervals.", tables.scores(runs))
-    section.table("best_sets", "Each depth's standing in each condition.", standings)
-    wins = tables.win_probabilities(runs)
-    section.table(
-        "win_probabilities",
-        "How often a depth beats another on test, with 95% bootstrap intervals.",
-        wins,
-    )
-    section.table("convergence", "Median effort to the threshold.", tables.convergence(runs))
-    section.table("reliability", "How runs ended.", tables.reliability(runs))
-    section.table("tuned_settings", "The settings that tuning chose.", tables.tuned_settings(runs))
-    return section
 
 
 def model_section(model: Json, data: Json) -> Section:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from analysis import formats, tables
 from analysis.figures.style import STYLE
-from analysis.report import findings, norm_sections, sections
+from analysis.report import budget_sections, findings, norm_sections, sections
 from analysis.report.ownership import LISTING
 from analysis.report.sections import Section
 from analysis.store.files import Json, read_versioned
@@ -32,17 +32,16 @@ def _sections(folder: Path, results: Results) -> list[Section]:
         if (results.runs["key"] == model["key"]).any():  # not left from an earlier, other fit
             found.append(sections.model_section(model, data))
     if len(results.runs):
-        found.append(sections.grid_section(results, compare="fit" not in config))
+        found.append(budget_sections.grid_section(results, compare="fit" not in config))
     if len(results.certificates):
         found.append(norm_sections.certificate_section(results, epsilon))
     if len(results.path):
         found.append(norm_sections.separation_section(results.path, epsilon, alpha))
     found.append(norm_sections.target_section(results, epsilon))
-    found.append(Section("The papers' claims"))
     verdicts = tables.claims(
         results.runs, results.path, results.theory, epsilon, results.certificates
     )
-    found[-1].table("claims", "Each claim that these results bear on.", verdicts)
+    found.append(budget_sections.claims_section(verdicts))
     found.append(sections.closing_section(results))
     return [section for section in found if section.tables or section.facts]
 

@@ -22,6 +22,7 @@ def _grid(spec: Json) -> Json:
     if training["optimizer"] != "sgd":
         training["momentum"] = None
     asked = {"task_name": spec["task"]["name"], "engine": spec["compute"]["engine"]}
+    asked["fresh_rows"] = spec.get("fresh_rows", 0)
     return asked | _model(spec.get("model", {"name": "mlp"})) | training
 
 

@@ -6,6 +6,8 @@ The tables of docs/columns.md are these declarations, and a test holds the two t
 
 from dataclasses import dataclass
 
+from analysis.words import NO_VARIANT
+
 TEXT, REAL, FLAG = "str", "float64", "boolean"
 WHOLE, WHOLE_OR_EMPTY = "int64", "Int64"
 
@@ -15,9 +17,6 @@ GRID = RUNS + TUNING
 SAMPLED = PATH + CERTIFICATES
 TRAINED = GRID + PATH
 ALL = TRAINED + THEORY + CERTIFICATES
-
-NO_VARIANT = "default"
-"""The variant of every run in a grid that has none."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,17 @@ COLUMNS = [
     Column("settings", TEXT, RUNS, "`protocol` (the task's own), `custom` (changed) or `tuned`"),
     Column("trial", WHOLE, TUNING + PATH, "the run's number in its search"),
     Column(
-        "phase", TEXT, TUNING + PATH, "`span` for the first, fixed points; `guided` for Optuna's"
+        "phase",
+        TEXT,
+        TUNING + PATH,
+        "`span` (fixed in advance), `guided` (Optuna's), `neighbour` or `refined`",
     ),
-    Column("rung", WHOLE_OR_EMPTY, TUNING, "in successive halving: 0, 1 and 2, from short to full"),
+    Column(
+        "rung",
+        WHOLE_OR_EMPTY,
+        TUNING,
+        "in successive halving: 0 for a short run, and 1 for a full one",
+    ),
     Column("status", TEXT, ALL, "`ok`, `diverged` or `failed`; scores are empty unless `ok`"),
     # The network.
     Column("width", WHOLE_OR_EMPTY, TRAINED, "units in the widest hidden layer"),
@@ -151,6 +158,7 @@ COLUMNS = [
     Column("checkpoint", TEXT, GRID, "what makes an epoch the best: `score` or `loss`"),
     Column("train_rows", WHOLE, GRID, "training and validation rows together"),
     Column("test_rows", WHOLE, GRID, "test rows"),
+    Column("fresh_rows", WHOLE, RUNS, "rows in each fresh sample, or 0"),
     Column("val_samples", WHOLE_OR_EMPTY, TRAINED, "validation rows"),
     # The run itself.
     Column("seconds", REAL, ALL, "the time that it took"),

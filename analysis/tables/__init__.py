@@ -1,21 +1,31 @@
 """Every table of the report, as a function of the DataFrames that `analysis.load` gives."""
 
-from analysis.tables.comparison import best_sets, robustness, sensitivity, win_probabilities
+from analysis.tables.comparison import (
+    best_sets,
+    decisions,
+    robustness,
+    sensitivity,
+    win_probabilities,
+)
 from analysis.tables.complexity import outcomes, samples_needed
 from analysis.tables.floors import certificates, certified
 from analysis.tables.grid import convergence, reliability, scores, tuned_settings
 from analysis.tables.picks import rule_picks, solver_gaps, start_choices
 from analysis.tables.ratios import depth_ratios, sample_ratios
+from analysis.tables.scaling import scaling_laws
 from analysis.tables.theory import cost_bounds, generalisation, paper_target
+from analysis.tables.variants import cautions, variant_effects
 from analysis.tables.verdicts import claims
 
 __all__ = [
     "best_sets",
+    "cautions",
     "certificates",
     "certified",
     "claims",
     "convergence",
     "cost_bounds",
+    "decisions",
     "depth_ratios",
     "generalisation",
     "outcomes",
@@ -25,10 +35,12 @@ __all__ = [
     "rule_picks",
     "sample_ratios",
     "samples_needed",
+    "scaling_laws",
     "scores",
     "sensitivity",
     "solver_gaps",
     "start_choices",
     "tuned_settings",
+    "variant_effects",
     "win_probabilities",
 ]

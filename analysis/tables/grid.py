@@ -4,20 +4,36 @@ import numpy as np
 import pandas as pd
 
 from analysis.inference import half_width
+from analysis.store.migration import with_variants
 
-CONDITION = ["task", "settings", "budget"]
+CONDITION = ["task", "variant", "settings", "budget"]
 CELL = [*CONDITION, "hidden_layers"]
 
 
+def _on_fresh_samples(runs: pd.DataFrame) -> pd.DataFrame:
+    """Where a whole condition has scores on fresh samples, they replace the far noisier own."""
+    if "fresh_val_score" not in runs or runs["fresh_val_score"].isna().all():
+        return runs
+    has_them = runs["fresh_val_score"].notna() | (runs["status"] != "ok")
+    fresh = has_them.groupby([runs[name] for name in CONDITION]).transform("all")
+    sources = {
+        "val_score": "fresh_val_score",
+        "test_score": "fresh_test_score",
+        "val_samples": "fresh_rows",
+    }
+    fresh &= runs["status"] == "ok"
+    return runs.assign(**{name: runs[name].mask(fresh, runs[own]) for name, own in sources.items()})
+
+
 def in_order(runs: pd.DataFrame) -> pd.DataFrame:
-    """Sorted, so that the order of rows cannot reach a result."""
-    place = [*CELL, "seed"]
+    """Runs as every table reads them: sorted, so that the order of rows cannot reach a result."""
+    runs, place = with_variants(runs), [*CELL, "seed"]
     if runs.duplicated(place).any():
         raise ValueError(
             "Some cell has two different runs for one seed, as when folders were run with other "
-            "training settings. Select one folder, or tell them apart in the `settings` column."
+            "training settings. Select one folder, or tell them apart in the `variant` column."
         )
-    return runs.sort_values(place).reset_index(drop=True)
+    return _on_fresh_samples(runs.sort_values(place).reset_index(drop=True))
 
 
 def scores(runs: pd.DataFrame) -> pd.DataFrame:
@@ -27,8 +43,8 @@ def scores(runs: pd.DataFrame) -> pd.DataFrame:
         runs: `results.runs`, or some of its rows.
 
     Returns:
-        A row for each `task`, `settings`, `budget` and `hidden_layers`, with `width`, `params`,
-        `metric`, the number of `seeds` that finished, the mean `test_score` between
+        A row for each `task`, `variant`, `settings`, `budget` and `hidden_layers`, with `width`,
+        `params`, `metric`, the number of `seeds` that finished, the mean `test_score` between
         `test_score_low` and `test_score_high`, the mean `val_score`, and `train_test_gap`.
 
     Example:
@@ -50,8 +66,9 @@ def scores(runs: pd.DataFrame) -> pd.DataFrame:
         )
     )
     half = half_width(table.pop("sd"), table["seeds"])
-    table.insert(5, "test_score_low", table["test_score"] - half)
-    table.insert(6, "test_score_high", table["test_score"] + half)
+    least = np.where(table["metric"] == "accuracy", 0, -np.inf)
+    table.insert(5, "test_score_low", (table["test_score"] - half).clip(lower=least))
+    table.insert(6, "test_score_high", (table["test_score"] + half).clip(upper=1))
     return table.reset_index()
 
 
@@ -62,9 +79,9 @@ def convergence(runs: pd.DataFrame) -> pd.DataFrame:
         runs: `results.runs`, or some of its rows.
 
     Returns:
-        A row for each `task`, `settings`, `budget` and `hidden_layers`, with the number of `seeds`,
-        how many `reached` the threshold, and the median `epochs_to_threshold`, `flops_to_threshold`
-        and `seconds_to_threshold`.
+        A row for each `task`, `variant`, `settings`, `budget` and `hidden_layers`, with the number
+        of `seeds`, how many `reached` the threshold, and the median `epochs_to_threshold`,
+        `flops_to_threshold` and `seconds_to_threshold`.
 
     Example:
         >>> table = analysis.tables.convergence(results.runs)
@@ -83,8 +100,8 @@ def reliability(runs: pd.DataFrame) -> pd.DataFrame:
         runs: `results.runs`, or some of its rows.
 
     Returns:
-        A row for each `task`, `settings`, `budget` and `hidden_layers`, with the number of `seeds`,
-        `diverged_rate`, `failed_rate` and `epoch_cap_rate`.
+        A row for each `task`, `variant`, `settings`, `budget` and `hidden_layers`, with the number
+        of `seeds`, `diverged_rate`, `failed_rate` and `epoch_cap_rate`.
 
     Example:
         >>> table = analysis.tables.reliability(results.runs)
@@ -107,10 +124,13 @@ def tuned_settings(runs: pd.DataFrame) -> pd.DataFrame:
         runs: `results.runs`, or some of its rows.
 
     Returns:
-        A row for each tuned `task`, `budget` and `hidden_layers`, with its `lr` and `weight_decay`.
+        A row for each tuned `task`, `variant`, `budget` and `hidden_layers`, with its `lr` and
+        `weight_decay`.
 
     Example:
         >>> table = analysis.tables.tuned_settings(results.runs)
     """
     tuned = in_order(runs).query("settings == 'tuned'").drop_duplicates(CELL)
-    return tuned[["task", "budget", "hidden_layers", "lr", "weight_decay"]].reset_index(drop=True)
+    return tuned[["task", "variant", "budget", "hidden_layers", "lr", "weight_decay"]].reset_index(
+        drop=True
+    )

@@ -96,10 +96,13 @@ def _certified_claims(table: pd.DataFrame) -> Iterator[Claim]:
 def _budget_claims(runs: pd.DataFrame) -> Iterator[tuple[object, ...]]:
     """The paper made its claims of its own tasks and protocol, so only such runs judge them."""
     runs, standings = in_order(upgraded_runs(runs)), best_sets(runs)
-    for settings, part in runs[runs["as_published"]].groupby("settings"):
+    published = runs[runs["as_published"]]
+    for (_, variant, settings), part in published.groupby(
+        ["variant_number", "variant", "settings"]
+    ):
         conditions = part[CONDITION].drop_duplicates()
         for claim in budget_claims(part, standings.merge(conditions)):
-            yield "budget", settings, *claim
+            yield "budget", variant, settings, *claim
 
 
 def _sample_claims(path: pd.DataFrame, epsilon: float) -> Iterator[Claim]:
@@ -148,8 +151,9 @@ def claims(
         certificates: `results.certificates`.
 
     Returns:
-        A row for each `claim`, with its `paper`, the `settings` that it was put to, what was
-        `published`, what is `ours`, and the `verdict`: holds, does not hold or undecided.
+        A row for each `claim`, with its `paper`, the `variant` and `settings` that it was put to,
+        what was `published`, what is `ours`, and the `verdict`: holds, does not hold or
+        undecided.
 
     Example:
         >>> table = analysis.tables.claims(results.runs, results.path, results.theory)
@@ -158,10 +162,10 @@ def claims(
     if runs is not None:
         rows += _budget_claims(runs)
     if path is not None:
-        rows += [("norm", "", *claim) for claim in _sample_claims(path, epsilon)]
+        rows += [("norm", "", "", *claim) for claim in _sample_claims(path, epsilon)]
     if path is not None and certificates is not None:
         table = certified(path, certificates, epsilon)
-        rows += [("norm", "", *claim) for claim in _certified_claims(table)]
+        rows += [("norm", "", "", *claim) for claim in _certified_claims(table)]
     if theory is not None:
-        rows += [("norm", "", *claim) for claim in _cost_claims(cost_bounds(theory))]
-    return pd.DataFrame(rows, columns=["paper", "settings", *Claim._fields])
+        rows += [("norm", "", "", *claim) for claim in _cost_claims(cost_bounds(theory))]
+    return pd.DataFrame(rows, columns=["paper", "variant", "settings", *Claim._fields])

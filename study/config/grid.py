@@ -61,7 +61,7 @@ class TrainingOverrides(Section):
 
 
 class Tuning(Section):
-    effort: Annotated[Real, Field(ge=3, le=200)] | None = None
+    effort: Annotated[Real, Field(ge=4, le=200)] | None = None
     trials: Trials | None = None
     parameters: Axis[Tunable] = ["lr", "weight_decay"]
     ranges: dict[Tunable, Annotated[Axis[Positive], Field(min_length=2, max_length=2)]] = {}

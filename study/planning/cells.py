@@ -1,11 +1,12 @@
 """A cell of the grid: one task, variant, depth and budget, and the jobs that it can ask for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from analysis.store.files import Json
-from analysis.store.schema import NO_VARIANT
+from analysis.words import NO_VARIANT
 from study.planning.searches import Job, Point
 from study.planning.tasks import Task
 from trainables.models.base import Shape, Size
@@ -63,6 +64,9 @@ class Cell:
     def description(self) -> str:
         size = f"hidden_layers={self.spec.hidden_layers} budget={self.spec.budget}"
         return f"{self.group} {size} width={self.size.width}"
+
+    def own_point(self, names: Iterable[str]) -> Point:
+        return {name: getattr(self.spec.training, name) for name in names}
 
     def _job(self, seed: int, changes: dict[str, Any], labels: Json, **of_spec: Any) -> Job:
         training = self.spec.training.model_copy(update=changes)

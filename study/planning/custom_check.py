@@ -1,4 +1,4 @@
-"""The start-up check of a user's task. It runs the task's code, so it belongs in a child process."""
+"""The start-up check of a user's task. It runs that code, so it belongs in a child process."""
 
 import inspect
 import re

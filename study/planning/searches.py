@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from analysis.store.files import Json
-from analysis.store.schema import NO_VARIANT
+from analysis.words import NO_VARIANT
 from study.config.schema import SampleSearch
 from trainables.quantities import rounded
 from trainables.specs import Spec
@@ -45,6 +45,8 @@ class Job:
 T = TypeVar("T")
 Steps = Generator[list[Job], list[Json], T]
 Point = dict[str, float]
+Space = Mapping[str, Sequence[float]]
+"""The least and the greatest value of each parameter."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def together(searches: Sequence[Steps[T]]) -> Steps[list[T]]:
 
 
 def tuning_loss(result: Mapping[Any, Any]) -> float:
-    """What tuning by full runs minimises. Accuracies often tie, and then the validation loss decides."""
+    """What tuning by full runs minimises. Accuracies often tie, and then the loss decides."""
     return float(1e-6 * result["val_loss"] - result["val_score"])
 
 
@@ -105,12 +107,44 @@ def quiet_study(**settings: Any) -> "optuna.Study":
 Tried = list[tuple[Point, Json]]
 
 
+def distinct(points: Sequence[Point]) -> list[Point]:
+    return [point for number, point in enumerate(points) if point not in points[:number]]
+
+
+def tpe_study(
+    space: Space, known: Sequence[tuple[Point, float]], seed: int
+) -> tuple["optuna.Study", dict[str, "optuna.distributions.BaseDistribution"]]:
+    """A study that has been told these values, and the ranges to ask it for."""
+    import optuna
+
+    ranges: dict[str, optuna.distributions.BaseDistribution] = {
+        name: optuna.distributions.FloatDistribution(low, high, log=True)
+        for name, (low, high) in space.items()
+    }
+    # By default TPE would draw its first ten trials at random.
+    study = quiet_study(sampler=optuna.samplers.TPESampler(n_startup_trials=1, seed=seed))
+    for point, value in known:
+        past = optuna.trial.create_trial(
+            params=clipped(point, space), distributions=ranges, value=value
+        )
+        study.add_trial(past)
+    return study, ranges
+
+
+def clipped(point: Point, space: Space) -> Point:
+    return {name: min(max(point[name], low), high) for name, (low, high) in space.items()}
+
+
+def _value(result: Json, loss: Callable[[Json], float]) -> float:
+    return loss(result) if result["status"] == "ok" else math.inf
+
+
 def _is_near(first: Point, second: Point, ratio: float) -> bool:
     return all(1 / ratio <= first[name] / second[name] <= ratio for name in first)
 
 
 def guide(
-    space: Mapping[str, Sequence[float]],
+    space: Space,
     known: Tried,
     count: int,
     seed: int,
@@ -125,21 +159,9 @@ def guide(
     if count <= 0:
         return []
 
-    import optuna
-
-    def value(result: Json) -> float:
-        return loss(result) if result["status"] == "ok" else math.inf
-
-    ranges: dict[str, optuna.distributions.BaseDistribution] = {
-        name: optuna.distributions.FloatDistribution(low, high, log=True)
-        for name, (low, high) in space.items()
-    }
-    # By default TPE would draw its first ten trials at random.
-    study = quiet_study(sampler=optuna.samplers.TPESampler(n_startup_trials=1, seed=seed))
-    for point, result in known:
-        inside = {name: min(max(point[name], low), high) for name, (low, high) in space.items()}
-        past = optuna.trial.create_trial(params=inside, distributions=ranges, value=value(result))
-        study.add_trial(past)
+    study, ranges = tpe_study(
+        space, [(point, _value(result, loss)) for point, result in known], seed
+    )
     new: Tried = []
     for _ in range(10 * (len(known) + count)):
         trial = study.ask(ranges)
@@ -150,14 +172,14 @@ def guide(
         else:
             (result,) = yield [job(point, len(new))]
             new.append((point, result))
-        study.tell(trial, value(result))
+        study.tell(trial, _value(result, loss))
         if len(new) == count:
             break
     return new
 
 
 def minimise(
-    space: Mapping[str, Sequence[float]],
+    space: Space,
     first: list[Point],
     trials: int,
     seed: int,

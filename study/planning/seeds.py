@@ -36,7 +36,7 @@ def _still_open(rows: list[Json], plan: SeedPlan) -> set[int]:
     """The depths that need more seeds."""
     import pandas as pd
 
-    from analysis.tables.comparison import open_depths
+    from analysis.tables.standings import open_depths
 
     return open_depths(pd.DataFrame(rows), plan.cells_in_study)
 
@@ -52,4 +52,5 @@ def score(cells: Sequence[Cell], choices: Sequence[Choice | None], plan: SeedPla
             return
         jobs = [cell.scored_job(seed, choice) for cell, choice in contenders for seed in seeds]
         results = yield jobs
-        rows += [job.labels | result for job, result in zip(jobs, results, strict=True)]
+        fresh = {"fresh_rows": cells[0].spec.fresh_rows}
+        rows += [job.labels | fresh | result for job, result in zip(jobs, results, strict=True)]

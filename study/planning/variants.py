@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from analysis.errors import InputError
-from analysis.store.schema import NO_VARIANT
+from analysis.words import NO_VARIANT
 from study.config import grid as config
 
 

@@ -1,0 +1,138 @@
+"""The grid's results in sentences. Every one is computed from a table."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from analysis import tables
+from analysis.inference import MIN_SEEDS
+from analysis.tables.budget_claims import FAILS, HOLDS
+from analysis.tables.grid import in_order
+from analysis.tables.standings import AS_GOOD
+from analysis.words import NO_VARIANT, counted, layers, metric_name, series, way_name
+
+_MOST_WAYS = 6
+_WAY = ["variant", "settings"]
+
+
+def _three_decimals(value: float, low: float, high: float, sign: str = "") -> str:
+    value, low, high = (round(each, 3) + 0.0 for each in (value, low, high))  # never -0.000
+    return f"{value:{sign}.3f}" + ("" if pd.isna(low) else f" [{low:.3f}, {high:.3f}]")
+
+
+def _regrets(rows: pd.DataFrame) -> str:
+    columns = ["mean_regret", "mean_regret_low", "mean_regret_high", "metric"]
+    values = rows[columns].itertuples(index=False)
+    return series(f"{_three_decimals(*row[:3])} in {metric_name(row[3])}" for row in values)
+
+
+def _least_regret(robustness: pd.DataFrame, standings: pd.DataFrame) -> str:
+    """Depths are ranked on validation, by their worse metric, and reported on test."""
+    condition = standings.groupby(["task", "budget"])["val_score"]
+    behind = condition.transform("max") - standings["val_score"]
+    behind = behind.mask(standings["standing"] == "diverged", float("inf"))
+    means = behind.groupby([standings["hidden_layers"], standings["metric"]]).mean()
+    first, second = means.groupby("hidden_layers").max().sort_values(kind="stable").index[:2]
+    of_depth = dict(list(robustness.groupby("hidden_layers")))
+    return (
+        f"the least regret (score lost to each condition's best depth) comes with {layers(first)}: "
+        f"{_regrets(of_depth[first])}. Next is {second}, with {_regrets(of_depth[second])}."
+    )
+
+
+def _tally(decisions: pd.DataFrame) -> str:
+    seeds = decisions["seeds"].max()
+    if seeds < MIN_SEEDS:
+        return f"With {counted(seeds, 'seed')} the data cannot tell the depths apart."
+    winners = decisions["hidden_layers"][decisions["decision"] == "winner"].value_counts()
+    parts = [f"{layers(int(str(depth)))} won {count}" for depth, count in winners.items()]
+    if ties := (decisions["decision"] == "tie").sum():
+        parts.append(f"{ties} ended in a tie (within {AS_GOOD})")
+    if undecided := (decisions["decision"] == "open").sum():
+        parts.append(f"{undecided} stayed open, which max_seeds may settle")
+    return f"Of {counted(len(decisions), 'condition')}, {series(parts)}."
+
+
+def _way(variant: str, settings: str) -> str:
+    if variant != NO_VARIANT:
+        return f"in the variant {way_name(variant, settings)}"
+    return "with the tasks' own settings" if settings == "protocol" else f"with {settings} settings"
+
+
+def _answer(standings: pd.DataFrame, robustness: pd.DataFrame, decisions: pd.DataFrame) -> str:
+    if not standings["leader"].any():
+        return "every run diverged, so no depth can be ranked."
+    if decisions.empty:
+        depths = sorted(set(standings["hidden_layers"]))
+        ran = f"only {layers(depths[0])} ran" if len(depths) == 1 else "each budget had one depth"
+        return f"{ran}, so there is no depth to compare with."
+    return f"{_least_regret(robustness, standings)} {_tally(decisions)}"
+
+
+def answers(runs: pd.DataFrame) -> Iterator[str]:
+    """A sentence or two for each variant and settings."""
+    found = [table(runs) for table in (tables.best_sets, tables.robustness, tables.decisions)]
+    ways = in_order(runs).sort_values(["variant_number", *_WAY])[_WAY].drop_duplicates()
+    ways = ways.merge(found[0][_WAY].drop_duplicates())
+    for variant, settings in ways.head(_MOST_WAYS).itertuples(index=False):
+        parts = [t[(t["variant"] == variant) & (t["settings"] == settings)] for t in found]
+        yield f"Under a parameter budget, {_way(variant, settings)}, {_answer(*parts)}"
+    if len(ways) > _MOST_WAYS:
+        yield f"The tables have {counted(len(ways) - _MOST_WAYS, 'more variant')}."
+
+
+def effects(table: pd.DataFrame) -> Iterator[str]:
+    """For each variant: the depths that it helps most and least, where they differ most."""
+    for variant, rows in list(table.groupby("variant", sort=False))[:_MOST_WAYS]:
+        # Judge by the ends of the intervals, so that a noisy task is not the one picked.
+        ends = rows[["score_change_low", "score_change_high"]].T.fillna(rows["score_change"]).T
+        by_task = ends.groupby(rows["task"])
+        apart = by_task["score_change_low"].max() - by_task["score_change_high"].min()
+        part = rows[rows["task"] == apart.idxmax()].sort_values("score_change", ascending=False)
+        extremes = part.iloc[[0, -1]].drop_duplicates("hidden_layers")
+        columns = ["score_change", "score_change_low", "score_change_high"]
+        changes = series(
+            f"{_three_decimals(*row[columns], sign='+')} with {layers(row['hidden_layers'])}"
+            for _, row in extremes.iterrows()
+        )
+        first = part.iloc[0]
+        yield (
+            f"Against {first['against']}, {variant} changes the {metric_name(first['metric'])} on "
+            f"{first['task']} by {changes}."
+        )
+
+
+def tuning(sensitivity: pd.DataFrame) -> Iterator[str]:
+    if len(sensitivity):
+        changes = sensitivity["winner_changes"]
+        yield (
+            f"Tuning changed the leader in {(changes != 'no').sum()} of "
+            f"{counted(len(changes), 'condition')}, beyond doubt in {(changes == 'yes').sum()}."
+        )
+
+
+def doubts(cautions: pd.DataFrame) -> Iterator[str]:
+    if len(cautions):
+        counts = cautions["caution"].value_counts().sort_index().items()
+        listed = series(f"{counted(count, 'cell')} {caution}" for caution, count in counts)
+        yield f"Read with care: {listed} (tables/cautions.csv)."
+
+
+def surviving_claims(claims: pd.DataFrame) -> pd.DataFrame:
+    """The budget paper's verdicts with a column for each variant, if there are several."""
+    rows = claims[claims["paper"] == "budget"]
+    rows = rows.assign(way=[*map(way_name, rows["variant"], rows["settings"])])
+    if rows["way"].nunique() < 2:
+        return pd.DataFrame()
+    table = rows.pivot_table("verdict", "claim", "way", aggfunc="first", sort=False)
+    return table.fillna("not run").rename_axis(columns=None).reset_index()
+
+
+def survivors(table: pd.DataFrame) -> Iterator[str]:
+    if len(table):
+        verdicts = table.set_index("claim")
+        tallies = series(
+            f"{(column == HOLDS).sum()} hold and {(column == FAILS).sum()} do not under {way}"
+            for way, column in verdicts.items()
+        )
+        yield f"Of the budget paper's {counted(len(table), 'claim')}, {tallies}."

@@ -1,0 +1,94 @@
+"""The report's sections on depth under a parameter budget."""
+
+import pandas as pd
+
+from analysis import figures, tables
+from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
+from analysis.inference import MIN_SEEDS
+from analysis.report import budget_findings
+from analysis.report.sections import Section
+from analysis.store.loading import Results
+from analysis.tables.standings import AS_GOOD
+from analysis.words import NO_VARIANT
+
+_METHOD = (
+    "A condition is one task, variant, settings and budget. Each run is scored at its best "
+    "validation epoch. Each depth is tested against the best of its condition, on validation "
+    "scores paired by seed, with Holm's correction over the whole study at the 5% level; nothing "
+    f"is decided on fewer than {MIN_SEEDS} seeds. A winner beats every other depth. In a tie, two "
+    f"or more are shown to be within {AS_GOOD} of every other. Regret is the validation leader's "
+    "test score minus this depth's, and brackets hold 95% intervals."
+)
+_FRESH = " Built-in tasks are ranked and reported on two large fresh samples."
+
+
+def _figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) -> None:
+    ways = runs.groupby(["variant", "settings"]).ngroups
+    groups = runs.groupby(["task", "variant", "settings"]).ngroups
+    crowded = runs["budget"].nunique() > MOST_BUDGETS or groups > MOST_ROWS
+    part = " Only some tasks and budgets are drawn; the tables have them all." if crowded else ""
+    if ways > 1:
+        caption = "Does the best depth depend on the variant? Means, with 95% intervals."
+        section.figure("variants", caption, figures.variants, runs)
+    section.figure(
+        "score_by_depth", f"Test score against depth.{part}", figures.score_by_depth, runs
+    )
+    section.figure("heat_map", f"Mean test score.{part}", figures.heat_map, runs)
+    caption = "Validation score, for up to five seeds."
+    section.figure("learning_curves", caption, figures.learning_curves, curves)
+    section.figure("convergence", "Epochs to the validation threshold.", figures.convergence, runs)
+
+
+def _add(section: Section, name: str, caption: str, table: pd.DataFrame) -> None:
+    """A grid without variants needs no column for them."""
+    if "variant" in table and table["variant"].isin([NO_VARIANT, ""]).all():
+        table = table.drop(columns="variant")
+    section.table(name, caption, table)
+
+
+def grid_section(results: Results, compare: bool) -> Section:
+    """`compare` asks for the answer in sentences too."""
+    runs, section = results.runs, Section("Depth under a parameter budget")
+    sensitivity, effects = tables.sensitivity(runs), tables.variant_effects(runs)
+    cautions, laws = tables.cautions(runs, results.curves), tables.scaling_laws(runs)
+    if compare:
+        section.findings = [
+            *budget_findings.answers(runs),
+            *budget_findings.effects(effects),
+            *budget_findings.tuning(sensitivity),
+            *budget_findings.doubts(cautions),
+        ]
+    section.method = _METHOD + (_FRESH if runs["fresh_val_score"].notna().any() else "")
+    if (runs["status"] == "ok").any():
+        _figures(section, runs, results.curves)
+    if len(laws) and compare:
+        caption = "Test loss against size. Each α is the exponent in loss ∝ size^(−α)."
+        section.figure("scaling_laws", caption, figures.scaling_laws, runs)
+    for name, caption, table in (
+        ("robustness", "Each depth's regret over all conditions.", tables.robustness(runs)),
+        ("decisions", "What each condition decided.", tables.decisions(runs)),
+        ("variant_effects", "What each variant changes, over all budgets.", effects),
+        ("sensitivity", "Does tuning change the winner?", sensitivity),
+        ("cautions", "Cells whose score may say more about training than depth.", cautions),
+        ("scores", "Mean scores, with 95% intervals.", tables.scores(runs)),
+        ("best_sets", "Each depth's standing in each condition.", tables.best_sets(runs)),
+        (
+            "win_probabilities",
+            "How often a depth beats another on test, with 95% bootstrap intervals.",
+            tables.win_probabilities(runs),
+        ),
+        ("scaling_laws", "Exponents of the test loss, with 95% intervals.", laws),
+        ("convergence", "Median effort to the threshold.", tables.convergence(runs)),
+        ("reliability", "How runs ended.", tables.reliability(runs)),
+        ("tuned_settings", "The settings that tuning chose.", tables.tuned_settings(runs)),
+    ):
+        _add(section, name, caption, table)
+    return section
+
+
+def claims_section(claims: pd.DataFrame) -> Section:
+    surviving = budget_findings.surviving_claims(claims)
+    section = Section("The papers' claims", [*budget_findings.survivors(surviving)])
+    section.table("surviving_claims", "Which of the budget paper's claims survive what.", surviving)
+    _add(section, "claims", "Each claim that these results bear on.", claims)
+    return section

@@ -1,0 +1,134 @@
+"""Each depth against the best of its condition: paired by seed, ranked on validation."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from analysis import inference
+from analysis.inference import LEVEL, MIN_SEEDS
+from analysis.tables.grid import CONDITION, in_order
+
+AS_GOOD = 0.01
+"""A score this close to another is as good as it."""
+
+SHOWN_AS_GOOD = ("best", "as good as any")
+
+COLUMNS = [
+    *CONDITION,
+    "hidden_layers",
+    "metric",
+    "seeds",
+    "val_score",
+    "test_score",
+    "leader",
+    "in_best_set",
+    "standing",
+    "p_value",
+    "regret",
+    "regret_low",
+    "regret_high",
+    "worst_seed",
+]
+
+
+def scored(runs: pd.DataFrame) -> pd.DataFrame:
+    """A failed run is missing. A diverged one scores 0, or the condition's worst if less."""
+    runs = in_order(runs).query("status != 'failed'")
+    for column in ("val_score", "test_score"):
+        floor = runs.groupby(CONDITION)[column].transform("min").fillna(0).clip(upper=0)
+        runs = runs.assign(**{column: runs[column].fillna(floor)})
+    return runs
+
+
+def by_seed(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    return rows.pivot(index="seed", columns="hidden_layers", values=column)
+
+
+def regret_interval(regrets: pd.Series, metric: str, looks: int) -> tuple[float, float, float]:
+    """The mean of each seed's regret, and its interval. A leader's own has none."""
+    if not regrets.dropna().any():
+        return (0.0 if regrets.count() else np.nan), np.nan, np.nan
+    mean, low, high = inference.mean_interval(regrets, LEVEL / looks)
+    reach = 1 if metric == "accuracy" else np.inf
+    return mean, float(np.maximum(low, -reach)), float(np.minimum(high, reach))
+
+
+def _evidence(rows: pd.DataFrame) -> pd.DataFrame:
+    """A row for each depth of one condition, before any correction for their number."""
+    val, metric, looks = by_seed(rows, "val_score"), rows["metric"].iloc[0], rows["looks"].max()
+    diverged = (rows["status"] == "diverged").groupby(rows["hidden_layers"]).mean()
+    unstable = (diverged > diverged.min()) | (diverged == 1)
+    step = 1 / float(rows["val_samples"].min()) if metric == "accuracy" else 0.0
+    pairs = inference.paired_differences(val.to_numpy(float), step)
+    if metric == "accuracy":  # two ways to show it, which share the error rate
+        level = LEVEL / looks / 2
+        to_perfect = inference.distance_to_one(val.to_numpy(float), step, level)
+        shortfall = np.fmin(inference.shortfalls(*pairs, level), to_perfect)
+    else:
+        shortfall = inference.shortfalls(*pairs, LEVEL / looks)
+    return pd.DataFrame(
+        {
+            "metric": metric,
+            "seeds": val.count(),
+            "unstable": unstable,
+            "as_good": shortfall <= AS_GOOD,
+            "comparable": pairs[2].min(axis=1) >= MIN_SEEDS,
+            "p_value": looks * inference.p_of_being_best(*pairs, rivals=~unstable.to_numpy()),
+        }
+    )
+
+
+def _judge(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    val, test = by_seed(rows, "val_score"), by_seed(rows, "test_score")
+    beaten = table["p_value"] < LEVEL
+    if (beaten | table["unstable"]).all():  # on different seeds, each can lose to another
+        beaten[:] = False
+    inside = ~beaten & ~table["unstable"]
+    # Seeds may have been added for the contenders alone.
+    complete = val.loc[:, inside].dropna().index
+    shared = complete if len(complete) else val.index
+    table = table.assign(val_score=val.loc[shared].mean(), test_score=test.loc[shared].mean())
+    contenders = table["val_score"].where(inside)
+    leader = contenders >= contenders.max() - 1e-12
+    leading, looks = test.loc[shared, leader].mean(axis=1), rows["looks"].max()
+    regrets = [regret_interval(leading - test[h], table["metric"][h], looks) for h in table.index]
+    table[["regret", "regret_low", "regret_high"]] = regrets
+    standing = np.select(
+        [table["unstable"], beaten, ~table["comparable"], inside.sum() == 1, table["as_good"]],
+        ["diverged", "beaten", "too few seeds", *SHOWN_AS_GOOD],
+        "not separated",
+    )
+    place = {name: rows[name].iloc[0] for name in CONDITION}
+    judged = table.assign(leader=leader, in_best_set=inside, standing=standing, **place)
+    return judged.assign(worst_seed=test.min()).reset_index()
+
+
+def standings(runs: pd.DataFrame, cells_in_study: int = 0) -> pd.DataFrame:
+    """`cells_in_study` counts the cells that share the error rate, if `runs` are only some."""
+    conditions = [rows for _, rows in scored(runs).groupby(CONDITION)]
+    if not conditions:
+        return pd.DataFrame(columns=COLUMNS)
+    evidence = pd.concat(dict(enumerate(map(_evidence, conditions))))
+    elsewhere = np.ones(max(0, cells_in_study - len(evidence)))
+    adjusted = inference.holm(np.concatenate([evidence["p_value"], elsewhere]))
+    evidence["p_value"] = adjusted[: len(evidence)]
+    judged = [_judge(evidence.xs(n), rows) for n, rows in enumerate(conditions)]  # type: ignore[arg-type]
+    return pd.concat(judged, ignore_index=True)[COLUMNS]
+
+
+def decision(of_depths: Iterable[str]) -> str:
+    """What the standings of one condition's depths amount to."""
+    words = list(of_depths)
+    if "best" in words:
+        return "winner"
+    return "tie" if words.count("as good as any") > 1 else "open"
+
+
+def open_depths(runs: pd.DataFrame, cells_in_study: int) -> set[int]:
+    """The depths of one condition that need more seeds: none, once it has a winner or a tie."""
+    if "val_score" not in runs:  # every run failed
+        return set()
+    table = standings(runs, cells_in_study)
+    contenders = table["hidden_layers"][table["in_best_set"].astype(bool)]
+    return set(contenders) if decision(table["standing"]) == "open" else set()

@@ -1,0 +1,138 @@
+"""Successive halving: many settings get a third of the epochs, and the best of them get all.
+
+It goes in rounds, each of which waits for the whole of the round before, so no order of arrival can
+steer it. There is no shorter rung. At a ninth of the epochs a wide network has not yet recovered
+from the first steps of a high rate, and the very rates that win in the end come last.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from study.planning.cells import Cell
+from study.planning.searches import Point, Space, Steps, clipped, distinct, together, tpe_study
+from trainables.quantities import rounded
+
+SHORT, FULL = 0, 1
+_CUT = 3
+_LADDER = (0, 1, 2, 3, 4, -1, 5, -2, -3, -4)
+"""Half decades from the task's own value, in the order in which they are worth trying."""
+
+
+@dataclass(frozen=True)
+class Rungs:
+    """How many settings each rung tries. Together they cost at most `effort` full runs."""
+
+    short: int
+    full: int
+
+    @classmethod
+    def within(cls, effort: float) -> "Rungs":
+        full = int(effort / 2)
+        return cls(int((effort - full) * _CUT), full)
+
+
+@dataclass
+class _Halving:
+    """One cell's search."""
+
+    cell: Cell
+    space: Space
+    points: list[Point] = field(default_factory=list)
+    phases: list[str] = field(default_factory=list)
+    losses: tuple[dict[int, float], ...] = field(default_factory=lambda: ({}, {}))
+    """For each rung, by the number of the point."""
+
+    def ranked(self, rung: int) -> list[Point]:
+        losses = self.losses[rung]
+        return [self.points[number] for number in sorted(losses, key=losses.__getitem__)]
+
+    def try_out(self, points: list[Point], rung: int, phase: str) -> Steps[None]:
+        for point in points:
+            if point not in self.points:
+                self.points.append(point)
+                self.phases.append(phase)
+        asked = [self.points.index(point) for point in distinct(points)]
+        numbers = [number for number in asked if number not in self.losses[rung]]
+        # A short run has a whole schedule of its own, so that its rate has time to fall.
+        epochs = max(1, self.cell.spec.training.max_epochs // (_CUT if rung == SHORT else 1))
+        # Accuracy saturates, and then it cannot tell settings apart. The loss can.
+        changes = {"max_epochs": epochs, "checkpoint": "loss"}
+        results = yield [
+            self.cell.tuning_job(self.points[n] | changes, n, self.phases[n], rung=rung)
+            for n in numbers
+        ]
+        for number, result in zip(numbers, results, strict=True):
+            self.losses[rung][number] = result["val_loss"] if result["status"] == "ok" else math.inf
+
+    def _changed(self, point: Point, name: str, value: float) -> Point:
+        if name not in self.space:
+            return point
+        return point | clipped({name: rounded(value)}, {name: self.space[name]})
+
+    def _ladder(self) -> list[Point]:
+        """The own settings, and other values of the rate, or of the decay if it alone is tuned."""
+        own, name = self.cell.own_point(self.space), next(iter(self.space))
+        middle = clipped(own, self.space)[name]
+        others = [self._changed(own, name, middle * 10 ** (step / 2)) for step in _LADDER]
+        return distinct([own, *others])
+
+    def _with_strong_decay(self, point: Point) -> Point:
+        """Strong enough to shrink an idle weight by a factor of e over a full run."""
+        training = self.cell.spec.training
+        steps = (
+            training.max_epochs * training.train_rows / (training.batch_size or training.train_rows)
+        )
+        return self._changed(point, "weight_decay", 2 / (point.get("lr", training.lr) * steps))
+
+    def _guided(self, count: int) -> list[Point]:
+        known = [(self.points[number], loss) for number, loss in self.losses[SHORT].items()]
+        study, ranges = tpe_study(self.space, known, seed=len(known))
+        trials = [study.ask(ranges) for _ in range(count)]
+        return [{name: rounded(trial.params[name]) for name in self.space} for trial in trials]
+
+    def explore(self, count: int) -> Steps[None]:
+        yield from self.try_out(self._ladder()[: min(count - 1, 5 * count // 8)], SHORT, "span")
+        yield from self.try_out([self._with_strong_decay(self.ranked(SHORT)[0])], SHORT, "refined")
+        while (left := count - len(self.points)) > 0:
+            known = len(self.points)
+            yield from self.try_out(self._guided(min(left, 4)), SHORT, "guided")
+            if len(self.points) == known:  # the range has no more to offer
+                return
+
+    def borrow(self, offered: list[Point], count: int) -> Steps[None]:
+        """Try the neighbours' best settings. Optuna fills the places that they leave."""
+        new = [point for point in distinct(offered) if point not in self.points][:count]
+        yield from self.try_out(new, SHORT, "neighbour")
+        yield from self.try_out(self._guided(count - len(new)), SHORT, "guided")
+
+    def finish(self, count: int) -> Steps[None]:
+        yield from self.try_out(self.ranked(SHORT)[: count - 1], FULL, "")
+        # Short runs favour low rates, so the last run doubles the winner's.
+        best = self.ranked(FULL)[0]
+        yield from self.try_out([self._changed(best, "lr", 2 * best.get("lr", 0))], FULL, "refined")
+
+
+def _neighbours(cell: Cell, cells: Sequence[Cell]) -> list[int]:
+    """The positions of the cells one step away, in budget first and then in depth."""
+    budgets = sorted({each.spec.budget for each in cells})
+    depths = sorted({each.spec.hidden_layers for each in cells})
+
+    def steps(other: Cell) -> tuple[int, int]:
+        across = budgets.index(other.spec.budget) - budgets.index(cell.spec.budget)
+        down = depths.index(other.spec.hidden_layers) - depths.index(cell.spec.hidden_layers)
+        return abs(across), abs(down)
+
+    return [n for step in ((1, 0), (0, 1)) for n, other in enumerate(cells) if steps(other) == step]
+
+
+def halve(cells: Sequence[Cell], space: Space, rungs: Rungs) -> Steps[list[Point]]:
+    """The best settings of each of the cells, which share a task and a variant."""
+    searches, borrowed = [_Halving(cell, space) for cell in cells], max(1, rungs.short // 6)
+    yield from together([search.explore(rungs.short - borrowed) for search in searches])
+    bests = [search.ranked(SHORT)[0] for search in searches]
+    offers = [[bests[n] for n in _neighbours(cell, cells)] for cell in cells]
+    pairs = zip(searches, offers, strict=True)
+    yield from together([search.borrow(offered, borrowed) for search, offered in pairs])
+    yield from together([search.finish(rungs.full) for search in searches])
+    return [search.ranked(FULL)[0] for search in searches]
