@@ -99,7 +99,7 @@ def test_every_key_and_function_is_named_as_code_on_its_page():
     in_configs = {
         key for kind in ours if kind not in TableOptions.__mro__ for key in kind.model_fields
     }
-    assert set(Config.model_fields) <= in_configs <= as_code("config.md")
+    assert set(Config.model_fields) <= in_configs <= as_code("config.md", "grid.md")
     assert in_tables <= as_code("data.md")
     assert set(depthsep.__all__) <= as_code("python.md")
     functions = {*analysis.tables.__all__, *analysis.figures.__all__, *analysis.rules.__all__}

@@ -81,7 +81,7 @@ class Variant(Section):
 
     model: dict[str, Any] | str | None = None
     training: TrainingOverrides = Field(default_factory=TrainingOverrides)
-    tune: Tuning | Literal[False] | None = None
+    tune: Tuning | None = None
     tasks: Many[TaskEntry] | None = None
     hidden_layers: Axis[Layers] | None = None
     budgets: Axis[Count] | None = None

@@ -17,8 +17,8 @@ from study.planning.searches import (
 )
 from trainables.quantities import rounded
 
-_RANGES = {"lr": (1e-4, 0.3), "weight_decay": (1e-4, 3.0)}
-_RANGES_FOR_TRIALS = _RANGES | {"lr": (1e-4, 0.1)}
+_RANGES = {"lr": (1e-4, 0.3), "weight_decay": (1e-4, 10.0)}
+_RANGES_FOR_TRIALS = {"lr": (1e-4, 0.1), "weight_decay": (1e-4, 3.0)}
 """Stored searches by `trials` would take another course in any other range."""
 
 _EDGE = 0.05

@@ -29,7 +29,7 @@ def _named(grid: config.Grid) -> Iterator[tuple[str | None, config.Variant, conf
     named: dict[Any, config.Variant] = grid.variants or {None: config.Variant()}  # type: ignore[dict-item]
     for label, variant in named.items():
         own = {key: getattr(variant, key) for key in ("tasks", "hidden_layers", "budgets", "tune")}
-        changes = {key: value or None for key, value in own.items() if value is not None}
+        changes = {key: value for key, value in own.items() if value is not None}
         yield label, variant, grid.model_copy(update=changes | {"model": grid.model_of(variant)})
 
 

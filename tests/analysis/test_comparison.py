@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from analysis import inference, tables
-from analysis.report import findings
+from analysis.report import budget_findings
 from tests.helpers import simulated_runs
 
 EQUAL, PLANTED = dict.fromkeys((1, 2, 4, 8), 0.9), {1: 0.84, 2: 0.9, 4: 0.84, 8: 0.8}
@@ -15,7 +15,7 @@ def standings(runs):
 
 
 def answer(runs):
-    return " ".join(findings.grid(tables.best_sets(runs), tables.sensitivity(runs)))
+    return " ".join(budget_findings.answers(runs))
 
 
 def test_intervals_cover_at_their_stated_rate():
@@ -35,9 +35,10 @@ def test_median_intervals_cover_at_their_stated_rate(seeds):
 
 
 def test_tests_match_scipy_and_holm_matches_a_worked_example():
-    scores = np.random.default_rng(0).normal(size=(6, 2))
-    ours = inference.paired_p_values(*inference.paired_differences(scores))[0, 1]
-    assert ours == pytest.approx(stats.ttest_rel(*scores.T).pvalue)
+    scores = np.random.default_rng(0).normal(size=(6, 3))
+    ours = inference.p_of_being_best(*inference.paired_differences(scores), np.ones(3, bool))[0]
+    tests = [stats.ttest_rel(scores[:, 0], rival, alternative="less") for rival in scores.T[1:]]
+    assert ours == pytest.approx(2 * min(test.pvalue for test in tests))
     adjusted = inference.holm(np.array([0.04, np.nan, 0.01, 0.03]))
     np.testing.assert_allclose(adjusted, [0.06, np.nan, 0.03, 0.06])
 
@@ -56,13 +57,42 @@ def test_one_example_more_in_every_seed_is_no_proof():
 def test_a_planted_winner_is_found_and_other_data_gives_other_words():
     runs = simulated_runs(PLANTED)
     assert standings(runs) == {1: "beaten", 2: "best", 4: "beaten", 8: "beaten"}
-    assert "2 hidden layers led" in answer(runs)
-    assert "8 hidden layers led" in answer(simulated_runs(PLANTED | {8: 0.97}))
+    assert "comes with 2 hidden layers: 0.000 in R²" in answer(runs)
+    assert "2 hidden layers won 1" in answer(runs)
+    assert "8 hidden layers won" in answer(simulated_runs(PLANTED | {8: 0.97}))
     regret = tables.robustness(runs).set_index("hidden_layers")["mean_regret"]
     assert regret[[2, 8]].tolist() == pytest.approx([0, 0.1], abs=0.015)
     assert tables.win_probabilities(runs).query("hidden_layers == 2")["probability"].min() == 1
     surest = tables.win_probabilities(runs)["probability_low"].max()
     assert surest == pytest.approx(stats.binomtest(10, 10).proportion_ci().low)
+
+
+def test_a_tie_near_a_perfect_score_is_shown_whatever_a_third_depth_does():
+    runs = simulated_runs({2: 0.998, 4: 0.997, 8: 0}, seeds=3, sd=3e-4, task="sparse_parity")
+    runs.loc[runs["hidden_layers"] == 8, ["val_score", "test_score"]] = [
+        [0.5] * 2,
+        [0.99] * 2,
+        [0.9] * 2,
+    ]
+    assert tables.decisions(runs)[["decision", "hidden_layers"]].to_numpy().tolist() == [
+        ["tie", "2 and 4"]
+    ]
+    assert tables.scores(runs)[["test_score_low", "test_score_high"]].stack().between(0, 1).all()
+    assert tables.decisions(runs.assign(metric="r2"))["decision"].item() == "open"
+
+
+def test_a_depth_just_outside_the_margin_is_seldom_called_as_good():
+    means = {1: 0.9, 2: 0.9 - 0.01001}
+    runs = simulated_runs(means, seeds=4, budgets=range(400), sd=0.004)
+    called = tables.best_sets(runs).query("hidden_layers == 2")["standing"] == "as good as any"
+    assert 0.01 < called.mean() < 0.08
+
+
+def test_intervals_of_regret_cover_with_budgets_as_blocks():
+    studies = (simulated_runs({1: 0.8, 2: 0.9}, 4, (1, 2, 3), rng=seed) for seed in range(60))
+    rows = pd.concat(map(tables.robustness, studies)).query("hidden_layers == 1")
+    covered = (rows["mean_regret_low"] < 0.1) & (rows["mean_regret_high"] > 0.1)
+    assert 54 <= covered.sum() < 60
 
 
 def test_ranks_on_validation_and_reports_on_test():

@@ -1,0 +1,116 @@
+"""Successive halving and added seeds. Most tests answer the searches with made-up results."""
+
+import math
+
+import numpy as np
+import optuna
+import pandas as pd
+import pytest
+
+import depthsep
+from analysis import tables
+from analysis.store.facts import facts
+from study.config.files import parse_config
+from study.planning.plan import make_plan
+from tests.helpers import ROOT, TINY
+
+GRID = {"tasks": "sparse_parity", "hidden_layers": 1, "budgets": 500, "seeds": [0, 1, 2]}
+
+
+def plan(**changes):
+    return make_plan(parse_config({"grid": GRID | changes}), ROOT)
+
+
+def answered(plan, answer):
+    """A row for each job that the plan's searches ask for."""
+    rows = []
+    for search in plan.searches:
+        steps, results, before = search.begin(), None, len(rows)
+        try:
+            while True:
+                jobs = steps.send(results)
+                assert len({job.key for job in jobs}) == len(jobs)
+                results = [{"status": "ok"} | answer(job.spec) for job in jobs]
+                for job, result in zip(jobs, results, strict=True):
+                    rows.append(job.labels | facts(job.spec.model_dump()) | result)
+        except StopIteration:
+            assert len(rows) - before <= search.runs
+    return pd.DataFrame(rows)
+
+
+def bowl(best_rate):
+    """Every run has a perfect accuracy, so only the loss can steer."""
+    return lambda spec: {"val_score": 1.0, "val_loss": abs(math.log(spec.training.lr / best_rate))}
+
+
+@pytest.mark.parametrize("effort", [4, 6, 7.5, 30])
+@pytest.mark.parametrize("parameters", [["lr", "weight_decay"], "lr", "weight_decay"])
+def test_halving_keeps_to_its_effort(effort, parameters):
+    tune = {"effort": effort, "parameters": parameters, "compare": False}
+    rows = answered(plan(tune=tune, budgets=[500, 900]), bowl(0.02))
+    spent = rows.query("table == 'tuning'").groupby("budget")["max_epochs"].sum() / 1500
+    assert spent.between(effort - 2.1, effort).all()
+    untouched = {"lr": "weight_decay", "weight_decay": "lr"}.get(str(parameters))
+    assert untouched is None or rows[untouched].nunique() == 1
+
+
+@pytest.mark.parametrize(("best_rate", "edge"), [(0.004, None), (0.06, None), (5, "lr")])
+def test_the_loss_steers_and_the_edge_of_a_range_is_flagged(best_rate, edge):
+    rows = answered(plan(tune={"compare": False}), bowl(best_rate)).query("table == 'grid'")
+    assert 0.6 < rows["lr"].iloc[0] / min(best_rate, 0.3) < 1.6
+    assert ("lr" in str(rows["on_edge"].iloc[0])) == (edge == "lr")
+
+
+def test_a_cell_is_offered_its_neighbours_best():
+    def answer(spec):
+        """Only the small budget shows the way, and both have their best at a strong decay."""
+        training = spec.training
+        right = training.lr > 0.05 and 0.01 < training.weight_decay < 0.02
+        hint = abs(math.log(training.lr / 0.095)) if spec.budget == 500 else training.lr
+        return {"val_loss": 0 if right else 1 + hint}
+
+    tune = {"compare": False}
+    alone, beside = (answered(plan(tune=tune, budgets=b), answer) for b in (900, [500, 900]))
+    assert alone.query("table == 'grid'")["val_loss"].min() >= 1
+    assert beside.query("table == 'grid' and budget == 900")["val_loss"].max() == 0
+    assert "neighbour" in set(beside.query("budget == 900")["phase"])
+
+
+def test_real_halving_is_an_optuna_study_with_pruned_trials(tmp_path):
+    grid = GRID | {"tasks": "smooth_regression", "training": TINY, "tune": {}, "seeds": 0}
+    results = depthsep.run({"grid": grid}, tmp_path, report=False)
+    (study,) = depthsep.optuna_studies(results).values()
+    states = pd.Series([trial.state for trial in study.trials]).value_counts()
+    assert states[optuna.trial.TrialState.COMPLETE] == (results.tuning["rung"] == 1).sum()
+    assert states[optuna.trial.TrialState.PRUNED] >= 6
+    chosen = results.runs.query("settings == 'tuned'")[["lr", "weight_decay"]]
+    assert [study.best_params] == chosen.to_dict("records")
+    assert any(set(trial.intermediate_values) == {4, 12} for trial in study.trials)
+
+
+def scores(means, sd, rng):
+    def answer(spec):
+        val, test = means[spec.hidden_layers] + rng.normal(0, sd, 2)
+        return {"metric": "r2", "val_samples": 400, "val_score": val, "test_score": test}
+
+    return answer
+
+
+def test_seeds_are_added_only_for_the_depths_whose_answer_is_open():
+    study = plan(hidden_layers=[1, 2, 4], max_seeds=48)
+    rows = answered(study, scores({1: 0.1, 2: 0.9, 4: 0.88}, 0.01, np.random.default_rng(0)))
+    seeds = rows.groupby("hidden_layers").size()
+    assert seeds[1] < seeds[2] == seeds[4] < 48
+    assert tables.decisions(rows)[["decision", "hidden_layers"]].to_numpy().tolist() == [
+        ["winner", "2"]
+    ]
+    clear = answered(study, scores({1: 0.1, 2: 0.9, 4: 0.5}, 1e-4, np.random.default_rng(0)))
+    assert len(clear) == 9
+
+
+def test_adding_seeds_holds_the_error_rate_on_equal_depths():
+    study, rng = plan(hidden_layers=[1, 2], max_seeds=24), np.random.default_rng(0)
+    # One study of many independent conditions would share one error rate, so each is its own.
+    studies = (answered(study, scores({1: 0.9, 2: 0.9}, 0.05, rng)) for _ in range(60))
+    wrong = sum(not tables.best_sets(rows)["in_best_set"].all() for rows in studies)
+    assert wrong <= 6  # more has a chance of 3% at a true rate of 5%
