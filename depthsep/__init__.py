@@ -8,6 +8,9 @@ docs/python.md is the guide.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from depthsep import siblings  # noqa: F401 (first, so that the next import finds ours)
+
+# isort: split
 from analysis.errors import (
     DepthsepError,
     FolderError,

@@ -23,12 +23,13 @@ from trainables.sections import Section
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TEXT = {page.name: page.read_text("utf-8") for page in PAGES}
+RELEASED = {"release 1.0": (ROOT / "tests/fixtures/snippets_v1.md").read_text("utf-8")}
 
 
 def snippets(language):
     return [
         pytest.param(code, id=name)
-        for name, text in TEXT.items()
+        for name, text in (TEXT | RELEASED).items()
         for code in re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
     ]
 

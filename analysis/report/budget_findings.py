@@ -20,6 +20,10 @@ def _three_decimals(value: float, low: float, high: float, sign: str = "") -> st
     return f"{value:{sign}.3f}" + ("" if pd.isna(low) else f" [{low:.3f}, {high:.3f}]")
 
 
+def _signed(value: float, low: float, high: float) -> str:
+    return _three_decimals(value, low, high, sign="+")
+
+
 def _regrets(rows: pd.DataFrame) -> str:
     columns = ["mean_regret", "mean_regret_low", "mean_regret_high", "metric"]
     values = rows[columns].itertuples(index=False)
@@ -92,7 +96,7 @@ def effects(table: pd.DataFrame) -> Iterator[str]:
         extremes = part.iloc[[0, -1]].drop_duplicates("hidden_layers")
         columns = ["score_change", "score_change_low", "score_change_high"]
         changes = series(
-            f"{_three_decimals(*row[columns], sign='+')} with {layers(row['hidden_layers'])}"
+            f"{_signed(*row[columns])} with {layers(row['hidden_layers'])}"
             for _, row in extremes.iterrows()
         )
         first = part.iloc[0]

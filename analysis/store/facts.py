@@ -18,10 +18,10 @@ def _model(stored: Json) -> Json:
 
 
 def _grid(spec: Json) -> Json:
-    training = {"optimizer": "adamw", "momentum": 0.9} | spec["training"]
+    training: Json = {"optimizer": "adamw", "momentum": 0.9} | spec["training"]
     if training["optimizer"] != "sgd":
         training["momentum"] = None
-    asked = {"task_name": spec["task"]["name"], "engine": spec["compute"]["engine"]}
+    asked: Json = {"task_name": spec["task"]["name"], "engine": spec["compute"]["engine"]}
     asked["fresh_rows"] = spec.get("fresh_rows", 0)
     return asked | _model(spec.get("model", {"name": "mlp"})) | training
 

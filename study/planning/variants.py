@@ -26,7 +26,7 @@ class Variant:
 
 
 def _named(grid: config.Grid) -> Iterator[tuple[str | None, config.Variant, config.Grid]]:
-    named: dict[Any, config.Variant] = grid.variants or {None: config.Variant()}  # type: ignore[dict-item]
+    named: dict[Any, config.Variant] = grid.variants or {None: config.Variant()}
     for label, variant in named.items():
         own = {key: getattr(variant, key) for key in ("tasks", "hidden_layers", "budgets", "tune")}
         changes = {key: value for key, value in own.items() if value is not None}
@@ -37,8 +37,8 @@ def count_cells(grid: config.Grid) -> Iterator[tuple[config.Grid, int]]:
     """Each named variant's grid and its number of cells, without writing them out."""
     for _, variant, own in _named(grid):
         values = (grid.training.given | variant.training.given).values()
-        sizes = map(len, (own.tasks, own.hidden_layers, own.budgets, *values))
-        yield own, math.prod(sizes)
+        cells = len(own.tasks) * len(own.hidden_layers) * len(own.budgets)
+        yield own, cells * math.prod(map(len, values))
 
 
 def _label(name: str | None, listed: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """The public functions, in this process. test_on_ray.py has what needs Ray."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -158,3 +159,14 @@ def test_optunas_studies_hold_the_trials_in_order_and_agree_on_the_best(tmp_path
     assert paths[0].study_name == "sawtooth d=2 samples=40 hidden_layers=1 start=random seed=0"
     with pytest.raises(depthsep.InputError, match="None of these runs was logged"):
         depthsep.result_grid(results)
+
+
+def test_a_users_files_may_have_the_names_of_our_packages_unless_they_are_imported(tmp_path):
+    def run(script):
+        (tmp_path / "study.py").write_text(script)
+        env = os.environ | {"PYTHONPATH": str(ROOT)}
+        return subprocess.run([sys.executable, tmp_path / "study.py"], env=env, capture_output=True)
+
+    (tmp_path / "analysis.py").write_text("")
+    assert run("import depthsep; print(depthsep.Progress.__name__)").stdout.strip() == b"Progress"
+    assert b"analysis.py has the name of" in run("import analysis, depthsep").stderr

@@ -67,7 +67,7 @@ def test_respelled_configs_are_equal(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    "path", [*PRESETS.glob("*.yaml"), ROOT / "examples/custom.yaml"], ids=lambda p: p.stem
+    "path", [*PRESETS.glob("*.yaml"), *ROOT.glob("examples/*.yaml")], ids=lambda p: p.stem
 )
 def test_presets_plan_and_their_resolved_form_loads_again(path):
     plan = make_plan(load_config(path), path.parent)
