@@ -4,6 +4,12 @@ grid:
   hidden_layers: [1, 2, 4, 8]
   budgets: [5K, 20K, 50K]
   seeds: [0, 1, 2]
+  max_seeds: 6
+  fresh_rows: 20K
+  variants:
+    paper: {}
+    # How much does the start decide? The budget paper's clearest comparison, with spread biases.
+    spread: {model: {init: spread}, tasks: smooth_regression, hidden_layers: [1, 2], budgets: 20K}
 separation:
   - tasks: {name: sawtooth, cycles: 1}
     dims: [2, 3, 4]
