@@ -51,9 +51,6 @@ def cluster():
 def test_nodes_join_and_die_mid_study_and_the_tables_are_the_same(cluster, tmp_path):
     (address, tell), config, out = cluster, custom(tmp_path, 40), tmp_path / "out"
     arguments = (*write(tmp_path, config), "--address", address)
-    assert "too small" in depthsep(*arguments, "--wait", 1, status=2, **TOKEN)[1]
-    assert not out.exists()
-
     (tmp_path / "hold").touch()  # runs wait, so that each node is in the middle of one
     process = start(*arguments, "--wait", 300, **TOKEN)
     for nodes in (1, 2):
@@ -80,12 +77,14 @@ def test_a_run_outlives_any_number_of_its_nodes(cluster, tmp_path):
     assert_same_as_without_ray(tmp_path, config)
 
 
-def test_localhost_joins_quietly_and_a_package_that_a_node_lacks_is_named(cluster, tmp_path):
+def test_an_empty_cluster_localhost_a_missing_package_and_a_wrong_token(cluster, tmp_path):
     (address, tell), trace = cluster, tmp_path / "trace"
     (tmp_path / "numba.py").write_text("raise ModuleNotFoundError(\"No module named 'numba'\")")
-    tell(f"add {tmp_path}")
     arguments = (*write(tmp_path, {"theory": {"dims": 2}}), "--address")
     localhost = address.replace("127.0.1.1", "localhost")
+    assert "too small" in depthsep(*arguments, address, "--wait", 1, status=2, **TOKEN)[1]
+    assert not (tmp_path / "out").exists()
+    tell(f"add {tmp_path}")
     outgoing = traced(
         trace, "connect,sendto,sendmmsg"
     )  # on a cluster, a driver listens to its nodes
