@@ -33,6 +33,11 @@ class _Flight:
     heard: float = 0.0
     """When it last answered."""
     out_of_time: bool = False
+    cut_down: bool = False
+    """Whether some of the runs that its worker holds have gone to others."""
+
+    def end_worker(self) -> None:
+        ray.kill(self.trial.temporary_state.ray_actor)
 
     @property
     def running(self) -> list[Job]:
@@ -95,7 +100,7 @@ class Flights:
 
     def deliver(self, trial_id: str, finished: list[tuple[str, Result]], node: str) -> None:
         flight = self._by_trial.get(trial_id)
-        if flight is None:  # its worker is finishing runs that have gone to others
+        if flight is None:  # it was cut down, and its worker is being ended
             return
         flight.heard = time.monotonic()
         if not finished:
@@ -108,6 +113,8 @@ class Flights:
         flight.jobs, flight.since, flight.out_of_time = list(jobs.values()), flight.heard, False
         if not jobs:
             del self._by_trial[trial_id]
+            if flight.cut_down:
+                flight.end_worker()
 
     def _free_the_waiting(self, flight: _Flight) -> None:
         """The runs that wait behind an overdue one go to other workers."""
@@ -116,6 +123,7 @@ class Flights:
             for job in flight.jobs:
                 if job not in running:
                     self._agenda.queue(job)
+            flight.cut_down |= running != flight.jobs
             flight.jobs = running
 
     def _in_the_air(self) -> list[_Flight]:
@@ -141,7 +149,7 @@ class Flights:
             certain = self._first_is_late(flight, self._time_limit)
             if flight.seconds_a_run > self._time_limit and (certain or flight.is_silent):
                 if not flight.out_of_time:
-                    ray.kill(flight.trial.temporary_state.ray_actor)
+                    flight.end_worker()
                 flight.out_of_time = True
 
     def _time_out(self, flight: _Flight, limit: float) -> None:
