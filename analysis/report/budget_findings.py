@@ -135,8 +135,8 @@ def surviving_claims(claims: pd.DataFrame) -> pd.DataFrame:
 def survivors(table: pd.DataFrame) -> Iterator[str]:
     if len(table):
         verdicts = table.set_index("claim")
-        tallies = series(
-            f"{(column == HOLDS).sum()} hold and {(column == FAILS).sum()} do not under {way}"
+        tallies = "; ".join(
+            f"{way}, {(column == HOLDS).sum()} upheld and {(column == FAILS).sum()} refuted"
             for way, column in verdicts.items()
         )
-        yield f"Of the budget paper's {counted(len(table), 'claim')}, {tallies}."
+        yield f"The budget paper's {counted(len(table), 'claim')}, by variant: {tallies}."
