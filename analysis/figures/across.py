@@ -11,7 +11,7 @@ from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
 from analysis.figures.style import colour, key, legend, log_axis, panels, spread, styled, title
 from analysis.tables.grid import in_order
 from analysis.tables.scaling import LAW, scaling_points
-from analysis.words import NO_VARIANT, compact, layers, metric_name, way_name, with_interval
+from analysis.words import NO_VARIANT, compact, layers, metric_name, way_name
 
 _LOOKS = [
     ("#000000", "o"),
@@ -92,7 +92,9 @@ def scaling_laws(runs: pd.DataFrame) -> Figure:
     for ax, (_, rows) in zip(axes, groups, strict=True):
         for _, line in rows.groupby("hidden_layers"):
             first, logs = line.iloc[0], np.log(line["loss"]).groupby(line["size"]).mean()
-            exponent = with_interval(*first[["exponent", "exponent_low", "exponent_high"]].round(2))
+            exponent = f"{first['exponent']:.2f}"
+            if pd.notna(first["exponent_low"]):
+                exponent += f" [{first['exponent_low']:.2f}, {first['exponent_high']:.2f}]"
             ink = colour(first["hidden_layers"])
             ax.plot(line["size"], line["loss"], ".", color=ink, alpha=0.4, mew=0)
             ax.plot(np.exp(logs), color=ink, label=f"α = {exponent}")
@@ -100,7 +102,7 @@ def scaling_laws(runs: pd.DataFrame) -> Figure:
         ax.set(title=_heading(*first[LAW[:-1]]), xlabel=first["against"], ylabel=loss)
         log_axis(ax.xaxis)
         log_axis(ax.yaxis)
-        ax.legend(fontsize=6, handlelength=1)
+        ax.legend(fontsize=6, handlelength=1, frameon=True, edgecolor="none")
     depths = sorted(set(points["hidden_layers"]))
     legend(figure, [key(layers(depth), color=colour(depth)) for depth in depths])
     return figure

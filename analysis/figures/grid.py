@@ -43,14 +43,22 @@ def _budget_panels(frame: pd.DataFrame) -> tuple[Figure, Iterator[tuple[Axes, pd
     groups, budgets = _groups(frame), spread(frame["budget"], MOST_BUDGETS)
     figure, axes = panels(len(groups) * len(budgets), max(len(budgets), 1), 1.75, sharey="row")
     parts = [(name, b, rows[rows["budget"] == b]) for name, rows in groups for b in budgets]
-    for ax, (name, budget, _) in zip(axes, parts, strict=True):
+    filled, rows_begun = [], set()
+    for ax, (name, budget, rows) in zip(axes, parts, strict=True):
+        if rows.empty:  # a variant may have budgets of its own
+            ax.set_axis_off()
+            continue
         ax.set_title(f"{title(name, 30)}\n{compact(budget)} parameters")
-    return figure, ((ax, rows) for ax, (*_, rows) in zip(axes, parts, strict=True) if len(rows))
+        if name not in rows_begun:
+            rows_begun.add(name)
+            ax.tick_params(labelleft=True)
+        filled.append((ax, rows))
+    return figure, iter(filled)
 
 
 def _label_y(ax: Axes, text: str) -> None:
-    place = ax.get_subplotspec()
-    if place and place.is_first_col():
+    """Only the first panel of a row shows the scale that the row shares."""
+    if ax.yaxis.get_tick_params().get("labelleft"):
         ax.set_ylabel(text)
 
 
