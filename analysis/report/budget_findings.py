@@ -39,8 +39,9 @@ def _least_regret(robustness: pd.DataFrame, standings: pd.DataFrame) -> str:
     first, second = means.groupby("hidden_layers").max().sort_values(kind="stable").index[:2]
     of_depth = dict(list(robustness.groupby("hidden_layers")))
     return (
-        f"the least regret (score lost to each condition's best depth) comes with {layers(first)}: "
-        f"{_regrets(of_depth[first])}. Next is {second}, with {_regrets(of_depth[second])}."
+        "the least regret on validation (score lost to each condition's best depth) comes with "
+        f"{layers(first)}: on test, {_regrets(of_depth[first])}. Next is {second}, with "
+        f"{_regrets(of_depth[second])}."
     )
 
 

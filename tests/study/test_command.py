@@ -53,7 +53,9 @@ def test_a_study_is_quiet_tidy_and_equal_to_plain_calls(tmp_path):
     out, err = finish(process)
     assert err == ""
     assert re.fullmatch(
-        r"(\d+/18 runs, about .* left\n)+18 runs: 18 trained.*\n\n(.*\n){3}Report: .*html\n", out
+        r"(\d+/18 runs, about .* left\n)+18 runs: 18 trained.*\n\n"
+        r"Under a parameter budget.*\nRead with care.*\nOn sawtooth.*\n\nReport: .*html\n",
+        out,
     )
     assert not [*home.iterdir()]
     wait_until(lambda: not alive(ray), 20)
