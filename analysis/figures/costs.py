@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -40,6 +41,13 @@ def example_cell(path: pd.DataFrame) -> pd.DataFrame:
     richness = lambdas.groupby(cell).sum().rename("richness").reset_index()
     chosen: pd.DataFrame = richness.sort_values(["richness", "d", "samples"]).tail(1)
     return chosen[cell].merge(path)
+
+
+def _log_spread(values: pd.Series, most: int) -> list[float]:
+    """At most `most` of the values, about evenly spaced on a log scale."""
+    ordered = np.unique(values)
+    wanted = np.geomspace(ordered[0], ordered[-1], most)
+    return sorted({ordered[np.abs(np.log(ordered / place)).argmin()] for place in wanted})
 
 
 def cell_name(cell: pd.DataFrame) -> str:
@@ -158,7 +166,7 @@ def cost_bounds(theory: pd.DataFrame) -> Figure:
     ax.plot(informative["d"], informative["r2_lower"], "o--", color=colour(1), mfc="white")
     ax.plot(sharp["d"], sharp["r2_sharp"], "o-", color=colour(1))
     ax.plot(bounds["d"], bounds["r3_upper"], "s-", color=colour(2))
-    log_axis(ax.xaxis, spread(bounds["d"], 7))
+    log_axis(ax.xaxis, _log_spread(bounds["d"], 7))
     log_axis(ax.yaxis)
     if bounds[["r2_lower", "r2_sharp"]].max().max() > 1e13:  # or the crossing is lost to the eye
         ax.set_ylim(min(1, informative["r2_lower"].min()) / 3, 1e13)

@@ -63,7 +63,7 @@ def theorem(path: pd.DataFrame, theory: pd.DataFrame, epsilon: float = 0.1) -> F
     if bounds.empty:
         raise ValueError("There are no bounds on samples to draw. Run a theory section.")
     needed = measured_thresholds(path, epsilon)
-    figure, axes = panels(2 if len(needed) else 1, 2, 2.7)
+    figure, axes = panels(2 if len(needed) else 1, 2, 3.0)
     whole, proved = axes[-1], f"ε = {theory['epsilon'].iloc[0]:g}"
     _draw_bound(whole, bounds)
     whole.plot(bounds["d"], bounds["samples_theta"], "--", color=colour(2))
@@ -84,5 +84,5 @@ def theorem(path: pd.DataFrame, theory: pd.DataFrame, epsilon: float = 0.1) -> F
     if d := crossing(bounds, "samples_sharp", "samples_theta"):
         whole.axvline(d, color=GREY, linestyle="-.", linewidth=0.8)
         entries.append(key(f"the θ rule provably needs fewer from d = {d}", ls="-.", lw=0.8))
-    legend(figure, entries, len(axes))
+    legend(figure, entries, 1)
     return figure
