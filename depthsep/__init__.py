@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from depthsep.experiments import optuna_studies, result_grid
     from depthsep.networks import network
     from depthsep.running import run
+    from depthsep.saved_model import load_model
     from study.execution.options import Progress
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "RunsFailedError",
     "StudyError",
     "load",
+    "load_model",
     "network",
     "optuna_studies",
     "result_grid",
@@ -47,6 +49,7 @@ _HOMES = {
     "Progress": "study.execution.options",
     "Results": "analysis.store.loading",
     "load": "analysis.store.loading",
+    "load_model": "depthsep.saved_model",
     "network": "depthsep.networks",
     "optuna_studies": "depthsep.experiments",
     "result_grid": "depthsep.experiments",

@@ -126,6 +126,7 @@ def _save_model(folder: Path, table: Prepared, results: Results) -> None:
         **choice,
         "baseline_score": test,
         "baseline_val_score": val,
+        "thresholds": None,
         "inputs": data.inputs,
         "outputs": data.outputs,
         "encoding_params": encoder.params,

@@ -7,7 +7,7 @@ from analysis.errors import InputError
 from analysis.formats import to_csv
 from analysis.store.files import EARLIER, INDEX, MODEL_FILES, RUNS, SOURCES, TUNE, write_atomically
 from analysis.words import counted
-from depthsep.saved_model import open_model
+from depthsep.saved_model import load_model
 from study.tabular.new_rows import read_new_rows
 from study.tabular.options import ReadOptions
 
@@ -60,7 +60,7 @@ def _write(out: Path, content: bytes) -> None:
 
 def predict_file(folder: Path, path: Path, options: ReadOptions, out: Path) -> None:
     """Write one row of predictions to `out` for each row of the table at `path`."""
-    model = open_model(folder)
+    model = load_model(folder)
     _check_out(out, folder, path)
     rows = read_new_rows(path, options, model.encoder)
     log.info("Read %s as %s.", path.name, rows.description)

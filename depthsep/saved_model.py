@@ -1,19 +1,22 @@
 """The network that `fit` saved, checked as it is opened, and applied with NumPy alone."""
 
 import hashlib
+import logging
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
+from os import PathLike
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
 import safetensors.numpy
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, PositiveFloat, ValidationError, model_validator
 from scipy.special import softmax
 
-from analysis.errors import FolderError
+from analysis.errors import FolderError, InputError
 from analysis.store.files import (
     CorruptRecordError,
     Json,
@@ -22,8 +25,12 @@ from analysis.store.files import (
     weights_checksum,
 )
 from study.tabular.encoder import Encoder
+from study.tabular.new_rows import read_new_rows
+from study.tabular.options import ReadOptions
 from trainables.data import Array
 from trainables.sections import explain
+
+log = logging.getLogger("depthsep")
 
 _TILE = 2048
 
@@ -36,12 +43,23 @@ class _Description(BaseModel):
     preprocessing: Encoder
     key: Annotated[str, Field(pattern=r"^\w+$")] | None = None
     weights_sha256: str | None = None
+    thresholds: list[PositiveFloat] | None = None
+
+    @model_validator(mode="after")
+    def _has_a_threshold_for_each_class(self) -> Self:
+        if self.thresholds and len(self.thresholds) != len(self.preprocessing.classes or []):
+            raise ValueError("thresholds needs one number for each class")
+        return self
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    encoder: Encoder
-    weights: dict[str, Array]
+    """What `load_model` returns. Only `predict` and `predict_proba` are public."""
+
+    encoder: Encoder = field(repr=False)
+    weights: dict[str, Array] = field(repr=False)
+    thresholds: list[float] | None = None
+    """The class whose probability is the largest multiple of its threshold is predicted."""
 
     def outputs(self, x: Array) -> Array:
         """The logits, or the scaled target, of encoded rows."""
@@ -63,8 +81,58 @@ class SavedModel:
             return pd.DataFrame({"prediction": values})
         names = [f"probability_{name}" for name in encoder.classes]
         table = pd.DataFrame(softmax(outputs, axis=1), columns=names)
-        table.insert(0, "prediction", np.array(encoder.classes)[outputs.argmax(axis=1)])
+        chosen = (outputs - np.log(self.thresholds or 1)).argmax(axis=1)
+        table.insert(0, "prediction", np.array(encoder.classes)[chosen])
         return table
+
+    def _for_frame(self, rows: pd.DataFrame) -> pd.DataFrame:
+        if not isinstance(rows, pd.DataFrame):
+            raise InputError(f"rows: a DataFrame is needed, not {type(rows).__name__}.")
+        new = read_new_rows(rows, ReadOptions(), self.encoder)
+        for warning in new.warnings:
+            log.warning("%s", warning)
+        return self.predictions(new.frame).set_axis(rows.index)
+
+    def predict(self, rows: pd.DataFrame) -> pd.Series:
+        """The target of each row, in its own units, or the class.
+
+        Args:
+            rows: Raw rows with the columns that `fit` used, in any order. Others are ignored.
+
+        Returns:
+            A value for each row, under the same index. Classes are text, unless they are all whole
+            numbers or truth values.
+        """
+        predicted = self._for_frame(rows)["prediction"]
+        classes = self.encoder.classes
+        if classes is None:
+            return predicted
+        return predicted.map(dict(zip(classes, _as_values(classes), strict=True)))
+
+    def predict_proba(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The probability of each class.
+
+        Args:
+            rows: As for `predict`.
+
+        Returns:
+            A column for each class, named as `predict` gives it, under the index of `rows`.
+        """
+        if self.encoder.classes is None:
+            raise InputError(
+                f"This model predicts the quantity {self.encoder.target!r}, not classes."
+            )
+        table = self._for_frame(rows).drop(columns="prediction")
+        return table.set_axis(_as_values(self.encoder.classes), axis=1)
+
+
+def _as_values(classes: list[str]) -> list[Any]:
+    """Class names as pandas would read them, so that they equal the user's own column."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]*", name) for name in classes):
+        return [int(name) for name in classes]
+    if sorted(name.lower() for name in classes) == ["false", "true"]:
+        return [name.lower() == "true" for name in classes]
+    return classes
 
 
 def weights_sha256(content: bytes) -> str:
@@ -88,7 +156,7 @@ def _read_description(path: Path) -> _Description:
         raise FolderError(f"{path} is damaged or incomplete. {problems} Run fit again.") from None
     if model.preprocessing.version > 1 or model.weights_sha256:
         # Defaults are there for format 1. In a later model they would hide a lost field.
-        expected = {"weights_sha256": "", "preprocessing": model.preprocessing.model_dump()}
+        expected = model.model_dump(exclude={"key"})
         lost = next(_lost_fields(expected, document), None)
         if lost:
             raise FolderError(f"{path} is incomplete: it lacks {lost}. Run fit again.")
@@ -116,7 +184,24 @@ def _shapes(model: _Description) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
-def open_model(folder: Path) -> SavedModel:
+def load_model(folder: str | PathLike[str]) -> SavedModel:
+    """Open the network that `fit` saved. This needs neither torch nor Ray.
+
+    Args:
+        folder: The folder that `fit` wrote, or any that holds its model.json and model.safetensors.
+
+    Returns:
+        A model whose `predict(DataFrame)` gives a Series, and whose `predict_proba(DataFrame)` gives
+        a column for each class. Gaps and unseen categories are counted on the logger "depthsep".
+
+    Raises:
+        FolderError: The folder holds no model, or a damaged one.
+
+    Example:
+        >>> rows = pandas.read_csv("houses/held_out.csv")
+        >>> predictions = depthsep.load_model("houses").predict(rows)
+    """
+    folder = Path(folder).expanduser()
     model, path = _read_description(folder / "model.json"), folder / "model.safetensors"
     remedy = "Restore it, or run fit again."
     try:
@@ -132,4 +217,4 @@ def open_model(folder: Path) -> SavedModel:
             f"{path} does not have the shape that model.json describes, so one of the two is "
             f"damaged. {remedy}"
         )
-    return SavedModel(model.preprocessing, weights)
+    return SavedModel(model.preprocessing, weights, model.thresholds)

@@ -82,6 +82,7 @@ def save_model(folder, table, epochs=5):
         "format_version": 2,
         "hidden_layers": 1,
         "width": result.width,
+        "thresholds": None,
         "weights_sha256": weights_sha256(result.weights),
         "preprocessing": table.encoder.model_dump(),
     }
