@@ -23,6 +23,7 @@ from analysis.errors import (
 if TYPE_CHECKING:
     from analysis.store.loading import Results, load
     from depthsep.experiments import optuna_studies, result_grid
+    from depthsep.exporting import export
     from depthsep.networks import network
     from depthsep.running import run
     from depthsep.saved_model import load_model
@@ -37,6 +38,7 @@ __all__ = [
     "Results",
     "RunsFailedError",
     "StudyError",
+    "export",
     "load",
     "load_model",
     "network",
@@ -48,6 +50,7 @@ __all__ = [
 _HOMES = {
     "Progress": "study.execution.options",
     "Results": "analysis.store.loading",
+    "export": "depthsep.exporting",
     "load": "analysis.store.loading",
     "load_model": "depthsep.saved_model",
     "network": "depthsep.networks",

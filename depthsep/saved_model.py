@@ -61,15 +61,34 @@ class SavedModel:
     thresholds: list[float] | None = None
     """The class whose probability is the largest multiple of its threshold is predicted."""
 
+    @property
+    def layers(self) -> list[tuple[Array, Array]]:
+        """Each one's weights, by output and input, and its biases."""
+        numbers = range(0, len(self.weights), 2)
+        return [(self.weights[f"{n}.weight"], self.weights[f"{n}.bias"]) for n in numbers]
+
+    @property
+    def params(self) -> int:
+        return self.encoder.params + sum(values.size for values in self.weights.values())
+
+    @property
+    def bytes(self) -> int:
+        """Of the parameters, as 32-bit floats."""
+        return 4 * self.params
+
+    @property
+    def multiply_adds(self) -> int:
+        """For one row."""
+        return sum(weights.size for weights, _ in self.layers)
+
     def outputs(self, x: Array) -> Array:
         """The logits, or the scaled target, of encoded rows."""
         return np.vstack([self._forward(x[top : top + _TILE]) for top in range(0, len(x), _TILE)])
 
     def _forward(self, x: Array) -> Array:
         x = x.astype(np.float64)
-        for layer in range(0, len(self.weights), 2):
-            x = np.maximum(x, 0) if layer else x
-            x = x @ self.weights[f"{layer}.weight"].T + self.weights[f"{layer}.bias"]
+        for number, (weights, biases) in enumerate(self.layers):
+            x = (np.maximum(x, 0) if number else x) @ weights.T + biases
         return x
 
     def predictions(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -191,8 +210,8 @@ def load_model(folder: str | PathLike[str]) -> SavedModel:
         folder: The folder that `fit` wrote, or any that holds its model.json and model.safetensors.
 
     Returns:
-        A model whose `predict(DataFrame)` gives a Series, and whose `predict_proba(DataFrame)` gives
-        a column for each class. Gaps and unseen categories are counted on the logger "depthsep".
+        A model whose `predict(DataFrame)` gives a Series, and `predict_proba(DataFrame)` a column
+        for each class. Gaps and unseen categories are counted on the logger "depthsep".
 
     Raises:
         FolderError: The folder holds no model, or a damaged one.

@@ -5,4 +5,5 @@ import tempfile
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("MPLCONFIGDIR", f"{tempfile.gettempdir()}/depthsep-test-fonts")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime reports to its maker
 os.environ.pop("RAY_ADDRESS", None)

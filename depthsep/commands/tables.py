@@ -112,3 +112,14 @@ def predict(
         sheet=sheet,
     )
     predict_file(folder, data, options, out)
+
+
+def export(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that fit wrote.")],
+    format: Annotated[str, Option(help="c for a C99 header, or onnx.")],
+    out: Annotated[Path, Option(help="The file to write.")],
+) -> None:
+    """Write a saved network, with its preprocessing, as one file for your device."""
+    from depthsep import exporting
+
+    exporting.export(folder, format, out)

@@ -1,0 +1,51 @@
+"""Writing the one file that `predict` or `export` makes, without harming an input or a result."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from analysis.errors import InputError
+from analysis.store.files import EARLIER, INDEX, MODEL_FILES, RUNS, SOURCES, TUNE, write_atomically
+
+_STORED_NAMES = (*MODEL_FILES, RUNS, SOURCES, EARLIER, TUNE, "tables", "figures")
+_STORED_SUFFIXES = (".json", ".jsonl", ".parquet", ".safetensors", ".md", ".html")
+
+Recogniser = Callable[[bytes], bool]
+"""Tells from a file's first bytes whether the same command wrote it."""
+
+
+def _belongs_to_store(out: Path, folder: Path, is_earlier_output: Recogniser) -> bool:
+    """In a results folder, an output may only go to a new file or replace an earlier one."""
+    if not out.is_relative_to(folder):
+        return False
+    top = Path(out.relative_to(folder).parts[0].lower())
+    if top.name in _STORED_NAMES or top.suffix in _STORED_SUFFIXES or top.name[0] == ".":
+        return True
+    if not out.exists():
+        return False
+    with out.open("rb") as file:
+        return not is_earlier_output(file.read(100))
+
+
+def check_out(out: Path, folder: Path, is_earlier_output: Recogniser, example: str) -> None:
+    """`folder` holds the model, and `example` is a name that would do."""
+    if out.is_dir():
+        raise InputError(f"--out: {out} is a folder. Name a new file, such as {example}.")
+    real = out.resolve()
+    others = [parent for parent in real.parents[:2] if (parent / INDEX).exists()]
+    for results in (folder.resolve(), *others):
+        if _belongs_to_store(real, results, is_earlier_output):
+            raise InputError(
+                f"--out: {out} is one of the files of the results folder {results}. Name a new "
+                f"file, such as {example}."
+            )
+
+
+def write_out(out: Path, content: bytes) -> None:
+    try:
+        if out.exists() and not out.is_file():  # a pipe or a device cannot be replaced
+            out.write_bytes(content)
+        else:
+            out.resolve().parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(out.resolve(), content)
+    except OSError as error:
+        raise InputError(f"--out: cannot write {out}: {error.strerror}.") from None

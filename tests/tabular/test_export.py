@@ -1,0 +1,193 @@
+"""The C is compiled and the ONNX is run, and both are held to `predict`."""
+
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+
+import depthsep
+from tests.helpers import ROOT
+from tests.helpers import depthsep as command
+from tests.tabular.tables import from_frame, save_model
+
+STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-O1"]
+ODD_NUMBER, ODD_LABEL = 'size */ "m²" ??/ \\', "prediction"
+TOWNS = ["Oak", "Zürich", '"); exit(1); /*', "%s\\n??!", "日本", ""]
+CLASSES = np.array(["*/ low", 'mid"dle', "hÍgh\\"])
+
+# Reads rows as lines: its numbers first, and then its labels.
+MAIN = r"""
+#include "my net.h"
+#include "my net.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+static char line[MY_NET_LABELS + 1][500];
+static char *next(int i) {
+    if (!fgets(line[i], 500, stdin)) exit(0);
+    line[i][strcspn(line[i], "\n")] = 0;
+    return line[i];
+}
+int main(void) {
+    double numbers[MY_NET_NUMBERS + 1];
+    const char *labels[MY_NET_LABELS + 1];
+    for (int i = 0; my_net_number_columns[i]; i++) puts(my_net_number_columns[i]);
+    for (int i = 0; my_net_label_columns[i]; i++) puts(my_net_label_columns[i]);
+    for (;;) {
+        for (int i = 0; my_net_number_columns[i]; i++) numbers[i] = strtod(next(0), 0);
+        for (int i = 0; my_net_label_columns[i]; i++) labels[i] = *next(i) ? line[i] : 0;
+#ifdef MY_NET_CLASSES
+        double probabilities[MY_NET_CLASSES];
+        int chosen = my_net_predict(numbers, labels, probabilities);
+        if (chosen != my_net_predict(numbers, labels, 0)) return 1;
+        for (int i = 0; i < MY_NET_CLASSES; i++) printf("%.17g\t", probabilities[i]);
+        puts(my_net_classes[chosen]);
+#else
+        printf("%.17g\n", my_net_predict(numbers, labels));
+#endif
+    }
+}
+"""
+
+
+def mixed_rows(count, seed):
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(
+        {
+            ODD_NUMBER: rng.normal(-5e4, 1e3, count),
+            "income": rng.lognormal(10, 2.5, count),
+            "swing": rng.standard_cauchy(count),
+            "marked": np.where(rng.random(count) < 0.1, -999, rng.normal(size=count)),
+            ODD_LABEL: rng.choice(TOWNS, count),
+            "zip": [f"{code:05}" for code in rng.integers(0, 70, count)],
+            "sold": pd.to_datetime(rng.integers(-4e7, 6e7, count), unit="s"),
+        }
+    )
+    for name in ("income", "sold"):
+        rows.loc[rng.random(count) < 0.1, name] = None
+    return rows
+
+
+def new_rows():
+    rows = mixed_rows(200, seed=1)
+    rows.loc[:5, ODD_LABEL] = ["never seen", "OAK", "oak", "?", "-999", None]
+    rows.loc[:2, "zip"] = ["99999", "7", None]
+    rows.loc[3:5, ODD_NUMBER] = [np.nan, 1e30, -4e4]
+    rows.loc[6, "sold"] = pd.Timestamp("2250-03-01 12:00")
+    return rows
+
+
+def as_fed(column):
+    if column.dtype.kind == "M":
+        return ((column - pd.Timestamp(0)) / pd.Timedelta(1, "s")).to_numpy()
+    return (
+        column.to_numpy(float) if column.dtype.kind in "if" else column.fillna("").to_numpy(object)
+    )
+
+
+def through_c(folder, rows, *flags):
+    if not shutil.which("cc"):
+        pytest.skip("there is no C compiler")
+    depthsep.export(folder, "c", folder / "my net.h")
+    (folder / "main.c").write_text(MAIN)
+    subprocess.run(["cc", *STRICT, *flags, "main.c", "-o", "main"], cwd=folder, check=True)
+
+    def run(text):
+        done = subprocess.run(
+            [folder / "main"], input=text.encode(), capture_output=True, check=True
+        )
+        return done.stdout.decode().splitlines()
+
+    names = run("")
+    cells = np.column_stack([as_fed(rows[name]).astype(object) for name in names])
+    lines = run("".join(f"{cell}\n" for cell in cells.ravel()))[len(names) :]
+    fields = np.array([line.split("\t") for line in lines])
+    return fields[:, -1], fields[:, :-1].astype(float)
+
+
+def through_onnx(folder, rows):
+    depthsep.export(folder, "onnx", folder / "net.onnx")
+    onnx.checker.check_model(folder / "net.onnx", full_check=True)
+    session = onnxruntime.InferenceSession(folder / "net.onnx")
+    feed = {each.name: as_fed(rows[each.name]) for each in session.get_inputs()}
+    predictions, *probabilities = session.run(None, feed)
+    return predictions, probabilities[0] if probabilities else None
+
+
+def assert_matches(folder, rows, through):
+    model, (predictions, probabilities) = depthsep.load_model(folder), through(folder, rows)
+    expected = model.predict(rows)
+    assert expected.nunique() > 1
+    if model.encoder.classes:
+        assert list(predictions) == list(expected)
+        np.testing.assert_allclose(probabilities, model.predict_proba(rows), rtol=0, atol=1e-6)
+    else:
+        np.testing.assert_allclose(predictions.astype(float), expected, rtol=0, atol=1e-4)
+
+
+def saved(tmp_path, classes, columns=None):
+    rows = mixed_rows(600, seed=0)
+    y = (rows[ODD_NUMBER] + 5e4) / 1e3 + (rows[ODD_LABEL] == "Oak") + rows["zip"].astype(int) % 2
+    rows = rows[columns or rows.columns]
+    rows["y"] = CLASSES[np.digitize(y, [0, 1])] if classes else 3e5 + 1e4 * y
+    return save_model(tmp_path / "model", from_frame(rows, "y", missing=["-999"]), epochs=20)
+
+
+@pytest.mark.parametrize("through", [through_c, through_onnx])
+@pytest.mark.parametrize("classes", [False, True])
+def test_raw_rows_with_gaps_and_unseen_categories(tmp_path, classes, through):
+    folder = saved(tmp_path, classes)
+    encoder = depthsep.load_model(folder).encoder
+    assert encoder.numeric["income"].squash and encoder.numeric["swing"].squash
+    assert encoder.lookups["zip"] and len(encoder.dates["sold"].cycles) == 3
+    assert_matches(folder, new_rows(), through)
+
+
+@pytest.mark.parametrize("through", [through_c, through_onnx])
+@pytest.mark.parametrize("columns", [[ODD_NUMBER], [ODD_LABEL]])
+def test_a_model_of_only_numbers_or_only_labels(tmp_path, columns, through):
+    assert_matches(saved(tmp_path, False, columns), new_rows(), through)
+
+
+@pytest.mark.parametrize("through", [through_c, through_onnx])
+def test_thresholds_decide_the_class(tmp_path, through):
+    folder = saved(tmp_path, classes=True)
+    before = depthsep.load_model(folder).predict(new_rows())
+    model = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(model | {"thresholds": [0.02, 0.9, 0.08]}))
+    assert (depthsep.load_model(folder).predict(new_rows()) != before).any()
+    assert_matches(folder, new_rows(), through)
+
+
+@pytest.mark.parametrize("through", [through_c, through_onnx])
+def test_a_model_of_format_1(tmp_path, through):
+    folder = shutil.copytree(ROOT / "tests/fixtures/model_v1", tmp_path / "model")
+    assert_matches(folder, pd.read_csv(folder / "held_out.csv"), through)
+
+
+def test_the_header_can_sum_in_floats_and_needs_no_library(tmp_path):
+    folder = saved(tmp_path, classes=False)
+    predictions, _ = through_c(folder, new_rows(), "-DMY_NET_REAL=float")
+    expected = depthsep.load_model(folder).predict(new_rows())
+    np.testing.assert_allclose(predictions.astype(float), expected, rtol=1e-5)
+    assert "#include" not in (folder / "my net.h").read_text("ascii")
+
+
+def test_the_command_states_the_size_and_spares_the_results(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/model_v1", tmp_path / "model")
+    model = json.loads((folder / "model.json").read_text())
+    biases = model["hidden_layers"] * model["width"] + model["outputs"]
+    out, _ = command("export", "model", "--format", "c", "--out", "model/net.h", cwd=tmp_path)
+    assert f"{4 * model['params']:,} bytes" in out
+    assert f"{model['params'] - biases:,} multiply-adds" in out
+    depthsep.export(folder, "c", folder / "net.h")
+    for name in ("model.json", "held_out.csv"):
+        with pytest.raises(depthsep.InputError, match="files of the results folder"):
+            depthsep.export(folder, "onnx", folder / name)
+    with pytest.raises(depthsep.InputError, match="must be c or onnx"):
+        depthsep.export(folder, "tflite", tmp_path / "net")
