@@ -42,7 +42,8 @@ def score(outputs: Array, split: Split) -> float:
 
 def cosine_rate(training: Training, epoch: int) -> float:
     wave = (1 + math.cos(math.pi * (epoch - 1) / training.max_epochs)) / 2
-    return training.lr * (0.01 + 0.99 * wave)
+    warm = min(1.0, epoch / (training.warmup * training.max_epochs)) if training.warmup else 1.0
+    return training.lr * (0.01 + 0.99 * wave) * warm
 
 
 @dataclass

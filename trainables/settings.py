@@ -59,3 +59,5 @@ class Training(Frozen):
     optimizer: Optimizer = "adamw"
     momentum: float = 0.9
     """SGD's."""
+    warmup: float = 0.0
+    """The share of `max_epochs` over which the rate rises from nothing."""

@@ -18,7 +18,7 @@ def _model(stored: Json) -> Json:
 
 
 def _grid(spec: Json) -> Json:
-    training: Json = {"optimizer": "adamw", "momentum": 0.9} | spec["training"]
+    training: Json = {"optimizer": "adamw", "momentum": 0.9, "warmup": 0.0} | spec["training"]
     if training["optimizer"] != "sgd":
         training["momentum"] = None
     asked: Json = {"task_name": spec["task"]["name"], "engine": spec["compute"]["engine"]}

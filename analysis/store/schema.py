@@ -147,6 +147,7 @@ COLUMNS = [
     Column("weight_decay", REAL, GRID, "decoupled in AdamW, and part of the gradient in SGD"),
     Column("optimizer", TEXT, GRID, "`adamw` or `sgd`"),
     Column("momentum", REAL, GRID, "SGD's"),
+    Column("warmup", REAL, GRID, "the share of `max_epochs` over which the rate rises"),
     Column("flops", REAL, GRID, "the budget of training FLOPs that set `max_epochs`, if any"),
     Column("on_edge", TEXT, RUNS, "the tuned settings that lie at an end of their range"),
     Column("looks", WHOLE, RUNS, "how often the study could look at the answer and add seeds"),

@@ -19,6 +19,7 @@ Values = Annotated[
 
 Rows = Annotated[Whole, Field(ge=10)]
 Label = Annotated[str, BeforeValidator(str), Field(min_length=1, max_length=200)]
+Share = Annotated[NonNegative, Field(lt=1)]
 Tunable = Literal["lr", "weight_decay"]
 
 
@@ -53,7 +54,8 @@ class TrainingOverrides(Section):
     train_rows: Values[Rows] | None = None
     test_rows: Values[Rows] | None = None
     optimizer: Values[Optimizer] | None = None
-    momentum: Values[Annotated[NonNegative, Field(lt=1)]] | None = None
+    momentum: Values[Share] | None = None
+    warmup: Values[Share] | None = None
 
     @property
     def given(self) -> dict[str, list[Any]]:
@@ -65,6 +67,7 @@ class Tuning(Section):
     trials: Trials | None = None
     parameters: Axis[Tunable] = ["lr", "weight_decay"]
     ranges: dict[Tunable, Annotated[Axis[Positive], Field(min_length=2, max_length=2)]] = {}
+    warmup: Share | None = None
     compare: bool = True
 
     @model_validator(mode="after")

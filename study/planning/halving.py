@@ -1,8 +1,7 @@
 """Successive halving: many settings get a third of the epochs, and the best of them get all.
 
 It goes in rounds, each of which waits for the whole of the round before, so no order of arrival can
-steer it. There is no shorter rung. At a ninth of the epochs a wide network has not yet recovered
-from the first steps of a high rate, and the very rates that win in the end come last.
+steer it.
 """
 
 import math

@@ -1,6 +1,7 @@
 """Choosing each cell's learning rate and weight decay: by successive halving, or by full runs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from analysis.words import series
 from study.config.grid import Tuning
@@ -17,9 +18,12 @@ from study.planning.searches import (
 )
 from trainables.quantities import rounded
 
-_RANGES = {"lr": (1e-4, 0.3), "weight_decay": (1e-4, 10.0)}
+_RANGES = {"lr": (1e-4, 1.0), "weight_decay": (1e-4, 10.0)}
 _RANGES_FOR_TRIALS = {"lr": (1e-4, 0.1), "weight_decay": (1e-4, 3.0)}
 """Stored searches by `trials` would take another course in any other range."""
+
+_WARMUP = 0.05
+"""Without one, the first steps of a high rate wreck a wide network on some seeds and not others."""
 
 _EDGE = 0.05
 """The share of a range, on a log scale, that counts as its end."""
@@ -37,7 +41,9 @@ def _choice(point: Point, space: Space) -> Choice:
         too_low = point[name] <= low * margin and name != "weight_decay"  # less is as good as none
         return too_low or point[name] >= high / margin
 
-    return Choice(point, series(name for name in point if at_an_end(name)) or None)
+    return Choice(
+        point, series(name for name in space if name in point and at_an_end(name)) or None
+    )
 
 
 def _by_trials(cell: Cell, space: Space, trials: int) -> Steps[Point]:
@@ -62,12 +68,25 @@ def tuning_runs(tuning: Tuning) -> tuple[int, float]:
     return rungs.short + rungs.full, tuning.effort
 
 
+def _warmup(cell: Cell, tuning: Tuning) -> float:
+    if tuning.warmup is not None:
+        return tuning.warmup
+    halves_rates = tuning.effort is not None and "lr" in tuning.parameters
+    return cell.spec.training.warmup or (_WARMUP if halves_rates else 0.0)
+
+
+def _with_warmup(cell: Cell, warmup: float) -> Cell:
+    training = cell.spec.training.model_copy(update={"warmup": warmup})
+    return replace(cell, spec=cell.spec.model_copy(update={"training": training}))
+
+
 def tune(cells: Sequence[Cell], tuning: Tuning) -> Steps[list[Choice]]:
     """A choice for each of the cells, which share a task and a variant."""
-    space = _space(tuning)
+    space, warmup = _space(tuning), _warmup(cells[0], tuning)
+    cells = [_with_warmup(cell, warmup) for cell in cells]
     if tuning.effort is None:
         searches = together([_by_trials(cell, space, tuning.trials or 1) for cell in cells])
     else:
         searches = halve(cells, space, Rungs.within(tuning.effort))
     best = yield from searches
-    return [_choice(point, space) for point in best]
+    return [_choice(point | {"warmup": warmup}, space) for point in best]

@@ -13,6 +13,8 @@ from analysis.store.facts import facts
 from study.config.files import parse_config
 from study.planning.plan import make_plan
 from tests.helpers import ROOT, TINY
+from trainables.grid_run import cosine_rate
+from trainables.settings import Training
 
 GRID = {"tasks": "sparse_parity", "hidden_layers": 1, "budgets": 500, "seeds": [0, 1, 2]}
 
@@ -57,8 +59,32 @@ def test_halving_keeps_to_its_effort(effort, parameters):
 @pytest.mark.parametrize(("best_rate", "edge"), [(0.004, None), (0.06, None), (5, "lr")])
 def test_the_loss_steers_and_the_edge_of_a_range_is_flagged(best_rate, edge):
     rows = answered(plan(tune={"compare": False}), bowl(best_rate)).query("table == 'grid'")
-    assert 0.6 < rows["lr"].iloc[0] / min(best_rate, 0.3) < 1.6
+    assert 0.6 < rows["lr"].iloc[0] / min(best_rate, 1) < 1.6
     assert ("lr" in str(rows["on_edge"].iloc[0])) == (edge == "lr")
+
+
+@pytest.mark.parametrize(
+    ("changes", "warmup"),
+    [
+        ({"tune": {}}, 0.05),
+        ({"tune": {"warmup": 0}}, 0),
+        ({"tune": {"trials": 3}}, 0),
+        ({"tune": {"parameters": "weight_decay"}}, 0),
+        ({"tune": {}, "training": {"warmup": 0.2}}, 0.2),
+    ],
+)
+def test_tuned_runs_warm_up_as_their_trials_did(changes, warmup):
+    rows = answered(plan(**changes), bowl(0.02))
+    tuned = (rows["table"] == "tuning") | (rows["settings"] == "tuned")
+    assert set(rows["warmup"][tuned]) == {warmup}
+    assert set(rows["warmup"][~tuned]) == {changes.get("training", {}).get("warmup", 0)}
+
+
+def test_a_warm_up_raises_the_rate_in_a_straight_line():
+    plain = Training(max_epochs=200)
+    warm = plain.model_copy(update={"warmup": 0.05})
+    shares = [cosine_rate(warm, epoch) / cosine_rate(plain, epoch) for epoch in (1, 5, 10, 11, 200)]
+    assert shares == pytest.approx([0.1, 0.5, 1, 1, 1])
 
 
 def test_a_cell_is_offered_its_neighbours_best():
