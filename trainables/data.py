@@ -13,7 +13,7 @@ Rows = Array | None
 
 @dataclass(frozen=True)
 class Split:
-    """Float32 inputs with float32 targets (regression) or int64 class numbers."""
+    """Float32 inputs. A target is a float32, an int64 class number, or a row of probabilities."""
 
     x: Array
     y: Array
@@ -26,7 +26,7 @@ class Split:
 
     @property
     def has_classes(self) -> bool:
-        return self.y.dtype.kind == "i"
+        return self.y.dtype.kind == "i" or self.y.ndim == 2
 
 
 @dataclass(frozen=True)

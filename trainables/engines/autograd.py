@@ -12,7 +12,7 @@ from trainables.engines.base import BETA1, EPSILON, Member
 
 
 def mean_loss(outputs: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-    if y.is_floating_point():
+    if y.is_floating_point() and y.ndim == 1:
         return functional.mse_loss(outputs[:, 0], y)
     return functional.cross_entropy(outputs, y)
 

@@ -158,6 +158,24 @@ def cross_entropy(out: Array, y: Array, scale: float) -> float:
     return total * scale
 
 
+@njit(f"float64({_MATRIX}, {_MATRIX}, float32)", cache=True, error_model="numpy")
+def soft_cross_entropy(out: Array, y: Array, scale: float) -> float:
+    """As `cross_entropy`, against a probability for each class."""
+    total = 0.0
+    for row in range(len(y)):
+        top, mass = out[row, 0], np.float32(0)
+        for k in range(1, out.shape[1]):
+            top = max(top, out[row, k])
+        for k in range(out.shape[1]):
+            total += y[row, k] * (top - out[row, k])
+            out[row, k] = np.exp(out[row, k] - top)
+            mass += out[row, k]
+        total += np.log(mass)
+        for k in range(out.shape[1]):
+            out[row, k] = scale * (out[row, k] / mass - y[row, k])
+    return total * scale
+
+
 @njit(
     f"void({_DENSE}, float32[::1], float32[::1]{', float32' * 7})", cache=True, error_model="numpy"
 )

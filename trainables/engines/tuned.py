@@ -1,7 +1,7 @@
 """The default engine: one network on one core, a cache-sized tile of rows at a time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 
 import numpy as np
@@ -38,6 +38,12 @@ def _blocks(network: nn.Module) -> list[Block]:
 def _views(flat: Array, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
     parts = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes]))
     return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=False)]
+
+
+def _loss_kernel(batch: Split) -> Callable[[Array, Array, float], float]:
+    if not batch.has_classes:
+        return kernels.squared_error
+    return kernels.cross_entropy if batch.y.ndim == 1 else kernels.soft_cross_entropy
 
 
 class TunedEngine:
@@ -91,7 +97,7 @@ class TunedEngine:
         return self._x[: len(rows)]
 
     def _backpropagate(self, batch: Split) -> float:
-        loss_of = kernels.cross_entropy if batch.has_classes else kernels.squared_error
+        loss_of = _loss_kernel(batch)
         loss = 0.0
         self._gradient.fill(0)
         self._pass.begin()
