@@ -60,7 +60,8 @@ def learner(hidden_layers: int, start: str = "random") -> str:
 
 
 def metric_name(metric: str) -> str:
-    return "R²" if metric == "r2" else metric
+    names = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "auc": "AUC", "log_loss": "log-loss"}
+    return names.get(metric, metric.replace("_", " "))
 
 
 def with_interval(value: float, low: float, high: float) -> str:

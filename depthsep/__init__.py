@@ -2,6 +2,7 @@
 
 `run` carries out a study and `load` opens a stored one. Both give `Results`, from which `network`,
 `optuna_studies` and `result_grid` get the trained networks, the searches and the Tune experiment.
+For your own table there are `fit`, `load_model`, `export` and two scikit-learn estimators.
 docs/python.md is the guide.
 """
 
@@ -22,14 +23,18 @@ from analysis.errors import (
 
 if TYPE_CHECKING:
     from analysis.store.loading import Results, load
+    from depthsep.estimators import BudgetClassifier, BudgetRegressor
     from depthsep.experiments import optuna_studies, result_grid
     from depthsep.exporting import export
+    from depthsep.fitting import fit
     from depthsep.networks import network
     from depthsep.running import run
     from depthsep.saved_model import load_model
     from study.execution.options import Progress
 
 __all__ = [
+    "BudgetClassifier",
+    "BudgetRegressor",
     "DepthsepError",
     "FolderError",
     "InputError",
@@ -39,6 +44,7 @@ __all__ = [
     "RunsFailedError",
     "StudyError",
     "export",
+    "fit",
     "load",
     "load_model",
     "network",
@@ -48,9 +54,12 @@ __all__ = [
 ]
 
 _HOMES = {
+    "BudgetClassifier": "depthsep.estimators",
+    "BudgetRegressor": "depthsep.estimators",
     "Progress": "study.execution.options",
     "Results": "analysis.store.loading",
     "export": "depthsep.exporting",
+    "fit": "depthsep.fitting",
     "load": "analysis.store.loading",
     "load_model": "depthsep.saved_model",
     "network": "depthsep.networks",

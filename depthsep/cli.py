@@ -11,7 +11,7 @@ import typer
 from analysis.errors import InputError, StudyError
 from depthsep.commands import studies, tables, terminal
 
-_COMMANDS = (studies.run, studies.report, tables.fit, tables.predict, tables.export)
+_COMMANDS = (studies.run, studies.report, tables.fit, tables.pick, tables.predict, tables.export)
 _RESUME = "Finished runs are saved: run the same command again to resume."
 
 app = typer.Typer(

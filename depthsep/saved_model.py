@@ -18,11 +18,16 @@ from scipy.special import softmax
 
 from analysis.errors import FolderError, InputError
 from analysis.store.files import (
+    FORMAT_VERSION,
+    RUNS,
     CorruptRecordError,
     Json,
     read_record,
     read_versioned,
+    read_weights,
     weights_checksum,
+    write_atomically,
+    write_json,
 )
 from study.tabular.encoder import Encoder
 from study.tabular.new_rows import read_new_rows
@@ -156,6 +161,22 @@ def _as_values(classes: list[str]) -> list[Any]:
 
 def weights_sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def stored_weights(folder: Path, key: str) -> bytes:
+    record = read_record(folder, key)
+    weights = read_weights(folder, record) if record else None
+    if weights is None:
+        raise FolderError(f"{folder / RUNS} no longer holds that network. Run fit again.")
+    return weights
+
+
+def save_model(folder: Path, description: Json) -> None:
+    """Make the run that `description` names the folder's model."""
+    weights = stored_weights(folder, description["key"])
+    stamps = {"format_version": FORMAT_VERSION, "weights_sha256": weights_sha256(weights)}
+    write_atomically(folder / "model.safetensors", weights)
+    write_json(folder / "model.json", stamps | description | stamps)
 
 
 def _lost_fields(expected: Json, found: Json) -> Iterator[str]:

@@ -50,6 +50,22 @@ class Dataset:
         return "accuracy" if self.train.has_classes else "r2"
 
 
+@dataclass(frozen=True)
+class Fold(Dataset):
+    """A table's rows, with what teachers must know of them. `val` and `test` may be empty."""
+
+    groups: Array
+    """The same number for training rows that belong on one side of any split."""
+    columns: Array
+    """The same number for inputs that come from one column of the table."""
+    classes: int
+    """How many the table has, or 0."""
+
+    @property
+    def outputs(self) -> int:
+        return self.classes or 1
+
+
 def with_ones(x: Array) -> Array:
     """Put a column of ones first, so that a bias is one more weight."""
     return np.concatenate([np.ones((len(x), 1), x.dtype), x], axis=1)

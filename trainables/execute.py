@@ -6,16 +6,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
+from trainables.fit_run import run_fit
 from trainables.grid_run import run_grid
 from trainables.path_run import run_path
 from trainables.results import OnMetrics, Result, failure
-from trainables.specs import Spec
+from trainables.specs import GridSpec, Spec
 from trainables.tasks.sources import Sources
 from trainables.theory_run import run_certificates, run_theory
 
@@ -25,19 +27,30 @@ _RUNNERS: dict[str, Any] = {
     "theory": run_theory,
     "certificate": run_certificates,
 }
-_thread_pools = cache(ThreadpoolController)  # finding the pools takes milliseconds
 _torch_state = threading.RLock()  # its thread count and generator belong to the whole process
 
 
+@cache
+def _thread_pools(with_teachers: bool) -> ThreadpoolController:
+    """Finding the pools takes milliseconds, and finds only those of the libraries loaded so far."""
+    if with_teachers:
+        import_module("trainables.teaching.lessons")
+    return ThreadpoolController()
+
+
 @contextmanager
-def _one_core() -> Iterator[None]:
+def _one_core(with_teachers: bool) -> Iterator[None]:
     """One thread keeps sums in one order. Weight decay breeds denormals, which are slow."""
     with _torch_state:
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
         try:
-            with _thread_pools().limit(limits=1), np.errstate(all="ignore"), torch.enable_grad():
+            with (
+                _thread_pools(with_teachers).limit(limits=1),
+                np.errstate(all="ignore"),
+                torch.enable_grad(),
+            ):
                 yield
         finally:
             torch.set_flush_denormal(False)
@@ -57,9 +70,11 @@ def run_stack(
 ) -> list[Result]:
     """Run one of `stacks`. `on_metrics` follows the training of a stack of one."""
     began = time.perf_counter()
+    of_fit = isinstance(stack[0], GridSpec) and stack[0].lessons is not None
+    runner: Any = run_fit if of_fit else _RUNNERS[stack[0].kind]
     try:
-        with _one_core():
-            results = _RUNNERS[stack[0].kind](stack, sources, on_metrics)
+        with _one_core(with_teachers=of_fit):
+            results = runner(stack, sources, on_metrics)
     except (Exception, SystemExit) as error:  # a user's task may raise anything
         if len(stack) > 1:  # let the others in the stack finish
             return [run_stack([spec], sources)[0] for spec in stack]

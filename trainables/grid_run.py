@@ -20,7 +20,7 @@ from trainables.specs import GridSpec
 from trainables.splits import check_varies, fresh_data, grid_data
 from trainables.tasks.sources import Sources
 
-_CURVE = ("epoch", "train_loss", "val_score")
+CURVE = ("epoch", "train_loss", "val_score")
 _FRESH = ("fresh_val_score", "fresh_test_score")
 
 
@@ -40,7 +40,7 @@ def score(outputs: Array, split: Split) -> float:
     return float(1 - loss(outputs, split) / split.y.var(dtype=np.float64))
 
 
-def cosine_rate(training: Training, epoch: int) -> float:
+def cosine_rate(training: Training, epoch: float) -> float:
     wave = (1 + math.cos(math.pi * (epoch - 1) / training.max_epochs)) / 2
     warm = min(1.0, epoch / (training.warmup * training.max_epochs)) if training.warmup else 1.0
     return training.lr * (0.01 + 0.99 * wave) * warm
@@ -86,7 +86,7 @@ class _Watch:
     def _sample(self, point: tuple[int, float, float]) -> None:
         self.curve.append(point)
         if self.on_metrics:
-            self.on_metrics(dict(zip(_CURVE, point, strict=True)))
+            self.on_metrics(dict(zip(CURVE, point, strict=True)))
 
 
 def _train(
@@ -123,7 +123,7 @@ def _result(
 ) -> GridResult:
     params = sum(parameter.numel() for parameter in network.parameters())
     curve = {
-        name: [float(f"{point[i]:.6g}") for point in watch.curve] for i, name in enumerate(_CURVE)
+        name: [float(f"{point[i]:.6g}") for point in watch.curve] for i, name in enumerate(CURVE)
     }
     scores = [*map(score, outputs, (data.train, data.val, data.test))]
     unscored = GridResult(

@@ -61,3 +61,14 @@ class Training(Frozen):
     """SGD's."""
     warmup: float = 0.0
     """The share of `max_epochs` over which the rate rises from nothing."""
+
+
+class Lessons(Frozen):
+    """What a network of `fit` learns from in one epoch."""
+
+    real_rows: int
+    """The training rows, repeated or cut short to this number."""
+    synthetic_rows: int
+    """Made-up rows, which teachers label."""
+    thorough: bool
+    """Whether there are more teachers, and more kinds."""

@@ -10,7 +10,7 @@ from trainables.frozen import Frozen
 from trainables.models.base import Model
 from trainables.models.budgets import Rounding
 from trainables.models.catalogue import Mlp, read_model
-from trainables.settings import Compute, TaskRef, Training
+from trainables.settings import Compute, Lessons, TaskRef, Training
 from trainables.solvers.base import Solver
 from trainables.solvers.catalogue import Convex, Descent, read_solver
 
@@ -65,10 +65,12 @@ class GridSpec(_Spec):
     fresh_rows: int = 0
     """The size of two more samples to score on, for a built-in task."""
     compute: Compute = Compute()
+    lessons: Lessons | None = None
+    """With these it is a run of `fit`: its task is a `Fold`, and it never stops early."""
 
     @property
     def stack_key(self) -> str | None:
-        if self.compute.engine != "stacked":
+        if self.compute.engine != "stacked" or self.lessons:
             return None
         return self.model_dump_json(exclude={"seed": True, "training": {"lr", "weight_decay"}})
 

@@ -46,22 +46,20 @@ def _add(section: Section, name: str, caption: str, table: pd.DataFrame) -> None
     section.table(name, caption, table)
 
 
-def grid_section(results: Results, compare: bool) -> Section:
-    """`compare` asks for the answer in sentences too."""
+def grid_section(results: Results) -> Section:
     runs, section = results.runs, Section("Depth under a parameter budget")
     sensitivity, effects = tables.sensitivity(runs), tables.variant_effects(runs)
     cautions, laws = tables.cautions(runs, results.curves), tables.scaling_laws(runs)
-    if compare:
-        section.findings = [
-            *budget_findings.answers(runs),
-            *budget_findings.effects(effects),
-            *budget_findings.tuning(sensitivity),
-            *budget_findings.doubts(cautions),
-        ]
+    section.findings = [
+        *budget_findings.answers(runs),
+        *budget_findings.effects(effects),
+        *budget_findings.tuning(sensitivity),
+        *budget_findings.doubts(cautions),
+    ]
     section.method = _METHOD + (_FRESH if runs["fresh_val_score"].notna().any() else "")
     if (runs["status"] == "ok").any():
         _figures(section, runs, results.curves)
-    if len(laws) and compare:
+    if len(laws):
         caption = "Test loss against size. Each α is the exponent in loss ∝ size^(−α)."
         section.figure("scaling_laws", caption, figures.scaling_laws, runs)
     for name, caption, table in (

@@ -34,7 +34,17 @@ _STUDY_FILES = (
     "path.parquet",
 )
 _SUFFIXES = {"tables": (".csv", ".md", ".tex"), "figures": (".png", ".pdf")}
-_OTHER_NAMES = ("errors", "missing", "no_reverse", "recommendation", "surviving_claims")
+_OTHER_NAMES = (
+    "errors",
+    "missing",
+    "no_reverse",
+    "recommendation",
+    "surviving_claims",
+    "candidates",
+    "confusion",
+    "residuals",
+    "score_by_size",
+)
 """Of tables and figures that are not named after a public function."""
 
 

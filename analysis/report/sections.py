@@ -8,7 +8,6 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.report import findings
 from analysis.store.files import Json
 from analysis.store.loading import Results
 
@@ -21,7 +20,12 @@ class Section:
     findings: list[str] = field(default_factory=list)
     method: str = ""
     facts: Json = field(default_factory=dict)
-    tracebacks: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Sentences that stand in the section, and not with the answer."""
+    verbatim: list[str] = field(default_factory=list)
+    """Code or tracebacks."""
+    folded: bool = False
+    """Whether its tables and facts are shown only on request."""
     figures: list[tuple[str, str, Callable[[], Figure]]] = field(default_factory=list)
     """File name, caption, and how to draw it."""
     tables: list[tuple[str, str, pd.DataFrame]] = field(default_factory=list)
@@ -34,27 +38,6 @@ class Section:
         self.figures.append((name, caption, partial(draw, *data)))
 
 
-def model_section(model: Json, data: Json) -> Section:
-    section = Section("A network for your table")
-    section.findings = [*findings.recommendation(model), *findings.data_warnings(data)]
-    section.method = (
-        f"{' '.join(data['notes'])} The recommended shape has the best mean validation score over "
-        "seeds, and the saved network is its best seed on validation. Test rows took no part."
-    )
-    shape = ["hidden_layers", "width", "params", "seed", "val_score", "test_score"]
-    linear = {"val_score": model["baseline_val_score"], "test_score": model["baseline_score"]}
-    rows = {
-        "recommended (saved)": model,
-        "smallest as good": model["smallest_as_good"],
-        "linear": linear,
-    }
-    table = pd.DataFrame(
-        [{"model": name} | row for name, row in rows.items()], columns=["model", *shape]
-    )
-    section.table("recommendation", "The choice, beside a linear baseline.", table)
-    return section
-
-
 def closing_section(results: Results) -> Section:
     section, manifest = Section("Provenance"), results.manifests[0]
     facts = {"written": manifest["written"]} | manifest["compute"] | manifest["hardware"]
@@ -62,7 +45,7 @@ def closing_section(results: Results) -> Section:
     frames = results.run_tables
     failed = pd.concat([frame[["error", "traceback"]] for frame in frames]).dropna(subset="error")
     errors = failed.groupby("error").agg(runs=("error", "size"), traceback=("traceback", "first"))
-    section.tracebacks = list(errors.pop("traceback").dropna()[:_MOST_TRACEBACKS])
+    section.verbatim = list(errors.pop("traceback").dropna()[:_MOST_TRACEBACKS])
     section.table("errors", "Why runs failed.", errors.reset_index())
     missing = results.missing.drop(columns="folder").dropna(axis=1, how="all")
     section.table("missing", "Runs that are not stored.", missing)

@@ -3,6 +3,7 @@
 import base64
 import logging
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib as mpl
@@ -11,10 +12,10 @@ from matplotlib.figure import Figure
 
 from analysis import formats, tables
 from analysis.figures.style import STYLE
-from analysis.report import budget_sections, findings, norm_sections, sections
+from analysis.report import budget_sections, findings, model_sections, norm_sections, sections
 from analysis.report.ownership import LISTING
 from analysis.report.sections import Section
-from analysis.store.files import Json, read_versioned
+from analysis.store.files import Json
 from analysis.store.loading import Results, load
 from analysis.words import printable
 
@@ -22,17 +23,13 @@ _MOST_ROWS, _OPEN_ROWS = 100, 24
 _WRITERS = {".csv": formats.to_csv, ".md": formats.to_markdown, ".tex": formats.to_latex}
 
 
-def _sections(folder: Path, results: Results) -> list[Section]:
+def _study_sections(results: Results) -> list[Section]:
     config = results.manifests[0]["config"]
     block = config.get("separation", [{}])[0]
     epsilon, alpha = block.get("epsilon", 0.1), block.get("alpha", 2.0)
     found = []
-    if "fit" in config and (folder / "model.json").exists():
-        model, data = (read_versioned(folder / name) for name in ("model.json", "data.json"))
-        if (results.runs["key"] == model["key"]).any():  # not left from an earlier, other fit
-            found.append(sections.model_section(model, data))
     if len(results.runs):
-        found.append(budget_sections.grid_section(results, compare="fit" not in config))
+        found.append(budget_sections.grid_section(results))
     if len(results.certificates):
         found.append(norm_sections.certificate_section(results, epsilon))
     if len(results.path):
@@ -42,8 +39,17 @@ def _sections(folder: Path, results: Results) -> list[Section]:
         results.runs, results.path, results.theory, epsilon, results.certificates
     )
     found.append(budget_sections.claims_section(verdicts))
-    found.append(sections.closing_section(results))
-    return [section for section in found if section.tables or section.facts]
+    return [section for section in found if section.tables]
+
+
+def _contents(folder: Path, results: Results) -> tuple[str, list[Section]]:
+    """The title and the sections."""
+    config, closing = results.manifests[0]["config"], sections.closing_section(results)
+    if "fit" not in config:
+        return "When does depth help?", [*_study_sections(results), closing]
+    fit = model_sections.read_fit(folder, results)
+    found = [*model_sections.model_sections(folder, fit)] if fit else []
+    return f"A network for {config['fit']['target']}", [*found, replace(closing, folded=True)]
 
 
 def _save_figure(figure: Figure, stem: Path) -> Json:
@@ -92,7 +98,7 @@ def write_report(folder: Path, results: Results | None = None) -> list[str]:
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     results = results or load(folder)
-    found = _sections(folder, results)
+    title, found = _contents(folder, results)
     images = _write_files(folder, results, found)
     answer = [sentence for section in found for sentence in section.findings]
     problems = [*findings.gaps(results)]
@@ -105,6 +111,7 @@ def write_report(folder: Path, results: Results | None = None) -> list[str]:
             lstrip_blocks=True,
         )
         page = environment.get_template(f"{name}.jinja").render(
+            title=title,
             answer=answer,
             problems=problems,
             sections=found,

@@ -23,6 +23,7 @@ def _grid(spec: Json) -> Json:
         training["momentum"] = None
     asked: Json = {"task_name": spec["task"]["name"], "engine": spec["compute"]["engine"]}
     asked["fresh_rows"] = spec.get("fresh_rows", 0)
+    asked |= spec.get("lessons", {})
     return asked | _model(spec.get("model", {"name": "mlp"})) | training
 
 

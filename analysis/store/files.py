@@ -13,7 +13,7 @@ from analysis.words import series
 FORMAT_VERSION = 2
 MANIFEST, INDEX, LOCK = "manifest.json", "index.jsonl", ".lock"
 RUNS, SOURCES, EARLIER, TUNE = "runs", "sources", "earlier", "tune"
-MODEL_FILES = ("model.json", "model.safetensors", "data.json", "held_out.csv")
+MODEL_FILES = ("model.json", "model.safetensors", "data.json", "held_out.csv", "candidates.json")
 """What `fit` adds to a folder."""
 
 Json = dict[str, Any]

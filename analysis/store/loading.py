@@ -73,8 +73,8 @@ def _stored(folder: Path, key: str) -> Json:
     if record is None:
         return {"reason": "not run"}
     result: Json = record["result"]
-    if curve := result.get("curve"):  # as lists, curves would be most of the memory
-        result["curve"] = np.array([curve[name] for name in CURVE])
+    if "curve" in result:  # as lists, curves would be most of the memory
+        result["curve"] = np.array([result["curve"][name] for name in CURVE])
     return facts(record["spec"]) | result
 
 

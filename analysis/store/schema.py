@@ -40,7 +40,14 @@ COLUMNS = [
     Column("start", TEXT, PATH, "what training began from"),
     Column("lam", REAL, PATH, "λ, the weight of the cost in the objective"),
     Column("warm_from", REAL, PATH, "the λ whose network it started from; empty if none"),
-    Column("settings", TEXT, RUNS, "`protocol` (the task's own), `custom` (changed) or `tuned`"),
+    Column(
+        "settings",
+        TEXT,
+        RUNS,
+        "`protocol` (the task's own), `custom` (changed), `tuned`, or `refit` (by `fit`, on the "
+        "validation rows too)",
+    ),
+    Column("fold", WHOLE_OR_EMPTY, GRID, "in `fit`: which part of the rows validates"),
     Column("trial", WHOLE, TUNING + PATH, "the run's number in its search"),
     Column(
         "phase",
@@ -159,6 +166,8 @@ COLUMNS = [
     Column("checkpoint", TEXT, GRID, "what makes an epoch the best: `score` or `loss`"),
     Column("train_rows", WHOLE, GRID, "training and validation rows together"),
     Column("test_rows", WHOLE, GRID, "test rows"),
+    Column("real_rows", WHOLE_OR_EMPTY, GRID, "in `fit`: real rows in an epoch, with repeats"),
+    Column("synthetic_rows", WHOLE_OR_EMPTY, GRID, "and made-up rows that teachers labelled"),
     Column("fresh_rows", WHOLE, RUNS, "rows in each fresh sample, or 0"),
     Column("val_samples", WHOLE_OR_EMPTY, TRAINED, "validation rows"),
     # The run itself.

@@ -1,4 +1,4 @@
-"""The commands for a user's own table: `fit` and `predict`."""
+"""The commands for a user's own table: `fit`, `pick`, `predict` and `export`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from depthsep.commands.shared import Address, Device, Out, Wait, Workers
 
+Fitted = Annotated[Path, Argument(metavar="DIR", help="A folder that fit wrote.")]
 Separator = Annotated[str | None, Option("--sep", help="A character, tab or space.")]
 Encoding = Annotated[str | None, Option(help="The file's encoding, such as cp1251.")]
 Header = Annotated[
@@ -26,6 +27,13 @@ def fit(
     ] = "20K",
     out: Out = None,
     quick: Annotated[bool, Option("--quick", help="A small search, for a first look.")] = False,
+    metric: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="What chooses: r2, rmse, mae, accuracy, balanced_accuracy, auc or log_loss.",
+        ),
+    ] = None,
     kind: Annotated[str | None, Option(help="regression or classification.")] = None,
     drop: Annotated[list[str] | None, Option(help="A column to leave out; repeatable.")] = None,
     keep: Annotated[
@@ -57,37 +65,55 @@ def fit(
     wait: Wait = 15,
 ) -> None:
     """Choose a network for your own table, and save it."""
+    from depthsep import fitting
     from depthsep.commands.progress import ProgressDisplay
-    from depthsep.fitting import fit_table
-    from depthsep.running import cluster_address
-    from study.execution.options import Options
-    from study.tabular.options import TableOptions
 
-    options = TableOptions.from_flags(
-        target=target,
-        kind=kind,
-        drop=drop,
-        keep=keep,
-        categorical=categorical,
-        group=group,
-        time=time,
-        test=test,
-        sep=sep,
-        encoding=encoding,
-        header=header,
-        decimal=decimal,
-        dates=dates,
-        missing=missing,
-        sheet=sheet,
-    )
-    folder = out or Path("results") / data.stem
     with ProgressDisplay() as display:
-        how = Options(workers, cluster_address(address), wait, on_progress=display.show)
-        fit_table(data, options, max_params, quick, folder, how, device)
+        fitting.fit(
+            data,
+            target,
+            out,
+            max_params=max_params,
+            quick=quick,
+            metric=metric,
+            workers=workers,
+            address=address,
+            device=device,
+            wait=wait,
+            on_progress=display.show,
+            kind=kind,
+            drop=drop,
+            keep=keep,
+            categorical=categorical,
+            group=group,
+            time=time,
+            test=test,
+            sep=sep,
+            encoding=encoding,
+            header=header,
+            decimal=decimal,
+            dates=dates,
+            missing=missing,
+            sheet=sheet,
+        )
+
+
+def pick(
+    folder: Fitted,
+    max_params: Annotated[str, Option(metavar="N", help="Take the largest size within this.")],
+    hidden_layers: Annotated[
+        int | None, Option(help="[default: the best of that size on validation]")
+    ] = None,
+) -> None:
+    """Save another of the networks that fit trained. Nothing is trained again."""
+    from depthsep import picking
+    from study.tabular.options import parse_limit
+
+    picking.pick(folder, parse_limit(max_params), hidden_layers)
 
 
 def predict(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that fit wrote.")],
+    folder: Fitted,
     data: Annotated[Path, Argument(help="Rows with the columns that fit saw, in any order.")],
     out: Annotated[Path, Option(help="The CSV file to write.")],
     sep: Separator = None,
@@ -115,7 +141,7 @@ def predict(
 
 
 def export(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that fit wrote.")],
+    folder: Fitted,
     format: Annotated[str, Option(help="c for a C99 header, or onnx.")],
     out: Annotated[Path, Option(help="The file to write.")],
 ) -> None:

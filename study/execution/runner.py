@@ -23,7 +23,7 @@ from trainables.tasks.sources import pack
 log = logging.getLogger("depthsep")
 
 _START_SECONDS = 12
-"""Starting Ray and its workers. A shorter study is quicker without them."""
+"""Starting Ray and its workers. A study on which they would save less does without."""
 
 
 def local_workers(plan: Plan, options: Options) -> int:
@@ -60,20 +60,21 @@ def describe(plan: Plan, store: Store, options: Options) -> Iterator[str]:
     )
 
 
-def _runs_in_process(plan: Plan, agenda: Agenda, options: Options) -> bool:
+def _runs_in_process(plan: Plan, agenda: Agenda, options: Options, workers: int) -> bool:
     if agenda.finished or options.executor == "process":
         return True
     if options.executor == "tune" or options.needs_tune or _users_ray_is_running():
         return False
     # A user's code could crash or hang, and must not take the caller with it.
-    return agenda.seconds_left < _START_SECONDS and not plan.has_users_code
+    saved = agenda.seconds_left * (1 - 1 / max(workers, 2))
+    return saved < _START_SECONDS and not plan.has_users_code
 
 
 @contextmanager
 def _executor(plan: Plan, agenda: Agenda, store: Store, options: Options) -> Iterator[Executor]:
     """An executor that is ready to train. Whatever could refuse the study does so in here."""
     workers = local_workers(plan, options)
-    if _runs_in_process(plan, agenda, options):
+    if _runs_in_process(plan, agenda, options, workers):
         yield InProcess()
         return
 

@@ -194,7 +194,8 @@ def _rare_classes(facts: Facts) -> Iterator[str]:
         yield (
             f"The target {target.name!r} has rare classes: {names} of {len(target):,}. Always "
             f"answering {counts.index[0]} is right {counts.iloc[0] / len(target):.1%} of the time, "
-            "so judge by recall and AUC instead of accuracy, or merge classes, or add rows."
+            "so judge by recall and AUC instead of accuracy (see --metric), or merge classes, or "
+            "add rows."
         )
 
 

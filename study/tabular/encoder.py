@@ -121,14 +121,19 @@ class Encoder(Layout):
         return self.categorical | {name: how.categories for name, how in self.lookups.items()}
 
     @property
+    def input_columns(self) -> list[str]:
+        """For each input, the column that it is made from."""
+        counts = [(name, 1) for name in self.numeric]
+        counts += [(name, len(known)) for name, known in self.categorical.items()]
+        counts += [(name, how.width) for name, how in self.lookups.items()]
+        counts += [(name, 1) for name, how in self.numeric.items() if how.gap_input]
+        for name, date in self.dates.items():
+            counts.append((name, 2 * len(date.cycles) + (2 if date.seconds.gap_input else 1)))
+        return [name for name, count in counts for _ in range(count)]
+
+    @property
     def inputs(self) -> int:
-        quantities = [*self.numeric.values(), *(how.seconds for how in self.dates.values())]
-        return (
-            sum(2 if how.gap_input else 1 for how in quantities)
-            + sum(len(known) for known in self.categorical.values())
-            + sum(how.width for how in self.lookups.values())
-            + sum(2 * len(how.cycles) for how in self.dates.values())
-        )
+        return len(self.input_columns)
 
     @property
     def params(self) -> int:

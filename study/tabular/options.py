@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ValidationError, field_validator
 
 from analysis.errors import InputError
-from trainables.quantities import Many
+from trainables.quantities import Many, whole_number
 from trainables.sections import Section, explain
 
 Text = Annotated[str, BeforeValidator(str)]
@@ -75,3 +75,10 @@ class Layout(BaseModel):
     """The encoding of files that are not Unicode."""
     sheet: str | None = None
     date_order: DateOrder | None = None
+
+
+def parse_limit(max_params: int | str) -> int:
+    try:
+        return whole_number(str(max_params))
+    except ValueError as error:
+        raise InputError(f"--max-params: {error}.") from None

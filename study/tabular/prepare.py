@@ -18,11 +18,34 @@ from study.tabular.options import TableOptions
 from study.tabular.reading import Source, read_table
 from study.tabular.scaling import fit_numeric
 from study.tabular.selection import sameness, useless_columns
-from study.tabular.splitting import TEST, TRAIN, VALIDATION, Parts, copies, split_rows
+from study.tabular.splitting import (
+    TEST,
+    TRAIN,
+    VALIDATION,
+    Parts,
+    TooFewRowsError,
+    copies,
+    split_rows,
+    unsplit,
+)
 from study.tabular.summary import summarise
 from trainables.data import Dataset, Split
 
 _SHOWN_WARNINGS = 20
+
+
+@dataclass(frozen=True)
+class TypedRows:
+    """The rows before they were encoded, from which folds are made."""
+
+    typed: Typed
+    train: pd.DataFrame
+    val: pd.DataFrame
+    test: pd.DataFrame
+    groups: pd.Series
+    """The same number for rows of the table that belong on one side of any split."""
+    test_is_apart: bool
+    """Whether the test rows come from another file."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +58,7 @@ class Prepared:
     """The contents of data.json."""
     files: list[Path]
     """Those that were read."""
+    rows: TypedRows
 
     @property
     def description(self) -> str:
@@ -96,20 +120,34 @@ def _held_out(test: pd.DataFrame, typed: Typed, encoder: Encoder) -> pd.DataFram
     return rows
 
 
+def _parts(frame: pd.DataFrame, typed: Typed, options: TableOptions, scored: bool) -> Parts:
+    try:
+        return split_rows(frame, typed.roles, with_test=scored and options.test is None)
+    except TooFewRowsError:
+        if scored:
+            raise
+        return unsplit(frame)
+
+
 def prepare(
-    source: Source, options: TableOptions, max_params: int | None = None, base: Path = Path()
+    source: Source,
+    options: TableOptions,
+    max_params: int | None = None,
+    base: Path = Path(),
+    scored: bool = True,
 ) -> Prepared:
     """Make a dataset of a table.
 
     `source` is a file, a folder of Parquet files or a DataFrame. Learned encodings take at most
-    half of `max_params`. The path of `options.test` starts at `base`.
+    half of `max_params`. The path of `options.test` starts at `base`. Unless it is to be `scored`,
+    there are no test rows, and a table too small to split is all training rows.
     """
     typed = type_columns(read_table(source, options, [options.target]), options)
     frame, target = typed.frame, typed.roles.target
     first_copy = ~copies(frame).duplicated()
     dropped = useless_columns(typed, first_copy)
     split_by = frame[_split_columns(typed, _features(typed, dropped))]
-    parts = split_rows(split_by, typed.roles, with_test=options.test is None)
+    parts = _parts(split_by, typed, options, scored)
 
     target_range = _target_range(typed, parts)
     train, val, test = _rows(typed, parts, target_range)
@@ -141,4 +179,5 @@ def prepare(
     name = source.name if isinstance(source, Path) else "the table"
     summary = summarise(name, typed, encoder, dropped, parts, sizes, options.test)
     summary["warnings"] = warnings
-    return Prepared(data, encoder, _held_out(test, typed, encoder), summary, files)
+    rows = TypedRows(typed, train, val, test, parts.groups, options.test is not None)
+    return Prepared(data, encoder, _held_out(test, typed, encoder), summary, files, rows)

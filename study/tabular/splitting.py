@@ -20,6 +20,10 @@ _CYCLE = np.array([TRAIN, TEST, TRAIN, VALIDATION, TRAIN])
 _CYCLE_WITHOUT_TEST = np.array([TRAIN, VALIDATION, TRAIN, TRAIN])
 
 
+class TooFewRowsError(InputError):
+    """The table cannot be split."""
+
+
 @dataclass(frozen=True)
 class Parts:
     part: pd.Series
@@ -109,13 +113,30 @@ def _split_column(frame: pd.DataFrame, name: str, role: str, least: int) -> pd.S
     return values
 
 
+def thirds(target: pd.Series, groups: pd.Series, whole_groups: bool) -> Array:
+    """0, 1 or 2 for each training row. `whole_groups` says that the user named the groups."""
+    numbered = pd.Series(groups.factorize()[0], groups.index)
+    if not whole_groups:
+        return _stratified(target, numbered, np.arange(3))
+    parts = np.zeros(len(target), int)
+    splitter = GroupKFold(3, shuffle=True, random_state=0)
+    for part, (_, rows) in enumerate(splitter.split(target, groups=numbered)):
+        parts[rows] = part
+    return parts
+
+
+def unsplit(frame: pd.DataFrame) -> Parts:
+    """Every row trains."""
+    return Parts(pd.Series(TRAIN, frame.index), copies(frame), 0, copies_together=True)
+
+
 def split_rows(frame: pd.DataFrame, roles: Roles, with_test: bool) -> Parts:
     """3 : 1 : 1, or 3 : 1 if the test rows come from elsewhere."""
     target, copy = frame[roles.target], copies(frame)
     together = not _repeats_by_chance(frame.drop(columns=roles.target))
     groups = copy if together else pd.Series(range(len(frame)), frame.index)
     if groups.nunique() < MIN_ROWS:
-        raise InputError(
+        raise TooFewRowsError(
             f"Too few rows: {groups.nunique()} distinct ones have a target, and {MIN_ROWS} are "
             "needed."
         )
@@ -133,7 +154,7 @@ def split_rows(frame: pd.DataFrame, roles: Roles, with_test: bool) -> Parts:
     if min(target[parts == part].nunique() for part in (TRAIN, *held)) < 2:
         column = roles.time or roles.group
         cause = f"the split by {column!r}" if column else "the split"
-        raise InputError(
+        raise TooFewRowsError(
             f"Too few rows differ in {target.name!r}: {cause} would leave a part with one value "
             "or none."
         )

@@ -1,97 +1,262 @@
 import json
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
-from sklearn.metrics import roc_auc_score
+from sklearn import metrics
+from sklearn.ensemble import HistGradientBoostingRegressor
 
 import depthsep as library
-from analysis.report import findings
-from depthsep.fitting import fit_table, recommend
-from study.execution.options import Options
-from study.tabular.options import TableOptions
-from tests.helpers import depthsep, simulated_runs
-from tests.tabular.tables import csv, homes, predict
+from analysis.metrics import METRICS
+from analysis.report.model_findings import recommendation
+from analysis.report.writing import write_report
+from analysis.store.writing import Store
+from depthsep.fitting.judging import Judge
+from depthsep.picking import pick
+from study.tabular.folds import make_folds
+from tests.helpers import ROOT, depthsep
+from tests.tabular.tables import csv, from_frame, homes
 
 
-def test_fit_saves_the_checkpoint_that_it_reports(tmp_path):
+def model_of(folder):
+    return json.loads((folder / "model.json").read_text())
+
+
+def held_out_r2(folder):
+    rows = pd.read_csv(folder / "held_out.csv")
+    return metrics.r2_score(rows["y"], library.load_model(folder).predict(rows))
+
+
+def bent_rows():
     rng = np.random.default_rng(0)
-    rows = pd.DataFrame({"a": rng.normal(size=300), "b": rng.choice(["=p", "q"], 300)})
-    rows.assign(y=1000 + 50 * rows["a"].abs() * (rows["b"] == "q")).to_csv(
-        tmp_path / "my data.csv", index=False
-    )
-    arguments = (
-        "fit",
-        "./my data.csv",
-        "--target",
-        "Y",
-        "--out",
-        "./out",
-        "--quick",
-        "--max-params",
-    )
-    assert "smallest network has 6" in depthsep(*arguments, 5, cwd=tmp_path, status=2)[1]
-    out, err = depthsep(*arguments, 80, cwd=tmp_path)
-    folder = tmp_path / "out"
-    model, grid = (
-        json.loads((folder / "model.json").read_text()),
-        pd.read_parquet(folder / "grid.parquet"),
-    )
+    rows = pd.DataFrame({"a": rng.normal(size=150), "b": rng.choice(["=p", "q"], 150)})
+    return rows.assign(y=1000 + 50 * rows["a"].abs() * (rows["b"] == "q") + rng.normal(0, 4, 150))
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    """The folder, and what the command printed."""
+    home = tmp_path_factory.mktemp("fit")
+    bent_rows().to_csv(home / "my data.csv", index=False)
+    arguments = ("fit", "./my data.csv", "--target", "Y", "--out", "my out", "--quick")
+    out, err = depthsep(*arguments, "--max-params", 400, cwd=home)
     assert err == ""
-    assert grid["params"].max() <= 80
-    assert grid.set_index("key").loc[model["key"], "test_score"] == model["test_score"] > 0.9
-    assert f"test R² {model['test_score']:.3f}" in out
-    assert model["baseline_score"] < 0.7
-    depthsep("predict", "out", "out/held_out.csv", "--out", "p.csv", cwd=tmp_path)
-    truth, guess = (
-        pd.read_csv(folder / "held_out.csv")["y"],
-        pd.read_csv(tmp_path / "p.csv")["prediction"],
+    return home / "my out", out
+
+
+def test_fit_saves_the_network_that_it_reports(fitted):
+    (folder, out), model = fitted, model_of(fitted[0])
+    grid = pd.read_parquet(folder / "grid.parquet")
+    assert grid["params"].max() <= 400
+    assert set(grid["fold"].dropna()) == {0, 1, 2, 3}
+    assert grid.set_index("key").loc[model["key"], "test_score"] == pytest.approx(
+        model["test_score"]
     )
-    assert 1 - ((truth - guess) ** 2).mean() / truth.var(ddof=0) == pytest.approx(
-        model["test_score"], abs=1e-5
+    assert held_out_r2(folder) == pytest.approx(model["test_score"], abs=1e-9)
+    low, high = model["test_interval"]
+    assert model["baseline_score"] < 0.8 < low < model["test_score"] < high < 1
+    assert model["bytes"] == 4 * model["params"]
+    assert model["smallest_as_good"]["key"] == model["key"]
+    for said in (
+        f"test R² {model['test_score']:.3f}",
+        f"has {model['boosting_score']:.3f}",
+        "RMSE",
+    ):
+        assert said in out
+
+
+def test_boosting_learns_from_the_same_rows_as_the_saved_network(fitted):
+    data = make_folds(from_frame(bent_rows(), "y"), 400, 0).refit.data
+    rival = HistGradientBoostingRegressor().fit(data.train.x, data.train.y)
+    assert len(data.train) == 120
+    assert model_of(fitted[0])["boosting_score"] == pytest.approx(
+        rival.score(data.test.x, data.test.y), abs=1e-5
     )
 
 
-def test_the_recommendation_ignores_test_scores_and_names_the_smallest_as_good():
-    runs = simulated_runs({1: 0.8, 2: 0.9}, seeds=2, budgets=(100, 400, 1600), sd=0)
-    runs["val_score"] += runs["budget"].map({100: -0.05, 400: 0, 1600: 0.005}) + runs["seed"] / 1000
-    choice = recommend(
-        runs.assign(test_score=1 - runs["val_score"], val_loss=0, weight_decay=0, key="")
+def test_the_report_is_its_own_page(fitted):
+    folder = fitted[0]
+    assert {path.stem for path in folder.glob("figures/*")} == {"residuals", "score_by_size"}
+    assert {path.stem for path in folder.glob("tables/*")} <= {
+        "recommendation",
+        "candidates",
+        "errors",
+    }
+    page = (folder / "report.md").read_text("utf-8")
+    assert "depthsep export 'my out' --format c" in page
+    assert "never" not in page
+
+
+def test_a_run_of_fit_can_be_trained_again_from_the_folder(fitted, tmp_path):
+    folder = shutil.copytree(fitted[0], tmp_path / "copy")
+    results, key = library.load(folder), model_of(folder)["key"]
+    record = json.loads((folder / f"runs/{key}.json").read_text())
+    Store(folder).put(key, record["spec"], record["result"], weights=None)
+    again = library.network(results, key).state_dict()
+    for name, values in safetensors.numpy.load_file(folder / "model.safetensors").items():
+        np.testing.assert_array_equal(again[name], values)
+
+
+def test_another_size_is_picked_without_training(fitted, tmp_path):
+    folder = shutil.copytree(fitted[0], tmp_path / "copy")
+    runs = {path: path.stat().st_mtime_ns for path in folder.glob("runs/*")}
+    out, _ = depthsep("pick", folder, "--max-params", "1K", "--hidden-layers", 4)
+    model = model_of(folder)
+    assert (model["hidden_layers"], model["budget"]) == (4, 400)
+    assert "4 hidden layers" in out
+    assert held_out_r2(folder) == pytest.approx(model["test_score"], abs=1e-9)
+    pick(folder, 399 // 2, None)
+    assert model_of(folder)["params"] <= 50
+    assert runs == {path: path.stat().st_mtime_ns for path in folder.glob("runs/*")}
+    for limit, layers, message in ((10, None, "smallest such network"), (400, 3, "Use 1, 2 or 4")):
+        with pytest.raises(library.InputError, match=message):
+            pick(folder, limit, layers)
+    with pytest.raises(library.FolderError, match="nothing to pick"):
+        pick(ROOT / "tests/fixtures/model_v1", 400, None)
+
+
+def test_another_metric_reuses_every_run(fitted, tmp_path):
+    folder = shutil.copytree(fitted[0], tmp_path / "copy")
+    runs = set(folder.glob("runs/*"))
+    library.fit(
+        fitted[0].parent / "my data.csv", "Y", folder, max_params=400, quick=True, metric="MAE"
     )
-    assert (choice["hidden_layers"], choice["params"], choice["seed"]) == (2, 1600, 1)
-    assert choice["smallest_as_good"]["params"] == 400
-    for linear, said in ((0.9, True), (0.05, False)):
-        text = " ".join(
-            findings.recommendation(
-                choice | {"baseline_score": linear, "baseline_val_score": linear}
-            )
-        )
-        assert ("linear model is as good" in text) == ("worse than the linear" in text) == said
+    model, rows = model_of(folder), pd.read_csv(folder / "held_out.csv")
+    found = metrics.mean_absolute_error(rows["y"], library.load_model(folder).predict(rows))
+    assert (model["metric"], model["test_score"]) == ("mae", pytest.approx(found))
+    assert model["constant_score"] > model["baseline_score"] > found
+    assert set(folder.glob("runs/*")) == runs
 
 
-def test_the_limit_counts_lookups_and_the_report_tells_what_accuracy_hides(tmp_path):
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"max_params": 5}, "smallest network has 6"),
+        ({"max_params": "lots"}, "--max-params"),
+        ({"metric": "auc"}, "not for a quantity"),
+        ({"grup": "b"}, "group"),
+    ],
+)
+def test_a_wrong_request_is_refused_and_writes_nothing(tmp_path, arguments, message):
+    with pytest.raises(library.InputError, match=message):
+        library.fit(bent_rows(), "y", tmp_path / "out", **arguments)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_model_loads_without_ray_or_torch_and_keeps_the_index(fitted):
+    code = f"""if True:
+        import sys, pandas, depthsep
+        rows = pandas.DataFrame({{"b": ["q", None], "a": [2, None], "other": 1}}, index=["x", "y"])
+        found = depthsep.load_model({str(fitted[0])!r}).predict(rows)
+        assert abs(found["x"] - 1100) < 15 and found.notna().all()
+        assert not {{"ray", "torch"}} & set(sys.modules)
+    """
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
+
+
+def test_the_answer_admits_a_better_baseline(fitted):
+    model = model_of(fitted[0]) | {"test_score": 0.8, "mean_val_score": 0.8}
+
+    def said(**changes):
+        scores = {"boosting_score": 0.5, "baseline_score": 0.5, "baseline_val_score": 0.5}
+        return " ".join(recommendation(model | scores | changes))
+
+    assert "worse than" not in said(boosting_score=0.805)
+    assert "worse than gradient boosting." in said(boosting_score=0.85)
+    assert "you may not need a network" in said(baseline_val_score=0.795)
+    assert "you may not need a network" not in said()
+
+
+def test_the_report_of_a_format_1_model(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/results_v1", tmp_path / "fit")
+    shutil.copytree(ROOT / "tests/fixtures/model_v1", folder, dirs_exist_ok=True)
+    manifest = json.loads((folder / "manifest.json").read_text())
+    (folder / "manifest.json").write_text(
+        json.dumps(manifest | {"config": {"fit": {"target": "level"}}})
+    )
+    model = model_of(folder) | {"key": library.load(folder).runs["key"][0]}
+    (folder / "model.json").write_text(json.dumps(model))
+    assert "test accuracy 0.967" in write_report(folder)[0]
+
+
+def test_rare_classes_get_a_threshold_and_the_limit_counts_lookups(tmp_path):
     rng = np.random.default_rng(0)
-    rows = pd.DataFrame({"shop": rng.integers(0, 60, 500), "x": rng.normal(size=500).round(3)})
-    rows["y"] = np.where(rows["x"] + rng.normal(size=500) > 2.3, "<b>ill", "well")
+    rows = pd.DataFrame({"shop": rng.integers(0, 60, 700), "x": rng.normal(size=700).round(3)})
+    rows["y"] = np.where(rows["x"] + rng.normal(size=700) > 2.1, "<b>ill", "well")
     (tmp_path / "t.csv").write_text(csv(rows, index=True))
-    options, folder = TableOptions(target="y", categorical="shop"), tmp_path / "out"
-    fit_table(tmp_path / "t.csv", options, "90", True, folder, Options(executor="process"), "cpu")
-    model, data = (json.loads((folder / f"{name}.json").read_text()) for name in ("model", "data"))
+    folder = tmp_path / "out"
+    saved = library.fit(
+        tmp_path / "t.csv", "y", folder, max_params=90, quick=True, categorical="shop"
+    )
+    model, data = model_of(folder), json.loads((folder / "data.json").read_text())
     weights = safetensors.numpy.load_file(folder / "model.safetensors")
     looked_up = np.size(model["preprocessing"]["lookups"]["shop"]["values"])
     assert looked_up == model["encoding_params"] == 45
     assert looked_up + sum(w.size for w in weights.values()) == model["params"] <= 90
 
-    ill = pd.read_csv(folder / "held_out.csv")["y"] == "<b>ill"
-    found = predict(tmp_path, folder, (folder / "held_out.csv").read_text())
+    test = pd.read_csv(folder / "held_out.csv")
+    ill, guess, chance = (
+        test["y"] == "<b>ill",
+        saved.predict(test),
+        saved.predict_proba(test)["<b>ill"],
+    )
+    assert model["metric"] == "balanced_accuracy"
+    assert model["test_score"] == pytest.approx(metrics.balanced_accuracy_score(test["y"], guess))
+    assert ((guess == "<b>ill") == (chance > model["thresholds"][0])).all()
     assert model["majority_rate"] == pytest.approx(1 - ill.mean())
-    assert model["auc"] == pytest.approx(roc_auc_score(ill, found["probability_<b>ill"]))
-    assert model["recall"]["<b>ill"] == (found["prediction"][ill] == "<b>ill").mean()
+    assert model["auc"] == pytest.approx(metrics.roc_auc_score(ill, chance))
+    assert model["recall"]["<b>ill"] == (guess[ill] == "<b>ill").mean() > 0.5
     report = (folder / "report.html").read_text("utf-8")
     assert len(data["warnings"]) == 2
-    for said in ("holds row numbers", "rare classes: &lt;b&gt;ill", f"AUC is {model['auc']:.3f}"):
+    for said in ("holds row numbers", "rare classes: &lt;b&gt;ill", f"AUC {model['auc']:.3f}"):
         assert said in report
+
+
+def test_the_full_search_tunes_the_rate_and_its_choice_ignores_the_test_rows(tmp_path):
+    bent_rows()[:60].to_csv(tmp_path / "t.csv", index=False)
+    test = bent_rows()[60:]
+    choices = []
+    for name, rows in (("true", test), ("upside down", test.assign(y=-test["y"]))):
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+        how = {"max_params": 100, "test": tmp_path / f"{name}.csv", "executor": "process"}
+        library.fit(tmp_path / "t.csv", "y", tmp_path / name, **how)
+        choices.append(model_of(tmp_path / name))
+    assert choices[0]["weights_sha256"] == choices[1]["weights_sha256"]
+    assert choices[0]["test_score"] > 0.8 > 0 > choices[1]["test_score"]
+    trials = library.load(tmp_path / name).tuning
+    losses = trials.groupby("trial").agg({"val_loss": "mean", "lr": "first", "phase": "first"})
+    assert losses["lr"].nunique() >= 4 and "guided" in set(losses["phase"])
+    assert choices[1]["lr"] == losses["lr"][losses["val_loss"].idxmin()]
+
+
+def test_a_refit_that_got_stuck_is_not_credited_with_its_folds_score():
+    table = from_frame(homes(200).assign(price=lambda rows: rows["area"]))
+    folds = make_folds(table, 1000, most_rows=1000)
+    judge = Judge(folds, table.rows.test, METRICS["r2"])
+
+    def score(refit_slope):
+        models = [lambda x: x[:, :1]] * 4 + [lambda x: refit_slope * x[:, :1]]
+        return judge.judge(models).validation.score
+
+    assert score(1) == pytest.approx(1)
+    assert score(0.5) == pytest.approx(0.75)
+
+
+def test_folds_validate_each_row_once_and_keep_groups_whole():
+    rows = homes(200).assign(owner=np.arange(200) // 5, day=np.arange(200) // 2)
+    table = from_frame(rows.drop(columns="day"), group="owner")
+    folds = make_folds(table, 1000, most_rows=1000)
+    validating = [fold.val_rows for fold in folds.validated]
+    assert sorted(pd.concat([*validating, table.rows.test]).index) == list(range(1, 201))
+    assert sum(part["owner"].nunique() for part in [*validating, table.rows.test]) == 40
+    means = {fold.encoder.numeric["area"].mean for fold in (*folds.validated, folds.refit)}
+    assert len(means) == 5  # each encoder has seen other rows
+    assert len(make_folds(table, 1000, most_rows=100).validated) == 1
+    assert len(make_folds(from_frame(rows, time="day"), 1000, most_rows=1000).validated) == 1
 
 
 def test_a_config_takes_the_splits_and_finds_the_test_file_beside_it(tmp_path):

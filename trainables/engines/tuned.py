@@ -126,6 +126,12 @@ class TunedEngine:
         )
         return [loss]
 
+    def shrink_inputs(self, amount: float) -> None:
+        """The group lasso's step: shorten each input's weights by `amount`, at most to nothing."""
+        weights = self._matrices[0][1:]
+        lengths = np.sqrt(np.einsum("ij,ij->i", weights, weights))
+        weights *= (1 - amount / np.maximum(lengths, amount))[:, None]
+
     def predict(self, xs: Sequence[Array]) -> list[Array]:
         """Outputs; two logits come back shifted by a constant in each row."""
         outputs = np.empty((len(xs[0]), self._widths[-1]), np.float32)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import safetensors.numpy
 
-from trainables.data import Dataset, Split
+from trainables.data import Dataset, Fold, Split
 from trainables.frozen import choose
 from trainables.settings import TaskRef
 from trainables.tasks.built_in import TASKS
@@ -17,6 +17,7 @@ Source = UserCode | Dataset
 Sources = Mapping[str, Source]
 
 _PARTS = ("train", "val", "test")
+_OF_FOLDS = ("groups", "columns", "classes")
 
 
 def digest(text: str, *splits: Split) -> str:
@@ -49,6 +50,8 @@ def pack(source: Source) -> bytes:
             for part in _PARTS
             for name, values in vars(getattr(source, part)).items()
         }
+    if isinstance(source, Fold):
+        arrays |= {name: np.ascontiguousarray(getattr(source, name)) for name in _OF_FOLDS}
     return safetensors.numpy.save(arrays)
 
 
@@ -57,4 +60,7 @@ def unpack(packed: bytes) -> Source:
     if "text" in arrays:
         texts = {name: raw.tobytes().decode(errors="surrogatepass") for name, raw in arrays.items()}
         return UserCode(**texts)
-    return Dataset(*[Split(arrays[f"{part}.x"], arrays[f"{part}.y"]) for part in _PARTS])
+    train, val, test = (Split(arrays[f"{part}.x"], arrays[f"{part}.y"]) for part in _PARTS)
+    if "groups" not in arrays:
+        return Dataset(train, val, test)
+    return Fold(train, val, test, arrays["groups"], arrays["columns"], arrays["classes"].item())

@@ -1,0 +1,81 @@
+"""Choices made on validation rows: the metric, the classes' thresholds, and the size."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from analysis.metrics import METRICS, Array, Guesses, Metric
+from analysis.row_intervals import Estimate, estimate
+
+_DOMINANT_SHARE = 0.9
+_IMBALANCE = 2
+_POWERS = np.arange(-0.5, 1.51, 0.25)
+_MOST_MARGIN = 0.01
+
+
+def default_metric(class_counts: Array | None) -> Metric:
+    """Where one class has nearly all the rows, accuracy would reward ignoring the others."""
+    if class_counts is None:
+        return METRICS["r2"]
+    dominant = class_counts.max() >= _DOMINANT_SHARE * class_counts.sum()
+    return METRICS["balanced_accuracy" if dominant else "accuracy"]
+
+
+def decide(truth: Array, probabilities: Array, thresholds: Array | None) -> Guesses:
+    """Predict the class whose probability is the largest multiple of its threshold."""
+    merits = probabilities if thresholds is None else probabilities / thresholds
+    return Guesses(truth, merits.argmax(axis=1), probabilities)
+
+
+def choose_thresholds(
+    truth: Array, probabilities: Array, class_counts: Array, metric: Metric
+) -> Array | None:
+    """For imbalanced classes: a power of their shares, the best for accuracy or balanced accuracy.
+
+    If the probabilities are right, the power 0 is best for the first, and 1 for the second. Another
+    is taken only if it does clearly better.
+    """
+    if class_counts.max() < _IMBALANCE * class_counts[class_counts > 0].min():
+        return None
+    aim, natural = (metric, 0) if metric.name == "accuracy" else (METRICS["balanced_accuracy"], 1)
+    counts = np.where(class_counts > 0, class_counts, class_counts.max()).astype(float)
+
+    def guesses(power: float) -> Guesses:
+        return decide(truth, probabilities, counts**power)
+
+    powers = sorted(_POWERS, key=lambda power: abs(power - natural))
+    power = max(powers, key=lambda power: aim.score(guesses(power)))
+    plain, tuned = (estimate(aim, guesses(p), np.arange(len(truth))) for p in (natural, power))
+    power = natural if is_as_good(plain, tuned) else power
+    return np.asarray(counts**power / np.sum(counts**power)) if power else None
+
+
+def best(estimates: Sequence[Estimate]) -> int:
+    """The position of the best score, or the first of equals."""
+    errors = [each.metric.error(each.score) for each in estimates]
+    return int(np.argmin(np.nan_to_num(errors, nan=np.inf)))
+
+
+def is_behind(metric: Metric, score: float, rival: float, doubt: float = 0) -> bool:
+    """Whether `score` is worse by enough to matter, and by more than `doubt`.
+
+    Doubt counts only so far, or an erratic network would tie with anything.
+    """
+    least = metric.error(rival)
+    margin = 0.02 * least if metric.is_loss else min(_MOST_MARGIN, 0.1 * least)
+    return bool(metric.error(score) - least > min(np.fmax(margin, doubt), 3 * margin))
+
+
+def is_as_good(one: Estimate, leader: Estimate) -> bool:
+    return not is_behind(one.metric, one.score, leader.score, one.standard_error_against(leader))
+
+
+def smallest_as_good(
+    estimates: Sequence[Estimate], sizes: Sequence[int], depths: Sequence[int]
+) -> int:
+    """The position of the smallest that ties with the best. Among those of a size, the best."""
+    leader = estimates[best(estimates)]
+    tied = [n for n, each in enumerate(estimates) if is_as_good(each, leader)]
+    least = min(sizes[n] for n in tied)
+    rivals = sorted((n for n in tied if sizes[n] == least), key=depths.__getitem__)
+    return rivals[best([estimates[n] for n in rivals])]

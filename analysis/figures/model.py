@@ -1,0 +1,82 @@
+"""The figures in the report of `fit`. They are drawn from its JSON files, and are not public."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from analysis.figures.style import COLUMN, GREY, PAGE, colour, key, legend, log_axis, styled, title
+from analysis.metrics import METRICS
+from analysis.store.files import Json
+from analysis.words import layers, metric_name
+
+_BASELINE_LINES = {"boosting": "--", "linear": ":", "constant": "-."}
+
+
+@styled
+def score_by_size(candidates: pd.DataFrame, model: Json) -> Figure:
+    figure = Figure((0.75 * PAGE, 2.9), layout="constrained")
+    axes, entries = figure.subplots(), []
+    for depth, rows in candidates.sort_values("params").groupby("hidden_layers"):
+        look: Json = {"color": colour(int(str(depth))), "marker": "o"}
+        axes.plot(rows["params"], rows["val_score"], **look)
+        entries.append(key(layers(int(str(depth))), **look))
+    ring: Json = {
+        "marker": "o",
+        "markersize": 11,
+        "fillstyle": "none",
+        "color": "black",
+        "linestyle": "",
+    }
+    axes.plot(model["params"], model["val_score"], **ring)
+    axes.vlines(
+        model["params"], *(model["val_interval"] or [np.nan] * 2), color="black", linewidth=0.8
+    )
+    entries.append(key("saved, with its 95% interval", **ring | {"markersize": 8}))
+    # A baseline that is far worse would squeeze the networks together, so it is only listed.
+    low, high = axes.get_ylim()
+    for name, scores in model["baselines"].items():
+        score, line = scores["val_score"], _BASELINE_LINES[name]
+        near = score is not None and low - (high - low) <= score <= high + (high - low)
+        if near or (score is not None and name == "boosting"):
+            axes.axhline(score, color=GREY, linewidth=1, linestyle=line)
+            entries.append(key(f"{name}: {score:.3g}", linestyle=line))
+        elif score is not None:
+            entries.append(key(f"{name}: {score:.3g}, off the scale", linestyle=""))
+    better = "lower" if METRICS[model["metric"]].is_loss else "higher"
+    axes.set(
+        xlabel="parameters",
+        ylabel=f"validation {metric_name(model['metric'])} ({better} is better)",
+    )
+    log_axis(axes.xaxis)
+    legend(figure, entries, columns=3)
+    return figure
+
+
+@styled
+def residuals(errors: Json, target: str) -> Figure:
+    figure = Figure((0.75 * PAGE, 2.6), layout="constrained")
+    axes, predicted = figure.subplots(), np.array(errors["predicted"])
+    axes.axhline(0, color=GREY, linewidth=1)
+    axes.scatter(
+        predicted, errors["truth"] - predicted, s=8, color=colour(2), alpha=0.5, linewidths=0
+    )
+    axes.set(xlabel=title(f"predicted {target}", 70), ylabel="actual minus predicted")
+    return figure
+
+
+@styled
+def confusion(errors: Json) -> Figure:
+    counts = np.array(errors["confusion"])
+    names = [name if len(name) <= 20 else f"{name[:19]}…" for name in errors["classes"]]
+    side = COLUMN + 0.12 * max(0, len(names) - 4)
+    figure = Figure((side, 0.9 * side), layout="constrained")
+    axes, shares = figure.subplots(), counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), count in np.ndenumerate(counts):
+        ink = "white" if shares[row, column] > 0.6 else "black"
+        axes.text(column, row, f"{count:,}", ha="center", va="center", color=ink, fontsize=7)
+    axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel="predicted", ylabel="actual")
+    axes.grid(False)
+    return figure

@@ -1,0 +1,111 @@
+"""The answer of `fit` in sentences. A model of format 1 has fewer facts, and gets fewer."""
+
+from collections.abc import Iterator
+
+from analysis.choosing import is_behind
+from analysis.metrics import METRICS
+from analysis.store.files import Json
+from analysis.words import counted, layers, metric_name, number, series
+
+_MOST_RECALLS = 5
+_MOST_WARNINGS = 20
+
+
+def shown(score: float | None, metric: str) -> str:
+    if score is None:
+        return "unknown"
+    return number(score) if METRICS[metric].is_loss else f"{round(score, 3) + 0.0:.3f}"
+
+
+def _network(choice: Json) -> str:
+    size = counted(choice["params"], "parameter")
+    return f"{layers(choice['hidden_layers'])} of width {choice['width']:,} ({size})"
+
+
+def _headline(model: Json) -> str:
+    metric, by_hand = model["metric"], "best_on_validation" in model and not _is_recommended(model)
+    score = f"test {metric_name(metric)} {shown(model['test_score'], metric)}"
+    if model.get("test_interval"):
+        low, high = (shown(end, metric) for end in model["test_interval"])
+        score += f" (95% interval {low} to {high})"
+    return f"{'Picked' if by_hand else 'Recommended'}: {_network(model)}, with {score}."
+
+
+def _is_recommended(model: Json) -> bool:
+    return bool(model["key"] == model["smallest_as_good"]["key"])
+
+
+def _rivals(model: Json) -> dict[str, float]:
+    fields = {"gradient boosting": "boosting_score", "a linear model": "baseline_score"}
+    fields["a constant"] = "constant_score"
+    return {name: model[field] for name, field in fields.items() if model.get(field) is not None}
+
+
+def _comparisons(model: Json) -> Iterator[str]:
+    metric, rivals = METRICS[model["metric"]], _rivals(model)
+    if model["test_score"] is None:
+        return
+    scores = series(f"{name} has {shown(score, metric.name)}" for name, score in rivals.items())
+    yield f"On the same rows, {scores}."
+    ahead = [
+        name for name, score in rivals.items() if is_behind(metric, model["test_score"], score)
+    ]
+    if ahead:
+        yield f"On the test rows the network is worse than {series(ahead)}."
+    linear, own = model["baseline_val_score"], model["mean_val_score"]
+    if None not in (linear, own) and not is_behind(metric, linear, own):
+        yield "The linear model is as good on validation: you may not need a network."
+
+
+def _other_metrics(model: Json) -> Iterator[str]:
+    scores = model.get("test_scores", {})
+    others = [f"{metric_name(m)} {shown(scores[m], m)}" for m in scores if m != model["metric"]]
+    if others:
+        yield f"The network has {series(others)}."
+    if "recall" in model:
+        worst = sorted(model["recall"].items(), key=lambda item: item[1])[:_MOST_RECALLS]
+        which = "The lowest recalls are" if len(worst) < len(model["recall"]) else "Recall is"
+        recalls = series(f"{share:.3f} for class {name}" for name, share in worst)
+        rate = model["majority_rate"]
+        yield f"{which} {recalls}. Always answering the majority class has accuracy {rate:.3f}."
+
+
+def _thresholds(model: Json) -> Iterator[str]:
+    thresholds, classes = model.get("thresholds"), model["preprocessing"]["classes"]
+    if not thresholds:
+        return
+    least, name = min(zip(thresholds, classes, strict=True))
+    rule = f"class {name} is predicted from a probability of {least:.3g}"
+    if len(classes) > 2:
+        rule = "each class has a threshold of its own"
+    yield f"The classes are imbalanced, so {rule}, as chosen on validation."
+
+
+def _size(model: Json) -> Iterator[str]:
+    smallest, best = model["smallest_as_good"], model.get("best_on_validation", model)
+    if not _is_recommended(model):
+        yield f"The smallest network that is as good as any on validation has {_network(smallest)}."
+    elif best["key"] != model["key"]:
+        yield f"It is the smallest that ties on validation with the best: {_network(best)}."
+    if "bytes" in model:
+        work = counted(model["multiply_adds"], "multiply-add")
+        yield f"It takes {model['bytes']:,} bytes, and {work} a row."
+    if model.get("encoding_params"):
+        yield f"{model['encoding_params']:,} of its parameters encode categories."
+
+
+def recommendation(model: Json) -> list[str]:
+    """A few short paragraphs."""
+    parts = (
+        [_headline(model), *_size(model)],
+        _comparisons(model),
+        [*_other_metrics(model), *_thresholds(model)],
+    )
+    return [text for text in map(" ".join, parts) if text]
+
+
+def data_warnings(data: Json) -> Iterator[str]:
+    warnings = data.get("warnings", [])
+    yield from (f"Warning: {warning}" for warning in warnings[:_MOST_WARNINGS])
+    if len(warnings) > _MOST_WARNINGS:
+        yield f"data.json has {counted(len(warnings) - _MOST_WARNINGS, 'more warning')}."

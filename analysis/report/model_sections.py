@@ -1,0 +1,142 @@
+"""The report of `fit`: one page on the saved network."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from shlex import quote
+
+import pandas as pd
+
+from analysis.figures import model as figures
+from analysis.report import model_findings
+from analysis.report.sections import Section
+from analysis.store.files import Json, read_versioned
+from analysis.store.loading import Results
+from analysis.words import counted, metric_name
+
+_SHAPE = ["hidden_layers", "width", "params"]
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Json
+    data: Json
+    listing: Json | None
+    """The contents of candidates.json, which format 1 lacks."""
+
+
+def read_fit(folder: Path, results: Results) -> Fit | None:
+    """None unless the folder's model belongs to the study that it holds."""
+    if "fit" not in results.manifests[0]["config"] or not (folder / "model.json").exists():
+        return None
+    model, data = (read_versioned(folder / name) for name in ("model.json", "data.json"))
+    if not (results.runs["key"] == model["key"]).any():
+        return None
+    listing = read_versioned(folder / "candidates.json") if "baselines" in model else None
+    return Fit(model, data, listing)
+
+
+def _scores(entry: Json, part: str) -> Json:
+    low, high = entry.get(f"{part}_interval") or (None, None)
+    name = f"{part}_score"
+    return {name: entry[name], f"{name}_low": low, f"{name}_high": high}
+
+
+def _score_table(model: Json) -> pd.DataFrame:
+    linear = {"val_score": model["baseline_val_score"], "test_score": model["baseline_score"]}
+    entries = {"recommended (saved)": model}
+    if model["key"] != model["smallest_as_good"]["key"]:
+        entries["smallest as good"] = model["smallest_as_good"]
+    entries |= model.get("baselines", {"linear": linear})
+    rows = []
+    for name, entry in entries.items():
+        others = {m: v for m, v in entry.get("test_scores", {}).items() if m != model["metric"]}
+        shape = {column: entry.get(column) for column in (*_SHAPE, "seed")}
+        scores = {"val_score": entry["val_score"], **_scores(entry, "test")}
+        rows.append({"model": name} | shape | scores | others)
+    table = pd.DataFrame(rows)
+    return table.astype(dict.fromkeys(table.columns[1:], float))
+
+
+def _answer(fit: Fit) -> Section:
+    section = Section("How good it is")
+    section.findings = [
+        *model_findings.recommendation(fit.model),
+        *model_findings.data_warnings(fit.data),
+    ]
+    metric, rows = metric_name(fit.model["metric"]), fit.data.get("split", {}).get("test")
+    on = (
+        f" Test scores are on {counted(rows, 'row')} that took no part in any choice."
+        if rows
+        else ""
+    )
+    section.table("recommendation", f"The score is {metric}.{on}", _score_table(fit.model))
+    if fit.listing:
+        errors = fit.listing["errors"][fit.model["key"]]
+        if "confusion" in errors:
+            caption = (
+                "Test rows by actual and predicted class. Those off the diagonal are mistakes."
+            )
+            section.figure("confusion", caption, figures.confusion, errors)
+        else:
+            caption = "Errors on test rows. A curve or a funnel shows where the network is weak."
+            section.figure("residuals", caption, figures.residuals, errors, fit.data["target"])
+    return section
+
+
+def _method(model: Json) -> str:
+    folds = model["folds"]
+    validated = f"by {folds}-fold cross-validation" if folds > 1 else "on the validation rows"
+    taught = "from the real rows alone"
+    if model["synthetic_rows"]:
+        taught = f"from {model['synthetic_rows']:,} made-up rows that larger models had labelled"
+        taught += ", beside the real ones" if model["real_rows"] else ""
+    return (
+        f"Each network was scored {validated}, and then trained again with the validation rows "
+        f"too. It learned {taught}, at a rate of {model['lr']:g}. Two networks tie if they differ "
+        "by less than the standard error of their difference, or by too little to matter."
+    )
+
+
+def _sizes(model: Json, listing: Json) -> Section:
+    section = Section("Size and depth", method=_method(model), folded=True)
+    rows = [
+        {name: each[name] for name in (*_SHAPE, "bytes")} | _scores(each, "val")
+        for each in listing["candidates"]
+    ]
+    table = pd.DataFrame(rows).astype(float).sort_values("params")
+    if model["val_score"] is not None:
+        caption = "Where the lines level off, more parameters buy nothing."
+        section.figure(
+            "score_by_size",
+            caption,
+            figures.score_by_size,
+            table.astype({"hidden_layers": int}),
+            model,
+        )
+    section.table("candidates", "Every network that can be picked.", table)
+    return section
+
+
+def _use(folder: Path, fit: Fit) -> Section:
+    name = folder.resolve().name
+    path = quote(f"./{name}" if name.startswith("-") else name)
+    commands = [
+        f"depthsep predict {path} new_rows.csv --out predictions.csv",
+        f"depthsep export {path} --format c --out model.h",
+        f"depthsep export {path} --format onnx --out model.onnx",
+    ]
+    if fit.listing:
+        most = max(each["params"] for each in fit.listing["candidates"])
+        commands.append(f"depthsep pick {path} --max-params {most}    # save another size")
+    python = f"import depthsep\n\ndepthsep.load_model({name!r}).predict(data_frame)"
+    notes = ["From the folder above this report's:"]
+    return Section("How to use it", notes=notes, verbatim=["\n".join(commands), python])
+
+
+def model_sections(folder: Path, fit: Fit) -> Iterator[Section]:
+    yield _answer(fit)
+    if fit.listing:
+        yield _sizes(fit.model, fit.listing)
+    yield _use(folder, fit)
+    yield Section("How the table was read", notes=[" ".join(fit.data["notes"])])

@@ -1,0 +1,149 @@
+"""`fit` as scikit-learn estimators."""
+
+import tempfile
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from depthsep.fitting import Request, fit_table
+from study.execution.options import Options
+from study.tabular.options import TableOptions
+from trainables.data import Array
+
+_MANUAL = """The smallest ReLU network within a budget that validation finds as good as any.
+
+    It searches as `depthsep.fit` does, but holds out no test rows. X is an array of numbers, or a
+    DataFrame that may also have categories and dates. Either may have gaps.
+
+    Args:
+        max_params: The most parameters, learned encodings included.
+        quick: Search less.
+        random_state: Seeds the teachers and the networks.
+        metric: What chooses the network, as for `depthsep.fit`.
+        n_jobs: None trains in this process. A number of workers, or -1 for every core, lets a
+            longer search start Ray.
+
+    Attributes:
+        hidden_layers_: The chosen network's.
+        width_: The units in each of those.
+        n_params_: Its size.
+
+    Example:
+        >>> model = depthsep.{name}(max_params=500, quick=True).fit(X, y)
+        >>> predictions = model.predict(X)
+    """
+
+
+class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        max_params: int | str = 5000,
+        quick: bool = False,
+        random_state: Any = 0,
+        metric: str | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_params, self.quick, self.random_state = max_params, quick, random_state
+        self.metric, self.n_jobs = metric, n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _rows(self, X: Any, reset: bool) -> pd.DataFrame:
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        else:
+            least = 2 if reset else 1
+            X = validate_data(
+                self,
+                X,
+                reset=reset,
+                dtype=float,
+                ensure_all_finite="allow-nan",
+                ensure_min_samples=least,
+            )
+        names = getattr(self, "feature_names_in_", [f"x{n}" for n in range(self.n_features_in_)])
+        return pd.DataFrame(X).set_axis(list(names), axis=1)
+
+    def _target(self, X: Any, y: Any, dtype: type | None) -> Array:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
+        check_consistent_length(X, y)
+        return np.asarray(column_or_1d(y, warn=True))
+
+    def _search(self, rows: pd.DataFrame, y: Array, kind: str) -> None:
+        target = "target"
+        while target in rows.columns.str.lower().str.strip():
+            target += "_"
+        # Without names, there is no telling an identifier from a measurement.
+        keep = None if hasattr(self, "feature_names_in_") else list(rows.columns)
+        options = TableOptions.from_flags(target=target, kind=kind, keep=keep)
+        seed = int(check_random_state(self.random_state).randint(2**24))
+        table = rows.assign(**{target: y})
+        request = Request(
+            table, options, self.max_params, self.quick, self.metric, seed=seed, scored=False
+        )
+        how = Options(executor="process")
+        if self.n_jobs not in (None, 1):
+            how = Options(workers=None if self.n_jobs == -1 else self.n_jobs)
+        with tempfile.TemporaryDirectory() as folder:
+            self._model = fit_table(request, Path(folder), how)
+        layers = self._model.layers
+        self.hidden_layers_, self.width_ = len(layers) - 1, len(layers[0][1])
+        self.n_params_ = self._model.params
+
+    def _new_rows(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self, "n_params_")
+        return self._rows(X, reset=False)
+
+
+class BudgetRegressor(RegressorMixin, _BudgetEstimator):  # type: ignore[misc]
+    __doc__ = _MANUAL.format(name="BudgetRegressor")
+
+    def fit(self, X: Any, y: Any) -> Self:
+        rows = self._rows(X, reset=True)
+        self._search(rows, self._target(rows, y, float), "regression")
+        return self
+
+    def predict(self, X: Any) -> Array:
+        rows = self._new_rows(X)
+        return self._model.predict(rows).to_numpy(copy=True)
+
+
+class BudgetClassifier(ClassifierMixin, _BudgetEstimator):  # type: ignore[misc]
+    __doc__ = _MANUAL.format(name="BudgetClassifier")
+
+    def fit(self, X: Any, y: Any) -> Self:
+        rows = self._rows(X, reset=True)
+        y = self._target(rows, y, None)
+        check_classification_targets(y)
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        self._search(rows, numbers, "classification")
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """With imbalanced classes, not always the most probable: validation sets thresholds."""
+        rows = self._new_rows(X)
+        return np.asarray(self.classes_[self._model.predict(rows)])
+
+    def predict_proba(self, X: Any) -> Array:
+        rows = self._new_rows(X)
+        table = self._model.predict_proba(rows)
+        return table.reindex(columns=range(len(self.classes_)), fill_value=0).to_numpy(copy=True)

@@ -1,0 +1,132 @@
+"""From the runs of `fit` to its candidates, the choice among them, and the model's files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+from scipy.special import softmax
+
+from analysis import choosing
+from analysis.errors import StudyError
+from analysis.formats import to_csv
+from analysis.store.files import FORMAT_VERSION, Json, write_atomically, write_json
+from analysis.store.loading import Results
+from depthsep.fitting.judging import Judge, Verdict
+from depthsep.saved_model import SavedModel, save_model, stored_weights
+from study.tabular.baseline import baselines
+from study.tabular.encoder import Encoder
+from study.tabular.prepare import Prepared
+from trainables.data import Array
+from trainables.teaching.predictors import Predictor
+
+_BRIEF = ("hidden_layers", "width", "params", "budget", "seed", "weight_decay", "metric", "key")
+_BRIEF_SCORES = ("val_score", "mean_val_score", "test_score")
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    facts: Json
+    """Its part of model.json."""
+    verdict: Verdict
+
+    @property
+    def brief(self) -> Json:
+        return {name: self.facts.get(name) for name in (*_BRIEF, *_BRIEF_SCORES)}
+
+
+def _predictor(model: SavedModel) -> Predictor:
+    def predict(x: Array) -> Array:
+        outputs = model.outputs(x)
+        return np.asarray(softmax(outputs, axis=1)) if model.encoder.classes else outputs
+
+    return predict
+
+
+def _candidate(folder: Path, runs: pd.DataFrame, judge: Judge) -> _Candidate:
+    """`runs` are those of one shape, with the refitted one last."""
+    encoders = [fold.encoder for fold in (*judge.folds.validated, judge.folds.refit)]
+    models = [
+        SavedModel(encoder, safetensors.numpy.load(stored_weights(folder, key)))
+        for encoder, key in zip(encoders, runs["key"], strict=True)
+    ]
+    verdict, run, model = judge.judge([*map(_predictor, models)]), runs.iloc[-1], models[-1]
+    whole = ("hidden_layers", "width", "budget", "seed", "real_rows", "synthetic_rows")
+    facts: Json = {name: int(run[name]) for name in whole}
+    facts |= {"params": model.params, "bytes": model.bytes, "multiply_adds": model.multiply_adds}
+    facts |= {"lr": float(run["lr"]), "weight_decay": float(run["weight_decay"]), "key": run["key"]}
+    facts |= {"metric": judge.metric.name, **judge.scores(verdict)}
+    facts["mean_val_score"] = facts.get("val_score")
+    facts["thresholds"] = None if verdict.thresholds is None else verdict.thresholds.tolist()
+    if verdict.test and model.encoder.classes:
+        facts |= judge.by_class(verdict.test) | {"auc": facts["test_scores"]["auc"]}
+    return _Candidate(facts, verdict)
+
+
+def _candidates(folder: Path, runs: pd.DataFrame, judge: Judge) -> list[_Candidate]:
+    """A shape is out if any of its networks failed or died."""
+    shapes = runs.sort_values("fold", na_position="last").groupby(["budget", "hidden_layers"])
+    sound = [rows for _, rows in shapes if (rows["status"] == "ok").all()]
+    if not sound:
+        raise StudyError(
+            f"No network finished training on every fold ({runs['error'].dropna().iloc[0]}), so "
+            "none was saved. A higher --max-params may help."
+        )
+    return [_candidate(folder, rows, judge) for rows in sound]
+
+
+def _choose(candidates: list[_Candidate]) -> tuple[_Candidate, _Candidate]:
+    """The one to save, and the best."""
+    scores = [each.verdict.validation for each in candidates if each.verdict.validation]
+    if not scores:
+        return candidates[0], candidates[0]
+    sizes, depths = (
+        [each.facts[name] for each in candidates] for name in ("budget", "hidden_layers")
+    )
+    return candidates[choosing.smallest_as_good(scores, sizes, depths)], candidates[
+        choosing.best(scores)
+    ]
+
+
+def _baselines(judge: Judge) -> Json:
+    folds = judge.folds
+    trained = baselines([fold.data for fold in folds.validated], folds.refit.data)
+    scores = {name: judge.scores(judge.judge(models)) for name, models in trained.items()}
+    return {
+        "baseline_score": scores["linear"]["test_score"],
+        "baseline_val_score": scores["linear"]["val_score"],
+        "boosting_score": scores["boosting"]["test_score"],
+        "constant_score": scores["constant"]["test_score"],
+        "baselines": scores,
+    }
+
+
+def _inputs(encoder: Encoder) -> Json:
+    return {
+        "inputs": encoder.inputs,
+        "outputs": len(encoder.classes) if encoder.classes else 1,
+        "encoding_params": encoder.params,
+        "preprocessing": encoder.model_dump(),
+    }
+
+
+def save_choice(folder: Path, table: Prepared, judge: Judge, results: Results) -> None:
+    candidates = _candidates(folder, results.runs, judge)
+    chosen, best = _choose(candidates)
+    model = chosen.facts | {"smallest_as_good": chosen.brief, "best_on_validation": best.brief}
+    model |= {"folds": len(judge.folds.validated)} | (
+        _baselines(judge) if chosen.verdict.test else {}
+    )
+    listing = {
+        "format_version": FORMAT_VERSION,
+        "candidates": [each.facts for each in candidates],
+        "errors": {
+            e.facts["key"]: judge.errors(e.verdict.test) for e in candidates if e.verdict.test
+        },
+    }
+    (folder / "model.json").unlink(missing_ok=True)  # never beside another search's files
+    write_atomically(folder / "held_out.csv", to_csv(table.held_out).encode())
+    write_json(folder / "data.json", table.summary)
+    write_json(folder / "candidates.json", listing)
+    save_model(folder, model | _inputs(judge.folds.refit.encoder))

@@ -1,0 +1,41 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from depthsep import BudgetClassifier, BudgetRegressor
+from tests.tabular.tables import homes
+
+
+@parametrize_with_checks(
+    [kind(max_params=60, quick=True) for kind in (BudgetRegressor, BudgetClassifier)]
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_data_frame_with_categories_gaps_and_a_column_called_target():
+    rows = homes(150).rename(columns={"rooms": "Target"})
+    y = rows.pop("price")
+    rows.loc[::15, "area"] = np.nan
+    scores = cross_val_score(BudgetRegressor(max_params=100, quick=True), rows, y, cv=2)
+    assert scores.min() > 0.8
+
+
+def test_labels_come_back_as_they_were_given():
+    x = np.random.default_rng(0).normal(size=(90, 2))
+    labels = np.array(["NA", "Oak", "OAK", "?"])[2 * (x[:, 0] > 0) + (x[:, 1] > 0)]
+    model = BudgetClassifier(max_params=80, quick=True).fit(x, labels)
+    assert model.n_params_ <= 80
+    assert pickle.loads(pickle.dumps(model)).score(x, labels) > 0.9
+    assert (model.classes_[model.predict_proba(x).argmax(axis=1)] == labels).mean() > 0.9
+
+
+def test_the_random_state_changes_the_network():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)))
+    first, second = (BudgetRegressor(30, random_state=seed).fit(rows, rows[0]) for seed in (0, 1))
+    assert first.predict(rows) != pytest.approx(second.predict(rows), abs=1e-6)
+    assert first.predict(rows) == pytest.approx(rows[0], abs=0.3)
