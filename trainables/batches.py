@@ -1,8 +1,8 @@
 """Seeded minibatches, and the epochs that they make up."""
 
 import math
-from collections.abc import Iterator
-from itertools import repeat
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, repeat
 
 import numpy as np
 
@@ -19,8 +19,16 @@ def batches(rows: int, batch_size: int | None, seed: int) -> Iterator[Rows]:
     if count == 1:
         yield from repeat(None)
     random = np.random.default_rng([seed, 2])
+    size, longer = divmod(rows, count)
+    bounds = list(pairwise(n * size + min(n, longer) for n in range(count + 1)))
     while True:
-        yield from np.array_split(random.permutation(rows), count)
+        order = random.permutation(rows)
+        yield from (order[start:end] for start, end in bounds)
+
+
+def take(streams: Sequence[Iterator[Rows]], steps: int) -> list[list[Rows]]:
+    """The next batches, by step and then by stream."""
+    return [[next(stream) for stream in streams] for _ in range(steps)]
 
 
 def next_sampled_epoch(epoch: int) -> int:

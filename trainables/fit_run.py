@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from trainables.batches import batches, batches_per_epoch
+from trainables.batches import batches, batches_per_epoch, take
 from trainables.data import Array, Fold, Split
 from trainables.engines.base import Engine, Member
 from trainables.engines.choose import make_engine
@@ -26,8 +26,8 @@ def _epochs(engine: Engine, spec: GridSpec, rows: int) -> Iterator[float]:
     stream = batches(rows, training.batch_size, spec.seed)
     steps = batches_per_epoch(rows, training.batch_size)
     for epoch in range(training.max_epochs):
-        rates = (cosine_rate(training, epoch + (step + 1) / steps) for step in range(steps))
-        yield float(np.mean([engine.step([rate], [next(stream)]) for rate in rates]))
+        rates = [[cosine_rate(training, epoch + (step + 1) / steps)] for step in range(steps)]
+        yield float(engine.steps(rates, take([stream], steps)).mean())
 
 
 def _score(engine: Engine, split: Split) -> float | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from torch import nn
 
-from trainables.batches import batches, batches_per_epoch, next_sampled_epoch
+from trainables.batches import batches, batches_per_epoch, next_sampled_epoch, take
 from trainables.data import Array, Dataset, Split
 from trainables.engines.base import Engine, Member
 from trainables.engines.choose import make_engine
@@ -102,7 +102,7 @@ def _train(
     while not all(watch.stopped for watch in watches):
         epoch += 1
         rates = [cosine_rate(spec.training, epoch) for spec in specs]
-        losses = np.mean([engine.step(rates, [*map(next, streams)]) for _ in range(steps)], axis=0)
+        losses = engine.steps([rates] * steps, take(streams, steps)).mean(axis=0)
         outputs = engine.predict([each.val.x for each in data])
         seconds = (time.perf_counter() - began) / len(specs)
         for i, watch in enumerate(watches):

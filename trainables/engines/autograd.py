@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from copy import deepcopy
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
 from trainables.data import Array, Rows
-from trainables.engines.base import BETA1, EPSILON, Member
+from trainables.engines.base import BETA1, EPSILON, Engine, Member
 
 
 def mean_loss(outputs: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
@@ -34,7 +35,7 @@ def _optimiser(network: nn.Module, member: Member) -> torch.optim.Optimizer:
     return torch.optim.Adam(groups, betas=betas, eps=EPSILON, decoupled_weight_decay=decoupled)
 
 
-class AutogradEngine:
+class AutogradEngine(Engine):
     """Trains any module."""
 
     def __init__(self, member: Member) -> None:
@@ -42,16 +43,20 @@ class AutogradEngine:
         self._network, self._kept = deepcopy(member.network), member.network
         self._optimiser = _optimiser(self._network, member)
 
-    def step(self, rates: Sequence[float], rows: Sequence[Rows]) -> list[float]:
-        batch = self._train if rows[0] is None else self._train[rows[0]]
+    def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
+        pairs = zip(rates, rows, strict=True)
+        return np.array([[self._step(rate, batch)] for (rate,), (batch,) in pairs])
+
+    def _step(self, rate: float, rows: Rows) -> float:
+        batch = self._train if rows is None else self._train[rows]
         for group in self._optimiser.param_groups:
-            group["lr"] = rates[0] * group["scale"]
+            group["lr"] = rate * group["scale"]
         self._network.train()
         self._optimiser.zero_grad()
         loss = mean_loss(self._network(torch.tensor(batch.x)), torch.tensor(batch.y))
         torch.autograd.backward(loss)
         self._optimiser.step()
-        return [loss.item()]
+        return loss.item()
 
     def predict(self, xs: Sequence[Array]) -> list[Array]:
         self._network.eval()

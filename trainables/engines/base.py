@@ -1,8 +1,8 @@
 """What the training loops ask of an engine."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from torch import nn
 
@@ -28,18 +28,26 @@ class Member:
     """Factors on the learning rate, by parameter. They leave the weight decay as it is."""
 
 
-class Engine(Protocol):
+class Engine(ABC):
     """Trains members of one shape in step. Sequences hold an entry for each member."""
 
-    def step(self, rates: Sequence[float], rows: Sequence[Rows]) -> list[float]:
-        """Take one step, and return the losses from before it."""
+    @abstractmethod
+    def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
+        """Take a step for each entry. Return the losses from before each, by step and member."""
 
+    def step(self, rates: Sequence[float], rows: Sequence[Rows]) -> list[float]:
+        return [*map(float, self.steps([rates], [rows])[0])]
+
+    @abstractmethod
     def predict(self, xs: Sequence[Array]) -> list[Array]: ...
 
+    @abstractmethod
     def keep(self, member: int) -> None:
         """Checkpoint one member's weights."""
 
+    @abstractmethod
     def restore(self) -> None:
         """Return every member to its checkpoint (the start, if it has none)."""
 
+    @abstractmethod
     def networks(self) -> list[nn.Module]: ...

@@ -8,6 +8,7 @@ import numpy as np
 from trainables.data import Array
 from trainables.engines.block_kernels import ACTIVATIONS, activate, normalise, normalise_back
 from trainables.engines.kernels import ADD, SET, aligned, padded, product
+from trainables.engines.passes import TiledPass
 from trainables.engines.simd import LANES
 from trainables.models.blocks import Block
 
@@ -79,11 +80,12 @@ class _Hidden:
         return delta
 
 
-class BlockPass:
+class BlockPass(TiledPass):
     def __init__(self, blocks: Sequence[Block], weights: Sequence[Weights], outputs: int) -> None:
         """`weights` has each block's linear part and then its norm, and the head last."""
         units = sum(block.linear.out_features for block in blocks)
-        self.tile = int(np.clip(2**15 // units // 6 * 6, 24, 252))  # the buffers stay in the cache
+        tile = int(np.clip(2**15 // units // 6 * 6, 24, 252))  # the buffers stay in the cache
+        super().__init__(tile, blocks[0].linear.in_features)
         parts = iter(weights)
         self._hidden = [
             _Hidden(block, next(parts), next(parts) if block.norm else None, self.tile)
@@ -103,7 +105,6 @@ class BlockPass:
         return self._out[: len(x), : self._outputs]
 
     def backward(self, x: Array) -> None:
-        """Add the tile's gradient. What `forward` returned must now hold the loss's gradient."""
         rows, linear, delta = len(x), self._head, self._out[: len(x)]
         skipped: Array | None = None  # the gradient that comes down the skip of the layer above
         for layer in reversed(self._hidden):
@@ -114,6 +115,3 @@ class BlockPass:
             linear, delta = layer.linear, layer.linear_delta(rows)
             skipped = layer.units(rows) if layer.residual else None
         linear.add_gradient(x, delta)
-
-    def end(self) -> None:
-        """The gradients are already complete."""

@@ -176,25 +176,13 @@ def soft_cross_entropy(out: Array, y: Array, scale: float) -> float:
     return total * scale
 
 
-@njit(
-    f"void({_DENSE}, float32[::1], float32[::1]{', float32' * 7})", cache=True, error_model="numpy"
-)
-def adam(
-    state: Array,
-    gradient: Array,
-    scales: Array,
-    rate: float,
-    unbias: float,
-    beta1: float,
-    beta2: float,
-    epsilon: float,
-    shrink: float,
-    penalty: float,
-) -> None:
+@njit(f"void({_DENSE}, {', '.join(['float32[::1]'] * 3)})", cache=True, error_model="numpy")
+def adam(state: Array, gradient: Array, scales: Array, settings: Array) -> None:
     """One step on `state`, whose rows are the weights and Adam's two moments.
 
     `scales` is empty, or has a factor on the rate for each weight.
     """
+    rate, unbias, beta1, beta2, epsilon, shrink, penalty = settings
     weights, mean, square = state[0], state[1], state[2]
     one = np.float32(1)
     for i in range(len(weights)):

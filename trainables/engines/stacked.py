@@ -8,11 +8,11 @@ from torch import nn
 
 from trainables.data import Array, Rows
 from trainables.engines.autograd import mean_loss
-from trainables.engines.base import BETA1, EPSILON, Member
+from trainables.engines.base import BETA1, EPSILON, Engine, Member
 from trainables.models.networks import from_matrices, is_plain, to_matrices
 
 
-class StackedEngine:
+class StackedEngine(Engine):
     def __init__(self, members: Sequence[Member], device: str) -> None:
         for member in members:
             if (
@@ -50,6 +50,9 @@ class StackedEngine:
         for number, layer in enumerate(self._layers(weights)):
             x = torch.baddbmm(layer[:, :1], x.relu() if number else x, layer[:, 1:])
         return x
+
+    def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
+        return np.array([*map(self.step, rates, rows)])
 
     def step(self, rates: Sequence[float], rows: Sequence[Rows]) -> list[float]:
         x, y = self._x, self._y

@@ -1,7 +1,7 @@
 """The default engine: one network on one core, a cache-sized tile of rows at a time."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 
 import numpy as np
@@ -10,8 +10,10 @@ from torch import nn
 
 from trainables.data import Array, Rows, Split
 from trainables.engines import kernels
-from trainables.engines.base import BETA1, EPSILON, Member
-from trainables.engines.passes import DeepPass, Pass, ShallowPass
+from trainables.engines.base import BETA1, EPSILON, Engine, Member
+from trainables.engines.deep_pass import DeepPass
+from trainables.engines.passes import Adam, Pass
+from trainables.engines.shallow_pass import ShallowPass
 from trainables.models.blocks import Block
 from trainables.models.networks import is_plain
 
@@ -40,13 +42,7 @@ def _views(flat: Array, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
     return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=False)]
 
 
-def _loss_kernel(batch: Split) -> Callable[[Array, Array, float], float]:
-    if not batch.has_classes:
-        return kernels.squared_error
-    return kernels.cross_entropy if batch.y.ndim == 1 else kernels.soft_cross_entropy
-
-
-class TunedEngine:
+class TunedEngine(Engine):
     """Trains plain ReLU networks and networks of `Block`s, with Adam."""
 
     def __init__(self, member: Member) -> None:
@@ -70,11 +66,11 @@ class TunedEngine:
         self._kept, self._scales = self._state[0].copy(), self._rate_scales(shapes)
         self._gradients = _views(self._gradient, shapes)
         self._pass = self._block_pass(blocks) if blocks else self._plain_pass(shallow)
-        self._x = np.ones((self._pass.tile, len(start[0])), np.float32)
 
     def _plain_pass(self, shallow: bool) -> Pass:
-        kind = ShallowPass if shallow else DeepPass
-        return kind(self._matrices, self._gradients, self._widths[-1])
+        if shallow:
+            return ShallowPass(self._matrices, self._gradients, self._widths[-1])
+        return DeepPass(self._state[0], len(self._matrices[0]) - 1, self._widths)
 
     def _block_pass(self, blocks: list[Block]) -> Pass:
         from trainables.engines.block_pass import BlockPass, Weights  # loads kernels of its own
@@ -91,40 +87,18 @@ class TunedEngine:
             matrix[0], matrix[1:] = by_name.get(f"{name}.bias", 1), by_name.get(f"{name}.weight", 1)
         return scales
 
-    def _tile(self, x: Array, top: int) -> Array:
-        rows = x[top : top + self._pass.tile]
-        self._x[: len(rows), 1:] = rows
-        return self._x[: len(rows)]
-
-    def _backpropagate(self, batch: Split) -> float:
-        loss_of = _loss_kernel(batch)
-        loss = 0.0
-        self._gradient.fill(0)
-        self._pass.begin()
-        for top in range(0, len(batch), self._pass.tile):
-            x = self._tile(batch.x, top)
-            loss += loss_of(self._pass.forward(x), batch.y[top : top + len(x)], 1 / len(batch))
-            self._pass.backward(x)
-        self._pass.end()
-        return loss
-
-    def step(self, rates: Sequence[float], rows: Sequence[Rows]) -> list[float]:
-        member = self._member
-        loss = self._backpropagate(self._train if rows[0] is None else self._train[rows[0]])
+    def _adam_settings(self, rate: float) -> tuple[float, ...]:
+        """For the next step, as `kernels.adam` takes them."""
         self._steps += 1
-        kernels.adam(
-            self._state,
-            self._gradient,
-            self._scales,
-            rates[0] / (1 - BETA1**self._steps),
-            (1 - member.beta2**self._steps) ** -0.5,
-            BETA1,
-            member.beta2,
-            EPSILON,
-            1 - rates[0] * member.weight_decay,
-            member.penalty,
-        )
-        return [loss]
+        member, step = self._member, self._steps
+        unbiased = rate / (1 - BETA1**step), (1 - member.beta2**step) ** -0.5
+        shrink = 1 - rate * member.weight_decay
+        return *unbiased, BETA1, member.beta2, EPSILON, shrink, member.penalty
+
+    def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
+        settings = np.array([self._adam_settings(rate) for (rate,) in rates], np.float32)
+        adam = Adam(self._state, self._gradient, self._scales)
+        return self._pass.train(adam, self._train, [batch for (batch,) in rows], settings)[:, None]
 
     def shrink_inputs(self, amount: float) -> None:
         """The group lasso's step: shorten each input's weights by `amount`, at most to nothing."""
@@ -137,8 +111,8 @@ class TunedEngine:
         outputs = np.empty((len(xs[0]), self._widths[-1]), np.float32)
         self._pass.begin()
         for top in range(0, len(outputs), self._pass.tile):
-            x = self._tile(xs[0], top)
-            outputs[top : top + len(x)] = self._pass.forward(x)
+            rows = slice(top, top + self._pass.tile)
+            outputs[rows] = self._pass.predict(xs[0][rows])
         return [outputs]
 
     def keep(self, member: int) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Self
 
+import numpy as np
 from torch import nn
 
-from trainables.batches import batches, batches_per_epoch, next_sampled_epoch
+from trainables.batches import batches, batches_per_epoch, next_sampled_epoch, take
 from trainables.engines.base import Member
 from trainables.engines.choose import make_engine
 from trainables.models.cost import without_idle_units
@@ -28,6 +29,7 @@ from trainables.solvers.base import (
 from trainables.solvers.starts import Random, start_named
 
 _WARM_UP = 0.05
+_STEPS_AT_ONCE = 200
 _LEAST_WARM_STEPS = 200
 """In fewer, Adam cannot move a weight far enough to shrink it to nothing."""
 _FERTILE_LAMBDA = 5e-4
@@ -135,13 +137,16 @@ class Descent(Solver):
         engine = make_engine(members, compute)
         rows = len(problems[0].train)
         streams = [batches(rows, self.batch_size, problem.seed) for problem in problems]
-        steps_an_epoch, sampled_epoch = batches_per_epoch(rows, self.batch_size), 1
-        for step in range(self.steps):
-            rates = [self._rate(step)] * len(members)
-            losses = engine.step(rates, [next(stream) for stream in streams])
-            if not any(map(math.isfinite, losses)):
+        steps_an_epoch, sampled_epoch, done = batches_per_epoch(rows, self.batch_size), 1, 0
+        while done < self.steps:
+            until = min(self.steps, done + _STEPS_AT_ONCE)
+            if on_epoch:
+                until = min(until, sampled_epoch * steps_an_epoch)
+            rates = [[self._rate(step)] * len(members) for step in range(done, until)]
+            if not np.isfinite(engine.steps(rates, take(streams, until - done))[-1]).any():
                 break
-            if on_epoch and step + 1 == sampled_epoch * steps_an_epoch:
+            done = until
+            if on_epoch and done == sampled_epoch * steps_an_epoch:
                 on_epoch(sampled_epoch, engine.networks()[0])
                 sampled_epoch = next_sampled_epoch(sampled_epoch)
         if on_epoch:

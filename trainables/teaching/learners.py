@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn import ensemble, linear_model
 
-from trainables.batches import batches
+from trainables.batches import batches, take
 from trainables.data import Array, Split
 from trainables.engines.base import Member
 from trainables.engines.tuned import TunedEngine
@@ -83,15 +83,16 @@ def network(problem: Problem) -> Predictor:
         return np.asarray(softmax(outputs, axis=1)) if train.has_classes else outputs
 
     targets, least = as_targets(held, problem.outputs), math.inf
-    for step in range(1, steps + 1):
-        rate = 0.01 * min(1, 30 * step / steps) * (1 + math.cos(math.pi * (step - 1) / steps)) / 2
-        engine.step([rate], [next(stream)])
-        engine.shrink_inputs(rate * _INPUT_PENALTY * math.sqrt(_WIDTH))
-        if step % max(1, steps // 25) == 0:
-            error = np.square(predict(held.x) - targets).sum()
-            if error < least:
-                least = error
-                engine.keep(0)
+    done = np.arange(steps) / steps
+    rates = 0.01 * np.minimum(1, 30 * done + 0.01) * (1 + np.cos(np.pi * done)) / 2
+    for stretch in np.array_split(rates, min(25, steps)):
+        for few in np.array_split(stretch, math.ceil(len(stretch) / 5)):
+            engine.steps(few[:, None].tolist(), take([stream], len(few)))
+            engine.shrink_inputs(few.sum() * _INPUT_PENALTY * math.sqrt(_WIDTH))
+        error = np.square(predict(held.x) - targets).sum()
+        if error < least:
+            least = error
+            engine.keep(0)
     engine.restore()
     return predict
 

@@ -1,0 +1,157 @@
+"""Whole steps of a plain ReLU network, compiled: Python's calls would outlast a small one's sums.
+
+A network is a flat array of its matrices. A row of `layout` says where one layer's parts lie, in it
+and in `work`, which holds the transposed matrices and a tile of units for the input and each layer.
+"""
+
+import numpy as np
+from numba import njit
+
+from trainables.data import Array
+from trainables.engines.kernels import (
+    ADD,
+    MASK,
+    RELU,
+    SET,
+    adam,
+    cross_entropy,
+    product,
+    soft_cross_entropy,
+    squared_error,
+)
+from trainables.engines.simd import LANES
+
+TILE = 256
+
+# The columns of `layout`: three sizes, and where four things begin.
+FAN_IN, WIDTH, PADDED, MATRIX, TRANSPOSED, BELOW, UNITS = range(7)
+
+_FLAT, _LAYOUT = "float32[::1]", "int64[:, ::1]"
+
+
+@njit(inline="always")
+def _view(flat: Array, start: int, rows: int, columns: int) -> Array:
+    return flat[start : start + rows * columns].reshape((rows, columns))
+
+
+@njit(inline="always")
+def _whole_vectors(columns: int) -> int:
+    return -(-columns // LANES) * LANES
+
+
+@njit(inline="always")
+def _matrix(flat: Array, layer: Array) -> Array:
+    return _view(flat, layer[MATRIX], 1 + layer[FAN_IN], layer[PADDED])
+
+
+@njit(inline="always")
+def _transposed(work: Array, layer: Array) -> Array:
+    return _view(work, layer[TRANSPOSED], layer[WIDTH], _whole_vectors(layer[FAN_IN]))
+
+
+@njit(inline="always")
+def _below(work: Array, layer: Array, rows: int) -> Array:
+    """The tile under a layer. Before a row's units is a vector that ends in a 1, for the bias."""
+    return _view(work, layer[BELOW], rows, LANES + _whole_vectors(layer[FAN_IN]))
+
+
+@njit(inline="always")
+def _inputs(work: Array, layer: Array, rows: int) -> Array:
+    return _below(work, layer, rows)[:, LANES - 1 : LANES + layer[FAN_IN]]
+
+
+@njit(inline="always")
+def _units(work: Array, layer: Array, rows: int) -> Array:
+    return _view(work, layer[UNITS], rows, LANES + layer[PADDED])[:, LANES:]
+
+
+@njit(f"void({_FLAT}, {_LAYOUT}, {_FLAT}, intp)", cache=True)
+def forward(weights: Array, layout: Array, work: Array, rows: int) -> None:
+    for number in range(len(layout)):
+        layer, finish = layout[number], SET if number == len(layout) - 1 else RELU
+        product(
+            _inputs(work, layer, rows), _matrix(weights, layer), _units(work, layer, rows), finish
+        )
+
+
+@njit(cache=True)
+def _transpose(weights: Array, layout: Array, work: Array) -> None:
+    for layer in layout[1:]:
+        matrix, transposed = _matrix(weights, layer), _transposed(work, layer)
+        for i in range(layer[FAN_IN]):
+            for j in range(layer[WIDTH]):
+                transposed[j, i] = matrix[1 + i, j]
+
+
+@njit(cache=True)
+def _backward(gradient: Array, layout: Array, work: Array, rows: int) -> None:
+    """Add a tile's gradient. Each layer's units are overwritten by their own gradient."""
+    for number in range(len(layout) - 1, -1, -1):
+        layer = layout[number]
+        delta = _units(work, layer, rows)
+        product(_inputs(work, layer, rows).T, delta, _matrix(gradient, layer), ADD)
+        if number > 0:
+            below = _below(work, layer, rows)[:, LANES:]
+            product(delta[:, : layer[WIDTH]], _transposed(work, layer), below, MASK)
+
+
+@njit(cache=True)
+def _loss(out: Array, targets: Array, labels: Array, rows: Array, scale: float) -> float:
+    if len(labels):
+        return cross_entropy(out, labels[rows], scale)  # type: ignore[no-any-return]
+    chosen = np.empty((len(rows), targets.shape[1]), np.float32)
+    for i, row in enumerate(rows):
+        for j in range(targets.shape[1]):
+            chosen[i, j] = targets[row, j]
+    if targets.shape[1] == 1:
+        return squared_error(out, chosen[:, 0], scale)  # type: ignore[no-any-return]
+    return soft_cross_entropy(out, chosen, scale)  # type: ignore[no-any-return]
+
+
+@njit(cache=True)
+def _backpropagate(
+    weights: Array,
+    gradient: Array,
+    layout: Array,
+    work: Array,
+    data: tuple[Array, Array, Array],
+    batch: Array,
+) -> float:
+    (x, targets, labels), head, loss = data, layout[-1], 0.0
+    gradient[:] = 0
+    _transpose(weights, layout, work)
+    for top in range(0, len(batch), TILE):
+        rows = batch[top : top + TILE]
+        tile = _below(work, layout[0], len(rows))
+        for i, row in enumerate(rows):
+            for j in range(x.shape[1]):
+                tile[i, LANES + j] = x[row, j]
+        forward(weights, layout, work, len(rows))
+        out = _units(work, head, len(rows))[:, : head[WIDTH]]
+        loss += _loss(out, targets, labels, rows, np.float32(1 / len(batch)))
+        _backward(gradient, layout, work, len(rows))
+    return loss
+
+
+@njit(cache=True, nogil=True)  # a worker must go on answering Ray meanwhile
+def train(
+    state: Array,
+    gradient: Array,
+    scales: Array,
+    layout: Array,
+    work: Array,
+    data: tuple[Array, Array, Array],
+    batches: tuple[Array, Array],
+    settings: Array,
+) -> Array:
+    """Take a step for each row of `settings`, which holds the numbers that `adam` takes.
+
+    `data` is the inputs, the targets as columns, and the class numbers, if those are given instead.
+    `batches` is the rows of one step after another, and where each step's begin and end.
+    """
+    (order, bounds), losses = batches, np.empty(len(settings))
+    for step in range(len(settings)):
+        batch = order[bounds[step] : bounds[step + 1]]
+        losses[step] = _backpropagate(state[0], gradient, layout, work, data, batch)
+        adam(state, gradient, scales, settings[step])
+    return losses
