@@ -90,7 +90,5 @@ if __name__ == "__main__":
         scores.round(4).to_csv(asked.out, index=False)
     means = scores.groupby("table", sort=False)[["params", "fit", "boosting", "mlp", "lead"]].mean()
     print(means.round(3).to_string())
-    print(
-        f"lead over boosting: mean {means['lead'].mean():+.3f}, worst table {means['lead'].min():+.3f}, "
-        f"worst split {scores['lead'].min():+.3f}"
-    )
+    leads = means["lead"].mean(), means["lead"].min(), scores["lead"].min()
+    print("lead: mean {:+.3f}, worst table {:+.3f}, worst split {:+.3f}".format(*leads))

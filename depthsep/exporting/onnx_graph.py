@@ -86,7 +86,8 @@ def _number_inputs(g: _Graph, column: NumberColumn) -> Inputs:
     value = g("Where", gap, how.fill, value)
     if how.squash:
         value = _squashed(g, value, how.squash)
-    yield column.input, g("Div", g("Sub", value, how.mean), how.scale)
+    value = g("Div", g("Sub", value, how.mean), how.scale)
+    yield column.input, g("Clip", value, *how.bounds) if how.bounds else value
     if column.gap_input is not None:
         yield column.gap_input, g.doubles(gap)
 

@@ -44,6 +44,8 @@ class Numeric(BaseModel):
     """The range of the training rows, extreme cells aside."""
     limits: tuple[float, float] | None = None
     """A value beyond these is extreme, and counts as a gap."""
+    bounds: tuple[float, float] | None = None
+    """The input is held between these."""
     gap_input: bool = False
     """Whether one more input is 1 for a gap, and else 0."""
     unit: str | None = None
@@ -62,7 +64,8 @@ class Numeric(BaseModel):
         return self.squash(values) if self.squash else values
 
     def encode(self, values: Array) -> Array:
-        return (self.filled(values) - self.mean) / self.scale
+        inputs = (self.filled(values) - self.mean) / self.scale
+        return np.clip(inputs, *self.bounds) if self.bounds else inputs
 
 
 class Date(BaseModel):

@@ -8,6 +8,7 @@ import pandas as pd
 from study.tabular.encoder import Encoder
 from study.tabular.learning import fit_encoder
 from study.tabular.prepare import Prepared, TypedRows
+from study.tabular.scaling import input_bounds
 from study.tabular.selection import sameness
 from study.tabular.splitting import copies, thirds
 from trainables.data import Array, Fold, Split
@@ -50,6 +51,9 @@ def _encode(table: Prepared, train: pd.DataFrame, val: pd.DataFrame, limit: int)
     features = [name for name in rows.train.columns if name in table.encoder.features]
     inputs = train[[*(name for name in features if not sameness(train[name])), target]]
     encoder, crossed = fit_encoder(rows.typed, inputs, classes, rows.groups[train.index], limit)
+    quantity = None if classes else train[target].to_numpy()
+    for name, how in encoder.numeric.items():
+        how.bounds = input_bounds(how.encode(train[name].to_numpy()), quantity)
 
     def split(part: pd.DataFrame, looked_up: dict[str, Array] | None = None) -> Split:
         return Split(encoder.encode(part, looked_up), encoder.encode_target(part[target]))

@@ -13,6 +13,7 @@ _HEAVY_TAILS = 2.0  # excess kurtosis without the tails; an exponential law has 
 _STEEP_LEAN = 10
 _MARGIN, _SQUASHED_MARGIN = 2.0, 1.0  # how far beyond the range an extreme begins, in ranges
 _LEAST_ROWS = 10
+_LEAST_BOUND = 4.0  # in standard deviations
 
 
 def _tail(count: int) -> int:
@@ -114,3 +115,13 @@ def fit_numeric(values: Array, target: Array | None = None) -> Numeric:
     if 0 < _unusual_rows(ordinary) < min(_LEAST_ROWS, len(ordinary) / 10):
         how.scale = float(np.ptp(filled))  # the deviation would blow its few other values up
     return how
+
+
+def input_bounds(inputs: Array, target: Array | None) -> tuple[float, float] | None:
+    """From a column's encoded training rows. Far beyond those, a network answers wildly.
+
+    A column that the target follows in a straight line is left free.
+    """
+    if target is not None and np.ptp(inputs) > 0 and np.corrcoef(inputs, target)[0, 1] ** 2 > 0.8:
+        return None
+    return min(float(inputs.min()), -_LEAST_BOUND), max(float(inputs.max()), _LEAST_BOUND)

@@ -135,7 +135,10 @@ def saved(tmp_path, classes, columns=None):
     y = (rows[ODD_NUMBER] + 5e4) / 1e3 + (rows[ODD_LABEL] == "Oak") + rows["zip"].astype(int) % 2
     rows = rows[columns or rows.columns]
     rows["y"] = CLASSES[np.digitize(y, [0, 1])] if classes else 3e5 + 1e4 * y
-    return save_model(tmp_path / "model", from_frame(rows, "y", missing=["-999"]), epochs=20)
+    table = from_frame(rows, "y", missing=["-999"])
+    if ODD_NUMBER in rows:
+        table.encoder.numeric[ODD_NUMBER].bounds = (-1.5, 2)
+    return save_model(tmp_path / "model", table, epochs=20)
 
 
 @pytest.mark.parametrize("through", [through_c, through_onnx])

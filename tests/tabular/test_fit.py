@@ -246,6 +246,14 @@ def test_a_refit_that_got_stuck_is_not_credited_with_its_folds_score():
     assert score(0.5) == pytest.approx(0.75)
 
 
+def test_inputs_are_bounded_unless_the_target_follows_them_straight():
+    rows = homes(200).assign(price=lambda rows: rows["area"] + rows["rooms"])
+    encoder = make_folds(from_frame(rows), 1000, 0).refit.encoder
+    far = encoder.encode(pd.DataFrame({"area": [450.0], "rooms": [14.0], "town": ["Oak"]}))
+    assert far[0, 0] > 5
+    assert far[0, 1] == 4
+
+
 def test_folds_validate_each_row_once_and_keep_groups_whole():
     rows = homes(200).assign(owner=np.arange(200) // 5, day=np.arange(200) // 2)
     table = from_frame(rows.drop(columns="day"), group="owner")
