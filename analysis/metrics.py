@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from analysis.errors import InputError
-from analysis.words import series
+from analysis.words import number, series
 
 Array = NDArray[Any]
 
@@ -119,3 +119,9 @@ def metric_named(name: str) -> Metric:
         if plain(name) == plain(metric.name):
             return metric
     raise InputError(f"--metric: {name!r} must be {series(METRICS, 'or')}.")
+
+
+def shown(score: float | None, metric: str) -> str:
+    if score is None:
+        return "unknown"
+    return number(score) if METRICS[metric].is_loss else f"{round(score, 3) + 0.0:.3f}"

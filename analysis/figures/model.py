@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.figures.style import COLUMN, GREY, PAGE, colour, key, legend, log_axis, styled, title
-from analysis.metrics import METRICS
+from analysis.metrics import METRICS, shown
 from analysis.store.files import Json
 from analysis.words import layers, metric_name
 
@@ -36,12 +36,13 @@ def score_by_size(candidates: pd.DataFrame, model: Json) -> Figure:
     low, high = axes.get_ylim()
     for name, scores in model["baselines"].items():
         score, line = scores["val_score"], _BASELINE_LINES[name]
+        label = f"{name}: {shown(score, model['metric'])}"
         near = score is not None and low - (high - low) <= score <= high + (high - low)
         if near or (score is not None and name == "boosting"):
             axes.axhline(score, color=GREY, linewidth=1, linestyle=line)
-            entries.append(key(f"{name}: {score:.3g}", linestyle=line))
+            entries.append(key(label, linestyle=line))
         elif score is not None:
-            entries.append(key(f"{name}: {score:.3g}, off the scale", linestyle=""))
+            entries.append(key(f"{label}, off the scale", linestyle=""))
     better = "lower" if METRICS[model["metric"]].is_loss else "higher"
     axes.set(
         xlabel="parameters",

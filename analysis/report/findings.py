@@ -20,6 +20,9 @@ def gaps(results: Results) -> Iterator[str]:
             f"This study is partial: {len(statuses):,} of up to {counted(planned, 'run')} are "
             f"stored. Missing so far: {parts}. Run the same command again to finish it."
         )
-    for status in ("diverged", "failed"):
+    # Among the narrow networks that fit tries, a few always die. Its report lists them.
+    for status in (
+        ("failed",) if "fit" in results.manifests[0]["config"] else ("diverged", "failed")
+    ):
         if count := (statuses == status).sum():
             yield f"{count:,} of {counted(len(statuses), 'run')} {status}."

@@ -3,18 +3,12 @@
 from collections.abc import Iterator
 
 from analysis.choosing import is_behind
-from analysis.metrics import METRICS
+from analysis.metrics import METRICS, shown
 from analysis.store.files import Json
-from analysis.words import counted, layers, metric_name, number, series
+from analysis.words import counted, layers, metric_name, series
 
 _MOST_RECALLS = 5
 _MOST_WARNINGS = 20
-
-
-def shown(score: float | None, metric: str) -> str:
-    if score is None:
-        return "unknown"
-    return number(score) if METRICS[metric].is_loss else f"{round(score, 3) + 0.0:.3f}"
 
 
 def _network(choice: Json) -> str:
@@ -83,15 +77,15 @@ def _thresholds(model: Json) -> Iterator[str]:
 
 def _size(model: Json) -> Iterator[str]:
     smallest, best = model["smallest_as_good"], model.get("best_on_validation", model)
-    if not _is_recommended(model):
-        yield f"The smallest network that is as good as any on validation has {_network(smallest)}."
-    elif best["key"] != model["key"]:
-        yield f"It is the smallest that ties on validation with the best: {_network(best)}."
     if "bytes" in model:
         work = counted(model["multiply_adds"], "multiply-add")
         yield f"It takes {model['bytes']:,} bytes, and {work} a row."
     if model.get("encoding_params"):
         yield f"{model['encoding_params']:,} of its parameters encode categories."
+    if not _is_recommended(model):
+        yield f"The smallest network that is as good as any on validation has {_network(smallest)}."
+    elif best["key"] != model["key"]:
+        yield f"It is the smallest that ties on validation with the best: {_network(best)}."
 
 
 def recommendation(model: Json) -> list[str]:

@@ -12,7 +12,7 @@ from analysis.report import model_findings
 from analysis.report.sections import Section
 from analysis.store.files import Json, read_versioned
 from analysis.store.loading import Results
-from analysis.words import counted, metric_name
+from analysis.words import counted, layers, metric_name, series
 
 _SHAPE = ["hidden_layers", "width", "params"]
 
@@ -52,8 +52,8 @@ def _score_table(model: Json) -> pd.DataFrame:
     for name, entry in entries.items():
         others = {m: v for m, v in entry.get("test_scores", {}).items() if m != model["metric"]}
         shape = {column: entry.get(column) for column in (*_SHAPE, "seed")}
-        scores = {"val_score": entry["val_score"], **_scores(entry, "test")}
-        rows.append({"model": name} | shape | scores | others)
+        scores = {**_scores(entry, "test"), "val_score": entry["val_score"]}
+        rows.append({"model": name} | scores | others | shape)
     table = pd.DataFrame(rows)
     return table.astype(dict.fromkeys(table.columns[1:], float))
 
@@ -98,8 +98,16 @@ def _method(model: Json) -> str:
     )
 
 
-def _sizes(model: Json, listing: Json) -> Section:
-    section = Section("Size and depth", method=_method(model), folded=True)
+def _left_out(runs: pd.DataFrame) -> list[str]:
+    shapes = runs[runs["status"] != "ok"].drop_duplicates(["hidden_layers", "budget"])
+    named = series(
+        f"{layers(h)} of width {w}" for h, w in shapes[["hidden_layers", "width"]].to_numpy()
+    )
+    return [f"Left out, as a network died or failed in training: {named}."] if named else []
+
+
+def _sizes(model: Json, listing: Json, runs: pd.DataFrame) -> Section:
+    section = Section("Size and depth", notes=_left_out(runs), method=_method(model), folded=True)
     rows = [
         {name: each[name] for name in (*_SHAPE, "bytes")} | _scores(each, "val")
         for each in listing["candidates"]
@@ -134,9 +142,9 @@ def _use(folder: Path, fit: Fit) -> Section:
     return Section("How to use it", notes=notes, verbatim=["\n".join(commands), python])
 
 
-def model_sections(folder: Path, fit: Fit) -> Iterator[Section]:
+def model_sections(folder: Path, fit: Fit, results: Results) -> Iterator[Section]:
     yield _answer(fit)
     if fit.listing:
-        yield _sizes(fit.model, fit.listing)
+        yield _sizes(fit.model, fit.listing, results.runs)
     yield _use(folder, fit)
     yield Section("How the table was read", notes=[" ".join(fit.data["notes"])])

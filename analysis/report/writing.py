@@ -48,7 +48,7 @@ def _contents(folder: Path, results: Results) -> tuple[str, list[Section]]:
     if "fit" not in config:
         return "When does depth help?", [*_study_sections(results), closing]
     fit = model_sections.read_fit(folder, results)
-    found = [*model_sections.model_sections(folder, fit)] if fit else []
+    found = [*model_sections.model_sections(folder, fit, results)] if fit else []
     return f"A network for {config['fit']['target']}", [*found, replace(closing, folded=True)]
 
 

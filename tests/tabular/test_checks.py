@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 from sklearn import datasets
 
 from tests.tabular.tables import csv, from_frame, homes, read, warnings_of
@@ -154,3 +155,9 @@ def test_a_stray_full_stop_and_dates_saved_as_numbers():
     assert "Line 4, column 'town': 'Oak.'" in only(warnings_of(frame))
     serials = homes().assign(sale_date=RNG.integers(45_000, 45_400, 150))
     assert "'sale_date' looks like dates" in only(warnings_of(serials))
+
+
+def test_pixels_that_are_mostly_zero_are_not_taken_for_codes():
+    pixels, digit = load_digits(return_X_y=True, as_frame=True)
+    said = warnings_of(pixels.assign(digit=digit), "digit", kind="classification")
+    assert not [warning for warning in said if "codes" in warning]
