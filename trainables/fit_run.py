@@ -10,9 +10,9 @@ from trainables.batches import batches, batches_per_epoch, take
 from trainables.data import Array, Fold, Split
 from trainables.engines.base import Engine, Member
 from trainables.engines.choose import make_engine
-from trainables.grid_run import CURVE, cosine_rate, loss, score
 from trainables.models.base import Shape
 from trainables.models.networks import seeded, to_bytes
+from trainables.protocol import CURVE, cosine_rate, loss, score
 from trainables.results import GridResult, OnMetrics
 from trainables.specs import GridSpec
 from trainables.tasks.sources import Sources, origin

@@ -10,10 +10,11 @@ from torch import nn
 
 from trainables.data import Dataset, Split
 from trainables.engines.base import Member
-from trainables.engines.tuned import TunedEngine
+from trainables.engines.choose import make_engine
 from trainables.models.cost import balanced_cost
 from trainables.models.networks import hidden_widths, to_bytes
 from trainables.results import OnMetrics, PathResult
+from trainables.settings import Compute
 from trainables.solvers.base import OnEpoch, Problem, Route, Setting, Solution, routes_along
 from trainables.specs import PathSpec
 from trainables.splits import check_varies, path_data
@@ -22,9 +23,16 @@ from trainables.theory import bounds
 from trainables.theory.floor import Floor
 from trainables.theory.profiles import task_profile
 
+_ON_THE_CPU = Compute()
 
-def _losses(network: nn.Module, splits: Sequence[Split]) -> list[float]:
-    engine = TunedEngine(Member(network, splits[0]))
+
+def _losses(
+    network: nn.Module, splits: Sequence[Split], compute: Compute = _ON_THE_CPU
+) -> list[float]:
+    """Scored where it was trained, if that was in a stack."""
+    engine = make_engine(
+        [Member(network, splits[0][:1])], compute if compute.engine == "stacked" else _ON_THE_CPU
+    )
     residuals = (engine.predict([split.x])[0][:, 0] - split.y for split in splits)
     return [float(np.square(residual, dtype=np.float64).mean()) for residual in residuals]
 
@@ -33,8 +41,10 @@ def _variance(split: Split) -> float:
     return max(float(split.y.var(dtype=np.float64)), 1e-30)
 
 
-def measure(network: nn.Module, lam: float, data: Dataset, oracle: Split) -> PathResult:
-    train, val, test, fresh = _losses(network, (data.train, data.val, data.test, oracle))
+def measure(
+    network: nn.Module, lam: float, data: Dataset, oracle: Split, compute: Compute = _ON_THE_CPU
+) -> PathResult:
+    train, val, test, fresh = _losses(network, (data.train, data.val, data.test, oracle), compute)
     cost = balanced_cost(network)
     if not math.isfinite(train + val + test + fresh + cost):
         return PathResult(status="diverged", val_samples=len(data.val))
@@ -64,7 +74,9 @@ def measure(network: nn.Module, lam: float, data: Dataset, oracle: Split) -> Pat
 
 
 def _result(spec: PathSpec, solution: Solution, data: Dataset, oracle: Split) -> PathResult:
-    result = replace(measure(solution.network, spec.lam, data, oracle), **solution.facts)
+    result = replace(
+        measure(solution.network, spec.lam, data, oracle, spec.compute), **solution.facts
+    )
     if spec.keep_weights and result.status == "ok":
         return replace(result, weights=to_bytes(solution.network))
     return result

@@ -7,6 +7,9 @@ from trainables.frozen import Frozen
 EngineName = Literal["tuned", "autograd", "stacked"]
 Optimizer = Literal["adamw", "sgd"]
 
+TRIALS_A_GPU = 4
+"""One trial's kernels run while another's wait for Python."""
+
 _FLOPS_A_SECOND = {"tuned": 5e10, "autograd": 1.5e10, "stacked": 1.5e10}
 _SECONDS_A_STEP = {"tuned": 1e-4, "autograd": 7e-4, "stacked": 7e-4}
 

@@ -54,7 +54,7 @@ def _tally(decisions: pd.DataFrame) -> str:
     if ties := (decisions["decision"] == "tie").sum():
         parts.append(f"{ties} ended in a tie (within {AS_GOOD})")
     if undecided := (decisions["decision"] == "open").sum():
-        parts.append(f"{undecided} stayed open, which max_seeds may settle")
+        parts.append(f"{undecided} stayed open, which more seeds (max_seeds) may settle")
     return f"Of {counted(len(decisions), 'condition')}, {series(parts)}."
 
 

@@ -16,7 +16,8 @@ MOST_DEATHS = 4
 _BATCH_SECONDS = 2.0
 """A trial costs the driver tens of milliseconds, so shorter runs share one."""
 _MAX_BATCH = 128
-_MAX_STACK = 16
+_MAX_STACK = 1024
+"""A worker trains a stack in parts if its memory asks for that."""
 
 
 @dataclass
@@ -128,6 +129,8 @@ class Agenda:
             # A stack that is begun is taken whole: a split path would solve its first λs twice.
             same_stack = following.stack == last.stack
             fits = len(batch) < share and seconds + following.job.seconds <= _BATCH_SECONDS
+            if following.job.device != last.job.device:
+                break
             if not (fits or (same_stack and stacked < _MAX_STACK)):
                 break
             last = heapq.heappop(self._ready)

@@ -6,15 +6,19 @@ import time
 import ray
 
 from analysis.errors import InputError, StudyError
+from trainables.settings import TRIALS_A_GPU
 
-_TRIALS_A_GPU = 4
 _REFRESH_SECONDS = 1.0
 _MOST_SPARE = 64
 
 
+def needs_of(device: str) -> dict[str, float]:
+    return {"CPU": 1.0} | ({"GPU": 1 / TRIALS_A_GPU} if device == "cuda" else {})
+
+
 class Capacity:
     def __init__(self, device: str, workers: int | None, wait: float) -> None:
-        self.needs = {"CPU": 1.0} | ({"GPU": 1 / _TRIALS_A_GPU} if device == "cuda" else {})
+        self.needs = needs_of(device)
         self.largest_memory = 0.0
         self._workers, self._wait = workers, wait
         self._slots, self._refreshed, self._last_usable = 0, 0.0, time.monotonic()

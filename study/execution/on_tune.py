@@ -14,7 +14,7 @@ from ray.tune.logger import CSVLoggerCallback, JsonLoggerCallback, TBXLoggerCall
 
 from analysis.errors import InputError, StudyError
 from study.execution.agenda import Agenda
-from study.execution.capacity import Capacity
+from study.execution.capacity import Capacity, needs_of
 from study.execution.executors import Tick
 from study.execution.flights import Flights
 from study.execution.launch import Session, environment, ray_session
@@ -41,6 +41,11 @@ def _trial_name(trial: Any) -> str:
 def _trial_folder(trial: Any) -> str:
     name = re.sub(r"[^\w=.-]+", "_", trial.config.get("name", ""), flags=re.ASCII)
     return f"{name[:120]}_{trial.trial_id}".lstrip("_.")
+
+
+def _resources(config: dict[str, Any]) -> tune.PlacementGroupFactory:
+    """A run that stays on the CPU, as the convex solver does, holds no part of a GPU."""
+    return tune.PlacementGroupFactory([needs_of(config["device"])])
 
 
 def _with_loggers(options: Options) -> list[tune.Callback]:
@@ -79,7 +84,7 @@ class OnTune:
         trainable = tune.with_parameters(BatchTrial if batched else RunTrial, sources=sources)
         experiment = self.logs or self.session.scratch / "tune" / "study"
         return tune.Tuner(
-            tune.with_resources(trainable, tune.PlacementGroupFactory([self.capacity.needs])),
+            tune.with_resources(trainable, _resources),
             tune_config=tune.TuneConfig(
                 search_alg=AgendaSearcher(agenda, flights, self.capacity, batched),
                 scheduler=scheduler,

@@ -52,7 +52,8 @@ class AgendaSearcher(_NotSaved, Searcher):
         if not jobs:
             return None
         self._flights.add(trial_id, jobs)
-        return {"specs": [job.spec for job in jobs]} if self._batched else flat_config(jobs[0])
+        config = {"specs": [job.spec for job in jobs]} if self._batched else flat_config(jobs[0])
+        return config | {"device": jobs[0].device}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """`ResultCollector` has the results, and the errors too."""

@@ -14,7 +14,7 @@ from analysis.store.files import Json
 from analysis.words import NO_VARIANT
 from study.config.schema import SampleSearch
 from trainables.quantities import rounded
-from trainables.specs import Spec
+from trainables.specs import GridSpec, PathSpec, Spec
 
 if TYPE_CHECKING:
     import optuna
@@ -33,6 +33,10 @@ class Job:
     @cached_property
     def key(self) -> str:
         return self.spec.key
+
+    @property
+    def device(self) -> str:
+        return self.spec.compute.device if isinstance(self.spec, GridSpec | PathSpec) else "cpu"
 
     @property
     def name(self) -> str:

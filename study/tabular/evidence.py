@@ -75,7 +75,9 @@ def order_means_nothing(numbers: pd.Series, columns: pd.DataFrame) -> bool:
     in a smooth one.
     """
     sizes = numbers.map(numbers.value_counts())
-    numbers, columns = numbers[sizes >= 3], columns[sizes >= 3].rank(pct=True)
+    # In a quantity that is often 0, the step from 0 to anything would pass for roughness.
+    used = (sizes >= 3) & ~((numbers == 0) & (sizes > len(numbers) / 4))
+    numbers, columns = numbers[used], columns[used].rank(pct=True)
     rows, levels = len(numbers), numbers.nunique()
     if levels <= 5:
         return False
@@ -84,9 +86,7 @@ def order_means_nothing(numbers: pd.Series, columns: pd.DataFrame) -> bool:
     between = (columns.var() * (rows - 1) - within * (rows - levels)) / (levels - 1)
     # Far beyond chance, and large enough that noise does not make the means look rough.
     depends = between > within * max(8, stats.f.isf(1e-6, levels - 1, rows - levels))
-    # One frequent number can carry all of that, and leave the means of the others to noise.
-    clear = grouped.mean().var() > 3 * within * (1 / grouped.size()).mean()
-    means = grouped.mean().loc[:, depends & clear & (between > 0)]
+    means = grouped.mean().loc[:, depends & (between > 0)]
     if means.empty:
         return False
     return bool((means.diff() ** 2).mean().sum() / (2 * means.var().sum()) > 0.7)

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_digits
 from sklearn import datasets
+from sklearn.datasets import load_digits
 
 from tests.tabular.tables import csv, from_frame, homes, read, warnings_of
 

@@ -7,9 +7,9 @@ import torch
 
 from trainables.execute import execute
 from trainables.frozen import choose
-from trainables.grid_run import cosine_rate
 from trainables.models.budgets import count_parameters, width_for
 from trainables.models.networks import random_network
+from trainables.protocol import cosine_rate
 from trainables.specs import Compute, GridSpec, TaskRef, Training
 from trainables.splits import grid_data
 from trainables.tasks.built_in import TASKS

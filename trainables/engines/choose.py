@@ -4,8 +4,14 @@ from collections.abc import Sequence
 
 from trainables.engines.autograd import AutogradEngine
 from trainables.engines.base import Engine, Member
-from trainables.engines.stacked import StackedEngine
+from trainables.engines.stacked import StackedEngine, room_for
 from trainables.settings import Compute
+
+
+def in_parts(members: Sequence[Member], batch_size: int | None, compute: Compute) -> list[slice]:
+    """Of a stack, so that each fits into memory."""
+    room = room_for(members[0], batch_size, compute.device) if len(members) > 1 else 1
+    return [slice(first, first + room) for first in range(0, len(members), room)]
 
 
 def make_engine(members: Sequence[Member], compute: Compute) -> Engine:

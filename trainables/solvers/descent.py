@@ -10,7 +10,7 @@ from torch import nn
 
 from trainables.batches import batches, batches_per_epoch, next_sampled_epoch, take
 from trainables.engines.base import Member
-from trainables.engines.choose import make_engine
+from trainables.engines.choose import in_parts, make_engine
 from trainables.models.cost import without_idle_units
 from trainables.models.networks import linears
 from trainables.quantities import Count, Positive
@@ -134,6 +134,11 @@ class Descent(Solver):
             Member(start, problem.train, beta2=0.99, penalty=2 * problem.lam / len(linears(start)))
             for start, problem in zip(starts, problems, strict=True)
         ]
+        parts = in_parts(members, self.batch_size, compute)
+        if len(parts) > 1:
+            return [
+                n for part in parts for n in self.descend(starts[part], problems[part], compute)
+            ]
         engine = make_engine(members, compute)
         rows = len(problems[0].train)
         streams = [batches(rows, self.batch_size, problem.seed) for problem in problems]
