@@ -43,9 +43,7 @@ def _best_set(standings: pd.DataFrame) -> Iterator[Claim]:
         "2 hidden layers are in the best set",
         "5 of 6 conditions",
         f"unbeaten in {inside} of {len(two)}, shown to be as good as any in {shown}",
-        verdict(shown >= needed, inside < needed, two["seeds"].min())
-        if len(two) > 1
-        else UNDECIDED,
+        verdict(shown >= needed, inside < needed, two["seeds"].min()),
     )
 
 

@@ -12,7 +12,8 @@ from depthsep.commands.shared import Address, Device, Out, Wait, Workers
 def run(
     config: Annotated[Path | None, Argument(help="A YAML file that describes the study.")] = None,
     preset: Annotated[
-        str | None, Option(help="smoke, default, published, robustness, separation or cluster.")
+        str | None,
+        Option(help="smoke, default, published, robustness, theorem, separation or cluster."),
     ] = None,
     out: Out = None,
     workers: Workers = None,

@@ -89,4 +89,4 @@ def order_means_nothing(numbers: pd.Series, columns: pd.DataFrame) -> bool:
     means = grouped.mean().loc[:, depends & (between > 0)]
     if means.empty:
         return False
-    return bool((means.diff() ** 2).mean().sum() / (2 * means.var().sum()) > 0.7)
+    return bool((means.diff() ** 2).mean().sum() > 0.7 * 2 * means.var().sum())
