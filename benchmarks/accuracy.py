@@ -45,7 +45,7 @@ def mlp_score(folds: Folds) -> float:
     width = width_for(LIMIT, refit.inputs, refit.outputs, 2, "at_most")
     kind = neural_network.MLPClassifier if refit.classes else neural_network.MLPRegressor
     models = [
-        kind((width, width), max_iter=500, early_stopping=early, random_state=0)
+        kind(hidden_layer_sizes=(width, width), max_iter=500, early_stopping=early, random_state=0)
         for early in (False, True)
     ]
     best = max(
@@ -71,7 +71,9 @@ def compare(case: tuple[str, int], public: Path | None, quick: bool) -> dict[str
             "mlp": mlp_score(make_folds(table, LIMIT, most_rows=0)),
         }
     place = {"table": name, "split": split, "rows": len(frame), "metric": metric}
-    return place | {"params": model["params"], "fit": model["test_score"]} | rivals
+    scores = place | {"params": model["params"], "fit": model["test_score"]} | rivals
+    print(scores, flush=True)
+    return scores
 
 
 if __name__ == "__main__":

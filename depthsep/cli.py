@@ -1,5 +1,6 @@
 """The `depthsep` command. Heavy imports wait inside the commands, so that --help is instant."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -42,6 +43,7 @@ def _stop(status: int, message: str) -> NoReturn:
 
 def main() -> None:
     terminal.take_over()
+    gc.set_threshold(100_000)  # the imports make millions of objects, none of them garbage
     # Keeps matplotlib's font cache out of the user's home.
     fonts = Path(tempfile.gettempdir()) / f"depthsep-fonts-{Path(os.environ.get('HOME', '')).name}"
     os.environ.setdefault("MPLCONFIGDIR", str(fonts))
@@ -57,3 +59,5 @@ def main() -> None:
         _stop(1, f"error: {error} {_RESUME}")
     except OSError as error:
         _stop(1, f"error: {error}.")
+    finally:
+        gc.freeze()  # or Python would spend a second on them as it exits

@@ -10,8 +10,10 @@ from analysis.errors import InputError, RunsFailedError, StudyError
 from analysis.report.ownership import check_writable
 from analysis.store.writing import Store
 from analysis.words import counted
+from depthsep.reporting import publish
 from study.config.files import load_config, parse_config, preset_path
 from study.config.schema import Config
+from study.execution import machine
 from study.execution.options import Executor, Options, Progress
 from study.execution.runner import describe, run_plan
 from study.planning.plan import Plan, make_plan
@@ -82,9 +84,7 @@ def carry_out(
             if save_model:
                 save_model(results)
             if report:
-                from depthsep.reporting import publish
-
-                publish(folder, results)
+                publish(folder, results, machine.cores() if options.executor == "tune" else 1)
     except OSError as error:
         raise StudyError(f"{error}.") from error
     if failed:

@@ -26,7 +26,7 @@ class Section:
     """Code or tracebacks."""
     folded: bool = False
     """Whether its tables and facts are shown only on request."""
-    figures: list[tuple[str, str, Callable[[], Figure]]] = field(default_factory=list)
+    figures: list[tuple[str, str, partial[Figure]]] = field(default_factory=list)
     """File name, caption, and how to draw it."""
     tables: list[tuple[str, str, pd.DataFrame]] = field(default_factory=list)
 

@@ -1,19 +1,17 @@
 """Writing everything that is derived from a results folder's store."""
 
-import base64
 import logging
-import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import matplotlib as mpl
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from analysis import formats, tables
-from analysis.figures.style import STYLE
 from analysis.report import budget_sections, findings, model_sections, norm_sections, sections
+from analysis.report.drawing import save_figures
 from analysis.report.ownership import LISTING
+from analysis.report.painters import Painter
 from analysis.report.sections import Section
 from analysis.store.files import Json
 from analysis.store.loading import Results, load
@@ -52,19 +50,11 @@ def _contents(folder: Path, results: Results) -> tuple[str, list[Section]]:
     return f"A network for {config['fit']['target']}", [*found, replace(closing, folded=True)]
 
 
-def _save_figure(figure: Figure, stem: Path) -> Json:
-    # A user's name may hold characters that the font lacks.
-    with mpl.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
-        figure.savefig(stem.with_suffix(".png"), dpi=200)
-        figure.set_layout_engine("none")  # the layout is done
-        figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
-    png = base64.b64encode(stem.with_suffix(".png").read_bytes()).decode()
-    return {"png": png, "width": round(figure.get_figwidth() * 130)}
-
-
-def _write_files(folder: Path, results: Results, found: list[Section]) -> dict[str, Json]:
+def _write_files(
+    folder: Path, results: Results, found: list[Section], painters: Sequence[Painter]
+) -> dict[str, Json]:
     """Write the data, tables and figures, and remove those of an earlier, different study."""
-    written, images = set(), {}
+    written, drawings = set(), {}
     for directory in ("tables", "figures"):
         (folder / directory).mkdir(exist_ok=True)
     for name, frame in (("grid", results.runs), ("path", results.path)):
@@ -77,8 +67,9 @@ def _write_files(folder: Path, results: Results, found: list[Section]) -> dict[s
                 (folder / "tables" / (name + suffix)).write_text(render(table), "utf-8")
                 written.add(f"tables/{name}{suffix}")
         for name, _, draw in section.figures:
-            images[name] = _save_figure(draw(), folder / "figures" / name)
+            drawings[folder / "figures" / name] = draw
             written |= {f"figures/{name}.png", f"figures/{name}.pdf"}
+    images = save_figures(drawings, painters)
     _remove_stale(folder, written)
     return images
 
@@ -93,13 +84,15 @@ def _remove_stale(folder: Path, written: set[str]) -> None:
     listing.write_text("\n".join(sorted(written)), "utf-8")
 
 
-def write_report(folder: Path, results: Results | None = None) -> list[str]:
+def write_report(
+    folder: Path, results: Results | None = None, painters: Sequence[Painter] = ()
+) -> list[str]:
     """Rebuild every derived file in `folder`, and return the answer's sentences."""
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     results = results or load(folder)
     title, found = _contents(folder, results)
-    images = _write_files(folder, results, found)
+    images = _write_files(folder, results, found, painters)
     answer = [sentence for section in found for sentence in section.findings]
     problems = [*findings.gaps(results)]
     for name in ("report.html", "report.md"):

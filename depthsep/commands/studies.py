@@ -1,5 +1,6 @@
 """The commands for a study: `run` and `report`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -68,4 +69,4 @@ def report(folder: Annotated[Path, Argument(metavar="DIR", help="A results folde
     """Rebuild the tables, figures and report from stored results."""
     from depthsep.reporting import publish
 
-    publish(folder)
+    publish(folder, cores=os.cpu_count() or 1)

@@ -32,6 +32,11 @@ class SearchState:
     seconds: float = 0.0
     stored: int = 0
 
+    @property
+    def planned_seconds(self) -> float:
+        """A search may ask for more than it expected to."""
+        return max(self.search.seconds, self.seconds)
+
 
 @dataclass(frozen=True, order=True)
 class _Ready:
@@ -80,7 +85,7 @@ class Agenda:
                 jobs = next(state.steps) if results is None else state.steps.send(results)
             except StopIteration:
                 self.total_runs -= state.search.runs - state.runs
-                self.seconds_left -= state.search.seconds - state.seconds
+                self.seconds_left -= state.planned_seconds - state.seconds
                 state.asked, state.answers = [], {}
                 return
             state.asked, state.answers = [job.key for job in jobs], {}
@@ -94,7 +99,9 @@ class Agenda:
         self._new_entries.append({"key": job.key, **job.labels})
         self.keys.add(job.key)
         state.runs += 1
+        planned = state.planned_seconds
         state.seconds += job.seconds
+        self.seconds_left += state.planned_seconds - planned
         if job.key in self._waiting:
             self._waiting[job.key].append(state)
             return

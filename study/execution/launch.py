@@ -14,7 +14,7 @@ import site
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,8 +28,10 @@ from ray.job_config import JobConfig
 
 import trainables
 from analysis.errors import InputError, StudyError
+from study.execution import lean
 from study.execution.head import Head, reach
 from study.planning.isolation import import_path
+from trainables.homes import HOMES, REAL_HOME
 
 SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -43,6 +45,9 @@ _CONSTANTS = {"ENABLE_RAY_CLUSTER": 0, "RAY_ENABLE_UV_RUN_RUNTIME_ENV": 0, "AUTO
 _IMPATIENT = {"RAY_py_gcs_connect_timeout_s": "10"}
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _RAY_LOGGERS = ("ray", "ray.tune", "ray.train", "ray.air")
+
+Meanwhile = Callable[[], object]
+"""Work for the time in which a private Ray is starting."""
 
 _one_session_at_a_time = threading.RLock()
 
@@ -74,12 +79,7 @@ def environment(settings: dict[str, str], restored: Iterable[str] = ()) -> Itera
 def private_home(scratch: Path) -> dict[str, str]:
     """A head queries the clouds' metadata addresses unless its home holds this file."""
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
-    return dict.fromkeys(_real_home(), str(scratch)) | {"PYTHONUSERBASE": site.getuserbase()}
-
-
-def _real_home() -> dict[str, str]:
-    """Python finds the home in HOME, or on Windows in USERPROFILE."""
-    return dict.fromkeys(("HOME", "USERPROFILE"), str(Path.home()))
+    return dict.fromkeys(HOMES, str(scratch)) | {"PYTHONUSERBASE": site.getuserbase()}
 
 
 class _Job(JobConfig):
@@ -98,17 +98,17 @@ def _init(**settings: Any) -> None:
             signal.signal(signal.SIGTERM, handler)  # Ray sets its own, which exits
 
 
-def _start_private(scratch: Path, workers: int) -> None:
-    for_workers = _real_home()
-    with environment(private_home(scratch) | _ONE_THREAD | {"PYTHONPATH": import_path()}):
+def _start_private(scratch: Path, workers: int, meanwhile: Meanwhile) -> None:
+    for_workers = {"PYTHONPATH": import_path(), REAL_HOME: str(Path.home())} | _ONE_THREAD
+    with environment(private_home(scratch) | for_workers | lean.SETTINGS), lean.start(meanwhile):
         _init(
             address="local",
             num_cpus=workers,
             include_dashboard=False,
-            runtime_env={"env_vars": for_workers},
             _node_ip_address="127.0.0.1",
             _temp_dir=str(scratch),
         )
+    lean.end_at_once_on_shutdown()
 
 
 def _checked_head(address: str) -> str:
@@ -176,7 +176,9 @@ def _current_head() -> Head:
 
 
 @contextmanager
-def _connected(address: str | None, workers: int, scratch: Path) -> Iterator[Head]:
+def _connected(
+    address: str | None, workers: int, scratch: Path, meanwhile: Meanwhile
+) -> Iterator[Head]:
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     settings = SETTINGS | (_IMPATIENT if address else token)
     constants: dict[str, Any] = _CONSTANTS | ({"NUM_REDIS_GET_RETRIES": 1} if address else {})
@@ -190,7 +192,7 @@ def _connected(address: str | None, workers: int, scratch: Path) -> Iterator[Hea
             if address:
                 _join(address)
             else:
-                _start_private(scratch, workers)
+                _start_private(scratch, workers, meanwhile)
             head = _current_head()
         except BaseException:
             ray.shutdown()
@@ -200,7 +202,9 @@ def _connected(address: str | None, workers: int, scratch: Path) -> Iterator[Hea
 
 
 @contextmanager
-def ray_session(address: str | None, workers: int) -> Iterator[Session]:
+def ray_session(
+    address: str | None, workers: int, meanwhile: Meanwhile = lambda: None
+) -> Iterator[Session]:
     """Run the body connected to Ray. One that the user has started is used, and left running."""
     # Ray keeps sockets in the scratch folder, and their paths must be short.
     short = "/tmp" if os.name == "posix" and len(tempfile.gettempdir()) > 20 else None
@@ -213,6 +217,6 @@ def ray_session(address: str | None, workers: int) -> Iterator[Session]:
             yield Session(Path(scratch), _current_head(), is_private=False)
             return
         with _connected(
-            _checked_head(address) if address else None, workers, Path(scratch)
+            _checked_head(address) if address else None, workers, Path(scratch), meanwhile
         ) as head:
             yield Session(Path(scratch), head, is_private=address is None)

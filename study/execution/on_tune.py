@@ -1,8 +1,7 @@
 """Running an agenda as a Ray Tune experiment."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,12 +11,13 @@ from ray import tune
 from ray.air.execution._internal.tracked_actor import TrackedActor
 from ray.tune.logger import CSVLoggerCallback, JsonLoggerCallback, TBXLoggerCallback
 
-from analysis.errors import InputError, StudyError
+from analysis.errors import StudyError
+from study.execution import lean
 from study.execution.agenda import Agenda
 from study.execution.capacity import Capacity, needs_of
 from study.execution.executors import Tick
 from study.execution.flights import Flights
-from study.execution.launch import Session, environment, ray_session
+from study.execution.launch import Session, environment
 from study.execution.options import Options
 from study.execution.tune_parts import AgendaSearcher, NewestFirst, ResultCollector
 from study.planning.plan import Plan
@@ -130,22 +130,18 @@ class OnTune:
             while not agenda.finished:
                 self._fit(agenda, sources, flights, tick)
 
-        with environment(TUNE_SETTINGS | (_LOGS_KEPT_FRESH if self.logs else {})):
+        workers = lean.on_started_workers() if self.session.is_private else nullcontext()
+        with environment(TUNE_SETTINGS | (_LOGS_KEPT_FRESH if self.logs else {})), workers:
             self.session.head.call(fit_until_finished)
 
 
-@contextmanager
 def ready_to_tune(
-    plan: Plan, options: Options, workers: int, logs: Path | None
-) -> Iterator[OnTune]:
-    """Connect to Ray, and make sure that it can hold a trial. `workers` is for a private Ray."""
-    for callback in options.callbacks:
-        if not isinstance(callback, tune.Callback):
-            raise InputError(f"callbacks: {callback!r} is not a ray.tune.Callback object.")
-    with ray_session(options.address, workers) as session:
-        limit = workers if session.is_private else options.workers
-        capacity = Capacity(plan.compute.device, limit, options.wait)
-        session.head.call(partial(capacity.wait_for_room, session.head.stop))
-        if not session.is_private:
-            plan.check_memory(capacity.largest_memory, "the cluster's largest node")
-        yield OnTune(options, session, capacity, logs)
+    plan: Plan, options: Options, session: Session, workers: int, logs: Path | None
+) -> OnTune:
+    """Make sure that Ray can hold a trial. `workers` is for a private Ray."""
+    limit = workers if session.is_private else options.workers
+    capacity = Capacity(plan.compute.device, limit, options.wait)
+    session.head.call(partial(capacity.wait_for_room, session.head.stop))
+    if not session.is_private:
+        plan.check_memory(capacity.largest_memory, "the cluster's largest node")
+    return OnTune(options, session, capacity, logs)

@@ -6,6 +6,8 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
 
 from analysis.errors import InputError
 from analysis.store import history
@@ -22,7 +24,7 @@ from trainables.tasks.sources import pack
 
 log = logging.getLogger("depthsep")
 
-_START_SECONDS = 12
+_START_SECONDS = 6
 """Starting Ray and its workers. A study on which they would save less does without."""
 
 
@@ -78,12 +80,22 @@ def _executor(plan: Plan, agenda: Agenda, store: Store, options: Options) -> Ite
         yield InProcess()
         return
 
-    from study.execution.on_tune import ready_to_tune  # Ray Tune takes a while to import
+    from study.execution.launch import ray_session
 
     workers = min(workers, agenda.total_runs - agenda.done_runs)
     logs = history.next_numbered(store.folder / TUNE) if options.logs_each_run else None
-    with ready_to_tune(plan, options, workers, logs) as executor:
-        yield executor
+    _check_callbacks(options)
+    # Ray Tune takes a while to import, and Ray to start.
+    with ray_session(options.address, workers, partial(import_module, "ray.tune")) as session:
+        from study.execution.on_tune import ready_to_tune
+
+        yield ready_to_tune(plan, options, session, workers, logs)
+
+
+def _check_callbacks(options: Options) -> None:
+    for callback in options.callbacks:
+        if not isinstance(callback, import_module("ray.tune").Callback):
+            raise InputError(f"callbacks: {callback!r} is not a ray.tune.Callback object.")
 
 
 def _ticker(agenda: Agenda, options: Options, workers: int) -> Tick:

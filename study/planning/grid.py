@@ -14,7 +14,7 @@ from study.planning.cells import Cell
 from study.planning.searches import Search, Steps, single_run, together
 from study.planning.seeds import SeedPlan, score, seed_batches
 from study.planning.tasks import Task, check_distinct, with_rows
-from study.planning.tuning import tune, tuning_runs
+from study.planning.tuning import tune, tuning_runs, tuning_seconds
 from study.planning.variants import Variant, count_cells, variants
 from trainables.data import Dataset
 from trainables.models.base import Model, Shape, Size
@@ -41,7 +41,7 @@ def _ways(grid: Grid) -> int:
 
 def count_runs(grid: Grid) -> int:
     def a_cell(own: Grid) -> int:
-        tuning = tuning_runs(own.tune)[0] if own.tune else 0
+        tuning = tuning_runs(own.tune) if own.tune else 0
         return tuning + _ways(own) * (grid.max_seeds or len(grid.seeds))
 
     return sum(cells * a_cell(own) for own, cells in count_cells(grid))
@@ -131,12 +131,14 @@ def _search(
     description: str,
     begin: Callable[[], Steps[object]],
     cells: Sequence[Cell],
-    runs: int,
-    cost: float,
+    seeds: SeedPlan,
+    tuning: Tuning | None = None,
 ) -> Search:
-    """`runs` and `cost`, in full runs, are for each cell."""
-    seconds, memory = sum(cell.seconds for cell in cells), max(cell.memory for cell in cells)
-    return Search(description, begin, runs * len(cells), cost * seconds, memory)
+    runs, seconds = seeds.most * len(cells), seeds.most * sum(cell.seconds for cell in cells)
+    if tuning:
+        runs += tuning_runs(tuning) * len(cells)
+        seconds += sum(tuning_seconds(cell, tuning) for cell in cells)
+    return Search(description, begin, runs, seconds, max(cell.memory for cell in cells))
 
 
 def _untuned_searches(cells: Sequence[Cell], seeds: SeedPlan) -> Iterator[Search]:
@@ -148,7 +150,7 @@ def _untuned_searches(cells: Sequence[Cell], seeds: SeedPlan) -> Iterator[Search
         depths = [cells[position] for position in positions]
         description = f"{depths[0].group} budget={depths[0].spec.budget}"
         begin = partial(score, depths, [None] * len(depths), seeds)
-        yield _search(description, begin, depths, seeds.most, seeds.most)
+        yield _search(description, begin, depths, seeds)
 
 
 def _tune_and_score(cells: Sequence[Cell], tuning: Tuning, seeds: SeedPlan) -> Steps[None]:
@@ -164,11 +166,10 @@ def _tune_and_score(cells: Sequence[Cell], tuning: Tuning, seeds: SeedPlan) -> S
 def _tuned_searches(cells: Sequence[Cell], tuning: Tuning, seeds: SeedPlan) -> Iterator[Search]:
     """Cells that need nothing of each other get a search each, so that none waits for another."""
     apart = tuning.trials is not None and len(seeds.batches) == 1
-    runs, cost = tuning_runs(tuning)
     for group in [[cell] for cell in cells] if apart else [list(cells)]:
         description = f"{group[0].description if apart else group[0].group} tuned"
         begin = partial(_tune_and_score, group, tuning, seeds)
-        yield _search(description, begin, group, runs + seeds.most, cost + seeds.most)
+        yield _search(description, begin, group, seeds, tuning)
 
 
 def plan_grid(grid: Grid, context: Context) -> tuple[list[Task], list[Search]]:

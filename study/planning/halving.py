@@ -31,6 +31,11 @@ class Rungs:
         return cls(int((effort - full) * _CUT), full)
 
 
+def rung_epochs(cell: Cell, rung: int) -> int:
+    """A short run has a whole schedule of its own, so that its rate has time to fall."""
+    return max(1, cell.spec.training.max_epochs // (_CUT if rung == SHORT else 1))
+
+
 @dataclass
 class _Halving:
     """One cell's search."""
@@ -53,10 +58,8 @@ class _Halving:
                 self.phases.append(phase)
         asked = [self.points.index(point) for point in distinct(points)]
         numbers = [number for number in asked if number not in self.losses[rung]]
-        # A short run has a whole schedule of its own, so that its rate has time to fall.
-        epochs = max(1, self.cell.spec.training.max_epochs // (_CUT if rung == SHORT else 1))
         # Accuracy saturates, and then it cannot tell settings apart. The loss can.
-        changes = {"max_epochs": epochs, "checkpoint": "loss"}
+        changes = {"max_epochs": rung_epochs(self.cell, rung), "checkpoint": "loss"}
         results = yield [
             self.cell.tuning_job(self.points[n] | changes, n, self.phases[n], rung=rung)
             for n in numbers

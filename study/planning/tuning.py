@@ -6,7 +6,7 @@ from dataclasses import replace
 from analysis.words import series
 from study.config.grid import Tuning
 from study.planning.cells import Cell, Choice
-from study.planning.halving import Rungs, halve
+from study.planning.halving import SHORT, Rungs, halve, rung_epochs
 from study.planning.searches import (
     Point,
     Space,
@@ -60,12 +60,20 @@ def _by_trials(cell: Cell, space: Space, trials: int) -> Steps[Point]:
     return min(finished, key=lambda pair: tuning_loss(pair[1]))[0] if finished else {}
 
 
-def tuning_runs(tuning: Tuning) -> tuple[int, float]:
-    """For one cell: the most runs, and their cost in full runs."""
+def tuning_runs(tuning: Tuning) -> int:
+    """The most for one cell."""
     if tuning.effort is None:
-        return tuning.trials or 0, tuning.trials or 0
+        return tuning.trials or 0
     rungs = Rungs.within(tuning.effort)
-    return rungs.short + rungs.full, tuning.effort
+    return rungs.short + rungs.full
+
+
+def tuning_seconds(cell: Cell, tuning: Tuning) -> float:
+    if tuning.effort is None:
+        return (tuning.trials or 0) * cell.seconds
+    rungs = Rungs.within(tuning.effort)
+    short = cell.tuning_job({"max_epochs": rung_epochs(cell, SHORT)}, 0, "")
+    return rungs.short * short.seconds + rungs.full * cell.seconds
 
 
 def _warmup(cell: Cell, tuning: Tuning) -> float:

@@ -3,8 +3,8 @@ grid:
   tasks: [sparse_parity, smooth_regression]
   hidden_layers: [1, 2, 4, 8]
   budgets: [5K, 20K, 50K]
-  seeds: [0, 1, 2]
-  max_seeds: 6
+  seeds: [0, 1, 2, 3]
+  max_seeds: 8
   fresh_rows: 20K
   variants:
     paper: {}

@@ -2,12 +2,15 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pandas as pd
 import pytest
 
 import analysis
-from analysis import formats, words
+from analysis import figures, formats, words
+from analysis.report.drawing import save_figures
+from analysis.report.painters import painters
 from analysis.report.writing import write_report
 from tests.helpers import ROOT, TINY, run_plainly
 
@@ -122,3 +125,33 @@ def test_formulas_are_made_inert_but_numbers_and_signs_are_not():
         "+",
         "a=b",
     ]
+
+
+def test_only_figures_whose_data_changed_or_whose_file_is_damaged_are_drawn_again(tmp_path):
+    def save(runs, helpers=()):
+        drawings = {
+            tmp_path / f.__name__: partial(f, runs)
+            for f in (figures.heat_map, figures.score_by_depth)
+        }
+        save_figures(drawings, helpers)
+        return {
+            path.name: (path.stat().st_mtime_ns, path.read_bytes()) for path in tmp_path.iterdir()
+        }
+
+    runs = analysis.load(ROOT / "tests/fixtures/results_v1").runs.query("task == 'sparse_parity'")
+    first = save(runs)
+    assert save(runs.copy()) == first
+    (tmp_path / "heat_map.png").write_bytes(first["heat_map.png"][1][:-999])
+    mended = save(runs)
+    assert mended["heat_map.png"][1] == first["heat_map.png"][1]
+    assert mended["score_by_depth.pdf"] == first["score_by_depth.pdf"]
+    assert save(runs.assign(test_score=0.5))["heat_map.pdf"][1] != first["heat_map.pdf"][1]
+
+    with painters(2) as (sound,):
+        assert sound.is_ready()
+        assert sound.call(partial((tmp_path / "heat_map.png").unlink))
+        assert not (tmp_path / "heat_map.png").exists()
+        assert not sound.call(partial(int, "not a number"))
+    with painters(2) as helpers:
+        shared = save(runs, helpers)
+    assert {name: shared[name][1] for name in first} == {name: first[name][1] for name in first}

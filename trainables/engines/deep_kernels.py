@@ -98,14 +98,14 @@ def _backward(gradient: Array, layout: Array, work: Array, rows: int) -> None:
 @njit(cache=True)
 def _loss(out: Array, targets: Array, labels: Array, rows: Array, scale: float) -> float:
     if len(labels):
-        return cross_entropy(out, labels[rows], scale)  # type: ignore[no-any-return]
+        return cross_entropy(out, labels[rows], scale)
     chosen = np.empty((len(rows), targets.shape[1]), np.float32)
     for i, row in enumerate(rows):
         for j in range(targets.shape[1]):
             chosen[i, j] = targets[row, j]
     if targets.shape[1] == 1:
-        return squared_error(out, chosen[:, 0], scale)  # type: ignore[no-any-return]
-    return soft_cross_entropy(out, chosen, scale)  # type: ignore[no-any-return]
+        return squared_error(out, chosen[:, 0], scale)
+    return soft_cross_entropy(out, chosen, scale)
 
 
 @njit(cache=True)

@@ -134,7 +134,7 @@ class StackedEngine(Engine):
 
     def outputs(self, x: Tensor) -> Tensor:
         return torch.cat(
-            [self._forward(self._weights, tile) for tile in x.split(_TILE, dim=1)], dim=1
+            [self._forward(self._weights, tile) for tile in torch.split(x, _TILE, dim=1)], dim=1
         )
 
     def predict(self, xs: Sequence[Array]) -> list[Array]:

@@ -1,0 +1,102 @@
+"""Saving a report's figures: side by side, and only those that have changed."""
+
+import base64
+import hashlib
+import threading
+import warnings
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.figure import Figure
+from PIL import Image
+
+from analysis.figures.style import STYLE
+from analysis.report.painters import Painter
+from analysis.store.files import Json
+
+Drawings = dict[Path, partial[Figure]]
+"""How to draw each figure, by its path without a suffix."""
+
+_DPI, _SCREEN_DPI = 200, 130
+_STAMP = "Drawn from"
+
+
+@cache
+def _code() -> bytes:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return b"".join([mpl.__version__.encode(), *(path.read_bytes() for path in sources)])
+
+
+def _fingerprint(draw: partial[Figure]) -> str:
+    hasher = hashlib.sha256(_code())
+    for data in draw.args:
+        if isinstance(data, pd.DataFrame):
+            hasher.update(pd.util.hash_pandas_object(data, index=False).to_numpy().tobytes())
+        else:
+            hasher.update(ascii(data).encode())
+    return hasher.hexdigest()
+
+
+def _is_current(stem: Path, draw: partial[Figure]) -> bool:
+    try:
+        with Image.open(stem.with_suffix(".png")) as image:
+            image.verify()
+            return stem.with_suffix(".pdf").exists() and image.info.get(_STAMP) == _fingerprint(
+                draw
+            )
+    except (OSError, SyntaxError):  # how Pillow reports a damaged file
+        return False
+
+
+def _save(stem: Path, draw: partial[Figure]) -> None:
+    figure = draw()
+    # A user's name may hold characters that the font lacks.
+    with mpl.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        figure.set_layout_engine("none")  # the layout is done
+        figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
+        # Last, as its stamp vouches for both.
+        figure.savefig(stem.with_suffix(".png"), dpi=_DPI, metadata={_STAMP: _fingerprint(draw)})
+
+
+def _save_all(drawings: Drawings, painters: Sequence[Painter]) -> None:
+    """Each painter takes the next figure when it is free, and so does this process."""
+    waiting = deque(partial(_save, stem, draw) for stem, draw in drawings.items())
+    unsaved: list[partial[None]] = []
+
+    def next_figures() -> Iterator[partial[None]]:
+        with suppress(IndexError):
+            while True:
+                yield waiting.popleft()
+
+    def feed(painter: Painter) -> None:
+        if painter.is_ready():
+            unsaved.extend(save for save in next_figures() if not painter.call(save))
+
+    feeders = [threading.Thread(target=feed, args=(each,), daemon=True) for each in painters]
+    for feeder in feeders:
+        feeder.start()
+    for save in next_figures():
+        save()
+    for feeder in feeders:
+        feeder.join()
+    for save in unsaved:  # here, an error shows
+        save()
+
+
+def _for_a_page(path: Path) -> Json:
+    with Image.open(path) as image:
+        width = round(image.width / _DPI * _SCREEN_DPI)
+    return {"png": base64.b64encode(path.read_bytes()).decode(), "width": width}
+
+
+def save_figures(drawings: Drawings, painters: Sequence[Painter]) -> dict[str, Json]:
+    """Write each as PNG and PDF, and return what a page needs of it, by its name."""
+    changed = {stem: draw for stem, draw in drawings.items() if not _is_current(stem, draw)}
+    _save_all(changed, painters[: max(0, len(changed) - 1)])
+    return {stem.name: _for_a_page(stem.with_suffix(".png")) for stem in drawings}

@@ -1,0 +1,45 @@
+"""The fixed cost of a study, beside the time that its largest libraries take to import."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.common import measure, run_config
+
+TWO_RUNS = {
+    "grid": {
+        "tasks": "smooth_regression",
+        "hidden_layers": [1, 2],
+        "budgets": 1500,
+        "seeds": 0,
+        "training": {"max_epochs": 50},
+    }
+}
+
+
+def import_seconds() -> float:
+    began = time.perf_counter()
+    code = "import torch, ray.tune, pandas, numba, matplotlib.pyplot"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    return time.perf_counter() - began
+
+
+def one_round() -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        smoke = ("run", "--preset", "smoke", "--out", Path(scratch, "smoke"))
+        return {
+            "imports": import_seconds(),
+            "two runs": run_config(TWO_RUNS, Path(scratch, "two")).seconds,
+            "smoke": measure(*smoke).seconds,
+            "smoke, when it is finished": measure(*smoke).seconds,
+        }
+
+
+if __name__ == "__main__":
+    medians = pd.DataFrame([one_round() for _ in range(3)]).median()
+    for name, seconds in medians.items():
+        print(f"{name}: {seconds:.1f} s, {seconds / medians['imports']:.2f}x the imports")
