@@ -58,7 +58,7 @@ def test_python_snippets_run(code, beside_results):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_function_documents_its_parameters_columns_and_an_example(name, beside_results):
     text = inspect.getdoc(PUBLIC[name])
-    explained = re.findall(r"^    \**(\w+): ", text.split("Returns:")[0], re.MULTILINE)
+    explained = re.findall(r"^    \**(\w+): ", re.split("Returns:|Raises:", text)[0], re.MULTILINE)
     assert explained == list(inspect.signature(PUBLIC[name]).parameters)
     example = "".join(line.source for line in doctest.DocTestParser().get_examples(text))
     assert f"{name}(" in example

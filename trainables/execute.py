@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
+from trainables.engines import tuned  # noqa: F401 (loads the kernels, which no run should pay for)
 from trainables.fit_run import run_fit
 from trainables.grid_run import run_grid
 from trainables.path_run import run_path

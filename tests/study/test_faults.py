@@ -1,5 +1,6 @@
 """One bad run costs one run, and the true cause is given."""
 
+import json
 import os
 import pty
 import random
@@ -88,6 +89,27 @@ def test_workers_killed_at_random_moments_fail_no_run(tmp_path):
     (tmp_path / "slow").unlink()
     assert finish(process)[1] == ""
     assert_same_as_without_ray(tmp_path, config)
+
+
+def test_workers_have_the_users_own_home(tmp_path):
+    (tmp_path / "task.py").write_text(
+        "import pathlib, torch\n"
+        "def make(rows, generator):\n"
+        "    x = torch.randn(rows, 2, generator=generator)\n"
+        "    return x, x[:, 0] * int(pathlib.Path('~/scale').expanduser().read_text())\n"
+    )
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/scale").write_text("2")
+    grid = {
+        "tasks": "task.py:make",
+        "hidden_layers": 1,
+        "budgets": 50,
+        "seeds": 0,
+        "training": TINY,
+    }
+    (tmp_path / "c.yaml").write_text(json.dumps({"grid": grid}))
+    finish(start("c.yaml", "--out", "out", cwd=tmp_path, HOME=str(tmp_path / "home")))
+    assert list(analysis.load(tmp_path / "out").runs["status"]) == ["ok"]
 
 
 def test_a_task_opens_files_beside_itself_and_a_reader_that_leaves_stops_nothing(tmp_path):

@@ -26,7 +26,8 @@ TILE = 256
 # The columns of `layout`: three sizes, and where four things begin.
 FAN_IN, WIDTH, PADDED, MATRIX, TRANSPOSED, BELOW, UNITS = range(7)
 
-_FLAT, _LAYOUT = "float32[::1]", "int64[:, ::1]"
+_FLAT, _DENSE, _LAYOUT = "float32[::1]", "float32[:, ::1]", "int64[:, ::1]"
+_DATA = f"Tuple((Array(float32, 2, 'C', readonly=True), {_DENSE}, int64[::1]))"
 
 
 @njit(inline="always")
@@ -133,7 +134,13 @@ def _backpropagate(
     return loss
 
 
-@njit(cache=True, nogil=True)  # a worker must go on answering Ray meanwhile
+# With a signature it is compiled on import, and not within a run's time limit. Without the GIL, a
+# worker goes on answering Ray.
+@njit(
+    f"({_DENSE}, {_FLAT}, {_FLAT}, {_LAYOUT}, {_FLAT}, {_DATA}, UniTuple(int64[::1], 2), {_DENSE})",
+    cache=True,
+    nogil=True,
+)
 def train(
     state: Array,
     gradient: Array,

@@ -51,6 +51,6 @@ class DeepPass(Pass):
         else:
             targets = data.y.reshape(len(data), -1)
         x = np.ascontiguousarray(data.x).view()
-        x.flags.writeable = False  # as Ray's arrays are, so that one compiled version serves both
+        x.flags.writeable = False  # as Ray's arrays are, and the kernel therefore expects
         rest = (x, targets, labels), (np.concatenate(batches), bounds), settings
         return np.asarray(deep_kernels.train(*adam, self._layout, self._work, *rest))
