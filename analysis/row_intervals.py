@@ -55,8 +55,7 @@ class Estimate:
     def _error_interval(self) -> tuple[float, float]:
         """On a log scale, since a few rows make most of an error."""
         error = max(self.metric.error(self.score), 1e-300)
-        logs = np.log(np.maximum(self.metric.error(self.without_blocks), 1e-300))
-        reach = np.exp(min(self._quantile * self._variance(logs) ** 0.5, 30))
+        reach = np.exp(min(self._quantile * self._variance(self.without_blocks) ** 0.5 / error, 30))
         low, high = sorted(self.metric.error(each) for each in (error / reach, error * reach))
         return float(low), float(high)
 

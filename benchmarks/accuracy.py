@@ -40,13 +40,25 @@ def boosting_score(rows: TypedRows, classes: bool) -> float:
 
 
 def mlp_score(folds: Folds) -> float:
-    """scikit-learn's, with two hidden layers. Validation decides whether it stops early."""
+    """scikit-learn's, with two hidden layers. Validation picks its rate, and if it stops early."""
     first, refit = folds.validated[0].data, folds.refit.data
     width = width_for(LIMIT, refit.inputs, refit.outputs, 2, "at_most")
     kind = neural_network.MLPClassifier if refit.classes else neural_network.MLPRegressor
+    batch_size = min(200, len(first.train) // 10)
+    settings = {
+        "max_iter": 500,
+        "n_iter_no_change": 25,
+        "batch_size": batch_size,
+        "random_state": 0,
+    }
     models = [
-        kind(hidden_layer_sizes=(width, width), max_iter=500, early_stopping=early, random_state=0)
-        for early in (False, True)
+        kind(
+            hidden_layer_sizes=(width, width),
+            learning_rate_init=rate,
+            early_stopping=early,
+            **settings,
+        )
+        for rate, early in product((0.001, 0.01), (False, True))
     ]
     best = max(
         models, key=lambda m: m.fit(first.train.x, first.train.y).score(first.val.x, first.val.y)

@@ -96,7 +96,7 @@ def _baselines(judge: Judge) -> Json:
     return {
         "baseline_score": scores["linear"]["test_score"],
         "baseline_val_score": scores["linear"]["val_score"],
-        "boosting_score": scores["boosting"]["test_score"],
+        "boosting_score": scores.get("boosting", {}).get("test_score"),
         "constant_score": scores["constant"]["test_score"],
         "baselines": scores,
     }

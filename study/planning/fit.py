@@ -105,10 +105,10 @@ class FitSearch:
     compute: Compute
     seed: int
 
-    def _lessons(self, rows: int, inputs: int, recipe: Recipe) -> Lessons:
+    def _lessons(self, rows: int, columns: int, recipe: Recipe) -> Lessons:
         """Real rows are a tenth of a small table's lessons, and all that a large one has."""
         wanted = min(max(22_000, 30 * rows), 100 * rows, _MOST_SYNTHETIC)
-        synthetic = min(round(wanted * self.effort.share_of_rows), _MOST_SYNTHETIC_CELLS // inputs)
+        synthetic = min(round(wanted * self.effort.share_of_rows), _MOST_SYNTHETIC_CELLS // columns)
         real = max(rows, synthetic // 9)
         thorough = self.effort.thorough
         if not recipe.synthetic:
@@ -127,7 +127,7 @@ class FitSearch:
     def _job(self, fold: int, shape: Shape, recipe: Recipe, labels: Json) -> Job:
         task = [*self.folds, self.refit][fold]
         assert isinstance(task.source, Fold)
-        lessons = self._lessons(len(task.source.train), task.inputs, recipe)
+        lessons = self._lessons(len(task.source.train), task.inputs + task.outputs, recipe)
         epochs = self._epochs(lessons, shape.budget)
         changes = {"lr": recipe.lr, "weight_decay": recipe.weight_decay}
         changes |= {"max_epochs": epochs, "patience": epochs}

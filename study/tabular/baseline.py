@@ -8,7 +8,7 @@ from sklearn import ensemble, linear_model
 from threadpoolctl import threadpool_limits
 
 from trainables.data import Fold
-from trainables.teaching.predictors import Predictor, as_targets, predictor
+from trainables.teaching.predictors import MOST_CLASSES_FOR_TREES, Predictor, as_targets, predictor
 
 _PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.001)
 _MOST_LINEAR_ROWS = 100_000
@@ -57,8 +57,9 @@ def baselines(validated: Sequence[Fold], refit: Fold) -> dict[str, list[Predicto
     folds = [*validated, refit]
     threads = 1 if len(refit.train) < _ROWS_FOR_ONE_THREAD else None
     with threadpool_limits(threads), warnings.catch_warnings(action="ignore", category=UserWarning):
-        return {
-            "boosting": [_boosting(fold) for fold in folds],
-            "linear": _tuned_linear(validated, refit),
-            "constant": [_constant(fold) for fold in folds],
-        }
+        found = {}
+        if refit.classes <= MOST_CLASSES_FOR_TREES:
+            found["boosting"] = [_boosting(fold) for fold in folds]
+        found["linear"] = _tuned_linear(validated, refit)
+        found["constant"] = [_constant(fold) for fold in folds]
+    return found

@@ -76,6 +76,13 @@ def test_intervals_cover_near_perfection_and_with_a_rare_class(name, how):
     assert coverage(METRICS[name], draw, 100, np.arange(100) // 4) >= 0.92
 
 
+def test_one_large_error_leaves_the_interval_of_a_good_score_sensible():
+    truth = np.random.default_rng(0).normal(size=60)
+    predicted = truth + 1e-6 + 0.5 * (np.arange(60) == 0)
+    low, high = estimate(METRICS["r2"], Guesses(truth, predicted), np.arange(60)).interval
+    assert 0.9 < low < high < 1
+
+
 def test_rows_of_one_group_count_as_one():
     def draw(rng, rows):
         return quantities(rng, rows, shared=0.7, size=10)

@@ -14,7 +14,7 @@ from trainables.data import Array, Split
 from trainables.engines.base import Member
 from trainables.engines.tuned import TunedEngine
 from trainables.models.networks import random_network
-from trainables.teaching.predictors import Predictor, as_targets, predictor
+from trainables.teaching.predictors import MOST_CLASSES_FOR_TREES, Predictor, as_targets, predictor
 
 _MOST_TREES = 300
 _WIDTH = 64
@@ -97,6 +97,9 @@ def network(problem: Problem) -> Predictor:
     return predict
 
 
-Learner = Callable[[Problem], Predictor]
-LEARNERS: list[Learner] = [deep_boosting, network, linear]
-THOROUGH_LEARNERS: list[Learner] = [*LEARNERS, gentle_boosting, forest]
+def learners(outputs: int, thorough: bool) -> list[Callable[[Problem], Predictor]]:
+    if outputs > MOST_CLASSES_FOR_TREES:
+        return [network, linear]
+    if thorough:
+        return [deep_boosting, network, linear, gentle_boosting, forest]
+    return [deep_boosting, network, linear]

@@ -10,6 +10,9 @@ from trainables.data import Array, Split
 Predictor = Callable[[Array], Array]
 """From inputs to a column of targets, or to a probability for each class."""
 
+MOST_CLASSES_FOR_TREES = 100
+"""Their time and memory grow with the classes."""
+
 
 def as_targets(split: Split, outputs: int) -> Array:
     """The targets in the form that a `Predictor` gives."""

@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from sklearn.model_selection import GroupKFold
 
 from trainables.data import Array, Split
-from trainables.teaching.learners import LEARNERS, THOROUGH_LEARNERS, Problem
+from trainables.teaching.learners import Problem, learners
 from trainables.teaching.predictors import Predictor, as_targets
 
 _PARTS = 4
@@ -65,7 +65,7 @@ def train_panel(train: Split, groups: Array, outputs: int, thorough: bool, seed:
     rows = np.random.default_rng(seed).permutation(len(train))[:_MOST_ROWS]
     count = _PARTS if len(rows) <= _ROWS_FOR_ALL_PARTS[thorough] else 1
     problems = list(islice(_problems(train[rows], groups[rows], outputs, seed), count))
-    learners = THOROUGH_LEARNERS if thorough else LEARNERS
+    kinds = learners(outputs, thorough)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # such as of convergence
-        teams = [[learn(problem) for learn in learners] for problem in problems]
+        teams = [[learn(problem) for learn in kinds] for problem in problems]
     return Panel(teams, _weights(teams, problems))
