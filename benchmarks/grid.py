@@ -11,13 +11,16 @@ import torch
 from ray import tune
 
 from benchmarks import baseline
-from benchmarks.common import run_config
+from benchmarks.common import measure, run_config
 from study.execution.launch import ray_session
 from study.execution.machine import cores
 from study.execution.manifest import hardware
 from trainables.frozen import choose
 from trainables.specs import GridSpec, TaskRef
 from trainables.tasks.built_in import TASKS
+
+SEEDS = [42, 0, 1, 2, 3]
+"""The first is the paper's, so the plain loop's runs serve both comparisons."""
 
 
 def peak_flops() -> float:
@@ -69,38 +72,39 @@ def plain_tune(specs: list[GridSpec]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--loop-seeds", type=int, default=5, help="for the plain loop")
-    parser.add_argument("--tune-seeds", type=int, default=1, help="for the plain Tune script")
-    parser.add_argument("--out", type=Path, help="a new folder to keep the product's results in")
-    options = parser.parse_args()
-    peak = peak_flops()
+    parser.add_argument("--tune", action="store_true", help="time the plain Tune script too")
+    options, peak = parser.parse_args(), peak_flops()
     print(hardware(), f"peak {peak / 1e9:.0f} GFLOP/s")
 
-    def show(name: str, runs: pd.DataFrame, seconds: float) -> float:
-        rate = needed_flops(runs) / seconds
-        print(f"{name}: {len(runs)} runs in {seconds:.0f} s, {rate / peak:.0%} of peak", flush=True)
-        return rate
+    def show(name: str, runs: pd.DataFrame, seconds: float) -> None:
+        share = needed_flops(runs) / seconds / peak
+        print(f"{name}: {len(runs)} runs in {seconds:.0f} s, {share:.0%} of peak", flush=True)
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder = options.out or Path(scratch)
-        seconds = run_config({"grid": {"seeds": list(range(options.seeds))}}, folder).seconds
-        runs = pd.read_parquet(folder / "grid.parquet")
-    ours = show("depthsep", runs, seconds)
+        published = measure("run", "--preset", "published", "--out", Path(scratch, "one")).seconds
+        five = run_config({"grid": {"seeds": SEEDS}}, Path(scratch, "five")).seconds
+        runs = pd.read_parquet(Path(scratch, "five", "grid.parquet"))
+    of_paper = runs["seed"] == SEEDS[0]
+    show("depthsep, published", runs[of_paper], published)
+    show("depthsep, five seeds", runs, five)
 
-    # On fewer seeds than the product ran, the rivals are compared by time per FLOP.
-    looped = plain_loop(runs[runs["seed"] < options.loop_seeds])
-    print(f"speed-up {ours / show('plain loop', looped, looped['loop_seconds'].sum()):.2f}x")
+    looped = plain_loop(runs)
+    for name, rows, ours in (
+        ("published", looped[of_paper], published),
+        ("five seeds", looped, five),
+    ):
+        show(f"plain loop, {name}", rows, rows["loop_seconds"].sum())
+        print(f"  speed-up {rows['loop_seconds'].sum() / ours:.2f}x")
     totals = looped.groupby(looped["hidden_layers"] > 1)[["loop_seconds", "seconds"]].sum()
     shallow, deep = cores() * totals["loop_seconds"] / totals["seconds"]
-    print(f"  in training: {shallow:.1f}x with one hidden layer, {deep:.1f}x with more")
+    print(f"in training: {shallow:.1f}x with one hidden layer, {deep:.1f}x with more")
     differences = (looped["test_score"] - looped["loop_score"]).abs()
-    print(f"  scores differ by {differences.median():.4f} (median)", flush=True)
+    print(f"scores differ by {differences.median():.4f} (median)", flush=True)
 
-    if len(some := runs[runs["seed"] < options.tune_seeds]):
+    if options.tune:
         began = time.perf_counter()
-        plain_tune(specs_of(some))
-        print(f"speed-up {ours / show('plain Tune', some, time.perf_counter() - began):.2f}x")
+        plain_tune(specs_of(runs[of_paper]))
+        show("plain Tune, published", runs[of_paper], time.perf_counter() - began)
 
 
 if __name__ == "__main__":

@@ -134,10 +134,8 @@ def train(
     engine: Engine, specs: Sequence[GridSpec], data: Sequence[Dataset], on_metrics: OnMetrics | None
 ) -> list[Watch]:
     """Afterwards the engine holds each network as it was at its best epoch."""
-    watches, vals = (
-        [Watch(spec.training, on_metrics) for spec in specs],
-        [each.val for each in data],
-    )
+    watches = [Watch(spec.training, on_metrics) for spec in specs]
+    vals = [each.val for each in data]
     rows, batch_size = len(data[0].train), specs[0].training.batch_size
     streams = [batches(rows, batch_size, spec.seed) for spec in specs]
     steps = batches_per_epoch(rows, batch_size)

@@ -75,3 +75,7 @@ class Lessons(Frozen):
     """Made-up rows, which teachers label."""
     thorough: bool
     """Whether there are more teachers, and more kinds."""
+
+    @property
+    def rows(self) -> int:
+        return self.real_rows + self.synthetic_rows

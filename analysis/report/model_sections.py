@@ -100,9 +100,8 @@ def _method(model: Json) -> str:
 
 def _left_out(runs: pd.DataFrame) -> list[str]:
     shapes = runs[runs["status"] != "ok"].drop_duplicates(["hidden_layers", "budget"])
-    named = series(
-        f"{layers(h)} of width {w}" for h, w in shapes[["hidden_layers", "width"]].to_numpy()
-    )
+    pairs = shapes[["hidden_layers", "budget"]].to_numpy()
+    named = series(f"{layers(depth)} within {budget:,} parameters" for depth, budget in pairs)
     return [f"Left out, as a network died or failed in training: {named}."] if named else []
 
 

@@ -19,8 +19,9 @@ from depthsep.fitting.saving import save_choice
 from depthsep.running import PathLike, carry_out, cluster_address
 from depthsep.saved_model import SavedModel, load_model
 from study.execution.options import Executor, Options, Progress
-from study.planning.fit import FULL, QUICK, FitSearch, Shape, fold_task, shapes
+from study.planning.fit import FitSearch, Shape, fold_task, shapes
 from study.planning.plan import Plan, compute_for
+from study.planning.recipes import FULL, QUICK, Effort
 from study.tabular.folds import Folds, make_folds
 from study.tabular.options import TableOptions, parse_limit
 from study.tabular.prepare import Prepared, prepare
@@ -45,6 +46,10 @@ class Request:
     def name(self) -> str:
         return self.source.name if isinstance(self.source, Path) else "table"
 
+    @property
+    def effort(self) -> Effort:
+        return QUICK if self.quick else FULL
+
 
 def _metric(asked: Metric | None, folds: Folds) -> Metric:
     data = folds.refit.data
@@ -61,15 +66,10 @@ def _metric(asked: Metric | None, folds: Folds) -> Metric:
 
 
 def _plan(request: Request, table: Prepared, folds: Folds, limit: int) -> Plan:
-    label, effort = (
-        f"{request.name}(target={table.encoder.target})",
-        QUICK if request.quick else FULL,
-    )
+    label, effort = f"{request.name}(target={table.encoder.target})", request.effort
     validated = [fold_task(label, each.data, table.files) for each in folds.validated]
-    refit, compute = (
-        fold_task(label, folds.refit.data, table.files),
-        compute_for("tuned", request.device),
-    )
+    refit = fold_task(label, folds.refit.data, table.files)
+    compute = compute_for("tuned", request.device)
     tried = shapes(refit, limit, folds.refit.encoder.params, effort)
     if not validated:  # nothing could choose among them
         tried = [Shape(tried[0].budget, 1)]
@@ -85,12 +85,11 @@ def fit_table(request: Request, folder: Path, how: Options) -> SavedModel:
     asked = metric_named(request.metric) if request.metric else None
     table = prepare(request.source, request.options, limit, scored=request.scored)
     log.info("%s", table.description)
-    folds = make_folds(table, limit, (QUICK if request.quick else FULL).cross_validated_rows)
+    folds = make_folds(table, limit, request.effort.cross_validated_rows)
     judge = Judge(folds, table.rows.test, _metric(asked, folds))
     save = partial(save_choice, folder, table, judge)
-    carry_out(
-        _plan(request, table, folds, limit), folder, how, report=request.scored, save_model=save
-    )
+    plan = _plan(request, table, folds, limit)
+    carry_out(plan, folder, how, report=request.scored, save_model=save)
     return load_model(folder)
 
 
@@ -145,6 +144,5 @@ def fit(
     request = Request(source, read_as, max_params, quick, metric, device)
     folder = Path("results", Path(request.name).stem) if out is None else Path(out).expanduser()
     head = None if executor == "process" and address is None else cluster_address(address)
-    return fit_table(
-        request, folder, Options(workers, head, wait, executor, on_progress=on_progress)
-    )
+    how = Options(workers, head, wait, executor, on_progress=on_progress)
+    return fit_table(request, folder, how)

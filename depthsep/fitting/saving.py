@@ -81,12 +81,10 @@ def _choose(candidates: list[_Candidate]) -> tuple[_Candidate, _Candidate]:
     scores = [each.verdict.validation for each in candidates if each.verdict.validation]
     if not scores:
         return candidates[0], candidates[0]
-    sizes, depths = (
-        [each.facts[name] for each in candidates] for name in ("budget", "hidden_layers")
-    )
-    return candidates[choosing.smallest_as_good(scores, sizes, depths)], candidates[
-        choosing.best(scores)
-    ]
+    sizes = [each.facts["budget"] for each in candidates]
+    depths = [each.facts["hidden_layers"] for each in candidates]
+    smallest = choosing.smallest_as_good(scores, sizes, depths)
+    return candidates[smallest], candidates[choosing.best(scores)]
 
 
 def _baselines(judge: Judge) -> Json:
@@ -115,15 +113,14 @@ def save_choice(folder: Path, table: Prepared, judge: Judge, results: Results) -
     candidates = _candidates(folder, results.runs, judge)
     chosen, best = _choose(candidates)
     model = chosen.facts | {"smallest_as_good": chosen.brief, "best_on_validation": best.brief}
-    model |= {"folds": len(judge.folds.validated)} | (
-        _baselines(judge) if chosen.verdict.test else {}
-    )
+    model["folds"] = len(judge.folds.validated)
+    if chosen.verdict.test:
+        model |= _baselines(judge)
+    tests = {each.facts["key"]: each.verdict.test for each in candidates}
     listing = {
         "format_version": FORMAT_VERSION,
         "candidates": [each.facts for each in candidates],
-        "errors": {
-            e.facts["key"]: judge.errors(e.verdict.test) for e in candidates if e.verdict.test
-        },
+        "errors": {key: judge.errors(test) for key, test in tests.items() if test},
     }
     (folder / "model.json").unlink(missing_ok=True)  # never beside another search's files
     write_atomically(folder / "held_out.csv", to_csv(table.held_out).encode())
