@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analysis.words import metric_name, number
+from analysis.labels import typeset
+from analysis.words import interval, metric_name, number
 
 _FORMULA = re.compile(r"^(?=\s*[=+\-@].|[\t\r])(?![-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?$)", re.DOTALL)
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_])")
@@ -29,11 +31,13 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "λ": r"$\lambda$",
 }
 _SENTENCE = 45
+_RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
+"""booktabs' rules, or plain lines in a document that has not loaded it."""
 
 
 def inert(value: Any) -> Any:
     """Put a quote before text that a spreadsheet would run as a formula."""
-    return _FORMULA.sub("'", value) if isinstance(value, str) else value
+    return _FORMULA.sub("'", typeset(value)) if isinstance(value, str) else value
 
 
 def to_csv(table: pd.DataFrame) -> str:
@@ -60,8 +64,10 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
     text = pd.DataFrame({name: [_cell(v, name) for v in table[name]] for name in table.columns})
     for name in table.columns:
         if f"{name}_low" in table:
-            interval = " [" + text.pop(f"{name}_low") + ", " + text.pop(f"{name}_high") + "]"
-            text[name] += interval.where(table[f"{name}_low"].notna().to_numpy(), "")
+            ends = table[[f"{name}_low", f"{name}_high"]].to_numpy(float, na_value=np.nan)
+            intervals = [interval(low, high, partial(_cell, column=name)) for low, high in ends]
+            text[name] = [*map(str.__add__, text[name], intervals)]
+            text = text.drop(columns=[f"{name}_low", f"{name}_high"])
     return text.rename(columns=lambda name: name.replace("_", " "))
 
 
@@ -71,8 +77,17 @@ def numeric_columns(table: pd.DataFrame) -> list[bool]:
     return [name in numeric for name in table.columns if not name.endswith(("_low", "_high"))]
 
 
+def _spelled_out(sign: re.Match[str]) -> str:
+    """In a formula, the signs that would end a table's cell or open a tag."""
+    return {"|": r"\vert{}", "<": r"\lt{}", ">": r"\gt{}"}[sign[0]]
+
+
 def markdown_text(text: str) -> str:
-    return _MARKDOWN.sub(lambda match: "\\" + match[0], " ".join(text.split()))
+    return typeset(
+        " ".join(text.split()),
+        words=lambda words: _MARKDOWN.sub(r"\\\g<0>", words),
+        formula=lambda formula: f"${re.sub('[|<>]', _spelled_out, formula)}$",
+    )
 
 
 def to_markdown(table: pd.DataFrame) -> str:
@@ -90,6 +105,10 @@ def _latex_character(char: str) -> str:
     return f"(U+{ord(char):04X})"
 
 
+def _latex_words(words: str) -> str:
+    return "".join(map(_latex_character, words))
+
+
 def to_latex(table: pd.DataFrame) -> str:
     text = as_text(table)
     kinds = [
@@ -97,8 +116,8 @@ def to_latex(table: pd.DataFrame) -> str:
         for name, right in zip(text.columns, numeric_columns(table), strict=True)
     ]
     header, *rows = (
-        " & ".join("".join(map(_latex_character, cell)) for cell in row) + r" \\"
+        " & ".join(typeset(cell, _latex_words) for cell in row) + r" \\"
         for row in (text.columns, *text.to_numpy())
     )
-    lines = [rf"\begin{{tabular}}{{{''.join(kinds)}}}", r"\hline", header, r"\hline", *rows]
-    return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])
+    opening = [f"{_RULES}%", rf"\begin{{tabular}}{{{''.join(kinds)}}}", r"\toprule"]
+    return "\n".join([*opening, header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])

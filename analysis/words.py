@@ -1,7 +1,7 @@
 """Numbers and lists as they are printed."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 NO_VARIANT = "default"
@@ -64,8 +64,15 @@ def metric_name(metric: str) -> str:
     return names.get(metric, metric.replace("_", " "))
 
 
+def interval(low: float, high: float, show: Callable[[float], str] = number) -> str:
+    """What follows a value: nothing if there is no interval, or none at the digits shown."""
+    if math.isnan(low) or show(low) == show(high):
+        return ""
+    return f" [{show(low)} or more]" if high == math.inf else f" [{show(low)}, {show(high)}]"
+
+
 def with_interval(value: float, low: float, high: float) -> str:
-    return number(value) if math.isnan(low) else f"{number(value)} [{number(low)}, {number(high)}]"
+    return number(value) + interval(low, high)
 
 
 def printable(text: str) -> str:

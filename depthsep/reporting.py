@@ -18,4 +18,4 @@ def publish(folder: Path, results: "Results | None" = None, cores: int = 1) -> N
         from analysis.report.writing import write_report  # imports while they do
 
         answer = write_report(folder, results, helpers)
-    log.info("%s", "\n".join(["", *answer, "", f"Report: {folder / 'report.html'}"]))
+    log.info("%s", "\n" + "\n\n".join([*answer, f"Report: {folder / 'report.html'}"]))

@@ -24,7 +24,7 @@ def test_results_open_whole(tmp_path):
         )
         found = getattr(results, name)[expected.columns].astype(expected.dtypes.to_dict())
         pd.testing.assert_frame_equal(found, expected)
-    assert len(write_report(folder)) >= 4
+    assert "Under a parameter budget" in " ".join(write_report(folder))
 
 
 def test_a_model_predicts_as_it_did(tmp_path):

@@ -8,9 +8,10 @@ from analysis.figures.costs import cost_bounds, cost_by_dimension, regularizatio
 from analysis.figures.grid import convergence, heat_map, learning_curves, score_by_depth
 from analysis.figures.paths import lambda_path
 from analysis.figures.samples import error_by_samples, samples_needed
-from analysis.figures.separation import theorem
+from analysis.figures.separation import certified, theorem
 
 __all__ = [
+    "certified",
     "convergence",
     "cost_bounds",
     "cost_by_dimension",

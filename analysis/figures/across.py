@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from analysis import tables
 from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
-from analysis.figures.style import colour, key, legend, log_axis, panels, spread, styled, title
+from analysis.figures.lettering import title
+from analysis.figures.style import colour, key, legend, log_axis, panels, same_scale, spread, styled
 from analysis.tables.grid import in_order
 from analysis.tables.scaling import LAW, scaling_points
 from analysis.words import NO_VARIANT, compact, layers, metric_name, way_name
@@ -89,6 +90,8 @@ def scaling_laws(runs: pd.DataFrame) -> Figure:
     points = scaling_points(runs).merge(tables.scaling_laws(runs), on=LAW)
     groups = list(points.groupby(LAW[:-1]))[:_MOST_LAWS]
     figure, axes = panels(len(groups), 2 if len(groups) == 4 else 3, 2.4)
+    for task in {place[0] for place, _ in groups}:
+        same_scale([ax for ax, (place, _) in zip(axes, groups, strict=True) if place[0] == task])
     for ax, (_, rows) in zip(axes, groups, strict=True):
         for _, line in rows.groupby("hidden_layers"):
             first, logs = line.iloc[0], np.log(line["loss"]).groupby(line["size"]).mean()
@@ -100,9 +103,10 @@ def scaling_laws(runs: pd.DataFrame) -> Figure:
             ax.plot(np.exp(logs), color=ink, label=f"α = {exponent}")
         loss = "test error rate" if first["metric"] == "accuracy" else "relative test error"
         ax.set(title=_heading(*first[LAW[:-1]]), xlabel=first["against"], ylabel=loss)
+        ax.legend(fontsize=6, handlelength=1, frameon=True, edgecolor="none")
+    for ax in axes:
         log_axis(ax.xaxis)
         log_axis(ax.yaxis)
-        ax.legend(fontsize=6, handlelength=1, frameon=True, edgecolor="none")
     depths = sorted(set(points["hidden_layers"]))
     legend(figure, [key(layers(depth), color=colour(depth)) for depth in depths])
     return figure

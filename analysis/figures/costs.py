@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import rules, tables
+from analysis.figures.lettering import title
 from analysis.figures.samples import learner_keys, solver_note
 from analysis.figures.style import (
     GREY,
@@ -19,7 +20,6 @@ from analysis.figures.style import (
     panels,
     spread,
     styled,
-    title,
 )
 from analysis.tables.theory import cost_exponent, crossing
 from analysis.words import learner
@@ -69,8 +69,9 @@ def _draw_path(ax: Axes, rows: pd.DataFrame, theta: float, alpha: float) -> None
     for pick, look in zip(picks, _PICKS.values(), strict=True):
         ax.plot(*at(pick), **_RING, **look)
     ax.margins(0.12)
-    log_axis(ax.xaxis)
-    log_axis(ax.yaxis)
+
+
+def _shade_region(ax: Axes, cheapest: pd.DataFrame, theta: float, alpha: float) -> None:
     if cheapest.empty:
         ax.text(0.03, 0.04, "no λ reaches θ", transform=ax.transAxes, color=GREY)
         return
@@ -98,11 +99,16 @@ def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float =
     """
     cell = example_cell(path)
     learners = [rows for _, rows in cell.groupby(["hidden_layers", "start"])]
-    figure, axes = panels(len(learners), 2, 2.2)
+    figure, axes = panels(len(learners), 2, 2.2, sharex=True, sharey=True)
     for ax, rows in zip(axes, learners, strict=True):
         _draw_path(ax, rows, epsilon / 2, alpha)
         heading = learner(rows["hidden_layers"].iloc[0], rows["start"].iloc[0]) + solver_note(rows)
         ax.set(title=heading, xlabel="relative training error", ylabel="cost")
+        ax.tick_params(labelbottom=True, labelleft=True)
+    log_axis(axes[0].xaxis)
+    log_axis(axes[0].yaxis)
+    for ax, rows in zip(axes, learners, strict=True):
+        _shade_region(ax, rules.theta_rule(rows, epsilon / 2), epsilon / 2, alpha)
     figure.suptitle(title(cell_name(cell), 45 * min(2, len(axes))))
     entries = [
         key("λs tried, frontier", marker="o", ms=3),
@@ -110,13 +116,22 @@ def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float =
         key(f"α = {alpha:g} region", lw=6, alpha=0.2),
         *[key(name, **_RING, marker=look["marker"], ms=6) for name, look in _PICKS.items()],
     ]
-    legend(figure, entries, 6 if len(axes) > 1 else 2)
+    legend(figure, entries, 3)
     return figure
+
+
+def comparable_picks(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
+    """The θ rule's picks at one sample size for each task, as the cost of a fit grows with it."""
+    picks = rules.theta_rule(path, epsilon / 2)
+    points = picks.drop_duplicates(["task", "samples", "d", "hidden_layers", "start"])
+    counts = points.groupby(["task", "samples"]).size().rename("points").reset_index()
+    sizes = counts.sort_values(["points", "samples"]).drop_duplicates("task", keep="last")
+    return picks.merge(sizes[["task", "samples"]])
 
 
 @styled
 def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
-    """The θ rule's cost against d, at the most samples with which each learner reached θ.
+    """The θ rule's cost against d, at the one sample size that gives a task the most points.
 
     Args:
         path: `results.path`, or some of its rows.
@@ -128,20 +143,19 @@ def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     Example:
         >>> analysis.figures.cost_by_dimension(results.path, 0.9).savefig("figure.pdf")
     """
-    picks = rules.theta_rule(path, epsilon / 2)
-    most = picks.groupby(["task", "d", "hidden_layers", "start"])["samples"].transform("max")
-    picks = picks[picks["samples"] == most]
+    picks = comparable_picks(path, epsilon)
     tasks = sorted(set(picks["task"]))[:9]
-    figure, axes = panels(len(tasks), 2 if len(tasks) == 4 else 3, 2.1)
+    figure, axes = panels(len(tasks), 2 if len(tasks) == 4 else 3, 2.1, sharey=True)
     for ax, task in zip(axes, tasks, strict=True):
         part = picks[picks["task"] == task]
         for _, rows in part.groupby(["hidden_layers", "start"]):
             ink, line = colour(rows["hidden_layers"].iloc[0]), START_LINES[rows["start"].iloc[0]]
             ax.plot(rows.groupby("d")["cost"].median(), line, marker="o", color=ink)
             ax.plot(rows["d"], rows["cost"], ".", color=ink, alpha=0.4)
-        ax.set(title=title(task, 32), xlabel="d", ylabel="cost of the θ rule's pick")
+        ax.set(title=f"{title(task, 32)}\n{part['samples'].iloc[0]:,} samples", xlabel="d")
         ax.set_xticks(spread(part["d"], 10))
-        log_axis(ax.yaxis)
+    log_axis(axes[0].yaxis)
+    figure.supylabel("cost of the θ rule's pick", size=8)
     legend(figure, learner_keys(picks, oracle=False), 2 if len(tasks) > 1 else 1)
     return figure
 

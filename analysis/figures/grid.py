@@ -1,5 +1,6 @@
 """Figures of the depth × budget grid."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import tables
+from analysis.figures.lettering import title
 from analysis.figures.style import (
     GREY,
     colour,
@@ -15,9 +17,9 @@ from analysis.figures.style import (
     legend,
     log_axis,
     panels,
+    same_scale,
     spread,
     styled,
-    title,
 )
 from analysis.store.migration import with_variants
 from analysis.tables.grid import in_order
@@ -25,6 +27,7 @@ from analysis.words import compact, layers, metric_name, way_name
 
 MOST_ROWS, MOST_BUDGETS = 8, 4
 """A figure shows this many rows of (task, variant, settings), and budgets, at most."""
+_SEEDS = "seeds, spread sideways"
 
 
 def _groups(frame: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
@@ -39,20 +42,25 @@ def _groups(frame: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
 
 
 def _budget_panels(frame: pd.DataFrame) -> tuple[Figure, Iterator[tuple[Axes, pd.DataFrame]]]:
-    """A row of panels for each task, variant and settings, and a column for each budget."""
+    """A row of panels for each task, variant and settings, and a column for each budget.
+
+    All the panels of a task have one scale.
+    """
     groups, budgets = _groups(frame), spread(frame["budget"], MOST_BUDGETS)
-    figure, axes = panels(len(groups) * len(budgets), max(len(budgets), 1), 1.75, sharey="row")
+    figure, axes = panels(len(groups) * len(budgets), max(len(budgets), 1), 1.75)
     parts = [(name, b, rows[rows["budget"] == b]) for name, rows in groups for b in budgets]
-    filled, rows_begun = [], set()
+    filled, rows_begun, of_task = [], set(), defaultdict(list)
     for ax, (name, budget, rows) in zip(axes, parts, strict=True):
         if rows.empty:  # a variant may have budgets of its own
             ax.set_axis_off()
             continue
         ax.set_title(f"{title(name, 30)}\n{compact(budget)} parameters")
-        if name not in rows_begun:
-            rows_begun.add(name)
-            ax.tick_params(labelleft=True)
+        ax.tick_params(labelleft=name not in rows_begun)
+        rows_begun.add(name)
         filled.append((ax, rows))
+        of_task[rows["task"].iloc[0]].append(ax)
+    for compared in of_task.values():
+        same_scale(compared)
     return figure, iter(filled)
 
 
@@ -104,13 +112,13 @@ def score_by_depth(runs: pd.DataFrame) -> Figure:
         ):
             _note_above(ax, depths.index(depth), f"{count}\ndiverged")
         _label_y(ax, f"test {metric_name(rows['metric'].iloc[0])}")
-    legend(figure, [key("one seed", marker=".", ls=""), key("mean, 95% interval", marker="o")])
+    legend(figure, [key(_SEEDS, marker=".", ls=""), key("mean, 95% interval", marker="o")])
     return figure
 
 
 @styled
 def heat_map(runs: pd.DataFrame) -> Figure:
-    """Mean test score by depth and budget.
+    """Mean test score by depth and budget. The panels of one task share their colours.
 
     Args:
         runs: `results.runs`, or some of its rows.
@@ -121,12 +129,14 @@ def heat_map(runs: pd.DataFrame) -> Figure:
     Example:
         >>> analysis.figures.heat_map(results.runs).savefig("figure.pdf")
     """
-    groups = _groups(tables.scores(runs).query("seeds > 0"))
+    scores = tables.scores(runs).query("seeds > 0")
+    groups, ranges = _groups(scores), scores.groupby("task")["test_score"].agg(["min", "max"])
     figure, axes = panels(len(groups), 2, 1.9)
     for ax, (name, rows) in zip(axes, groups, strict=True):
         means = rows.pivot(index="hidden_layers", columns="budget", values="test_score")
         means = means.loc[spread(means.index, 10), spread(means.columns, 6)]
-        image = ax.imshow(means, cmap="cividis", aspect="auto", origin="lower")
+        low, high = ranges.loc[rows["task"].iloc[0]]
+        image = ax.imshow(means, "cividis", aspect="auto", origin="lower", vmin=low, vmax=high)
         for (row, column), value in np.ndenumerate(means.to_numpy()):
             ink = "white" if np.less(image.norm(value), 0.55) else "black"
             shown = "–" if np.isnan(value) else f"{value:.3f}"
@@ -158,8 +168,8 @@ def learning_curves(curves: pd.DataFrame) -> Figure:
         for _, run in rows.sort_values("epoch").groupby(["hidden_layers", "seed"]):
             ink = colour(run["hidden_layers"].iloc[0])
             ax.plot(run["epoch"], run["val_score"], color=ink, linewidth=0.8, alpha=0.8)
+        ax.set(xlabel="epoch", xlim=(0.8, 1.25 * curves["epoch"].max()))
         log_axis(ax.xaxis)
-        ax.set_xlabel("epoch")
         _label_y(ax, "validation score")
     for ax in figure.axes:  # an untrained network's R² can be far below zero
         low, high = ax.get_ylim()
@@ -196,7 +206,7 @@ def convergence(runs: pd.DataFrame) -> Figure:
         _label_y(ax, "epochs to threshold")
     for ax in figure.axes:
         log_axis(ax.yaxis)
-    marks = {"one seed": ".", "median": "o"}
+    marks = {_SEEDS: ".", "median": "o"}
     entries = [key(label, marker=marker, ls="") for label, marker in marks.items()]
-    legend(figure, [*entries, key("never: stopped here", marker="^", ls="", mfc="none")], 3)
+    legend(figure, [*entries, key("stopped here, short of it", marker="^", ls="", mfc="none")], 3)
     return figure

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from analysis.figures.costs import cell_name, example_cell
-from analysis.figures.style import START_LINES, colour, key, legend, log_axis, panels, styled, title
+from analysis.figures.lettering import title
+from analysis.figures.style import START_LINES, colour, key, legend, log_axis, panels, styled
 from analysis.store.migration import upgraded_path
 from analysis.words import learner
 

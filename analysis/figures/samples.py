@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from analysis import tables
+from analysis.figures.lettering import title
 from analysis.figures.style import (
     GREY,
     START_LINES,
@@ -19,7 +20,6 @@ from analysis.figures.style import (
     panels,
     spread,
     styled,
-    title,
 )
 from analysis.tables.complexity import LEARNED, OVERFIT, UNDERFIT, learners
 from analysis.words import learner, series
@@ -31,8 +31,8 @@ _MARKS: dict[str, dict[str, Any]] = {
     "witness": {"marker": "*"},
 }
 _CENSORED: dict[str, tuple[str, dict[str, Any]]] = {
-    OVERFIT: ("more than this (fitted)", {"marker": "^", "mfc": "white", "ms": 6}),
-    UNDERFIT: ("not reached (could not fit)", {"marker": "x", "ms": 5}),
+    OVERFIT: ("more than this (fitted)", {"marker": "^", "mfc": "white"}),
+    UNDERFIT: ("not reached (could not fit)", {"marker": "x"}),
 }
 
 
@@ -52,17 +52,19 @@ def learner_keys(path: pd.DataFrame, oracle: bool = True) -> list[Line2D]:
     return keys
 
 
+def _size(hidden_layers: int) -> float:
+    """Depth 2's marks are larger, so that they still show where a deeper network's lie on them."""
+    return 5.5 if hidden_layers == 1 else 3.2
+
+
 def _seed_lines(ax: Axes, cells: pd.DataFrame) -> None:
-    # Depths that fail alike would hide each other.
-    cells = cells.assign(
-        samples=cells["samples"] * np.where(cells["hidden_layers"] > 1, 1.03, 0.97)
-    )
     for _, rows in cells.groupby(["hidden_layers", "start", "seed"]):
         ink, line = colour(rows["hidden_layers"].iloc[0]), START_LINES[rows["start"].iloc[0]]
         ax.plot(rows["samples"], rows["relative_error"], line, color=ink, lw=0.7, alpha=0.7)
     for _, rows in cells.groupby(["hidden_layers", "outcome"]):
-        ink, look = colour(rows["hidden_layers"].iloc[0]), _MARKS[rows["outcome"].iloc[0]]
-        ax.plot(rows["samples"], rows["relative_error"], ls="", color=ink, ms=3.5, mew=0.8, **look)
+        layers, look = rows["hidden_layers"].iloc[0], _MARKS[rows["outcome"].iloc[0]]
+        look = look | {"color": colour(layers), "ms": _size(layers), "mew": 0.8}
+        ax.plot(rows["samples"], rows["relative_error"], ls="", **look)
 
 
 @styled
@@ -83,7 +85,7 @@ def error_by_samples(path: pd.DataFrame, epsilon: float = 0.1, task: str | None 
     task = task or min(path["task"], default="")
     cells = tables.outcomes(path[path["task"] == task], epsilon).dropna(subset="relative_error")
     dims = spread(cells["d"], 9)
-    figure, axes = panels(len(dims), 2 if len(dims) == 4 else 3, 1.8, sharey=True)
+    figure, axes = panels(len(dims), 2 if len(dims) == 4 else 3, 2.0, sharey=True)
     for ax, d in zip(axes, dims, strict=True):
         _seed_lines(ax, cells[cells["d"] == d])
         ax.axhline(epsilon, color=GREY, linestyle="-.", linewidth=0.7)
@@ -108,15 +110,16 @@ def error_by_samples(path: pd.DataFrame, epsilon: float = 0.1, task: str | None 
 
 def _needed(ax: Axes, rows: pd.DataFrame) -> None:
     layers, line = rows["hidden_layers"].iloc[0], START_LINES[rows["start"].iloc[0]]
-    ink, x = colour(layers), rows["d"] + (0.06 if layers > 1 else -0.06)
+    ink, x = colour(layers), rows["d"]
+    marks: dict[str, Any] = {"ls": "", "color": ink, "ms": 1.2 * _size(layers)}
     known = rows["bound"] != "more than"
     ax.plot(x, rows["samples"].where(known), line, color=ink)
     high = rows["samples_high"].replace(np.inf, np.nan).fillna(rows["samples"])
     ax.vlines(x[known], rows["samples_low"][known], high[known], color=ink, linewidth=1)
     for bound, marker in (("about", "o"), ("at most", "v")):
-        ax.plot(x, rows["samples"].where(rows["bound"] == bound), marker, color=ink)
+        ax.plot(x, rows["samples"].where(rows["bound"] == bound), marker=marker, **marks)
     for outcome, (_, look) in _CENSORED.items():
-        ax.plot(x, rows["samples"].where(rows["outcome"] == outcome), ls="", color=ink, **look)
+        ax.plot(x, rows["samples"].where(rows["outcome"] == outcome), **marks, **look)
 
 
 @styled
@@ -135,18 +138,18 @@ def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     """
     table = tables.samples_needed(path, epsilon)
     tasks = sorted(set(table["task"]))[:9]
-    figure, axes = panels(len(tasks), 2 if len(tasks) == 4 else 3, 2.2)
+    figure, axes = panels(len(tasks), 2 if len(tasks) == 4 else 3, 2.2, sharey=True)
     for ax, task in zip(axes, tasks, strict=True):
         part = table[table["task"] == task]
         for _, rows in part.groupby(["hidden_layers", "start"]):
             _needed(ax, rows)
-        ax.set(title=title(task, 32), xlabel="d", ylabel=f"samples to reach ε = {epsilon:g}")
+        ax.set(title=title(task, 32), xlabel="d")
         ax.set_xticks(spread(part["d"], 10))
         ax.set_xlim(part["d"].min() - 0.4, part["d"].max() + 0.4)
-        low = min(part["samples"].min(), part["samples_low"].fillna(np.inf).min())
-        high = max(part["samples"].max(), part["samples_high"].replace(np.inf, 0).fillna(0).max())
-        ax.set_ylim(low / 2.1, high * 2.1)
-        log_axis(ax.yaxis)
+    sizes = table[["samples", "samples_low", "samples_high"]].replace(np.inf, np.nan)
+    axes[0].set_ylim(sizes.min().min() / 2.1, sizes.max().max() * 2.1)
+    log_axis(axes[0].yaxis)
+    figure.supylabel(f"samples to reach ε = {epsilon:g}", size=8)
     shown = set(table["outcome"])
     marks = [key(name, ls="", **look) for why, (name, look) in _CENSORED.items() if why in shown]
     if (table["bound"] == "at most").any():

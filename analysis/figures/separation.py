@@ -1,4 +1,4 @@
-"""The separation on f_d in one figure: what is proved, and what was measured."""
+"""The separation between the depths: what is proved, beside what was measured."""
 
 import numpy as np
 import pandas as pd
@@ -7,10 +7,21 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from analysis import tables
-from analysis.figures.style import GREY, colour, key, legend, log_axis, panels, spread, styled
-from analysis.tables.floors import measured_thresholds, sample_exponent
+from analysis.figures.lettering import title
+from analysis.figures.style import (
+    GREY,
+    START_LINES,
+    colour,
+    key,
+    legend,
+    log_axis,
+    panels,
+    spread,
+    styled,
+)
+from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
-from analysis.words import learner
+from analysis.words import compact, learner
 
 
 def _draw_measured(ax: Axes, needed: pd.DataFrame) -> None:
@@ -85,4 +96,63 @@ def theorem(path: pd.DataFrame, theory: pd.DataFrame, epsilon: float = 0.1) -> F
         whole.axvline(d, color=GREY, linestyle="-.", linewidth=0.8)
         entries.append(key(f"the θ rule provably needs fewer from d = {d}", ls="-.", lw=0.8))
     legend(figure, entries, 1)
+    return figure
+
+
+def _draw_range(ax: Axes, rows: pd.DataFrame, column: str, ink: str, line: str) -> None:
+    ax.plot(rows["place"], rows[column], ls=line, marker="o", color=ink)
+    ax.vlines(rows["place"], rows[f"{column}_low"], rows[f"{column}_high"], color=ink, linewidth=1)
+
+
+def _draw_certified(ax: Axes, rows: pd.DataFrame) -> None:
+    floors = rows.drop_duplicates(["d", "samples"]).sort_values(["d", "samples"])
+    floors = floors.assign(place=range(len(floors)))
+    _draw_range(ax, floors, "error_floor", colour(1), "-")
+    placed = rows.merge(floors[["d", "samples", "place"]])
+    for _, part in placed.groupby(["hidden_layers", "start"]):
+        ink, line = colour(part["hidden_layers"].iloc[0]), START_LINES[part["start"].iloc[0]]
+        _draw_range(ax, part, "relative_error", ink, line)
+    names = [f"{d}\n{compact(m)}" for d, m in zip(floors["d"], floors["samples"], strict=True)]
+    ax.set_xticks(floors["place"], names)
+    ax.set(xlim=(-0.4, len(floors) - 0.6), xlabel="d, and training samples")
+
+
+@styled
+def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0.1) -> Figure:
+    """Depth 2's error floor, and deeper networks' errors on the same rows: medians and ranges.
+
+    For each d, it shows the least sample size at which the most seeds separate the depths.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        certificates: `results.certificates`.
+        epsilon: The relative test error that counts as learning.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> block = {"dims": 2, "samples": 50, "seeds": 0, "lambdas": 1e-4, "certify": True}
+        >>> results = depthsep.run({"separation": block}, "results/certified", report=False)
+        >>> analysis.figures.certified(results.path, results.certificates).savefig("figure.pdf")
+    """
+    table = clearest_sizes(tables.certified(path, certificates, epsilon))
+    tasks = sorted(set(table["task"]))[:9]
+    figure, axes = panels(len(tasks), 2 if len(tasks) == 4 else 3, 2.1, sharey=True)
+    for ax, task in zip(axes, tasks, strict=True):
+        _draw_certified(ax, table[table["task"] == task])
+        ax.axhline(epsilon, color=GREY, linestyle="-.", linewidth=0.7)
+        ax.set_title(title(task, 32))
+    axes[0].set_ylim(0, 1.05 * max(1, table["relative_error_high"].max()))
+    axes[0].set_ylabel("relative test error")
+    deeper = table[["hidden_layers", "start"]].drop_duplicates().itertuples(index=False)
+    entries = [
+        key(f"{learner(1)}: proved to be at least this", color=colour(1), marker="o"),
+        *(
+            key(f"{learner(h, start)}: measured", color=colour(h), ls=START_LINES[start])
+            for h, start in deeper
+        ),
+        key(f"ε = {epsilon:g}", ls="-.", lw=0.7),
+    ]
+    legend(figure, entries, 2)
     return figure

@@ -1,6 +1,5 @@
 """One look for all figures, at the size at which a paper prints them."""
 
-import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -13,10 +12,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
+from analysis.figures.lettering import set_names
 from analysis.words import compact
 
 COLUMN, PAGE = 3.4, 7.0
 """Widths in inches."""
+_HANDLE_WIDTH, _LETTER_WIDTH, _ROW_HEIGHT = 0.35, 0.05, 0.145
+"""Of a legend, in inches."""
 GREY = "#666666"
 
 STYLE: dict[Any, Any] = {
@@ -56,7 +58,9 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     @wraps(draw)
     def in_style(*args: P.args, **kwargs: P.kwargs) -> Figure:
         with mpl.rc_context(STYLE):
-            return draw(*args, **kwargs)
+            figure = draw(*args, **kwargs)
+            set_names(figure)
+            return figure
 
     return in_style
 
@@ -74,8 +78,10 @@ def panels(
     return figure, axes[:count]
 
 
-def title(text: str, width: int = 40) -> str:
-    return textwrap.fill(text, width, max_lines=3, placeholder="…")
+def same_scale(axes: Sequence[Axes]) -> None:
+    """Give panels one vertical scale. Call it before plotting."""
+    for ax in axes[1:]:
+        ax.sharey(axes[0])
 
 
 def spread(values: Iterable[T], most: int) -> list[T]:
@@ -110,6 +116,12 @@ def key(label: str, **look: Any) -> Line2D:
     return Line2D([], [], label=label, **look)
 
 
-def legend(figure: Figure, entries: Sequence[Line2D], columns: int | None = None) -> None:
-    columns = columns or (2 if figure.get_figwidth() < PAGE else 4)
+def legend(figure: Figure, entries: Sequence[Line2D], columns: int = 4) -> None:
+    """Below the panels, in as many columns as fit. The figure grows to make room for it."""
+    labels = [str(entry.get_label()).splitlines() for entry in entries]
+    longest = max((len(line) for lines in labels for line in lines), default=0)
+    fitting = int(figure.get_figwidth() / (_HANDLE_WIDTH + _LETTER_WIDTH * longest))
+    columns = max(1, min(columns, fitting))
+    rows = -(-sum(map(len, labels)) // columns)
+    figure.set_figheight(figure.get_figheight() + _ROW_HEIGHT * max(0, rows - 1))
     figure.legend(handles=list(entries), loc="outside lower center", ncols=columns, columnspacing=1)

@@ -9,18 +9,20 @@ from analysis.inference import MIN_SEEDS
 from analysis.tables.budget_claims import FAILS, HOLDS
 from analysis.tables.grid import in_order
 from analysis.tables.standings import AS_GOOD
-from analysis.words import NO_VARIANT, counted, layers, metric_name, series, way_name
+from analysis.words import NO_VARIANT, counted, interval, layers, metric_name, series, way_name
 
 _MOST_WAYS = 6
 _WAY = ["variant", "settings"]
 
+Ways = dict[tuple[str, str], list[pd.DataFrame]]
+
 
 def _three_decimals(value: float, low: float, high: float, sign: str = "") -> str:
     value, low, high = (round(each, 3) + 0.0 for each in (value, low, high))  # never -0.000
-    return f"{value:{sign}.3f}" + ("" if pd.isna(low) else f" [{low:.3f}, {high:.3f}]")
+    return f"{value:{sign}.3f}" + interval(low, high, "{:.3f}".format)
 
 
-def _signed(value: float, low: float, high: float) -> str:
+def signed(value: float, low: float, high: float) -> str:
     return _three_decimals(value, low, high, sign="+")
 
 
@@ -30,13 +32,17 @@ def _regrets(rows: pd.DataFrame) -> str:
     return series(f"{_three_decimals(*row[:3])} in {metric_name(row[3])}" for row in values)
 
 
-def _least_regret(robustness: pd.DataFrame, standings: pd.DataFrame) -> str:
-    """Depths are ranked on validation, by their worse metric, and reported on test."""
+def by_regret(standings: pd.DataFrame) -> list[int]:
+    """The depths, ranked on validation by the metric in which they lose more."""
     condition = standings.groupby(["task", "budget"])["val_score"]
     behind = condition.transform("max") - standings["val_score"]
     behind = behind.mask(standings["standing"] == "diverged", float("inf"))
     means = behind.groupby([standings["hidden_layers"], standings["metric"]]).mean()
-    first, second = means.groupby("hidden_layers").max().sort_values(kind="stable").index[:2]
+    return list(means.groupby("hidden_layers").max().sort_values(kind="stable").index)
+
+
+def _least_regret(robustness: pd.DataFrame, standings: pd.DataFrame) -> str:
+    first, second = by_regret(standings)[:2]
     of_depth = dict(list(robustness.groupby("hidden_layers")))
     return (
         "the least regret on validation (score lost to each condition's best depth) comes with "
@@ -45,7 +51,7 @@ def _least_regret(robustness: pd.DataFrame, standings: pd.DataFrame) -> str:
     )
 
 
-def _tally(decisions: pd.DataFrame) -> str:
+def tally(decisions: pd.DataFrame) -> str:
     seeds = decisions["seeds"].max()
     if seeds < MIN_SEEDS:
         return f"With {counted(seeds, 'seed')} the data cannot tell the depths apart."
@@ -55,35 +61,45 @@ def _tally(decisions: pd.DataFrame) -> str:
         parts.append(f"{ties} ended in a tie (within {AS_GOOD})")
     if undecided := (decisions["decision"] == "open").sum():
         parts.append(f"{undecided} stayed open, which more seeds (max_seeds) may settle")
-    return f"Of {counted(len(decisions), 'condition')}, {series(parts)}."
+    return f"Of {counted(len(decisions), 'condition')} (a task at one budget), {series(parts)}."
 
 
-def _way(variant: str, settings: str) -> str:
+def way_phrase(variant: str, settings: str) -> str:
     if variant != NO_VARIANT:
         return f"in the variant {way_name(variant, settings)}"
     return "with the tasks' own settings" if settings == "protocol" else f"with {settings} settings"
 
 
-def _answer(standings: pd.DataFrame, robustness: pd.DataFrame, decisions: pd.DataFrame) -> str:
+def no_comparison(standings: pd.DataFrame, decisions: pd.DataFrame) -> str | None:
     if not standings["leader"].any():
         return "every run diverged, so no depth can be ranked."
     if decisions.empty:
         depths = sorted(set(standings["hidden_layers"]))
         ran = f"only {layers(depths[0])} ran" if len(depths) == 1 else "each budget had one depth"
         return f"{ran}, so there is no depth to compare with."
-    return f"{_least_regret(robustness, standings)} {_tally(decisions)}"
+    return None
 
 
-def answers(runs: pd.DataFrame) -> Iterator[str]:
-    """A sentence or two for each variant and settings."""
+def ways(runs: pd.DataFrame) -> Ways:
+    """For each variant and settings, in order: its standings, robustness and decisions."""
     found = [table(runs) for table in (tables.best_sets, tables.robustness, tables.decisions)]
-    ways = in_order(runs).sort_values(["variant_number", *_WAY])[_WAY].drop_duplicates()
-    ways = ways.merge(found[0][_WAY].drop_duplicates())
-    for variant, settings in ways.head(_MOST_WAYS).itertuples(index=False):
-        parts = [t[(t["variant"] == variant) & (t["settings"] == settings)] for t in found]
-        yield f"Under a parameter budget, {_way(variant, settings)}, {_answer(*parts)}"
-    if len(ways) > _MOST_WAYS:
-        yield f"The tables have {counted(len(ways) - _MOST_WAYS, 'more variant')}."
+    names = in_order(runs).sort_values(["variant_number", *_WAY])[_WAY].drop_duplicates()
+    names = names.merge(found[0][_WAY].drop_duplicates())
+    return {
+        (variant, settings): [t[(t[_WAY] == [variant, settings]).all(axis=1)] for t in found]
+        for variant, settings in names.itertuples(index=False)
+    }
+
+
+def regrets(of_ways: Ways) -> Iterator[str]:
+    """A sentence or two for each variant and settings."""
+    found = list(of_ways.items())
+    for way, (standings, robustness, decisions) in found[:_MOST_WAYS]:
+        answer = no_comparison(standings, decisions)
+        answer = answer or f"{_least_regret(robustness, standings)} {tally(decisions)}"
+        yield f"Under a parameter budget, {way_phrase(*way)}, {answer}"
+    if len(found) > _MOST_WAYS:
+        yield f"The tables have {counted(len(found) - _MOST_WAYS, 'more variant')}."
 
 
 def effects(table: pd.DataFrame) -> Iterator[str]:
@@ -97,7 +113,7 @@ def effects(table: pd.DataFrame) -> Iterator[str]:
         extremes = part.iloc[[0, -1]].drop_duplicates("hidden_layers")
         columns = ["score_change", "score_change_low", "score_change_high"]
         changes = series(
-            f"{_signed(*row[columns])} with {layers(row['hidden_layers'])}"
+            f"{signed(*row[columns])} with {layers(row['hidden_layers'])}"
             for _, row in extremes.iterrows()
         )
         first = part.iloc[0]

@@ -5,8 +5,8 @@ import pandas as pd
 from analysis import figures, tables
 from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
 from analysis.inference import MIN_SEEDS
-from analysis.report import budget_findings
-from analysis.report.sections import Section
+from analysis.report import answers, budget_findings
+from analysis.report.sections import Answer, Section
 from analysis.store.loading import Results
 from analysis.tables.standings import AS_GOOD
 from analysis.words import NO_VARIANT
@@ -28,15 +28,16 @@ def _figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) -> None
     crowded = runs["budget"].nunique() > MOST_BUDGETS or groups > MOST_ROWS
     part = " Only some tasks and budgets are drawn; the tables have them all." if crowded else ""
     if ways > 1:
-        caption = "Does the best depth depend on the variant? Means, with 95% intervals."
+        caption = "Lines that peak at different depths mean that the variant decides the winner."
         section.figure("variants", caption, figures.variants, runs)
-    section.figure(
-        "score_by_depth", f"Test score against depth.{part}", figures.score_by_depth, runs
-    )
-    section.figure("heat_map", f"Mean test score.{part}", figures.heat_map, runs)
-    caption = "Validation score, for up to five seeds."
+    caption = f"A depth is clearly better where its interval lies above the others'.{part}"
+    section.figure("score_by_depth", caption, figures.score_by_depth, runs)
+    caption = f"Mean test scores. The brightest cell of a column is that budget's best depth.{part}"
+    section.figure("heat_map", caption, figures.heat_map, runs)
+    caption = "Up to five seeds. A line that still climbs at its end was stopped too soon."
     section.figure("learning_curves", caption, figures.learning_curves, curves)
-    section.figure("convergence", "Epochs to the validation threshold.", figures.convergence, runs)
+    caption = "Epochs until the validation score reaches its threshold. Lower is faster."
+    section.figure("convergence", caption, figures.convergence, runs)
 
 
 def _add(section: Section, name: str, caption: str, table: pd.DataFrame) -> None:
@@ -50,22 +51,26 @@ def grid_section(results: Results) -> Section:
     runs, section = results.runs, Section("Depth under a parameter budget")
     sensitivity, effects = tables.sensitivity(runs), tables.variant_effects(runs)
     cautions, laws = tables.cautions(runs, results.curves), tables.scaling_laws(runs)
-    section.findings = [
-        *budget_findings.answers(runs),
+    ways = budget_findings.ways(runs)
+    section.notes = [
+        *budget_findings.regrets(ways),
         *budget_findings.effects(effects),
         *budget_findings.tuning(sensitivity),
-        *budget_findings.doubts(cautions),
     ]
+    section.cautions = [*budget_findings.doubts(cautions)]
     section.method = _METHOD + (_FRESH if runs["fresh_val_score"].notna().any() else "")
     if (runs["status"] == "ok").any():
         _figures(section, runs, results.curves)
     if len(laws):
-        caption = "Test loss against size. Each α is the exponent in loss ∝ size^(−α)."
+        caption = "A steeper line gains more from size. Each α is the exponent in loss ∝ size^(−α)."
         section.figure("scaling_laws", caption, figures.scaling_laws, runs)
+    answer, leads = answers.budget(runs, ways)
+    section.answers = [Answer(answer, section.figures[0][0] if section.figures else None)]
     for name, caption, table in (
         ("robustness", "Each depth's regret over all conditions.", tables.robustness(runs)),
         ("decisions", "What each condition decided.", tables.decisions(runs)),
         ("variant_effects", "What each variant changes, over all budgets.", effects),
+        ("leads", "The safest depth's lead over its closest rival, in each other variant.", leads),
         ("sensitivity", "Does tuning change the winner?", sensitivity),
         ("cautions", "Cells whose score may say more about training than depth.", cautions),
         ("scores", "Mean scores, with 95% intervals.", tables.scores(runs)),
@@ -86,7 +91,7 @@ def grid_section(results: Results) -> Section:
 
 def claims_section(claims: pd.DataFrame) -> Section:
     surviving = budget_findings.surviving_claims(claims)
-    section = Section("The papers' claims", [*budget_findings.survivors(surviving)])
+    section = Section("The papers' claims", notes=[*budget_findings.survivors(surviving)])
     section.table("surviving_claims", "Which of the budget paper's claims survive what.", surviving)
     _add(section, "claims", "Each claim that these results bear on.", claims)
     return section

@@ -15,6 +15,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
+from analysis.figures.lettering import missing_characters
 from analysis.figures.style import STYLE
 from analysis.report.painters import Painter
 from analysis.store.files import Json
@@ -23,7 +24,7 @@ Drawings = dict[Path, partial[Figure]]
 """How to draw each figure, by its path without a suffix."""
 
 _DPI, _SCREEN_DPI = 200, 130
-_STAMP = "Drawn from"
+_STAMP, _BOXES = "Drawn from", "Missing characters"
 
 
 @cache
@@ -46,22 +47,23 @@ def _is_current(stem: Path, draw: partial[Figure]) -> bool:
     try:
         with Image.open(stem.with_suffix(".png")) as image:
             image.verify()
-            return stem.with_suffix(".pdf").exists() and image.info.get(_STAMP) == _fingerprint(
-                draw
-            )
+            # One with boxes is drawn again, as a font may have been installed since.
+            same = image.info.get(_STAMP) == _fingerprint(draw) and not image.info.get(_BOXES)
+            return same and stem.with_suffix(".pdf").exists()
     except (OSError, SyntaxError):  # how Pillow reports a damaged file
         return False
 
 
 def _save(stem: Path, draw: partial[Figure]) -> None:
     figure = draw()
-    # A user's name may hold characters that the font lacks.
+    # matplotlib warns of each character that no font has, and the report does so once.
     with mpl.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.set_layout_engine("none")  # the layout is done
         figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
         # Last, as its stamp vouches for both.
-        figure.savefig(stem.with_suffix(".png"), dpi=_DPI, metadata={_STAMP: _fingerprint(draw)})
+        notes = {_STAMP: _fingerprint(draw), _BOXES: missing_characters(figure)}
+        figure.savefig(stem.with_suffix(".png"), dpi=_DPI, metadata=notes)
 
 
 def _save_all(drawings: Drawings, painters: Sequence[Painter]) -> None:
@@ -91,8 +93,8 @@ def _save_all(drawings: Drawings, painters: Sequence[Painter]) -> None:
 
 def _for_a_page(path: Path) -> Json:
     with Image.open(path) as image:
-        width = round(image.width / _DPI * _SCREEN_DPI)
-    return {"png": base64.b64encode(path.read_bytes()).decode(), "width": width}
+        width, boxes = round(image.width / _DPI * _SCREEN_DPI), image.info.get(_BOXES, "")
+    return {"png": base64.b64encode(path.read_bytes()).decode(), "width": width, "boxes": boxes}
 
 
 def save_figures(drawings: Drawings, painters: Sequence[Painter]) -> dict[str, Json]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from analysis.store.files import Json
 from analysis.store.loading import Results
 from analysis.words import counted, series
 
@@ -26,3 +27,13 @@ def gaps(results: Results) -> Iterator[str]:
     ):
         if count := (statuses == status).sum():
             yield f"{count:,} of {counted(len(statuses), 'run')} {status}."
+
+
+def boxes(images: dict[str, Json]) -> Iterator[str]:
+    if missing := sorted({char for image in images.values() for char in image["boxes"]}):
+        shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in missing[:20])
+        yield (
+            f"Some figures show boxes in place of {shown}, which no installed font has, or which "
+            "share a line with maths. Install one (Noto Sans CJK has Chinese, Japanese and Korean) "
+            "and run `depthsep report`."
+        )

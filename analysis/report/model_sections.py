@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.figures import model as figures
 from analysis.report import model_findings
-from analysis.report.sections import Section
+from analysis.report.sections import Answer, Section
 from analysis.store.files import Json, read_versioned
 from analysis.store.loading import Results
 from analysis.words import counted, layers, metric_name, series
@@ -60,10 +60,8 @@ def _score_table(model: Json) -> pd.DataFrame:
 
 def _answer(fit: Fit) -> Section:
     section = Section("How good it is")
-    section.findings = [
-        *model_findings.recommendation(fit.model),
-        *model_findings.data_warnings(fit.data),
-    ]
+    sentences = *model_findings.recommendation(fit.model), *model_findings.data_warnings(fit.data)
+    section.answers = [*map(Answer, sentences)]
     metric, rows = metric_name(fit.model["metric"]), fit.data.get("split", {}).get("test")
     on = (
         f" Test scores are on {counted(rows, 'row')} that took no part in any choice."

@@ -3,8 +3,9 @@
 import pandas as pd
 
 from analysis import figures, rules, tables
-from analysis.report import norm_findings
-from analysis.report.sections import Section
+from analysis.figures.costs import comparable_picks
+from analysis.report import answers, norm_findings
+from analysis.report.sections import Answer, Section
 from analysis.store.loading import Results
 from analysis.tables.complexity import learners
 from analysis.tables.floors import measured_thresholds
@@ -23,22 +24,25 @@ def _separation_figures(section: Section, path: pd.DataFrame, epsilon: float, al
         name = "error_by_samples" + (f"_{number + 1}" if number else "")
         section.figure(
             name,
-            f"Test error on {task}; a line is one seed.",
+            f"Test error on {task}; a line is one seed. Hollow marks far above ε are networks that "
+            "fitted their training rows and did not learn.",
             figures.error_by_samples,
             path,
             epsilon,
             task,
         )
     if not teacher.all():
-        caption = "Samples needed: the median over seeds, with its interval."
+        caption = "Median samples needed, with intervals. A gap that widens with d is a separation."
         section.figure(
             "samples_needed", caption, figures.samples_needed, learning[~teacher], epsilon
         )
     if teacher.any():
-        caption = "No reverse separation? Samples needed for a low-cost depth-2 teacher."
+        caption = "The target is a cheap depth-2 network. Lines that stay together show that depth "
+        caption += "costs few samples even here."
         section.figure("no_reverse", caption, figures.samples_needed, learning[teacher], epsilon)
     if len(path):
-        caption = "One regularization path. Costs under 0.1 are drawn at 0.1."
+        caption = "A closer fit costs more, and the rings show where each rule settles. "
+        caption += "Costs under 0.1 are drawn at 0.1."
         section.figure(
             "regularization_path",
             caption,
@@ -47,24 +51,49 @@ def _separation_figures(section: Section, path: pd.DataFrame, epsilon: float, al
             epsilon,
             alpha,
         )
-    if len(path) and path.groupby(list(rules.CELL))["lam"].nunique().max() >= _LEAST_LAMBDAS:
-        caption = "Errors and cost along one path. No depth-2 network can lie under its floor."
-        varied = path[path.groupby(list(rules.CELL))["lam"].transform("nunique") >= _LEAST_LAMBDAS]
-        section.figure("lambda_path", caption, figures.lambda_path, varied)
-    if len(rules.theta_rule(path, epsilon / 2)):
-        caption = "The least cost that fits to θ, at the most samples with which a learner did so."
-        section.figure("cost_by_dimension", caption, figures.cost_by_dimension, path, epsilon)
+    picks = comparable_picks(path, epsilon)
+    if tasks_with_dims := {*picks["task"][picks.groupby("task")["d"].transform("nunique") > 1]}:
+        caption = "The least cost that fits the training rows. The flatter line scales better."
+        rows = path[path["task"].isin(tasks_with_dims)]
+        section.figure("cost_by_dimension", caption, figures.cost_by_dimension, rows, epsilon)
+
+
+def _path_figure(section: Section, path: pd.DataFrame) -> str | None:
+    path = path[path["status"] == "ok"]
+    varied = path[path.groupby(list(rules.CELL))["lam"].transform("nunique") >= _LEAST_LAMBDAS]
+    if varied.empty:
+        return None
+    caption = (
+        "As the penalty λ falls, training error falls (left) and cost rises (right). A depth "
+        "learns only if its test error (middle) follows its training error down."
+    )
+    section.figure("lambda_path", caption, figures.lambda_path, varied)
+    return "lambda_path"
+
+
+def _separation_answer(section: Section, path: pd.DataFrame, epsilon: float) -> Answer | None:
+    """The clearest cell with its path, or else the strongest of the section's notes."""
+    cell = answers.clearest_cell(path, epsilon)
+    if cell is not None:
+        of_cell = path[(path[answers.CELL] == cell[answers.CELL]).all(axis=1)]
+        figure = _path_figure(section, of_cell.query("start == 'random'"))
+        return Answer(answers.ordinary_training(cell), figure)
+    _path_figure(section, path)
+    if not section.notes:
+        return None
+    one_task = path["task"].nunique() == 1
+    return Answer(section.notes.pop(0), "error_by_samples" if one_task else None)
 
 
 def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Section:
     section = Section("Depth under a norm penalty")
     needed, ratios = tables.samples_needed(path, epsilon), tables.depth_ratios(path, epsilon)
     cells, choices = tables.outcomes(path, epsilon), tables.start_choices(path, epsilon, alpha)
-    section.findings = [
+    section.notes = [
         *norm_findings.separation(path, ratios, needed, epsilon),
         *norm_findings.theta_picks(choices),
-        *norm_findings.cautions(path, cells),
     ]
+    section.cautions = [*norm_findings.cautions(path, cells)]
     section.method = (
         "Depth counts weight layers here, so depth 2 has one hidden layer. Errors are mean "
         "squared errors over the target's variance, and learning means a test error of at most ε "
@@ -79,6 +108,8 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
             "in path.csv tell them apart."
         )
     _separation_figures(section, path, epsilon, alpha)
+    if answer := _separation_answer(section, path, epsilon):
+        section.answers = [answer]
     section.table(
         "samples_needed", "Samples needed to reach ε; coverage is that of the interval.", needed
     )
@@ -113,7 +144,15 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
 def certificate_section(results: Results, epsilon: float) -> Section:
     section, certificates = Section("Certificates"), tables.certificates(results.certificates)
     table = tables.certified(results.path, results.certificates, epsilon)
-    section.findings = [*norm_findings.certified(table, certificates, epsilon)]
+    section.notes = [*norm_findings.certified(table, certificates, epsilon)]
+    if len(table):
+        caption = "The depths are separated where the floor lies above ε, and a network below it."
+        rows = results.path, results.certificates
+        section.figure("certified", caption, figures.certified, *rows, epsilon)
+    if answer := answers.certified(table):
+        section.answers = [Answer(answer, "certified")]
+    elif section.notes:
+        section.answers = [Answer(section.notes.pop(0), "certified" if len(table) else None)]
     section.method = (
         "A depth-2 network of a given cost has a least possible error, its floor. No network on "
         "the frontier of training loss and cost is dearer than one that memorises the sample, so "
@@ -132,7 +171,10 @@ def certificate_section(results: Results, epsilon: float) -> Section:
 
 def target_section(results: Results, epsilon: float) -> Section:
     section, bounds = Section("The norm paper's own target"), tables.cost_bounds(results.theory)
-    section.findings = [*norm_findings.growth(results.path, epsilon), *norm_findings.theory(bounds)]
+    section.notes = [*norm_findings.theory(bounds)]
+    section.answers = [
+        Answer(text, "theorem") for text in norm_findings.growth(results.path, epsilon)
+    ]
     if len(on_paper_target(results.path)):
         caption = (
             "Every approach to f_d: medians and ranges over seeds. The witness starts at the "
@@ -140,6 +182,8 @@ def target_section(results: Results, epsilon: float) -> Section:
         )
         section.table("paper_target", caption, tables.paper_target(results.path, epsilon))
     if len(bounds):
+        if not (len(results.runs) or len(results.path) or len(results.certificates)):
+            section.answers = [Answer(section.notes.pop(0), "cost_bounds")]
         section.method = (
             f"The bounds are for a squared error of {results.theory['epsilon'].iloc[0]:g} × "
             "‖f_d‖². With fewer samples than the lower bound, every depth-2 rule on the frontier "
@@ -149,12 +193,17 @@ def target_section(results: Results, epsilon: float) -> Section:
         if bounds["samples_sharp"].notna().any() and len(
             measured_thresholds(results.path, epsilon)
         ):
-            caption = "Samples for f_d: what depth 2 provably needs, and what depth 3 took."
+            caption = (
+                "What depth 2 provably needs grows exponentially with d, unlike what depth 3 took."
+            )
             section.figure(
                 "theorem", caption, figures.theorem, results.path, results.theory, epsilon
             )
         section.figure(
-            "cost_bounds", "The cost of approximating f_d.", figures.cost_bounds, results.theory
+            "cost_bounds",
+            "To approximate f_d, depth 2 must cost more than depth 3 wherever its line is higher.",
+            figures.cost_bounds,
+            results.theory,
         )
         section.table("cost_bounds", "The computed bounds.", bounds)
     return section

@@ -36,6 +36,7 @@ _STUDY_FILES = (
 _SUFFIXES = {"tables": (".csv", ".md", ".tex"), "figures": (".png", ".pdf")}
 _OTHER_NAMES = (
     "errors",
+    "leads",
     "missing",
     "no_reverse",
     "recommendation",

@@ -14,14 +14,24 @@ from analysis.store.loading import Results
 _MOST_TRACEBACKS = 5
 
 
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    figure: str | None = None
+    """The name of the section's figure that shows it."""
+
+
 @dataclass
 class Section:
     title: str
-    findings: list[str] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+    """Plain statements, which open the report and end the command."""
+    cautions: list[str] = field(default_factory=list)
+    """What could make an answer false."""
     method: str = ""
     facts: Json = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    """Sentences that stand in the section, and not with the answer."""
+    """The details, which stand in the section."""
     verbatim: list[str] = field(default_factory=list)
     """Code or tracebacks."""
     folded: bool = False
@@ -39,7 +49,7 @@ class Section:
 
 
 def closing_section(results: Results) -> Section:
-    section, manifest = Section("Provenance"), results.manifests[0]
+    section, manifest = Section("Provenance", folded=True), results.manifests[0]
     facts = {"written": manifest["written"]} | manifest["compute"] | manifest["hardware"]
     facts |= manifest["versions"] | {"config": json.dumps(manifest["config"], ensure_ascii=False)}
     frames = results.run_tables

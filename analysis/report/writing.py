@@ -2,22 +2,20 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from analysis import formats, tables
+from analysis.labels import typeset
 from analysis.report import budget_sections, findings, model_sections, norm_sections, sections
 from analysis.report.drawing import save_figures
+from analysis.report.labelling import labelled
 from analysis.report.ownership import LISTING
+from analysis.report.pages import write_pages
 from analysis.report.painters import Painter
 from analysis.report.sections import Section
 from analysis.store.files import Json
 from analysis.store.loading import Results, load
-from analysis.words import printable
 
-_MOST_ROWS, _OPEN_ROWS = 100, 24
 _WRITERS = {".csv": formats.to_csv, ".md": formats.to_markdown, ".tex": formats.to_latex}
 
 
@@ -44,10 +42,10 @@ def _contents(folder: Path, results: Results) -> tuple[str, list[Section]]:
     """The title and the sections."""
     config, closing = results.manifests[0]["config"], sections.closing_section(results)
     if "fit" not in config:
-        return "When does depth help?", [*_study_sections(results), closing]
+        return "When does depth help?", [*_study_sections(labelled(results)), closing]
     fit = model_sections.read_fit(folder, results)
     found = [*model_sections.model_sections(folder, fit, results)] if fit else []
-    return f"A network for {config['fit']['target']}", [*found, replace(closing, folded=True)]
+    return f"A network for {config['fit']['target']}", [*found, closing]
 
 
 def _write_files(
@@ -87,31 +85,16 @@ def _remove_stale(folder: Path, written: set[str]) -> None:
 def write_report(
     folder: Path, results: Results | None = None, painters: Sequence[Painter] = ()
 ) -> list[str]:
-    """Rebuild every derived file in `folder`, and return the answer's sentences."""
+    """Rebuild every derived file in `folder`, and return what the terminal should say."""
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     results = results or load(folder)
     title, found = _contents(folder, results)
     images = _write_files(folder, results, found, painters)
-    answer = [sentence for section in found for sentence in section.findings]
-    problems = [*findings.gaps(results)]
-    for name in ("report.html", "report.md"):
-        environment = Environment(
-            loader=PackageLoader("analysis.report"),
-            autoescape=name.endswith(".html"),
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        page = environment.get_template(f"{name}.jinja").render(
-            title=title,
-            answer=answer,
-            problems=problems,
-            sections=found,
-            images=images,
-            formats=formats,
-            most_rows=_MOST_ROWS,
-            open_rows=_OPEN_ROWS,
-        )
-        (folder / name).write_text(printable(page), "utf-8")
-    return answer + problems
+    problems = [*findings.gaps(results), *findings.boxes(images)]
+    write_pages(folder, title, problems, found, images)
+    lines = [*problems, *(caution for section in found for caution in section.cautions)]
+    for answer in (answer for section in found for answer in section.answers):
+        figure = folder / "figures" / f"{answer.figure}.png"
+        lines.append(answer.text + (f"\n  {figure}" if answer.figure in images else ""))
+    return [typeset(line) for line in lines]

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.inference import mean_interval
+from analysis.inference import LEVEL, MIN_SEEDS, mean_interval
 from analysis.store.migration import with_variants
 from analysis.tables.grid import CELL, in_order
 from analysis.tables.standings import AS_GOOD, scored
-from analysis.words import compact, counted
+from analysis.words import compact, counted, way_name
 
 _RISE = 0.002
 """Of the validation score, over the last quarter of a run, that counts as improving."""
@@ -51,6 +51,53 @@ def variant_effects(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         rows, columns=[*place, "score_change", "score_change_low", "score_change_high"]
     )
+
+
+def _lead(pairs: pd.DataFrame, column: str, depth: int, rival: int) -> pd.Series:
+    """For each seed: by how much `depth` beats `rival`, over the budgets that both have."""
+    scores = pairs.pivot(index=["seed", "budget"], columns="hidden_layers", values=column)
+    gaps = (scores[depth] - scores[rival]).dropna().reset_index(name="gap")
+    return gaps.pivot(index="seed", columns="budget", values="gap").dropna().mean(axis=1)
+
+
+def _lead_row(pairs: pd.DataFrame, depth: int, level: float) -> dict[str, Any] | None:
+    """`pairs` are one task's runs in one way, each beside its like in the first way."""
+    rivals = sorted(set(pairs["hidden_layers"]) - {depth})
+    if depth not in set(pairs["hidden_layers"]):
+        return None
+    on_val = pd.Series({h: _lead(pairs, "val_score", depth, h).mean() for h in rivals}).dropna()
+    if on_val.empty:
+        return None
+    rival, one = int(on_val.idxmin()), pairs.iloc[0]
+    first, other = (_lead(pairs, name, depth, rival) for name in ("test_score_first", "test_score"))
+    _, low, high = mean_interval(other - first, level)
+    row = {"task": one["task"], "metric": one["metric"], "hidden_layers": depth, "rival": rival}
+    row |= {"seeds": len(first), "against": way_name(one["variant_first"], one["settings_first"])}
+    reach = 1 if one["metric"] == "accuracy" else float("inf")
+    for name, values in (("first_lead", first), ("lead", other)):
+        ends = pd.Series(mean_interval(values)).clip(-reach, reach)
+        row |= dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
+    return row | {
+        "way": way_name(one["variant"], one["settings"]),
+        "differs": len(first) >= MIN_SEEDS and (low > 0 or high < 0),
+        "other_start": bool(pairs["init"].ne(pairs["init_first"]).fillna(False).all()),
+        "val_change": on_val[rival] - _lead(pairs, "val_score_first", depth, rival).mean(),
+    }
+
+
+def leads(runs: pd.DataFrame, depth: int, first: tuple[str, str]) -> pd.DataFrame:
+    """The lead of `depth` over its closest rival in each other way, beside that in the `first`.
+
+    A way is a variant and its settings. Runs are paired by seed and budget, and the rival is
+    chosen on validation. `differs` holds its error rate over all tasks, ways and rivals.
+    """
+    runs = scored(runs)
+    is_first = (runs[["variant", "settings"]] == list(first)).all(axis=1)
+    pair = ["task", "budget", "hidden_layers", "seed"]
+    pairs = runs[~is_first].merge(runs[is_first], on=pair, suffixes=("", "_first"))
+    groups = [rows for _, rows in pairs.groupby(["task", "variant_number", "variant", "settings"])]
+    level = LEVEL / max(1, sum(rows["hidden_layers"].nunique() - 1 for rows in groups))
+    return pd.DataFrame([row for rows in groups if (row := _lead_row(rows, depth, level))])
 
 
 def _on_edge(runs: pd.DataFrame) -> Iterator[Caution]:

@@ -11,6 +11,7 @@ from pydantic import (
 
 from study.config.entries import Layers, TaskEntry, Trials
 from study.config.grid import Grid
+from study.config.labels import Labels
 from trainables.quantities import (
     Axis,
     Count,
@@ -118,6 +119,7 @@ class Config(Section):
     engine: EngineName = "tuned"
     keep_weights: bool = False
     time_limit: Positive | None = None
+    labels: Labels | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -119,7 +119,9 @@ def _ticker(agenda: Agenda, options: Options, workers: int) -> Tick:
 
 def _make_way(plan: Plan, agenda: Agenda, store: Store, earlier_keys: set[str]) -> str | None:
     """Set aside a different study that the folder holds, and say where it went."""
-    same_config = history.stored_config(store.folder) == plan.config
+    unlabelled = {"labels": None}  # new labels alone make no new study
+    stored = history.stored_config(store.folder) or {}
+    same_config = stored | unlabelled == plan.config | unlabelled
     if same_config and earlier_keys <= agenda.keys:
         return None
     kept = history.set_aside(store.folder)

@@ -7,10 +7,12 @@ from pathlib import Path
 from analysis.errors import InputError
 from analysis.store.files import Json
 from study.config.entries import TaskEntry
+from study.config.labels import check_labels
 from study.config.schema import Config, Separation, Theory
 from study.planning import grid, separation
 from study.planning.searches import Job, Search, single_run
 from study.planning.tasks import Task, check_distinct, look_up
+from study.planning.variants import variants
 from trainables.settings import Compute, EngineName
 from trainables.specs import TheorySpec
 from trainables.tasks.sources import Sources
@@ -112,6 +114,10 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
             searches += separation.searches(block, task, compute, config.keep_weights)
     if config.theory:
         searches += _theory_searches(config.theory)
+    if config.labels:
+        named = variants(config.grid) if config.grid else []
+        names = {each.label for each in (*tasks, *named)} | {each.family for each in named}
+        check_labels(config.labels, names)
     own_tasks = any(isinstance(task.source, UserCode) for task in tasks)
     own_models = config.grid is not None and config.grid.has_custom_model
     return Plan(config.resolved(), compute, tasks, searches, own_tasks or own_models)

@@ -11,10 +11,23 @@ grid:
     # How much does the start decide? The budget paper's clearest comparison, with spread biases.
     spread: {model: {init: spread}, tasks: smooth_regression, hidden_layers: [1, 2], budgets: 20K}
 separation:
-  - tasks: {name: sawtooth, cycles: 1}
-    dims: [2, 3, 4]
-    samples: [500, 2000, 4000]
-    seeds: [0, 1, 2]
-  # Depth 2 gets twice the samples again where it is furthest behind.
-  - {dims: 4, samples: 8000, hidden_layers: 1, seeds: [0, 1, 2], lambdas: [1e-6, 1e-4]}
+  # Both depths along the path of λ, from a random start, on a sawtooth with one cycle.
+  - dims: [2, 3, 4]
+    samples: [500, 4000]
+    seeds: &seeds [0, 1, 2]
+  # The norm paper's own target with 250·d² samples: depth 2 certified to fail, depth 3 trained.
+  - &certified
+    tasks: {name: sawtooth, cycles: paper}
+    hidden_layers: 2
+    starts: spectral
+    lambdas: 1e-7
+    certify: true
+    seeds: *seeds
+    dims: 3
+    samples: 2250
+  - {<<: *certified, dims: 4, samples: 4000}
+  - {<<: *certified, dims: 6, samples: 9000}
 theory:
+labels:
+  sawtooth: the one-cycle sawtooth
+  sawtooth(cycles=paper): {math: 'the norm paper’s target $f_d$'}

@@ -15,7 +15,7 @@ def standings(runs):
 
 
 def answer(runs):
-    return " ".join(budget_findings.answers(runs))
+    return " ".join(budget_findings.regrets(budget_findings.ways(runs)))
 
 
 def test_intervals_cover_at_their_stated_rate():

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 import analysis
+import depthsep
 from analysis import figures, formats, words
+from analysis.labels import OPEN
 from analysis.report.drawing import save_figures
 from analysis.report.painters import painters
 from analysis.report.writing import write_report
@@ -63,7 +65,7 @@ def test_a_moved_folder_reports_without_ray_or_torch_and_user_text_stays_text(fo
     assert "| 1,500 |" in markdown
     assert set(pd.read_csv(folder / "grid.csv")["task"]) == {"'" + NASTY}
     assert set(pd.read_parquet(folder / "grid.parquet")["task"]) == {NASTY}
-    assert len([*folder.glob("figures/*.png")]) == len([*folder.glob("figures/*.pdf")]) == 9
+    assert len([*folder.glob("figures/*.png")]) == len([*folder.glob("figures/*.pdf")]) == 8
     if shutil.which("pdflatex"):
         body = "\n\n".join(rf"\input{{tables/{path.name}}}" for path in folder.glob("tables/*.tex"))
         (folder / "all.tex").write_text(
@@ -155,3 +157,44 @@ def test_only_figures_whose_data_changed_or_whose_file_is_damaged_are_drawn_agai
     with painters(2) as helpers:
         shared = save(runs, helpers)
     assert {name: shared[name][1] for name in first} == {name: first[name][1] for name in first}
+
+
+def test_an_interval_is_shown_only_where_it_says_something():
+    rows = [(800, 800, float("inf")), (0, 0, 0), (2, 1, 3), (5, None, None)]
+    table = pd.DataFrame(rows, columns=["samples", "samples_low", "samples_high"])
+    shown = formats.as_text(table)["samples"]
+    assert shown.tolist() == ["800 [800 or more]", "0", "2 [1, 3]", "5"]
+
+
+def test_labels_reach_every_page_and_only_asked_for_maths_is_set(folder):
+    labels = {"sparse_parity": "from $5 to $6 \u0378", "sawtooth": {"math": r"saw_1 $|\psi_d|$"}}
+    assert run_plainly(CONFIG | {"labels": labels}, folder) == 0
+    assert not (folder / "earlier").exists()
+    said = " ".join(write_report(folder))
+    assert r"saw_1 $|\psi_d|$" in said
+    assert r"boxes in place of \u0378" in said
+    assert r"saw\_1 $|\psi_d|$" in (folder / "tables/outcomes.tex").read_text()
+    assert r"from \$5 to \$6" in (folder / "tables/scores.tex").read_text()
+    assert r"saw_1 $\vert{}\psi_d\vert{}$" in (folder / "tables/outcomes.md").read_text()
+    page = (folder / "report.html").read_text("utf-8")
+    assert 'saw_1 <img class="maths"' in page
+    assert "from $5 to $6" in page
+    assert set(pd.read_csv(folder / "path.csv")["task"]) == {"sawtooth"}
+    texts = [path for path in folder.rglob("*") if path.suffix in (".html", ".md", ".csv", ".tex")]
+    assert not [path for path in texts if OPEN in path.read_text("utf-8")]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ({"sawtoth": "a"}, "Did you mean 'sawtooth'"),
+        ({"sawtooth": "sparse_parity"}, "two tasks or variants would be called"),
+        ({"sawtooth": {"math": r"$\nonsense$"}}, "cannot be set as maths"),
+        ({"sawtooth": {"math": "$a"}}, "between two"),
+        ({"sawtooth": 5}, "expected text"),
+    ],
+)
+def test_a_bad_label_is_refused_before_anything_runs(tmp_path, labels, message):
+    with pytest.raises(depthsep.InputError, match=message):
+        run_plainly(CONFIG | {"labels": labels}, tmp_path / "out")
+    assert not (tmp_path / "out").exists()

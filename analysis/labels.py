@@ -1,0 +1,31 @@
+"""The names that a report shows for tasks and variants, and the maths in them.
+
+A dollar sign in a user's text is a dollar sign. So maths that was asked for travels between two
+noncharacters, which Unicode reserves for such use, until a page, table or figure sets it.
+"""
+
+import re
+from collections.abc import Callable
+
+OPEN, CLOSE = "\ufdd0", "\ufdd1"
+MATHS = re.compile(f"{OPEN}([^{CLOSE}]*){CLOSE}")
+
+Label = str | dict[str, str]
+"""Text, or `{"math": text}` for text with formulas between dollar signs."""
+
+
+def marked(label: Label) -> str:
+    if isinstance(label, str):
+        return label
+    return re.sub(r"\$([^$]+)\$", rf"{OPEN}\1{CLOSE}", label["math"])
+
+
+def typeset(
+    text: str,
+    words: Callable[[str], str] = str,
+    formula: Callable[[str], str] = "${}$".format,
+) -> str:
+    """`text` with each formula set by `formula`, and what lies between them by `words`."""
+    return "".join(
+        formula(part) if place % 2 else words(part) for place, part in enumerate(MATHS.split(text))
+    )

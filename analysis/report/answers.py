@@ -1,0 +1,93 @@
+"""The plain statements that open a study's report. Every one is computed from a table."""
+
+import pandas as pd
+
+from analysis import tables
+from analysis.inference import MIN_SEEDS
+from analysis.report import budget_findings
+from analysis.tables.complexity import LEARNED, OVERFIT
+from analysis.tables.floors import clearest_sizes
+from analysis.tables.variants import leads
+from analysis.words import counted, depth, layers, learner, metric_name, number, series
+
+CELL = ["task", "d", "samples"]
+
+
+def _how_the_lead_changes(table: pd.DataFrame) -> str:
+    """The row is chosen on validation, and reported on test."""
+    row = table.loc[table["val_change"].idxmin()]
+    first, other = (
+        budget_findings.signed(*row[[name, f"{name}_low", f"{name}_high"]])
+        for name in ("first_lead", "lead")
+    )
+    cause = "How the networks start" if row["other_start"] else "How they are built or trained"
+    verdict = "matters" if row["differs"] else "made no clear difference"
+    return (
+        f"{cause} {verdict}: on {row['task']}, the lead of {layers(row['hidden_layers'])} over "
+        f"{row['rival']} in {metric_name(row['metric'])} is {first} with {row['against']}, and "
+        f"{other} with {row['way']}."
+    )
+
+
+def budget(runs: pd.DataFrame, ways: budget_findings.Ways) -> tuple[str, pd.DataFrame]:
+    """Which depth is safest in the first variant, and the table of what others make of its lead."""
+    if not ways:
+        return "Under a parameter budget, no run finished.", pd.DataFrame()
+    (variant, settings), (standings, _, decisions) = next(iter(ways.items()))
+    where = f" {budget_findings.way_phrase(variant, settings)}" if len(ways) > 1 else ""
+    opening = f"Under a parameter budget{where}"
+    if reason := budget_findings.no_comparison(standings, decisions):
+        return f"{opening}, {reason}", pd.DataFrame()
+    safest, tally = budget_findings.by_regret(standings)[0], budget_findings.tally(decisions)
+    if decisions["seeds"].max() < MIN_SEEDS or (decisions["decision"] == "open").all():
+        text = f"{opening}, the network with {layers(safest)} is ahead, but may not be. {tally}"
+    else:
+        text = f"{opening}, the safest network has {layers(safest)}. {tally}"
+    table = leads(runs, safest, (variant, settings))
+    return f"{text} {_how_the_lead_changes(table)}" if len(table) else text, table
+
+
+def certified(table: pd.DataFrame) -> str | None:
+    """`table` is `tables.certified`. It speaks of the largest d at which most seeds separate."""
+    shown = clearest_sizes(table).query("separated > seeds / 2")
+    if shown.empty:
+        return None
+    row = shown.sort_values(["d", "error_floor"]).iloc[-1]
+    alike = ["task", "hidden_layers", "start"]
+    others = shown[(shown[alike] == row[alike]).all(axis=1) & (shown["d"] < row["d"])]["d"]
+    return (
+        f"On {row['task']}, {depth(row['hidden_layers'])} learns where depth 2 provably cannot. "
+        f"With {row['samples']:,} samples at d = {row['d']}, "
+        f"{learner(row['hidden_layers'], row['start'])} has a test error of "
+        f"{number(row['relative_error'])}, where a constant has 1. Every depth-2 network that a "
+        f"norm penalty can select, at any width, has at least {number(row['error_floor'])} "
+        f"(medians; {row['separated']} of {counted(row['seeds'], 'seed')} separate)."
+        + (f" They separate at d = {series(others)} too." if len(others) else "")
+    )
+
+
+def clearest_cell(path: pd.DataFrame, epsilon: float) -> pd.Series | None:
+    """Where most seeds of a deeper network learned from a random start, and depth 2 only fitted."""
+    cells = tables.outcomes(path.query("start == 'random'"), epsilon)
+    pairs = cells.query("hidden_layers > 1").merge(
+        cells.query("hidden_layers == 1"), on=[*CELL, "seed"], suffixes=("", "_shallow")
+    )
+    pairs["separated"] = (pairs["outcome"] == LEARNED) & (pairs["outcome_shallow"] == OVERFIT)
+    table = pairs.groupby([*CELL, "hidden_layers"], as_index=False).agg(
+        seeds=("seed", "size"),
+        separated=("separated", "sum"),
+        deep=("relative_error", "median"),
+        shallow=("relative_error_shallow", "median"),
+    )
+    table = table.assign(share=table["separated"] / table["seeds"]).query("share > 0.5")
+    return table.sort_values(["share", "shallow"]).iloc[-1] if len(table) else None
+
+
+def ordinary_training(cell: pd.Series) -> str:
+    return (
+        f"Ordinary training, from a random start, separates the depths on {cell['task']}. With "
+        f"{cell['samples']:,} samples at d = {cell['d']}, {learner(cell['hidden_layers'])} has a "
+        f"test error of {number(cell['deep'])}. Depth 2 fits its training rows, but its test error "
+        f"is {number(cell['shallow'])} even at its best penalty λ (medians; {cell['separated']} of "
+        f"{counted(cell['seeds'], 'seed')} separate)."
+    )

@@ -1,0 +1,66 @@
+"""The report as HTML and as Markdown."""
+
+import base64
+import io
+from functools import cache
+from html import escape
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib import mathtext
+from matplotlib.font_manager import FontProperties
+
+from analysis import formats
+from analysis.labels import typeset
+from analysis.report.sections import Section
+from analysis.store.files import Json
+from analysis.words import printable
+
+_MOST_ROWS, _OPEN_ROWS, _OPEN_TABLES = 100, 12, 2
+_POINTS = 40
+
+
+@cache
+def _formula(formula: str) -> str:
+    """As a picture, so that the page needs no script and no font."""
+    picture, font = io.BytesIO(), FontProperties(size=_POINTS)
+    shape = mathtext.MathTextParser("path").parse(f"${formula}$", dpi=72, prop=font)
+    mathtext.math_to_image(f"${formula}$", picture, font, format="png")
+    place = (
+        f"height: {shape.height / _POINTS:.2f}em; vertical-align: {-shape.depth / _POINTS:.2f}em"
+    )
+    source = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
+    return f'<img class="maths" src="{source}" alt="{escape(formula)}" style="{place}">'
+
+
+def _html(text: str) -> Markup:
+    return Markup(typeset(text, escape, _formula))
+
+
+def write_pages(
+    folder: Path, title: str, problems: list[str], sections: list[Section], images: dict[str, Json]
+) -> None:
+    for name in ("report.html", "report.md"):
+        environment = Environment(
+            loader=PackageLoader("analysis.report"),
+            autoescape=name.endswith(".html"),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        page = environment.get_template(f"{name}.jinja").render(
+            title=title,
+            problems=problems,
+            answers=[answer for section in sections for answer in section.answers],
+            cautions=[caution for section in sections for caution in section.cautions],
+            sections=sections,
+            captions={name: text for section in sections for name, text, _ in section.figures},
+            images=images,
+            formats=formats,
+            html=_html,
+            most_rows=_MOST_ROWS,
+            open_rows=_OPEN_ROWS,
+            open_tables=_OPEN_TABLES,
+        )
+        (folder / name).write_text(printable(page), "utf-8")

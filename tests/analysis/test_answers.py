@@ -1,0 +1,74 @@
+"""The statements that open a report say what was planted in the results."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis import tables
+from analysis.report import answers, budget_findings
+from analysis.tables.variants import leads
+from tests.helpers import path_table, simulated_runs
+
+PAPER = {1: 0.85, 2: 0.92, 4: 0.90}
+
+
+def two_starts(spread, rng=0, seeds=10):
+    def variant(number, init, means):
+        runs = simulated_runs(means, seeds, (5000, 50_000), sd=0.002, rng=2 * rng + number)
+        return runs.assign(variant=init, variant_number=number, init=init)
+
+    return pd.concat([variant(0, "paper", PAPER), variant(1, "spread", spread)])
+
+
+def budget(runs):
+    return answers.budget(runs, budget_findings.ways(runs))
+
+
+def test_a_start_that_turns_the_lead_round_is_named_with_both_leads():
+    text, table = budget(two_starts({1: 0.97, 2: 0.95, 4: 0.90}))
+    assert "the safest network has 2 hidden layers" in text
+    assert "How the networks start matters" in text
+    (row,) = table.to_dict("records")
+    assert row["rival"] == 1
+    assert (row["first_lead"], row["lead"]) == pytest.approx((0.07, -0.02), abs=0.003)
+    assert f"{row['lead']:+.3f} [" in text
+
+
+def test_a_start_that_lifts_every_depth_alike_is_seldom_said_to_matter():
+    lifted = {depth: score + 0.03 for depth, score in PAPER.items()}
+    found = [leads(two_starts(lifted, rng), 2, ("paper", "protocol")) for rng in range(40)]
+    assert pd.concat(found)["differs"].sum() <= 4
+
+
+def test_two_seeds_name_no_safest_depth():
+    text, _ = budget(two_starts(PAPER, seeds=2))
+    assert "safest" not in text
+    assert "cannot tell the depths apart" in text
+
+
+def cells(shallow_train_error):
+    errors = {(2, 1): 0.05, (2, 2): 0.05, (3, 1): 0.6, (3, 2): 0.07, (4, 1): 0.9, (4, 2): 0.9}
+    return path_table(
+        {"d": d, "hidden_layers": layers, "seed": seed, "relative_error": error}
+        | {"train_error": shallow_train_error if layers == 1 else 0.01}
+        for (d, layers), error in errors.items()
+        for seed in range(3)
+    )
+
+
+def test_ordinary_training_separates_only_where_one_depth_learns_and_the_other_fits():
+    text = answers.ordinary_training(answers.clearest_cell(cells(0.01), 0.1))
+    assert all(part in text for part in ("d = 3", "0.070", "0.600", "3 of 3 seeds"))
+    assert answers.clearest_cell(cells(0.5), 0.1) is None
+    assert (
+        answers.clearest_cell(cells(0.01).replace({"start": {"random": "spectral"}}), 0.1) is None
+    )
+
+
+def test_a_certified_separation_is_stated_at_the_largest_d_that_has_one():
+    path = cells(0.01).assign(val_samples=500)
+    samples = path[["task", "d", "samples", "seed", "status"]].drop_duplicates()
+    floors = samples.assign(error_floor=np.where(samples["d"] > 2, 0.5, 0.01))
+    text = answers.certified(tables.certified(path, floors))
+    assert all(part in text for part in ("at d = 3", "0.070", "at least 0.500"))
+    assert answers.certified(tables.certified(path, floors.assign(error_floor=0.05))) is None

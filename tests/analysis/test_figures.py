@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis import figures
+from analysis.figures.lettering import missing_characters, title
+from analysis.labels import marked
+from tests.helpers import path_table, simulated_runs
+
+
+def paths(depths=(1, 2), tasks=("a",)):
+    return path_table(
+        {"task": task, "d": d, "samples": samples, "hidden_layers": layers, "lam": lam}
+        | {"cost": layers**3 * d * samples * (1 + 99 * place) / lam, "train_error": lam}
+        for place, task in enumerate(tasks)
+        for d in (2, 3)
+        for samples in (100, 400)
+        for layers in depths
+        for lam in (1e-4, 1e-2)
+    )
+
+
+@pytest.mark.parametrize("draw", [figures.error_by_samples, figures.samples_needed])
+def test_a_long_legend_leaves_the_panel_its_height(draw):
+    figure = draw(paths((1, 2, 4, 8)).query("d == 2"))
+    figure.draw_without_rendering()
+    assert figure.axes[0].get_position().height * figure.get_figheight() > 1.3
+    assert figure.legends[0].get_window_extent().width < figure.bbox.width
+
+
+@pytest.mark.parametrize("draw", [figures.regularization_path, figures.cost_by_dimension])
+def test_panels_to_be_compared_have_one_scale(draw):
+    figure = draw(paths(tasks=("a", "b")))
+    assert len(figure.axes) == 2
+    assert len({ax.get_ylim() for ax in figure.axes}) == 1
+
+
+def test_the_variants_of_a_task_have_one_scale():
+    both = [simulated_runs({1: mean, 2: mean}).assign(variant=str(mean)) for mean in (0.2, 0.9)]
+    runs = pd.concat(both).assign(variant_number=0)
+    assert len({ax.get_ylim() for ax in figures.score_by_depth(runs).axes}) == 1
+    assert len({ax.images[0].get_clim() for ax in figures.heat_map(runs).axes}) == 1
+
+
+def test_points_stand_at_their_true_place():
+    (ax, _), path = figures.error_by_samples(paths()).axes, paths()
+    marks = [line for line in ax.lines if line.get_marker() != "None"]
+    assert set(np.concatenate([line.get_xdata() for line in marks])) == {100, 400}
+    (ax,) = figures.samples_needed(path).axes
+    assert set(np.concatenate([line.get_xdata() for line in ax.lines])) == {2, 3}
+
+
+def test_costs_are_compared_at_one_sample_size():
+    path = paths().query("not (d == 3 and samples == 400)")
+    (ax,) = figures.cost_by_dimension(path).axes
+    assert "100 samples" in ax.get_title()
+    assert list(ax.lines[0].get_ydata()) == [2 * 100 / 1e-2, 3 * 100 / 1e-2]
+
+
+def test_a_title_breaks_between_words_and_never_inside_a_formula():
+    name = "smooth_regression(inputs=12, frequency=2.5)"
+    assert title(name, 20).splitlines() == ["smooth_regression(", "inputs=12,", "frequency=2.5)"]
+    assert title("深さ" * 8, 20).splitlines() == ["深さ" * 5, "深さ" * 3]
+    assert title("x" * 50, 10) == "x" * 9 + "…"
+    label = marked({"math": "one two $a + b + c + d + e$ three"})
+    assert "a + b + c + d + e" in title(label, 10)
+
+
+def test_a_character_that_no_font_has_is_found():
+    unassigned = "\u0378"
+    assert missing_characters(figures.samples_needed(paths(tasks=[f"é{unassigned}"]))) == unassigned
+    assert missing_characters(figures.samples_needed(paths(tasks=["é λ"]))) == ""
