@@ -4,8 +4,12 @@ import doctest
 import inspect
 import pkgutil
 import re
+import runpy
+import shlex
 import shutil
+import subprocess
 from dataclasses import fields
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -17,7 +21,7 @@ from analysis.store import schema
 from study.config.files import parse_config
 from study.config.schema import Config
 from study.tabular.options import TableOptions
-from tests.helpers import ROOT
+from tests.helpers import ROOT, finish, start
 from trainables import results as run_results
 from trainables.sections import Section
 
@@ -82,8 +86,12 @@ def test_yaml_snippets_are_configs(code):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https:)([^)#]+)", TEXT[page.name])
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", TEXT[page.name]):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
 def subclasses(kind):
@@ -141,3 +149,24 @@ def test_the_lemma_table_names_real_code_and_tests():
         else:
             package = "analysis" if name.startswith(("rules.", "tables.")) else "trainables"
             assert callable(pkgutil.resolve_name(f"{package}.{name}"))
+
+
+def test_the_reference_is_the_docstrings():
+    assert TEXT["reference.md"] == runpy.run_path(str(ROOT / "docs/reference.py"))["page"]()
+
+
+def test_the_tutorial_works_as_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", TEXT["tutorial.md"], re.DOTALL):
+        if language == "py":
+            exec(code, {})
+        elif language != "sh":
+            Path({"yaml": "question.yaml", "c": "main.c"}[language]).write_text(code, "utf-8")
+        for program, *arguments in map(shlex.split, code.splitlines() if language == "sh" else []):
+            if program == "depthsep":
+                finish(start(*arguments))
+            elif shutil.which("cc"):
+                printed = subprocess.check_output([program, *arguments], text=True)
+    assert Path("depth.pdf").exists()
+    assert Path("question/figures/variants.pdf").exists()
+    assert not shutil.which("cc") or printed == "0\n"
