@@ -21,7 +21,7 @@ from analysis.figures.style import (
 )
 from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
-from analysis.words import compact, learner
+from analysis.words import learner
 
 
 def _draw_measured(ax: Axes, needed: pd.DataFrame) -> None:
@@ -112,7 +112,7 @@ def _draw_certified(ax: Axes, rows: pd.DataFrame) -> None:
     for _, part in placed.groupby(["hidden_layers", "start"]):
         ink, line = colour(part["hidden_layers"].iloc[0]), START_LINES[part["start"].iloc[0]]
         _draw_range(ax, part, "relative_error", ink, line)
-    names = [f"{d}\n{compact(m)}" for d, m in zip(floors["d"], floors["samples"], strict=True)]
+    names = [f"{d}\n{m:,}" for d, m in zip(floors["d"], floors["samples"], strict=True)]
     ax.set_xticks(floors["place"], names)
     ax.set(xlim=(-0.4, len(floors) - 0.6), xlabel="d, and training samples")
 
@@ -143,7 +143,7 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
         _draw_certified(ax, table[table["task"] == task])
         ax.axhline(epsilon, color=GREY, linestyle="-.", linewidth=0.7)
         ax.set_title(title(task, 32))
-    axes[0].set_ylim(0, 1.05 * max(1, table["relative_error_high"].max()))
+    axes[0].set_ylim(-0.04, 1.05 * max(1, table["relative_error_high"].max()))
     axes[0].set_ylabel("relative test error")
     deeper = table[["hidden_layers", "start"]].drop_duplicates().itertuples(index=False)
     entries = [

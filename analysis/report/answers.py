@@ -24,8 +24,8 @@ def _how_the_lead_changes(table: pd.DataFrame) -> str:
     verdict = "matters" if row["differs"] else "made no clear difference"
     return (
         f"{cause} {verdict}: on {row['task']}, the lead of {layers(row['hidden_layers'])} over "
-        f"{row['rival']} in {metric_name(row['metric'])} is {first} with {row['against']}, and "
-        f"{other} with {row['way']}."
+        f"{row['rival']} in {metric_name(row['metric'])} is {first} in “{row['against']}”, "
+        f"and {other} in “{row['way']}”."
     )
 
 
@@ -40,7 +40,7 @@ def budget(runs: pd.DataFrame, ways: budget_findings.Ways) -> tuple[str, pd.Data
         return f"{opening}, {reason}", pd.DataFrame()
     safest, tally = budget_findings.by_regret(standings)[0], budget_findings.tally(decisions)
     if decisions["seeds"].max() < MIN_SEEDS or (decisions["decision"] == "open").all():
-        text = f"{opening}, the network with {layers(safest)} is ahead, but may not be. {tally}"
+        text = f"{opening}, the network with {layers(safest)} leads, perhaps by chance. {tally}"
     else:
         text = f"{opening}, the safest network has {layers(safest)}. {tally}"
     table = leads(runs, safest, (variant, settings))
@@ -58,7 +58,7 @@ def certified(table: pd.DataFrame) -> str | None:
     return (
         f"On {row['task']}, {depth(row['hidden_layers'])} learns where depth 2 provably cannot. "
         f"With {row['samples']:,} samples at d = {row['d']}, "
-        f"{learner(row['hidden_layers'], row['start'])} has a test error of "
+        f"{learner(row['hidden_layers'])} from a {row['start']} start has a test error of "
         f"{number(row['relative_error'])}, where a constant has 1. Every depth-2 network that a "
         f"norm penalty can select, at any width, has at least {number(row['error_floor'])} "
         f"(medians; {row['separated']} of {counted(row['seeds'], 'seed')} separate)."

@@ -65,7 +65,8 @@ def _path_figure(section: Section, path: pd.DataFrame) -> str | None:
         return None
     caption = (
         "As the penalty λ falls, training error falls (left) and cost rises (right). A depth "
-        "learns only if its test error (middle) follows its training error down."
+        "learns only if its test error (middle) follows its training error down. No depth-2 "
+        "network can lie in a shaded area."
     )
     section.figure("lambda_path", caption, figures.lambda_path, varied)
     return "lambda_path"

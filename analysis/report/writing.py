@@ -97,4 +97,4 @@ def write_report(
     for answer in (answer for section in found for answer in section.answers):
         figure = folder / "figures" / f"{answer.figure}.png"
         lines.append(answer.text + (f"\n  {figure}" if answer.figure in images else ""))
-    return [typeset(line) for line in lines]
+    return [typeset(line, formula=str) for line in lines]

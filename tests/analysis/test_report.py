@@ -171,7 +171,7 @@ def test_labels_reach_every_page_and_only_asked_for_maths_is_set(folder):
     assert run_plainly(CONFIG | {"labels": labels}, folder) == 0
     assert not (folder / "earlier").exists()
     said = " ".join(write_report(folder))
-    assert r"saw_1 $|\psi_d|$" in said
+    assert r"saw_1 |\psi_d|" in said
     assert r"boxes in place of \u0378" in said
     assert r"saw\_1 $|\psi_d|$" in (folder / "tables/outcomes.tex").read_text()
     assert r"from \$5 to \$6" in (folder / "tables/scores.tex").read_text()
