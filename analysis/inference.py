@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
+from scipy.special import bdtr, stdtr, stdtrit  # scipy.stats takes a second to import
 
 Array = NDArray[Any]
 
@@ -16,7 +17,7 @@ MIN_SEEDS = 3
 def half_width(sd: ArrayLike, count: ArrayLike, level: float = LEVEL) -> Array:
     """Half of Student's interval for a mean; NaN below two values."""
     n = np.where(np.asarray(count) > 1, count, np.nan)
-    half: Array = stats.t.isf(level / 2, n - 1) * np.asarray(sd, float) / np.sqrt(n)
+    half: Array = -stdtrit(n - 1, level / 2) * np.asarray(sd, float) / np.sqrt(n)
     return half
 
 
@@ -50,7 +51,7 @@ def p_of_being_best(mean: Array, sd: Array, count: Array, rivals: Array) -> Arra
     `rivals` marks the columns that may beat another. NaN where there are too few seeds.
     """
     n = np.where((count >= MIN_SEEDS) & rivals & ~np.eye(len(mean), dtype=bool), count, np.nan)
-    one_sided = stats.t.cdf(mean / sd * np.sqrt(n), n - 1)
+    one_sided = stdtr(n - 1, mean / sd * np.sqrt(n))
     p: Array = (len(mean) - 1) * np.fmin.reduce(one_sided, axis=1)
     return p
 
@@ -89,15 +90,16 @@ def median_ranks(count: int) -> tuple[int, int, int, float]:
     Order statistics need no values for censored seeds. Under six seeds even the range covers
     less than 95%.
     """
-    low = max(0, int(stats.binom.ppf(LEVEL / 2, count, 0.5)) - 1)
-    return count // 2, low, count - 1 - low, float(1 - 2 * stats.binom.cdf(low, count, 0.5))
+    at_most = bdtr(np.arange(count + 1), count, 0.5)
+    low = max(0, int(np.searchsorted(at_most, LEVEL / 2)) - 1)
+    return count // 2, low, count - 1 - low, float(1 - 2 * at_most[low])
 
 
 def share_intervals(values: Array) -> tuple[Array, Array]:
     """Seeded bootstrap intervals for the mean of each column of shares, resampling rows."""
     if len(values) < MIN_SEEDS or not values.size:
         return np.full(values.shape[1], np.nan), np.full(values.shape[1], np.nan)
-    interval = stats.bootstrap(
+    interval = scipy.stats.bootstrap(
         (values,), np.nanmean, n_resamples=2000, batch=50, method="percentile", rng=0
     ).confidence_interval
     # Resampling seeds that all agree shows no doubt, so allow for outcomes not yet seen.

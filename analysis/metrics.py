@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from analysis.errors import InputError
 from analysis.words import number, series
@@ -62,7 +62,7 @@ def _auc(rows: Guesses) -> float:
     classes, counts = np.unique(rows.truth, return_counts=True)
     if len(classes) < 2:
         return np.nan
-    ranks = rankdata(rows.probabilities[:, classes], axis=0)
+    ranks = scipy.stats.rankdata(rows.probabilities[:, classes], axis=0)
     rank_sums = (ranks * (rows.truth[:, None] == classes)).sum(axis=0)
     wins = rank_sums - counts * (counts + 1) / 2
     return float(np.mean(wins / counts / (len(rows.truth) - counts)))

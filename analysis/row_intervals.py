@@ -7,7 +7,7 @@ independent share a block.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy.special import betaincinv, ndtri, stdtrit
 
 from analysis.inference import LEVEL
 from analysis.metrics import Array, Guesses, Metric
@@ -38,7 +38,7 @@ class Estimate:
 
     @property
     def _quantile(self) -> float:
-        return float(stats.t.isf(LEVEL / 2, len(self.without_blocks) - 1))
+        return float(stdtrit(len(self.without_blocks) - 1, 1 - LEVEL / 2))
 
     def _share_interval(self) -> tuple[float, float]:
         """Jeffreys', for the number of coin tosses that would give this variance."""
@@ -46,9 +46,9 @@ class Estimate:
         trials = self.most_trials / self.overlap
         if variance > 0 and 0 < share < 1:
             trials = min(trials, share * (1 - share) / variance)
-        trials *= (stats.norm.isf(LEVEL / 2) / self._quantile) ** 2  # few blocks tell little
-        ends = stats.beta.ppf(
-            [LEVEL / 2, 1 - LEVEL / 2], trials * share + 0.5, trials * (1 - share) + 0.5
+        trials *= (ndtri(1 - LEVEL / 2) / self._quantile) ** 2  # few blocks tell little
+        ends = betaincinv(
+            trials * share + 0.5, trials * (1 - share) + 0.5, [LEVEL / 2, 1 - LEVEL / 2]
         )
         return float(min(ends[0], share)), float(max(ends[1], share))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import bdtr
 
 from analysis.inference import LEVEL, MIN_SEEDS, mean_interval
 from analysis.words import compact, number, with_interval
@@ -109,8 +109,8 @@ def _deep_parity(runs: pd.DataFrame) -> Iterator[Claim]:
         ((bad["train_score"] >= _PARITY_THRESHOLD) | (bad["final_train_loss"] < _FITTED_LOSS)).sum()
     )
     most_fit, few_fit = (
-        stats.binom.sf(fitted - 1, len(bad), 0.5),
-        stats.binom.cdf(fitted, len(bad), 0.5),
+        bdtr(len(bad) - fitted, len(bad), 0.5),
+        bdtr(fitted, len(bad), 0.5),
     )
     yield Claim(
         "That failure is one of unstable optimisation",
