@@ -15,7 +15,8 @@ PAGE = Path(__file__).with_suffix(".md")
 OPENING = """# Python reference
 
 Every public name, as `help()` shows it. [From Python](python.md) is the guide, and
-[results](results.md) shows the tables and figures in use. `python docs/reference.py` writes this page.
+[results](results.md) shows the tables and figures in use.
+`python docs/reference.py` writes this page.
 """
 
 

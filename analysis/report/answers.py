@@ -15,7 +15,7 @@ CELL = ["task", "d", "samples"]
 
 def _how_the_lead_changes(table: pd.DataFrame) -> str:
     """The row is chosen on validation, and reported on test."""
-    row = table.loc[table["val_change"].idxmin()]
+    row = table.iloc[table["val_change"].argmin()]
     first, other = (
         budget_findings.signed(*row[[name, f"{name}_low", f"{name}_high"]])
         for name in ("first_lead", "lead")

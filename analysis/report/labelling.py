@@ -1,6 +1,7 @@
 """Putting a config's `labels` in place of the names of its tasks and variants."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -24,4 +25,5 @@ def labelled(results: Results) -> Results:
         return results
     names = {name: marked(label) for name, label in labels.items()}
     frames = {key: value for key, value in vars(results).items() if key != "manifests"}
-    return replace(results, **{key: _renamed(frame, names) for key, frame in frames.items()})
+    renamed: dict[str, Any] = {key: _renamed(frame, names) for key, frame in frames.items()}
+    return replace(results, **renamed)

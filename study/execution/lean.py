@@ -27,7 +27,7 @@ _NOT_STARTED = ("start_api_server", "start_monitor", "start_log_monitor")
 @contextmanager
 def start(meanwhile: Callable[[], object]) -> Iterator[None]:
     """For `ray.init`, which will call `meanwhile` just before it would wait for its node."""
-    wait_for_node = services.get_node
+    wait_for_node: Callable[..., Any] = services.get_node
 
     def use_the_wait(*arguments: Any) -> Any:
         meanwhile()

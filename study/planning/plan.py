@@ -116,7 +116,8 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
         searches += _theory_searches(config.theory)
     if config.labels:
         named = variants(config.grid) if config.grid else []
-        names = {each.label for each in (*tasks, *named)} | {each.family for each in named}
+        names = {task.label for task in tasks}
+        names |= {name for variant in named for name in (variant.label, variant.family)}
         check_labels(config.labels, names)
     own_tasks = any(isinstance(task.source, UserCode) for task in tasks)
     own_models = config.grid is not None and config.grid.has_custom_model

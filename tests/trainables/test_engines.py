@@ -112,3 +112,16 @@ def test_a_matrix_too_large_for_the_cache_gives_the_very_sums_of_its_halves():
         kernels.product(a, b[:, half], halves[:, half], kernels.SET)
     assert (whole == halves).all()
     assert whole == pytest.approx(a @ b, abs=1e-3)
+
+
+def test_pruning_dead_units_leaves_the_trajectory_as_it_was():
+    whole = member((3, 40, 1), penalty=1e-3)
+    with torch.no_grad():
+        whole.network[0].weight[::2] = whole.network[0].bias[::2] = 0
+        whole.network[-1].weight[:, ::2] = 0
+    engine = TunedEngine(whole)
+    rates, rows = [[0.01]] * 10, [[np.arange(64)]] * 10
+    engine.steps(rates, rows)
+    pruned = engine.pruned(1e-4)
+    assert pruned.networks()[0][0].out_features == 20
+    np.testing.assert_allclose(pruned.steps(rates, rows), engine.steps(rates, rows), rtol=1e-4)

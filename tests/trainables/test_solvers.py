@@ -198,3 +198,11 @@ def test_dropping_idle_units_keeps_the_function():
     for each in (network, narrow):
         found = measure(each, 0, Dataset(sample, sample, sample), sample).train_loss
         assert found == pytest.approx(loss(network, sample), rel=1e-5)
+
+
+def test_pruned_descent_ends_narrower_and_as_good():
+    whole, pruned = execute(
+        [spec(2, 300, 1e-3, Descent(widths=(256,), steps=3000, prune=p)) for p in (False, True)]
+    )
+    assert pruned.width < whole.width
+    assert pruned.objective == pytest.approx(whole.objective, rel=0.02)

@@ -38,6 +38,10 @@ class Engine(ABC):
     def step(self, rates: Sequence[float], rows: Sequence[Rows]) -> list[float]:
         return [*map(float, self.steps([rates], [rows])[0])]
 
+    def pruned(self, least: float) -> "Engine":
+        """An engine that trains on, and may leave out units under this share of the largest."""
+        return self
+
     @abstractmethod
     def predict(self, xs: Sequence[Array]) -> list[Array]: ...
 

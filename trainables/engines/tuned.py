@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -15,7 +16,8 @@ from trainables.engines.deep_pass import DeepPass
 from trainables.engines.passes import Adam, Pass
 from trainables.engines.shallow_pass import ShallowPass
 from trainables.models.blocks import Block
-from trainables.models.networks import is_plain
+from trainables.models.cost import working_units
+from trainables.models.networks import from_matrices, is_plain
 
 Layer = nn.Linear | nn.LayerNorm
 
@@ -99,6 +101,24 @@ class TunedEngine(Engine):
         settings = np.array([self._adam_settings(rate) for (rate,) in rates], np.float32)
         adam = Adam(self._state, self._gradient, self._scales)
         return self._pass.train(adam, self._train, [batch for (batch,) in rows], settings)[:, None]
+
+    def pruned(self, least: float) -> Engine:
+        if not isinstance(self._pass, ShallowPass):
+            return self
+        shapes, width = [matrix.shape for matrix in self._matrices], self._widths[0]
+        kept = working_units(self._matrices[0][:, :width], self._matrices[1], least)
+
+        def of_kept(flat: Array) -> list[Array]:
+            inner, outer = _views(flat, shapes)
+            return [inner[:, :width][:, kept], outer[np.append(True, kept)]]
+
+        network = from_matrices(of_kept(self._state[0]))
+        engine = TunedEngine(replace(self._member, network=network))
+        engine._steps, new_shapes = self._steps, [matrix.shape for matrix in engine._matrices]
+        for old, new in zip(self._state[1:], engine._state[1:], strict=True):  # Adam's moments
+            for values, matrix in zip(of_kept(old), _views(new, new_shapes), strict=True):
+                matrix[:, : values.shape[1]] = values
+        return engine
 
     def shrink_inputs(self, amount: float) -> None:
         """The group lasso's step: shorten each input's weights by `amount`, at most to nothing."""

@@ -44,12 +44,18 @@ def balanced_cost(network: nn.Module) -> float:
     return raw_cost(balance(network))
 
 
+def working_units(incoming: Array, outgoing: Array, least: float = _IDLE) -> Array:
+    """For each unit between two matrices: whether it is at least this share of the largest."""
+    sizes = np.linalg.norm(incoming, axis=0) * np.linalg.norm(outgoing[1:], axis=1)
+    kept: Array = ~(sizes < least * sizes.max())  # written so that a diverged layer keeps its units
+    return kept
+
+
 def without_idle_units(network: nn.Module) -> nn.Sequential:
     """The network less the units that a penalty has shrunk to next to nothing."""
     matrices = to_matrices(network)
     for layer in range(len(matrices) - 1):
         incoming, outgoing = matrices[layer], matrices[layer + 1]
-        sizes = np.linalg.norm(incoming, axis=0) * np.linalg.norm(outgoing[1:], axis=1)
-        kept = ~(sizes < _IDLE * sizes.max())  # written so that a diverged layer keeps its units
+        kept = working_units(incoming, outgoing)
         matrices[layer], matrices[layer + 1] = incoming[:, kept], outgoing[np.append(True, kept)]
     return from_matrices(matrices)

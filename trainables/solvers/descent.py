@@ -32,6 +32,8 @@ _WARM_UP = 0.05
 _STEPS_AT_ONCE = 200
 _LEAST_WARM_STEPS = 200
 """In fewer, Adam cannot move a weight far enough to shrink it to nothing."""
+_STEPS_A_PRUNING = 5 * _STEPS_AT_ONCE
+_PRUNED_BELOW = 1e-4
 _FERTILE_LAMBDA = 5e-4
 """About where a deep network from a random start neither memorises nor dies away."""
 _SCORING_ROWS = 80_000
@@ -43,6 +45,7 @@ class DescentOverrides(Section):
     steps: Count | None = None
     lr: Positive | None = None
     batch_size: Count = 256
+    prune: bool = False
 
 
 class Descent(Solver):
@@ -59,6 +62,8 @@ class Descent(Solver):
     max_width: int | None = None
     """A cap for a start that takes its widths from the sample."""
     start_version: int = 1
+    prune: bool = False
+    """Whether to drop units as the penalty kills them, which a wide depth-2 network gains by."""
 
     def _tags(self) -> dict[str, str]:
         return {}  # format 1 did not name its solvers
@@ -78,6 +83,7 @@ class Descent(Solver):
             batch_size=options.batch_size,
             max_width=None if start.fixed_shape else max_width,
             start_version=start.version,
+            prune=options.prune and setting.hidden_layers == 1,
         )
 
     def stacks_from(self, start: str) -> bool:
@@ -144,13 +150,15 @@ class Descent(Solver):
         streams = [batches(rows, self.batch_size, problem.seed) for problem in problems]
         steps_an_epoch, sampled_epoch, done = batches_per_epoch(rows, self.batch_size), 1, 0
         while done < self.steps:
-            until = min(self.steps, done + _STEPS_AT_ONCE)
+            until = min(self.steps, (done // _STEPS_AT_ONCE + 1) * _STEPS_AT_ONCE)
             if on_epoch:
                 until = min(until, sampled_epoch * steps_an_epoch)
             rates = [[self._rate(step)] * len(members) for step in range(done, until)]
             if not np.isfinite(engine.steps(rates, take(streams, until - done))[-1]).any():
                 break
             done = until
+            if self.prune and done % _STEPS_A_PRUNING == 0:
+                engine = engine.pruned(_PRUNED_BELOW)
             if on_epoch and done == sampled_epoch * steps_an_epoch:
                 on_epoch(sampled_epoch, engine.networks()[0])
                 sampled_epoch = next_sampled_epoch(sampled_epoch)
