@@ -68,7 +68,7 @@ def _lead_row(pairs: pd.DataFrame, depth: int, level: float) -> dict[str, Any] |
     on_val = pd.Series({h: _lead(pairs, "val_score", depth, h).mean() for h in rivals}).dropna()
     if on_val.empty:
         return None
-    rival, one = int(on_val.index[on_val.argmin()]), pairs.iloc[0]
+    rival, one = int(on_val.sort_values(kind="stable").index[0]), pairs.iloc[0]
     first, other = (_lead(pairs, name, depth, rival) for name in ("test_score_first", "test_score"))
     _, low, high = mean_interval(other - first, level)
     row = {"task": one["task"], "metric": one["metric"], "hidden_layers": depth, "rival": rival}
