@@ -78,6 +78,7 @@ def _lead_row(pairs: pd.DataFrame, depth: int, level: float) -> dict[str, Any] |
         ends = pd.Series(mean_interval(values)).clip(-reach, reach)
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
     return row | {
+        "variant": one["variant"],
         "way": way_name(one["variant"], one["settings"]),
         "differs": len(first) >= MIN_SEEDS and (low > 0 or high < 0),
         "other_start": bool(pairs["init"].ne(pairs["init_first"]).fillna(False).all()),
