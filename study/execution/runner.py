@@ -17,6 +17,7 @@ from analysis.words import counted, duration
 from study.execution import machine
 from study.execution.agenda import Agenda
 from study.execution.executors import Executor, InProcess, Tick
+from study.execution.forecast import Forecast
 from study.execution.manifest import manifest
 from study.execution.options import Options, Progress
 from study.planning.plan import Plan
@@ -99,7 +100,7 @@ def _check_callbacks(options: Options) -> None:
 
 
 def _ticker(agenda: Agenda, options: Options, workers: int) -> Tick:
-    began, named = time.monotonic(), set[str]()
+    began, named, forecast = time.monotonic(), set[str](), Forecast(workers)
 
     def tick(overdue: Sequence[str]) -> None:
         for name in sorted(set(overdue) - named):
@@ -107,12 +108,11 @@ def _ticker(agenda: Agenda, options: Options, workers: int) -> Tick:
             log.warning("Far overdue: %s. If it hangs, --time-limit SECONDS would end it.", name)
         if options.on_progress is None:
             return
-        # Start from the plan's own guess, and trust the measured pace more as work gets done.
-        prior, done, left = 10 * workers, agenda.seconds_trained, max(agenda.seconds_left, 0)
-        pace = (time.monotonic() - began + prior / workers) / (done + prior)
+        done, left = agenda.seconds_trained, max(agenda.seconds_left, 0)
+        seconds = forecast.seconds_left(time.monotonic() - began, agenda.trained, done, left)
         fraction = done / (done + left) if done else 0.0
         runs = agenda.done_runs, agenda.total_runs
-        options.on_progress(Progress(*runs, fraction, left * pace, tuple(overdue)))
+        options.on_progress(Progress(*runs, fraction, seconds, tuple(overdue)))
 
     return tick
 
