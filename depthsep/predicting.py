@@ -33,5 +33,5 @@ def predict_file(folder: Path, path: Path, options: ReadOptions, out: Path) -> N
     log.info("Read %s as %s.", path.name, rows.description)
     for warning in rows.warnings:
         log.warning("%s", warning)
-    write_out(out, to_csv(model.predictions(rows.frame)).encode())
+    write_out(out, to_csv(model.predict_typed(rows.frame)).encode())
     log.info("Wrote %s to %s.", counted(len(rows.frame), "prediction"), out)

@@ -96,7 +96,7 @@ class SavedModel:
             x = (np.maximum(x, 0) if number else x) @ weights.T + biases
         return x
 
-    def predictions(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def predict_typed(self, rows: pd.DataFrame) -> pd.DataFrame:
         """For typed rows: a `prediction`, and for classes a `probability_CLASS` each."""
         encoder = self.encoder
         outputs = self.outputs(encoder.encode(rows))
@@ -115,7 +115,7 @@ class SavedModel:
         new = read_new_rows(rows, ReadOptions(), self.encoder)
         for warning in new.warnings:
             log.warning("%s", warning)
-        return self.predictions(new.frame).set_axis(rows.index)
+        return self.predict_typed(new.frame).set_axis(rows.index)
 
     def predict(self, rows: pd.DataFrame) -> pd.Series:
         """The target of each row, in its own units, or the class.

@@ -1,4 +1,4 @@
-"""What format version 1 stored must open for ever. Never regenerate these fixtures."""
+"""What a released format stored must open for ever. Never regenerate these fixtures."""
 
 import shutil
 
@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import analysis
+import depthsep
 from analysis.report.writing import write_report
 from depthsep.predicting import predict_file
 from study.tabular.options import ReadOptions
@@ -14,20 +15,34 @@ from tests.helpers import ROOT
 FIXTURES = ROOT / "tests/fixtures"
 
 
-def test_results_open_whole(tmp_path):
-    folder = shutil.copytree(FIXTURES / "results_v1", tmp_path / "results")
+@pytest.mark.parametrize("version", [1, 2])
+def test_results_open_whole(tmp_path, version):
+    folder = shutil.copytree(FIXTURES / f"results_v{version}", tmp_path / "results")
     results = analysis.load(folder)
     assert results.missing.empty
-    for name in ("runs", "path", "tuning", "theory", "curves"):
-        expected = pd.read_csv(FIXTURES / "results_v1_frames" / f"{name}.csv").dropna(
-            axis=1, how="all"
-        )
-        found = getattr(results, name)[expected.columns].astype(expected.dtypes.to_dict())
+    frames = sorted((FIXTURES / f"results_v{version}_frames").iterdir())
+    assert len(frames) >= 5
+    for frame in frames:
+        expected = pd.read_csv(frame).dropna(axis=1, how="all")
+        found = getattr(results, frame.stem)[expected.columns].astype(expected.dtypes.to_dict())
         pd.testing.assert_frame_equal(found, expected)
     assert "Under a parameter budget" in " ".join(write_report(folder))
 
 
-def test_a_model_predicts_as_it_did(tmp_path):
+def test_format_2_networks_open_with_their_sizes():
+    results = analysis.load(FIXTURES / "results_v2")
+    for key, params in results.runs[["key", "params"]].to_numpy():
+        assert sum(p.numel() for p in depthsep.network(results, key).parameters()) == params
+
+
+def test_a_format_2_model_predicts_as_it_did(tmp_path):
+    model = FIXTURES / "model_v2"
+    predict_file(model, model / "held_out.csv", ReadOptions(), tmp_path / "p.csv")
+    found, expected = (pd.read_csv(f) for f in (tmp_path / "p.csv", model / "predictions.csv"))
+    pd.testing.assert_series_equal(found["prediction"], expected["prediction"], rtol=1e-5)
+
+
+def test_a_format_1_model_predicts_as_it_did(tmp_path):
     model = FIXTURES / "model_v1"
     predict_file(model, model / "held_out.csv", ReadOptions(), tmp_path / "p.csv")
     right = (

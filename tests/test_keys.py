@@ -8,11 +8,11 @@ import pytest
 from tests.helpers import ROOT, run_plainly
 from trainables.specs import GridSpec, Training, read_spec
 
-RECORDS = sorted((ROOT / "tests/fixtures/results_v1/runs").iterdir())
+RECORDS = sorted(ROOT.glob("tests/fixtures/results_v*/runs/*.json"))
 
 
 @pytest.mark.parametrize("path", RECORDS, ids=lambda path: path.stem)
-def test_format_1_specs_keep_their_keys(path):
+def test_released_specs_keep_their_keys(path):
     spec = read_spec(json.loads(path.read_text())["spec"])
     assert spec.key == path.stem
 
@@ -32,7 +32,8 @@ def test_a_later_setting_changes_a_key_only_when_it_is_used():
     assert len(changed - {RECORDS[0].stem}) == 2
 
 
-def test_a_format_1_grid_trains_nothing_again(tmp_path):
-    folder = shutil.copytree(RECORDS[0].parents[1], tmp_path / "results")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_grid_trains_nothing_again(tmp_path, version):
+    folder = shutil.copytree(ROOT / f"tests/fixtures/results_v{version}", tmp_path / "results")
     config = json.loads((folder / "manifest.json").read_text())["config"]
     assert run_plainly({"grid": config["grid"]}, folder) == 0
