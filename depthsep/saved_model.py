@@ -176,6 +176,7 @@ def save_model(folder: Path, description: Json) -> None:
     weights = stored_weights(folder, description["key"])
     stamps = {"format_version": FORMAT_VERSION, "weights_sha256": weights_sha256(weights)}
     write_atomically(folder / "model.safetensors", weights)
+    # The stamps go first in the file, and replace any that `description` has from an earlier pick.
     write_json(folder / "model.json", stamps | description | stamps)
 
 

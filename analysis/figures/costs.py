@@ -55,11 +55,10 @@ def cell_name(cell: pd.DataFrame) -> str:
     return f"{first['task']}, d = {first['d']}, {first['samples']:,} samples, seed {first['seed']}"
 
 
-def _draw_path(ax: Axes, rows: pd.DataFrame, theta: float, alpha: float) -> None:
+def _draw_path(ax: Axes, rows: pd.DataFrame, theta: float) -> None:
     def at(points: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-        return points["train_error"].clip(lower=_LEAST_ERROR), points["cost"].clip(
-            lower=_LEAST_COST
-        )
+        errors = points["train_error"].clip(lower=_LEAST_ERROR)
+        return errors, points["cost"].clip(lower=_LEAST_COST)
 
     ink, cheapest = colour(rows["hidden_layers"].iloc[0]), rules.theta_rule(rows, theta)
     ax.plot(*at(rules.frontier(rows)), color=ink)
@@ -101,7 +100,7 @@ def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float =
     learners = [rows for _, rows in cell.groupby(["hidden_layers", "start"])]
     figure, axes = panels(len(learners), 2, 2.2, sharex=True, sharey=True)
     for ax, rows in zip(axes, learners, strict=True):
-        _draw_path(ax, rows, epsilon / 2, alpha)
+        _draw_path(ax, rows, epsilon / 2)
         heading = learner(rows["hidden_layers"].iloc[0], rows["start"].iloc[0]) + solver_note(rows)
         ax.set(title=heading, xlabel="relative training error", ylabel="cost")
         ax.tick_params(labelbottom=True, labelleft=True)

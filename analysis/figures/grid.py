@@ -107,9 +107,8 @@ def score_by_depth(runs: pd.DataFrame) -> Figure:
             position, mean = depths.index(cell["hidden_layers"]), cell["test_score"]
             bar = [[mean - cell["test_score_low"]], [cell["test_score_high"] - mean]]
             ax.errorbar(position + 0.1, mean, bar, fmt="o", color=colour(cell["hidden_layers"]))
-        for depth, count in (
-            rows.query("status == 'diverged'").value_counts("hidden_layers").items()
-        ):
+        diverged = rows.query("status == 'diverged'").value_counts("hidden_layers")
+        for depth, count in diverged.items():
             _note_above(ax, depths.index(depth), f"{count}\ndiverged")
         _label_y(ax, f"test {metric_name(rows['metric'].iloc[0])}")
     legend(figure, [key(_SEEDS, marker=".", ls=""), key("mean, 95% interval", marker="o")])

@@ -22,9 +22,8 @@ def gaps(results: Results) -> Iterator[str]:
             f"stored. Missing so far: {parts}. Run the same command again to finish it."
         )
     # Among the narrow networks that fit tries, a few always die. Its report lists them.
-    for status in (
-        ("failed",) if "fit" in results.manifests[0]["config"] else ("diverged", "failed")
-    ):
+    is_fit = "fit" in results.manifests[0]["config"]
+    for status in ["failed"] if is_fit else ["diverged", "failed"]:
         if count := (statuses == status).sum():
             yield f"{count:,} of {counted(len(statuses), 'run')} {status}."
 

@@ -63,12 +63,10 @@ def _answer(fit: Fit) -> Section:
     sentences = *model_findings.recommendation(fit.model), *model_findings.data_warnings(fit.data)
     section.answers = [*map(Answer, sentences)]
     metric, rows = metric_name(fit.model["metric"]), fit.data.get("split", {}).get("test")
-    on = (
-        f" Test scores are on {counted(rows, 'row')} that took no part in any choice."
-        if rows
-        else ""
-    )
-    section.table("recommendation", f"The score is {metric}.{on}", _score_table(fit.model))
+    caption = f"The score is {metric}."
+    if rows:
+        caption += f" Test scores are on {counted(rows, 'row')} that took no part in any choice."
+    section.table("recommendation", caption, _score_table(fit.model))
     if fit.listing:
         errors = fit.listing["errors"][fit.model["key"]]
         if "confusion" in errors:

@@ -191,9 +191,8 @@ def target_section(results: Results, epsilon: float) -> Section:
             "misses that error at least half of the time; a bound under 1 says nothing. The "
             "lower bounds are the paper's, and the sharp ones those of the error floor."
         )
-        if bounds["samples_sharp"].notna().any() and len(
-            measured_thresholds(results.path, epsilon)
-        ):
+        measured = measured_thresholds(results.path, epsilon)
+        if len(measured) and bounds["samples_sharp"].notna().any():
             caption = (
                 "What depth 2 provably needs grows exponentially with d, unlike what depth 3 took."
             )

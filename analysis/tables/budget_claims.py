@@ -108,10 +108,8 @@ def _deep_parity(runs: pd.DataFrame) -> Iterator[Claim]:
     fitted = int(
         ((bad["train_score"] >= _PARITY_THRESHOLD) | (bad["final_train_loss"] < _FITTED_LOSS)).sum()
     )
-    most_fit, few_fit = (
-        bdtr(len(bad) - fitted, len(bad), 0.5),
-        bdtr(fitted, len(bad), 0.5),
-    )
+    # Sign tests: the chance of so many fitted runs, and of so few, if each were a coin toss.
+    most_fit, few_fit = bdtr(len(bad) - fitted, len(bad), 0.5), bdtr(fitted, len(bad), 0.5)
     yield Claim(
         "That failure is one of unstable optimisation",
         "stated, not measured",

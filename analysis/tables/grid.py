@@ -131,6 +131,5 @@ def tuned_settings(runs: pd.DataFrame) -> pd.DataFrame:
         >>> table = analysis.tables.tuned_settings(results.runs)
     """
     tuned = in_order(runs).query("settings == 'tuned'").drop_duplicates(CELL)
-    return tuned[["task", "variant", "budget", "hidden_layers", "lr", "weight_decay"]].reset_index(
-        drop=True
-    )
+    columns = ["task", "variant", "budget", "hidden_layers", "lr", "weight_decay"]
+    return tuned[columns].reset_index(drop=True)

@@ -45,13 +45,18 @@ def by_seed(rows: pd.DataFrame, column: str) -> pd.DataFrame:
     return rows.pivot(index="seed", columns="hidden_layers", values=column)
 
 
+def gap_interval(gaps: pd.Series, metric: str, level: float = LEVEL) -> tuple[float, float, float]:
+    """The mean of differences between scores, and its interval, within what the metric allows."""
+    mean, low, high = inference.mean_interval(gaps, level)
+    reach = 1 if metric == "accuracy" else np.inf
+    return mean, float(np.maximum(low, -reach)), float(np.minimum(high, reach))
+
+
 def regret_interval(regrets: pd.Series, metric: str, looks: int) -> tuple[float, float, float]:
     """The mean of each seed's regret, and its interval. A leader's own has none."""
     if not regrets.dropna().any():
         return (0.0 if regrets.count() else np.nan), np.nan, np.nan
-    mean, low, high = inference.mean_interval(regrets, LEVEL / looks)
-    reach = 1 if metric == "accuracy" else np.inf
-    return mean, float(np.maximum(low, -reach)), float(np.minimum(high, reach))
+    return gap_interval(regrets, metric, LEVEL / looks)
 
 
 def _evidence(rows: pd.DataFrame) -> pd.DataFrame:

@@ -97,9 +97,8 @@ def _budget_claims(runs: pd.DataFrame) -> Iterator[tuple[object, ...]]:
     """The paper made its claims of its own tasks and protocol, so only such runs judge them."""
     runs, standings = in_order(upgraded_runs(runs)), best_sets(runs)
     published = runs[runs["as_published"]]
-    for (_, variant, settings), part in published.groupby(
-        ["variant_number", "variant", "settings"]
-    ):
+    ways = published.groupby(["variant_number", "variant", "settings"])
+    for (_, variant, settings), part in ways:
         conditions = part[CONDITION].drop_duplicates()
         for claim in budget_claims(part, standings.merge(conditions)):
             yield "budget", variant, settings, *claim

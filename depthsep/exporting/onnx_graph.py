@@ -117,9 +117,8 @@ def _label_inputs(g: _Graph, column: LabelColumn, encoder: Encoder) -> Inputs:
             g.doubles(g("Equal", g.column(position), np.arange(count, dtype=np.int64))),
         )
     else:
-        table = np.pad(
-            np.array(column.values, np.float32), [(0, 1), (0, 0)]
-        )  # zeros for the unseen
+        # A last row of zeros is for the unseen.
+        table = np.pad(np.array(column.values, np.float32), [(0, 1), (0, 0)])
         yield column.input, g.doubles(g("Gather", table, position))
 
 

@@ -216,7 +216,6 @@ def ray_session(
         if ray.is_initialized():
             yield Session(Path(scratch), _current_head(), is_private=False)
             return
-        with _connected(
-            _checked_head(address) if address else None, workers, Path(scratch), meanwhile
-        ) as head:
+        checked = _checked_head(address) if address else None
+        with _connected(checked, workers, Path(scratch), meanwhile) as head:
             yield Session(Path(scratch), head, is_private=address is None)

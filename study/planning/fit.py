@@ -20,7 +20,7 @@ from study.planning.recipes import (
     lessons_for,
     proposals,
 )
-from study.planning.searches import Job, Search, Steps
+from study.planning.searches import Job, Search, Steps, val_loss
 from study.planning.tasks import Task
 from trainables.data import Fold, Split
 from trainables.models.budgets import count_parameters
@@ -134,7 +134,7 @@ class FitSearch:
             for trial, recipe in enumerate(new, len(losses))
             for fold in range(folds)
         ]
-        values = [each["val_loss"] if each["status"] == "ok" else math.inf for each in results]
+        values = [val_loss(result) for result in results]
         losses.update(zip(new, np.reshape(values, (-1, folds)).mean(axis=1), strict=True))
 
     def _choose_recipe(self) -> Steps[Recipe]:

@@ -86,9 +86,7 @@ def _cells(task: Task, variant: Variant, whole: Grid, context: Context) -> Itera
     }
     # The paper's claims are put to each named variant, if all that they share is the paper's.
     shared = task.protocol.model_dump() | variant.shared_training
-    shares_papers = (
-        Training.model_validate(shared) == task.protocol if "flops" not in shared else False
-    )
+    shares_papers = "flops" not in shared and Training.model_validate(shared) == task.protocol
     plain = not whole.model.is_custom and models.look_up_model(whole.model, context.base) == Mlp()
     sizes = models.sizes(model, _places(task, grid, model), grid.rounding, context.time_limit)
     for (shape, budget), size in sizes.items():

@@ -4,12 +4,20 @@ It goes in rounds, each of which waits for the whole of the round before, so no 
 steer it.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from study.planning.cells import Cell
-from study.planning.searches import Point, Space, Steps, clipped, distinct, together, tpe_study
+from study.planning.searches import (
+    Point,
+    Space,
+    Steps,
+    clipped,
+    distinct,
+    together,
+    tpe_study,
+    val_loss,
+)
 from trainables.quantities import rounded
 
 SHORT, FULL = 0, 1
@@ -65,7 +73,7 @@ class _Halving:
             for n in numbers
         ]
         for number, result in zip(numbers, results, strict=True):
-            self.losses[rung][number] = result["val_loss"] if result["status"] == "ok" else math.inf
+            self.losses[rung][number] = val_loss(result)
 
     def _changed(self, point: Point, name: str, value: float) -> Point:
         if name not in self.space:

@@ -1,13 +1,12 @@
 """The λs of one path: traced from end to end, searched for one by one, or listed."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from analysis.store.files import Json
 from study.config.schema import Separation
-from study.planning.searches import Job, Point, Steps, Tried, guide, minimise
+from study.planning.searches import Job, Point, Steps, Tried, guide, minimise, val_loss
 from trainables.quantities import rounded
 from trainables.solvers.base import WARM_SHARE, Route, Setting
 from trainables.specs import PathSpec
@@ -33,10 +32,6 @@ def first_lambdas(block: Separation) -> list[float]:
     else:
         places = _SPAN[2:3] if trials == 1 else _SPAN[: max(2, trials - 1)]
     return sorted({rounded(low * (high / low) ** place) for place in places})
-
-
-def _val_loss(result: Json) -> float:
-    return float(result["val_loss"]) if result["status"] == "ok" else math.inf
 
 
 @dataclass(frozen=True)
@@ -94,7 +89,7 @@ class Path:
 
         So a network that a warm start has left in a poor basin gets another chance.
         """
-        best = min(range(len(traced)), key=lambda number: _val_loss(traced[number][1]))
+        best = min(range(len(traced)), key=lambda number: val_loss(traced[number][1]))
         near, count = traced[max(0, best - 1) : best + 2], self.block.lambda_path.guided
         low, high = near[0][0]["lam"], near[-1][0]["lam"]
         if low == high:
@@ -106,7 +101,7 @@ class Path:
         # Far enough apart to tell something new, and near enough that all of them fit.
         apart = (high / low) ** (1 / (2 * (len(near) + count)))
         seed = self.template.seed
-        return (yield from guide({"lam": (low, high)}, near, count, seed, job, _val_loss, apart))
+        return (yield from guide({"lam": (low, high)}, near, count, seed, job, val_loss, apart))
 
     def run(self) -> Steps[Tried]:
         block = self.block
@@ -116,4 +111,4 @@ class Path:
             return traced + guided
         first = [{"lam": lam} for lam in first_lambdas(block)]
         space, seed = {"lam": block.lambda_range}, self.template.seed
-        return (yield from minimise(space, first, runs_a_path(block), seed, self._job, _val_loss))
+        return (yield from minimise(space, first, runs_a_path(block), seed, self._job, val_loss))

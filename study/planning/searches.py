@@ -91,6 +91,11 @@ def together(searches: Sequence[Steps[T]]) -> Steps[list[T]]:
         answers = {number: [next(in_order) for _ in jobs] for number, jobs in asked.items()}
 
 
+def val_loss(result: Json) -> float:
+    """A run that diverged or failed is worse than any other."""
+    return float(result["val_loss"]) if result["status"] == "ok" else math.inf
+
+
 def tuning_loss(result: Mapping[Any, Any]) -> float:
     """What tuning by full runs minimises. Accuracies often tie, and then the loss decides."""
     return float(1e-6 * result["val_loss"] - result["val_score"])

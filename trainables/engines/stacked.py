@@ -42,14 +42,9 @@ def mean_losses(outputs: Tensor, y: Tensor) -> Tensor:
 class StackedEngine(Engine):
     def __init__(self, members: Sequence[Member], device: str) -> None:
         for member in members:
-            if (
-                not is_plain(member.network)
-                or member.sgd_momentum is not None
-                or member.rate_scales
-            ):
-                raise ValueError(
-                    "the stacked engine trains plain ReLU networks, with Adam at one rate"
-                )
+            plain_adam = member.sgd_momentum is None and not member.rate_scales
+            if not (is_plain(member.network) and plain_adam):
+                raise ValueError("the stacked engine needs plain ReLU networks, and plain Adam")
         self.device = device
         matrices = [to_matrices(member.network) for member in members]
         self._shapes = [matrix.shape for matrix in matrices[0]]
@@ -63,10 +58,8 @@ class StackedEngine(Engine):
         self._penalty = self.upload([[member.penalty] for member in members]).float()
         self._count = torch.zeros((), dtype=torch.float64, device=device)
         # A replayed step takes its rates and rows from fixed places, and leaves its losses in one.
-        self._rates, self._losses = (
-            torch.zeros_like(self._decay),
-            torch.zeros_like(self._decay[:, 0]),
-        )
+        self._rates = torch.zeros_like(self._decay)
+        self._losses = torch.zeros_like(self._decay[:, 0])
         self._replays: dict[int, tuple[Tensor, Replay]] = {}
 
     def upload(self, arrays: Sequence[object]) -> Tensor:

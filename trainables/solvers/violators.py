@@ -1,6 +1,6 @@
 """The dual constraint of depth 2: the unit u that maximises |νᵀ[X̃u]₊|."""
 
-from itertools import product as combinations
+import itertools
 
 import numpy as np
 from scipy.optimize import nnls
@@ -27,11 +27,8 @@ def ascend(x: Array, nu: Array, units: Array, signs: Array, steps: int, stride: 
     weighted = (x * (nu / (np.abs(nu).max() or 1))[:, None]).astype(np.float32)
     size, count = units.shape
     point, gradient = aligned(size, padded(count)), aligned(size, padded(count))
-    head, mask, sums = (
-        aligned(1, padded(count)),
-        aligned(_TILE, padded(count)),
-        aligned(_TILE, LANES),
-    )
+    head, mask = aligned(1, padded(count)), aligned(_TILE, padded(count))
+    sums = aligned(_TILE, LANES)
     u, velocity = point[:, :count], np.zeros(units.shape, np.float32)
     u[:] = units
     best, best_value = units.copy(), np.full(count, -np.inf)
@@ -56,7 +53,7 @@ def enumerate_best(x: Array, nu: Array) -> tuple[Array, Array]:
     """
     signs = np.array([1.0, -1.0])
     units, lengths = np.zeros((x.shape[1], 2)), np.zeros(2)
-    for pattern in map(np.array, combinations([0.0, 1.0], repeat=len(x))):
+    for pattern in map(np.array, itertools.product([0.0, 1.0], repeat=len(x))):
         walls = x.T * (2 * pattern - 1)
         for column, sign in enumerate(signs):
             slope = sign * x.T @ (nu * pattern)

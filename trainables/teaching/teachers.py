@@ -39,9 +39,8 @@ class Panel:
 def _problems(train: Split, groups: Array, outputs: int, seed: int) -> Iterator[Problem]:
     if len(np.unique(groups)) < _PARTS:
         groups = np.arange(len(train))
-    for kept, held in GroupKFold(_PARTS, shuffle=True, random_state=seed).split(
-        groups, None, groups
-    ):
+    splitter = GroupKFold(_PARTS, shuffle=True, random_state=seed)
+    for kept, held in splitter.split(groups, groups=groups):
         if np.ptp(train.y[kept]) > 0:
             yield Problem(train[kept], train[held], outputs, seed + int(held[0]))
 
