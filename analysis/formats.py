@@ -65,8 +65,8 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
     for name in table.columns:
         if f"{name}_low" in table:
             ends = table[[f"{name}_low", f"{name}_high"]].to_numpy(float, na_value=np.nan)
-            intervals = [interval(low, high, partial(_cell, column=name)) for low, high in ends]
-            text[name] = [*map(str.__add__, text[name], intervals)]
+            show, cells = partial(_cell, column=name), zip(text[name], ends, strict=True)
+            text[name] = [cell + interval(low, high, show) for cell, (low, high) in cells]
             text = text.drop(columns=[f"{name}_low", f"{name}_high"])
     return text.rename(columns=lambda name: name.replace("_", " "))
 

@@ -89,7 +89,7 @@ def scaling_laws(runs: pd.DataFrame) -> Figure:
     """
     points = scaling_points(runs).merge(tables.scaling_laws(runs), on=LAW)
     groups = list(points.groupby(LAW[:-1]))[:_MOST_LAWS]
-    figure, axes = panels(len(groups), 2 if len(groups) == 4 else 3, 2.4)
+    figure, axes = panels(len(groups), height=2.4)
     for task in {place[0] for place, _ in groups}:
         same_scale([ax for ax, (place, _) in zip(axes, groups, strict=True) if place[0] == task])
     for ax, (_, rows) in zip(axes, groups, strict=True):

@@ -144,7 +144,7 @@ def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     """
     picks = comparable_picks(path, epsilon)
     tasks = sorted(set(picks["task"]))[:9]
-    figure, axes = panels(len(tasks), 2 if len(tasks) == 4 else 3, 2.1, sharey=True)
+    figure, axes = panels(len(tasks), height=2.1, sharey=True)
     for ax, task in zip(axes, tasks, strict=True):
         part = picks[picks["task"] == task]
         for _, rows in part.groupby(["hidden_layers", "start"]):

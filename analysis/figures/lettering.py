@@ -44,10 +44,15 @@ def _default_characters() -> set[int]:
 
 
 @cache
+def _installed_fonts() -> list[str]:
+    """matplotlib's own list misses those installed since it was made."""
+    return sorted(font_manager.findSystemFonts(), key=lambda p: ("regular" not in p.lower(), p))
+
+
+@cache
 def _family_for(char: str) -> str | None:
-    """An installed font that has it. matplotlib's own list misses those installed since."""
-    paths = sorted(font_manager.findSystemFonts(), key=lambda p: ("regular" not in p.lower(), p))
-    for path in paths:
+    """An installed font that has it."""
+    for path in _installed_fonts():
         with suppress(RuntimeError, OSError):  # a font of bitmaps, or a damaged one
             font = font_manager.get_font(path)
             if font.get_char_index(ord(char)):

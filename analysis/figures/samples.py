@@ -85,7 +85,7 @@ def error_by_samples(path: pd.DataFrame, epsilon: float = 0.1, task: str | None 
     task = task or min(path["task"], default="")
     cells = tables.outcomes(path[path["task"] == task], epsilon).dropna(subset="relative_error")
     dims = spread(cells["d"], 9)
-    figure, axes = panels(len(dims), 2 if len(dims) == 4 else 3, 2.0, sharey=True)
+    figure, axes = panels(len(dims), height=2.0, sharey=True)
     for ax, d in zip(axes, dims, strict=True):
         _seed_lines(ax, cells[cells["d"] == d])
         ax.axhline(epsilon, color=GREY, linestyle="-.", linewidth=0.7)
@@ -138,7 +138,7 @@ def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     """
     table = tables.samples_needed(path, epsilon)
     tasks = sorted(set(table["task"]))[:9]
-    figure, axes = panels(len(tasks), 2 if len(tasks) == 4 else 3, 2.2, sharey=True)
+    figure, axes = panels(len(tasks), height=2.2, sharey=True)
     for ax, task in zip(axes, tasks, strict=True):
         part = table[table["task"] == task]
         for _, rows in part.groupby(["hidden_layers", "start"]):

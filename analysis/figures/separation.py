@@ -138,7 +138,7 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
     """
     table = clearest_sizes(tables.certified(path, certificates, epsilon))
     tasks = sorted(set(table["task"]))[:9]
-    figure, axes = panels(len(tasks), 2 if len(tasks) == 4 else 3, 2.1, sharey=True)
+    figure, axes = panels(len(tasks), height=2.1, sharey=True)
     for ax, task in zip(axes, tasks, strict=True):
         _draw_certified(ax, table[table["task"] == task])
         ax.axhline(epsilon, color=GREY, linestyle="-.", linewidth=0.7)

@@ -66,10 +66,11 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
 
 
 def panels(
-    count: int, per_row: int = 3, height: float = 2.0, **share: Any
+    count: int, per_row: int | None = None, height: float = 2.0, **share: Any
 ) -> tuple[Figure, list[Axes]]:
     if count == 0:
         raise ValueError("There are no finished runs to draw.")
+    per_row = per_row or (2 if count == 4 else 3)  # a square looks better than three and one
     columns, rows = min(count, per_row), -(-count // per_row)
     figure = Figure((COLUMN if columns == 1 else PAGE, rows * height + 0.6), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **share).ravel())

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from analysis import tables
 from analysis.inference import MIN_SEEDS
 from analysis.report import budget_findings
 from analysis.tables.complexity import LEARNED, OVERFIT
@@ -66,9 +65,9 @@ def certified(table: pd.DataFrame) -> str | None:
     )
 
 
-def clearest_cell(path: pd.DataFrame, epsilon: float) -> pd.Series | None:
+def clearest_cell(outcomes: pd.DataFrame) -> pd.Series | None:
     """Where most seeds of a deeper network learned from a random start, and depth 2 only fitted."""
-    cells = tables.outcomes(path.query("start == 'random'"), epsilon)
+    cells = outcomes.query("start == 'random'")
     pairs = cells.query("hidden_layers > 1").merge(
         cells.query("hidden_layers == 1"), on=[*CELL, "seed"], suffixes=("", "_shallow")
     )

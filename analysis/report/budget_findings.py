@@ -1,6 +1,7 @@
 """The grid's results in sentences. Every one is computed from a table."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -14,7 +15,14 @@ from analysis.words import NO_VARIANT, counted, interval, layers, metric_name, s
 _MOST_WAYS = 6
 _WAY = ["variant", "settings"]
 
-Ways = dict[tuple[str, str], list[pd.DataFrame]]
+
+class Comparison(NamedTuple):
+    standings: pd.DataFrame
+    robustness: pd.DataFrame
+    decisions: pd.DataFrame
+
+
+Ways = dict[tuple[str, str], Comparison]
 
 
 def _three_decimals(value: float, low: float, high: float, sign: str = "") -> str:
@@ -80,14 +88,20 @@ def no_comparison(standings: pd.DataFrame, decisions: pd.DataFrame) -> str | Non
     return None
 
 
-def ways(runs: pd.DataFrame) -> Ways:
-    """For each variant and settings, in order: its standings, robustness and decisions."""
-    found = [table(runs) for table in (tables.best_sets, tables.robustness, tables.decisions)]
+def compare(runs: pd.DataFrame) -> Comparison:
+    return Comparison(tables.best_sets(runs), tables.robustness(runs), tables.decisions(runs))
+
+
+def ways(runs: pd.DataFrame, whole: Comparison) -> Ways:
+    """For each variant and settings, in order: its rows of the `whole` comparison."""
+
+    def part(way: list[str]) -> Comparison:
+        return Comparison(*(table[(table[_WAY] == way).all(axis=1)] for table in whole))
+
     names = in_order(runs).sort_values(["variant_number", *_WAY])[_WAY].drop_duplicates()
-    names = names.merge(found[0][_WAY].drop_duplicates())
+    names = names.merge(whole.standings[_WAY].drop_duplicates())
     return {
-        (variant, settings): [t[(t[_WAY] == [variant, settings]).all(axis=1)] for t in found]
-        for variant, settings in names.itertuples(index=False)
+        (variant, settings): part([variant, settings]) for variant, settings in names.to_numpy()
     }
 
 

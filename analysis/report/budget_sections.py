@@ -51,7 +51,8 @@ def grid_section(results: Results) -> Section:
     runs, section = results.runs, Section("Depth under a parameter budget")
     sensitivity, effects = tables.sensitivity(runs), tables.variant_effects(runs)
     cautions, laws = tables.cautions(runs, results.curves), tables.scaling_laws(runs)
-    ways = budget_findings.ways(runs)
+    compared = budget_findings.compare(runs)
+    ways = budget_findings.ways(runs, compared)
     section.notes = [
         *budget_findings.regrets(ways),
         *budget_findings.effects(effects),
@@ -67,14 +68,14 @@ def grid_section(results: Results) -> Section:
     answer, leads = answers.budget(runs, ways)
     section.answers = [Answer(answer, section.figures[0][0] if section.figures else None)]
     for name, caption, table in (
-        ("robustness", "Each depth's regret over all conditions.", tables.robustness(runs)),
-        ("decisions", "What each condition decided.", tables.decisions(runs)),
+        ("robustness", "Each depth's regret over all conditions.", compared.robustness),
+        ("decisions", "What each condition decided.", compared.decisions),
         ("variant_effects", "What each variant changes, over all budgets.", effects),
         ("leads", "The safest depth's lead over its closest rival, in each other variant.", leads),
         ("sensitivity", "Does tuning change the winner?", sensitivity),
         ("cautions", "Cells whose score may say more about training than depth.", cautions),
         ("scores", "Mean scores, with 95% intervals.", tables.scores(runs)),
-        ("best_sets", "Each depth's standing in each condition.", tables.best_sets(runs)),
+        ("best_sets", "Each depth's standing in each condition.", compared.standings),
         (
             "win_probabilities",
             "How often a depth beats another on test, with 95% bootstrap intervals.",

@@ -72,9 +72,9 @@ def _path_figure(section: Section, path: pd.DataFrame) -> str | None:
     return "lambda_path"
 
 
-def _separation_answer(section: Section, path: pd.DataFrame, epsilon: float) -> Answer | None:
+def _separation_answer(section: Section, path: pd.DataFrame, cells: pd.DataFrame) -> Answer | None:
     """The clearest cell with its path, or else the strongest of the section's notes."""
-    cell = answers.clearest_cell(path, epsilon)
+    cell = answers.clearest_cell(cells)
     if cell is not None:
         of_cell = path[(path[answers.CELL] == cell[answers.CELL]).all(axis=1)]
         figure = _path_figure(section, of_cell.query("start == 'random'"))
@@ -109,7 +109,7 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
             "in path.csv tell them apart."
         )
     _separation_figures(section, path, epsilon, alpha)
-    if answer := _separation_answer(section, path, epsilon):
+    if answer := _separation_answer(section, path, cells):
         section.answers = [answer]
     section.table(
         "samples_needed", "Samples needed to reach ε; coverage is that of the interval.", needed

@@ -50,7 +50,6 @@ def _last_quarter(curves: pd.DataFrame) -> pd.DataFrame:
     trend = {
         "rise": end["val_score"] - before["val_score"],
         "loss_kept": end["train_loss"] / before["train_loss"],
-        "last_score": end["val_score"],
     }
     return pd.DataFrame(trend).reset_index().astype(dict.fromkeys(CELL[:3], "str"))
 

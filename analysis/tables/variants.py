@@ -9,6 +9,17 @@ from analysis.tables.standings import gap_interval, scored
 from analysis.words import way_name
 
 
+def _beside_first(runs: pd.DataFrame, is_first: pd.Series) -> pd.DataFrame:
+    """Each other run, with the columns of its like among the first, as `NAME_first`."""
+    pair = ["task", "budget", "hidden_layers", "seed"]
+    return runs[~is_first].merge(runs[is_first], on=pair, suffixes=("", "_first"))
+
+
+def _mean_over_budgets(rows: pd.DataFrame, column: str) -> pd.Series:
+    """For each seed that has all the budgets."""
+    return rows.pivot_table(column, "seed", "budget").dropna().mean(axis=1)
+
+
 def variant_effects(runs: pd.DataFrame) -> pd.DataFrame:
     """How much each variant changes the test score of each depth, against the first variant.
 
@@ -26,13 +37,12 @@ def variant_effects(runs: pd.DataFrame) -> pd.DataFrame:
         >>> table = analysis.tables.variant_effects(results.runs)
     """
     untuned = scored(runs).query("settings != 'tuned'").sort_values(["variant_number", "variant"])
-    pair, rows = ["task", "budget", "hidden_layers", "seed"], list[tuple[Any, ...]]()
     is_first = untuned["variant"] == untuned.groupby("task")["variant"].transform("first")
-    pairs = untuned[~is_first].merge(untuned[is_first], on=pair, suffixes=("", "_first"))
+    pairs, rows = _beside_first(untuned, is_first), list[tuple[Any, ...]]()
     pairs["change"] = pairs["test_score"] - pairs["test_score_first"]
     groups = pairs.groupby(["task", "variant_number", "variant", "hidden_layers"])
     for (task, _, variant, layers), part in groups:
-        changes = part.pivot_table("change", "seed", "budget").dropna().mean(axis=1)
+        changes = _mean_over_budgets(part, "change")
         against, metric = part["variant_first"].iloc[0], part["metric"].iloc[0]
         interval = gap_interval(changes, metric)
         rows.append((task, variant, layers, against, metric, len(changes), *interval))
@@ -46,7 +56,7 @@ def _lead(pairs: pd.DataFrame, column: str, depth: int, rival: int) -> pd.Series
     """For each seed: by how much `depth` beats `rival`, over the budgets that both have."""
     scores = pairs.pivot(index=["seed", "budget"], columns="hidden_layers", values=column)
     gaps = (scores[depth] - scores[rival]).dropna().reset_index(name="gap")
-    return gaps.pivot(index="seed", columns="budget", values="gap").dropna().mean(axis=1)
+    return _mean_over_budgets(gaps, "gap")
 
 
 def _lead_row(pairs: pd.DataFrame, depth: int, level: float) -> dict[str, Any] | None:
@@ -82,8 +92,7 @@ def leads(runs: pd.DataFrame, depth: int, first: tuple[str, str]) -> pd.DataFram
     """
     runs = scored(runs)
     is_first = (runs[["variant", "settings"]] == list(first)).all(axis=1)
-    pair = ["task", "budget", "hidden_layers", "seed"]
-    pairs = runs[~is_first].merge(runs[is_first], on=pair, suffixes=("", "_first"))
+    pairs = _beside_first(runs, is_first)
     groups = [rows for _, rows in pairs.groupby(["task", "variant_number", "variant", "settings"])]
     level = LEVEL / max(1, sum(rows["hidden_layers"].nunique() - 1 for rows in groups))
     return pd.DataFrame([row for rows in groups if (row := _lead_row(rows, depth, level))])

@@ -45,5 +45,5 @@ def check_labels(labels: dict[str, Label], names: Collection[str]) -> None:
             raise InputError(f"labels: {name!r} is no task or variant of this study. {hint}")
     shown = Counter(" ".join(typeset(marked(labels.get(name, name))).split()) for name in names)
     for label, count in shown.items():
-        if labels and count > 1:
+        if count > 1:
             raise InputError(f"labels: two tasks or variants would be called {label!r}.")

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from analysis.store.files import Json
@@ -91,9 +92,13 @@ def together(searches: Sequence[Steps[T]]) -> Steps[list[T]]:
         answers = {number: [next(in_order) for _ in jobs] for number, jobs in asked.items()}
 
 
-def val_loss(result: Json) -> float:
+def _value(result: Json, loss: Callable[[Json], float]) -> float:
     """A run that diverged or failed is worse than any other."""
-    return float(result["val_loss"]) if result["status"] == "ok" else math.inf
+    return loss(result) if result["status"] == "ok" else math.inf
+
+
+def val_loss(result: Json) -> float:
+    return _value(result, itemgetter("val_loss"))
 
 
 def tuning_loss(result: Mapping[Any, Any]) -> float:
@@ -142,10 +147,6 @@ def tpe_study(
 
 def clipped(point: Point, space: Space) -> Point:
     return {name: min(max(point[name], low), high) for name, (low, high) in space.items()}
-
-
-def _value(result: Json, loss: Callable[[Json], float]) -> float:
-    return loss(result) if result["status"] == "ok" else math.inf
 
 
 def _is_near(first: Point, second: Point, ratio: float) -> bool:

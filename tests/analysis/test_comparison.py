@@ -15,7 +15,9 @@ def standings(runs):
 
 
 def answer(runs):
-    return " ".join(budget_findings.regrets(budget_findings.ways(runs)))
+    return " ".join(
+        budget_findings.regrets(budget_findings.ways(runs, budget_findings.compare(runs)))
+    )
 
 
 def test_intervals_cover_at_their_stated_rate():
