@@ -12,9 +12,11 @@ from numba import njit
 from trainables.data import Array
 from trainables.engines.simd import (
     LANES,
+    PAIRS_FIT,
     load,
     multiply_add,
     ones,
+    paired_zeros,
     splat,
     store,
     where_positive,
@@ -46,40 +48,54 @@ def aligned(*shape: int) -> Array:
 
 
 @njit(inline="always")
-def _block(a: Array, b: Array, top: int, column: int) -> tuple[Any, ...]:
-    """Six rows and one vector of a @ b, held in registers. Rows past the end repeat the last."""
+def _end_of_pairs(left: int, right: int) -> int:
+    """Columns are taken two vectors at a time up to here, and one at a time from here."""
+    return right - (right - left) % (2 * LANES) if PAIRS_FIT else left
+
+
+@njit(inline="always")
+def _block(a: Array, b: Array, top: int, column: int, zero: Any) -> tuple[Any, ...]:
+    """Six rows of a @ b, as wide as `zero`, in registers. Rows past the end repeat the last."""
     last = a.shape[0] - 1
     r1, r2, r3 = min(top + 1, last), min(top + 2, last), min(top + 3, last)
     r4, r5 = min(top + 4, last), min(top + 5, last)
-    z0 = z1 = z2 = z3 = z4 = z5 = zeros()
+    z0 = z1 = z2 = z3 = z4 = z5 = zero
     tall = top + 3 <= last
     for k in range(a.shape[1]):
-        lanes = load(b, k, column)
-        z0 = multiply_add(splat(a, top, k), lanes, z0)
-        z1 = multiply_add(splat(a, r1, k), lanes, z1)
-        z2 = multiply_add(splat(a, r2, k), lanes, z2)
+        lanes = load(b, k, column, zero)
+        z0 = multiply_add(splat(a, top, k, zero), lanes, z0)
+        z1 = multiply_add(splat(a, r1, k, zero), lanes, z1)
+        z2 = multiply_add(splat(a, r2, k, zero), lanes, z2)
         if tall:
-            z3 = multiply_add(splat(a, r3, k), lanes, z3)
-            z4 = multiply_add(splat(a, r4, k), lanes, z4)
-            z5 = multiply_add(splat(a, r5, k), lanes, z5)
+            z3 = multiply_add(splat(a, r3, k, zero), lanes, z3)
+            z4 = multiply_add(splat(a, r4, k, zero), lanes, z4)
+            z5 = multiply_add(splat(a, r5, k, zero), lanes, z5)
     return z0, z1, z2, z3, z4, z5
 
 
 @njit(inline="always")
+def _put(block: tuple[Any, ...], out: Array, row: int, column: int, finish: int) -> None:
+    for z in block:
+        if row < out.shape[0]:
+            if finish == ADD:
+                z = multiply_add(load(out, row, column, z), ones(z), z)
+            elif finish == RELU:
+                z = where_positive(z, z)
+            elif finish == MASK:
+                z = where_positive(load(out, row, column, z), z)
+            store(out, row, column, z)
+        row += 1
+
+
+@njit(inline="always")
 def _panel(a: Array, b: Array, out: Array, finish: int, left: int, right: int) -> None:
+    middle = _end_of_pairs(left, right)
+    out = out[: a.shape[0]]
     for top in range(0, a.shape[0], 6):
-        for column in range(left, right, LANES):
-            row = top
-            for z in _block(a, b, top, column):
-                if row < a.shape[0]:
-                    if finish == ADD:
-                        z = multiply_add(load(out, row, column), ones(), z)
-                    elif finish == RELU:
-                        z = where_positive(z, z)
-                    elif finish == MASK:
-                        z = where_positive(load(out, row, column), z)
-                    store(out, row, column, z)
-                row += 1
+        for column in range(left, middle, 2 * LANES):
+            _put(_block(a, b, top, column, paired_zeros()), out, top, column, finish)
+        for column in range(middle, right, LANES):
+            _put(_block(a, b, top, column, zeros()), out, top, column, finish)
 
 
 @njit(f"void({_MATRIX}, {_MATRIX}, {_MATRIX}, intp)", cache=True, _nrt=False)
@@ -95,8 +111,28 @@ def product(a: Array, b: Array, out: Array, finish: int) -> None:
 
 @njit(inline="always")
 def _open(mask: Array, row: int, column: int, z: Any, head: Any, total: Any) -> Any:
-    store(mask, row, column, where_positive(z, ones()))
+    store(mask, row, column, where_positive(z, ones(z)))
     return multiply_add(where_positive(z, z), head, total)
+
+
+@njit(inline="always")
+def _gate_block(arrays: tuple[Array, ...], rows: Any, column: int, zero: Any, sums: Any) -> Any:
+    """Four rows of `gate`, as wide as `zero`."""
+    (x, weights, head, mask), (r0, r1, r2, r3) = arrays, rows
+    z0 = z1 = z2 = z3 = load(weights, 0, column, zero)
+    for k in range(1, x.shape[1]):
+        lanes = load(weights, k, column, zero)
+        z0 = multiply_add(splat(x, r0, k, zero), lanes, z0)
+        z1 = multiply_add(splat(x, r1, k, zero), lanes, z1)
+        z2 = multiply_add(splat(x, r2, k, zero), lanes, z2)
+        z3 = multiply_add(splat(x, r3, k, zero), lanes, z3)
+    outer = load(head, 0, column, zero)
+    return (
+        _open(mask, r0, column, z0, outer, sums[0]),
+        _open(mask, r1, column, z1, outer, sums[1]),
+        _open(mask, r2, column, z2, outer, sums[2]),
+        _open(mask, r3, column, z3, outer, sums[3]),
+    )
 
 
 @njit(f"void({', '.join([_DENSE] * 5)})", cache=True, _nrt=False)
@@ -105,27 +141,17 @@ def gate(x: Array, weights: Array, head: Array, mask: Array, sums: Array) -> Non
 
     The first column of `x` is taken to be ones.
     """
-    last = x.shape[0] - 1
-    for r0 in range(0, x.shape[0], 4):
-        r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
-        s0 = s1 = s2 = s3 = zeros()
-        for column in range(0, weights.shape[1], LANES):
-            z0 = z1 = z2 = z3 = load(weights, 0, column)
-            for k in range(1, x.shape[1]):
-                lanes = load(weights, k, column)
-                z0 = multiply_add(splat(x, r0, k), lanes, z0)
-                z1 = multiply_add(splat(x, r1, k), lanes, z1)
-                z2 = multiply_add(splat(x, r2, k), lanes, z2)
-                z3 = multiply_add(splat(x, r3, k), lanes, z3)
-            outer = load(head, 0, column)
-            s0 = _open(mask, r0, column, z0, outer, s0)
-            s1 = _open(mask, r1, column, z1, outer, s1)
-            s2 = _open(mask, r2, column, z2, outer, s2)
-            s3 = _open(mask, r3, column, z3, outer, s3)
-        store(sums, r0, 0, s0)
-        store(sums, r1, 0, s1)
-        store(sums, r2, 0, s2)
-        store(sums, r3, 0, s3)
+    arrays, last = (x, weights, head, mask), x.shape[0] - 1
+    middle = _end_of_pairs(0, weights.shape[1])
+    for top in range(0, x.shape[0], 4):
+        rows = top, min(top + 1, last), min(top + 2, last), min(top + 3, last)
+        totals = zeros(), zeros(), zeros(), zeros()
+        for column in range(0, middle, 2 * LANES):
+            totals = _gate_block(arrays, rows, column, paired_zeros(), totals)
+        for column in range(middle, weights.shape[1], LANES):
+            totals = _gate_block(arrays, rows, column, zeros(), totals)
+        for i in range(4):
+            store(sums, rows[i], 0, totals[i])
 
 
 @njit(f"float64({_MATRIX}, float32[:], float32)", cache=True)

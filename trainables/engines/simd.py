@@ -1,37 +1,39 @@
-"""Sixteen float32 lanes as one numba value.
+"""Float32 lanes as one numba value: a vector of sixteen, or a pair of such vectors.
 
 LLVM maps these generic vectors to whatever the processor has (AVX2, AVX-512, NEON or scalars).
 Nothing checks bounds: arrays must be padded to whole vectors and contiguous along rows.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_ZEROS = ir.Constant(_VECTOR, [0.0] * LANES)
-_ONES = ir.Constant(_VECTOR, [1.0] * LANES)
+
+# AVX-512 holds a vector in one register, and needs more sums in flight to keep busy. Elsewhere six
+# pairs would not fit the registers. The sums keep their order, so the results are the same.
+PAIRS_FIT = bool(binding.get_host_cpu_features().get("avx512f"))
 
 Lowering = tuple[Any, Callable[..., Any]]
 
 
 class Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+    def __init__(self, count: int) -> None:
+        super().__init__(name=f"Lanes({count})")
+        self.vector = ir.VectorType(ir.FloatType(), count)
+
+    def filled(self, value: float) -> Any:
+        return ir.Constant(self.vector, [value] * self.vector.count)
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, _VECTOR)
-
-
-_lanes = Lanes()
+        super().__init__(manager, lanes, lanes.vector)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
@@ -40,66 +42,82 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -
     return builder.bitcast(item, kind.as_pointer())
 
 
+def _pick(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
+    numbers = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
+    return builder.shuffle_vector(vector, vector, numbers)
+
+
 @intrinsic
 def zeros(_: Any) -> Lowering:
-    return _lanes(), lambda *_: _ZEROS
+    return Lanes(LANES)(), lambda *_: Lanes(LANES).filled(0)
 
 
 @intrinsic
-def ones(_: Any) -> Lowering:
-    return _lanes(), lambda *_: _ONES
+def paired_zeros(_: Any) -> Lowering:
+    return Lanes(2 * LANES)(), lambda *_: Lanes(2 * LANES).filled(0)
 
 
 @intrinsic
-def load(_: Any, matrix: Any, row: Any, column: Any) -> Lowering:
-    """matrix[row, column : column + LANES]"""
+def ones(_: Any, like: Lanes) -> Lowering:
+    """Here and below, `like` is any value with the number of lanes that is wanted."""
+    return like(like), lambda *_: like.filled(1)
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any, column: Any, like: Lanes) -> Lowering:
+    """matrix[row, column : column + lanes]"""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, _VECTOR), align=4)
+        return builder.load(_address(context, builder, signature, args, like.vector), align=4)
 
-    return _lanes(matrix, types.intp, types.intp), lower
+    return like(matrix, types.intp, types.intp, like), lower
 
 
 @intrinsic
-def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Lowering:
-    """matrix[row, column : column + LANES] = value"""
+def store(_: Any, matrix: Any, row: Any, column: Any, value: Lanes) -> Lowering:
+    """matrix[row, column : column + lanes] = value"""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[3], _address(context, builder, signature, args, _VECTOR), align=4)
+        builder.store(args[3], _address(context, builder, signature, args, value.vector), align=4)
         return context.get_dummy_value()
 
-    return types.void(matrix, types.intp, types.intp, _lanes), lower
+    return types.void(matrix, types.intp, types.intp, value), lower
 
 
 @intrinsic
-def splat(_: Any, matrix: Any, row: Any, column: Any) -> Lowering:
+def splat(_: Any, matrix: Any, row: Any, column: Any, like: Lanes) -> Lowering:
     """matrix[row, column] in every lane."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         item = builder.load(_address(context, builder, signature, args, ir.FloatType()))
-        first = builder.insert_element(_ZEROS, item, ir.IntType(32)(0))
-        lane_zero = ir.Constant(ir.VectorType(ir.IntType(32), LANES), [0] * LANES)
-        return builder.shuffle_vector(first, first, lane_zero)
+        first = builder.insert_element(like.filled(0), item, ir.IntType(32)(0))
+        return _pick(builder, first, [0] * like.vector.count)
 
-    return _lanes(matrix, types.intp, types.intp), lower
+    return like(matrix, types.intp, types.intp, like), lower
 
 
 @intrinsic
-def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Lowering:
-    """a * b + c, fused where the processor can."""
+def multiply_add(_: Any, a: Lanes, b: Lanes, c: Lanes) -> Lowering:
+    """a * b + c, fused where the processor can. Pairs are added to one vector half by half."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        product = builder.fmul(args[0], args[1], flags=["contract"])
-        return builder.fadd(product, args[2], flags=["contract"])
+        *factors, total = args
+        count = c.vector.count
+        for start in range(0, a.vector.count, count):
+            parts = [_pick(builder, factor, range(start, start + count)) for factor in factors]
+            product = builder.fmul(*parts, flags=["contract"])
+            total = builder.fadd(product, total, flags=["contract"])
+        return total
 
-    return _lanes(_lanes, _lanes, _lanes), lower
+    return c(a, a, c), lower
 
 
 @intrinsic
-def where_positive(_: Any, gate: Any, value: Any) -> Lowering:
+def where_positive(_: Any, gate: Lanes, value: Lanes) -> Lowering:
     """Zero where gate <= 0, else value. A NaN gate stays open, so that divergence shows."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<=", args[0], _ZEROS), _ZEROS, args[1])
+        zero = gate.filled(0)
+        return builder.select(builder.fcmp_ordered("<=", args[0], zero), zero, args[1])
 
-    return _lanes(_lanes, _lanes), lower
+    return gate(gate, gate), lower
