@@ -37,7 +37,7 @@ separation:
   - dims: [3, 4, 5, 6]
     hidden_layers: 1
     samples: 16000
-    lambdas: [1e-6, 3e-5]
+    lambdas: [1e-6, 3e-5, 1e-4]
     seeds: *seeds
   # A large λ keeps few units, so it needs less width.
   - dims: [3, 4, 5, 6]
