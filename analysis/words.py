@@ -86,6 +86,12 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def multiple_of_samples(multiple: float, whose: str) -> str:
+    if multiple == 1:
+        return f"as many samples as {whose}"
+    return f"{number(multiple)}× {whose}'s samples"
+
+
 def way_name(variant: str, settings: str) -> str:
     """A variant and its settings, as briefly as tells them apart."""
     if variant == NO_VARIANT:

@@ -4,6 +4,7 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import tables
@@ -89,9 +90,12 @@ def scaling_laws(runs: pd.DataFrame) -> Figure:
     """
     points = scaling_points(runs).merge(tables.scaling_laws(runs), on=LAW)
     groups = list(points.groupby(LAW[:-1]))[:_MOST_LAWS]
-    figure, axes = panels(len(groups), height=2.4)
-    for task in {place[0] for place, _ in groups}:
-        same_scale([ax for ax, (place, _) in zip(axes, groups, strict=True) if place[0] == task])
+    figure, axes = panels(len(groups), per_row=2, height=2.4)
+    by_task: dict[object, list[Axes]] = {}
+    for ax, (place, _) in zip(axes, groups, strict=True):
+        by_task.setdefault(place[0], []).append(ax)
+    for alike in by_task.values():
+        same_scale(alike)
     for ax, (_, rows) in zip(axes, groups, strict=True):
         for _, line in rows.groupby("hidden_layers"):
             first, logs = line.iloc[0], np.log(line["loss"]).groupby(line["size"]).mean()
@@ -103,10 +107,13 @@ def scaling_laws(runs: pd.DataFrame) -> Figure:
             ax.plot(np.exp(logs), color=ink, label=f"α = {exponent}")
         loss = "test error rate" if first["metric"] == "accuracy" else "relative test error"
         ax.set(title=_heading(*first[LAW[:-1]]), xlabel=first["against"], ylabel=loss)
-        ax.legend(fontsize=6, handlelength=1, frameon=True, edgecolor="none")
+        ax.legend(fontsize=6, handlelength=1, loc="upper center", ncols=2, columnspacing=1)
     for ax in axes:
         log_axis(ax.xaxis)
         log_axis(ax.yaxis)
+    for ax, *_ in by_task.values():
+        low, high = ax.get_ylim()
+        ax.set_ylim(top=high * (high / low) ** 0.25)  # room for the exponents, above all points
     depths = sorted(set(points["hidden_layers"]))
     legend(figure, [key(layers(depth), color=colour(depth)) for depth in depths])
     return figure

@@ -74,7 +74,7 @@ def tally(decisions: pd.DataFrame) -> str:
 
 def way_phrase(variant: str, settings: str) -> str:
     if variant != NO_VARIANT:
-        return f"in the variant {way_name(variant, settings)}"
+        return f"in the variant “{way_name(variant, settings)}”"
     return "with the tasks' own settings" if settings == "protocol" else f"with {settings} settings"
 
 
@@ -132,8 +132,8 @@ def effects(table: pd.DataFrame) -> Iterator[str]:
         )
         first = part.iloc[0]
         yield (
-            f"Against {first['against']}, {variant} changes the {metric_name(first['metric'])} on "
-            f"{first['task']} by {changes}."
+            f"Against “{first['against']}”, “{variant}” changes the "
+            f"{metric_name(first['metric'])} on {first['task']} by {changes}."
         )
 
 

@@ -12,7 +12,7 @@ from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_e
 from analysis.tables.ratios import PAIR, paired_seeds
 from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_exponent, crossing
-from analysis.words import counted, depth, learner, number, series
+from analysis.words import counted, depth, learner, multiple_of_samples, number, series
 
 _MOST_SENTENCES = 8
 
@@ -73,10 +73,8 @@ def _comparison(path: pd.DataFrame, rows: pd.DataFrame, epsilon: float, is_teach
         parts.append(f"It needed {ratios} the samples that {rival} did.")
     best = learned.sort_values(["shallow_fails_at", "d"]).iloc[-1]
     if best["shallow_fails_at"] >= 1 and not is_teacher:
-        parts.append(
-            f"At d = {best['d']} {rival} fitted its data and still failed with "
-            f"{number(best['shallow_fails_at'])}× {deep}'s samples."
-        )
+        samples = multiple_of_samples(best["shallow_fails_at"], deep)
+        parts.append(f"At d = {best['d']} {rival} fitted its data and still failed with {samples}.")
         parts.append(_which_networks(path, best, epsilon))
     elif not ratios and (learned["shallow_learned"] > learned["seeds"] / 2).all():
         parts.append(f"{rival.capitalize()} learned too, from the sizes tried.")

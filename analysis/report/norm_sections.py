@@ -116,7 +116,7 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
     )
     caption = (
         "Ratios of samples, paired by seed: medians and ranges. A depth fails at the largest "
-        "multiple of the other's samples with which it fitted and did not learn."
+        "multiple of the other's samples with which it fitted and did not learn; 0 is never."
     )
     section.table("sample_ratios", caption, tables.sample_ratios(path, epsilon))
     if (ratios["deep_layers"] > 2).any():

@@ -12,7 +12,7 @@ from analysis.tables.grid import CONDITION, in_order
 from analysis.tables.ratios import PAIR, depth_ratios
 from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_bounds, cost_exponent, crossing
-from analysis.words import depth, number, series
+from analysis.words import depth, multiple_of_samples, number, series
 
 SEPARATED = 2
 """Depth 2 must fit and still fail with this multiple of depth 3's samples, in every seed."""
@@ -32,10 +32,10 @@ def _separation(rows: pd.DataFrame) -> Claim:
     best = rows.sort_values(["shallow_fails_at_low", "shallow_fails_at", "d"]).iloc[-1]
     hardest, (shallow, deep) = rows.iloc[-1], _depths(rows)
     if best["shallow_fails_at"] > 0:
-        ours = (
-            f"at d = {best['d']}, {shallow} fits and fails at {number(best['shallow_fails_at'])}× "
-            f"{deep}'s samples{_on_top(best['val_samples'])}"
-        )
+        samples = multiple_of_samples(best["shallow_fails_at"], deep) + _on_top(best["val_samples"])
+        ours = f"at d = {best['d']}, {shallow} fits and fails with {samples}"
+        if best["shallow_fails_at_low"] < SEPARATED:
+            ours += f"; to hold, the claim needs {SEPARATED}× in every seed"
     else:
         ours = (
             f"{deep} learned in {rows['deep_learned'].sum()} of {rows['seeds'].sum()} cases, "

@@ -46,6 +46,7 @@ def test_medians_intervals_and_censoring():
         (study([9999] * 3, [200] * 3), 4, "holds", "still failed with 4×"),
         (study([9999] * 3, [200] * 3, fits=False), 0, "undecided", "nothing shows"),
         (study([1] * 3, [1] * 3, task="teacher"), 0, "undecided", "learned too"),
+        (study([400] * 3, [200] * 3), 1, "undecided", "failed with as many samples as depth 3."),
         (study([800] * 3, [200] * 3), 2, "holds", "needed 0.250×"),
         (study([9999] * 2, [200] * 2), 4, "undecided", "still failed"),
         (study([200] * 3, [400] * 3), 0.25, "does not hold", "needed 2×"),
@@ -57,7 +58,10 @@ def test_medians_intervals_and_censoring():
 def test_only_a_failure_after_fitting_is_evidence(path, fails_at, verdict, words):
     ratios = tables.sample_ratios(path)
     assert ratios["depth2_fails_at"].item() == fails_at
-    assert tables.claims(path=path)["verdict"].item() == verdict
+    (claim,) = tables.claims(path=path).to_dict("records")
+    assert claim["verdict"] == verdict
+    if "teacher" not in set(path["task"]):
+        assert ("needs 2× in every seed" in claim["ours"]) == (0 < fails_at < 2)
     assert words in sentences(path)[0]
 
 
