@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -7,3 +8,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("MPLCONFIGDIR", f"{tempfile.gettempdir()}/depthsep-test-fonts")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime reports to its maker
 os.environ.pop("RAY_ADDRESS", None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a hundred processes would each compile the code
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all that torch, Ray and pandas imported

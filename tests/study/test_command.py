@@ -23,6 +23,7 @@ from tests.helpers import (
     end,
     finish,
     records,
+    run_plainly,
     start,
     traced,
     wait_until,
@@ -42,12 +43,13 @@ CONFIG = {
 }
 
 
-def test_a_study_is_quiet_tidy_and_equal_to_plain_calls(tmp_path):
+def test_a_study_is_quiet_tidy_on_loopback_and_equal_to_plain_calls(tmp_path):
     arguments, home = write(tmp_path, CONFIG), tmp_path / "home"
     home.mkdir()
     for shadow in ("analysis", "trainables", "random"):
         (tmp_path / f"{shadow}.py").write_text("raise SystemExit('the user file was imported')")
-    process = start(*arguments, "--workers", 2, cwd=tmp_path, HOME=str(home))
+    trace = tmp_path / "trace"
+    process = start(*arguments, "--workers", 2, cwd=tmp_path, prefix=traced(trace), HOME=str(home))
     wait_until(lambda: records(tmp_path / "out"))
     ray = descendants(process)
     out, err = finish(process)
@@ -61,17 +63,13 @@ def test_a_study_is_quiet_tidy_and_equal_to_plain_calls(tmp_path):
     assert not [*home.iterdir()]
     wait_until(lambda: not alive(ray), 20)
     assert_same_as_without_ray(tmp_path, CONFIG)
+    assert_only_loopback(trace)
 
 
 def test_a_private_home_hides_the_real_one_on_every_system(tmp_path):
     with launch.environment(launch.private_home(tmp_path)):
         assert posixpath.expanduser("~") == ntpath.expanduser("~") == str(tmp_path)
     assert (tmp_path / "ray_bootstrap_config.yaml").exists()
-
-
-def test_a_system_call_trace_shows_only_loopback(tmp_path):
-    finish(start(*write(tmp_path, {"theory": {"dims": 2}}), prefix=traced(tmp_path / "trace")))
-    assert_only_loopback(tmp_path / "trace")
 
 
 def test_a_killed_worker_is_replaced_and_a_raising_task_is_retried_next_time(tmp_path):
@@ -84,7 +82,7 @@ def test_a_killed_worker_is_replaced_and_a_raising_task_is_retried_next_time(tmp
     assert not (tmp_path / "die1").exists()
     assert pd.read_csv(tmp_path / "out/grid.csv")["status"].tolist() == ["ok", "ok", "failed", "ok"]
     (tmp_path / "raise2").unlink()
-    assert "1 trained, 3 already stored" in depthsep(*arguments)[0]
+    assert run_plainly(config, tmp_path / "out", tmp_path) == 1
     assert_same_as_without_ray(tmp_path, config)
 
 

@@ -1,6 +1,5 @@
 """One bad run costs one run, and the true cause is given."""
 
-import json
 import os
 import pty
 import random
@@ -91,39 +90,21 @@ def test_workers_killed_at_random_moments_fail_no_run(tmp_path):
     assert_same_as_without_ray(tmp_path, config)
 
 
-def test_workers_have_the_users_own_home(tmp_path):
-    (tmp_path / "task.py").write_text(
-        "import pathlib, torch\n"
-        "def make(rows, generator):\n"
-        "    x = torch.randn(rows, 2, generator=generator)\n"
-        "    return x, x[:, 0] * int(pathlib.Path('~/scale').expanduser().read_text())\n"
-    )
-    (tmp_path / "home").mkdir()
-    (tmp_path / "home/scale").write_text("2")
-    grid = {
-        "tasks": "task.py:make",
-        "hidden_layers": 1,
-        "budgets": 50,
-        "seeds": 0,
-        "training": TINY,
-    }
-    (tmp_path / "c.yaml").write_text(json.dumps({"grid": grid}))
-    finish(start("c.yaml", "--out", "out", cwd=tmp_path, HOME=str(tmp_path / "home")))
-    assert list(analysis.load(tmp_path / "out").runs["status"]) == ["ok"]
-
-
-def test_a_task_opens_files_beside_itself_and_a_reader_that_leaves_stops_nothing(tmp_path):
-    (tmp_path / "tasks").mkdir()
+def test_a_task_opens_files_beside_itself_and_at_home_and_its_reader_may_leave(tmp_path):
+    for folder in ("tasks", "home"):
+        (tmp_path / folder).mkdir()
     (tmp_path / "tasks/scale.txt").write_text("3")
+    (tmp_path / "home/shift.txt").write_text("2")
     (tmp_path / "tasks/t.py").write_text(
         "import pathlib\n"
         "SCALE = float((pathlib.Path(__file__).parent / 'scale.txt').read_text())\n"
         "def make(rows, generator):\n"
         "    shift = float(pathlib.Path('scale.txt').read_text())\n"
+        "    shift += float(pathlib.Path('~/shift.txt').expanduser().read_text())\n"
         "    return [[i] for i in range(rows)], [SCALE * i + shift for i in range(rows)]\n"
     )
     grid = {"tasks": "tasks/t.py:make", "hidden_layers": 1, "budgets": 50, "training": TINY}
-    with start(*write(tmp_path, {"grid": grid})) as process:
+    with start(*write(tmp_path, {"grid": grid}), HOME=str(tmp_path / "home")) as process:
         process.stdout.readline()
         process.stdout.close()  # as `| head -1` does
         assert (process.stderr.read(), process.wait()) == ("", 0)
