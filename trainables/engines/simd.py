@@ -7,16 +7,16 @@ Nothing checks bounds: arrays must be padded to whole vectors and contiguous alo
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
 
 # AVX-512 holds a vector in one register, and needs more sums in flight to keep busy. Elsewhere six
 # pairs would not fit the registers. The sums keep their order, so the results are the same.
-PAIRS_FIT = bool(binding.get_host_cpu_features().get("avx512f"))
+PAIRS_FIT = "+avx512f" in codegen.get_host_cpu_features()
 
 Lowering = tuple[Any, Callable[..., Any]]
 
