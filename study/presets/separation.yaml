@@ -77,3 +77,6 @@ separation:
   - {<<: *paper, dims: 6, samples: 32000, hidden_layers: 2}
   - {<<: *paper, dims: 6, samples: 32000, hidden_layers: 1, starts: random, training: {width: 2048, steps: 8000}}
 theory:
+labels:
+  sawtooth: the one-cycle sawtooth
+  sawtooth(cycles=paper): {math: 'the norm paper’s target $f_d$'}

@@ -31,3 +31,6 @@ separation:
 theory:
   dims: [3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 28, 32, 33, 34, 35, 36, 37, 38, 39, 40]
   epsilon: 0.1
+labels:
+  sawtooth: the one-cycle sawtooth
+  sawtooth(cycles=paper): {math: 'the norm paper’s target $f_d$'}
