@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.labels import typeset
-from analysis.words import interval, metric_name, number
+from analysis.words import interval, lower_bound, metric_name, number, upper_bound
 
 _FORMULA = re.compile(r"^(?=\s*[=+\-@].|[\t\r])(?![-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?$)", re.DOTALL)
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_])")
@@ -30,6 +30,8 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "θ": r"$\theta$",
     "λ": r"$\lambda$",
 }
+_LOWER_BOUNDS = {"error_floor", "r2_lower", "r2_sharp", "samples_lower", "samples_sharp"}
+_UPPER_BOUNDS = {"gap_bound", "interpolant_cost", "r3_upper", "rademacher", "samples_theta"}
 _SENTENCE = 45
 _RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
 """booktabs' rules, or plain lines in a document that has not loaded it."""
@@ -56,7 +58,9 @@ def _cell(value: Any, column: str) -> str:
         return "–"
     if "score" in column or "regret" in column or column == "worst_seed":
         return f"{round(value, 3) + 0.0:.3f}"
-    return number(value)
+    if column in _LOWER_BOUNDS:
+        return lower_bound(value)
+    return upper_bound(value) if column in _UPPER_BOUNDS else number(value)
 
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
 NO_VARIANT = "default"
@@ -25,6 +26,22 @@ def number(value: float) -> str:
     if value == int(value) or size >= 100:
         return f"{value:,.0f}"
     return f"{value:.3f}" if 0.1 <= size < 1 else f"{value:#.{2 if size < 1 else 3}g}".rstrip(".")
+
+
+def _rounded_one_way(value: float, rounding: str) -> str:
+    size = abs(value)
+    figures = len(str(int(size))) if 100 <= size < 1e9 else 2 if 1e-3 <= size < 0.1 else 3
+    return number(float(Context(figures, rounding).create_decimal(str(value))))
+
+
+def lower_bound(value: float) -> str:
+    """As `number`, but rounded down, so that "at least" this stays true."""
+    return _rounded_one_way(value, ROUND_FLOOR)
+
+
+def upper_bound(value: float) -> str:
+    """As `number`, but rounded up, so that "at most" this stays true."""
+    return _rounded_one_way(value, ROUND_CEILING)
 
 
 def compact(value: float) -> str:

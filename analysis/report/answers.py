@@ -7,7 +7,7 @@ from analysis.report import budget_findings
 from analysis.tables.complexity import LEARNED, OVERFIT
 from analysis.tables.floors import clearest_sizes
 from analysis.tables.variants import leads
-from analysis.words import counted, depth, layers, learner, metric_name, number, series
+from analysis.words import counted, depth, layers, learner, lower_bound, metric_name, number, series
 
 CELL = ["task", "d", "samples"]
 
@@ -59,7 +59,7 @@ def certified(table: pd.DataFrame) -> str | None:
         f"With {row['samples']:,} samples at d = {row['d']}, "
         f"{learner(row['hidden_layers'])} from a {row['start']} start has a test error of "
         f"{number(row['relative_error'])}, where a constant has 1. Every depth-2 network that a "
-        f"norm penalty can select, at any width, has at least {number(row['error_floor'])} "
+        f"norm penalty can select, at any width, has at least {lower_bound(row['error_floor'])} "
         f"(medians; {row['separated']} of {counted(row['seeds'], 'seed')} separate)."
         + (f" They separate at d = {series(others)} too." if len(others) else "")
     )

@@ -12,7 +12,16 @@ from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_e
 from analysis.tables.ratios import PAIR, paired_seeds
 from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_exponent, crossing
-from analysis.words import counted, depth, learner, multiple_of_samples, number, series
+from analysis.words import (
+    counted,
+    depth,
+    learner,
+    lower_bound,
+    multiple_of_samples,
+    number,
+    series,
+    upper_bound,
+)
 
 _MOST_SENTENCES = 8
 
@@ -99,9 +108,8 @@ def separation(
     for _, rows in unpaired:
         first, reached = rows.iloc[0], rows["d"][rows["bound"] != "more than"]
         outcome = f"learned at d = {series(reached)}" if len(reached) else "missed ε in most seeds"
-        sentences.append(
-            f"On {first['task']}, {learner(first['hidden_layers'], first['start'])} {outcome}."
-        )
+        subject = learner(first["hidden_layers"]) + _origin(first["start"])
+        sentences.append(f"On {first['task']}, {subject} {outcome}.")
     more = len(pairs) + unpaired.ngroups - _MOST_SENTENCES
     if more > 0:
         sentences[_MOST_SENTENCES:] = [f"The tables have {counted(more, 'more comparison')}."]
@@ -140,10 +148,10 @@ def theta_picks(choices: pd.DataFrame) -> Iterator[str]:
         if len(memorised):
             yield (
                 f"On {task}, the θ rule picks the memoriser, with a test error of at least "
-                f"{number(memorised['relative_error_low'].min())}, in {memorised['seeds'].sum()} "
-                f"of the {counted(rows['seeds'].sum(), 'case')} in which it had a choice of "
-                f"starts (at d = {series(memorised['d'].unique())}): no start that learns fits as "
-                "cheaply."
+                f"{lower_bound(memorised['relative_error_low'].min())}, in "
+                f"{memorised['seeds'].sum()} of the {counted(rows['seeds'].sum(), 'case')} in "
+                f"which it had a choice of starts (at d = {series(memorised['d'].unique())}): no "
+                "start that learns fits as cheaply."
             )
 
 
@@ -162,7 +170,7 @@ def certified(table: pd.DataFrame, certificates: pd.DataFrame, epsilon: float) -
         )
         yield (
             f"{subject} reached ε from samples on which every depth-2 network of the frontier, at "
-            f"any width, has an error of at least {number(shown['error_floor_low'].min())}: "
+            f"any width, has an error of at least {lower_bound(shown['error_floor_low'].min())}: "
             f"{sizes}."
         )
     for task, rows in certificates[~certificates["task"].isin(table["task"])].groupby("task"):
@@ -193,9 +201,10 @@ def theory(bounds: pd.DataFrame) -> Iterator[str]:
         d = crossing(bounds, "samples_sharp", "samples_theta")
         row = bounds[bounds["d"] == (d or bounds["d"].max())].iloc[0]
         yield (
-            f"At d = {int(row['d'])}, {number(row['samples_theta'])} samples are provably enough "
-            f"for the θ rule at depth 3, and depth 2 needs over {number(row['samples_sharp'])}. "
-            f"Of the dimensions computed, the first number is the smaller {_from(d, bounds)}."
+            f"At d = {int(row['d'])}, {upper_bound(row['samples_theta'])} samples are provably "
+            "enough for the θ rule at depth 3, and depth 2 needs over "
+            f"{lower_bound(row['samples_sharp'])}. Of the dimensions computed, the first number is "
+            f"the smaller {_from(d, bounds)}."
         )
 
 

@@ -125,7 +125,8 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
     section.table(
         "start_choices",
         "Which start each rule picks, given all that see only the samples. Without the "
-        "memoriser among them, the θ rule's pick may not be the cheapest network that fits.",
+        "memoriser among them, the θ rule's pick may not be the cheapest network that fits. The "
+        "oracle picks on the frontier, off which a memoriser can push a network that learned.",
         choices,
     )
     section.table(

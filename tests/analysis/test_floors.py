@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import tables
-from analysis.report import norm_findings
+from analysis import formats, tables, words
+from analysis.report import answers, norm_findings
 from analysis.tables.floors import measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
 from tests.helpers import path_table
@@ -60,3 +60,21 @@ def test_a_crossing_has_to_last():
     bounds = pd.DataFrame({"d": [3, 4, 5, 6], "samples_sharp": [9, 1, 9, 9], "samples_theta": 5})
     assert crossing(bounds, "samples_sharp", "samples_theta") == 5
     assert crossing(bounds[:2], "samples_sharp", "samples_theta") is None
+
+
+def test_a_printed_bound_still_holds_and_is_close():
+    edges = [0, 0.001, 0.09996, 0.1, 0.99996, 1, 9.996, 99.96, 999.6, 1e9 - 0.5, 9.999e40]
+    for value in [*edges, *10 ** np.random.default_rng(0).uniform(-8, 45, 2000)]:
+        low, high = (
+            float(bound(value).replace(",", "")) for bound in (words.lower_bound, words.upper_bound)
+        )
+        assert 0.9 * value <= low <= value <= high <= 1.1 * value
+    assert (words.lower_bound(np.nan), words.upper_bound(np.inf)) == ("–", "never")
+
+
+def test_a_floor_is_never_rounded_up_in_a_sentence_or_a_table():
+    certificates = floors([0.99756] * 3)
+    table = tables.certified(deep([0.01] * 3), certificates)
+    assert "at least 0.997 " in answers.certified(table)
+    assert "at least 0.997:" in next(norm_findings.certified(table, certificates, 0.1))
+    assert formats.as_text(table)["error floor"].item() == "0.997"
