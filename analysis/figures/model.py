@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import setp
 from matplotlib.figure import Figure
 
 from analysis.figures.lettering import title
@@ -80,7 +79,8 @@ def confusion(errors: Json) -> Figure:
         axes.text(column, row, f"{count:,}", ha="center", va="center", color=ink, fontsize=7)
     axes.set_xticks(range(len(names)), names)
     if max(map(len, names)) > 3:
-        setp(axes.get_xticklabels(), rotation=35, ha="right", rotation_mode="anchor")
+        for label in axes.get_xticklabels():
+            label.set(rotation=35, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="predicted", ylabel="actual")
     axes.grid(False)
