@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 from pathlib import Path
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -13,6 +13,7 @@ from analysis.errors import InputError, StudyError
 from depthsep.commands import studies, tables, terminal
 
 _COMMANDS = (studies.run, studies.report, tables.fit, tables.pick, tables.predict, tables.export)
+_FIRST_WORDS = (*(command.__name__ for command in _COMMANDS), "-h", "--help", "--version")
 _RESUME = "Finished runs are saved: run the same command again to resume."
 
 app = typer.Typer(
@@ -29,9 +30,20 @@ for command in _COMMANDS:
     app.command()(command)
 
 
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        print("depthsep", metadata.version("depthsep"))
+        raise typer.Exit
+
+
 def _arguments() -> list[str]:
-    given, first_words = sys.argv[1:], [*(each.__name__ for each in _COMMANDS), "-h", "--help"]
-    return given if given and given[0] in first_words else ["run", *given]
+    given = sys.argv[1:]
+    return given if given and given[0] in _FIRST_WORDS else ["run", *given]
 
 
 def _stop(status: int, message: str) -> NoReturn:

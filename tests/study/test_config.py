@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tomllib
 
 import pytest
 import torch
@@ -91,3 +92,8 @@ def test_help_imports_nothing_heavy():
     )
     out = subprocess.check_output([sys.executable, "-c", script, "--help"], cwd=ROOT, text=True)
     assert "predict" in out
+
+
+def test_the_version_is_the_projects(tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert depthsep("--version", cwd=tmp_path)[0] == f"depthsep {project['version']}\n"
