@@ -50,6 +50,8 @@ def test_an_overdue_run_is_named_and_a_closed_terminal_leaves_nothing_behind(tmp
             stderr=terminal,
             env=os.environ | {"TMPDIR": scratch, "TERM": "xterm", "COLUMNS": "300"},
             start_new_session=True,
+            # Tests that run under nohup would pass on its deafness to a closed terminal.
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
         )
         os.close(terminal)
         shown, deadline = b"", time.monotonic() + 240
