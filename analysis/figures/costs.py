@@ -13,6 +13,7 @@ from analysis.figures.samples import learner_keys, solver_note
 from analysis.figures.style import (
     GREY,
     START_LINES,
+    START_MARKS,
     colour,
     key,
     legend,
@@ -148,14 +149,16 @@ def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     for ax, task in zip(axes, tasks, strict=True):
         part = picks[picks["task"] == task]
         for _, rows in part.groupby(["hidden_layers", "start"]):
-            ink, line = colour(rows["hidden_layers"].iloc[0]), START_LINES[rows["start"].iloc[0]]
-            ax.plot(rows.groupby("d")["cost"].median(), line, marker="o", color=ink)
+            ink, start = colour(rows["hidden_layers"].iloc[0]), rows["start"].iloc[0]
+            medians = rows.groupby("d")["cost"].median()
+            ax.plot(medians, START_LINES[start], marker=START_MARKS[start], color=ink)
             ax.plot(rows["d"], rows["cost"], ".", color=ink, alpha=0.4)
         ax.set(title=f"{title(task, 32)}\n{part['samples'].iloc[0]:,} samples", xlabel="d")
         ax.set_xticks(spread(part["d"], 10))
     log_axis(axes[0].yaxis)
     figure.supylabel("cost of the θ rule's pick", size=8)
-    legend(figure, learner_keys(picks, oracle=False), 2 if len(tasks) > 1 else 1)
+    entries = learner_keys(picks, oracle=False, marks=START_MARKS)
+    legend(figure, entries, 2 if len(tasks) > 1 else 1)
     return figure
 
 

@@ -42,13 +42,16 @@ def solver_note(rows: pd.DataFrame) -> str:
     return "" if solvers in ([], ["descent"]) else f" [{series(solvers)}]"
 
 
-def learner_keys(path: pd.DataFrame, oracle: bool = True) -> list[Line2D]:
+def learner_keys(
+    path: pd.DataFrame, oracle: bool = True, marks: dict[str, str] | None = None
+) -> list[Line2D]:
     keys = []
     for _, rows in path.groupby(["hidden_layers", "start"]):
         layers, start = rows["hidden_layers"].iloc[0], rows["start"].iloc[0]
         rule = ", oracle" if oracle and layers == 1 else ""
         label = learner(layers, start) + rule + solver_note(rows)
-        keys.append(key(label, color=colour(layers), ls=START_LINES[start]))
+        marker = marks[start] if marks else None
+        keys.append(key(label, color=colour(layers), ls=START_LINES[start], marker=marker))
     return keys
 
 
@@ -65,6 +68,27 @@ def _seed_lines(ax: Axes, cells: pd.DataFrame) -> None:
         layers, look = rows["hidden_layers"].iloc[0], _MARKS[rows["outcome"].iloc[0]]
         look = look | {"color": colour(layers), "ms": _size(layers), "mew": 0.8}
         ax.plot(rows["samples"], rows["relative_error"], ls="", **look)
+
+
+def _name_lone_starts(ax: Axes, cells: pd.DataFrame) -> None:
+    """A start that was tried at one size has no line to tell it from the others by."""
+    if cells["start"].nunique() == 1:
+        return
+    middle = np.sqrt(np.prod(ax.get_xlim()))
+    for _, rows in cells.query("start != 'random'").groupby(["hidden_layers", "start"]):
+        if rows["samples"].nunique() == 1:
+            first = rows.iloc[0]
+            shift, side = (-4, "right") if first["samples"] > middle else (4, "left")
+            ax.annotate(
+                first["start"],
+                (first["samples"], rows["relative_error"].median()),
+                (shift, 0),
+                textcoords="offset points",
+                color=colour(first["hidden_layers"]),
+                ha=side,
+                va="center",
+                size=6,
+            )
 
 
 @styled
@@ -91,6 +115,7 @@ def error_by_samples(path: pd.DataFrame, epsilon: float = 0.1, task: str | None 
         ax.axhline(epsilon, color=GREY, linestyle="-.", linewidth=0.7)
         ax.set(title=f"d = {d}", xlabel="training samples")
         ax.set_xlim(cells["samples"].min() / 1.6, cells["samples"].max() * 1.6)
+        _name_lone_starts(ax, cells[cells["d"] == d])
         log_axis(ax.xaxis)
     errors = cells["relative_error"].clip(lower=1e-12)
     axes[0].set_ylim(min(errors.min(), epsilon) / 1.5, max(errors.max(), 1) * 1.5)

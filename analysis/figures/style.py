@@ -44,6 +44,7 @@ STYLE: dict[Any, Any] = {
 _COLOURS = {1: "#D55E00", 2: "#0072B2", 4: "#009E73", 8: "#CC79A7", 3: "#E69F00", 6: "#56B4E9"}
 _MORE_COLOURS = ("#000000", "#332288", "#999933", "#882255", "#888888")
 START_LINES = {"random": "-", "spectral": "--", "construction": ":", "memoriser": "-."}
+START_MARKS = {"random": "o", "spectral": "s", "construction": "*", "memoriser": "^"}
 
 P = ParamSpec("P")
 T = TypeVar("T")

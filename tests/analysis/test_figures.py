@@ -57,6 +57,17 @@ def test_costs_are_compared_at_one_sample_size():
     assert list(ax.lines[0].get_ydata()) == [2 * 100 / 1e-2, 3 * 100 / 1e-2]
 
 
+def test_a_start_with_a_single_point_can_be_told_from_the_others():
+    searched = paths([2]).query("d == 2").assign(start="spectral")
+    path = pd.concat([searched, searched.query("samples == 400").assign(start="memoriser")])
+    (ax,) = figures.error_by_samples(path).axes
+    assert [(text.get_text(), text.xy[0]) for text in ax.texts] == [("memoriser", 400)]
+    figure = figures.cost_by_dimension(path)
+    marks = [entry.get_marker() for entry in figure.legends[0].legend_handles]
+    assert len(set(marks)) == 2
+    assert marks == [line.get_marker() for line in figure.axes[0].lines[::2]]
+
+
 def test_a_title_breaks_between_words_and_never_inside_a_formula():
     name = "smooth_regression(inputs=12, frequency=2.5)"
     assert title(name, 20).splitlines() == ["smooth_regression(", "inputs=12,", "frequency=2.5)"]
