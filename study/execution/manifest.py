@@ -2,6 +2,7 @@
 
 import platform
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 
 from analysis.store.files import Json
@@ -12,6 +13,7 @@ from trainables.specs import PROTOCOL
 _PACKAGES = ("depthsep", "torch", "numba", "numpy", "scipy", "ray", "optuna", "pandas")
 
 
+@cache
 def _version(package: str) -> str:
     try:
         return metadata.version(package)
