@@ -19,13 +19,13 @@ from benchmarks.common import measure, run_config
 
 
 def multiply(folder: Path) -> None:
-    """Copy one real record over 2 tasks × 5 budgets × 5 depths × 1000 seeds, with noise."""
-    (entry,) = read_index(folder)
-    real, random = read_record(folder, entry["key"]), np.random.default_rng(0)
-    assert real is not None
-    places = product("ab", (1000, 2000, 5000, 10_000, 50_000), (1, 2, 3, 4, 8), range(1000))
+    """Copy each task's real record over 5 budgets × 5 depths × 1000 seeds, with noise."""
+    originals = [(entry, read_record(folder, entry["key"])) for entry in read_index(folder)]
+    random = np.random.default_rng(0)
+    places = product(originals, (1000, 2000, 5000, 10_000, 50_000), (1, 2, 3, 4, 8), range(1000))
     with (folder / INDEX).open("w") as index:
-        for number, place in enumerate(places):
+        for number, ((entry, real), *place) in enumerate(places):
+            assert real is not None
             key = f"{number:024x}"
             scores = {name: random.normal(0.9, 0.01) for name in ("val_score", "test_score")}
             record = {
@@ -35,13 +35,14 @@ def multiply(folder: Path) -> None:
                 "result": real["result"] | scores,
             }
             record_path(folder, key).write_text(json.dumps(record | {"checksum": checksum(record)}))
-            labels = dict(zip(("task", "budget", "hidden_layers", "seed"), place, strict=True))
+            labels = dict(zip(("budget", "hidden_layers", "seed"), place, strict=True))
             print(json.dumps(entry | labels | {"key": key}), file=index)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as directory:
-        grid = {"tasks": "smooth_regression", "hidden_layers": 1, "budgets": 1000, "seeds": 0}
+        tasks = ["smooth_regression", "sparse_parity"]
+        grid = {"tasks": tasks, "hidden_layers": 1, "budgets": 1000, "seeds": 0}
         run_config({"grid": grid}, Path(directory))
         multiply(Path(directory))
         usage = measure("report", directory)
