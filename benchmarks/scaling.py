@@ -52,6 +52,7 @@ def single_trials(scratch: Path) -> None:
         "lambda_trials": 100,
         "training": {"steps": 1, "width": 4},
     }
+    run_config({"separation": block}, scratch / "warm-up")  # the first ever compiles the kernels
     run_config({"separation": block}, scratch / "single")
     print(f"unbatched: {200 / training_seconds(scratch / 'single'):.0f} trials a second")
 
