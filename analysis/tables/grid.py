@@ -25,15 +25,19 @@ def _on_fresh_samples(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.assign(**{name: runs[name].mask(fresh, runs[own]) for name, own in sources.items()})
 
 
-def in_order(runs: pd.DataFrame) -> pd.DataFrame:
-    """Runs as every table reads them: sorted, so that the order of rows cannot reach a result."""
-    runs, place = with_variants(runs), [*CELL, "seed"]
-    if runs.duplicated(place).any():
+def refuse_repeats(runs: pd.DataFrame) -> None:
+    if runs.duplicated([*CELL, "seed"]).any():
         raise ValueError(
             "Some cell has two different runs for one seed, as when folders were run with other "
             "training settings. Select one folder, or tell them apart in the `variant` column."
         )
-    return _on_fresh_samples(runs.sort_values(place).reset_index(drop=True))
+
+
+def in_order(runs: pd.DataFrame) -> pd.DataFrame:
+    """Runs as every table reads them: sorted, so that the order of rows cannot reach a result."""
+    runs = with_variants(runs)
+    refuse_repeats(runs)
+    return _on_fresh_samples(runs.sort_values([*CELL, "seed"]).reset_index(drop=True))
 
 
 def scores(runs: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from analysis.store.migration import upgraded_runs
 from analysis.tables.budget_claims import FAILS, HOLDS, UNDECIDED, Claim, budget_claims, verdict
 from analysis.tables.comparison import best_sets
 from analysis.tables.floors import certified, clearest_sizes
-from analysis.tables.grid import CONDITION, in_order
+from analysis.tables.grid import CONDITION, in_order, refuse_repeats
 from analysis.tables.ratios import PAIR, depth_ratios
 from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_bounds, cost_exponent, crossing
@@ -97,6 +97,7 @@ def _budget_claims(runs: pd.DataFrame) -> Iterator[tuple[object, ...]]:
     """The paper made its claims of its own tasks and protocol, so only such runs judge them."""
     runs, standings = in_order(upgraded_runs(runs)), best_sets(runs)
     published = runs[runs["as_published"]]
+    refuse_repeats(published.assign(task=published["task_name"]))  # claims go by name, not label
     ways = published.groupby(["variant_number", "variant", "settings"])
     for (_, variant, settings), part in ways:
         conditions = part[CONDITION].drop_duplicates()

@@ -31,6 +31,12 @@ def test_a_variants_effect_and_the_claims_that_survive_it():
     }
 
 
+def test_claims_refuse_one_task_under_two_labels():
+    runs = variant("z", 0, {1: 0.85, 2: 0.92}).assign(task_name="smooth_regression")
+    with pytest.raises(ValueError, match="tell them apart in the `variant` column"):
+        tables.claims(pd.concat([runs.assign(task="laptop"), runs.assign(task="cluster")]))
+
+
 def test_fresh_samples_replace_the_noisy_scores_only_where_a_whole_condition_has_them():
     runs = simulated_runs({1: 0.8, 2: 0.9}, budgets=(1, 2), sd=0)
     flipped = 1.7 - runs["val_score"]
