@@ -18,6 +18,7 @@ from sklearn.utils.validation import (
 )
 
 from depthsep.fitting import Request, fit_table
+from study.execution import machine
 from study.execution.options import Options
 from study.tabular.options import TableOptions
 from trainables.data import Array
@@ -25,15 +26,16 @@ from trainables.data import Array
 _MANUAL = """The smallest ReLU network within a budget that validation finds as good as any.
 
     It searches as `depthsep.fit` does, but holds out no test rows. X is an array of numbers, or a
-    DataFrame that may also have categories and dates. Either may have gaps.
+    DataFrame that may also have categories and dates. Either may have gaps. Warnings about them
+    go to the logger "depthsep", which by default prints them.
 
     Args:
         max_params: The most parameters, learned encodings included.
         quick: Search less.
         random_state: Seeds the teachers and the networks.
         metric: What chooses the network, as for `depthsep.fit`.
-        n_jobs: None trains in this process. A number of workers, or -1 for every core, lets a
-            longer search start Ray.
+        n_jobs: None trains in this process. A number of workers lets a longer search start Ray:
+            -1 is every core, -2 all but one, and so on.
 
     Attributes:
         hidden_layers_: The chosen network's.
@@ -44,6 +46,12 @@ _MANUAL = """The smallest ReLU network within a budget that validation finds as 
         >>> model = depthsep.{name}(max_params=500, quick=True).fit(X, y)
         >>> predictions = model.predict(X)
     """
+
+
+def _execution(n_jobs: int | None) -> Options:
+    if n_jobs is None or n_jobs == 1:
+        return Options(executor="process")
+    return Options(workers=n_jobs if n_jobs >= 0 else max(1, machine.cores() + 1 + n_jobs))
 
 
 class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
@@ -92,19 +100,14 @@ class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
         target = "target"
         while target in rows.columns.str.lower().str.strip():
             target += "_"
-        # Without names, there is no telling an identifier from a measurement.
-        keep = None if hasattr(self, "feature_names_in_") else list(rows.columns)
-        options = TableOptions.from_flags(target=target, kind=kind, keep=keep)
+        options = TableOptions.from_flags(target=target, kind=kind)
         seed = int(check_random_state(self.random_state).randint(2**24))
         table = rows.assign(**{target: y})
         request = Request(
             table, options, self.max_params, self.quick, self.metric, seed=seed, scored=False
         )
-        how = Options(executor="process")
-        if self.n_jobs not in (None, 1):
-            how = Options(workers=None if self.n_jobs == -1 else self.n_jobs)
         with tempfile.TemporaryDirectory() as folder:
-            self._model = fit_table(request, Path(folder), how)
+            self._model = fit_table(request, Path(folder), _execution(self.n_jobs))
         layers = self._model.layers
         self.hidden_layers_, self.width_ = len(layers) - 1, len(layers[0][1])
         self.n_params_ = self._model.params

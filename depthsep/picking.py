@@ -1,10 +1,14 @@
 """`depthsep pick`: make another of the networks that `fit` trained the saved one."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from analysis.errors import FolderError, InputError
 from analysis.metrics import METRICS
-from analysis.store.files import Json, read_versioned, require
+from analysis.report.ownership import check_writable
+from analysis.store.files import Json, read_versioned, require, write_atomically
+from analysis.store.loading import load
 from analysis.store.writing import Store
 from analysis.words import layers, series
 from depthsep.reporting import publish
@@ -30,6 +34,18 @@ def _candidates(folder: Path, hidden_layers: int | None) -> list[Json]:
     return found
 
 
+@contextmanager
+def _restored_on_failure(paths: Iterable[Path]) -> Iterator[None]:
+    before = {path: path.read_bytes() for path in paths if path.exists()}
+    try:
+        yield
+    except BaseException:
+        for path, content in before.items():
+            if path.read_bytes() != content:
+                write_atomically(path, content)
+        raise
+
+
 def pick(folder: Path, limit: int, hidden_layers: int | None) -> None:
     """Of the largest size within `limit`, the depth with the best validation score."""
     model, candidates = read_versioned(folder / "model.json"), _candidates(folder, hidden_layers)
@@ -45,5 +61,8 @@ def pick(folder: Path, limit: int, hidden_layers: int | None) -> None:
         return -each["budget"], METRICS[each["metric"]].error(each["val_score"] or 0)
 
     with Store(folder).locked():
-        save_model(folder, model | min(fitting, key=demerit))
-        publish(folder)
+        results = load(folder)
+        check_writable(folder, [], writes_model=True)
+        with _restored_on_failure(folder / name for name in ("model.safetensors", "model.json")):
+            save_model(folder, model | min(fitting, key=demerit))
+            publish(folder, results)

@@ -1,6 +1,7 @@
 """`depthsep predict`: a saved network applied to raw rows."""
 
 import logging
+import re
 from pathlib import Path
 
 from analysis.errors import InputError
@@ -14,21 +15,24 @@ from study.tabular.options import ReadOptions
 log = logging.getLogger("depthsep")
 
 
-def _holds_predictions(start: bytes) -> bool:
-    return start.startswith((b"prediction\n", b"prediction,probability_"))
+def _holds_predictions(first_line: bytes) -> bool:
+    header = rb'prediction(,probability_[^,"\n]*|,"probability_([^"]|"")*")*\n'
+    return re.fullmatch(header, first_line) is not None
 
 
-def _check_out(out: Path, folder: Path, path: Path) -> None:
+def _check_out(out: Path, folder: Path, path: Path, force: bool) -> None:
     same_file = out.exists() and path.exists() and out.samefile(path)
     if same_file or out.resolve().is_relative_to(path.resolve()):
         raise InputError(f"--out: {out} is the input itself. Name a new file.")
-    check_out(out, folder, _holds_predictions, "predictions.csv")
+    check_out(out, folder, _holds_predictions, "predictions.csv", force)
 
 
-def predict_file(folder: Path, path: Path, options: ReadOptions, out: Path) -> None:
+def predict_file(
+    folder: Path, path: Path, options: ReadOptions, out: Path, force: bool = False
+) -> None:
     """Write one row of predictions to `out` for each row of the table at `path`."""
     model = load_model(folder)
-    _check_out(out, folder, path)
+    _check_out(out, folder, path, force)
     rows = read_new_rows(path, options, model.encoder)
     log.info("Read %s as %s.", path.name, rows.description)
     for warning in rows.warnings:

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from analysis.errors import InputError, RunsFailedError, StudyError
 from analysis.report.ownership import check_writable
+from analysis.store.history import format_1_config
 from analysis.store.writing import Store
 from analysis.words import counted
 from depthsep.reporting import publish
+from study.config.earlier import as_begun
 from study.config.files import load_config, parse_config, preset_path
 from study.config.schema import Config
 from study.execution import machine
@@ -51,7 +53,13 @@ def _request(config: Mapping[str, Any] | PathLike, **overrides: Any) -> Request:
     else:
         raise InputError(f"config: {config!r} must be a dict, a YAML file or a preset's name.")
     given = {key: value for key, value in overrides.items() if value is not None}
-    return Request(parse_config(checked.resolved() | given) if given else checked, file)
+    return Request(parse_config(checked.model_dump(mode="json", exclude_unset=True) | given), file)
+
+
+def _plan(request: Request, folder: Path, device: str) -> Plan:
+    stored = format_1_config(folder)
+    resumed = as_begun(request.config, stored) if stored else None
+    return make_plan(resumed or request.config, request.base, device, resumed is not None)
 
 
 def cluster_address(address: str | None) -> str | None:
@@ -101,7 +109,7 @@ def run(
     device: str = "cpu",
     wait: float = 15,
     keep_weights: bool | None = None,
-    time_limit: float | None = None,
+    time_limit: float | str | None = None,
     callbacks: Sequence[Any] | None = None,
     tensorboard: bool = False,
     executor: Executor = "auto",
@@ -123,7 +131,8 @@ def run(
         wait: Seconds to wait for a cluster node that fits a trial.
         keep_weights: Store each trained network, so that `network` need not train it again.
             Overrides the config's key of this name.
-        time_limit: Seconds after which a run is ended and fails. Overrides the config's key.
+        time_limit: A run that takes longer is ended and fails: seconds, or text such as "10m".
+            Overrides the config's key.
         callbacks: `ray.tune.Callback` objects. With any, each run is a Tune trial of its own that
             reports `epoch`, `train_loss` and `val_score`, and the experiment is kept in out/tune.
         tensorboard: The same, with Tune's TensorBoard logger added.
@@ -156,8 +165,9 @@ def run(
         time_limit=request.config.time_limit,
         on_progress=on_progress,
     )
-    plan = make_plan(request.config, request.base, device)
-    return carry_out(plan, request.folder(out), options, report=report, config_file=request.file)
+    folder = request.folder(out)
+    plan = _plan(request, folder, device)
+    return carry_out(plan, folder, options, report=report, config_file=request.file)
 
 
 def dry_run(
@@ -165,6 +175,7 @@ def dry_run(
 ) -> list[str]:
     """What `run` would do, in lines of text. Nothing is written."""
     request = _request(config, **overrides)
-    plan, folder = make_plan(request.config, request.base, device), request.folder(out)
+    folder = request.folder(out)
+    plan = _plan(request, folder, device)
     check_writable(folder, plan.files, writes_model=False)
     return list(describe(plan, Store(folder), options))

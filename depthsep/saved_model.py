@@ -38,6 +38,7 @@ from trainables.sections import explain
 log = logging.getLogger("depthsep")
 
 _TILE = 2048
+_SINCE_FORMAT_3: Json = {"spellings": True, "dates": {"__all__": {"zone"}}}
 
 
 class _Description(BaseModel):
@@ -197,7 +198,8 @@ def _read_description(path: Path) -> _Description:
         raise FolderError(f"{path} is damaged or incomplete. {problems} Run fit again.") from None
     if model.preprocessing.version > 1 or model.weights_sha256:
         # Defaults are there for format 1. In a later model they would hide a lost field.
-        expected = model.model_dump(exclude={"key"})
+        later = _SINCE_FORMAT_3 if model.preprocessing.version < 3 else {}
+        expected = model.model_dump(exclude={"key": True, "preprocessing": later})
         lost = next(_lost_fields(expected, document), None)
         if lost:
             raise FolderError(f"{path} is incomplete: it lacks {lost}. Run fit again.")

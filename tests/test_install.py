@@ -6,8 +6,11 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from importlib import metadata
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from ruamel.yaml import YAML
 
 from tests.helpers import ROOT
@@ -93,3 +96,16 @@ def test_the_cluster_goes_down_only_after_its_results_have_come_home(tmp_path, c
     env = {"PATH": f"{tmp_path / 'bin'}:/usr/bin:/bin"}
     subprocess.run(["/bin/sh", "-c", script], cwd=tmp_path, env=env, check=False)
     assert (tmp_path / "down").exists() == copy_works
+
+
+def test_every_imported_package_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"]}
+    ours = {"analysis", "depthsep", "study", "trainables"}
+    code = "".join(path.read_text("utf-8") for top in ours for path in (ROOT / top).rglob("*.py"))
+    imported = set(
+        re.findall(r"(?m)^ *(?:from (?=\S+ import )|import (?=\S+(?: as \w+)?$))(\w+)", code)
+    )
+    owners = metadata.packages_distributions()
+    for name in imported - ours - sys.stdlib_module_names:
+        assert declared & {*map(canonicalize_name, owners[name])}, name

@@ -10,6 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 _NUMBER = re.compile(r"([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)\s*([km]?)", re.IGNORECASE)
 _FACTORS = {"": 1, "k": 1000, "m": 1_000_000}
+_DURATION = re.compile(r"([\d.]+) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 def as_number(value: Any) -> Any:
@@ -43,6 +45,14 @@ def whole_number(value: Any) -> int:
     return int(number)
 
 
+def seconds(value: Any) -> float:
+    """In a length of time, `10m` is ten minutes and not ten million."""
+    match = _DURATION.fullmatch(value.strip().lower()) if isinstance(value, str) else None
+    if match is None:
+        return real_number(value)
+    return real_number(match[1]) * _SECONDS[match[2][0]]
+
+
 def listed(value: Any) -> Any:
     if value is None or value == []:
         raise ValueError("the list is empty. Give at least one value, or leave the key out")
@@ -62,6 +72,7 @@ Count = Annotated[Whole, Field(ge=1)]
 Seed = Annotated[int, BeforeValidator(whole_number), Field(ge=0, lt=2**32)]
 Real = Annotated[float, BeforeValidator(real_number)]
 Positive = Annotated[Real, Field(gt=0)]
+Seconds = Annotated[float, BeforeValidator(seconds), Field(gt=0)]
 Fraction = Annotated[Positive, Field(lt=1)]
 NonNegative = Annotated[Real, Field(ge=0)]
 Many = Annotated[list[T], BeforeValidator(listed)]

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import io
 import threading
 import warnings
 from collections import deque
@@ -9,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
@@ -18,7 +20,7 @@ from PIL import Image
 from analysis.figures.lettering import missing_characters
 from analysis.figures.style import STYLE
 from analysis.report.painters import Painter
-from analysis.store.files import Json
+from analysis.store.files import Json, write_atomically
 
 Drawings = dict[Path, partial[Figure]]
 """How to draw each figure, by its path without a suffix."""
@@ -54,16 +56,22 @@ def _is_current(stem: Path, draw: partial[Figure]) -> bool:
         return False
 
 
+def _write(figure: Figure, stem: Path, kind: str, **settings: Any) -> None:
+    content = io.BytesIO()
+    figure.savefig(content, format=kind, **settings)
+    write_atomically(stem.with_suffix(f".{kind}"), content.getvalue())
+
+
 def _save(stem: Path, draw: partial[Figure]) -> None:
     figure = draw()
     # matplotlib warns of each character that no font has, and the report does so once.
     with mpl.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.set_layout_engine("none")  # the layout is done
-        figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
+        _write(figure, stem, "pdf", dpi=300, metadata={"CreationDate": None})
         # Last, as its stamp vouches for both.
         notes = {_STAMP: _fingerprint(draw), _BOXES: missing_characters(figure)}
-        figure.savefig(stem.with_suffix(".png"), dpi=_DPI, metadata=notes)
+        _write(figure, stem, "png", dpi=_DPI, metadata=notes)
 
 
 def _save_all(drawings: Drawings, painters: Sequence[Painter]) -> None:

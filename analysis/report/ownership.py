@@ -1,9 +1,10 @@
 """Which files of a folder depthsep may replace.
 
-A folder that holds our manifest is ours. In any other, no file is touched.
+A folder that holds our manifest, or a record of ours, is ours. In any other, no file is touched.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from analysis.errors import FolderError
@@ -15,8 +16,9 @@ from analysis.store.files import (
     RUNS,
     CorruptRecordError,
     read_manifest,
+    read_record,
 )
-from analysis.store.history import has_our_model, listed_keys
+from analysis.store.history import has_our_model
 from analysis.words import series
 
 LISTING = ".written"
@@ -66,19 +68,28 @@ def report_files(folder: Path) -> list[Path]:
     return [path for path in found if path.stem.rstrip("_0123456789") in names]
 
 
+def _holds_a_record(folder: Path) -> bool:
+    for path in (folder / RUNS).glob("*.json"):
+        with suppress(CorruptRecordError):
+            return read_record(folder, path.stem) is not None
+    return False
+
+
 def _is_ours(folder: Path) -> bool:
     if (folder / MANIFEST).exists():
-        try:
-            read_manifest(folder)
-        except CorruptRecordError:
-            pass  # ours and damaged, or another program's: the index will tell
-        else:
-            return True
-    return bool(listed_keys(folder))
+        # If it is damaged or another program's, the records will tell.
+        with suppress(CorruptRecordError):
+            return bool(read_manifest(folder))
+    return _holds_a_record(folder)
 
 
 def _existing(folder: Path, names: Iterable[str]) -> list[Path]:
     return [folder / name for name in names if (folder / name).exists()]
+
+
+def _lies_elsewhere_and_is_not_ours(path: Path) -> bool:
+    """tables/ or figures/ may be a link to a folder of the user's, which a report then marks."""
+    return path.parent.is_symlink() and not (path.parent / LISTING).exists()
 
 
 def _others_files(folder: Path, writes_model: bool) -> list[Path]:
@@ -87,6 +98,7 @@ def _others_files(folder: Path, writes_model: bool) -> list[Path]:
         found += _existing(folder, _STUDY_FILES) + report_files(folder)
         found += [path for path in _existing(folder, [LOCK]) if path.stat().st_size]
     found += [path for path in _existing(folder, [RUNS, *_SUFFIXES]) if not path.is_dir()]
+    found += [path for path in report_files(folder) if _lies_elsewhere_and_is_not_ours(path)]
     if writes_model and not has_our_model(folder):
         found += _existing(folder, MODEL_FILES)
     return found

@@ -14,7 +14,7 @@ from matplotlib.font_manager import FontProperties
 from analysis import formats
 from analysis.labels import typeset
 from analysis.report.sections import Section
-from analysis.store.files import Json
+from analysis.store.files import Json, write_atomically
 from analysis.words import printable
 
 _MOST_ROWS, _OPEN_ROWS, _OPEN_TABLES = 100, 12, 2
@@ -63,4 +63,4 @@ def write_pages(
             open_rows=_OPEN_ROWS,
             open_tables=_OPEN_TABLES,
         )
-        (folder / name).write_text(printable(page), "utf-8")
+        write_atomically(folder / name, printable(page).encode())

@@ -9,11 +9,11 @@ from analysis.labels import typeset
 from analysis.report import budget_sections, findings, model_sections, norm_sections, sections
 from analysis.report.drawing import save_figures
 from analysis.report.labelling import labelled
-from analysis.report.ownership import LISTING
+from analysis.report.ownership import LISTING, check_writable
 from analysis.report.pages import write_pages
 from analysis.report.painters import Painter
 from analysis.report.sections import Section
-from analysis.store.files import Json
+from analysis.store.files import Json, write_atomically
 from analysis.store.loading import Results, load
 
 _WRITERS = {".csv": formats.to_csv, ".md": formats.to_markdown, ".tex": formats.to_latex}
@@ -55,14 +55,16 @@ def _write_files(
     written, drawings = set(), {}
     for directory in ("tables", "figures"):
         (folder / directory).mkdir(exist_ok=True)
+        if (folder / directory).is_symlink():
+            write_atomically(folder / directory / LISTING, b"")
     for name, frame in (("grid", results.runs), ("path", results.path)):
         frame = frame.drop(columns=["folder", "node"])
-        frame.to_parquet(folder / f"{name}.parquet", index=False)
-        (folder / f"{name}.csv").write_text(formats.to_csv(frame), "utf-8")
+        write_atomically(folder / f"{name}.parquet", frame.to_parquet(index=False))
+        write_atomically(folder / f"{name}.csv", formats.to_csv(frame).encode())
     for section in found:
         for name, _, table in section.tables:
             for suffix, render in _WRITERS.items():
-                (folder / "tables" / (name + suffix)).write_text(render(table), "utf-8")
+                write_atomically(folder / "tables" / (name + suffix), render(table).encode())
                 written.add(f"tables/{name}{suffix}")
         for name, _, draw in section.figures:
             drawings[folder / "figures" / name] = draw
@@ -79,7 +81,7 @@ def _remove_stale(folder: Path, written: set[str]) -> None:
     for path in (*folder.glob("tables/*"), *folder.glob("figures/*")):
         if path.relative_to(folder).as_posix() in earlier - written:
             path.unlink()
-    listing.write_text("\n".join(sorted(written)), "utf-8")
+    write_atomically(listing, "\n".join(sorted(written)).encode())
 
 
 def write_report(
@@ -89,6 +91,7 @@ def write_report(
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     results = results or load(folder)
+    check_writable(folder, [], writes_model=False)
     title, found = _contents(folder, results)
     images = _write_files(folder, results, found, painters)
     problems = [*findings.gaps(results), *findings.boxes(images)]

@@ -17,11 +17,15 @@ def _model(stored: Json) -> Json:
     return columns | {key: settings.get(key, default) for key, default in _PAPERS_MLP.items()}
 
 
+def _task(spec: Json) -> Json:
+    return {"task_name": spec["task"]["name"], "task_digest": spec["task"]["digest"]}
+
+
 def _grid(spec: Json) -> Json:
     training: Json = {"optimizer": "adamw", "momentum": 0.9, "warmup": 0.0} | spec["training"]
     if training["optimizer"] != "sgd":
         training["momentum"] = None
-    asked: Json = {"task_name": spec["task"]["name"], "engine": spec["compute"]["engine"]}
+    asked = _task(spec) | {"engine": spec["compute"]["engine"]}
     asked["fresh_rows"] = spec.get("fresh_rows", 0)
     asked |= spec.get("lessons", {})
     return asked | _model(spec.get("model", {"name": "mlp"})) | training
@@ -35,8 +39,7 @@ def _cycles(spec: Json) -> object:
 
 
 def _sample(spec: Json) -> Json:
-    noise = spec.get("noise", 0.0)
-    return {"task_name": spec["task"]["name"], "cycles": _cycles(spec), "noise": noise}
+    return _task(spec) | {"cycles": _cycles(spec), "noise": spec.get("noise", 0.0)}
 
 
 def _path(spec: Json) -> Json:

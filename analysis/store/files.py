@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from analysis.errors import FolderError
 from analysis.words import series
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST, INDEX, LOCK = "manifest.json", "index.jsonl", ".lock"
 RUNS, SOURCES, EARLIER, TUNE = "runs", "sources", "earlier", "tune"
 MODEL_FILES = ("model.json", "model.safetensors", "data.json", "held_out.csv", "candidates.json")
@@ -33,9 +34,13 @@ class CorruptRecordError(FolderError):
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Whole or not at all. A file keeps its mode, and a link is replaced and not followed."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
+        partial.unlink(missing_ok=True)
+        with partial.open("xb") as file:
+            if path.is_file() and not path.is_symlink():
+                shutil.copymode(path, partial)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -88,6 +93,10 @@ def read_manifest(folder: Path) -> Json:
             "again to rebuild it."
         )
     return manifest
+
+
+def began_in_format_1(manifest: Json) -> bool:
+    return bool(manifest.get("began_in_format", manifest["format_version"]) == 1)
 
 
 def records_folder(folder: Path) -> Path:

@@ -10,6 +10,7 @@ from analysis.store.files import (
     MANIFEST,
     MODEL_FILES,
     Json,
+    began_in_format_1,
     read_manifest,
     read_versioned,
     record_path,
@@ -24,6 +25,15 @@ def stored_config(folder: Path) -> Json | None:
     except FolderError:
         return None
     return config
+
+
+def format_1_config(folder: Path) -> Json | None:
+    """The config of the folder's study, if that began in format 1."""
+    try:
+        manifest = read_manifest(folder)
+    except FolderError:
+        return None
+    return manifest["config"] if began_in_format_1(manifest) else None
 
 
 def listed_keys(folder: Path) -> set[str]:

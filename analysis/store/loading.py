@@ -19,6 +19,7 @@ from analysis.store.files import (
     records_folder,
 )
 from analysis.store.index import check_whole, read_index
+from analysis.store.merging import keep_unlike_apart
 from analysis.store.migration import upgraded_entry
 from analysis.store.schema import CURVE, PLACE, dtypes
 from analysis.words import printable
@@ -75,14 +76,15 @@ def _stored(folder: Path, key: str) -> Json:
     result: Json = record["result"]
     if "curve" in result:  # as lists, curves would be most of the memory
         result["curve"] = np.array([result["curve"][name] for name in CURVE])
-    return facts(record["spec"]) | result
+    return facts(record["spec"]) | result | {"spec": record["spec"]}
 
 
 def _rows(folder: Path, manifest: Json) -> Iterator[Json]:
     entries, home = read_index(folder), records_folder(folder)
     check_whole(folder, entries, manifest)
     for entry in entries:
-        row = upgraded_entry(entry, manifest) | _stored(home, entry["key"]) | {"folder": str(home)}
+        row = upgraded_entry(entry, manifest) | _stored(home, entry["key"])
+        row |= {"folder": str(home), "loaded_from": printable(str(folder))}
         # These may hold a file's name, or a message, that is not valid Unicode.
         for name in ("task", "variant", "task_name", "error", "traceback", "folder"):
             if isinstance(row.get(name), str):
@@ -119,7 +121,8 @@ def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
 
     Args:
         folder: A folder that a study wrote, finished or not, or a list of them.
-        *more: Further folders. A run that several of them hold appears once.
+        *more: Further folders. A run that several of them hold appears once. Where they ran
+            different things under one label, the `task` or `variant` gains the folder's name.
 
     Returns:
         `Results`, whose DataFrames have the columns that docs/columns.md explains.
@@ -140,6 +143,8 @@ def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
     for each, manifest in zip(folders, manifests, strict=True):
         for row in _rows(each, manifest):
             rows["missing" if "reason" in row else row["table"]].append(row)
+    if len(folders) > 1:
+        keep_unlike_apart([row for table in PLACE for row in rows[table]])
     frames = {table: _frame(table, rows[table]) for table in PLACE}
     return Results(
         runs=frames["grid"],

@@ -136,12 +136,14 @@ COLUMNS = [
     Column("samples_theta", REAL, THEORY, "samples that are enough for the θ rule at depth 3"),
     # What was asked for.
     Column("task_name", TEXT, GRID + SAMPLED, "the task without its parameters, or `table`"),
+    Column("task_digest", TEXT, GRID + SAMPLED, "your own task: a hash of its code or its rows"),
     Column(
         "as_published",
         FLAG,
         RUNS,
         "the budget paper's task, model and protocol, but for tuning and a named variant's changes",
     ),
+    Column("from_format_1", FLAG, RUNS, "whether its study began under release 1.0"),
     Column("cycles", REAL, SAMPLED, "of a sawtooth or sinusoid; a sawtooth with 3d is f_d"),
     Column("noise", REAL, SAMPLED, "the standard deviation of the label noise"),
     Column("target_mean", REAL, PATH, "your own task: its target's mean, on a small sample"),

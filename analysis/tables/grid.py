@@ -5,9 +5,14 @@ import pandas as pd
 
 from analysis.inference import half_width
 from analysis.store.migration import with_variants
+from analysis.words import series
 
 CONDITION = ["task", "variant", "settings", "budget"]
 CELL = [*CONDITION, "hidden_layers"]
+_SETTINGS = (
+    *("task_digest", "train_rows", "test_rows", "model", "model_settings", "optimizer", "lr"),
+    *("weight_decay", "momentum", "warmup", "batch_size", "max_epochs", "patience", "checkpoint"),
+)
 
 
 def _on_fresh_samples(runs: pd.DataFrame) -> pd.DataFrame:
@@ -25,18 +30,24 @@ def _on_fresh_samples(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.assign(**{name: runs[name].mask(fresh, runs[own]) for name, own in sources.items()})
 
 
-def refuse_repeats(runs: pd.DataFrame) -> None:
-    if runs.duplicated([*CELL, "seed"]).any():
+def refuse_unlike(runs: pd.DataFrame) -> None:
+    """The runs of a cell must differ in their seed, and in nothing else."""
+    # The folds of one search by `fit` have rows of their own, and count as its seeds.
+    plain = runs[runs["real_rows"].isna()] if "real_rows" in runs else runs
+    settings = plain.groupby(CELL)[[name for name in _SETTINGS if name in runs]].nunique()
+    differing = list(settings.columns[(settings > 1).any()])
+    if differing or runs.duplicated([*CELL, "seed"]).any():
+        fault = f"runs that differ in {series(differing)}" if differing else "two runs for one seed"
         raise ValueError(
-            "Some cell has two different runs for one seed, as when folders were run with other "
-            "training settings. Select one folder, or tell them apart in the `variant` column."
+            f"Some cell has {fault}. Select one folder, load them together with `load(A, B)`, or "
+            "tell them apart in the `variant` column."
         )
 
 
 def in_order(runs: pd.DataFrame) -> pd.DataFrame:
     """Runs as every table reads them: sorted, so that the order of rows cannot reach a result."""
     runs = with_variants(runs)
-    refuse_repeats(runs)
+    refuse_unlike(runs)
     return _on_fresh_samples(runs.sort_values([*CELL, "seed"]).reset_index(drop=True))
 
 

@@ -5,10 +5,19 @@ from collections.abc import Iterator
 import pandas as pd
 
 from analysis.store.migration import upgraded_runs
-from analysis.tables.budget_claims import FAILS, HOLDS, UNDECIDED, Claim, budget_claims, verdict
+from analysis.tables.budget_claims import (
+    FAILS,
+    HOLDS,
+    PARITY,
+    REGRESSION,
+    UNDECIDED,
+    Claim,
+    budget_claims,
+    verdict,
+)
 from analysis.tables.comparison import best_sets
 from analysis.tables.floors import certified, clearest_sizes
-from analysis.tables.grid import CONDITION, in_order, refuse_repeats
+from analysis.tables.grid import CONDITION, in_order, refuse_unlike
 from analysis.tables.ratios import PAIR, depth_ratios
 from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_bounds, cost_exponent, crossing
@@ -96,12 +105,16 @@ def _certified_claims(table: pd.DataFrame) -> Iterator[Claim]:
 def _budget_claims(runs: pd.DataFrame) -> Iterator[tuple[object, ...]]:
     """The paper made its claims of its own tasks and protocol, so only such runs judge them."""
     runs, standings = in_order(upgraded_runs(runs)), best_sets(runs)
-    published = runs[runs["as_published"]]
-    refuse_repeats(published.assign(task=published["task_name"]))  # claims go by name, not label
-    ways = published.groupby(["variant_number", "variant", "settings"])
-    for (_, variant, settings), part in ways:
+    # Format 1 listed the claims however the training was changed, and its studies keep those rows.
+    listed = runs.get("from_format_1", False) & runs["task"].isin([PARITY, REGRESSION])
+    runs = runs[runs["as_published"] | listed.fillna(False)]
+    refuse_unlike(runs.assign(task=runs["task_name"]))  # claims go by name, not label
+    for (_, variant, settings), part in runs.groupby(["variant_number", "variant", "settings"]):
         conditions = part[CONDITION].drop_duplicates()
         for claim in budget_claims(part, standings.merge(conditions)):
+            if not part["as_published"].all():
+                ours = f"{claim.ours}, but not under the paper's training"
+                claim = claim._replace(ours=ours, verdict=UNDECIDED)
             yield "budget", variant, settings, *claim
 
 
@@ -144,7 +157,7 @@ def claims(
     """Each claim that these results bear on. docs/method.md gives the test behind each verdict.
 
     Args:
-        runs: `results.runs`. Only the rows that are `as_published` count.
+        runs: `results.runs`. Only the rows that are `as_published` can settle a claim.
         path: `results.path`, or some of its rows.
         theory: `results.theory`.
         epsilon: The relative test error that counts as learning.

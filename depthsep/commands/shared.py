@@ -12,3 +12,6 @@ Address = Annotated[
 ]
 Device = Annotated[str, Option(help="cpu or cuda.")]
 Wait = Annotated[float, Option(min=0, help="Seconds to wait for a cluster node that fits a trial.")]
+TimeLimit = Annotated[
+    str | None, Option(metavar="TIME", help="Fail a run that takes longer, such as 90, 10m or 2h.")
+]

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from analysis.errors import InputError
-from depthsep.commands.shared import Address, Device, Out, Wait, Workers
+from depthsep.commands.shared import Address, Device, Out, TimeLimit, Wait, Workers
 
 
 def run(
@@ -24,9 +24,7 @@ def run(
     keep_weights: Annotated[
         bool | None, Option("--keep-weights", help="Store each trained network.")
     ] = None,
-    time_limit: Annotated[
-        float | None, Option(metavar="SECONDS", help="End a run that takes longer; it fails.")
-    ] = None,
+    time_limit: TimeLimit = None,
     tensorboard: Annotated[
         bool, Option("--tensorboard", help="Log each run as it trains, in OUT/tune.")
     ] = False,

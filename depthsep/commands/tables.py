@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from depthsep.commands.shared import Address, Device, Out, Wait, Workers
+from depthsep.commands.shared import Address, Device, Out, TimeLimit, Wait, Workers
 
 Fitted = Annotated[Path, Argument(metavar="DIR", help="A folder that fit wrote.")]
 Separator = Annotated[str | None, Option("--sep", help="A character, tab or space.")]
@@ -17,6 +17,7 @@ Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,")]
 Dates = Annotated[str | None, Option(help="The order in dates such as 01/02/2024: dmy or mdy.")]
 Missing = Annotated[list[str] | None, Option(help="One more marker of a gap; repeatable.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Force = Annotated[bool, Option("--force", help="Replace --out, whatever it holds.")]
 
 
 def fit(
@@ -63,6 +64,7 @@ def fit(
     address: Address = None,
     device: Device = "cpu",
     wait: Wait = 15,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Choose a network for your own table, and save it."""
     from depthsep import fitting
@@ -80,6 +82,7 @@ def fit(
             address=address,
             device=device,
             wait=wait,
+            time_limit=time_limit,
             on_progress=display.show,
             kind=kind,
             drop=drop,
@@ -116,6 +119,7 @@ def predict(
     folder: Fitted,
     data: Annotated[Path, Argument(help="Rows with the columns that fit saw, in any order.")],
     out: Annotated[Path, Option(help="The CSV file to write.")],
+    force: Force = False,
     sep: Separator = None,
     encoding: Encoding = None,
     header: Header = None,
@@ -137,15 +141,16 @@ def predict(
         missing=missing,
         sheet=sheet,
     )
-    predict_file(folder, data, options, out)
+    predict_file(folder, data, options, out, force)
 
 
 def export(
     folder: Fitted,
     format: Annotated[str, Option(help="c for a C99 header, or onnx.")],
     out: Annotated[Path, Option(help="The file to write.")],
+    force: Force = False,
 ) -> None:
     """Write a saved network, with its preprocessing, as one file for your device."""
     from depthsep import exporting
 
-    exporting.export(folder, format, out)
+    exporting.export(folder, format, out, force=force)

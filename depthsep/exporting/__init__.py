@@ -15,12 +15,14 @@ log = logging.getLogger("depthsep")
 _EXAMPLES = {"c": "model.h", "onnx": "model.onnx"}
 
 
-def _is_an_export(start: bytes) -> bool:
+def _is_an_export(first_line: bytes) -> bool:
     """Both formats name their maker at once."""
-    return b"depthsep" in start
+    return first_line.startswith((b"/* Made by depthsep:", b"\x08\x08\x12\x08depthsep"))
 
 
-def export(folder: str | PathLike[str], format: str, out: str | PathLike[str]) -> None:
+def export(
+    folder: str | PathLike[str], format: str, out: str | PathLike[str], *, force: bool = False
+) -> None:
     """Write the network that `fit` saved as one file that takes raw rows.
 
     docs/export.md says how to call each. The size and the arithmetic go to the logger "depthsep".
@@ -29,9 +31,10 @@ def export(folder: str | PathLike[str], format: str, out: str | PathLike[str]) -
         folder: The folder that `fit` wrote.
         format: "c" for a C99 header, or "onnx".
         out: The file to write. The names in a header begin with this file's name.
+        force: Replace `out` even if it is not an earlier export.
 
     Raises:
-        InputError: The format is unknown, or `out` would replace one of the results.
+        InputError: The format is unknown, or `out` is a file that may not be replaced.
         FolderError: The folder holds no model, or a damaged one.
 
     Example:
@@ -41,7 +44,7 @@ def export(folder: str | PathLike[str], format: str, out: str | PathLike[str]) -
         raise InputError(f"--format: {format!r} must be c or onnx.")
     folder, out = Path(folder).expanduser(), Path(out).expanduser()
     model = load_model(folder)
-    check_out(out, folder, _is_an_export, _EXAMPLES[format])
+    check_out(out, folder, _is_an_export, _EXAMPLES[format], force)
     if format == "c":
         content = c_header(model, out.stem).encode()
     else:

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 import onnx
-import pandas as pd
 from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
-from depthsep.exporting.columns import LabelColumn, NumberColumn, gap_labels, raw_columns
+from depthsep.exporting.columns import LabelColumn, NumberColumn, raw_columns
 from depthsep.saved_model import SavedModel
-from study.tabular.encoder import Encoder, Squash
+from study.tabular.encoder import Squash
 
 _OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
 _IR_VERSION = 8  # the oldest that has these opsets, so that old runtimes load the file
@@ -92,17 +91,9 @@ def _number_inputs(g: _Graph, column: NumberColumn) -> Inputs:
         yield column.gap_input, g.doubles(gap)
 
 
-def _spellings(categories: list[str], encoder: Encoder) -> dict[str, int]:
-    """Each category's position under its usual spellings. ONNX needs a locale to change case."""
-    changes = (str, str.lower, str.upper, str.title, str.capitalize, lambda text: text.lstrip("0"))
-    written = pd.Series([change(name) for change in changes for name in categories], dtype="str")
-    found = dict(zip(written, encoder.codes(written, categories).tolist(), strict=True))
-    found |= dict.fromkeys(gap_labels(encoder), categories.index("") if "" in categories else -1)
-    return {text: position for text, position in found.items() if position >= 0}
-
-
-def _label_inputs(g: _Graph, column: LabelColumn, encoder: Encoder) -> Inputs:
-    spellings, count = _spellings(column.categories, encoder), len(column.categories)
+def _label_inputs(g: _Graph, column: LabelColumn) -> Inputs:
+    spellings = {text: position for text, position in column.spellings.items() if position >= 0}
+    count = len(column.categories)
     position = g(
         "LabelEncoder",
         column.name,
@@ -156,7 +147,7 @@ def onnx_model(model: SavedModel) -> onnx.ModelProto:
         blocks.update(_number_inputs(g, number))
     for label in labels:
         inputs.append(helper.make_tensor_value_info(label.name, TensorProto.STRING, ["rows"]))
-        blocks.update(_label_inputs(g, label, encoder))
+        blocks.update(_label_inputs(g, label))
     outputs = _outputs(g, _network(g, blocks, model), model)
     graph = helper.make_graph(g.nodes, "network", inputs, outputs, g.constants)
     made = helper.make_model(

@@ -1,6 +1,5 @@
 """`depthsep fit`: search the networks for a table, and save the one that it recommends."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +17,7 @@ from depthsep.fitting.judging import Judge
 from depthsep.fitting.saving import save_choice
 from depthsep.running import PathLike, carry_out, cluster_address
 from depthsep.saved_model import SavedModel, load_model
+from study.config.files import parse_time_limit
 from study.execution.options import Executor, Options, Progress
 from study.planning.fit import FitSearch, Shape, fold_task, shapes
 from study.planning.plan import Plan, compute_for
@@ -26,8 +26,6 @@ from study.tabular.folds import Folds, make_folds
 from study.tabular.options import TableOptions, parse_limit
 from study.tabular.prepare import Prepared, prepare
 from study.tabular.reading import Source
-
-log = logging.getLogger("depthsep")
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ def fit_table(request: Request, folder: Path, how: Options) -> SavedModel:
     limit = parse_limit(request.max_params)
     asked = metric_named(request.metric) if request.metric else None
     table = prepare(request.source, request.options, limit, scored=request.scored)
-    log.info("%s", table.description)
+    table.log()
     folds = make_folds(table, limit, request.effort.cross_validated_rows)
     judge = Judge(folds, table.rows.test, _metric(asked, folds))
     save = partial(save_choice, folder, table, judge)
@@ -105,6 +103,7 @@ def fit(
     address: str | None = None,
     device: str = "cpu",
     wait: float = 15,
+    time_limit: float | str | None = None,
     executor: Executor = "auto",
     on_progress: Callable[[Progress], None] | None = None,
     **options: Any,
@@ -124,6 +123,7 @@ def fit(
         address: As for `run`.
         device: As for `run`.
         wait: As for `run`.
+        time_limit: As for `run`.
         executor: As for `run`.
         on_progress: As for `run`.
         **options: Those of docs/data.md, such as `drop=["street"]` or `group="owner"`.
@@ -144,5 +144,6 @@ def fit(
     request = Request(source, read_as, max_params, quick, metric, device)
     folder = Path("results", Path(request.name).stem) if out is None else Path(out).expanduser()
     head = None if executor == "process" and address is None else cluster_address(address)
-    how = Options(workers, head, wait, executor, on_progress=on_progress)
+    seconds = None if time_limit is None else parse_time_limit(time_limit)
+    how = Options(workers, head, wait, executor, time_limit=seconds, on_progress=on_progress)
     return fit_table(request, folder, how)

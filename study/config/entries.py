@@ -3,7 +3,6 @@
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
-from pydantic_core import PydanticSerializationError
 
 from trainables.quantities import Count
 
@@ -28,7 +27,7 @@ class Entry(BaseModel):
     def _storable(self) -> Self:
         try:
             self.model_dump(mode="json")
-        except (PydanticSerializationError, UnicodeError):
+        except ValueError:
             raise ValueError(
                 "parameters must be numbers, text, or lists and dicts of those"
             ) from None

@@ -3,18 +3,20 @@
 import os
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.nodes import ScalarNode, SequenceNode
 
 from analysis.errors import InputError
 from study.config.schema import Config
 from study.config.size import MAX_CONFIG_BYTES, TOO_DEEP, check_size
+from trainables.quantities import Seconds
 from trainables.sections import explain, suggestion
 
 PRESETS = Path(__file__).parent.parent / "presets"
@@ -49,10 +51,36 @@ def parse_config(document: Any) -> Config:
         raise InputError(explain(error)) from None
 
 
+def parse_time_limit(value: float | str) -> float:
+    try:
+        return TypeAdapter(Seconds).validate_python(_plain(value))
+    except ValidationError as error:
+        raise InputError(explain(error, "time_limit")) from None
+
+
+def _check_thousands(node: SequenceNode) -> None:
+    """To YAML, [5,000, 20,000] is a list of four numbers."""
+    pairs = list(pairwise(node.value))
+    tight = [(a, b) for a, b in pairs if b.start_mark.index == a.end_mark.index + 1]
+    texts = [f"{a.value},{b.value}" for a, b in tight]
+    if texts and all(re.fullmatch(r"\d{1,3},\d{3}", text) for text in texts):
+        spaced_elsewhere = len(tight) < len(pairs)
+        if spaced_elsewhere or ",0" in texts[0]:
+            raise InputError(
+                f"Line {node.start_mark.line + 1}: the comma in {texts[0]} makes it two items of "
+                f"the list. Write {texts[0].replace(',', '')}, or put a space after the comma."
+            )
+
+
 class _Constructor(SafeConstructor):
     def construct_document(self, node: Any) -> Any:
         check_size(node)  # before merge keys are expanded
         return super().construct_document(node)
+
+    def construct_sequence(self, node: Any, deep: bool = False) -> Any:
+        if isinstance(node, SequenceNode) and all(isinstance(n, ScalarNode) for n in node.value):
+            _check_thousands(node)
+        return super().construct_sequence(node, deep)
 
     def _whole_number(self, node: ScalarNode) -> Any:
         """007 may be a code. It stays text until it meets a key that takes a number."""

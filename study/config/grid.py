@@ -74,8 +74,9 @@ class Tuning(Section):
     def _one_method(self) -> Self:
         if self.effort and self.trials:
             raise ValueError("effort is for successive halving, and trials for full runs. Keep one")
-        if not self.trials:
-            self.effort = self.effort or 6
+        if not (self.trials or self.effort):
+            self.effort = 6
+            self.model_fields_set.discard("effort")  # it is a default, not the user's choice
         return self
 
 

@@ -20,6 +20,7 @@ from trainables.quantities import (
     NonNegative,
     Positive,
     Real,
+    Seconds,
     Seed,
     Whole,
 )
@@ -109,7 +110,7 @@ class Separation(SolverOptions):
 
 class Theory(Section):
     dims: Axis[Annotated[Whole, Field(ge=2, le=64)]] = [2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 40]
-    epsilon: Fraction = 0.25
+    epsilon: Annotated[Real, Field(ge=1e-12, lt=1)] = 0.25
 
 
 class Config(Section):
@@ -118,7 +119,7 @@ class Config(Section):
     theory: Theory | None = None
     engine: EngineName = "tuned"
     keep_weights: bool = False
-    time_limit: Positive | None = None
+    time_limit: Seconds | None = None
     labels: Labels | None = None
 
     @model_validator(mode="before")

@@ -33,7 +33,8 @@ def hardware() -> Json:
 
 
 def manifest(plan: Plan, planned_runs: int) -> Json:
-    return {
+    origin = {"began_in_format": 1} if plan.began_in_format_1 else {}
+    return origin | {
         "protocol": PROTOCOL,
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
         "config": plan.config,

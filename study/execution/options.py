@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Literal, get_args
 
 from analysis.errors import InputError
@@ -42,8 +43,10 @@ class Options:
     on_progress: Callable[[Progress], None] | None = None
 
     def __post_init__(self) -> None:
-        if self.workers is not None and not (isinstance(self.workers, int) and self.workers >= 1):
-            raise InputError(f"workers: {self.workers!r} must be a whole number, 1 or more.")
+        if self.workers is not None:
+            if not isinstance(self.workers, Integral) or self.workers < 1:
+                raise InputError(f"workers: {self.workers!r} must be a whole number, 1 or more.")
+            object.__setattr__(self, "workers", int(self.workers))  # Ray refuses NumPy's integers
         if self.executor not in get_args(Executor):
             raise InputError(f"executor: {self.executor!r} must be auto, tune or process.")
         if self.executor == "process" and self.needs_tune:

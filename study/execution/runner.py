@@ -105,7 +105,7 @@ def _ticker(agenda: Agenda, options: Options, workers: int) -> Tick:
     def tick(overdue: Sequence[str]) -> None:
         for name in sorted(set(overdue) - named):
             named.add(name)
-            log.warning("Far overdue: %s. If it hangs, --time-limit SECONDS would end it.", name)
+            log.warning("Far overdue: %s. If it hangs, --time-limit would end it.", name)
         if options.on_progress is None:
             return
         done, left = agenda.seconds_trained, max(agenda.seconds_left, 0)
@@ -122,7 +122,8 @@ def _make_way(plan: Plan, agenda: Agenda, store: Store, earlier_keys: set[str]) 
     unlabelled = {"labels": None}  # new labels alone make no new study
     stored = history.stored_config(store.folder) or {}
     same_config = stored | unlabelled == plan.config | unlabelled
-    if same_config and earlier_keys <= agenda.keys:
+    upgraded = plan.began_in_format_1  # today's format spells out more of the same config
+    if (same_config or upgraded) and earlier_keys <= agenda.keys:
         return None
     kept = history.set_aside(store.folder)
     if kept and (kept / MODEL_FILES[0]).exists():

@@ -1,5 +1,6 @@
 """The searches of a config's `grid` section."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,6 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from analysis.errors import InputError
+from analysis.words import series
 from study.config.entries import TaskEntry
 from study.config.grid import Grid, Tuning
 from study.planning import models
@@ -21,6 +23,8 @@ from trainables.models.base import Model, Shape, Size
 from trainables.models.catalogue import Mlp
 from trainables.settings import Compute, Training
 from trainables.specs import GridSpec
+
+log = logging.getLogger("depthsep")
 
 
 @dataclass(frozen=True)
@@ -187,4 +191,8 @@ def plan_grid(grid: Grid, context: Context) -> tuple[list[Task], list[Search]]:
                 searches += _tuned_searches(cells, tuning, seeds)
             if tuning is None or tuning.compare:
                 searches += _untuned_searches(cells, seeds)
+    if grid.fresh_rows and (labels := sorted({task.label for task in tasks if task.source})):
+        log.warning(
+            "grid.fresh_rows is for built-in tasks. It does nothing for %s.", series(labels)
+        )
     return tasks, searches

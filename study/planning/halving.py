@@ -14,6 +14,7 @@ from study.planning.searches import (
     Steps,
     clipped,
     distinct,
+    proposed_point,
     together,
     tpe_study,
     val_loss,
@@ -99,7 +100,7 @@ class _Halving:
         known = [(self.points[number], loss) for number, loss in self.losses[SHORT].items()]
         study, ranges = tpe_study(self.space, known, seed=len(known))
         trials = [study.ask(ranges) for _ in range(count)]
-        return [{name: rounded(trial.params[name]) for name in self.space} for trial in trials]
+        return [proposed_point(trial, self.space) for trial in trials]
 
     def explore(self, count: int) -> Steps[None]:
         yield from self.try_out(self._ladder()[: min(count - 1, 5 * count // 8)], SHORT, "span")

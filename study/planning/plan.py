@@ -32,6 +32,7 @@ class Plan:
     tasks: Sequence[Task]
     searches: Sequence[Search]
     has_users_code: bool = False
+    began_in_format_1: bool = False
 
     @property
     def sources(self) -> Sources:
@@ -91,14 +92,16 @@ def _separation_tasks(block: Separation, base: Path, seconds: float | None) -> l
     return tasks
 
 
-def _theory_searches(theory: Theory) -> Iterator[Search]:
+def _theory_searches(theory: Theory, sharp: bool) -> Iterator[Search]:
     for d in theory.dims:
         labels = {"table": "theory", "d": d, "epsilon": theory.epsilon}
-        job = Job(TheorySpec(d=d, epsilon=theory.epsilon, sharp=True), labels, seconds=0.1)
+        job = Job(TheorySpec(d=d, epsilon=theory.epsilon, sharp=sharp), labels, seconds=0.1)
         yield single_run(f"theory d={d}", job, memory=1e8)
 
 
-def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
+def make_plan(
+    config: Config, base: Path, device: str = "cpu", began_in_format_1: bool = False
+) -> Plan:
     """`base` is the folder that the config's paths start from."""
     _check_size(config)
     compute = compute_for(config.engine, device)
@@ -113,7 +116,7 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
             tasks.append(task)
             searches += separation.searches(block, task, compute, config.keep_weights)
     if config.theory:
-        searches += _theory_searches(config.theory)
+        searches += _theory_searches(config.theory, sharp=not began_in_format_1)
     if config.labels:
         named = variants(config.grid) if config.grid else []
         names = {task.label for task in tasks}
@@ -121,4 +124,6 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
         check_labels(config.labels, names)
     own_tasks = any(isinstance(task.source, UserCode) for task in tasks)
     own_models = config.grid is not None and config.grid.has_custom_model
-    return Plan(config.resolved(), compute, tasks, searches, own_tasks or own_models)
+    return Plan(
+        config.resolved(), compute, tasks, searches, own_tasks or own_models, began_in_format_1
+    )

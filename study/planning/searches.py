@@ -149,6 +149,10 @@ def clipped(point: Point, space: Space) -> Point:
     return {name: min(max(point[name], low), high) for name, (low, high) in space.items()}
 
 
+def proposed_point(trial: "optuna.Trial", space: Space) -> Point:
+    return clipped({name: rounded(trial.params[name]) for name in space}, space)
+
+
 def _is_near(first: Point, second: Point, ratio: float) -> bool:
     return all(1 / ratio <= first[name] / second[name] <= ratio for name in first)
 
@@ -175,7 +179,7 @@ def guide(
     new: Tried = []
     for _ in range(10 * (len(known) + count)):
         trial = study.ask(ranges)
-        point = {name: rounded(trial.params[name]) for name in space}
+        point = proposed_point(trial, space)
         earlier = [result for other, result in known + new if _is_near(point, other, apart)]
         if earlier:
             result = earlier[0]

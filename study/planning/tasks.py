@@ -1,6 +1,5 @@
 """From a task's entry in a config to something that runs can use."""
 
-import logging
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -22,8 +21,6 @@ from trainables.settings import TaskRef, Training
 from trainables.tasks.base import BuiltInTask
 from trainables.tasks.built_in import TASKS
 from trainables.tasks.sources import Source, digest
-
-log = logging.getLogger("depthsep")
 
 
 @dataclass(frozen=True)
@@ -117,7 +114,7 @@ def _table(entry: TaskEntry, base: Path) -> Task:
 
     path, options = base / Path(entry.name).expanduser(), TableOptions.from_flags(**entry.given)
     table = prepare(path, options, base=base)
-    log.info("%s", table.description)
+    table.log()
     given = options.model_dump(exclude_none=True) | {"target": table.encoder.target}
     return table_task(_label(entry.name, given), table.data, *table.files)
 

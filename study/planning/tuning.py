@@ -11,6 +11,7 @@ from study.planning.searches import (
     Point,
     Space,
     Steps,
+    clipped,
     distinct,
     minimise,
     together,
@@ -34,6 +35,12 @@ def _space(tuning: Tuning) -> Space:
     return {name: ranges[name] for name in tuning.parameters}
 
 
+def _within(point: Point, tuning: Tuning) -> Point:
+    """The task's own settings are tried even outside the default ranges, but not the user's."""
+    given: Space = {name: ends for name, ends in tuning.ranges.items() if name in tuning.parameters}
+    return point | clipped(point, given)
+
+
 def _choice(point: Point, space: Space) -> Choice:
     def at_an_end(name: str) -> bool:
         low, high = space[name]
@@ -46,18 +53,18 @@ def _choice(point: Point, space: Space) -> Choice:
     )
 
 
-def _by_trials(cell: Cell, space: Space, trials: int) -> Steps[Point]:
+def _by_trials(cell: Cell, tuning: Tuning) -> Steps[Point]:
     """Full runs: the task's settings, a faster rate, that with a strong decay, and then TPE's."""
-    own = cell.own_point(_RANGES)
+    own, space, trials = cell.own_point(_RANGES), _space(tuning), tuning.trials or 1
     fast = own | {"lr": rounded(5 * own["lr"])}
-    candidates = (own, fast, fast | {"weight_decay": 0.5})
+    candidates = [_within(p, tuning) for p in (own, fast, fast | {"weight_decay": 0.5})]
     first = distinct([{name: point[name] for name in space} for point in candidates])
     seed = cell.spec.hidden_layers
     tried = yield from minimise(
         space, first[: max(1, trials - 1)], trials, seed, cell.tuning_job, tuning_loss
     )
     finished = [(point, result) for point, result in tried if result["status"] == "ok"]
-    return min(finished, key=lambda pair: tuning_loss(pair[1]))[0] if finished else {}
+    return min(finished, key=lambda pair: tuning_loss(pair[1]))[0] if finished else first[0]
 
 
 def tuning_runs(tuning: Tuning) -> int:
@@ -83,17 +90,18 @@ def _warmup(cell: Cell, tuning: Tuning) -> float:
     return cell.spec.training.warmup or (_WARMUP if halves_rates else 0.0)
 
 
-def _with_warmup(cell: Cell, warmup: float) -> Cell:
-    training = cell.spec.training.model_copy(update={"warmup": warmup})
+def _ready_to_tune(cell: Cell, tuning: Tuning, warmup: float) -> Cell:
+    changes = _within(cell.own_point(_RANGES), tuning) | {"warmup": warmup}
+    training = cell.spec.training.model_copy(update=changes)
     return replace(cell, spec=cell.spec.model_copy(update={"training": training}))
 
 
 def tune(cells: Sequence[Cell], tuning: Tuning) -> Steps[list[Choice]]:
     """A choice for each of the cells, which share a task and a variant."""
     space, warmup = _space(tuning), _warmup(cells[0], tuning)
-    cells = [_with_warmup(cell, warmup) for cell in cells]
+    cells = [_ready_to_tune(cell, tuning, warmup) for cell in cells]
     if tuning.effort is None:
-        searches = together([_by_trials(cell, space, tuning.trials or 1) for cell in cells])
+        searches = together([_by_trials(cell, tuning) for cell in cells])
     else:
         searches = halve(cells, space, Rungs.within(tuning.effort))
     best = yield from searches

@@ -1,7 +1,7 @@
 """The grid of cells that every format is read into, and its limits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -15,19 +15,22 @@ MAX_BYTES = 1_000_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 10_000
 _CHUNK_ROWS = 20_000
+_MOST_PADDED = 10_000  # in one column; more are numbers or free text
 
 
 @dataclass(frozen=True)
 class Cells:
     grid: pd.DataFrame
-    """Indexed by line number. Text is stripped, and a short row ends in missing values."""
+    """Indexed by line number. A short row ends in missing values."""
     form: str
     names: list[str] | None = None
     """The column names of a typed format, whose grid may hold numbers and categories too."""
     separator: str | None = None
     quote: str = '"'
-    unusable: list[int] = field(default_factory=list)
-    """The positions of columns of bytes, lists and the like, which are left blank."""
+    types: list[Any] = field(default_factory=list)
+    """A typed format's Arrow type for each column, or None for bytes, lists and the like."""
+    padded: set[str] = field(default_factory=set)
+    """Labels as they were before the spaces around them were stripped."""
 
 
 def check_bytes(size: int) -> None:
@@ -55,12 +58,27 @@ def text_grid(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
         check_size(count, max(map(len, cells)))
         columns = {i: pd.array(column, dtype="str") for i, column in enumerate(zip_longest(*cells))}
         chunks.append(pd.DataFrame(columns, index=lines))
-    return pd.concat(chunks).apply(lambda column: column.str.strip()) if chunks else pd.DataFrame()
+    return pd.concat(chunks) if chunks else pd.DataFrame()
+
+
+def stripped(cells: Cells) -> Cells:
+    columns, padded = dict(cells.grid.items()), set[str]()
+    for position, column in cells.grid.items():
+        if column.dtype == "str":
+            columns[position] = column.str.strip()
+            changed = column[column.str.len() > columns[position].str.len()].unique()
+            padded.update(changed if len(changed) <= _MOST_PADDED else ())
+    return replace(cells, grid=pd.DataFrame(columns), padded=padded)
+
+
+def duration_text(seconds: float) -> str:
+    """Whatever its unit was, a duration is read as a quantity in seconds."""
+    return "" if np.isnan(seconds) else f"{np.format_float_positional(seconds, trim='-')} s"
 
 
 def _arrow_text(column: Any) -> pd.Series:
     text: pd.Series = column.cast(pa.large_string()).to_pandas()
-    return text.astype("str").fillna("").str.strip()
+    return text.astype("str").fillna("")
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -73,25 +91,27 @@ def as_text(cells: pd.Series) -> pd.Series:
 def _typed_column(column: Any) -> pd.Series:
     if pa.types.is_integer(column.type) or pa.types.is_float64(column.type):
         return pd.Series(pd.arrays.ArrowExtensionArray(column))
+    if pa.types.is_duration(column.type):
+        seconds = column.to_pandas() / pd.Timedelta(seconds=1)
+        return pd.Series(map(duration_text, seconds), dtype="str")
     text = _arrow_text(column)
     if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
         # By way of text, so that a float32 0.1 is the 0.1 of a CSV file.
         return text.replace("", np.nan).astype("float64[pyarrow]")
-    return text.astype("category") if pa.types.is_dictionary(column.type) else text
+    return text
 
 
 def typed_cells(table: Any, form: str) -> Cells:
     """From an Arrow table. Dates and truth values become ISO text and `true` or `false`."""
     check_size(table.num_rows, table.num_columns)
-    columns, unusable = {}, []
+    columns, types = {}, table.schema.types
     for position, column in enumerate(table.columns):
         try:
             columns[position] = _typed_column(column)
         except pa.ArrowException:
-            columns[position] = pd.Series([""] * table.num_rows, dtype="str")
-            unusable.append(position)
+            columns[position], types[position] = pd.Series([""] * len(table), dtype="str"), None
     grid = pd.DataFrame(columns)
-    return Cells(grid.set_axis(grid.index + 1), form, table.column_names, unusable=unusable)
+    return Cells(grid.set_axis(grid.index + 1), form, table.column_names, types=types)
 
 
 def _arrow_column(column: pd.Series) -> Any:

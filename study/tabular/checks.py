@@ -11,16 +11,17 @@ from shlex import quote
 import pandas as pd
 
 from analysis.words import counted
-from study.tabular.columns import Typed
+from study.tabular.columns import UNUSABLE, Typed
 from study.tabular.encoder import Encoder, Numeric, as_seconds
 from study.tabular.evidence import (
     fixed_within,
     gives_away,
+    is_serial,
     likely_marker,
     order_means_nothing,
 )
 from study.tabular.names import listed
-from study.tabular.selection import ID_NAME, IDENTIFIER, NAMES, ROW_NUMBERS, are_years, is_whole
+from study.tabular.selection import ID_NAME, IDENTIFIER, NAMES, ROW_NUMBERS, is_whole
 from study.tabular.values import FEW_VALUES, place
 
 _SAMPLE_ROWS = 5000
@@ -29,7 +30,8 @@ _LEAST_CLASS_ROWS = 10
 _RARE_SHARE = 0.15  # of the share that a class would have if all were equal
 _WHO = re.compile(r"(?i)(patient|subject|participant|person|user|customer|speaker|animal)s?")
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|day|timestamp|time|when|on|at)$|^date")
-_DATE_NUMBERS = ((25_000, 55_000), (6e8, 2.5e9), (6e11, 2.5e12))  # a spreadsheet's days; Unix time
+_DATE_NUMBERS = ((25_000, 55_000), (19e6, 21e6), (6e8, 2.5e9), (6e11, 2.5e12))
+"""A spreadsheet's days, digits such as 20240131, and Unix time in seconds and milliseconds."""
 _CODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|plz|(zip|post|postal)?[\W_]?code)$")
 
 
@@ -45,41 +47,28 @@ class Facts:
     """The distinct training rows."""
 
 
-def _reading(facts: Facts) -> Iterator[str]:
-    for line, name in facts.typed.summary_rows.items():
-        yield (
-            f"Line {line} sums up other rows (see column {name!r}), so it was left out. "
-            "Remove that row of totals from the file."
-        )
-    if facts.typed.guessed_dates is not None:
-        first, other = ("day", "mdy") if facts.encoder.date_order == "dmy" else ("month", "dmy")
-        yield (
-            f"{place(facts.typed.guessed_dates)} may start with the day or the month, and was read "
-            f"with the {first} first. If that is wrong, use --dates {other}."
-        )
-
-
 def _identifiers(facts: Facts) -> Iterator[str]:
+    held = {
+        ROW_NUMBERS: "row numbers",
+        IDENTIFIER: "an identifier",
+        NAMES: "text that seldom repeats",
+    }
     for name, reason in facts.dropped.items():
-        serial_text = False
-        if reason == NAMES:
-            labels = facts.distinct[name]
-            serial_text = labels.is_unique and labels.str.contains(r"\d").mean() > 0.9
-        if reason in (ROW_NUMBERS, IDENTIFIER) or serial_text:
-            held = "row numbers" if reason == ROW_NUMBERS else "an identifier for each row"
+        if reason in held:
             yield (
-                f"Column {name!r} holds {held}, which can give away a sorted target, so it was "
-                f"dropped. If it is a real input, use --keep {quote(name)}."
+                f"Column {name!r} holds {held[reason]}, so it was dropped. If it is a real input, "
+                f"use --keep {quote(name)}."
             )
-    for name in facts.encoder.numeric:
+        elif reason == UNUSABLE:
+            yield f"Column {name!r} holds {reason}, so it was dropped."
+    for name in facts.encoder.numeric if len(facts.encoder.features) > 1 else []:
         values = facts.distinct[name]
         asked = name in facts.typed.roles.keep or name == facts.typed.roles.time
-        rising = values.is_monotonic_increasing and values.is_unique and is_whole(values)
-        if rising and not asked and not are_years(values) and len(facts.encoder.features) > 1:
+        if not asked and is_whole(values) and is_serial(values):
             yield (
-                f"Column {name!r} rises from each row to the next, like a serial number or a "
-                f"clock. Use --drop {quote(name)} or --time {quote(name)}, or if it is neither, "
-                f"--keep {quote(name)}."
+                f"Column {name!r} looks like a serial number or a clock, which can give away a "
+                f"sorted target. Use --drop {quote(name)} or --time {quote(name)}, or if it is "
+                f"neither, --keep {quote(name)}."
             )
 
 
@@ -141,7 +130,7 @@ def _odd_values(facts: Facts) -> Iterator[str]:
             more = f", like {counted(len(extreme) - 1, 'more cell')}" if len(extreme) > 1 else ""
             effect = "Such a cell counts as a gap"
             if name == facts.encoder.target:
-                effect = "Such a row is not learned from, but among the test rows it is scored"
+                effect = "Training takes it as the nearer of those, and the test as it is"
             yield (
                 f"{place(extreme)} is extreme{more}: the rest run from {how.seen[0]:.6g} to "
                 f"{how.seen[1]:.6g}. {effect}. Fix it, or use --missing {extreme.iloc[0]:.12g}."
@@ -162,14 +151,16 @@ def _odd_dates(facts: Facts) -> Iterator[str]:
 def _near_spellings(facts: Facts) -> Iterator[str]:
     for name in [*facts.encoder.categorical, facts.encoder.target]:
         labels = facts.typed.frame[name]
-        known = set(labels.unique()) if labels.dtype == "str" else set()
-        stray = [word + mark for word in known if word for mark in ".,;" if word + mark in known]
-        if stray:
-            cells = labels[labels.isin(stray)]
-            yield (
-                f"{place(cells)} is another category than {cells.iloc[0][:-1]!r}. If they "
-                "are one, spell them alike."
-            )
+        first: dict[str, str] = {}
+        for label in labels.value_counts().index if labels.dtype == "str" else []:
+            word = label.rstrip(".,;")
+            usual = first.setdefault(word.lower() if len(word) > 2 else word, label)
+            if word and usual != label:
+                yield (
+                    f"{place(labels[labels == label])} is another category than {usual!r}. If they "
+                    "are one, spell them alike."
+                )
+                break
 
 
 def _dates_as_numbers(facts: Facts) -> Iterator[str]:
@@ -233,7 +224,7 @@ def check(facts: Facts) -> list[str]:
     rows = facts.train.sample(min(len(facts.train), _SAMPLE_ROWS), random_state=0)
     group, fixed = _find_group(facts)
     return [
-        *_reading(facts),
+        *facts.typed.warnings,
         *_identifiers(facts),
         *_repeating_identifier(facts, group, fixed),
         *_leaks(facts, rows),

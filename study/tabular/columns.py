@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 
 import pandas as pd
+import pyarrow as pa
 
 from analysis.errors import InputError
 from study.tabular import dates
+from study.tabular.cells import as_text
+from study.tabular.names import lines_in_words
 from study.tabular.options import DateOrder, Layout, TableOptions
 from study.tabular.reading import Table
-from study.tabular.totals import summary_rows
+from study.tabular.totals import find_totals
 from study.tabular.values import (
     FEW_VALUES,
     Notation,
@@ -22,6 +25,7 @@ from study.tabular.values import (
 )
 
 MAX_CLASSES = 1000
+UNUSABLE = "neither numbers nor text"
 _MOST_CLASS_CODES = 5
 
 
@@ -49,19 +53,22 @@ class Typed:
     dropped: dict[str, str]
     """The reason, by name."""
     rows_without_target: int
-    summary_rows: dict[int, str]
-    guessed_dates: pd.Series | None
-    """Cells such as 01/02/2024, if nothing settled their order."""
-    respelled: list[str]
-    """Columns in which words that differ only in case were joined."""
+    zones: dict[str, str]
+    """The time zone of each column of dates that has one."""
+    spellings: dict[str, list[str]]
+    """For each column of text, how the file spells the categories that reading has tidied."""
+    warnings: list[str]
+    """One for each guess."""
 
 
 def _roles(table: Table, options: TableOptions) -> Roles:
+    declared = [name for name, kind in table.types.items() if isinstance(kind, pa.DictionaryType)]
+    given = [table.find(name, "categorical") for name in options.categorical or []]
     roles = Roles(
         target=table.find(options.target, "target"),
         drop=[table.find(name, "drop") for name in options.drop or []],
         keep=[table.find(name, "keep") for name in options.keep or []],
-        categorical=[table.find(name, "categorical") for name in options.categorical or []],
+        categorical=[*given, *declared],
         group=table.find(options.group, "group") if options.group else None,
         time=table.find(options.time, "time") if options.time else None,
     )
@@ -70,19 +77,21 @@ def _roles(table: Table, options: TableOptions) -> Roles:
     return roles
 
 
-def _are_codes(cells: pd.Series, numbers: Numbers, typed_file: bool) -> bool:
+def _are_codes(cells: pd.Series, numbers: Numbers, has_types: bool) -> bool:
     """Whether a column's digits name things instead of counting them."""
-    if cells.dtype != "str":
-        return isinstance(cells.dtype, pd.CategoricalDtype)
     values, others = numbers
     digits = cells[values.notna()]
-    if digits.empty or not digits.str.fullmatch(r"\d+").all():
+    if cells.dtype != "str" or digits.empty:
+        return False
+    # Where numbers could have been stored as numbers, text that holds nothing else is meant.
+    plain = has_types and cells.str.fullmatch(r"[-+]?[\d.]*").all()
+    if plain and digits.nunique() <= len(digits) / 2:
+        return True
+    if not digits.str.fullmatch(r"\d+").all():
         return False
     tickets = others[others.str.contains(r"\d") & others.str.contains("[A-Za-z]")]
     mixed = tickets.nunique() > 3 and len(tickets) >= 0.05 * len(cells)
-    stored_as_text = typed_file and others.empty and digits.nunique() <= len(digits) / 2
-    only_digits = len(digits) == (cells != "").sum()
-    return bool(digits.str.match(r"0\d").any() or mixed or (stored_as_text and only_digits))
+    return bool(digits.str.match(r"0\d").any() or mixed)
 
 
 def _as_numbers(numbers: Numbers, decimal: str, unit: str | None) -> pd.Series | None:
@@ -122,13 +131,6 @@ def _check_target(target: pd.Series) -> None:
         )
 
 
-def _date_order(
-    columns: list[pd.Series], given: DateOrder | None
-) -> tuple[DateOrder | None, pd.Series | None]:
-    order, doubt = (given, None) if given else dates.date_order(columns)
-    return order if doubt is None else dates.steadier_order(doubt), doubt
-
-
 def _layout(
     table: Table, options: TableOptions, target: str, notation: Notation, order: DateOrder | None
 ) -> Layout:
@@ -151,37 +153,78 @@ def _layout(
 class _Reader:
     """Reads one table's columns. Numbers are parsed once, before any row is left out."""
 
+    table: Table
     notation: Notation
     units: dict[str, str | None]
     parsed: dict[str, Numbers]
-    typed_file: bool
-    respelled: list[str] = field(default_factory=list)
+    warnings: list[str]
+    zones: dict[str, str] = field(default_factory=dict)
+    spellings: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def _has_types(self) -> bool:
+        """A writer that stored everything as text tells nothing by storing digits as text."""
+        return any(
+            kind not in (pa.string(), pa.large_string()) for kind in self.table.types.values()
+        )
 
     def _numbers(self, cells: pd.Series) -> Numbers:
         values, others = self.parsed[str(cells.name)]
         return Numbers(values.loc[cells.index], others[others.index.isin(cells.index)])
 
+    def totals(self) -> list[int]:
+        """The lines to leave out. A typed table keeps all its rows."""
+        totals, suspects = find_totals(self.table.cells.iloc[:, 0], self.parsed)
+        if self.table.types:
+            totals, suspects = [], sorted(totals + suspects)
+        if totals:
+            self.warnings.append(f"Left out {lines_in_words(totals)}: a total of other rows.")
+        if suspects:
+            self.warnings.append(
+                f"Kept {lines_in_words(suspects)}, which may be a total of other rows. If so, "
+                "remove it from the table."
+            )
+        return totals
+
     def labels(self, cells: pd.Series) -> pd.Series:
-        written = self.notation.labels(cells)
-        labels = one_case(written)
+        name, written = str(cells.name), self.notation.labels(cells)
+        labels = written if self.table.types else one_case(written)
         if labels is not written:
-            self.respelled.append(str(cells.name))
+            joined = written[written != labels]
+            self.warnings.append(
+                f"{place(joined)} was read as {labels[joined.index[0]]!r}, from which it differs "
+                "only in case. If they are two categories, rename one."
+            )
+        text = as_text(cells)
+        distinct = set(text.unique()) if self.table.source.padded else set()
+        padded = [cell for cell in self.table.source.padded if cell.strip() in distinct]
+        self.spellings[name] = sorted({*text[text != labels].unique(), *padded})
         return labels
+
+    def _as_categories(self, cells: pd.Series, numbers: Numbers) -> pd.Series:
+        if 0 < len(numbers.others) <= 0.05 * numbers.values.count():
+            self.warnings.append(
+                f"{place(numbers.others)} is not a number, so all of its column was read as "
+                "categories. If that is wrong, fix it, or mark it as a gap with --missing."
+            )
+        return self.labels(cells)
 
     def feature(self, cells: pd.Series, ordered: bool) -> pd.Series:
         numbers = self._numbers(cells)
-        if not ordered and _are_codes(cells, numbers, self.typed_file):
+        if not ordered and _are_codes(cells, numbers, self._has_types):
             return self.labels(cells)
         values = _as_numbers(numbers, self.notation.decimal, self.units[str(cells.name)])
-        if values is None or (values.nunique() == 1 and values.hasnans):  # one value, or blank
-            return self.labels(cells)
-        return values
+        if values is None:
+            return self._as_categories(cells, numbers)
+        is_flag = cells.dtype == "str" and values.nunique() == 1 and values.hasnans
+        return self.labels(cells) if is_flag else values
 
     def target(self, cells: pd.Series, kind: str | None) -> pd.Series:
         """Floats for a regression, or class names. Rows without a target are left out."""
         numbers = self._numbers(cells)
         repeats = numbers.values.nunique() <= len(cells) / 2
-        if kind is None and repeats and _are_codes(cells, numbers, self.typed_file):
+        declared = isinstance(self.table.types.get(str(cells.name)), pa.DictionaryType)
+        if kind is None and repeats and (declared or _are_codes(cells, numbers, self._has_types)):
             kind = "classification"
         if kind == "regression" and len(numbers.others):
             raise InputError(
@@ -196,44 +239,67 @@ class _Reader:
             if kind == "regression" or (kind is None and not codes):
                 return values
             cells = cells.loc[values.index]
-        names = self.labels(cells)
+        names = self._as_categories(cells, numbers)
         return names[names != ""]
+
+    def date_order(self, columns: list[pd.Series]) -> DateOrder | None:
+        order, unsure = dates.date_order(columns)
+        if unsure is not None:
+            order = dates.steadier_order(unsure)
+            first, other = ("day", "mdy") if order == "dmy" else ("month", "dmy")
+            self.warnings.append(
+                f"{place(unsure)} may start with the day or the month, and was read with the "
+                f"{first} first. If that is wrong, use --dates {other}."
+            )
+        return order
+
+    def dates(self, cells: pd.Series, order: DateOrder | None) -> pd.Series:
+        name = str(cells.name)
+        zone = getattr(self.table.types.get(name), "tz", None) or dates.usual_zone(cells)
+        if zone:
+            self.zones[name] = zone
+        found = dates.read_dates(cells, order, self.notation.missing, zone)
+        years = found[dates.lacks_century(cells)].dt.year
+        if years.min() < 2000 or years.max() > 2030:
+            self.warnings.append(
+                f"Column {name!r} has years of two digits, which were read as {years.min():.0f} to "
+                f"{years.max():.0f}. If that is wrong, write them in full."
+            )
+        return found
 
 
 def _reader(table: Table, cells: pd.DataFrame, options: TableOptions) -> _Reader:
     decimal = options.decimal or decimal_mark(cells, table.source.separator)
     notation = Notation(decimal, options.missing or ())
     units = {name: find_unit(cells[name]) for name in cells.columns}
+    units |= {name: "s" for name in units if isinstance(table.types.get(name), pa.DurationType)}
     parsed = {name: notation.numbers(cells[name], unit) for name, unit in units.items()}
-    # A writer that stored no number as a number tells nothing by storing digits as text.
-    has_types = table.source.names is not None and not (table.cells.dtypes == "str").all()
-    return _Reader(notation, units, parsed, has_types)
+    return _Reader(table, notation, units, parsed, [*table.warnings])
 
 
 def type_columns(table: Table, options: TableOptions) -> Typed:
     """Decide what each column holds, and read it as that."""
     roles = _roles(table, options)
-    dropped = {table.cells.columns[i]: "neither numbers nor text" for i in table.source.unusable}
+    dropped = {name: UNUSABLE for name, kind in table.types.items() if kind is None}
     dropped |= dict.fromkeys(roles.drop, "as asked")
     unread = set(dropped) - {roles.target, roles.group, roles.time}
     text = {*roles.categorical, roles.group} - {roles.target, roles.time, None}
     reader = _reader(table, table.cells.drop(columns=list(unread | text)), options)
 
-    totals = summary_rows(table.cells, {name: n.values for name, n in reader.parsed.items()})
-    cells = table.cells.drop(index=list(totals), columns=list(unread))
+    cells = table.cells.drop(index=reader.totals(), columns=list(unread))
     target = reader.target(cells[roles.target], options.kind)
     _check_target(target)
     rows_without_target = len(cells) - len(target)
     cells = cells.drop(columns=roles.target).loc[target.index]
 
-    dated = {name for name in cells.columns if name not in text and dates.holds_dates(cells[name])}
-    order, guessed = _date_order([cells[name] for name in sorted(dated)], options.dates)
+    dated = [name for name in cells.columns if name not in text and dates.holds_dates(cells[name])]
+    order = options.dates or reader.date_order([cells[name] for name in sorted(dated)])
     columns = {}
     for name in cells.columns:
         if name in text:
             columns[name] = reader.labels(cells[name])
         elif name in dated:
-            columns[name] = dates.read_dates(cells[name], order, reader.notation.missing)
+            columns[name] = reader.dates(cells[name], order)
         else:
             columns[name] = reader.feature(cells[name], ordered=name == roles.time)
     frame = pd.DataFrame(columns | {roles.target: target})
@@ -248,7 +314,7 @@ def type_columns(table: Table, options: TableOptions) -> Typed:
         unnamed=table.unnamed,
         dropped=dropped,
         rows_without_target=rows_without_target,
-        summary_rows=totals,
-        guessed_dates=guessed,
-        respelled=reader.respelled,
+        zones=reader.zones,
+        spellings=reader.spellings,
+        warnings=reader.warnings,
     )

@@ -1,4 +1,4 @@
-"""Dates and times of day, as the clock on the wall shows them: a time zone is ignored."""
+"""Dates and times of day. Those that name a time zone are converted to their column's own."""
 
 import re
 from collections.abc import Sequence
@@ -28,10 +28,9 @@ _IS_DATE = re.compile(_DATE).fullmatch  # compiled once, where Arrow would do so
 
 def _towards_iso(text: pd.Series, order: DateOrder) -> pd.Series:
     rewrites = {
-        rf"(?i)({_TIME}){_ZONE}$": r"\1",
+        r"(?i) ?(?:Z|UTC|GMT)$": "+00:00",
         _EITHER_ORDER: r"\3-\2-\1" if order == "dmy" else r"\3-\1-\2",
-        r"^((?:69|[7-9]\d)-\d)": r"19\1",  # the century, as strptime guesses it
-        r"^(\d\d-\d)": r"20\1",
+        r"^(\d\d-\d)": r"20\1",  # `_near_year` settles the century
         r"^(\d\d?:)": r"1970-01-01 \1",
         r"^(\d[-/.\d]+),? +": r"\1 ",
     }
@@ -40,27 +39,59 @@ def _towards_iso(text: pd.Series, order: DateOrder) -> pd.Series:
     return text
 
 
-def _parse(cells: pd.Series, order: DateOrder) -> pd.Series:
-    """NaT for each cell that is not a date."""
+def _parse(cells: pd.Series, order: DateOrder, zone: str | None = None) -> pd.Series:
+    """As clocks in `zone` show them, or without one as written. NaT for each other cell."""
     codes, distinct = cells.factorize()
     text = pd.Series(distinct, dtype="str")
     text = text.where(text.str.fullmatch(_DATE), "")
     if not text.str.fullmatch(f"{_ISO}|").all():
+        text = text if zone else text.str.replace(rf"(?i)({_TIME}){_ZONE}$", r"\1", regex=True)
         text = _towards_iso(text, order)
-    dates = pd.to_datetime(text, format="ISO8601", errors="coerce").dt.as_unit("us")
+    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
     rest = text[dates.isna() & (text != "")]
     if len(rest):
-        worded = rest[rest.str.contains(f"(?i){_MONTH}|[ap]m$")]  # which take the slow way
-        found = pd.to_datetime(worded, format="mixed", errors="coerce")
+        worded = rest[rest.str.contains(f"(?i){_MONTH}|[ap]m")]  # which take the slow way
+        found = pd.to_datetime(worded, format="mixed", errors="coerce", utc=True)
         dates = dates.fillna(found.dt.as_unit("us"))
-    return pd.Series(dates.to_numpy()[codes], cells.index, name=cells.name)
+    clocks = dates.dt.tz_localize(None)
+    if zone:
+        clocks = clocks.mask(names_a_zone(text), dates.dt.tz_convert(zone).dt.tz_localize(None))
+    return pd.Series(clocks.to_numpy()[codes], cells.index, name=cells.name)
+
+
+def names_a_zone(cells: pd.Series) -> pd.Series:
+    return as_text(cells).str.contains(rf"(?i){_TIME}{_ZONE}$")
+
+
+def usual_zone(cells: pd.Series) -> str | None:
+    """The offset from UTC that most of a column's times have, if any has one."""
+    offsets = sample(cells[names_a_zone(cells)]).str.extract(rf"(?i)({_ZONE})$")[0].str.strip()
+    offsets = offsets.str.replace("^[A-Za-z]+$", "Z", regex=True)
+    return str(pd.Timestamp(f"2000-01-01T00:00{offsets.mode()[0]}").tz) if len(offsets) else None
+
+
+def lacks_century(cells: pd.Series) -> pd.Series:
+    text = as_text(cells)
+    return text.str.match(f"(?i){_DAY}") & ~text.str.match(r"[^:]*\d{4}")
+
+
+def _near_year(dates: pd.Series, middle: int | None) -> pd.Series:
+    """Each in the century that puts it nearest to `middle`, or else nearest to the others."""
+    if middle is None:
+        years = np.unique(dates.dt.year.dropna().astype(int) % 100)
+        pauses = np.diff(years, append=years[0] + 100)
+        last = 1950 + (years[pauses.argmax()] + 50) % 100  # before the longest pause
+        middle = last - (100 - pauses.max()) // 2
+    centuries = (middle + 50 - dates.dt.year) // 100
+    for shift in centuries.dropna().unique():
+        dates = dates.mask(centuries == shift, dates + pd.DateOffset(years=100 * int(shift)))
+    return dates
 
 
 def holds_dates(cells: pd.Series) -> bool:
-    if cells.dtype != "str" and not pd.api.types.is_integer_dtype(cells):
+    if cells.dtype != "str":
         return False
-    known = as_text(cells)
-    known = sample(known[known != ""])
+    known = sample(cells[cells != ""])
     known = known[~known.str.lower().isin(NUMERIC_GAPS)]
     if known.empty or np.mean([bool(_IS_DATE(cell)) for cell in known.iloc[:100]]) <= 0.9:
         return False
@@ -94,14 +125,21 @@ def steadier_order(cells: pd.Series) -> DateOrder:
     return "mdy" if longest_pause("mdy") < longest_pause("dmy") else "dmy"
 
 
-def read_dates(cells: pd.Series, order: DateOrder | None, missing: Sequence[str]) -> pd.Series:
+def read_dates(
+    cells: pd.Series,
+    order: DateOrder | None,
+    missing: Sequence[str],
+    zone: str | None,
+    middle_year: int | None = None,
+) -> pd.Series:
     cells = as_text(cells)
     cells = cells.mask(cells.isin(missing) | cells.str.lower().isin(NUMERIC_GAPS), "")
-    dates = _parse(cells, order or "dmy")
+    dates = _parse(cells, order or "dmy", zone)
     others = cells[dates.isna() & (cells != "")]
     if len(others):
         raise InputError(
             f"{place(others)} is not a date like the rest of its column. Fix it, mark it as a gap "
             "with --missing, or give the order of day and month with --dates."
         )
-    return dates
+    short = lacks_century(cells)
+    return dates.mask(short, _near_year(dates[short], middle_year)) if short.any() else dates

@@ -9,7 +9,7 @@ import chardet
 import clevercsv
 
 from analysis.errors import InputError
-from study.tabular.cells import Cells, check_size, text_grid
+from study.tabular.cells import MAX_BYTES, Cells, check_size, text_grid
 from study.tabular.names import match_columns
 from study.tabular.options import Layout, ReadOptions
 
@@ -29,9 +29,11 @@ def decode(raw: bytes, options: ReadOptions, fitted: Layout | None) -> tuple[str
             raw.lower(), max_bytes=len(raw), include_encodings=_ENCODINGS, compat_names=False
         )
         meant = dict.fromkeys([None, "ascii", "utf-8-sig"], "utf-8")
-        meant["utf-16-be"] = "utf-16-le"  # without a mark, digits do not tell the byte order
-        meant["cp1252"] = (fitted and fitted.code_page) or "cp1252"
         encoding = meant.get(found["encoding"], str(found["encoding"]))
+        if encoding.startswith("utf-16-"):  # without a mark, digits do not tell the byte order
+            encoding = "utf-16-be" if raw[::2].count(0) > raw[1::2].count(0) else "utf-16-le"
+        if encoding == "cp1252" and fitted and fitted.code_page:
+            encoding = fitted.code_page
     remedy = "Name its encoding with --encoding, or save it as CSV."
     try:
         text = raw.decode(encoding)
@@ -96,13 +98,14 @@ def read_delimited(
     raw: bytes, options: ReadOptions, names: list[str], fitted: Layout | None
 ) -> Cells:
     check_size(raw.count(b"\n"), 1)
+    csv.field_size_limit(MAX_BYTES)
     text, encoding = decode(raw, options, fitted)
     separator, quote = _dialect(text, options.sep, names, fitted)
     lines = list(io.StringIO(text, newline=None))
     del text
     grid = text_grid(_split(lines, separator, quote))
     sniffed_tabs = separator == "\t" and not options.sep and len(grid) > 0
-    if sniffed_tabs and grid[0].tail(100).str.fullmatch(_RUN_OF_NUMBERS).mean() > 0.5:
+    if sniffed_tabs and grid[0].tail(100).str.strip().str.fullmatch(_RUN_OF_NUMBERS).mean() > 0.5:
         separator = " "  # aligned columns, with a stray tab among the spaces
         grid = text_grid(_split(lines, separator, quote))
     form = f"{_FORMS.get(separator, separator)}-separated"

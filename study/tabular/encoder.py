@@ -73,6 +73,8 @@ class Date(BaseModel):
 
     seconds: Numeric
     cycles: list[Cycle]
+    zone: str | None = None
+    """The seconds count the time that clocks show in this time zone."""
 
     def encode(self, dates: pd.Series) -> Iterator[Array]:
         seconds = as_seconds(dates)
@@ -109,6 +111,8 @@ class Encoder(Layout):
     """A 0 or 1 for each listed category."""
     lookups: dict[str, Lookup] = Field(default_factory=dict)
     dates: dict[str, Date] = Field(default_factory=dict)
+    spellings: dict[str, list[str]] = Field(default_factory=dict)
+    """For the exports: other ways in which the table wrote each column's categories."""
     classes: list[str] | None
     target_mean: float
     target_scale: float

@@ -50,6 +50,16 @@ def fixed_within(groups: pd.Series, columns: pd.DataFrame) -> list[str]:
     ]
 
 
+def is_serial(values: pd.Series) -> bool:
+    """Whether whole numbers only rise, or lie so close that measured ones would often repeat."""
+    if values.min() >= 1700 and values.max() <= 2100:  # years
+        return False
+    count, distinct = values.count(), values.nunique()
+    expected_repeats = count**2 / (2 * (values.max() - values.min() + 1))
+    dense = distinct >= 0.95 * count and expected_repeats > 10 + 4 * (count - distinct)
+    return bool(dense or (values.is_monotonic_increasing and values.is_unique))
+
+
 def likely_marker(values: pd.Series) -> float | None:
     """A value such as −1, −200 or 9999 that repeats at one end of a column, apart from the rest."""
     distinct, counts = np.unique(values.dropna(), return_counts=True)

@@ -8,6 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,7 +25,15 @@ from python_calamine import (
 )
 
 from analysis.errors import InputError
-from study.tabular.cells import Cells, check_bytes, check_size, frame_cells, text_grid, typed_cells
+from study.tabular.cells import (
+    Cells,
+    check_bytes,
+    check_size,
+    duration_text,
+    frame_cells,
+    text_grid,
+    typed_cells,
+)
 from study.tabular.delimited import decode, read_delimited
 from study.tabular.names import match_columns
 from study.tabular.options import Layout, ReadOptions
@@ -79,15 +88,21 @@ def _parquet(source: Path | bytes) -> Cells:
         parts, schema = [dataset], dataset.physical_schema
     else:
         dataset = pa.dataset.dataset(source, format="parquet", partitioning="hive")
-        parts, schema = list(dataset.get_fragments()), dataset.schema
+        parts = list(dataset.get_fragments())
+        # Arrow would take the columns of the first part alone.
+        schemas = [*(part.physical_schema for part in parts), dataset.schema]
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        dataset = pa.dataset.dataset(source, schema, format="parquet", partitioning="hive")
     check_size(dataset.count_rows(), len(schema))
     check_bytes(sum(group.total_byte_size for part in parts for group in part.row_groups))
     return typed_cells(dataset.to_table(), "Parquet")
 
 
 def _arff(text: str) -> Cells:
-    # The library knows no dates. As text, they are read like any other file's.
-    text = re.sub(r"(?im)^(@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*$", r"\1string", text)
+    # The library knows no dates, and cuts the decimals off an "integer", which Weka keeps.
+    attribute = r"(?im)^([ \t]*@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)"
+    text = re.sub(attribute + r"date\b.*$", r"\1string", text)
+    text = re.sub(attribute + r"integer\b", r"\1numeric", text)
     check_size(text.count("\n"), len(re.findall("(?im)^@attribute", text)))
     content = arff.loads(text.replace("\r\n", "\n"))
     frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
@@ -124,6 +139,8 @@ def _choose_sheet(
 
 
 def _cell_text(value: object) -> str:
+    if isinstance(value, timedelta):
+        return duration_text(value.total_seconds())
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 

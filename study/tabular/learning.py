@@ -15,7 +15,7 @@ _MOST_LOOKUP_CLASSES = 8
 _FOLDS = 10
 
 
-def _fit_date(dates: pd.Series) -> Date:
+def _fit_date(dates: pd.Series, zone: str | None) -> Date:
     """A cycle is used if the training rows go round it."""
     seconds = as_seconds(dates)
     known = seconds[~np.isnan(seconds)]
@@ -25,7 +25,9 @@ def _fit_date(dates: pd.Series) -> Date:
         "weekday": days >= 7 and steps.min() < 7,
         "season": days >= 300,
     }
-    return Date(seconds=fit_numeric(seconds), cycles=[cycle for cycle in used if used[cycle]])
+    return Date(
+        seconds=fit_numeric(seconds), cycles=[cycle for cycle in used if used[cycle]], zone=zone
+    )
 
 
 def _lookup_targets(y: Array) -> Array:
@@ -94,9 +96,10 @@ def fit_encoder(
     mean, scale = (0.0, 1.0) if quantity is None else standard_scale(quantity)
     encoder = Encoder(
         **typed.layout.model_dump(),
-        version=2,
+        version=3,
         numeric={},
         categorical={},
+        spellings={name: found for name, found in typed.spellings.items() if name in features},
         classes=classes,
         target_mean=mean,
         target_scale=scale,
@@ -109,7 +112,7 @@ def fit_encoder(
             encoder.numeric[name] = fit_numeric(column.to_numpy(), quantity)
             encoder.numeric[name].unit = typed.units.get(name)
         elif column.dtype != "str":
-            encoder.dates[name] = _fit_date(column)
+            encoder.dates[name] = _fit_date(column, typed.zones.get(name))
         elif column.nunique() <= MAX_ONE_HOT:
             encoder.categorical[name] = sorted(column.unique())
         else:

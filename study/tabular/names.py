@@ -35,3 +35,7 @@ def match_columns(names: Iterable[str], columns: Iterable[str]) -> dict[str, str
 def listed(items: list[str], most: int = 30) -> str:
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
+
+
+def lines_in_words(lines: list[int]) -> str:
+    return f"line{'s' if len(lines) > 1 else ''} {listed([*map(str, lines)], 10)}"

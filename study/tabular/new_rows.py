@@ -1,15 +1,16 @@
 """Reading rows for a model that exists. Its columns are known, so their kinds are not guessed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from analysis.errors import InputError
 from analysis.words import counted, series
 from study.tabular import dates
-from study.tabular.encoder import Encoder, Numeric, as_seconds
+from study.tabular.encoder import Date, Encoder, Numeric, as_seconds
 from study.tabular.names import listed, match_columns
 from study.tabular.options import DateOrder, ReadOptions
 from study.tabular.reading import Source, Table, read_table
@@ -17,6 +18,7 @@ from study.tabular.values import Notation, check_finite, decimal_mark, place
 from trainables.data import Array
 
 _FORMAT_1_DEVIATIONS = 6  # those models do not know their range
+_GAPS_TO_PANDAS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "None", "NULL", "null"}
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,40 @@ def _surprises(frame: pd.DataFrame, encoder: Encoder) -> Iterator[str]:
             yield f"{label}: {listed(counts)}."
 
 
+def _dates(
+    cells: pd.Series, order: DateOrder | None, missing: Sequence[str], how: Date, notes: list[str]
+) -> pd.Series:
+    zoned = cells[dates.names_a_zone(cells)]
+    if len(zoned) and how.zone is None:
+        notes.append(f"{place(zoned)} has a time zone, which is ignored: the model knows of none.")
+    middle = pd.Timestamp(round(np.mean(how.seconds.seen or how.seconds.fill)), unit="s")
+    return dates.read_dates(cells, order, missing, how.zone, middle.year)
+
+
+def _undo_pandas_gaps(labels: pd.Series, known: list[str], notes: list[str]) -> pd.Series:
+    """`pandas.read_csv` turns a category such as NA or None into a gap."""
+    lost = [name for name in known if name in _GAPS_TO_PANDAS]
+    if not (lost and (labels == "").any()):
+        return labels
+    is_clear = len(lost) == 1 and "" not in known
+    notes.append(
+        f"Column {labels.name!r} has gaps, and pandas reads its category {lost[0]!r} as one. They "
+        f"were taken as {repr(lost[0]) if is_clear else 'gaps'}. To tell the two apart, use "
+        "read_csv(..., keep_default_na=False)."
+    )
+    return labels.replace("", lost[0]) if is_clear else labels
+
+
+def _as_format_2_read_durations(cells: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """Models of formats 1 and 2 learned from the count of a duration's own unit."""
+    for name, column in match_columns(cells.columns, table.types).items():
+        if isinstance(kind := table.types[column], pa.DurationType):
+            seconds = Notation(".").numbers(cells[name], "s").values
+            counts = seconds * (pd.Timedelta(1, "s") / pd.Timedelta(1, kind.unit))
+            cells[name] = counts.round().astype("int64[pyarrow]")
+    return cells
+
+
 def _target(cells: pd.Series, notation: Notation, encoder: Encoder, how: Numeric) -> pd.Series:
     if encoder.classes is None:
         return _numbers(cells, notation, how, [])
@@ -145,19 +181,23 @@ def read_new_rows(
     names = [*encoder.features, encoder.target] if target else encoder.features
     table = read_table(source, options, names, encoder)
     cells = _columns(table, names, [name for name in extra or [] if name not in names])
+    if encoder.version < 3:
+        cells = _as_format_2_read_durations(cells, table)
     numeric = [*encoder.numeric, encoder.target] if target else [*encoder.numeric]
     notation = _notation(cells[numeric], table, options, encoder)
     dated = [cells[name] for name in encoder.dates]
     order = options.dates or _date_order(dated, encoder.date_order)
-    columns, notes = {}, list[str]()
+    columns, notes = {}, [*table.warnings]
     for name in cells.columns:
         if name in encoder.numeric:
             columns[name] = _numbers(cells[name], notation, encoder.numeric[name], notes)
         elif name in encoder.dates:
-            columns[name] = dates.read_dates(cells[name], order, notation.missing)
+            columns[name] = _dates(cells[name], order, notation.missing, encoder.dates[name], notes)
         elif target and name == encoder.target:
             columns[name] = _target(cells[name], notation, encoder, target)
         else:
             columns[name] = notation.labels(cells[name], format_1=encoder.version == 1)
+    for name, known in encoder.known_categories.items() if isinstance(source, pd.DataFrame) else []:
+        columns[name] = _undo_pandas_gaps(columns[name], known, notes)
     frame = pd.DataFrame(columns)
     return NewRows(frame, table.description, [*notes, *_surprises(frame, encoder)])

@@ -44,7 +44,8 @@ class ReadOptions(Section):
     @classmethod
     def from_flags(cls, **values: Any) -> Self:
         try:
-            return cls.model_validate({k: v for k, v in values.items() if v not in (None, [])})
+            plain = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in values.items()}
+            return cls.model_validate({k: v for k, v in plain.items() if v not in (None, [])})
         except ValidationError as error:
             raise InputError(explain(error)) from None
 
@@ -61,7 +62,7 @@ class TableOptions(ReadOptions):
 
 
 class Layout(BaseModel):
-    """How `fit` read its file. `predict` falls back on this where new rows leave a doubt."""
+    """How `fit` read its file. `predict` falls back on this where new rows leave it open."""
 
     target: str
     columns: list[str]

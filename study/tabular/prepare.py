@@ -1,5 +1,6 @@
 """From a file or a DataFrame to a dataset: read, type, choose columns, split, encode and check."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,8 @@ from study.tabular.splitting import (
 )
 from study.tabular.summary import summarise
 from trainables.data import Dataset, Split
+
+log = logging.getLogger("depthsep")
 
 _SHOWN_WARNINGS = 20
 
@@ -62,11 +65,16 @@ class Prepared:
 
     @property
     def description(self) -> str:
+        return "\n".join(self.summary["notes"])
+
+    def log(self) -> None:
+        """Say how the table was read. Warnings show even where the user has set up no logging."""
+        log.info("%s", self.description)
         warnings = self.summary["warnings"]
-        lines = [f"Warning: {warning}" for warning in warnings[:_SHOWN_WARNINGS]]
+        for warning in warnings[:_SHOWN_WARNINGS]:
+            log.warning("Warning: %s", warning)
         if len(warnings) > _SHOWN_WARNINGS:
-            lines.append(f"There are {len(warnings) - _SHOWN_WARNINGS:,} more warnings.")
-        return "\n".join([*self.summary["notes"], *lines])
+            log.warning("There are %d more warnings.", len(warnings) - _SHOWN_WARNINGS)
 
 
 def _features(typed: Typed, dropped: dict[str, str]) -> list[str]:
@@ -96,12 +104,13 @@ def _target_range(typed: Typed, parts: Parts) -> Numeric | None:
 
 
 def _rows(typed: Typed, parts: Parts, target_range: Numeric | None) -> list[pd.DataFrame]:
-    """An extreme target would ruin training, but a test row is never excused."""
-    part = parts.part
-    if target_range:
-        extreme = target_range.extreme(typed.frame[typed.roles.target].to_numpy())
-        part = part.mask(extreme & (part != TEST))
-    return [typed.frame[part == which] for which in (TRAIN, VALIDATION, TEST)]
+    """An extreme target would ruin training, so it is clipped. A test row's never is."""
+    frame, target = typed.frame, typed.frame[typed.roles.target]
+    if target_range and target_range.seen:
+        extreme = target_range.extreme(target.to_numpy()) & (parts.part != TEST)
+        frame = frame.copy()
+        frame[typed.roles.target] = target.mask(extreme, target.clip(*target_range.seen))
+    return [frame[parts.part == which] for which in (TRAIN, VALIDATION, TEST)]
 
 
 def _check_encoded_size(rows: int, encoder: Encoder) -> None:

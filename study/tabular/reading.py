@@ -1,15 +1,18 @@
 """From a grid of cells to a table with named columns, for `fit` and `predict` alike."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from analysis.errors import InputError
 from analysis.words import counted
-from study.tabular.cells import Cells, frame_cells
+from study.tabular.cells import Cells, frame_cells, stripped
 from study.tabular.files import read_cells
-from study.tabular.names import match_columns, tidy
+from study.tabular.names import lines_in_words, match_columns, tidy
 from study.tabular.options import Layout, ReadOptions
 from study.tabular.values import NUMERIC_GAPS, is_number
 from trainables.sections import suggestion
@@ -29,6 +32,9 @@ class Table:
     description: str
     unnamed: list[str]
     """Columns with a blank in the header, which are called by their number."""
+    types: dict[str, Any]
+    """The Arrow type of each column of a typed format."""
+    warnings: list[str]
 
     def find(self, name: str, role: str) -> str:
         found = match_columns([name], self.cells.columns)
@@ -50,6 +56,11 @@ def _texts(row: pd.Series) -> list[str]:
     return [cell for cell in row if isinstance(cell, str)]
 
 
+def _has_words(row: pd.Series) -> bool:
+    cells = row.fillna("").astype("str")
+    return bool((~is_number(cells) & ~cells.str.lower().isin(NUMERIC_GAPS)).any())
+
+
 def _first_row(top: pd.DataFrame, names: list[str]) -> int:
     """The position of the header, or of the first data row: what is above it is a title."""
     filled, fields = _filled(top).sum(axis=1).to_numpy(), top.count(axis=1).to_numpy()
@@ -64,21 +75,29 @@ def _first_row(top: pd.DataFrame, names: list[str]) -> int:
         whole = fields[position] >= typical or row_names
         return found, whole and not comment
 
-    wide = [position for position in range(len(top)) if filled[position] > typical / 2]
-    return max(wide[:_TITLE_ROWS], key=merit)
+    def is_data(position: int) -> bool:
+        """A whole row of numbers and gaps is no title, however many its gaps."""
+        return bool(fields[position] >= typical and not _has_words(top.iloc[position]))
+
+    candidates = (row for row in range(len(top)) if filled[row] > typical / 2 or is_data(row))
+    return max(islice(candidates, _TITLE_ROWS), key=merit)
 
 
 def _looks_like_header(top: pd.DataFrame, names: list[str]) -> bool:
     """`names` is empty where the target was given by its number."""
     first, body = top.iloc[0].fillna(""), top.iloc[1:].fillna("")
     counts = [[str(i + start) for i in range(len(first))] for start in (0, 1)]
-    if match_columns(names, first) or (len(first) > 2 and list(first) in counts):
+    if match_columns(names, first):
+        return True
+    if len(first) > 2 and list(first) in counts:  # as pandas names columns that have no names
+        if len(first) <= 5 and body.apply(lambda cells: cells.str.fullmatch(r"\d*")).all(axis=None):
+            raise InputError(
+                f"Line {top.index[0]} may number the columns, or be a row like the others. Say "
+                "which with --header or --no-header."
+            )
         return True
     numeric = [column for column in body.columns if is_number(body[column]).mean() > 0.5]
-    if not numeric:
-        return bool(names)
-    above = first[numeric].astype("str")
-    return bool((~is_number(above) & ~above.str.lower().isin(NUMERIC_GAPS)).any())
+    return _has_words(first[numeric]) if numeric else bool(names)
 
 
 def _find_start(
@@ -102,7 +121,7 @@ def _find_start(
 def _is_note(row: pd.Series) -> bool:
     """A note under the table is a lone first cell: a phrase, or a word in a short row."""
     cells = row.fillna("").astype("str")
-    if len(cells) < 3 or (cells[1:] != "").any() or is_number(cells[:1]).any():
+    if len(cells) < 3 or (cells[1:] != "").any() or not _has_words(cells[:1]):
         return False
     return bool(row.isna().any() or " " in cells.iloc[0])
 
@@ -119,9 +138,9 @@ def _new_rows(rows: pd.DataFrame, width: int, cells: Cells) -> pd.DataFrame:
     if cells.separator is None:  # a sheet, whose end may be empty
         return rows.loc[: rows.index[used].max()] if used.any() else rows.iloc[:0]
     short = rows.iloc[:, width - 1].isna()
-    note = (rows.index == rows.index.max()) & (rows.count(axis=1) == 1) & (width > 2)
-    kept: pd.Series = ~short | (used & ~note)
-    return rows.loc[kept]
+    rows = rows.loc[~short | used]
+    has_note = len(rows) and width > 2 and rows.iloc[-1].count() == 1 and _has_words(rows.iloc[-1])
+    return rows.iloc[:-1] if has_note else rows
 
 
 def _check_fields(rows: pd.DataFrame, width: int, form: str) -> None:
@@ -152,17 +171,52 @@ def _fitted_names(rows: pd.DataFrame, last_used: int, fitted: Layout) -> list[st
     )
 
 
+def _with_suffixes(names: list[str]) -> list[str]:
+    """A name that repeats becomes name.1, name.2 and so on, as in pandas."""
+    taken, repeats, distinct = set(names), Counter[str](), []
+    for name in names:
+        while repeats[name] and f"{name}.{repeats[name]}" in taken:
+            repeats[name] += 1
+        distinct.append(f"{name}.{repeats[name]}" if repeats[name] else name)
+        repeats[name] += 1
+    return distinct
+
+
 def _named(rows: pd.DataFrame, names: list[str], cells: Cells, header: bool, how: str) -> Table:
     if rows.empty:
         raise InputError(f"The table has no rows. It was read as {cells.form}, {how}.")
     kept = [i for i, name in enumerate(names) if name or (rows.iloc[:, i] != "").any()]
-    columns = pd.Index([tidy(names[i]) or str(i + 1) for i in kept])
-    if columns.has_duplicates:
-        raise InputError(f"Two columns are named {columns[columns.duplicated()][0]!r}. Rename one.")
-    unnamed = [str(i + 1) for i in kept if not names[i]]
-    source = replace(cells, grid=pd.DataFrame())
-    frame = rows.iloc[:, kept].set_axis(columns, axis=1)
-    return Table(frame, source, header, f"{cells.form}, {how}", unnamed)
+    written = [tidy(names[i]) or str(i + 1) for i in kept]
+    columns = _with_suffixes(written)
+    return Table(
+        cells=rows.iloc[:, kept].set_axis(columns, axis=1),
+        source=replace(cells, grid=pd.DataFrame()),
+        has_header=header,
+        description=f"{cells.form}, {how}",
+        unnamed=[column for i, column in zip(kept, columns, strict=True) if not names[i]],
+        types={name: cells.types[i] for i, name in zip(kept, columns, strict=True) if cells.types},
+        warnings=[
+            f"Several columns are named {name!r}, so a later one is called {column!r}."
+            for name, column in zip(written, columns, strict=True)
+            if name != column
+        ],
+    )
+
+
+def _extra_headers(rows: pd.DataFrame) -> list[int]:
+    """The lines that repeat the header, and a row of units directly under it."""
+    header, body = rows.iloc[0].fillna(""), rows.iloc[1:]
+    if body.empty or not _has_words(header):
+        return []
+    alike = body[body.iloc[:, 0] == header.iloc[0]].fillna("")
+    lines = list(alike.index[(alike == header).all(axis=1)])
+    first, below = body.iloc[0].fillna("").astype("str"), body.iloc[1:_TOP_ROWS].fillna("")
+    words = first[first != ""]
+    if len(words) and not is_number(words).any():
+        numeric = [column for column in words.index if is_number(below[column]).mean() > 0.9]
+        if len(numeric) > len(words) / 2 and _has_words(first[numeric]):
+            lines.append(body.index[0])
+    return sorted(set(lines))
 
 
 def _from_text(cells: Cells, header: bool | None, names: list[str], fitted: Layout | None) -> Table:
@@ -172,7 +226,6 @@ def _from_text(cells: Cells, header: bool | None, names: list[str], fitted: Layo
     rows = cells.grid if fitted else cells.grid[used]
     start, header = _find_start(rows, header, names, fitted)
     rows = rows.iloc[start:] if fitted else _without_notes(rows.iloc[start:])
-    skipped = used.sum() - used[rows.index].sum()
     used_columns = _filled(rows).any().to_numpy().nonzero()[0]
     last_used = used_columns[-1] + 1
     if fitted and not (header and (fitted.has_header or set(names) <= set(rows.iloc[0]))):
@@ -182,14 +235,18 @@ def _from_text(cells: Cells, header: bool | None, names: list[str], fitted: Layo
     else:
         count = min(rows.iloc[0].count(), last_used) - used_columns[0]
         found = [""] * used_columns[0] + [str(i + 1) for i in range(count)]
-    how = f"with a header on line {rows.index[0]}" if header else "with no header"
-    if skipped:
-        how += f", skipping {counted(skipped, 'line')} of titles or notes"
     body = rows.iloc[1:] if header else rows
     if fitted:
         body = _new_rows(body, len(found), cells)
-    _check_fields(body, len(found), cells.form)
-    return _named(body, found, cells, header, how)
+    how = f"with a header on line {rows.index[0]}" if header else "with no header"
+    if skipped := used.sum() - used[body.index].sum() - int(header):
+        how += f", skipping {counted(skipped, 'line')} of titles or notes"
+    extra = _extra_headers(rows) if header and not fitted else []
+    _check_fields(body.drop(extra), len(found), cells.form)
+    table = _named(body.drop(extra), found, cells, header, how)
+    if extra:
+        table.warnings.append(f"Left out {lines_in_words(extra)}: a second header, or units.")
+    return table
 
 
 def read_table(
@@ -197,9 +254,9 @@ def read_table(
 ) -> Table:
     """`names` are the columns that must be there, and `fitted` is given for a model's new rows."""
     if isinstance(source, pd.DataFrame):
-        cells = frame_cells(source)
+        cells = stripped(frame_cells(source))
     else:
-        cells = read_cells(source, options, names, fitted)
+        cells = stripped(read_cells(source, options, names, fitted))
     if cells.names is None:
         return _from_text(cells, options.header, names, fitted)
     return _named(cells.grid, cells.names, cells, True, "with named columns")

@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from study.tabular.columns import Typed
@@ -17,20 +16,8 @@ def is_whole(values: pd.Series) -> bool:
     return values.dtype == float and bool((values.dropna() % 1 == 0).all())
 
 
-def are_years(values: pd.Series) -> bool:
-    return bool(values.min() >= 1700 and values.max() <= 2100)
-
-
-def _is_serial(known: pd.Series) -> bool:
-    """Numbers so close together that, had they been measured, many would have come up twice."""
-    distinct = np.unique(known)
-    expected_repeats = len(known) ** 2 / (2 * (distinct[-1] - distinct[0] + 1))
-    repeats = len(known) - len(distinct)
-    in_ones = np.diff(distinct).min() == 1
-    return bool(in_ones and expected_repeats > 10 + 4 * repeats and not are_years(known))
-
-
-def _number_fault(name: str, values: pd.Series, unnamed: bool, alone: bool) -> str | None:
+def _number_fault(name: str, values: pd.Series, unnamed: bool) -> str | None:
+    """Numbers are dropped only if their column's name and their values both say so."""
     known = values.dropna()
     count = known.nunique()
     if count <= FEW_VALUES or not is_whole(known):
@@ -40,14 +27,12 @@ def _number_fault(name: str, values: pd.Series, unnamed: bool, alone: bool) -> s
         return ROW_NUMBERS if distinct or known.min() in (0, 1) else None
     if distinct and _INDEX_NAME.search(name):
         return ROW_NUMBERS
-    if distinct and (ID_NAME.search(name) or (not alone and _is_serial(known))):
-        return IDENTIFIER
-    return None
+    return IDENTIFIER if distinct and ID_NAME.search(name) else None
 
 
-def _fault(name: str, values: pd.Series, unnamed: bool, alone: bool) -> str | None:
+def _fault(name: str, values: pd.Series, unnamed: bool) -> str | None:
     if values.dtype != "str":
-        return _number_fault(name, values, unnamed, alone)
+        return _number_fault(name, values, unnamed)
     known = values[values != ""]
     return NAMES if known.nunique() > max(FEW_VALUES, len(known) / 2) else None
 
@@ -68,8 +53,7 @@ def useless_columns(typed: Typed, first_copy: pd.Series) -> dict[str, str]:
         if name == roles.group and name not in roles.keep:
             reason = "the groups of the split"
         elif reason is None and name not in wanted:
-            values, alone = features[name][first_copy], features.shape[1] == 1
-            reason = _fault(name, values, name in typed.unnamed, alone)
+            reason = _fault(name, features[name][first_copy], name in typed.unnamed)
         if reason:
             reasons[name] = reason
     return reasons | typed.dropped

@@ -69,7 +69,6 @@ def _column_notes(
         "Dropped": [f"{name} ({reason})" for name, reason in dropped.items()],
         "Gaps": [f"{name} ({count:,})" for name, count in gaps.items()],
         "Units": [f"{name} ({unit})" for name, unit in typed.units.items()],
-        "Spellings joined that differ only in case": typed.respelled,
         "Skewed, so on a logarithmic scale": [
             name for name, how in encoder.numeric.items() if how.squash
         ],

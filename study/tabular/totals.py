@@ -1,23 +1,21 @@
-"""Rows that sum up a table, and so are no part of it."""
-
-from collections import Counter
+"""Rows that sum up a table. One is left out only if its label and its numbers both say so."""
 
 import numpy as np
 import pandas as pd
 
-_LABEL = r"(?i)(?:grand |sub-? ?)?(?:totals?|sum|mean|average):?"
+from study.tabular.values import Numbers
+
+_LABEL = r"(?i).*\b(?:sub)?totals?\b.*|(?:sum|mean|average):?"
 _TOLERANCE = 1e-3  # for sums of values that were rounded afterwards
 _LEAST_TERMS = 10
 
 
-def _labelled(cells: pd.DataFrame) -> list[int]:
-    """Last rows that are called Total or the like, as no other row is."""
-    if cells.iloc[:, 0].dtype != "str":
-        return []
-    labelled = cells.iloc[:, 0].str.fullmatch(_LABEL)
-    at_end = labelled[::-1].cummin()[::-1]
-    alone = at_end.equals(labelled) and cells.iloc[:, 0][labelled].is_unique
-    return list(cells.index[labelled]) if alone else []
+def _named_rows(labels: pd.Series) -> pd.Index:
+    """Rows called Total or the like. An Average that repeats is an ordinary category."""
+    if labels.dtype != "str":
+        return labels.index[:0]
+    named = labels[labels.str.fullmatch(_LABEL)]
+    return named.index[named.str.contains("(?i)total") | ~named.duplicated(keep=False)]
 
 
 def _subtotals(terms: pd.Series) -> list[int]:
@@ -35,27 +33,38 @@ def _subtotals(terms: pd.Series) -> list[int]:
     return lines if len(lines) >= 2 and count <= 1 else []  # a grand total may follow
 
 
-def _grand_total(numbers: dict[str, pd.Series]) -> dict[int, str]:
-    """With both signs a row may equal the sum by chance, so more columns must then agree."""
-    evidence, shown_by, mixed_columns = Counter[int](), {}, 0
-    for name, terms in numbers.items():
-        mixed = terms.min() < 0 < terms.max()
-        if mixed:
-            mixed_columns += 1
-        for line in terms.index[(terms.sum() - 2 * terms).abs() <= _TOLERANCE * terms.abs()]:
-            evidence[line] += 1 if mixed else 2
-            shown_by[line] = name
-    enough = max(2, mixed_columns / 2)
-    return {line: shown_by[line] for line, weight in evidence.most_common(1) if weight >= enough}
+def _grand_totals(terms: pd.Series, named: pd.Index) -> list[int]:
+    """Rows at either end that sum the others, and named rows that give their sum or mean."""
+    labelled, plain = terms[terms.index.isin(named)], terms[~terms.index.isin(named)]
+    ends = pd.concat([plain.head(1), plain.tail(1)])
+    sums = np.isclose(plain.sum() - ends, ends, rtol=_TOLERANCE, atol=0)
+    agrees = np.isclose(labelled, plain.sum(), rtol=_TOLERANCE, atol=0)
+    agrees |= np.isclose(labelled, plain.mean(), rtol=10 * _TOLERANCE, atol=0)
+    return [*{*ends.index[sums], *labelled.index[agrees]}]
 
 
-def summary_rows(cells: pd.DataFrame, numbers: dict[str, pd.Series]) -> dict[int, str]:
-    """The lines of such rows, each with the column that shows it."""
-    columns = {name: v[np.isfinite(v) & (v != 0)] for name, v in numbers.items()}
-    columns = {name: terms for name, terms in columns.items() if len(terms) > _LEAST_TERMS}
-    found = dict.fromkeys(_labelled(cells), str(cells.columns[0]))
-    for name, terms in columns.items():
-        found |= dict.fromkeys(_subtotals(terms), name)
-    if found:
-        columns = {name: terms[~terms.index.isin(found)] for name, terms in columns.items()}
-    return dict(sorted((found | _grand_total(columns)).items()))
+def _has_a_label_of_its_own(line: int, numbers: dict[str, Numbers]) -> bool:
+    """In some column, it is one of the few rows whose text no other row has."""
+    for values, others in numbers.values():
+        lone = ~others.reindex(values.index, fill_value="").duplicated(keep=False)
+        if lone[line] and lone.sum() <= 2:
+            return True
+    return False
+
+
+def find_totals(labels: pd.Series, numbers: dict[str, Numbers]) -> tuple[list[int], list[int]]:
+    """The lines that are totals, and those that only might be. `labels` is the first column."""
+    named, suspects = _named_rows(labels), set[int]()
+    filled, agreeing = pd.Series(0, labels.index), pd.Series(0, labels.index)
+    for values, _ in numbers.values():
+        terms = values[np.isfinite(values) & (values != 0)]
+        if len(terms) > _LEAST_TERMS:
+            subtotals = _subtotals(terms)
+            suspects.update(subtotals)
+            filled[terms.index] += 1
+            agreeing[[*subtotals, *_grand_totals(terms.drop(subtotals), named)]] += 1
+    summing = labels.index[(agreeing > 0) & (2 * agreeing >= filled)]
+    ends = [line for line in summing if line in labels.index[[0, -1]]]
+    totals = {*summing.intersection(named)}
+    totals.update(line for line in ends if _has_a_label_of_its_own(line, numbers))
+    return sorted(totals), sorted({*suspects, *summing, *named} - totals)

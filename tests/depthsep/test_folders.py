@@ -1,8 +1,10 @@
 """Nothing of the user's is lost, and damage is named."""
 
 import json
+import os
 import shutil
 import socket
+from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -11,6 +13,7 @@ import depthsep
 from analysis.report import ownership
 from analysis.report.writing import write_report
 from analysis.store.files import MODEL_FILES
+from depthsep.picking import pick
 from tests.helpers import ROOT, TINY, contents, run_plainly
 from tests.helpers import depthsep as command
 
@@ -146,3 +149,59 @@ def test_damage_is_named_and_running_again_mends_it(tmp_path, format_1, name, da
         depthsep.load(folder)
     assert run_plainly(config, folder) == 0
     assert set(depthsep.load(folder).runs["key"]) == keys
+
+
+def test_a_folder_that_lost_its_manifest_and_its_index_is_rebuilt(tmp_path):
+    run_plainly({"grid": GRID}, tmp_path)
+    (tmp_path / "report.md").write_text("an earlier report")
+    for name in ("manifest.json", "index.jsonl"):
+        (tmp_path / name).unlink()
+    assert run_plainly({"grid": GRID}, tmp_path) == 0
+    assert len(depthsep.load(tmp_path).runs) == 3
+
+
+def test_a_report_neither_follows_a_link_nor_leaves_half_a_file(tmp_path, monkeypatch):
+    folder, mine = tmp_path / "out", tmp_path / "mine"
+    depthsep.run({"theory": {"dims": 2}}, folder)
+    mine.write_text("mine")
+    written = [name for name in contents(folder) if name.parts[0] != "runs"]
+    for name in set(written) - {Path("manifest.json"), Path("index.jsonl"), Path(".lock")}:
+        (folder / name).unlink()
+        (folder / name).symlink_to(mine)
+    write_report(folder)
+    assert mine.read_text() == "mine"
+
+    def full_for_the_page(_):
+        if (folder / ".report.html.partial").exists():
+            raise OSError(28, "No space left on device")
+
+    before = contents(folder)
+    monkeypatch.setattr(os, "fsync", full_for_the_page)
+    with pytest.raises(OSError, match="No space"):
+        write_report(folder)
+    assert contents(folder) == before
+
+
+def test_a_report_spares_a_linked_folder_of_the_users_own_figures(tmp_path):
+    folder, mine = tmp_path / "out", tmp_path / "paper/cost_bounds.png"
+    run_plainly({"theory": {"dims": 2}}, folder)
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    (folder / "figures").symlink_to(mine.parent)
+    with pytest.raises(depthsep.FolderError, match=r"figures/cost_bounds\.png"):
+        write_report(folder)
+    mine.unlink()
+    for _ in range(2):
+        write_report(folder)
+    assert mine.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("damaged", ["index.jsonl", "data.json"])
+def test_a_refused_pick_leaves_the_model_as_it_was(tmp_path, damaged):
+    folder = shutil.copytree(FIXTURES / "release_1_1/fit", tmp_path / "fit")
+    pick(folder, 10**6, hidden_layers=1)
+    (folder / damaged).write_text("[")
+    before = contents(folder)
+    with pytest.raises(depthsep.FolderError, match=damaged):
+        pick(folder, 10**6, hidden_layers=2)
+    assert contents(folder) == before

@@ -11,6 +11,7 @@ from study.execution.options import Options
 from study.execution.runner import local_workers
 from study.planning.plan import make_plan
 from tests.helpers import ROOT, depthsep
+from tests.tabular.tables import csv, homes
 
 
 def load(tmp_path, text, encoding="utf-8"):
@@ -32,6 +33,13 @@ def load(tmp_path, text, encoding="utf-8"):
         ("grid: {seeds: [1, 2, 1]}", "grid.seeds: 1 is repeated"),
         ("grid: {budgets: []}", "grid.budgets: the list is empty"),
         ("grid:\n  budgets: 5,000", "'5,000' is not a number"),
+        ("grid: {budgets: [5,000, 20,000]}", "Line 1: the comma in 5,000"),
+        ("grid: {budgets: [1,500, 2,500]}", "the comma in 1,500"),
+        ("grid: {seeds: [1,000]}", "the comma in 1,000"),
+        ("separation: {tasks: {name: sawtooth, cycles: 1e9}}", "cycles.*1000"),
+        ("grid: {tasks: {name: sinusoid, cycles: 1e9}}", "cycles.*1000"),
+        ("theory: {epsilon: 1e-30}", "theory.epsilon"),
+        ("{theory: , time_limit: soon}", "time_limit: 'soon' is not a number"),
         ("grid: {budgets: 30}", "budgets: 30 is too small for 4 hidden layers.*31 parameters"),
         ("grid: {training: {lr: .nan}}", "not a finite number"),
         ("grid: {budgets: 1e13}", "needs about [\\d,.]+ GB"),
@@ -97,3 +105,20 @@ def test_help_imports_nothing_heavy():
 def test_the_version_is_the_projects(tmp_path):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert depthsep("--version", cwd=tmp_path)[0] == f"depthsep {project['version']}\n"
+
+
+def test_a_list_without_spaces_is_a_list(tmp_path):
+    assert load(tmp_path, "grid: {budgets: [100,200,300]}").grid.budgets == [100, 200, 300]
+
+
+@pytest.mark.parametrize("text", ["600", "10m", "10 min", "600s", "0.6K", "10 Minutes"])
+def test_a_time_limit_in_any_unit(tmp_path, text):
+    config = load(tmp_path, f"time_limit: {text}\nseparation: {{convex: {{max_seconds: {text}}}}}")
+    assert config.time_limit == config.separation[0].convex.max_seconds == 600
+
+
+def test_fresh_rows_say_where_they_do_nothing(tmp_path, caplog):
+    (tmp_path / "t.csv").write_text(csv(homes()))
+    text = "grid: {tasks: [ball, {name: t.csv, target: price}], fresh_rows: 100}"
+    make_plan(load(tmp_path, text), tmp_path)
+    assert "does nothing for t.csv(target=price)." in caplog.text

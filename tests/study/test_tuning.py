@@ -12,7 +12,7 @@ from analysis import tables
 from analysis.store.facts import facts
 from study.config.files import parse_config
 from study.planning.plan import make_plan
-from tests.helpers import ROOT, TINY
+from tests.helpers import ROOT, TINY, run_plainly
 from trainables.protocol import cosine_rate
 from trainables.settings import Training
 
@@ -140,3 +140,15 @@ def test_adding_seeds_holds_the_error_rate_on_equal_depths():
     studies = (answered(study, scores({1: 0.9, 2: 0.9}, 0.05, rng)) for _ in range(60))
     wrong = sum(not tables.best_sets(rows)["in_best_set"].all() for rows in studies)
     assert wrong <= 6  # more has a chance of 3% at a true rate of 5%
+
+
+@pytest.mark.parametrize("method", [{"effort": 4}, {"trials": 4}])
+def test_no_trial_leaves_the_ranges_that_were_given(tmp_path, method):
+    ranges = {"lr": [1.2345e-6, 1.2399e-6], "weight_decay": [1.0, 2.0]}
+    grid = {"tasks": "smooth_regression", "hidden_layers": 1, "budgets": 60, "seeds": 0}
+    tune = method | {"ranges": ranges, "compare": False}
+    run_plainly({"grid": grid | {"training": TINY, "tune": tune}}, tmp_path)
+    results = depthsep.load(tmp_path)
+    for name, (low, high) in ranges.items():
+        assert results.tuning[name].between(low, high).all()
+        assert results.runs[name].between(low, high).all()

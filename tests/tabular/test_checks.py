@@ -8,7 +8,10 @@ from sklearn.datasets import load_digits
 
 from tests.tabular.tables import csv, from_frame, homes, read, warnings_of
 
-RNG = np.random.default_rng(0)
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
 
 
 def only(warnings):
@@ -52,26 +55,28 @@ def test_row_numbers_are_dropped(tmp_path, change):
     assert "Column '1' holds row numbers" in only(table.summary["warnings"])
 
 
-@pytest.mark.parametrize(
-    "values",
-    [RNG.permutation(150) + 70_001, [f"INV-{n}" for n in range(150)]],
-    ids=["number", "text"],
-)
-def test_a_serial_is_dropped_whatever_its_name(values):
-    frame = homes().assign(**{"my invoice": values})
+def test_serial_text_is_dropped_whatever_its_name():
+    frame = homes().assign(**{"my invoice": [f"INV-{n}" for n in range(150)]})
     assert "--keep 'my invoice'" in only(warnings_of(frame))
     assert from_frame(frame).summary["dropped"] == ["my invoice"]
     assert from_frame(frame, keep="my invoice").summary["dropped"] == []
 
 
-def test_a_number_that_only_rises_is_named():
-    frame = homes().assign(ref=np.cumsum(RNG.integers(5, 900, 150)))
+@pytest.mark.parametrize(("name", "dropped"), [("day", []), ("invoice_no", ["invoice_no"])])
+def test_serial_numbers_are_dropped_only_if_their_name_agrees(rng, name, dropped):
+    summary = from_frame(homes().assign(**{name: rng.permutation(150) + 70_001})).summary
+    assert f"--keep {name}" in only(summary["warnings"])
+    assert summary["dropped"] == dropped
+
+
+def test_a_number_that_only_rises_is_named(rng):
+    frame = homes().assign(ref=np.cumsum(rng.integers(5, 900, 150)))
     assert "--drop ref or --time ref" in only(warnings_of(frame))
 
 
-def test_a_column_that_gives_the_target_away():
+def test_a_column_that_gives_the_target_away(rng):
     frame = homes()
-    taxed = frame.assign(tax=np.sqrt(frame["price"]) + RNG.normal(0, 0.02, 150))
+    taxed = frame.assign(tax=np.sqrt(frame["price"]) + rng.normal(0, 0.02, 150))
     assert "--drop tax" in only(warnings_of(taxed))
     assert warnings_of(taxed, keep="tax") == []
     sold = frame.assign(price=np.where(frame["price"] > 300, "yes", "no")).sort_values("price")
@@ -81,46 +86,19 @@ def test_a_column_that_gives_the_target_away():
 
 
 @pytest.mark.parametrize("name", ["patient_id", "subject#", "who"])
-def test_an_identifier_that_repeats(name):
+def test_an_identifier_that_repeats(rng, name):
     who = np.repeat(np.arange(25), 8)
-    frame = pd.DataFrame({name: who + 1, "weight": RNG.normal(70, 9, 25)[who]})
-    frame = frame.assign(x=RNG.normal(size=200), y=RNG.normal(size=25)[who] + RNG.normal(size=200))
+    frame = pd.DataFrame({name: who + 1, "weight": rng.normal(70, 9, 25)[who]})
+    frame = frame.assign(x=rng.normal(size=200), y=rng.normal(size=25)[who] + rng.normal(size=200))
     warning = only(warnings_of(frame, "y"))
     assert f"Column {name!r}" in warning
     assert "--group" in warning
     assert warnings_of(frame, "y", group=name) == []
 
 
-@pytest.mark.parametrize("label", ["Sum", "Gesamt", "合計", ""])
-@pytest.mark.parametrize("line", [2, 152])
-def test_a_row_that_sums_the_others_is_left_out(tmp_path, label, line):
-    frame = homes()
-    lines = csv(frame).splitlines()
-    lines.insert(line - 1, f"{label},{frame['area'].sum():.0f},,{frame['price'].sum():.1f}")
-    summary = read(tmp_path, "\n".join(lines)).summary
-    assert (summary["rows"], summary["target_mean"]) == (150, pytest.approx(frame["price"].mean()))
-    assert only(summary["warnings"]).startswith(f"Line {line} sums up")
-
-
-def test_subtotals_and_their_grand_total():
-    def total(rows):
-        return rows.sum(numeric_only=True).to_frame().T.assign(town="all")
-
-    blocks = [part for _, rows in homes().groupby("town") for part in (rows, total(rows))]
-    summary = from_frame(pd.concat([*blocks, total(homes())])).summary
-    assert (summary["rows"], len(summary["warnings"])) == (150, 4)
-
-
 def test_an_extreme_date():
     days = ["9999-12-31", *pd.date_range("2024-01-01", periods=149).astype(str)]
     assert "Line 1, column 'day': '9999-12-31" in only(warnings_of(homes().assign(day=days)))
-
-
-def test_summary_rows_may_have_their_label_among_numbers(tmp_path):
-    frame = homes().drop(columns="town")
-    text = csv(frame) + f"Total,500,{frame['price'].sum()}\nAverage,3,300\n"
-    summary = read(tmp_path, text).summary
-    assert (summary["rows"], len(summary["warnings"])) == (150, 2)
 
 
 @pytest.mark.parametrize(
@@ -140,20 +118,20 @@ def test_rare_classes():
     assert "yes (15 rows) of 500. Always answering no is right 97.0%" in only(warnings_of(frame))
 
 
-def test_whole_numbers_whose_order_means_nothing():
-    frame, code = homes(900), RNG.integers(0, 30, 900)
-    shifted = frame.assign(district=code, price=frame["price"] + RNG.normal(0, 200, 30)[code])
+def test_whole_numbers_whose_order_means_nothing(rng):
+    frame, code = homes(900), rng.integers(0, 30, 900)
+    shifted = frame.assign(district=code, price=frame["price"] + rng.normal(0, 200, 30)[code])
     assert "--categorical district" in only(warnings_of(shifted))
     assert "--categorical zip" in only(warnings_of(frame.assign(zip=10_001 + code)))
-    kinds = pd.DataFrame(RNG.normal(size=(30, 4))[code] + RNG.normal(0, 0.5, (900, 4)))
+    kinds = pd.DataFrame(rng.normal(size=(30, 4))[code] + rng.normal(0, 0.5, (900, 4)))
     assert "--kind classification" in only(warnings_of(kinds.assign(y=code), "y"))
 
 
-def test_a_stray_full_stop_and_dates_saved_as_numbers():
+def test_a_stray_full_stop_and_dates_saved_as_numbers(rng):
     frame = homes()
     frame.loc[3, "town"] = "Oak."
     assert "Line 4, column 'town': 'Oak.'" in only(warnings_of(frame))
-    serials = homes().assign(sale_date=RNG.integers(45_000, 45_400, 150))
+    serials = homes().assign(sale_date=rng.integers(45_000, 45_400, 150))
     assert "'sale_date' looks like dates" in only(warnings_of(serials))
 
 

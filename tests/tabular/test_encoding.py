@@ -32,12 +32,12 @@ def test_one_typo_ruins_nothing(part, typo):
     assert f"Line {row + 1}, column 'area': {typo} is extreme" in table.summary["warnings"][0]
 
 
-def test_a_typo_in_the_target_is_not_learned_but_is_scored():
+def test_a_typo_in_the_target_is_clipped_in_training_but_scored_as_it_is():
     frame = homes(300).assign(day=np.arange(300) / 2)
     frame.loc[[5, 295], "price"] = 1e6
     table = from_frame(frame, time="day")
     assert "Line 6, column 'price': 1000000 is extreme" in table.summary["warnings"][0]
-    assert table.summary["split"] == {"train": 179, "validation": 60, "test": 60}
+    assert table.summary["split"] == {"train": 180, "validation": 60, "test": 60}
     assert table.encoder.target_scale < 150
     assert table.held_out["price"].max() == 1e6
 

@@ -39,3 +39,15 @@ def test_the_random_state_changes_the_network():
     first, second = (BudgetRegressor(30, random_state=seed).fit(rows, rows[0]) for seed in (0, 1))
     assert first.predict(rows) != pytest.approx(second.predict(rows), abs=1e-6)
     assert first.predict(rows) == pytest.approx(rows[0], abs=0.3)
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_warnings_are_passed_on_and_every_row_is_learned_from(form, caplog):
+    rng = np.random.default_rng(0)
+    shift, load = np.resize([2, 3, 5], 150), rng.uniform(0, 1, 150)
+    y = np.where(shift == 5, 20, 0) + load
+    x = form(np.column_stack([shift, load, np.exp(y / 10)]))
+    model = BudgetRegressor(np.int64(60), quick=True, n_jobs=np.int64(-2)).fit(x, y)
+    assert model.score(x, y) > 0.99
+    assert "Kept lines 3, 6" in caplog.text
+    assert "Column 'x2' alone all but gives away the target" in caplog.text

@@ -1,8 +1,10 @@
 """The C is compiled and the ONNX is run, and both are held to `predict`."""
 
 import json
+import re
 import shutil
 import subprocess
+from functools import partial
 
 import numpy as np
 import onnx
@@ -13,7 +15,7 @@ import pytest
 import depthsep
 from tests.helpers import ROOT
 from tests.helpers import depthsep as command
-from tests.tabular.tables import from_frame, save_model
+from tests.tabular.tables import csv, from_frame, homes, read, save_model
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-O1"]
 ODD_NUMBER, ODD_LABEL = 'size */ "m²" ??/ \\', "prediction"
@@ -194,3 +196,53 @@ def test_the_command_states_the_size_and_spares_the_results(tmp_path):
             depthsep.export(folder, "onnx", folder / name)
     with pytest.raises(depthsep.InputError, match="must be c or onnx"):
         depthsep.export(folder, "tflite", tmp_path / "net")
+
+
+AWKWARD = [
+    *("Le  Mans", "New\u00a0York", "Zu\u0308rich", "Ｔｏｋｙｏ", "zero\u200bwidth", "'=1+1", "2.0"),
+    *(" Oak", "Elm  ", "\u00a0Yew\t", "ÉCOLE", "école", "007", "7", "Straße", "STRASSE", "NA"),
+    *("Aa", "AA", "aa", "?", " ? ", "", "-5 to 0", "a\tb", "İzmir", "x²", "void", "Ash", "ASH"),
+]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_c_onnx_and_predict_agree_on_random_tables_with_awkward_text(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    numbered = [f"{word}{n}" for word in AWKWARD[:8] for n in range(8)]
+    rows = pd.DataFrame(
+        {
+            "few": rng.choice(rng.choice(AWKWARD, 20, replace=False), 400),
+            "many": rng.choice([*AWKWARD, *numbered], 400),
+            "x": np.where(rng.random(400) < 0.1, np.nan, rng.normal(size=400)),
+            "y": rng.normal(size=400),
+        }
+    )
+    from_file = partial(read, tmp_path, csv(rows, quoting=1))
+    table = (from_file if seed % 2 else partial(from_frame, rows))("y", missing="void")
+    folder = save_model(tmp_path / "model", table, epochs=1)
+    for through in (through_c, through_onnx):
+        assert_matches(folder, rows, through)
+
+
+@pytest.mark.parametrize("flags", [["-Ofast"], ["-O0", "-ffast-math"]])
+def test_gaps_and_midnights_under_fast_maths(tmp_path, flags):
+    rows = new_rows()
+    rows.loc[100:, "sold"] = rows["sold"].dt.floor("D")
+    folder = saved(tmp_path, classes=False)
+    predictions, _ = through_c(folder, rows, *flags)
+    expected = depthsep.load_model(folder).predict(rows)
+    np.testing.assert_allclose(predictions.astype(float), expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("through", [through_c, through_onnx])
+def test_infinity_as_a_marker_of_gaps(tmp_path, through):
+    rows = homes().replace({"rooms": {3: np.inf}})
+    assert_matches(save_model(tmp_path / "m", from_frame(rows, missing="inf")), rows, through)
+
+
+def test_headers_with_foreign_names_name_their_functions_apart(tmp_path):
+    names = ["дом.h", "сад.h", "net_α.h", "net_β.h"]
+    for name in names:
+        depthsep.export(ROOT / "tests/fixtures/model_v1", "c", tmp_path / name)
+    calls = {re.search(r"(\w+_predict)\(", (tmp_path / name).read_text())[1] for name in names}
+    assert len(calls) == len(names)

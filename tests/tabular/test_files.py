@@ -153,8 +153,11 @@ def test_dates_in_any_spelling(tmp_path, form):
 
 def test_days_as_eight_digits_and_in_a_workbook(tmp_path):
     days = WHEN.dt.floor("D")
-    clean = from_frame(CLEAN.assign(day=days))
-    assert_same(from_frame(CLEAN.assign(day=days.dt.strftime("%Y%m%d").astype(int))), clean)
+    clean, digits = from_frame(CLEAN.assign(day=days)), days.dt.strftime("%Y%m%d").astype(int)
+    assert_same(read(tmp_path, CLEAN.assign(day=digits)), clean)
+    typed = from_frame(CLEAN.assign(day=digits)).summary
+    assert "day" in typed["numeric"]
+    assert "looks like dates saved as numbers" in typed["warnings"][0]
     CLEAN.assign(day=days).to_excel(tmp_path / "t.xlsx", index=False)
     assert_same(opened(tmp_path / "t.xlsx"), clean)
 
@@ -169,3 +172,16 @@ def test_a_doubtful_order_of_day_and_month_is_never_silent(tmp_path):
     frame.loc[5, "day"] = "soon"
     with pytest.raises(InputError, match="Line 7, column 'day': 'soon' is not a date"):
         read(tmp_path, frame)
+
+
+def test_a_column_that_only_later_parquet_parts_have(tmp_path):
+    (tmp_path / "parts").mkdir()
+    CLEAN[:30].drop(columns="size").to_parquet(tmp_path / "parts/a.parquet", index=False)
+    CLEAN[30:].to_parquet(tmp_path / "parts/b.parquet", index=False)
+    assert opened(tmp_path / "parts").summary["gaps"] == {"rate": 1, "size": 30}
+
+
+def test_an_arff_integer_keeps_its_decimals(tmp_path):
+    head = "@relation t\n@ATTRIBUTE 'the size' INTEGER\n@attribute Price integer\n@data\n"
+    frame = CLEAN[["size", "Price"]]
+    assert_same(read(tmp_path, head + csv(frame, header=False), name="t.arff"), from_frame(frame))

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import safetensors.numpy
 
+import depthsep
 from analysis.errors import InputError
 from analysis.store.files import checksum
 from depthsep.predicting import predict_file
@@ -165,3 +166,39 @@ def test_predictions_replace_earlier_ones_whole_or_not_at_all(tmp_path, old, mon
     with pytest.raises(InputError, match="No space left"):
         predict_file(old, old / "held_out.csv", ReadOptions(), out)
     assert len(pd.read_csv(out)) == 3
+
+
+def test_a_users_file_is_replaced_only_by_force_and_keeps_its_mode(tmp_path):
+    rows, out = tmp_path / "rows.csv", tmp_path / "mine.csv"
+    rows.write_text(ROWS)
+    writers = [
+        lambda force: predict_file(FORMAT_1, rows, ReadOptions(), out, force),
+        lambda force: depthsep.export(FORMAT_1, "onnx", out, force=force),
+        lambda force: depthsep.export(FORMAT_1, "c", out, force=force),
+    ]
+    mine = b"prediction,probability_a,checked with depthsep\n"
+    for write in writers:
+        out.write_bytes(mine)
+        out.chmod(0o640)
+        with pytest.raises(InputError, match="use --force"):
+            write(force=False)
+        assert out.read_bytes() == mine
+        write(force=True)
+        write(force=False)
+        assert out.read_bytes() != mine
+        assert out.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("other", ["Elm", ""])
+def test_a_category_that_pandas_takes_for_a_gap(tmp_path, other, caplog):
+    table = homes().replace({"Oak": "None", "Elm": other})
+    folder = save_model(tmp_path / "m", from_frame(table))
+    expected, model = (
+        predict(tmp_path, folder, csv(table))["prediction"],
+        depthsep.load_model(folder),
+    )
+    as_text = pd.read_csv(tmp_path / "rows.csv", keep_default_na=False)
+    np.testing.assert_allclose(model.predict(as_text), expected)
+    agrees = np.allclose(model.predict(pd.read_csv(tmp_path / "rows.csv")), expected)
+    assert agrees == (other != "")
+    assert "keep_default_na=False" in caplog.text

@@ -99,7 +99,6 @@ def test_aligned_columns_with_a_tab_before_a_quoted_name(tmp_path):
             CLEAN.assign(size=[f"{v} {'lb' if v > 2500 else 'kg'}" for v in CLEAN["size"]]),
             "lb' is not a number in kg",
         ),
-        (csv().replace("rate", "size"), "Two columns are named 'size'"),
         (CLEAN[["Price"]], "No column is left"),
         ("", "empty"),
         (" \n\n", "no rows"),

@@ -12,6 +12,7 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 from trainables.data import Array
+from trainables.engines.compiling import kernel
 
 ACTIVATIONS = ("relu", "gelu", "tanh", "silu")
 RELU, GELU, TANH, SILU = range(len(ACTIVATIONS))
@@ -81,16 +82,15 @@ def _activate_row(kind: int, row: Array, slopes: Array) -> None:
             row[j], slopes[j] = x * gate, gate * (f32(1) + x * (f32(1) - gate))
 
 
-@njit(f"void({_DENSE}, intp, intp, intp, intp, {_DENSE})", cache=True, _nrt=False, **_FAST)
+@kernel(f"void({_DENSE}, intp, intp, intp, intp, {_DENSE})", _nrt=False, **_FAST)
 def activate(units: Array, first: int, rows: int, width: int, kind: int, slopes: Array) -> None:
     """Activate units[:rows, first : first + width] in place."""
     for i in range(rows):
         _activate_row(kind, units[i, first : first + width], slopes[i])
 
 
-@njit(
+@kernel(
     f"void({_DENSE}, intp, intp, intp, {_DENSE}, {_DENSE}, float32[::1])",
-    cache=True,
     _nrt=False,
     **_FAST,
 )
@@ -115,9 +115,8 @@ def normalise(
             row[j] = kept[j] * gain[j] + bias[j]
 
 
-@njit(
+@kernel(
     f"void({_DENSE}, intp, intp, {_DENSE}, {_DENSE}, float32[::1], {_DENSE})",
-    cache=True,
     _nrt=False,
     **_FAST,
 )

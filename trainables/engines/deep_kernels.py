@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from trainables.data import Array
+from trainables.engines.compiling import kernel
 from trainables.engines.kernels import (
     ADD,
     MASK,
@@ -66,7 +67,7 @@ def _units(work: Array, layer: Array, rows: int) -> Array:
     return _view(work, layer[UNITS], rows, LANES + layer[PADDED])[:, LANES:]
 
 
-@njit(f"void({_FLAT}, {_LAYOUT}, {_FLAT}, intp)", cache=True)
+@kernel(f"void({_FLAT}, {_LAYOUT}, {_FLAT}, intp)")
 def forward(weights: Array, layout: Array, work: Array, rows: int) -> None:
     for number in range(len(layout)):
         layer, finish = layout[number], SET if number == len(layout) - 1 else RELU
@@ -75,7 +76,7 @@ def forward(weights: Array, layout: Array, work: Array, rows: int) -> None:
         )
 
 
-@njit(cache=True)
+@kernel()
 def _transpose(weights: Array, layout: Array, work: Array) -> None:
     for layer in layout[1:]:
         matrix, transposed = _matrix(weights, layer), _transposed(work, layer)
@@ -84,7 +85,7 @@ def _transpose(weights: Array, layout: Array, work: Array) -> None:
                 transposed[j, i] = matrix[1 + i, j]
 
 
-@njit(cache=True)
+@kernel()
 def _backward(gradient: Array, layout: Array, work: Array, rows: int) -> None:
     """Add a tile's gradient. Each layer's units are overwritten by their own gradient."""
     for number in range(len(layout) - 1, -1, -1):
@@ -96,7 +97,7 @@ def _backward(gradient: Array, layout: Array, work: Array, rows: int) -> None:
             product(delta[:, : layer[WIDTH]], _transposed(work, layer), below, MASK)
 
 
-@njit(cache=True)
+@kernel()
 def _loss(out: Array, targets: Array, labels: Array, rows: Array, scale: float) -> float:
     if len(labels):
         return cross_entropy(out, labels[rows], scale)
@@ -109,7 +110,7 @@ def _loss(out: Array, targets: Array, labels: Array, rows: Array, scale: float) 
     return soft_cross_entropy(out, chosen, scale)
 
 
-@njit(cache=True)
+@kernel()
 def _backpropagate(
     weights: Array,
     gradient: Array,
@@ -136,9 +137,8 @@ def _backpropagate(
 
 # With a signature it is compiled on import, and not within a run's time limit. Without the GIL, a
 # worker goes on answering Ray.
-@njit(
+@kernel(
     f"({_DENSE}, {_FLAT}, {_FLAT}, {_LAYOUT}, {_FLAT}, {_DATA}, UniTuple(int64[::1], 2), {_DENSE})",
-    cache=True,
     nogil=True,
 )
 def train(

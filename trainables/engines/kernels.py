@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from trainables.data import Array
+from trainables.engines.compiling import kernel
 from trainables.engines.simd import (
     LANES,
     PAIRS_FIT,
@@ -98,7 +99,7 @@ def _panel(a: Array, b: Array, out: Array, finish: int, left: int, right: int) -
             _put(_block(a, b, top, column, zeros()), out, top, column, finish)
 
 
-@njit(f"void({_MATRIX}, {_MATRIX}, {_MATRIX}, intp)", cache=True, _nrt=False)
+@kernel(f"void({_MATRIX}, {_MATRIX}, {_MATRIX}, intp)", _nrt=False)
 def product(a: Array, b: Array, out: Array, finish: int) -> None:
     """a @ b into `out`. `a` may have any strides; `b` and `out` have padded, contiguous rows."""
     depth, columns = b.shape
@@ -135,7 +136,7 @@ def _gate_block(arrays: tuple[Array, ...], rows: Any, column: int, zero: Any, su
     )
 
 
-@njit(f"void({', '.join([_DENSE] * 5)})", cache=True, _nrt=False)
+@kernel(f"void({', '.join([_DENSE] * 5)})", _nrt=False)
 def gate(x: Array, weights: Array, head: Array, mask: Array, sums: Array) -> None:
     """With z = x @ weights: mask = (z > 0), and each row of `sums` adds up to relu(z) @ head[0].
 
@@ -154,7 +155,7 @@ def gate(x: Array, weights: Array, head: Array, mask: Array, sums: Array) -> Non
             store(sums, rows[i], 0, totals[i])
 
 
-@njit(f"float64({_MATRIX}, float32[:], float32)", cache=True)
+@kernel(f"float64({_MATRIX}, float32[:], float32)")
 def squared_error(out: Array, y: Array, scale: float) -> float:
     """Return scale × the summed loss, and replace `out` by its gradient."""
     total = 0.0
@@ -165,7 +166,7 @@ def squared_error(out: Array, y: Array, scale: float) -> float:
     return total * scale
 
 
-@njit(f"float64({_MATRIX}, int64[:], float32)", cache=True, error_model="numpy")
+@kernel(f"float64({_MATRIX}, int64[:], float32)", error_model="numpy")
 def cross_entropy(out: Array, y: Array, scale: float) -> float:
     """Return scale × the summed loss, and replace `out` by its gradient."""
     total = 0.0
@@ -184,7 +185,7 @@ def cross_entropy(out: Array, y: Array, scale: float) -> float:
     return total * scale
 
 
-@njit(f"float64({_MATRIX}, {_MATRIX}, float32)", cache=True, error_model="numpy")
+@kernel(f"float64({_MATRIX}, {_MATRIX}, float32)", error_model="numpy")
 def soft_cross_entropy(out: Array, y: Array, scale: float) -> float:
     """As `cross_entropy`, against a probability for each class."""
     total = 0.0
@@ -202,7 +203,7 @@ def soft_cross_entropy(out: Array, y: Array, scale: float) -> float:
     return total * scale
 
 
-@njit(f"void({_DENSE}, {', '.join(['float32[::1]'] * 3)})", cache=True, error_model="numpy")
+@kernel(f"void({_DENSE}, {', '.join(['float32[::1]'] * 3)})", error_model="numpy")
 def adam(state: Array, gradient: Array, scales: Array, settings: Array) -> None:
     """One step on `state`, whose rows are the weights and Adam's two moments.
 

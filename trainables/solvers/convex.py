@@ -6,7 +6,7 @@ from typing import Self
 
 from torch import nn
 
-from trainables.quantities import Count, Fraction, Positive
+from trainables.quantities import Count, Fraction, Seconds
 from trainables.sections import Section
 from trainables.settings import Compute
 from trainables.solvers.base import (
@@ -24,7 +24,7 @@ from trainables.solvers.base import (
 class ConvexLimits(Section):
     gap: Fraction = 0.01
     max_rounds: Count = 150
-    max_seconds: Positive = 600
+    max_seconds: Seconds = 600
 
 
 class Convex(Solver):

@@ -1,16 +1,17 @@
 """The built-in tasks, and their list."""
 
 import math
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import torch
-from pydantic import PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from torch import Generator, Tensor
 
 from trainables.settings import Training
 from trainables.tasks.base import BuiltInTask, Sample
 
-Cycles = PositiveInt | Literal["paper"]
+MOST_CYCLES = 1000
+Cycles = Annotated[PositiveInt, Field(le=MOST_CYCLES)] | Literal["paper"]
 
 
 def two_spheres(rows: int, generator: Generator, d: int) -> Tensor:
@@ -101,7 +102,7 @@ class Sawtooth(_InDimension):
 class Sinusoid(_InDimension):
     name = "sinusoid"
 
-    cycles: PositiveFloat = 1
+    cycles: Annotated[PositiveFloat, Field(le=MOST_CYCLES)] = 1
 
     def draw(self, rows: int, generator: Generator) -> Sample:
         x = two_spheres(rows, generator, self.d)

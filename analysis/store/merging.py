@@ -1,0 +1,88 @@
+"""Keeping runs apart that several folders label alike, though they differ in more than the seed.
+
+Folders that agree on what a label means share it. Otherwise each meaning gets a label of its own,
+which names its first folder.
+"""
+
+import json
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+from analysis.store.files import Json
+
+log = logging.getLogger("depthsep")
+
+Claims = Iterator[tuple[Hashable, Any]]
+"""What one run says that its label means, as pairs of a topic and a value."""
+Meaning = dict[Hashable, set[str]]
+"""The values that the runs of a folder give for each topic."""
+
+_NOT_SETTINGS = ("task", "seed", "keep_weights", "budget", "hidden_layers")
+
+
+def _task_claims(row: Json) -> Claims:
+    yield row.get("d"), row["spec"]["task"]["digest"]
+    if row["table"] == "path":
+        learner = (row[name] for name in ("d", "samples", "hidden_layers", "start", "solver"))
+        yield tuple(learner), row["spec"]["method"]
+
+
+def _variant_claims(row: Json) -> Claims:
+    """A tuned rate, or epochs that follow from the network's size, hold only for their cell."""
+    settings = {name: value for name, value in row["spec"].items() if name not in _NOT_SETTINGS}
+    yield (row["budget"], row["hidden_layers"], row.get("trial"), row.get("rung")), settings
+    searched = row.get("settings") not in ("protocol", "custom")
+    own = ["lr", "weight_decay"] if searched else []
+    own += ["max_epochs", "patience"] if searched or row.get("flops") else []
+    yield "all cells", settings | {"training": settings["training"] | dict.fromkeys(own)}
+
+
+def _agree(first: Meaning, second: Meaning) -> bool:
+    return all(first[topic] & second[topic] for topic in first.keys() & second.keys())
+
+
+def _first_folders(rows: list[Json], claims: Callable[[Json], Claims]) -> dict[str, str]:
+    """For each folder, the first of a group of folders that all agree with each other."""
+    meanings: dict[str, Meaning] = defaultdict(lambda: defaultdict(set))
+    for row in rows:
+        for topic, value in claims(row):
+            meanings[row["loaded_from"]][topic].add(json.dumps(value, sort_keys=True))
+    groups: list[list[str]] = []
+    for folder, meaning in sorted(meanings.items()):
+        for group in groups:
+            if all(_agree(meaning, meanings[other]) for other in group):
+                group.append(folder)
+                break
+        else:
+            groups.append([folder])
+    return {folder: group[0] for group in groups for folder in group}
+
+
+def _relabel(
+    rows: list[Json], by: list[str], labels: list[str], claims: Callable[[Json], Claims]
+) -> None:
+    alike = defaultdict(list)
+    for row in rows:
+        alike[tuple(row.get(name) for name in by)].append(row)
+    for members in alike.values():
+        firsts = _first_folders(members, claims)
+        if len(set(firsts.values())) > 1:
+            log.warning(
+                "These folders differ in what they ran as the %s %r, so its label now names the "
+                "folder: %s.",
+                labels[0],
+                members[0][labels[0]],
+                ", ".join(firsts),
+            )
+            for row in members:
+                row.update({name: f"{row[name]} [{firsts[row['loaded_from']]}]" for name in labels})
+
+
+def keep_unlike_apart(rows: list[Json]) -> None:
+    """Change `task` or `variant` in place. Each row must have `spec` and `loaded_from`."""
+    _relabel([row for row in rows if "task" in row], ["task"], ["task"], _task_claims)
+    of_grid = [row for row in rows if row["table"] in ("grid", "tuning")]
+    by = ["task", "variant", "settings"]
+    _relabel(of_grid, by, ["variant", "variant_family"], _variant_claims)

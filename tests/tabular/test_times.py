@@ -1,0 +1,80 @@
+"""Durations and instants mean the same in any unit, zone or spelling."""
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from analysis.formats import to_csv
+from study.tabular.new_rows import read_new_rows
+from study.tabular.options import ReadOptions, TableOptions
+from study.tabular.prepare import prepare
+from tests.tabular.tables import CLEAN, assert_same, from_frame, read
+
+MINUTES = np.random.default_rng(0).integers(5, 4000, 80)
+WAITS = pd.Series(pd.to_timedelta(MINUTES, "min"))
+WHEN = pd.Series(pd.date_range("2024-03-01", periods=80, freq="23h", tz="America/New_York"))
+
+
+def as_read(table, column, values):
+    rows = CLEAN[: len(values)].assign(**{column: values})
+    return read_new_rows(rows, ReadOptions(), table.encoder)
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_a_duration_is_its_seconds(unit):
+    table = from_frame(CLEAN.assign(wait=WAITS.dt.as_unit(unit)))
+    assert_same(table, from_frame(CLEAN.assign(wait=60.0 * MINUTES)))
+    new = pd.Series(pd.to_timedelta([1500, None, -2000], "ms"))
+    np.testing.assert_array_equal(as_read(table, "wait", new).frame["wait"], [1.5, np.nan, -2])
+
+
+def test_a_duration_in_a_workbook(tmp_path):
+    CLEAN.to_excel(tmp_path / "t.xlsx", index=False)
+    book = openpyxl.load_workbook(tmp_path / "t.xlsx")
+    for row, value in enumerate(["wait", *(wait.to_pytimedelta() for wait in WAITS)], 1):
+        book.active.cell(row, 5, value).number_format = "[h]:mm:ss"
+    book.save(tmp_path / "t.xlsx")
+    table = prepare(tmp_path / "t.xlsx", TableOptions(target="Price"))
+    assert_same(table, from_frame(CLEAN.assign(wait=WAITS)))
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda when: when.dt.tz_convert("Asia/Kolkata"),
+        lambda when: when.dt.tz_convert("UTC").dt.strftime("%d %b %Y %I:%M %p GMT"),
+        lambda when: when.dt.tz_convert("Europe/Berlin").astype(str),
+        lambda when: when.dt.tz_localize(None),
+        lambda when: when.astype(str).mask(when.index % 2 == 1, when.dt.strftime("%Y-%m-%d %H:%M")),
+    ],
+    ids=["another zone", "in words", "offsets", "no zone", "some without"],
+)
+def test_an_instant_is_read_in_the_zone_of_the_training_rows(respell):
+    table = from_frame(CLEAN.assign(when=WHEN))
+    found = as_read(table, "when", respell(WHEN)).frame["when"]
+    assert list(found) == list(WHEN.dt.tz_localize(None))
+
+
+def test_offsets_that_differ_within_a_file(tmp_path):
+    table = read(tmp_path, CLEAN.assign(when=WHEN))
+    assert table.encoder.dates["when"].zone == "UTC-04:00"
+    assert set(table.rows.typed.frame["when"].diff().dropna()) == {pd.Timedelta(hours=23)}
+    (tmp_path / "held.csv").write_text(to_csv(table.held_out))
+    rows = read_new_rows(tmp_path / "held.csv", ReadOptions(), table.encoder)
+    np.testing.assert_array_equal(table.encoder.encode(rows.frame), table.data.test.x)
+
+
+def test_a_model_without_a_zone_says_that_it_ignores_one():
+    table = from_frame(CLEAN.assign(when=WHEN.dt.tz_localize(None)))
+    assert "has a time zone, which is ignored" in as_read(table, "when", WHEN).warnings[0]
+
+
+@pytest.mark.parametrize("form", ["%m/%d/%y", "%d-%b-%y"])
+@pytest.mark.parametrize(("first", "last"), [(1935, 2004), (1941, 1966), (1998, 2040)])
+def test_years_of_two_digits_stay_in_order(tmp_path, form, first, last):
+    days = pd.Series(pd.date_range(f"{first}-01-13", f"{last}-12-20", periods=80).floor("D"))
+    table = read(tmp_path, CLEAN.assign(born=days.dt.strftime(form)))
+    assert_same(table, from_frame(CLEAN.assign(born=days)))
+    assert f"read as {first} to {last}" in table.summary["warnings"][0]
+    assert as_read(table, "born", days[:1].dt.strftime(form)).frame["born"].item() == days[0]
