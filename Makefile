@@ -11,7 +11,7 @@ CHECK_VERSION := import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <=
 	"depthsep needs Python 3.11 to 3.14, not %d.%d. Name one, as in: make PYTHON=python3.12" \
 	% sys.version_info[:2])
 
-.PHONY: study test lint install dev venv torch
+.PHONY: study test test-quick lint install dev venv torch
 
 study: install
 	$(BIN)/python study/run.py $(ARGS)
@@ -19,6 +19,10 @@ study: install
 # WRAP goes in front of pytest, for example to run it in a network namespace.
 test: dev
 	$(WRAP) $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
+# For the edit loop: leaves out the tests that start Ray or take seconds.
+test-quick: dev
+	$(WRAP) $(BIN)/pytest -n 2 --dist worksteal -m 'not ray and not slow' $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .

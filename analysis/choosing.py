@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.metrics import METRICS, Array, Guesses, Metric
+from analysis.metrics import METRICS, Array, Metric, Predictions
 from analysis.row_intervals import Estimate, estimate
 
 _DOMINANT_SHARE = 0.9
@@ -21,10 +21,10 @@ def default_metric(class_counts: Array | None) -> Metric:
     return METRICS["balanced_accuracy" if dominant else "accuracy"]
 
 
-def decide(truth: Array, probabilities: Array, thresholds: Array | None) -> Guesses:
+def decide(truth: Array, probabilities: Array, thresholds: Array | None) -> Predictions:
     """Predict the class whose probability is the largest multiple of its threshold."""
     merits = probabilities if thresholds is None else probabilities / thresholds
-    return Guesses(truth, merits.argmax(axis=1), probabilities)
+    return Predictions(truth, merits.argmax(axis=1), probabilities)
 
 
 def choose_thresholds(
@@ -40,7 +40,7 @@ def choose_thresholds(
     aim, natural = (metric, 0) if metric.name == "accuracy" else (METRICS["balanced_accuracy"], 1)
     counts = np.where(class_counts > 0, class_counts, class_counts.max()).astype(float)
 
-    def guesses(power: float) -> Guesses:
+    def guesses(power: float) -> Predictions:
         return decide(truth, probabilities, counts**power)
 
     powers = sorted(_POWERS, key=lambda power: abs(power - natural))
@@ -56,14 +56,14 @@ def best(estimates: Sequence[Estimate]) -> int:
     return int(np.argmin(np.nan_to_num(errors, nan=np.inf)))
 
 
-def is_behind(metric: Metric, score: float, rival: float, doubt: float = 0) -> bool:
-    """Whether `score` is worse by enough to matter, and by more than `doubt`.
+def is_behind(metric: Metric, score: float, rival: float, standard_error: float = 0) -> bool:
+    """Whether `score` is worse by enough to matter, and by more than `standard_error`.
 
-    Doubt counts only so far, or an erratic network would tie with anything.
+    The standard error counts only up to a limit, or an erratic network would tie with anything.
     """
     least = metric.error(rival)
     margin = 0.02 * least if metric.is_loss else min(_MOST_MARGIN, 0.1 * least)
-    return bool(metric.error(score) - least > min(np.fmax(margin, doubt), 3 * margin))
+    return bool(metric.error(score) - least > min(np.fmax(margin, standard_error), 3 * margin))
 
 
 def is_as_good(one: Estimate, leader: Estimate) -> bool:

@@ -15,7 +15,7 @@ Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Guesses:
+class Predictions:
     """A model's answers for some rows, beside the truth."""
 
     truth: Array
@@ -23,40 +23,40 @@ class Guesses:
     predicted: Array
     probabilities: Array | None = None
 
-    def __getitem__(self, rows: Array) -> "Guesses":
+    def __getitem__(self, rows: Array) -> "Predictions":
         probabilities = None if self.probabilities is None else self.probabilities[rows]
-        return Guesses(self.truth[rows], self.predicted[rows], probabilities)
+        return Predictions(self.truth[rows], self.predicted[rows], probabilities)
 
 
-def _r2(rows: Guesses) -> float:
+def _r2(rows: Predictions) -> float:
     variance = rows.truth.var()
     return float(1 - _rmse(rows) ** 2 / variance) if variance > 0 else np.nan
 
 
-def _rmse(rows: Guesses) -> float:
+def _rmse(rows: Predictions) -> float:
     return float(np.sqrt(np.square(rows.predicted - rows.truth).mean()))
 
 
-def _mae(rows: Guesses) -> float:
+def _mae(rows: Predictions) -> float:
     return float(np.abs(rows.predicted - rows.truth).mean())
 
 
-def _accuracy(rows: Guesses) -> float:
+def _accuracy(rows: Predictions) -> float:
     return float(np.mean(rows.predicted == rows.truth))
 
 
-def recalls(rows: Guesses) -> dict[int, float]:
+def recalls(rows: Predictions) -> dict[int, float]:
     """For each class that occurs, the share of its rows that were predicted rightly."""
     counts = np.bincount(rows.truth)
     right = np.bincount(rows.truth, rows.predicted == rows.truth)
     return {int(each): float(right[each] / counts[each]) for each in np.flatnonzero(counts)}
 
 
-def _balanced_accuracy(rows: Guesses) -> float:
+def _balanced_accuracy(rows: Predictions) -> float:
     return float(np.mean(list(recalls(rows).values())))
 
 
-def _auc(rows: Guesses) -> float:
+def _auc(rows: Predictions) -> float:
     """The mean over the classes that occur, each against the rest."""
     assert rows.probabilities is not None
     classes, counts = np.unique(rows.truth, return_counts=True)
@@ -68,7 +68,7 @@ def _auc(rows: Guesses) -> float:
     return float(np.mean(wins / counts / (len(rows.truth) - counts)))
 
 
-def _log_loss(rows: Guesses) -> float:
+def _log_loss(rows: Predictions) -> float:
     assert rows.probabilities is not None
     of_truth = rows.probabilities[np.arange(len(rows.truth)), rows.truth]
     return float(-np.log(np.maximum(of_truth, 1e-15)).mean())
@@ -77,7 +77,7 @@ def _log_loss(rows: Guesses) -> float:
 @dataclass(frozen=True)
 class Metric:
     name: str
-    score: Callable[[Guesses], float]
+    score: Callable[[Predictions], float]
     for_classes: bool
     is_loss: bool = False
     """A loss is best at 0. Any other metric is best at 1."""

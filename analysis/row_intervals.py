@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
 from analysis.inference import LEVEL
-from analysis.metrics import Array, Guesses, Metric
+from analysis.metrics import Array, Metric, Predictions
 
 _MOST_BLOCKS, _LEAST_BLOCKS = 100, 20
 _MOST_WORK = 500_000
@@ -75,7 +75,7 @@ def _most_trials(metric: Metric, truth: Array) -> float:
     return by_class if metric.name == "balanced_accuracy" else 2 * by_class
 
 
-def estimate(metric: Metric, rows: Guesses, groups: Array, folds: int = 1) -> Estimate:
+def estimate(metric: Metric, rows: Predictions, groups: Array, folds: int = 1) -> Estimate:
     """`groups` has the same number for rows that are not independent.
 
     With several `folds`, the rows are theirs together. Each fold's model was trained on the others'

@@ -11,7 +11,15 @@ import pandas as pd
 
 __all__ = ["alpha_region", "frontier", "oracle", "theta_rule", "validation_choice"]
 
-CELL = ("task", "d", "samples", "hidden_layers", "start", "seed")
+LEARNER = ("hidden_layers", "start", "solver")
+"""These columns say how a network is learned."""
+CELL = ("task", "d", "samples", *LEARNER, "seed")
+"""The rows that share these columns are one regularization path."""
+
+
+def _cell_columns(path: pd.DataFrame, by: Sequence[str]) -> list[str]:
+    """A frame that was made by hand need not name its solver."""
+    return [name for name in by if name != "solver" or name in path]
 
 
 def _candidates(path: pd.DataFrame, max_width: int | None) -> pd.DataFrame:
@@ -22,6 +30,7 @@ def _candidates(path: pd.DataFrame, max_width: int | None) -> pd.DataFrame:
 
 
 def _least(rows: pd.DataFrame, column: str, by: Sequence[str]) -> pd.DataFrame:
+    by = _cell_columns(rows, by)
     order = list(dict.fromkeys([*by, column, "cost", "train_loss", "lam"]))
     ranked = rows.sort_values(order, ascending=[name != "lam" for name in order])
     return ranked.drop_duplicates(list(by))
@@ -43,6 +52,7 @@ def frontier(
     Example:
         >>> rows = analysis.rules.frontier(results.path)
     """
+    by = _cell_columns(path, by)
     rows = _candidates(path, max_width).sort_values([*by, "cost", "train_loss", "lam"])
     points = rows[[*by, "cost", "train_loss"]].reset_index(drop=True)
     cells = points.groupby(list(by)).ngroup()
@@ -97,7 +107,7 @@ def alpha_region(
     Example:
         >>> rows = analysis.rules.alpha_region(results.path, theta=0.05)
     """
-    rows = _candidates(path, max_width)
+    rows, by = _candidates(path, max_width), _cell_columns(path, by)
     least = theta_rule(rows, theta, by=by)[[*by, "cost"]]
     limit = alpha * rows[list(by)].merge(least, on=list(by), how="left")["cost"].to_numpy()
     return rows[(rows["train_error"] <= alpha * theta) & (rows["cost"] <= limit)]

@@ -70,10 +70,15 @@ def depth(hidden_layers: int) -> str:
     return f"depth {hidden_layers + 1}"
 
 
-def learner(hidden_layers: int, start: str = "random") -> str:
-    """A network in the norm paper's count of depth, with ours beside it."""
+def by_solver(solver: str) -> str:
+    """Name a solver, unless it is descent, which is what a reader assumes."""
+    return "" if solver == "descent" else f" by the {solver} solver"
+
+
+def learner(hidden_layers: int, start: str = "random", solver: str = "descent") -> str:
+    """Name a network by the norm paper's count of depth, with its hidden layers beside it."""
     origin = {"random": "", "construction": ", witness"}.get(start, f", {start} start")
-    return f"{depth(hidden_layers)} ({layers(hidden_layers)}){origin}"
+    return f"{depth(hidden_layers)} ({layers(hidden_layers)}){origin}{by_solver(solver)}"
 
 
 def metric_name(metric: str) -> str:
@@ -109,7 +114,7 @@ def multiple_of_samples(multiple: float, whose: str) -> str:
     return f"{number(multiple)}× {whose}'s samples"
 
 
-def way_name(variant: str, settings: str) -> str:
+def setup_name(variant: str, settings: str) -> str:
     """A variant and its settings, as briefly as tells them apart."""
     if variant == NO_VARIANT:
         return settings

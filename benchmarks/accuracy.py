@@ -7,25 +7,24 @@ import argparse
 import json
 import tempfile
 import warnings
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from itertools import product
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn import ensemble, neural_network
 from threadpoolctl import threadpool_limits
 
 import depthsep
+from benchmarks.common import size
 from benchmarks.datasets import tables
-from study.tabular.folds import Folds, make_folds
+from depthsep.fitting.folds import Folds, make_folds
 from study.tabular.options import TableOptions
 from study.tabular.prepare import TypedRows, prepare
 from trainables.models.budgets import width_for
 
-LIMIT, SPLITS = 5000, 3
+LIMIT, SPLITS = size(5000, 100), size(3, 1)
 
 
 def boosting_score(rows: TypedRows, classes: bool) -> float:
@@ -46,7 +45,7 @@ def mlp_score(folds: Folds) -> float:
     kind = neural_network.MLPClassifier if refit.classes else neural_network.MLPRegressor
     batch_size = min(200, len(first.train) // 10)
     settings = {
-        "max_iter": 500,
+        "max_iter": size(500, 5),
         "n_iter_no_change": 25,
         "batch_size": batch_size,
         "random_state": 0,
@@ -92,13 +91,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--public", type=Path, help="a folder with the four public tables")
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--tiny", action="store_true")
     parser.add_argument("--out", type=Path, help="a CSV file for each split's scores")
     asked = parser.parse_args()
-    cases = product(tables(asked.public), range(SPLITS))
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        scores = pd.DataFrame(
-            pool.map(partial(compare, public=asked.public, quick=asked.quick), cases)
-        )
+    cases = product(size(list(tables(asked.public)), ["diabetes"]), range(SPLITS))
+    jobs = (delayed(compare)(case, asked.public, asked.quick or asked.tiny) for case in cases)
+    scores = pd.DataFrame(Parallel(size(-1, 1))(jobs))
     scores["lead"] = scores["fit"] - scores["boosting"]
     if asked.out:
         scores.round(4).to_csv(asked.out, index=False)

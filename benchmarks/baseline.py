@@ -5,11 +5,11 @@ import copy
 import torch
 from torch import nn
 
-from trainables.data import Split
+from trainables.data.arrays import Split
 from trainables.models.base import Shape
 from trainables.models.networks import seeded
+from trainables.runs.grid import grid_data
 from trainables.specs import GridSpec
-from trainables.splits import grid_data
 
 
 def _score(network: nn.Module, split: Split) -> float:

@@ -1,4 +1,4 @@
-"""Timing the real command."""
+"""What the benchmarks share: their size, and timing the real command."""
 
 import json
 import subprocess
@@ -7,18 +7,24 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
 
 COMMAND = [sys.executable, str(Path(__file__).parent.parent / "study" / "run.py")]
+
+T = TypeVar("T")
+
+
+def size(full: T, tiny: T) -> T:
+    return tiny if "--tiny" in sys.argv else full
 
 
 @dataclass
 class Usage:
     seconds: float = 0.0
     driver_bytes: dict[float, int] = field(default_factory=dict)
-    """By clock time."""
+    """The memory of the command's own process, by the time at which it was measured."""
     worker_bytes: int = 0
 
 

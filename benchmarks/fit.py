@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from benchmarks.common import measure
+from benchmarks.common import measure, size
 
 
 def write_table(path: Path, rows: int) -> None:
@@ -18,7 +18,7 @@ def write_table(path: Path, rows: int) -> None:
 
 if __name__ == "__main__":
     cases = [(5000, "20K", ["--quick"]), (5000, "20K", []), (1_000_000, "500", ["--quick"])]
-    for rows, limit, flags in cases:
+    for rows, limit, flags in size(cases, [(60, "50", ["--quick"])]):
         with tempfile.TemporaryDirectory() as directory:
             table = Path(directory, "table.csv")
             write_table(table, rows)

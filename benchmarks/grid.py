@@ -4,32 +4,39 @@ import argparse
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from ray import tune
 
+import depthsep
 from benchmarks import baseline
-from benchmarks.common import measure, run_config
-from study.execution.launch import ray_session
+from benchmarks.common import run_config, size
 from study.execution.machine import cores
 from study.execution.manifest import hardware
-from trainables.frozen import choose
+from study.execution.ray_adapter import ray_session
+from trainables.data.tasks.built_in import TASKS
+from trainables.settings import choose
 from trainables.specs import GridSpec, TaskRef
-from trainables.tasks.built_in import TASKS
 
-SEEDS = [42, 0, 1, 2, 3]
+GRID: dict[str, Any] = size(
+    {}, {"hidden_layers": [1, 2], "budgets": 100, "training": {"max_epochs": 2}}
+)
+"""The defaults are the paper's grid."""
+SEEDS = size([42, 0, 1, 2, 3], [42, 0])
 """The first is the paper's, so the plain loop's runs serve both comparisons."""
 
 
 def peak_flops() -> float:
     """The best rate of a large float32 product on all cores, by NumPy's or torch's BLAS."""
-    matrix, rates = np.ones((2048, 2048), np.float32), []
+    side = size(2048, 8)
+    matrix, rates = np.ones((side, side), np.float32), []
     for square in (matrix, torch.from_numpy(matrix)) * 6:
         began = time.perf_counter()
         square @ square
-        rates.append(2 * 2048**3 / (time.perf_counter() - began))
+        rates.append(2 * side**3 / (time.perf_counter() - began))
     return max(rates)
 
 
@@ -40,7 +47,7 @@ def specs_of(runs: pd.DataFrame) -> list[GridSpec]:
             hidden_layers=layers,
             budget=budget,
             seed=seed,
-            training=choose(task, TASKS, "task").protocol,
+            training=choose(task, TASKS, "task").protocol.model_copy(update=GRID.get("training")),
         )
         for task, layers, budget, seed in runs[
             ["task", "hidden_layers", "budget", "seed"]
@@ -73,6 +80,7 @@ def plain_tune(specs: list[GridSpec]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tune", action="store_true", help="time the plain Tune script too")
+    parser.add_argument("--tiny", action="store_true")
     options, peak = parser.parse_args(), peak_flops()
     print(hardware(), f"peak {peak / 1e9:.0f} GFLOP/s")
 
@@ -81,9 +89,9 @@ def main() -> None:
         print(f"{name}: {len(runs)} runs in {seconds:.0f} s, {share:.0%} of peak", flush=True)
 
     with tempfile.TemporaryDirectory() as scratch:
-        published = measure("run", "--preset", "published", "--out", Path(scratch, "one")).seconds
-        five = run_config({"grid": {"seeds": SEEDS}}, Path(scratch, "five")).seconds
-        runs = pd.read_parquet(Path(scratch, "five", "grid.parquet"))
+        published = run_config({"grid": GRID | {"seeds": SEEDS[0]}}, Path(scratch, "one")).seconds
+        five = run_config({"grid": GRID | {"seeds": SEEDS}}, Path(scratch, "five")).seconds
+        runs = depthsep.load(Path(scratch, "five")).runs
     of_paper = runs["seed"] == SEEDS[0]
     show("depthsep, published", runs[of_paper], published)
     show("depthsep, five seeds", runs, five)

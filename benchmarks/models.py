@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 
 from benchmarks import baseline
+from benchmarks.common import size
 from trainables.execute import execute
 from trainables.models.catalogue import Mlp
 from trainables.specs import GridSpec, TaskRef, Training
@@ -45,8 +46,10 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     both(MODELS["modern"], 2, 100, 1), both(MODELS["spread"], 2, 100, 1)  # imports and kernels
     rows = [
-        (name, layers, *both(MODELS[name], layers, budget, 40))
-        for name, layers, budget in product(MODELS, (1, 2, 4, 8), (5000, 20_000, 50_000))
+        (name, layers, *both(MODELS[name], layers, budget, size(40, 1)))
+        for name, layers, budget in product(
+            MODELS, size([1, 2, 4, 8], [2]), size([5000, 20_000, 50_000], [100])
+        )
     ]
     table = pd.DataFrame(rows, columns=["model", "hidden_layers", "tuned", "plain"])
     sums = table.groupby(["model", "hidden_layers"], sort=False).sum().unstack()

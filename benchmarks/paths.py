@@ -14,6 +14,7 @@ import pandas as pd
 
 import depthsep
 from analysis import tables
+from benchmarks.common import size
 
 SEEDS = {1: [20], 2: [20, 21, 22]}
 """By hidden layers. Depth 2 is dearer, and varies little from seed to seed."""
@@ -22,6 +23,7 @@ SEEDS = {1: [20], 2: [20, 21, 22]}
 def timed(block: dict[str, Any]) -> tuple[depthsep.Results, float]:
     with tempfile.TemporaryDirectory() as folder:
         began = time.process_time()
+        block = block | size({}, {"dims": 2, "samples": 200, "seeds": 0, "training": {"steps": 2}})
         results = depthsep.run({"separation": block}, folder, executor="process", report=False)
         return results, time.process_time() - began
 
@@ -29,7 +31,7 @@ def timed(block: dict[str, Any]) -> tuple[depthsep.Results, float]:
 def paths() -> None:
     """The default path against four cold λs, on the cells of the default study."""
     rows = []
-    for layers, d, samples in product((1, 2), (2, 3, 4), (500, 2000, 4000)):
+    for layers, d, samples in product([1, 2], size([2, 3, 4], [2]), size([500, 2000, 4000], [20])):
         cell = {"hidden_layers": layers, "dims": d, "samples": samples}
         row: dict[str, float] = dict(cell)
         for name, choice in (("cold", {"lambda_trials": 4}), ("traced", {})):
@@ -57,5 +59,5 @@ def spectral() -> None:
 if __name__ == "__main__":
     timed({"dims": 2, "samples": 10, "seeds": 0, "training": {"steps": 1}})  # imports
     for part in (spectral, paths):
-        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+        if part.__name__ in sys.argv or not {"spectral", "paths"} & {*sys.argv}:
             part()

@@ -15,14 +15,15 @@ from analysis.store.files import (
     record_path,
 )
 from analysis.store.index import read_index
-from benchmarks.common import measure, run_config
+from benchmarks.common import measure, run_config, size
 
 
 def multiply(folder: Path) -> None:
     """Copy each task's real record over 5 budgets × 5 depths × 1000 seeds, with noise."""
     originals = [(entry, read_record(folder, entry["key"])) for entry in read_index(folder)]
     random = np.random.default_rng(0)
-    places = product(originals, (1000, 2000, 5000, 10_000, 50_000), (1, 2, 3, 4, 8), range(1000))
+    budgets, depths = size([1000, 2000, 5000, 10_000, 50_000], [1000]), size([1, 2, 3, 4, 8], [1])
+    places = product(originals, budgets, depths, range(size(1000, 2)))
     with (folder / INDEX).open("w") as index:
         for number, ((entry, real), *place) in enumerate(places):
             assert real is not None
@@ -42,7 +43,7 @@ def multiply(folder: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as directory:
         tasks = ["smooth_regression", "sparse_parity"]
-        grid = {"tasks": tasks, "hidden_layers": 1, "budgets": 1000, "seeds": 0}
+        grid = {"tasks": tasks, "hidden_layers": 1, "budgets": size(1000, 50), "seeds": 0}
         run_config({"grid": grid}, Path(directory))
         multiply(Path(directory))
         usage = measure("report", directory)

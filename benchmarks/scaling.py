@@ -2,14 +2,15 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from benchmarks.common import run_config, training_seconds
+from benchmarks.common import run_config, size, training_seconds
 
 
 def workers(scratch: Path) -> None:
-    config = {"grid": {"seeds": [0, 1, 2]}}
+    config: dict[str, Any] = size({"grid": {"seeds": [0, 1, 2]}}, {"theory": {"dims": 2}})
     whole = [run_config(config, scratch / str(n), "--workers", n).seconds for n in (1, 2)]
     training = [training_seconds(scratch / str(n)) for n in (1, 2)]
     print(
@@ -27,7 +28,7 @@ def trivial_runs(scratch: Path) -> None:
         "budgets": 100,
         "training": training,
     }
-    for count in (1000, 10_000):
+    for count in size([1000, 10_000], [10]):
         config, folder = {"grid": grid | {"seeds": list(range(count // 2))}}, scratch / f"n{count}"
         usage = run_config(config, folder)
         print(
@@ -49,7 +50,7 @@ def single_trials(scratch: Path) -> None:
         "dims": 2,
         "samples": 8,
         "seeds": 0,
-        "lambda_trials": 100,
+        "lambda_trials": size(100, 1),
         "training": {"steps": 1, "width": 4},
     }
     run_config({"separation": block}, scratch / "warm-up")  # the first ever compiles the kernels

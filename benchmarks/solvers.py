@@ -3,6 +3,7 @@
 import tracemalloc
 from typing import Any
 
+from benchmarks.common import size
 from trainables.execute import execute
 from trainables.results import PathResult, Result
 from trainables.settings import EngineName
@@ -52,7 +53,10 @@ def traced(spec: Spec) -> tuple[Result, float]:
 
 def engines() -> None:
     names: tuple[EngineName, ...] = ("tuned", "autograd")
-    for method in (Descent(widths=(1000,), steps=6000), Descent(widths=(128, 32), steps=4500)):
+    for method in (
+        Descent(widths=(1000,), steps=size(6000, 1)),
+        Descent(widths=(128, 32), steps=size(4500, 1)),
+    ):
         tuned, plain = (
             run(sawtooth(3, 2000, 1e-4, method, compute=Compute(engine=e))) for e in names
         )
@@ -64,7 +68,7 @@ def engines() -> None:
 
 def solvers() -> None:
     for d, samples, lam, gap in ((2, 250, 1e-3, 0.01), (3, 1000, 1e-4, 0.05)):
-        result = run(sawtooth(d, samples, lam, Convex(gap=gap)))
+        result = run(sawtooth(d, size(samples, 20), lam, Convex(gap=gap, max_rounds=size(150, 1))))
         print(
             f"convex d={d} m={samples}: gap {result.duality_gap:.2%}, {result.width} units, "
             f"{result.seconds:.1f} s"
@@ -73,7 +77,7 @@ def solvers() -> None:
 
 def samples() -> None:
     task = TaskRef(name="smooth_regression")
-    for rows in (5000, 50_000):
+    for rows in size([5000, 50_000], [50]):
         training = Training(train_rows=rows, max_epochs=40)
         spec = GridSpec(task=task, hidden_layers=2, budget=20_000, seed=0, training=training)
         seconds, (_, peak) = execute([spec])[0].seconds, traced(spec)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.common import measure, run_config
+from benchmarks.common import measure, run_config, size
 
 TWO_RUNS = {
     "grid": {
@@ -23,14 +23,15 @@ TWO_RUNS = {
 
 def import_seconds() -> float:
     began = time.perf_counter()
-    code = "import torch, ray.tune, pandas, numba, matplotlib.pyplot"
+    code = size("import torch, ray.tune, pandas, numba, matplotlib.pyplot", "pass")
     subprocess.run([sys.executable, "-c", code], check=True)
     return time.perf_counter() - began
 
 
 def one_round() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
-        smoke = ("run", "--preset", "smoke", "--out", Path(scratch, "smoke"))
+        study = size("--preset=smoke", str(Path(scratch, "two", "config.yaml")))
+        smoke = ("run", study, "--out", Path(scratch, "smoke"))
         return {
             "imports": import_seconds(),
             "two runs": run_config(TWO_RUNS, Path(scratch, "two")).seconds,
@@ -40,6 +41,6 @@ def one_round() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    medians = pd.DataFrame([one_round() for _ in range(3)]).median()
+    medians = pd.DataFrame([one_round() for _ in range(size(3, 1))]).median()
     for name, seconds in medians.items():
         print(f"{name}: {seconds:.1f} s, {seconds / medians['imports']:.2f}x the imports")

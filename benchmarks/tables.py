@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.common import size
 from study.tabular.options import TableOptions
 from study.tabular.prepare import prepare
-from trainables.data import Array
+from trainables.data.arrays import Array
 
 
 def write_table(path: Path, rows: int, columns: int, categories: int) -> None:
@@ -28,10 +29,10 @@ def write_table(path: Path, rows: int, columns: int, categories: int) -> None:
     table.assign(y=rng.normal(size=rows).round(4)).to_csv(path, index=False)
 
 
-def cpu_seconds(path: Path, size: dict[str, int]) -> float:
-    write_table(path, **size)
+def cpu_seconds(path: Path, shape: dict[str, int]) -> float:
+    write_table(path, **shape)
     times = []
-    for _ in range(2):
+    for _ in range(size(2, 1)):
         began = time.process_time()
         prepare(path, TableOptions(target="y"), max_params=20_000)
         times.append(time.process_time() - began)
@@ -46,11 +47,13 @@ if __name__ == "__main__":
     }
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "table.csv")
-        for grown, size in cases.items():
-            small = cpu_seconds(path, size)
-            large = cpu_seconds(path, size | {grown: 10 * size[grown]})
+        for grown, shape in cases.items():
+            shape["rows"] = size(shape["rows"], 60)
+            shape["columns"] = size(shape["columns"], 5)
+            small = cpu_seconds(path, shape)
+            large = cpu_seconds(path, shape | {grown: 10 * shape[grown]})
             print(
-                f"{size}: {small:.2f} s; ten times the {grown}: {large:.2f} s, "
+                f"{shape}: {small:.2f} s; ten times the {grown}: {large:.2f} s, "
                 f"{large / small:.1f} times as long",
                 flush=True,
             )

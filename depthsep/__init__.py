@@ -9,7 +9,7 @@ docs/python.md is the guide.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from depthsep import siblings  # noqa: F401 (first, so that the next import finds ours)
+from depthsep import own_packages  # noqa: F401 (first, so that the next import finds ours)
 
 # isort: split
 from analysis.errors import (
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from depthsep.saved_model import load_model
     from study.execution.options import Progress
 
+__version__ = "1.1.0"
+
 __all__ = [
     "BudgetClassifier",
     "BudgetRegressor",
@@ -53,7 +55,7 @@ __all__ = [
     "run",
 ]
 
-_HOMES = {
+_MODULES = {
     "BudgetClassifier": "depthsep.estimators",
     "BudgetRegressor": "depthsep.estimators",
     "Progress": "study.execution.options",
@@ -71,10 +73,10 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `load` needs no torch and `--help` is instant."""
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'depthsep' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from analysis.errors import InputError, StudyError
+from depthsep import __version__
 from depthsep.commands import studies, tables, terminal
 
 _COMMANDS = (studies.run, studies.report, tables.fit, tables.pick, tables.predict, tables.export)
@@ -35,9 +36,7 @@ def _options(
     version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
 ) -> None:
     if version:
-        from importlib import metadata
-
-        print("depthsep", metadata.version("depthsep"))
+        print("depthsep", __version__)
         raise typer.Exit
 
 

@@ -17,11 +17,11 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from depthsep.fitting import Request, fit_table
+from depthsep.fitting import FitSettings, fit_table
 from study.execution import machine
 from study.execution.options import Options
 from study.tabular.options import TableOptions
-from trainables.data import Array
+from trainables.data.arrays import Array
 
 _MANUAL = """The smallest ReLU network within a budget that validation finds as good as any.
 
@@ -103,11 +103,11 @@ class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
         options = TableOptions.from_flags(target=target, kind=kind)
         seed = int(check_random_state(self.random_state).randint(2**24))
         table = rows.assign(**{target: y})
-        request = Request(
+        settings = FitSettings(
             table, options, self.max_params, self.quick, self.metric, seed=seed, scored=False
         )
         with tempfile.TemporaryDirectory() as folder:
-            self._model = fit_table(request, Path(folder), _execution(self.n_jobs))
+            self._model = fit_table(settings, Path(folder), _execution(self.n_jobs))
         layers = self._model.layers
         self.hidden_layers_, self.width_ = len(layers) - 1, len(layers[0][1])
         self.n_params_ = self._model.params

@@ -107,8 +107,11 @@ def optuna_studies(results: Results) -> dict[str, optuna.Study]:
             studies[name] = _halving_study(name, rows, tuned)
         else:
             studies[name] = _study(name, rows, tuned, "maximize", lambda row: -tuning_loss(row))
-    for name, rows in _cells(results.path, CELL):
-        studies[name] = _study(name, rows, ["lam"], "minimize", lambda row: row["val_loss"])
+    for cell, of_cell in _cells(results.path, tuple(name for name in CELL if name != "solver")):
+        for solver, rows in of_cell.groupby("solver"):
+            is_fallback = solver != "descent" and len(rows) < len(of_cell)
+            name = f"{cell} solver={solver}" if is_fallback else cell
+            studies[name] = _study(name, rows, ["lam"], "minimize", lambda row: row["val_loss"])
     return studies
 
 

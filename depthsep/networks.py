@@ -11,10 +11,10 @@ from torch import nn
 from analysis.errors import FolderError, InputError, ReproductionError
 from analysis.store.files import Json, read_record, read_weights, source_path
 from analysis.store.loading import Results
+from trainables.data.tasks.sources import Sources, unpack
 from trainables.models.base import Shape
 from trainables.models.networks import from_bytes, seeded
-from trainables.specs import GridSpec, PathSpec, read_spec
-from trainables.tasks.sources import Sources, unpack
+from trainables.specs import PathSpec, TrainedSpec, read_spec
 
 _TOLERANCE = 1e-4
 
@@ -30,7 +30,7 @@ def _folder_of(results: Results, key: str) -> Path:
     return Path(next(iter(folders)))
 
 
-def _sources(folder: Path, spec: GridSpec | PathSpec) -> Sources:
+def _sources(folder: Path, spec: TrainedSpec) -> Sources:
     if spec.task.digest is None:
         return {}
     path = source_path(folder, spec.task.digest)
@@ -43,13 +43,13 @@ def _sources(folder: Path, spec: GridSpec | PathSpec) -> Sources:
         ) from None
 
 
-def _train_again(folder: Path, spec: GridSpec | PathSpec, stored: Json) -> tuple[bytes, Json]:
+def _train_again(folder: Path, spec: TrainedSpec, stored: Json) -> tuple[bytes, Json]:
     from trainables.execute import execute  # loads the kernels
 
     (result,) = execute([spec.model_copy(update={"keep_weights": True})], _sources(folder, spec))
     if result.weights is None:
         raise ReproductionError(f"Trained again, the run {result.status}: {result.error}")
-    score = "test_score" if isinstance(spec, GridSpec) else "relative_error"
+    score = "relative_error" if isinstance(spec, PathSpec) else "test_score"
     again = getattr(result, score)
     if not math.isclose(again, stored[score], rel_tol=_TOLERANCE, abs_tol=_TOLERANCE):
         raise ReproductionError(
@@ -60,7 +60,7 @@ def _train_again(folder: Path, spec: GridSpec | PathSpec, stored: Json) -> tuple
     return result.weights, vars(result)
 
 
-def _rebuild(spec: GridSpec | PathSpec, result: Json, weights: bytes) -> nn.Module:
+def _rebuild(spec: TrainedSpec, result: Json, weights: bytes) -> nn.Module:
     if isinstance(spec, PathSpec) or "inputs" not in result:  # format 1 has only plain networks
         return from_bytes(weights)
     shape = Shape(result["inputs"], result["outputs"], spec.hidden_layers)
@@ -101,7 +101,7 @@ def network(results: Results, key: str) -> nn.Module:
     if record is None:
         raise FolderError(f"{folder} no longer holds the run {key}. Load the results again.")
     spec, result = read_spec(record["spec"]), record["result"]
-    if not isinstance(spec, GridSpec | PathSpec):
+    if not isinstance(spec, TrainedSpec):
         raise InputError(f"The run {key} computed bounds, and trained no network.")
     if result["status"] != "ok":
         raise InputError(f"The run {key} {result['status']}, so it has no network.")

@@ -4,8 +4,6 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analysis.report.painters import painters
-
 if TYPE_CHECKING:
     from analysis.store.loading import Results
 
@@ -14,8 +12,7 @@ log = logging.getLogger("depthsep")
 
 def publish(folder: Path, results: "Results | None" = None, cores: int = 1) -> None:
     """Write the report, and log its answer."""
-    with painters(cores) as helpers:
-        from analysis.report.writing import write_report  # imports while they do
+    from analysis.report.writing import write_report  # matplotlib is slow to import
 
-        answer = write_report(folder, results, helpers)
+    answer = write_report(folder, results, cores)
     log.info("%s", "\n" + "\n\n".join([*answer, f"Report: {folder / 'report.html'}"]))

@@ -12,8 +12,8 @@ from analysis.store.history import format_1_config
 from analysis.store.writing import Store
 from analysis.words import counted
 from depthsep.reporting import publish
-from study.config.earlier import as_begun
 from study.config.files import load_config, parse_config, preset_path
+from study.config.old_defaults import as_begun
 from study.config.schema import Config
 from study.execution import machine
 from study.execution.options import Executor, Options, Progress
@@ -27,7 +27,7 @@ PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
-class Request:
+class ConfigSource:
     """A config, with where it came from."""
 
     config: Config
@@ -42,7 +42,7 @@ class Request:
         return default if out is None else Path(out).expanduser()
 
 
-def _request(config: Mapping[str, Any] | PathLike, **overrides: Any) -> Request:
+def _read_config(config: Mapping[str, Any] | PathLike, **overrides: Any) -> ConfigSource:
     if isinstance(config, Mapping):
         checked, file = parse_config(config), None
     elif isinstance(config, str | os.PathLike):
@@ -53,13 +53,15 @@ def _request(config: Mapping[str, Any] | PathLike, **overrides: Any) -> Request:
     else:
         raise InputError(f"config: {config!r} must be a dict, a YAML file or a preset's name.")
     given = {key: value for key, value in overrides.items() if value is not None}
-    return Request(parse_config(checked.model_dump(mode="json", exclude_unset=True) | given), file)
+    return ConfigSource(
+        parse_config(checked.model_dump(mode="json", exclude_unset=True) | given), file
+    )
 
 
-def _plan(request: Request, folder: Path, device: str) -> Plan:
+def _plan(source: ConfigSource, folder: Path, device: str) -> Plan:
     stored = format_1_config(folder)
-    resumed = as_begun(request.config, stored) if stored else None
-    return make_plan(resumed or request.config, request.base, device, resumed is not None)
+    resumed = as_begun(source.config, stored) if stored else None
+    return make_plan(resumed or source.config, source.base, device, resumed is not None)
 
 
 def cluster_address(address: str | None) -> str | None:
@@ -68,7 +70,7 @@ def cluster_address(address: str | None) -> str | None:
     return None if address in ("", "local") else address
 
 
-def carry_out(
+def execute_plan(
     plan: Plan,
     folder: Path,
     options: Options,
@@ -154,7 +156,7 @@ def run(
         >>> results = depthsep.run({"grid": grid}, out="results/small", report=False)
         >>> means = results.runs.groupby("hidden_layers")["test_score"].mean()
     """
-    request = _request(config, keep_weights=keep_weights, time_limit=time_limit)
+    source = _read_config(config, keep_weights=keep_weights, time_limit=time_limit)
     options = Options(
         workers=workers,
         address=None if executor == "process" and address is None else cluster_address(address),
@@ -162,20 +164,20 @@ def run(
         executor=executor,
         callbacks=callbacks or (),
         tensorboard=tensorboard,
-        time_limit=request.config.time_limit,
+        time_limit=source.config.time_limit,
         on_progress=on_progress,
     )
-    folder = request.folder(out)
-    plan = _plan(request, folder, device)
-    return carry_out(plan, folder, options, report=report, config_file=request.file)
+    folder = source.folder(out)
+    plan = _plan(source, folder, device)
+    return execute_plan(plan, folder, options, report=report, config_file=source.file)
 
 
 def dry_run(
     config: PathLike, out: PathLike | None, device: str, options: Options, **overrides: Any
 ) -> list[str]:
     """What `run` would do, in lines of text. Nothing is written."""
-    request = _request(config, **overrides)
-    folder = request.folder(out)
-    plan = _plan(request, folder, device)
+    source = _read_config(config, **overrides)
+    folder = source.folder(out)
+    plan = _plan(source, folder, device)
     check_writable(folder, plan.files, writes_model=False)
     return list(describe(plan, Store(folder), options))

@@ -32,7 +32,7 @@ from analysis.store.files import (
 from study.tabular.encoder import Encoder
 from study.tabular.new_rows import read_new_rows
 from study.tabular.options import ReadOptions
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.sections import explain
 
 log = logging.getLogger("depthsep")

@@ -1,6 +1,9 @@
 import gc
+import io
 import os
 import tempfile
+
+import pytest
 
 # Before any test imports them: one thread a process, as two test workers share the machine.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -9,7 +12,32 @@ os.environ.setdefault("MPLCONFIGDIR", f"{tempfile.gettempdir()}/depthsep-test-fo
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime reports to its maker
 os.environ.pop("RAY_ADDRESS", None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a hundred processes would each compile the code
+gc.set_threshold(100_000)  # as the command does
 
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk all that torch, Ray and pandas imported
+
+
+@pytest.fixture
+def unrendered(monkeypatch):
+    """Build a report's figures but save blank files, as laying them out is most of its time."""
+    from PIL import Image
+
+    from analysis.report import drawing
+    from analysis.store.files import write_atomically
+
+    def save_blank(stem, draw):
+        draw()
+        blank = io.BytesIO()
+        Image.new("L", (1, 1)).save(blank, "png")
+        for suffix in (".png", ".pdf"):
+            write_atomically(stem.with_suffix(suffix), blank.getvalue())
+
+    monkeypatch.setattr(drawing, "_save", save_blank)
+
+
+@pytest.fixture
+def few_teachers(monkeypatch):
+    """Train each kind of teacher once in `fit`, and not on each of four parts of the rows."""
+    monkeypatch.setattr("trainables.distillation.ensemble._ROWS_FOR_ALL_PARTS", {True: 0, False: 0})

@@ -1,12 +1,14 @@
-"""Ways to run the product, and simulated results."""
+"""Comparisons to run the product, and simulated results."""
 
+import io
+import logging
 import os
 import re
 import shutil
 import subprocess
 import sys
 import time
-from contextlib import chdir, suppress
+from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +17,44 @@ import psutil
 import pytest
 
 import depthsep as library
+from analysis.report import drawing
+from depthsep import cli
+from depthsep.commands import terminal
+from study.execution import runner
+from study.planning import model_sizes, tasks
+from study.planning.isolation import check_in_child
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, str(ROOT / "study" / "run.py")]
 STRACE = shutil.which("strace")
 TIMINGS = ["seconds", "seconds_to_threshold"]
+SOUND_TASK = {"study.planning.tasks.check_in_child": "lambda check, *_: check()"}
+"""Spares a task the process that checks it, which takes seconds to import torch."""
 TINY = {"max_epochs": 12, "train_rows": 100, "test_rows": 50}
 
 
-def start(*args, cwd=None, prefix=(), **env):
+def _check_here(check, code, seconds):
+    """As `SOUND_TASK`, but a task that is refused gets its real check, and its real message."""
+    try:
+        return check()
+    except ValueError:
+        return check_in_child(check, code, seconds)
+
+
+def command_with(constants):
+    """The command, with some of the package's constants changed so that it waits less."""
+    constants = SOUND_TASK | constants
+    lines = [
+        f"import {name.rpartition('.')[0]}; {name} = {value}" for name, value in constants.items()
+    ]
+    script = "\n".join(["import depthsep.cli", *lines, "depthsep.cli.main()"])
+    return [sys.executable, "-P", "-c", f"import sys; sys.path.insert(0, {str(ROOT)!r})\n{script}"]
+
+
+def start(*args, cwd=None, prefix=(), constants=None, **env):
+    """Start the command in a process of its own, where it trains on Ray."""
     return subprocess.Popen(
-        [*prefix, *COMMAND, *map(str, args)],
+        [*prefix, *(command_with(constants) if constants else COMMAND), *map(str, args)],
         cwd=cwd,
         env=os.environ | env,
         text=True,
@@ -45,8 +74,26 @@ def finish(process, status=0):
     return out, err
 
 
-def depthsep(*args, status=0, cwd=None, **env):
-    return finish(start(*args, cwd=cwd, **env), status)
+def depthsep(*args, status=0, cwd=".", **env):
+    """Run the command in this process, without Ray, and return its output and its errors."""
+    out, err, log = io.StringIO(), io.StringIO(), logging.getLogger("depthsep")
+    with ExitStack() as stack:
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        patch.setattr(sys, "argv", ["depthsep", *map(str, args)])
+        patch.setattr(terminal, "take_over", lambda: log.setLevel(logging.INFO))
+        patch.setattr(log, "handlers", [logging.StreamHandler(out)])
+        patch.setattr(runner, "_runs_in_process", lambda *given: not given[2].address)
+        patch.setattr(drawing, "_FIGURES_A_PROCESS", 1000)
+        patch.setattr(tasks, "check_in_child", _check_here)
+        for name, value in env.items():
+            patch.setenv(name, value)
+        for context in (chdir(cwd), redirect_stdout(out), redirect_stderr(err)):
+            stack.enter_context(context)
+        stack.callback(log.setLevel, log.level)
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+    assert stop.value.code == status, out.getvalue() + err.getvalue()
+    return out.getvalue(), err.getvalue()
 
 
 def wait_until(condition, seconds=240):
@@ -102,7 +149,9 @@ def assert_only_loopback(trace):
 def run_plainly(config, folder, base=ROOT, **options):
     """A whole study in this process, without Ray or a report. Returns how many runs it trained."""
     before = records(folder)
-    with chdir(base):
+    with chdir(base), pytest.MonkeyPatch.context() as patch:
+        for module in (tasks, model_sizes):
+            patch.setattr(module, "check_in_child", _check_here)
         library.run(config, folder, executor="process", report=False, **options)
     return len(records(folder).items() - before.items())
 
@@ -148,3 +197,8 @@ def path_table(rows, **shared):
     }.items():
         path[loss] = path.get(loss, path[error])
     return path
+
+
+def take_step(engine, rates, rows):
+    """Take one step, and return each network's loss from before it."""
+    return [*map(float, engine.steps([rates], [rows])[0])]

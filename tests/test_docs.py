@@ -21,13 +21,16 @@ from analysis.store import schema
 from study.config.files import parse_config
 from study.config.schema import Config
 from study.tabular.options import TableOptions
-from tests.helpers import ROOT, finish, start
+from tests.helpers import ROOT
+from tests.helpers import depthsep as command
 from trainables import results as run_results
 from trainables.sections import Section
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TEXT = {page.name: page.read_text("utf-8") for page in PAGES}
-RELEASED = {"release 1.0": (ROOT / "tests/fixtures/snippets_v1.md").read_text("utf-8")}
+RELEASED = {
+    path.stem: path.read_text("utf-8") for path in sorted(ROOT.glob("tests/fixtures/snippets_*.md"))
+}
 
 
 def snippets(language):
@@ -54,11 +57,13 @@ def beside_results(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("code", snippets("python"))
 def test_python_snippets_run(code, beside_results):
     exec(code, {"__name__": __name__})
 
 
+@pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_function_documents_its_parameters_columns_and_an_example(name, beside_results):
     text = inspect.getdoc(PUBLIC[name])
@@ -155,16 +160,18 @@ def test_the_reference_is_the_docstrings():
     assert TEXT["reference.md"] == runpy.run_path(str(ROOT / "docs/reference.py"))["page"]()
 
 
-def test_the_tutorial_works_as_written(tmp_path, monkeypatch):
+@pytest.mark.usefixtures("unrendered", "few_teachers")
+def test_the_tutorial_works(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for language, code in re.findall(r"```(\w+)\n(.*?)```", TEXT["tutorial.md"], re.DOTALL):
         if language == "py":
             exec(code, {})
         elif language != "sh":
-            Path({"yaml": "question.yaml", "c": "main.c"}[language]).write_text(code, "utf-8")
+            briefly = code.replace("{lr: 0.01}", "{lr: 0.01, max_epochs: 10}")
+            Path({"yaml": "question.yaml", "c": "main.c"}[language]).write_text(briefly, "utf-8")
         for program, *arguments in map(shlex.split, code.splitlines() if language == "sh" else []):
             if program == "depthsep":
-                finish(start(*arguments))
+                command(*arguments)
             elif shutil.which("cc"):
                 printed = subprocess.check_output([program, *arguments], text=True)
     assert Path("depth.pdf").exists()

@@ -9,7 +9,7 @@ from tests.helpers import ROOT
 
 TASK = """
 import torch
-from trainables.tasks.base import BuiltInTask
+from trainables.data.tasks.base import BuiltInTask
 
 class Bowl(BuiltInTask):
     name = "bowl"
@@ -59,7 +59,8 @@ assert depthsep.network(results, point.key)[0].out_features == 100
 def add(package, list_file, list_name, code):
     kind = re.findall(r"^class (\w+)", code, re.MULTILINE)[-1]
     (package / "added.py").write_text(code)
-    entry = f"from trainables.{package.name}.added import {kind}\n\\g<0>{kind}, "
+    module = ".".join(package.parts[package.parts.index("trainables") :])
+    entry = f"from {module}.added import {kind}\n\\g<0>{kind}, "
     text = (package / list_file).read_text()
     (package / list_file).write_text(re.sub(rf"(?m)^{list_name}: .*? = \[", entry, text))
 
@@ -69,7 +70,7 @@ def test_one_file_and_one_list_each(tmp_path):
         shutil.copytree(ROOT / package, tmp_path / package)
     page = (ROOT / "docs/architecture.md").read_text("utf-8")
     (solver,) = [c for c in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "(Solver)" in c]
-    add(tmp_path / "trainables/tasks", "built_in.py", "TASKS", TASK)
+    add(tmp_path / "trainables/data/tasks", "built_in.py", "TASKS", TASK)
     add(tmp_path / "trainables/models", "catalogue.py", "MODELS", MODEL)
     add(tmp_path / "trainables/solvers", "catalogue.py", "SOLVERS", solver)
     subprocess.run([sys.executable, "-c", STUDY], cwd=tmp_path, check=True)

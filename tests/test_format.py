@@ -15,6 +15,7 @@ from tests.helpers import ROOT, TINY, records, run_plainly
 FIXTURES = ROOT / "tests/fixtures"
 
 
+@pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("version", [1, 2])
 def test_results_open_whole(tmp_path, version):
     folder = shutil.copytree(FIXTURES / f"results_v{version}", tmp_path / "results")
@@ -79,6 +80,7 @@ def test_another_study_in_a_format_1_folder_is_told_which_defaults_changed(tmp_p
     assert analysis.load(folder).tuning["rung"].notna().all()
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_a_fit_of_release_1_1_predicts_as_it_did_and_resumes_without_training(tmp_path):
     stored = FIXTURES / "release_1_1"
     folder, before = shutil.copytree(stored / "fit", tmp_path / "fit"), records(stored / "fit")

@@ -13,17 +13,18 @@ import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
+from trainables.data.tasks.sources import Sources
 from trainables.engines import tuned  # noqa: F401 (loads the kernels, which no run should pay for)
-from trainables.fit_run import run_fit
-from trainables.grid_run import run_grid
-from trainables.path_run import run_path
 from trainables.results import OnMetrics, Result, failure
-from trainables.specs import GridSpec, Spec
-from trainables.tasks.sources import Sources
-from trainables.theory_run import run_certificates, run_theory
+from trainables.runs.fit import run_fit
+from trainables.runs.grid import run_grid
+from trainables.runs.path import run_path
+from trainables.runs.theory import run_certificates, run_theory
+from trainables.specs import Spec
 
 _RUNNERS: dict[str, Any] = {
     "grid": run_grid,
+    "fit": run_fit,
     "path": run_path,
     "theory": run_theory,
     "certificate": run_certificates,
@@ -35,7 +36,7 @@ _torch_state = threading.RLock()  # its thread count and generator belong to the
 def _thread_pools(with_teachers: bool) -> ThreadpoolController:
     """Finding the pools takes milliseconds, and finds only those of the libraries loaded so far."""
     if with_teachers:
-        import_module("trainables.teaching.lessons")
+        import_module("trainables.distillation.student_rows")
     return ThreadpoolController()
 
 
@@ -71,11 +72,10 @@ def run_stack(
 ) -> list[Result]:
     """Run one of `stacks`. `on_metrics` follows the training of a stack of one."""
     began = time.perf_counter()
-    of_fit = isinstance(stack[0], GridSpec) and stack[0].lessons is not None
-    runner: Any = run_fit if of_fit else _RUNNERS[stack[0].kind]
+    kind = stack[0].kind
     try:
-        with _one_core(with_teachers=of_fit):
-            results = runner(stack, sources, on_metrics)
+        with _one_core(with_teachers=kind == "fit"):
+            results = _RUNNERS[kind](stack, sources, on_metrics)
     except (Exception, SystemExit) as error:  # a user's task may raise anything
         if len(stack) > 1:  # let the others in the stack finish
             return [run_stack([spec], sources)[0] for spec in stack]

@@ -6,11 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, TypeAdapter
 
-from trainables.frozen import Frozen
 from trainables.models.base import Model
 from trainables.models.budgets import Rounding
 from trainables.models.catalogue import Mlp, read_model
-from trainables.settings import Compute, Lessons, TaskRef, Training
+from trainables.settings import Compute, Distillation, Frozen, TaskRef, Training
 from trainables.solvers.base import Solver
 from trainables.solvers.catalogue import Convex, Descent, read_solver
 
@@ -20,6 +19,7 @@ __all__ = [
     "Compute",
     "Convex",
     "Descent",
+    "FitSpec",
     "GridSpec",
     "PathSpec",
     "Spec",
@@ -37,10 +37,12 @@ class _Spec(Frozen):
     keep_weights: bool = False
     """Return the trained weights too. That changes no result, so it is no part of the key."""
 
+    def _hashed(self) -> dict[str, Any]:
+        return self.model_copy(update={"keep_weights": False}).model_dump(mode="json")
+
     @property
     def key(self) -> str:
-        settings = self.model_copy(update={"keep_weights": False}).model_dump(mode="json")
-        text = json.dumps([PROTOCOL, settings], sort_keys=True)
+        text = json.dumps([PROTOCOL, self._hashed()], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 
     @property
@@ -49,12 +51,11 @@ class _Spec(Frozen):
         return None
 
 
-class GridSpec(_Spec):
-    """One network under a parameter budget."""
+class _BudgetSpec(_Spec):
+    """The settings that every network under a parameter budget has."""
 
     format_1_fields = ("kind", "rounding", "keep_weights", "compute")
 
-    kind: Literal["grid"] = "grid"
     task: TaskRef
     hidden_layers: int
     budget: int
@@ -62,17 +63,34 @@ class GridSpec(_Spec):
     seed: int
     training: Training
     model: Annotated[SerializeAsAny[Model], BeforeValidator(read_model)] = Mlp()
+    compute: Compute = Compute()
+
+
+class GridSpec(_BudgetSpec):
+    """One network of the grid. It stops early, at its best epoch on validation."""
+
+    kind: Literal["grid"] = "grid"
     fresh_rows: int = 0
     """The size of two more samples to score on, for a built-in task."""
-    compute: Compute = Compute()
-    lessons: Lessons | None = None
-    """With these it is a run of `fit`: its task is a `Fold`, and it never stops early."""
 
     @property
     def stack_key(self) -> str | None:
-        if self.compute.engine != "stacked" or self.lessons:
+        if self.compute.engine != "stacked":
             return None
         return self.model_dump_json(exclude={"seed": True, "training": {"lr", "weight_decay"}})
+
+
+class FitSpec(_BudgetSpec):
+    """One network of `fit`. It learns from a fold of a table, for a fixed number of epochs."""
+
+    kind: Literal["fit"] = "fit"
+    distillation: Distillation
+
+    def _hashed(self) -> dict[str, Any]:
+        """Hash the form in which format 2 stored these runs, so that their keys still hold."""
+        settings = super()._hashed()
+        settings["kind"], settings["lessons"] = "grid", settings.pop("distillation")
+        return settings
 
 
 class PathSpec(_Spec):
@@ -130,7 +148,8 @@ class CertificateSpec(_Spec):
         return {"kind": self.kind}
 
 
-Spec = GridSpec | PathSpec | TheorySpec | CertificateSpec
+TrainedSpec = GridSpec | FitSpec | PathSpec
+Spec = TrainedSpec | TheorySpec | CertificateSpec
 
 _ANY_SPEC: TypeAdapter[Spec] = TypeAdapter(Annotated[Spec, Field(discriminator="kind")])
 

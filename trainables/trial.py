@@ -10,9 +10,9 @@ from typing import Any
 import ray
 from ray import tune
 
+from trainables.data.tasks.sources import Sources
 from trainables.results import Metrics, Result, failure
 from trainables.specs import Spec, read_spec
-from trainables.tasks.sources import Sources
 
 FINISHED = "finished_runs"
 """In a step's result: the (key, result) pairs of the runs that ended since the step before."""

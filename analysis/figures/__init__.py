@@ -3,7 +3,7 @@
 Each returns a matplotlib `Figure`, to adjust or `savefig`.
 """
 
-from analysis.figures.across import scaling_laws, variants
+from analysis.figures.comparisons import scaling_laws, variants
 from analysis.figures.costs import cost_bounds, cost_by_dimension, regularization_path
 from analysis.figures.grid import convergence, heat_map, learning_curves, score_by_depth
 from analysis.figures.paths import lambda_path

@@ -8,20 +8,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import rules, tables
-from analysis.figures.lettering import title
-from analysis.figures.samples import learner_keys, solver_note
+from analysis.figures.samples import learner_keys, learner_name
 from analysis.figures.style import (
     GREY,
-    START_LINES,
     START_MARKS,
     colour,
     key,
+    learner_look,
     legend,
     log_axis,
     panels,
     spread,
     styled,
 )
+from analysis.figures.text import title
+from analysis.store.migration import with_solver
 from analysis.tables.theory import cost_exponent, crossing
 from analysis.words import learner
 
@@ -37,8 +38,8 @@ _LEAST_COST, _LEAST_ERROR = 0.1, 1e-6
 def example_cell(path: pd.DataFrame) -> pd.DataFrame:
     """Of the first seed's cells with the most learners and λs, the largest d, then samples."""
     cell = ["task", "d", "samples", "seed"]
-    path = path[(path["status"] == "ok") & (path["seed"] == path["seed"].min())]
-    lambdas = path.groupby([*cell, "hidden_layers", "start"]).size().clip(upper=5)
+    path = with_solver(path)[(path["status"] == "ok") & (path["seed"] == path["seed"].min())]
+    lambdas = path.groupby([*cell, *rules.LEARNER]).size().clip(upper=5)
     richness = lambdas.groupby(cell).sum().rename("richness").reset_index()
     chosen: pd.DataFrame = richness.sort_values(["richness", "d", "samples"]).tail(1)
     return chosen[cell].merge(path)
@@ -61,7 +62,7 @@ def _draw_path(ax: Axes, rows: pd.DataFrame, theta: float) -> None:
         errors = points["train_error"].clip(lower=_LEAST_ERROR)
         return errors, points["cost"].clip(lower=_LEAST_COST)
 
-    ink, cheapest = colour(rows["hidden_layers"].iloc[0]), rules.theta_rule(rows, theta)
+    ink, cheapest = learner_look(rows)["color"], rules.theta_rule(rows, theta)
     ax.plot(*at(rules.frontier(rows)), color=ink)
     ax.plot(*at(rows), "o", color=ink, ms=3)
     ax.axvline(theta, color=GREY, linestyle="-.", linewidth=0.8)
@@ -98,12 +99,11 @@ def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float =
         >>> analysis.figures.regularization_path(results.path).savefig("figure.pdf")
     """
     cell = example_cell(path)
-    learners = [rows for _, rows in cell.groupby(["hidden_layers", "start"])]
+    learners = [rows for _, rows in cell.groupby(list(rules.LEARNER))]
     figure, axes = panels(len(learners), 2, 2.2, sharex=True, sharey=True)
     for ax, rows in zip(axes, learners, strict=True):
         _draw_path(ax, rows, epsilon / 2)
-        heading = learner(rows["hidden_layers"].iloc[0], rows["start"].iloc[0]) + solver_note(rows)
-        ax.set(title=heading, xlabel="relative training error", ylabel="cost")
+        ax.set(title=learner_name(rows), xlabel="relative training error", ylabel="cost")
         ax.tick_params(labelbottom=True, labelleft=True)
     log_axis(axes[0].xaxis)
     log_axis(axes[0].yaxis)
@@ -122,8 +122,8 @@ def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float =
 
 def comparable_picks(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
     """The θ rule's picks at one sample size for each task, as the cost of a fit grows with it."""
-    picks = rules.theta_rule(path, epsilon / 2)
-    points = picks.drop_duplicates(["task", "samples", "d", "hidden_layers", "start"])
+    picks = rules.theta_rule(with_solver(path), epsilon / 2)
+    points = picks.drop_duplicates(["task", "samples", "d", *rules.LEARNER])
     counts = points.groupby(["task", "samples"]).size().rename("points").reset_index()
     sizes = counts.sort_values(["points", "samples"]).drop_duplicates("task", keep="last")
     return picks.merge(sizes[["task", "samples"]])
@@ -148,11 +148,10 @@ def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     figure, axes = panels(len(tasks), height=2.1, sharey=True)
     for ax, task in zip(axes, tasks, strict=True):
         part = picks[picks["task"] == task]
-        for _, rows in part.groupby(["hidden_layers", "start"]):
-            ink, start = colour(rows["hidden_layers"].iloc[0]), rows["start"].iloc[0]
-            medians = rows.groupby("d")["cost"].median()
-            ax.plot(medians, START_LINES[start], marker=START_MARKS[start], color=ink)
-            ax.plot(rows["d"], rows["cost"], ".", color=ink, alpha=0.4)
+        for _, rows in part.groupby(list(rules.LEARNER)):
+            look, marker = learner_look(rows), START_MARKS[rows["start"].iloc[0]]
+            ax.plot(rows.groupby("d")["cost"].median(), marker=marker, **look)
+            ax.plot(rows["d"], rows["cost"], ".", color=look["color"], alpha=0.4)
         ax.set(title=f"{title(task, 32)}\n{part['samples'].iloc[0]:,} samples", xlabel="d")
         ax.set_xticks(spread(part["d"], 10))
     log_axis(axes[0].yaxis)

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import tables
-from analysis.figures.lettering import title
 from analysis.figures.style import (
     GREY,
     colour,
@@ -21,9 +20,10 @@ from analysis.figures.style import (
     spread,
     styled,
 )
+from analysis.figures.text import title
 from analysis.store.migration import with_variants
 from analysis.tables.grid import in_order
-from analysis.words import compact, layers, metric_name, way_name
+from analysis.words import compact, layers, metric_name, setup_name
 
 MOST_ROWS, MOST_BUDGETS = 8, 4
 """A figure shows this many rows of (task, variant, settings), and budgets, at most."""
@@ -36,7 +36,7 @@ def _groups(frame: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     groups = [rows for _, rows in frame.groupby(rows_of, observed=True)][:MOST_ROWS]
 
     def name(task: str, variant: str, settings: str) -> str:
-        return f"{task}, {way_name(variant, settings)}" if several else task
+        return f"{task}, {setup_name(variant, settings)}" if several else task
 
     return [(name(*rows[rows_of].iloc[0]), rows) for rows in groups]
 

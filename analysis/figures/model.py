@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.figures.lettering import title
 from analysis.figures.style import COLUMN, GREY, PAGE, colour, key, legend, log_axis, styled
+from analysis.figures.text import title
 from analysis.metrics import METRICS, shown
 from analysis.store.files import Json
 from analysis.words import layers, metric_name

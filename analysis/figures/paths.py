@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from analysis.figures.costs import cell_name, example_cell
-from analysis.figures.lettering import title
-from analysis.figures.style import START_LINES, colour, key, legend, log_axis, panels, styled
+from analysis.figures.samples import learner_name
+from analysis.figures.style import colour, key, learner_look, legend, log_axis, panels, styled
+from analysis.figures.text import title
+from analysis.rules import LEARNER
 from analysis.store.migration import upgraded_path
-from analysis.words import learner
 
 _PANELS = {
     "train_error": ("relative training error", 1e-5),
@@ -19,20 +20,18 @@ _PANELS = {
     "cost": ("cost", 0.1),
 }
 """Each column's label, and the least value that is drawn."""
-_MARKERS = {"descent": "o", "convex": "s"}
 
 
-def _draw_learner(axes: list[Axes], rows: pd.DataFrame, name_solver: bool) -> Line2D:
-    layers, start, solver = rows[["hidden_layers", "start", "solver"]].iloc[0]
-    look: dict[str, Any] = {"color": colour(layers), "marker": _MARKERS.get(solver, "^"), "ms": 3}
+def _draw_learner(axes: list[Axes], rows: pd.DataFrame) -> Line2D:
+    look: dict[str, Any] = learner_look(rows) | {"marker": "o", "ms": 3}
+    hollow: dict[str, Any] = look | {"ls": "", "mfc": "white", "mew": 0.8}
     # Optuna's λs start afresh, so on a warm-started path they need not lie on its line.
     apart = (rows["phase"] == "guided") & bool(rows["warm_from"].notna().any())
     for ax, (column, (_, least)) in zip(axes, _PANELS.items(), strict=True):
         values = rows[column].clip(lower=least)
-        ax.plot(rows["lam"][~apart], values[~apart], ls=START_LINES[start], **look)
-        ax.plot(rows["lam"][apart], values[apart], ls="", mfc="white", mew=0.8, **look)
-    label = learner(layers, start) + (f" [{solver}]" if name_solver else "")
-    return key(label, ls=START_LINES[start], **look)
+        ax.plot(rows["lam"][~apart], values[~apart], **look)
+        ax.plot(rows["lam"][apart], values[apart], **hollow)
+    return key(learner_name(rows), **look)
 
 
 def _draw_floor(ax: Axes, rows: pd.DataFrame) -> Line2D:
@@ -59,9 +58,7 @@ def lambda_path(path: pd.DataFrame) -> Figure:
     """
     cell = example_cell(upgraded_path(path)).sort_values("lam")
     figure, axes = panels(len(_PANELS) if len(cell) else 0, 3, 2.1)
-    name_solver = (cell["solver"] != "descent").any()
-    learners = cell.groupby(["hidden_layers", "start", "solver"])
-    entries = [_draw_learner(axes, rows, bool(name_solver)) for _, rows in learners]
+    entries = [_draw_learner(axes, rows) for _, rows in cell.groupby(list(LEARNER))]
     for ax, (label, _) in zip(axes, _PANELS.values(), strict=True):
         ax.set(xlabel="λ", ylabel=label)
         log_axis(ax.xaxis)

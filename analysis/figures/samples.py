@@ -9,20 +9,22 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from analysis import tables
-from analysis.figures.lettering import title
 from analysis.figures.style import (
     GREY,
-    START_LINES,
     colour,
     key,
+    learner_look,
     legend,
     log_axis,
     panels,
     spread,
     styled,
 )
+from analysis.figures.text import title
+from analysis.rules import LEARNER
+from analysis.store.migration import with_solver
 from analysis.tables.complexity import LEARNED, OVERFIT, UNDERFIT, learners
-from analysis.words import learner, series
+from analysis.words import learner
 
 _MARKS: dict[str, dict[str, Any]] = {
     LEARNED: {"marker": "o"},
@@ -36,22 +38,17 @@ _CENSORED: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def solver_note(rows: pd.DataFrame) -> str:
-    """Names the solvers behind these rows, unless that is descent alone."""
-    solvers = sorted(set(rows["solver"].dropna()))
-    return "" if solvers in ([], ["descent"]) else f" [{series(solvers)}]"
+def learner_name(rows: pd.DataFrame) -> str:
+    return learner(*with_solver(rows[:1])[list(LEARNER)].iloc[0])
 
 
 def learner_keys(
     path: pd.DataFrame, oracle: bool = True, marks: dict[str, str] | None = None
 ) -> list[Line2D]:
     keys = []
-    for _, rows in path.groupby(["hidden_layers", "start"]):
-        layers, start = rows["hidden_layers"].iloc[0], rows["start"].iloc[0]
-        rule = ", oracle" if oracle and layers == 1 else ""
-        label = learner(layers, start) + rule + solver_note(rows)
-        marker = marks[start] if marks else None
-        keys.append(key(label, color=colour(layers), ls=START_LINES[start], marker=marker))
+    for (layers, start, _), rows in with_solver(path).groupby(list(LEARNER)):
+        label = learner_name(rows) + (", oracle" if oracle and layers == 1 else "")
+        keys.append(key(label, marker=marks[str(start)] if marks else None, **learner_look(rows)))
     return keys
 
 
@@ -61,12 +58,11 @@ def _size(hidden_layers: int) -> float:
 
 
 def _seed_lines(ax: Axes, cells: pd.DataFrame) -> None:
-    for _, rows in cells.groupby(["hidden_layers", "start", "seed"]):
-        ink, line = colour(rows["hidden_layers"].iloc[0]), START_LINES[rows["start"].iloc[0]]
-        ax.plot(rows["samples"], rows["relative_error"], line, color=ink, lw=0.7, alpha=0.7)
-    for _, rows in cells.groupby(["hidden_layers", "outcome"]):
+    for _, rows in cells.groupby([*LEARNER, "seed"]):
+        ax.plot(rows["samples"], rows["relative_error"], lw=0.7, alpha=0.7, **learner_look(rows))
+    for _, rows in cells.groupby([*LEARNER, "outcome"]):
         layers, look = rows["hidden_layers"].iloc[0], _MARKS[rows["outcome"].iloc[0]]
-        look = look | {"color": colour(layers), "ms": _size(layers), "mew": 0.8}
+        look = look | {"color": learner_look(rows)["color"], "ms": _size(layers), "mew": 0.8}
         ax.plot(rows["samples"], rows["relative_error"], ls="", **look)
 
 
@@ -134,11 +130,10 @@ def error_by_samples(path: pd.DataFrame, epsilon: float = 0.1, task: str | None 
 
 
 def _needed(ax: Axes, rows: pd.DataFrame) -> None:
-    layers, line = rows["hidden_layers"].iloc[0], START_LINES[rows["start"].iloc[0]]
-    ink, x = colour(layers), rows["d"]
+    layers, ink, x = rows["hidden_layers"].iloc[0], learner_look(rows)["color"], rows["d"]
     marks: dict[str, Any] = {"ls": "", "color": ink, "ms": 1.2 * _size(layers)}
     known = rows["bound"] != "more than"
-    ax.plot(x, rows["samples"].where(known), line, color=ink)
+    ax.plot(x, rows["samples"].where(known), **learner_look(rows))
     high = rows["samples_high"].replace(np.inf, np.nan).fillna(rows["samples"])
     ax.vlines(x[known], rows["samples_low"][known], high[known], color=ink, linewidth=1)
     for bound, marker in (("about", "o"), ("at most", "v")):
@@ -166,7 +161,7 @@ def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     figure, axes = panels(len(tasks), height=2.2, sharey=True)
     for ax, task in zip(axes, tasks, strict=True):
         part = table[table["task"] == task]
-        for _, rows in part.groupby(["hidden_layers", "start"]):
+        for _, rows in part.groupby(list(LEARNER)):
             _needed(ax, rows)
         ax.set(title=title(task, 32), xlabel="d")
         ax.set_xticks(spread(part["d"], 10))

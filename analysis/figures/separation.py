@@ -1,5 +1,7 @@
 """The separation between the depths: what is proved, beside what was measured."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,18 +9,20 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from analysis import tables
-from analysis.figures.lettering import title
+from analysis.figures.samples import learner_name
 from analysis.figures.style import (
     GREY,
-    START_LINES,
     colour,
     key,
+    learner_look,
     legend,
     log_axis,
     panels,
     spread,
     styled,
 )
+from analysis.figures.text import title
+from analysis.rules import LEARNER
 from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
 from analysis.words import learner
@@ -99,9 +103,11 @@ def theorem(path: pd.DataFrame, theory: pd.DataFrame, epsilon: float = 0.1) -> F
     return figure
 
 
-def _draw_range(ax: Axes, rows: pd.DataFrame, column: str, ink: str, line: str) -> None:
-    ax.plot(rows["place"], rows[column], ls=line, marker="o", color=ink)
-    ax.vlines(rows["place"], rows[f"{column}_low"], rows[f"{column}_high"], color=ink, linewidth=1)
+def _draw_range(ax: Axes, rows: pd.DataFrame, column: str, color: Any, ls: str) -> None:
+    ax.plot(rows["place"], rows[column], ls=ls, marker="o", color=color)
+    ax.vlines(
+        rows["place"], rows[f"{column}_low"], rows[f"{column}_high"], color=color, linewidth=1
+    )
 
 
 def _draw_certified(ax: Axes, rows: pd.DataFrame) -> None:
@@ -109,9 +115,8 @@ def _draw_certified(ax: Axes, rows: pd.DataFrame) -> None:
     floors = floors.assign(place=range(len(floors)))
     _draw_range(ax, floors, "error_floor", colour(1), "-")
     placed = rows.merge(floors[["d", "samples", "place"]])
-    for _, part in placed.groupby(["hidden_layers", "start"]):
-        ink, line = colour(part["hidden_layers"].iloc[0]), START_LINES[part["start"].iloc[0]]
-        _draw_range(ax, part, "relative_error", ink, line)
+    for _, part in placed.groupby(list(LEARNER)):
+        _draw_range(ax, part, "relative_error", **learner_look(part))
     names = [f"{d}\n{m:,}" for d, m in zip(floors["d"], floors["samples"], strict=True)]
     ax.set_xticks(floors["place"], names)
     ax.set(xlim=(-0.4, len(floors) - 0.6), xlabel="d, and training samples")
@@ -145,13 +150,10 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
         ax.set_title(title(task, 32))
     axes[0].set_ylim(-0.04, 1.05 * max(1, table["relative_error_high"].max()))
     axes[0].set_ylabel("relative test error")
-    deeper = table[["hidden_layers", "start"]].drop_duplicates().itertuples(index=False)
+    deeper = [rows for _, rows in table.groupby(list(LEARNER))]
     entries = [
         key(f"{learner(1)}: proved to be at least this", color=colour(1), marker="o"),
-        *(
-            key(f"{learner(h, start)}: measured", color=colour(h), ls=START_LINES[start])
-            for h, start in deeper
-        ),
+        *(key(f"{learner_name(rows)}: measured", **learner_look(rows)) for rows in deeper),
         key(f"ε = {epsilon:g}", ls="-.", lw=0.7),
     ]
     legend(figure, entries, 2)

@@ -6,13 +6,15 @@ from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
-from analysis.figures.lettering import set_names
+from analysis.figures.text import set_names
 from analysis.words import compact
 
 COLUMN, PAGE = 3.4, 7.0
@@ -53,6 +55,14 @@ T = TypeVar("T")
 def colour(hidden_layers: int) -> str:
     """The same for a depth in every figure."""
     return _COLOURS.get(hidden_layers, _MORE_COLOURS[hidden_layers % len(_MORE_COLOURS)])
+
+
+def learner_look(rows: pd.DataFrame) -> dict[str, Any]:
+    """Give one learner's colour and line. A solver other than descent gets a darker colour."""
+    first = rows.iloc[0]
+    shade = 1 if first.get("solver", "descent") == "descent" else 0.55
+    ink = [shade * part for part in to_rgb(colour(first["hidden_layers"]))]
+    return {"color": tuple(ink), "ls": START_LINES[first["start"]]}
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:

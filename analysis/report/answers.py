@@ -4,10 +4,21 @@ import pandas as pd
 
 from analysis.inference import MIN_SEEDS
 from analysis.report import budget_findings
+from analysis.rules import LEARNER
 from analysis.tables.complexity import LEARNED, OVERFIT
 from analysis.tables.floors import clearest_sizes
 from analysis.tables.variants import leads
-from analysis.words import counted, depth, layers, learner, lower_bound, metric_name, number, series
+from analysis.words import (
+    by_solver,
+    counted,
+    depth,
+    layers,
+    learner,
+    lower_bound,
+    metric_name,
+    number,
+    series,
+)
 
 CELL = ["task", "d", "samples"]
 
@@ -28,12 +39,12 @@ def _how_the_lead_changes(table: pd.DataFrame) -> str:
     )
 
 
-def budget(runs: pd.DataFrame, ways: budget_findings.Ways) -> tuple[str, pd.DataFrame]:
+def budget(runs: pd.DataFrame, setups: budget_findings.Comparisons) -> tuple[str, pd.DataFrame]:
     """Which depth is safest in the first variant, and the table of what others make of its lead."""
-    if not ways:
+    if not setups:
         return "Under a parameter budget, no run finished.", pd.DataFrame()
-    (variant, settings), (standings, _, decisions) = next(iter(ways.items()))
-    where = f" {budget_findings.way_phrase(variant, settings)}" if len(ways) > 1 else ""
+    (variant, settings), (standings, _, decisions) = next(iter(setups.items()))
+    where = f" {budget_findings.setup_phrase(variant, settings)}" if len(setups) > 1 else ""
     opening = f"Under a parameter budget{where}"
     if reason := budget_findings.no_comparison(standings, decisions):
         return f"{opening}, {reason}", pd.DataFrame()
@@ -52,7 +63,7 @@ def certified(table: pd.DataFrame) -> str | None:
     if shown.empty:
         return None
     row = shown.sort_values(["d", "error_floor"]).iloc[-1]
-    alike = ["task", "hidden_layers", "start"]
+    alike = ["task", *LEARNER]
     others = shown[(shown[alike] == row[alike]).all(axis=1) & (shown["d"] < row["d"])]["d"]
     return (
         f"On {row['task']}, {depth(row['hidden_layers'])} learns where depth 2 provably cannot. "
@@ -71,8 +82,11 @@ def clearest_cell(outcomes: pd.DataFrame) -> pd.Series | None:
     pairs = cells.query("hidden_layers > 1").merge(
         cells.query("hidden_layers == 1"), on=[*CELL, "seed"], suffixes=("", "_shallow")
     )
-    pairs["separated"] = (pairs["outcome"] == LEARNED) & (pairs["outcome_shallow"] == OVERFIT)
-    table = pairs.groupby([*CELL, "hidden_layers"], as_index=False).agg(
+    learned = pairs["outcome_shallow"] == LEARNED
+    by_any_solver = learned.groupby([pairs[name] for name in (*CELL, "seed")]).transform("any")
+    only_fitted = (pairs["outcome_shallow"] == OVERFIT) & ~by_any_solver
+    pairs["separated"] = (pairs["outcome"] == LEARNED) & only_fitted
+    table = pairs.groupby([*CELL, "hidden_layers", "solver", "solver_shallow"], as_index=False).agg(
         seeds=("seed", "size"),
         separated=("separated", "sum"),
         deep=("relative_error", "median"),
@@ -82,11 +96,15 @@ def clearest_cell(outcomes: pd.DataFrame) -> pd.Series | None:
     return table.sort_values(["share", "shallow"]).iloc[-1] if len(table) else None
 
 
-def ordinary_training(cell: pd.Series) -> str:
+def separation(cell: pd.Series) -> str:
+    """State what `clearest_cell` found. Only descent on both sides is ordinary training."""
+    opening = f"On {cell['task']}, the depths separate."
+    if cell["solver"] == cell["solver_shallow"] == "descent":
+        opening = f"Ordinary training, from a random start, separates the depths on {cell['task']}."
     return (
-        f"Ordinary training, from a random start, separates the depths on {cell['task']}. With "
-        f"{cell['samples']:,} samples at d = {cell['d']}, {learner(cell['hidden_layers'])} has a "
-        f"test error of {number(cell['deep'])}. Depth 2 fits its training rows, but its test error "
-        f"is {number(cell['shallow'])} even at its best penalty λ (medians; {cell['separated']} of "
-        f"{counted(cell['seeds'], 'seed')} separate)."
+        f"{opening} With {cell['samples']:,} samples at d = {cell['d']}, "
+        f"{learner(cell['hidden_layers'], solver=cell['solver'])} has a test error of "
+        f"{number(cell['deep'])}. Depth 2{by_solver(cell['solver_shallow'])} fits its training "
+        f"rows, but its test error is {number(cell['shallow'])} even at its best penalty λ "
+        f"(medians; {cell['separated']} of {counted(cell['seeds'], 'seed')} separate)."
     )

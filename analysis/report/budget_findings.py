@@ -10,10 +10,10 @@ from analysis.inference import MIN_SEEDS
 from analysis.tables.budget_claims import FAILS, HOLDS
 from analysis.tables.grid import in_order
 from analysis.tables.standings import AS_GOOD
-from analysis.words import NO_VARIANT, counted, interval, layers, metric_name, series, way_name
+from analysis.words import NO_VARIANT, counted, interval, layers, metric_name, series, setup_name
 
-_MOST_WAYS = 6
-_WAY = ["variant", "settings"]
+_MOST_SETUPS = 6
+_SETUP = ["variant", "settings"]
 
 
 class Comparison(NamedTuple):
@@ -22,7 +22,7 @@ class Comparison(NamedTuple):
     decisions: pd.DataFrame
 
 
-Ways = dict[tuple[str, str], Comparison]
+Comparisons = dict[tuple[str, str], Comparison]
 
 
 def _three_decimals(value: float, low: float, high: float, sign: str = "") -> str:
@@ -72,9 +72,9 @@ def tally(decisions: pd.DataFrame) -> str:
     return f"Of {counted(len(decisions), 'condition')} (a task at one budget), {series(parts)}."
 
 
-def way_phrase(variant: str, settings: str) -> str:
+def setup_phrase(variant: str, settings: str) -> str:
     if variant != NO_VARIANT:
-        return f"in the variant “{way_name(variant, settings)}”"
+        return f"in the variant “{setup_name(variant, settings)}”"
     return "with the tasks' own settings" if settings == "protocol" else f"with {settings} settings"
 
 
@@ -92,34 +92,34 @@ def compare(runs: pd.DataFrame) -> Comparison:
     return Comparison(tables.best_sets(runs), tables.robustness(runs), tables.decisions(runs))
 
 
-def ways(runs: pd.DataFrame, whole: Comparison) -> Ways:
+def setups(runs: pd.DataFrame, whole: Comparison) -> Comparisons:
     """For each variant and settings, in order: its rows of the `whole` comparison."""
 
-    def part(way: list[str]) -> Comparison:
-        return Comparison(*(table[(table[_WAY] == way).all(axis=1)] for table in whole))
+    def part(setup: list[str]) -> Comparison:
+        return Comparison(*(table[(table[_SETUP] == setup).all(axis=1)] for table in whole))
 
-    names = in_order(runs).sort_values(["variant_number", *_WAY])[_WAY].drop_duplicates()
-    names = names.merge(whole.standings[_WAY].drop_duplicates())
+    names = in_order(runs).sort_values(["variant_number", *_SETUP])[_SETUP].drop_duplicates()
+    names = names.merge(whole.standings[_SETUP].drop_duplicates())
     return {
         (variant, settings): part([variant, settings]) for variant, settings in names.to_numpy()
     }
 
 
-def regrets(of_ways: Ways) -> Iterator[str]:
+def regrets(by_setup: Comparisons) -> Iterator[str]:
     """A sentence or two for each variant and settings."""
-    found = list(of_ways.items())
-    for way, (standings, robustness, decisions) in found[:_MOST_WAYS]:
+    found = list(by_setup.items())
+    for setup, (standings, robustness, decisions) in found[:_MOST_SETUPS]:
         answer = no_comparison(standings, decisions)
         answer = answer or f"{_least_regret(robustness, standings)} {tally(decisions)}"
-        yield f"Under a parameter budget, {way_phrase(*way)}, {answer}"
-    if len(found) > _MOST_WAYS:
-        yield f"The tables have {counted(len(found) - _MOST_WAYS, 'more variant')}."
+        yield f"Under a parameter budget, {setup_phrase(*setup)}, {answer}"
+    if len(found) > _MOST_SETUPS:
+        yield f"The tables have {counted(len(found) - _MOST_SETUPS, 'more variant')}."
 
 
 def effects(table: pd.DataFrame) -> Iterator[str]:
     """For each variant: the depths that it helps most and least, where they differ most."""
-    for variant, rows in list(table.groupby("variant", sort=False))[:_MOST_WAYS]:
-        # Judge by the ends of the intervals, so that a noisy task is not the one picked.
+    for variant, rows in list(table.groupby("variant", sort=False))[:_MOST_SETUPS]:
+        # Scorer by the ends of the intervals, so that a noisy task is not the one picked.
         ends = rows[["score_change_low", "score_change_high"]].T.fillna(rows["score_change"]).T
         by_task = ends.groupby(rows["task"])
         apart = by_task["score_change_low"].max() - by_task["score_change_high"].min()
@@ -146,7 +146,7 @@ def tuning(sensitivity: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def doubts(cautions: pd.DataFrame) -> Iterator[str]:
+def caution_summary(cautions: pd.DataFrame) -> Iterator[str]:
     if len(cautions):
         counts = cautions["caution"].value_counts().sort_index().items()
         listed = series(f"{counted(count, 'cell')} {caution}" for caution, count in counts)
@@ -156,10 +156,10 @@ def doubts(cautions: pd.DataFrame) -> Iterator[str]:
 def surviving_claims(claims: pd.DataFrame) -> pd.DataFrame:
     """The budget paper's verdicts with a column for each variant, if there are several."""
     rows = claims[claims["paper"] == "budget"]
-    rows = rows.assign(way=[*map(way_name, rows["variant"], rows["settings"])])
-    if rows["way"].nunique() < 2:
+    rows = rows.assign(setup=[*map(setup_name, rows["variant"], rows["settings"])])
+    if rows["setup"].nunique() < 2:
         return pd.DataFrame()
-    table = rows.pivot_table("verdict", "claim", "way", aggfunc="first", sort=False)
+    table = rows.pivot_table("verdict", "claim", "setup", aggfunc="first", sort=False)
     return table.fillna("not run").rename_axis(columns=None).reset_index()
 
 
@@ -167,7 +167,7 @@ def survivors(table: pd.DataFrame) -> Iterator[str]:
     if len(table):
         verdicts = table.set_index("claim")
         tallies = "; ".join(
-            f"{way}, {(column == HOLDS).sum()} upheld and {(column == FAILS).sum()} refuted"
-            for way, column in verdicts.items()
+            f"{setup}, {(column == HOLDS).sum()} upheld and {(column == FAILS).sum()} refuted"
+            for setup, column in verdicts.items()
         )
         yield f"The budget paper's {counted(len(table), 'claim')}, by variant: {tallies}."

@@ -23,11 +23,11 @@ _FRESH = " Built-in tasks are ranked and reported on two large fresh samples."
 
 
 def _figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) -> None:
-    ways = runs.groupby(["variant", "settings"]).ngroups
+    setups = runs.groupby(["variant", "settings"]).ngroups
     groups = runs.groupby(["task", "variant", "settings"]).ngroups
     crowded = runs["budget"].nunique() > MOST_BUDGETS or groups > MOST_ROWS
     part = " Only some tasks and budgets are drawn; the tables have them all." if crowded else ""
-    if ways > 1:
+    if setups > 1:
         caption = "Lines that peak at different depths mean that the variant decides the winner."
         section.figure("variants", caption, figures.variants, runs)
     caption = f"A depth is clearly better where its interval lies above the others'.{part}"
@@ -52,20 +52,20 @@ def grid_section(results: Results) -> Section:
     sensitivity, effects = tables.sensitivity(runs), tables.variant_effects(runs)
     cautions, laws = tables.cautions(runs, results.curves), tables.scaling_laws(runs)
     compared = budget_findings.compare(runs)
-    ways = budget_findings.ways(runs, compared)
+    setups = budget_findings.setups(runs, compared)
     section.notes = [
-        *budget_findings.regrets(ways),
+        *budget_findings.regrets(setups),
         *budget_findings.effects(effects),
         *budget_findings.tuning(sensitivity),
     ]
-    section.cautions = [*budget_findings.doubts(cautions)]
+    section.cautions = [*budget_findings.caution_summary(cautions)]
     section.method = _METHOD + (_FRESH if runs["fresh_val_score"].notna().any() else "")
     if (runs["status"] == "ok").any():
         _figures(section, runs, results.curves)
     if len(laws):
         caption = "A steeper line gains more from size. Each α is the exponent in loss ∝ size^(−α)."
         section.figure("scaling_laws", caption, figures.scaling_laws, runs)
-    answer, leads = answers.budget(runs, ways)
+    answer, leads = answers.budget(runs, setups)
     section.answers = [Answer(answer, section.figures[0][0] if section.figures else None)]
     for name, caption, table in (
         ("robustness", "Each depth's regret over all conditions.", compared.robustness),

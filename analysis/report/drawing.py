@@ -1,31 +1,31 @@
-"""Saving a report's figures: side by side, and only those that have changed."""
+"""Saving a report's figures: in parallel, and only those that have changed."""
 
 import base64
 import hashlib
 import io
-import threading
+import logging
 import warnings
-from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
+from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from PIL import Image
 
-from analysis.figures.lettering import missing_characters
+from analysis.environment import environment
 from analysis.figures.style import STYLE
-from analysis.report.painters import Painter
+from analysis.figures.text import missing_characters
 from analysis.store.files import Json, write_atomically
 
 Drawings = dict[Path, partial[Figure]]
 """How to draw each figure, by its path without a suffix."""
 
 _DPI, _SCREEN_DPI = 200, 130
+_FIGURES_A_PROCESS = 4  # fewer would not repay its start
 _STAMP, _BOXES = "Drawn from", "Missing characters"
 
 
@@ -63,6 +63,8 @@ def _write(figure: Figure, stem: Path, kind: str, **settings: Any) -> None:
 
 
 def _save(stem: Path, draw: partial[Figure]) -> None:
+    for library in ("matplotlib.font_manager", "fontTools"):
+        logging.getLogger(library).setLevel(logging.ERROR)
     figure = draw()
     # matplotlib warns of each character that no font has, and the report does so once.
     with mpl.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
@@ -74,39 +76,18 @@ def _save(stem: Path, draw: partial[Figure]) -> None:
         _write(figure, stem, "png", dpi=_DPI, metadata=notes)
 
 
-def _save_all(drawings: Drawings, painters: Sequence[Painter]) -> None:
-    """Each painter takes the next figure when it is free, and so does this process."""
-    waiting = deque(partial(_save, stem, draw) for stem, draw in drawings.items())
-    unsaved: list[partial[None]] = []
-
-    def next_figures() -> Iterator[partial[None]]:
-        with suppress(IndexError):
-            while True:
-                yield waiting.popleft()
-
-    def feed(painter: Painter) -> None:
-        if painter.is_ready():
-            unsaved.extend(save for save in next_figures() if not painter.call(save))
-
-    feeders = [threading.Thread(target=feed, args=(each,), daemon=True) for each in painters]
-    for feeder in feeders:
-        feeder.start()
-    for save in next_figures():
-        save()
-    for feeder in feeders:
-        feeder.join()
-    for save in unsaved:  # here, an error shows
-        save()
-
-
 def _for_a_page(path: Path) -> Json:
     with Image.open(path) as image:
         width, boxes = round(image.width / _DPI * _SCREEN_DPI), image.info.get(_BOXES, "")
     return {"png": base64.b64encode(path.read_bytes()).decode(), "width": width, "boxes": boxes}
 
 
-def save_figures(drawings: Drawings, painters: Sequence[Painter]) -> dict[str, Json]:
-    """Write each as PNG and PDF, and return what a page needs of it, by its name."""
+def save_figures(drawings: Drawings, cores: int) -> dict[str, Json]:
+    """Write each figure as PNG and PDF, and return what a page needs of it, by its name."""
     changed = {stem: draw for stem, draw in drawings.items() if not _is_current(stem, draw)}
-    _save_all(changed, painters[: max(0, len(changed) - 1)])
+    processes = max(1, min(cores, len(changed) // _FIGURES_A_PROCESS))
+    # A user's file, such as analysis.py, must not hide a package from the new processes.
+    pool = Parallel(processes, initializer=import_module, initargs=["depthsep"])
+    with environment({"PYTHONSAFEPATH": "1"}):
+        pool(delayed(_save)(stem, draw) for stem, draw in changed.items())
     return {stem.name: _for_a_page(stem.with_suffix(".png")) for stem in drawings}

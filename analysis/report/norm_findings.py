@@ -5,14 +5,16 @@ from collections.abc import Iterator
 import pandas as pd
 
 from analysis import tables
-from analysis.scale import scale_warning
+from analysis.rules import LEARNER
 from analysis.store.migration import upgraded_path
 from analysis.tables.complexity import UNDERFIT
 from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
 from analysis.tables.ratios import PAIR, paired_seeds
 from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_exponent, crossing
+from analysis.target_scale import scale_warning
 from analysis.words import (
+    by_solver,
     counted,
     depth,
     learner,
@@ -26,12 +28,14 @@ from analysis.words import (
 _MOST_SENTENCES = 8
 
 
-def _rival(hidden_layers: int) -> str:
-    return "the depth-2 oracle" if hidden_layers == 1 else depth(hidden_layers)
+def _rival(pair: pd.Series) -> str:
+    name = "the depth-2 oracle" if pair["shallow_layers"] == 1 else depth(pair["shallow_layers"])
+    return name + by_solver(pair["shallow_solver"])
 
 
-def _origin(start: str) -> str:
-    return "" if start == "random" else f" from the {start} start"
+def _origin(row: pd.Series) -> str:
+    start = "" if row["start"] == "random" else f" from the {row['start']} start"
+    return start + by_solver(row["solver"])
 
 
 def _ratios(rows: pd.DataFrame) -> str:
@@ -50,6 +54,7 @@ def _which_networks(path: pd.DataFrame, ratio: pd.Series, epsilon: float) -> str
         & (path["samples"] == seed["overfit_shallow"])
         & (path["hidden_layers"] == seed["shallow_layers"])
         & (path["start"] == "random")
+        & (path["solver"] == seed["shallow_solver"])
     ]
     cell = tables.outcomes(rows, epsilon).iloc[0]
     closest = (
@@ -67,9 +72,9 @@ def _which_networks(path: pd.DataFrame, ratio: pd.Series, epsilon: float) -> str
 
 def _comparison(path: pd.DataFrame, rows: pd.DataFrame, epsilon: float, is_teacher: bool) -> str:
     first = rows.iloc[0]
-    deep, rival = depth(first["deep_layers"]), _rival(first["shallow_layers"])
+    deep, rival = depth(first["deep_layers"]), _rival(first)
     seeds = counted(rows["seeds"].min(), "seed")
-    subject = f"On {first['task']} ({seeds}), {deep}{_origin(first['start'])}"
+    subject = f"On {first['task']} ({seeds}), {deep}{_origin(first)}"
     learned = rows[rows["deep_learned"] > rows["seeds"] / 2]
     if learned.empty:
         ours, theirs, cases = rows[["deep_learned", "shallow_learned", "seeds"]].sum()
@@ -102,13 +107,11 @@ def separation(
         _comparison(path, rows, epsilon, rows["task"].iloc[0] in teachers)
         for rows in pairs[:_MOST_SENTENCES]
     ]
-    unpaired = needed[~needed["task"].isin(ratios["task"])].groupby(
-        ["task", "hidden_layers", "start"]
-    )
+    unpaired = needed[~needed["task"].isin(ratios["task"])].groupby(["task", *LEARNER])
     for _, rows in unpaired:
         first, reached = rows.iloc[0], rows["d"][rows["bound"] != "more than"]
         outcome = f"learned at d = {series(reached)}" if len(reached) else "missed ε in most seeds"
-        subject = learner(first["hidden_layers"]) + _origin(first["start"])
+        subject = learner(first["hidden_layers"]) + _origin(first)
         sentences.append(f"On {first['task']}, {subject} {outcome}.")
     more = len(pairs) + unpaired.ngroups - _MOST_SENTENCES
     if more > 0:
@@ -117,7 +120,7 @@ def separation(
 
 
 def _unfitted(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
-    shallow = cells.query("hidden_layers == 1")
+    shallow = cells.query("hidden_layers == 1 and solver == 'descent'")
     convex = path.query("solver == 'convex'")[["task", "d", "samples", "seed"]].drop_duplicates()
     marked = shallow.merge(convex, how="left", indicator="tried")
     stuck = marked[(marked["outcome"] == UNDERFIT) & (marked["tried"] == "left_only")]
@@ -157,9 +160,9 @@ def theta_picks(choices: pd.DataFrame) -> Iterator[str]:
 
 def certified(table: pd.DataFrame, certificates: pd.DataFrame, epsilon: float) -> Iterator[str]:
     """`table` sets deeper learners beside the `certificates`."""
-    for _, rows in clearest_sizes(table).groupby(["task", "hidden_layers", "start"]):
+    for _, rows in clearest_sizes(table).groupby(["task", *LEARNER]):
         first, shown = rows.iloc[0], rows[rows["separated"] > rows["seeds"] / 2]
-        subject = f"On {first['task']}, {depth(first['hidden_layers'])}{_origin(first['start'])}"
+        subject = f"On {first['task']}, {depth(first['hidden_layers'])}{_origin(first)}"
         if shown.empty:
             yield f"{subject} did not, in most seeds, reach ε on a sample whose floor is above ε."
             continue
@@ -213,7 +216,7 @@ def growth(path: pd.DataFrame, epsilon: float) -> Iterator[str]:
     if needed["d"].nunique() > 1:
         first, last = needed.iloc[0], needed.iloc[-1]
         yield (
-            f"The samples that depth 3{_origin(first['start'])} needed for f_d grow with exponent "
+            f"The samples that depth 3{_origin(first)} needed for f_d grow with exponent "
             f"{sample_exponent(needed):.2f}, from {first['samples']:,} at d = {first['d']} to "
             f"{last['samples']:,} at d = {last['d']}."
         )

@@ -78,7 +78,7 @@ def _separation_answer(section: Section, path: pd.DataFrame, cells: pd.DataFrame
     if cell is not None:
         of_cell = path[(path[answers.CELL] == cell[answers.CELL]).all(axis=1)]
         figure = _path_figure(section, of_cell.query("start == 'random'"))
-        return Answer(answers.ordinary_training(cell), figure)
+        return Answer(answers.separation(cell), figure)
     _path_figure(section, path)
     if not section.notes:
         return None
@@ -105,8 +105,8 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
     )
     if (path.groupby(list(rules.CELL))["solver_settings"].nunique() > 1).any():
         section.method += (
-            " Some paths pool runs that were trained differently: `solver` and `solver_settings` "
-            "in path.csv tell them apart."
+            " Some paths pool runs that were trained differently: `solver_settings` in path.csv "
+            "tells them apart."
         )
     _separation_figures(section, path, epsilon, alpha)
     if answer := _separation_answer(section, path, cells):

@@ -1,7 +1,5 @@
 """Writing everything that is derived from a results folder's store."""
 
-import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 from analysis import formats, tables
@@ -11,7 +9,6 @@ from analysis.report.drawing import save_figures
 from analysis.report.labelling import labelled
 from analysis.report.ownership import LISTING, check_writable
 from analysis.report.pages import write_pages
-from analysis.report.painters import Painter
 from analysis.report.sections import Section
 from analysis.store.files import Json, write_atomically
 from analysis.store.loading import Results, load
@@ -49,7 +46,7 @@ def _contents(folder: Path, results: Results) -> tuple[str, list[Section]]:
 
 
 def _write_files(
-    folder: Path, results: Results, found: list[Section], painters: Sequence[Painter]
+    folder: Path, results: Results, found: list[Section], cores: int
 ) -> dict[str, Json]:
     """Write the data, tables and figures, and remove those of an earlier, different study."""
     written, drawings = set(), {}
@@ -69,7 +66,7 @@ def _write_files(
         for name, _, draw in section.figures:
             drawings[folder / "figures" / name] = draw
             written |= {f"figures/{name}.png", f"figures/{name}.pdf"}
-    images = save_figures(drawings, painters)
+    images = save_figures(drawings, cores)
     _remove_stale(folder, written)
     return images
 
@@ -84,16 +81,12 @@ def _remove_stale(folder: Path, written: set[str]) -> None:
     write_atomically(listing, "\n".join(sorted(written)).encode())
 
 
-def write_report(
-    folder: Path, results: Results | None = None, painters: Sequence[Painter] = ()
-) -> list[str]:
+def write_report(folder: Path, results: Results | None = None, cores: int = 1) -> list[str]:
     """Rebuild every derived file in `folder`, and return what the terminal should say."""
-    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
-    logging.getLogger("fontTools").setLevel(logging.ERROR)
     results = results or load(folder)
     check_writable(folder, [], writes_model=False)
     title, found = _contents(folder, results)
-    images = _write_files(folder, results, found, painters)
+    images = _write_files(folder, results, found, cores)
     problems = [*findings.gaps(results), *findings.boxes(images)]
     write_pages(folder, title, problems, found, images)
     lines = [*problems, *(caution for section in found for caution in section.cautions)]

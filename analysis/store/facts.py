@@ -27,7 +27,7 @@ def _grid(spec: Json) -> Json:
         training["momentum"] = None
     asked = _task(spec) | {"engine": spec["compute"]["engine"]}
     asked["fresh_rows"] = spec.get("fresh_rows", 0)
-    asked |= spec.get("lessons", {})
+    asked |= spec.get("distillation", {})
     return asked | _model(spec.get("model", {"name": "mlp"})) | training
 
 
@@ -52,5 +52,5 @@ def _path(spec: Json) -> Json:
 
 
 def facts(spec: Json) -> Json:
-    read = {"grid": _grid, "path": _path, "certificate": _sample}.get(spec["kind"])
+    read = {"grid": _grid, "fit": _grid, "path": _path, "certificate": _sample}.get(spec["kind"])
     return read(spec) if read else {}

@@ -101,8 +101,8 @@ def began_in_format_1(manifest: Json) -> bool:
 
 def records_folder(folder: Path) -> Path:
     """An earlier study shares the records of the folder that it is kept in."""
-    shelf = folder.resolve().parent
-    return shelf.parent if shelf.name == EARLIER and not (folder / RUNS).exists() else folder
+    parent = folder.resolve().parent
+    return parent.parent if parent.name == EARLIER and not (folder / RUNS).exists() else folder
 
 
 def record_path(folder: Path, key: str, suffix: str = ".json") -> Path:
@@ -120,6 +120,8 @@ def read_record(folder: Path, key: str) -> Json | None:
     record = read_versioned(path)
     if record.get("key") != key or record.get("checksum") != checksum(record):
         raise CorruptRecordError(f"{path} is damaged: its checksum does not match.")
+    if "lessons" in record.get("spec", {}):  # format 2 stored the runs of `fit` as grid runs
+        record["spec"] |= {"kind": "fit", "distillation": record["spec"].pop("lessons")}
     return record
 
 

@@ -54,10 +54,10 @@ def has_our_model(folder: Path) -> bool:
         return False
 
 
-def next_numbered(shelf: Path) -> Path:
-    """A new folder's path, one more than the highest number in `shelf`."""
-    taken = [int(path.name) for path in shelf.glob("*") if path.name.isdecimal()]
-    return shelf / str(max(taken, default=0) + 1)
+def next_numbered(parent: Path) -> Path:
+    """A new folder's path, one more than the highest number in `parent`."""
+    taken = [int(path.name) for path in parent.glob("*") if path.name.isdecimal()]
+    return parent / str(max(taken, default=0) + 1)
 
 
 def _config_file(config: Json) -> bytes:

@@ -50,8 +50,8 @@ def check_whole(folder: Path, entries: list[Json], manifest: Json) -> None:
     expected = manifest.get("indexed_runs", 0)
     if len(entries) < manifest["planned_runs"]:
         # An unfinished study always lists a run that has no record yet.
-        home = records_folder(folder)
-        all_stored = all(record_path(home, entry["key"]).exists() for entry in entries)
+        records = records_folder(folder)
+        all_stored = all(record_path(records, entry["key"]).exists() for entry in entries)
         if all_stored and len(read_index(folder)) == len(entries):  # and it has not just grown
             expected = manifest["planned_runs"]
     if len(entries) < expected:

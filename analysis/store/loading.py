@@ -80,11 +80,11 @@ def _stored(folder: Path, key: str) -> Json:
 
 
 def _rows(folder: Path, manifest: Json) -> Iterator[Json]:
-    entries, home = read_index(folder), records_folder(folder)
+    entries, records = read_index(folder), records_folder(folder)
     check_whole(folder, entries, manifest)
     for entry in entries:
-        row = upgraded_entry(entry, manifest) | _stored(home, entry["key"])
-        row |= {"folder": str(home), "loaded_from": printable(str(folder))}
+        row = upgraded_entry(entry, manifest) | _stored(records, entry["key"])
+        row |= {"folder": str(records), "loaded_from": printable(str(folder))}
         # These may hold a file's name, or a message, that is not valid Unicode.
         for name in ("task", "variant", "task_name", "error", "traceback", "folder"):
             if isinstance(row.get(name), str):

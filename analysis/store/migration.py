@@ -40,6 +40,11 @@ def with_variants(frame: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def with_solver(path: pd.DataFrame) -> pd.DataFrame:
+    """A path that names no solver counts as descent."""
+    return _filled(path, solver=pd.Series("descent", path.index))
+
+
 def upgraded_runs(runs: pd.DataFrame) -> pd.DataFrame:
     """A frame of runs with today's facts, even if it comes from format 1's grid.parquet."""
     epochs = runs["task"].astype("str").map(_PUBLISHED_EPOCHS)

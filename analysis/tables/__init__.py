@@ -8,7 +8,6 @@ from analysis.tables.comparison import (
     win_probabilities,
 )
 from analysis.tables.complexity import outcomes, samples_needed
-from analysis.tables.doubts import cautions
 from analysis.tables.floors import certificates, certified
 from analysis.tables.grid import convergence, reliability, scores, tuned_settings
 from analysis.tables.picks import rule_picks, solver_gaps, start_choices
@@ -17,6 +16,7 @@ from analysis.tables.scaling import scaling_laws
 from analysis.tables.theory import cost_bounds, generalisation, paper_target
 from analysis.tables.variants import variant_effects
 from analysis.tables.verdicts import claims
+from analysis.tables.warning_signs import cautions
 
 __all__ = [
     "best_sets",

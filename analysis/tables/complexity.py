@@ -7,9 +7,10 @@ import pandas as pd
 
 from analysis import rules
 from analysis.inference import median_ranks
+from analysis.store.migration import with_solver
 
 LEARNED, OVERFIT, UNDERFIT = "learned", "fitted, did not generalise", "could not fit"
-LEARNER = ["task", "d", "hidden_layers", "start"]
+_LEARNER_ON_TASK = ["task", "d", *rules.LEARNER]
 
 
 def _closest_fits(path: pd.DataFrame) -> pd.DataFrame:
@@ -35,17 +36,18 @@ def outcomes(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
         epsilon: The relative test error that counts as learning.
 
     Returns:
-        A row for each `task`, `d`, `samples`, `hidden_layers`, `start` and `seed`, with the `rule`
-        used; the closest fit's `least_train_error`, `fit_lam` and `fit_relative_error`; the pick's
-        `lam`, `solver`, `width`, `cost`, `train_error` and `relative_error`; the `val_samples`
+        A row for each `task`, `d`, `samples`, `hidden_layers`, `start`, `solver` and `seed`, with
+        the `rule` used; the closest fit's `least_train_error`, `fit_lam` and `fit_relative_error`;
+        the pick's `lam`, `width`, `cost`, `train_error` and `relative_error`; the `val_samples`
         that came on top; and the `outcome` in words.
 
     Example:
         >>> table = analysis.tables.outcomes(results.path)
     """
+    path = with_solver(path)
     cell, shallow = list(rules.CELL), path["hidden_layers"] == 1
     picks = pd.concat([rules.oracle(path[shallow]), rules.validation_choice(path[~shallow])])
-    shown = ["lam", "solver", "width", "cost", "train_error", "relative_error", "val_samples"]
+    shown = ["lam", "width", "cost", "train_error", "relative_error", "val_samples"]
     table = _closest_fits(path).merge(picks.reindex(columns=[*cell, *shown]), how="left")
     table.insert(len(cell), "rule", np.where(table["hidden_layers"] == 1, "oracle", "validation"))
     error = table["relative_error"]
@@ -68,20 +70,26 @@ def learners(path: pd.DataFrame) -> pd.DataFrame:
 
 
 def thresholds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
-    """For each seed: the least samples that learned, and the most below that which only fitted."""
+    """For each seed, find the least samples that learned, and the most that only fitted.
+
+    Fitting without learning counts only below the size at which any solver learned.
+    """
     cells = outcomes(learners(path), epsilon).query("outcome != 'no finished run'")
-    seed = [*LEARNER, "seed"]
+    seed = [*_LEARNER_ON_TASK, "seed"]
     cells = cells.assign(needed=cells["samples"].where(cells["outcome"] == LEARNED, np.inf))
     needed = cells.groupby(seed)["needed"].transform("min")
-    below = cells["samples"] < needed
+    by_any_solver = cells.groupby([name for name in seed if name != "solver"])["needed"]
+    below, unlearned = cells["samples"] < needed, cells["samples"] < by_any_solver.transform("min")
     cells["val_samples"] = cells["val_samples"].astype(float).where(cells["samples"] == needed)
-    overfit = cells["samples"].where(below & (cells["outcome"] == OVERFIT), 0)
+    cells["fitted"] = cells["samples"].where(below & (cells["outcome"] == OVERFIT), 0)
+    overfit = cells["fitted"].where(unlearned, 0)
     return (
         cells.assign(overfit=overfit, failed=cells["samples"].where(below))
         .groupby(seed)
         .agg(
             needed=("needed", "min"),
             val_samples=("val_samples", "max"),
+            fitted=("fitted", "max"),
             overfit=("overfit", "max"),
             failed=("failed", "max"),
             least=("samples", "min"),
@@ -98,7 +106,7 @@ def _over_seeds(seeds: pd.DataFrame) -> dict[str, Any]:
     unreached = seeds[np.isinf(seeds["needed"])]
     samples = int(unreached["most"].min() if censored else needed[middle])
     if censored:
-        fitted = (unreached["overfit"] >= samples).mean() > 0.5
+        fitted = (unreached["fitted"] >= samples).mean() > 0.5
         bound, diagnosis = "more than", OVERFIT if fitted else UNDERFIT
     else:
         bound, diagnosis = "at most" if samples <= seeds["least"].min() else "about", LEARNED
@@ -128,16 +136,17 @@ def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
         epsilon: The relative test error that counts as learning.
 
     Returns:
-        A row for each `task`, `d`, `hidden_layers` and `start`, with `seeds`, how many `reached` ε,
-        `bound`, the median `samples` between `samples_low` and `samples_high`, that interval's
-        `coverage`, `last_failure`, the `outcome` in words, and the `val_samples` that came on top.
+        A row for each `task`, `d`, `hidden_layers`, `start` and `solver`, with `seeds`, how many
+        `reached` ε, `bound`, the median `samples` between `samples_low` and `samples_high`, that
+        interval's `coverage`, `last_failure`, the `outcome` in words, and the `val_samples` that
+        came on top.
 
     Example:
         >>> table = analysis.tables.samples_needed(results.path, epsilon=0.2)
     """
     rows = [
-        dict(zip(LEARNER, place, strict=True)) | _over_seeds(seeds)
-        for place, seeds in thresholds(path, epsilon).groupby(LEARNER)
+        dict(zip(_LEARNER_ON_TASK, place, strict=True)) | _over_seeds(seeds)
+        for place, seeds in thresholds(path, epsilon).groupby(_LEARNER_ON_TASK)
     ]
     names = "seeds reached bound samples samples_low samples_high coverage last_failure outcome"
-    return pd.DataFrame(rows, columns=[*LEARNER, *names.split(), "val_samples"])
+    return pd.DataFrame(rows, columns=[*_LEARNER_ON_TASK, *names.split(), "val_samples"])

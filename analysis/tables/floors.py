@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import rules
+from analysis.store.migration import with_solver
 from analysis.tables.complexity import learners, samples_needed
 from analysis.tables.targets import on_paper_target
 
@@ -36,20 +37,20 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
         epsilon: The relative test error that counts as learning.
 
     Returns:
-        A row for each `task`, `hidden_layers`, `start`, `d` and `samples`, with the `val_samples`
-        that came on top, the `seeds`, and how many are `separated`: the network is within ε and
-        the floor above it. Over all those seeds, the median `relative_error` ranges from
-        `relative_error_low` to `relative_error_high`, and the `error_floor` from `error_floor_low`
-        to `error_floor_high`.
+        A row for each `task`, `hidden_layers`, `start`, `solver`, `d` and `samples`, with the
+        `val_samples` that came on top, the `seeds`, and how many are `separated`: the network is
+        within ε and the floor above it. Over all those seeds, the median `relative_error` ranges
+        from `relative_error_low` to `relative_error_high`, and the `error_floor` from
+        `error_floor_low` to `error_floor_high`.
 
     Example:
         >>> table = analysis.tables.certified(results.path, results.certificates)
     """
-    picks = rules.validation_choice(learners(path).query("hidden_layers > 1"))
+    picks = rules.validation_choice(learners(with_solver(path)).query("hidden_layers > 1"))
     floors = certificates.query("status == 'ok'")[[*_SAMPLE, "error_floor"]]
     rows = picks[[*rules.CELL, "relative_error", "val_samples"]].merge(floors, on=_SAMPLE)
     rows["separated"] = (rows["relative_error"] <= epsilon) & (rows["error_floor"] > epsilon)
-    table = rows.groupby(["task", "hidden_layers", "start", "d", "samples"]).agg(
+    table = rows.groupby(["task", *rules.LEARNER, "d", "samples"]).agg(
         val_samples=("val_samples", "max"),
         seeds=("seed", "size"),
         separated=("separated", "sum"),
@@ -65,9 +66,9 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
 
 def clearest_sizes(table: pd.DataFrame) -> pd.DataFrame:
     """Of `certified`, for each learner and d: the least size at which the most seeds separate."""
-    place = ["task", "hidden_layers", "start", "d"]
+    place = ["task", *rules.LEARNER, "d"]
     ranked = table.sort_values(
-        [*place, "separated", "samples"], ascending=[*[True] * 4, False, True]
+        [*place, "separated", "samples"], ascending=[*[True] * len(place), False, True]
     )
     return ranked.drop_duplicates(place)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from analysis import rules
+from analysis.store.migration import with_solver
 
 _SIZE = ["task", "d", "samples"]
 
@@ -32,14 +33,14 @@ def rule_picks(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> 
         alpha: How far the α-relaxed rule may exceed the θ rule's error and cost.
 
     Returns:
-        A row for each `task`, `d`, `samples`, `hidden_layers`, `start` and `rule`, with `seeds`, in
-        how many it `picked` a run, the picks' `lam`, `train_error`, `cost` and `relative_error`,
-        and a `note` on why any is absent.
+        A row for each `task`, `d`, `samples`, `hidden_layers`, `start`, `solver` and `rule`, with
+        `seeds`, in how many it `picked` a run, the picks' `lam`, `train_error`, `cost` and
+        `relative_error`, and a `note` on why any is absent.
 
     Example:
         >>> table = analysis.tables.rule_picks(results.path)
     """
-    learner = [*_SIZE, "hidden_layers", "start"]
+    path, learner = with_solver(path), [*_SIZE, *rules.LEARNER]
     cells = path.groupby(learner).agg(seeds=("seed", "nunique"))
     finished = path.query("status == 'ok'").groupby(learner)["seed"].nunique()
     parts = []

@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.tables.complexity import thresholds
 
-PAIR = ["task", "shallow_layers", "deep_layers", "start"]
+PAIR = ["task", "shallow_layers", "deep_layers", "start", "solver", "shallow_solver"]
 """What names one comparison, which has a row for each d."""
 
 
@@ -16,7 +16,11 @@ def paired_seeds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
     seeds = thresholds(path, epsilon)
     shallow = seeds.query("start == 'random'").drop(columns="start")
     pairs = seeds.merge(shallow, on=["task", "d", "seed"], suffixes=("", "_shallow")).rename(
-        columns={"hidden_layers": "deep_layers", "hidden_layers_shallow": "shallow_layers"}
+        columns={
+            "hidden_layers": "deep_layers",
+            "hidden_layers_shallow": "shallow_layers",
+            "solver_shallow": "shallow_solver",
+        }
     )
     pairs = pairs[pairs["shallow_layers"] < pairs["deep_layers"]]
     # Learning at the smallest size tried puts no lower bound on the threshold.
@@ -47,8 +51,9 @@ def depth_ratios(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
         epsilon: The relative test error that counts as learning.
 
     Returns:
-        A row for each `task`, `d`, `shallow_layers`, `deep_layers` and the deeper one's `start`,
-        with `seeds`, in how many `deep_learned` and `shallow_learned`, the ratio
+        A row for each `task`, `d` and pair of learners: `shallow_layers` by its `shallow_solver`,
+        and `deep_layers` from its `start` by its `solver`. It has
+        `seeds`, in how many `deep_learned` and `shallow_learned`, the ratio
         `deep_over_shallow` from `deep_over_shallow_low` to `deep_over_shallow_high`, the evidence
         `shallow_fails_at` from `shallow_fails_at_low` to `shallow_fails_at_high`, its mirror image
         `deep_fails_at`, and the most `val_samples` that came on top of the deeper one's samples.
@@ -84,10 +89,11 @@ def sample_ratios(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
         epsilon: The relative test error that counts as learning.
 
     Returns:
-        A row for each `task`, `d` and `start`, with `seeds`, in how many `depth3_learned` and
-        `depth2_learned`, `depth3_over_depth2` from `depth3_over_depth2_low` to
-        `depth3_over_depth2_high`, `depth2_fails_at` from `depth2_fails_at_low` to
-        `depth2_fails_at_high`, its mirror image `depth3_fails_at`, and `val_samples`.
+        A row for each `task`, `d`, depth 3's `start` and `solver`, and `depth2_solver`, with
+        `seeds`, in how many `depth3_learned` and `depth2_learned`, `depth3_over_depth2` from
+        `depth3_over_depth2_low` to `depth3_over_depth2_high`, `depth2_fails_at` from
+        `depth2_fails_at_low` to `depth2_fails_at_high`, its mirror image `depth3_fails_at`, and
+        `val_samples`.
 
     Example:
         >>> table = analysis.tables.sample_ratios(results.path)

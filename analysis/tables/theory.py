@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import rules
+from analysis.store.migration import with_solver
 from analysis.tables.complexity import outcomes
 from analysis.tables.targets import on_paper_target
 from analysis.words import learner
@@ -98,7 +99,7 @@ def paper_target(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     Example:
         >>> table = analysis.tables.paper_target(results.path)
     """
-    path = on_paper_target(path)
+    path = on_paper_target(with_solver(path))
     cells = outcomes(path, epsilon)
     unaided = rules.validation_choice(path.query("hidden_layers == 1")).merge(
         cells[[*rules.CELL, "least_train_error", "outcome"]]
@@ -107,7 +108,7 @@ def paper_target(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     cells["noise"] = cells["task"].map(path.groupby("task")["noise"].first())
     table = (
         cells.assign(under_epsilon=cells["relative_error"] <= epsilon)
-        .groupby(["noise", "d", "samples", "hidden_layers", "start", "rule"])
+        .groupby(["noise", "d", "samples", *rules.LEARNER, "rule"])
         .agg(
             seeds=("seed", "size"),
             under_epsilon=("under_epsilon", "sum"),
@@ -121,6 +122,6 @@ def paper_target(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
         )
         .reset_index()
     )
-    table.insert(3, "network", [*map(learner, table.pop("hidden_layers"), table.pop("start"))])
+    table.insert(3, "network", [*map(learner, *(table.pop(name) for name in rules.LEARNER))])
     table.insert(3, "noise", table.pop("noise"))
     return table

@@ -6,7 +6,7 @@ import pandas as pd
 
 from analysis.inference import LEVEL, MIN_SEEDS, mean_interval
 from analysis.tables.standings import gap_interval, scored
-from analysis.words import way_name
+from analysis.words import setup_name
 
 
 def _beside_first(runs: pd.DataFrame, is_first: pd.Series) -> pd.DataFrame:
@@ -71,13 +71,13 @@ def _lead_row(pairs: pd.DataFrame, depth: int, level: float) -> dict[str, Any] |
     first, other = (_lead(pairs, name, depth, rival) for name in ("test_score_first", "test_score"))
     _, low, high = mean_interval(other - first, level)
     row = {"task": one["task"], "metric": one["metric"], "hidden_layers": depth, "rival": rival}
-    row |= {"seeds": len(first), "against": way_name(one["variant_first"], one["settings_first"])}
+    row |= {"seeds": len(first), "against": setup_name(one["variant_first"], one["settings_first"])}
     for name, values in (("first_lead", first), ("lead", other)):
         ends = gap_interval(values, one["metric"])
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
     return row | {
         "variant": one["variant"],
-        "way": way_name(one["variant"], one["settings"]),
+        "way": setup_name(one["variant"], one["settings"]),
         "differs": len(first) >= MIN_SEEDS and (low > 0 or high < 0),
         "other_start": bool(pairs["init"].ne(pairs["init_first"]).fillna(False).all()),
         "val_change": on_val[rival] - _lead(pairs, "val_score_first", depth, rival).mean(),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from analysis.rules import LEARNER
 from analysis.store.migration import upgraded_runs
 from analysis.tables.budget_claims import (
     FAILS,
@@ -21,7 +22,7 @@ from analysis.tables.grid import CONDITION, in_order, refuse_unlike
 from analysis.tables.ratios import PAIR, depth_ratios
 from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_bounds, cost_exponent, crossing
-from analysis.words import depth, multiple_of_samples, number, series
+from analysis.words import by_solver, depth, multiple_of_samples, number, series
 
 SEPARATED = 2
 """Depth 2 must fit and still fail with this multiple of depth 3's samples, in every seed."""
@@ -30,7 +31,9 @@ _NO_THEOREM = "no theorem covers these depths"
 
 
 def _depths(rows: pd.DataFrame) -> tuple[str, str]:
-    return depth(rows["shallow_layers"].iloc[0]), depth(rows["deep_layers"].iloc[0])
+    first = rows.iloc[0]
+    shallow = depth(first["shallow_layers"]) + by_solver(first["shallow_solver"])
+    return shallow, depth(first["deep_layers"]) + by_solver(first["solver"])
 
 
 def _on_top(val_samples: float) -> str:
@@ -51,7 +54,7 @@ def _separation(rows: pd.DataFrame) -> Claim:
             f"{shallow} in {rows['shallow_learned'].sum()}"
         )
     is_papers_pair = (best["shallow_layers"], best["deep_layers"]) == (1, 2)
-    rival = "" if is_papers_pair else f" than {shallow}"
+    rival = "" if shallow == depth(1) and is_papers_pair else f" than {shallow}"
     return Claim(
         f"{deep.capitalize()} learns {best['task']} from fewer samples{rival} "
         f"({best['start']} start)",
@@ -91,7 +94,7 @@ def _no_reverse(rows: pd.DataFrame) -> Claim:
 
 def _certified_claims(table: pd.DataFrame) -> Iterator[Claim]:
     """A low floor proves nothing either way, so such a claim can only hold or stay undecided."""
-    for _, rows in clearest_sizes(table).groupby(["task", "hidden_layers", "start"]):
+    for _, rows in clearest_sizes(table).groupby(["task", *LEARNER]):
         first, shown = rows.iloc[0], rows[rows["separated"] == rows["seeds"]]
         yield Claim(
             f"{depth(first['hidden_layers']).capitalize()} learns {first['task']} from samples on "

@@ -1,6 +1,5 @@
 """The commands for a study: `run` and `report`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -66,5 +65,6 @@ def run(
 def report(folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")]) -> None:
     """Rebuild the tables, figures and report from stored results."""
     from depthsep.reporting import publish
+    from study.execution import machine
 
-    publish(folder, cores=os.cpu_count() or 1)
+    publish(folder, cores=machine.cores())

@@ -11,8 +11,10 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import ArrayLike
 
-from depthsep.exporting.columns import LabelColumn, raw_columns
+from depthsep.exporting.spellings import spellings
 from depthsep.saved_model import SavedModel
+from study.tabular.encoder import Encoder
+from study.tabular.operations import Operations
 
 _NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\?]')  # two question marks could begin a trigraph
 
@@ -41,20 +43,64 @@ def _identifier(name: str) -> str:
     return "_".join(words if words and not words[0][0].isdigit() else ["model", *words])
 
 
-def _aliases(column: LabelColumn, version: int) -> dict[str, int]:
-    """The spellings that the header's own search would get wrong, and so must list."""
+def _aliases(encoder: Encoder, name: str) -> dict[str, int]:
+    """Select the spellings that the header's own search would get wrong, and so must list."""
 
     def loose(text: str) -> bytes:
         raw = text.encode(errors="surrogatepass")
-        return (raw.lstrip(b"0") or b"0") if raw.isdigit() and version > 1 else raw.lower()
+        return (raw.lstrip(b"0") or b"0") if raw.isdigit() and encoder.version > 1 else raw.lower()
 
-    exact = {name: position for position, name in enumerate(column.categories)}
-    alike = {loose(name): position for name, position in exact.items()}
+    exact = {text: position for position, text in enumerate(encoder.known_categories[name])}
+    alike = {loose(text): position for text, position in exact.items()}
     return {
         text: position
-        for text, position in column.spellings.items()
+        for text, position in spellings(encoder, name).items()
         if position != exact.get(bare := text.strip(" "), alike.get(loose(bare), -1))
     }
+
+
+class _Expressions(Operations):
+    """Writes C expressions. Where one stands for several inputs, `i` counts them."""
+
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
+        self.tables: list[list[list[float]]] = []
+
+    def is_nan(self, value: str) -> str:
+        return f"{self.prefix}_is_gap(&{value})"
+
+    def equals(self, value: str, constant: float) -> str:
+        return f"{value} == {constant}" if math.isfinite(constant) else "0"  # `is_nan` has those
+
+    def is_outside(self, value: str, low: float, high: float) -> str:
+        return f"{value} < {low} || {value} > {high}"
+
+    def either(self, first: str, second: str) -> str:
+        return f"{first} || {second}"
+
+    def where(self, condition: str, constant: float, otherwise: str) -> str:
+        return f"({condition} ? {constant} : {otherwise})"
+
+    def standardise(self, value: str, centre: float, scale: float) -> str:
+        return f"({value} - ({centre})) / {scale}"
+
+    def asinh(self, value: str) -> str:
+        return f"{self.prefix}_asinh({value})"
+
+    def clip(self, value: str, low: float, high: float) -> str:
+        return f"{self.prefix}_clip({value}, {low}, {high})"
+
+    def sine_and_cosine(self, seconds: str, step: int, period: int) -> tuple[str, str]:
+        sine, cosine = (f"{self.prefix}_wave({seconds}, {step}, {period}, {n})" for n in (0, 1))
+        return sine, cosine
+
+    def one_hot(self, position: str, count: int) -> str:
+        return f"{position} == i"
+
+    def look_up(self, position: str, table: list[list[float]]) -> str:
+        name = f"{self.prefix}_lookup_{len(self.tables)}"
+        self.tables.append(table)
+        return f"{position} < 0 ? 0 : {name}[{position} * {len(table[0])} + i]"
 
 
 def c_header(model: SavedModel, name: str) -> str:
@@ -67,20 +113,23 @@ def c_header(model: SavedModel, name: str) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"string": _string, "floats": _floats}
-    environment.tests["finite"] = math.isfinite
-    encoder, prefix = model.encoder, _identifier(name)
-    numbers, labels = raw_columns(encoder)
+    encoder, expressions = model.encoder, _Expressions(_identifier(name))
+    numbers, labels = [*encoder.numeric, *encoder.dates], encoder.known_categories
+    columns = {column: f"numbers[{n}]" for n, column in enumerate(numbers)}
+    columns |= {column: f"categories[{n}]" for n, column in enumerate(labels)}
+    blocks = list(encoder.blocks(columns, expressions))
     weights = b"".join(values.tobytes() for layer in model.layers for values in layer)
     return environment.get_template("model.h.jinja").render(
-        p=prefix,
-        P=prefix.upper(),
+        p=expressions.prefix,
+        P=expressions.prefix.upper(),
+        fingerprint=hashlib.sha256(weights).hexdigest()[:8].upper(),
         model=model,
         encoder=encoder,
         numbers=numbers,
         labels=labels,
-        aliases=[_aliases(column, encoder.version) for column in labels],
-        fingerprint=hashlib.sha256(weights).hexdigest()[:8].upper(),
+        aliases=[_aliases(encoder, column) for column in labels],
+        blocks=blocks,
+        tables=expressions.tables,
+        encoding_code=" ".join(block.value for block in blocks),
         widest=max(encoder.inputs, *(len(biases) for _, biases in model.layers)),
-        squashes=any(column.how.squash for column in numbers),
-        waves=any(column.waves for column in numbers),
     )

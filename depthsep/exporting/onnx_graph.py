@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,13 @@ import onnx
 from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
-from depthsep.exporting.columns import LabelColumn, NumberColumn, raw_columns
+from depthsep.exporting.spellings import spellings
 from depthsep.saved_model import SavedModel
-from study.tabular.encoder import Squash
+from study.tabular.encoder import Encoder
+from study.tabular.operations import Operations
 
 _OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
 _IR_VERSION = 8  # the oldest that has these opsets, so that old runtimes load the file
-
-Inputs = Iterator[tuple[int, str]]
-"""Blocks of the network's inputs, each with the position of its first."""
 
 
 class _Graph:
@@ -30,7 +27,7 @@ class _Graph:
         self._names = set(columns)
 
     def name(self, wanted: str) -> str:
-        """One that no column has taken."""
+        """Reserve a name that no column or other value has."""
         while wanted in self._names:
             wanted += "_"
         self._names.add(wanted)
@@ -57,64 +54,71 @@ class _Graph:
         return self("Unsqueeze", vector, np.array([1], np.int64))
 
 
-def _squashed(g: _Graph, value: str, squash: Squash) -> str:
-    """Runtimes have Asinh for floats only."""
-    z = g("Div", g("Sub", value, squash.centre), squash.spread)
-    root = g("Sqrt", g("Add", g("Mul", z, z), 1.0))
-    return g("Mul", g("Sign", z), g("Log", g("Add", g("Abs", z), root)))
+class _GraphOperations(Operations):
+    """Adds nodes to a graph. Each value is a matrix with a row for each row of the table."""
+
+    def __init__(self, graph: _Graph) -> None:
+        self.g = graph
+
+    def is_nan(self, value: str) -> str:
+        return self.g("IsNaN", value)
+
+    def equals(self, value: str, constant: float) -> str:
+        return self.g("Equal", value, constant)
+
+    def is_outside(self, value: str, low: float, high: float) -> str:
+        return self.either(self.g("Less", value, low), self.g("Greater", value, high))
+
+    def either(self, first: str, second: str) -> str:
+        return self.g("Or", first, second)
+
+    def where(self, condition: str, constant: float, otherwise: str) -> str:
+        return self.g("Where", condition, constant, otherwise)
+
+    def standardise(self, value: str, centre: float, scale: float) -> str:
+        return self.g("Div", self.g("Sub", value, centre), scale)
+
+    def asinh(self, value: str) -> str:
+        """Runtimes have Asinh for floats only."""
+        g = self.g
+        root = g("Sqrt", g("Add", g("Mul", value, value), 1.0))
+        return g("Mul", g("Sign", value), g("Log", g("Add", g("Abs", value), root)))
+
+    def clip(self, value: str, low: float, high: float) -> str:
+        return self.g("Clip", value, low, high)
+
+    def sine_and_cosine(self, seconds: str, step: int, period: int) -> tuple[str, str]:
+        """Runtimes have Cos for floats only."""
+        g = self.g
+        angle = g("Mul", g("Floor", g("Div", seconds, float(step))), 2 * math.pi * step / period)
+        return g("Sin", angle), g("Sin", g("Add", angle, math.pi / 2))
+
+    def one_hot(self, position: str, count: int) -> str:
+        return self.g("Equal", self.g.column(position), np.arange(count, dtype=np.int64))
+
+    def look_up(self, position: str, table: list[list[float]]) -> str:
+        """The position −1 gets a last row of zeros."""
+        return self.g("Gather", np.pad(np.array(table, np.float32), [(0, 1), (0, 0)]), position)
 
 
-def _waves(g: _Graph, seconds: str, column: NumberColumn) -> Inputs:
-    for wave in column.waves:
-        steps = g("Floor", g("Div", seconds, float(wave.step)))
-        angle = g("Mul", steps, 2 * math.pi * wave.step / wave.period)
-        both = g("Sin", g("Add", angle, [0, math.pi / 2]))
-        yield wave.input, g("Where", g("IsNaN", both), 0.0, both)
-
-
-def _number_inputs(g: _Graph, column: NumberColumn) -> Inputs:
-    how, value = column.how, g.column(column.name)
-    yield from _waves(g, value, column)
-    gap = g("IsNaN", value)
-    for marker in column.markers:
-        gap = g("Or", gap, g("Equal", value, marker))
-    if how.limits:
-        gap = g(
-            "Or", gap, g("Or", g("Less", value, how.limits[0]), g("Greater", value, how.limits[1]))
-        )
-    value = g("Where", gap, how.fill, value)
-    if how.squash:
-        value = _squashed(g, value, how.squash)
-    value = g("Div", g("Sub", value, how.mean), how.scale)
-    yield column.input, g("Clip", value, *how.bounds) if how.bounds else value
-    if column.gap_input is not None:
-        yield column.gap_input, g.doubles(gap)
-
-
-def _label_inputs(g: _Graph, column: LabelColumn) -> Inputs:
-    spellings = {text: position for text, position in column.spellings.items() if position >= 0}
-    count = len(column.categories)
-    position = g(
+def _category_positions(g: _Graph, encoder: Encoder, name: str) -> str:
+    known = spellings(encoder, name)
+    return g(
         "LabelEncoder",
-        column.name,
+        name,
         domain="ai.onnx.ml",
-        keys_strings=list(spellings),
-        values_int64s=list(spellings.values()),
-        default_int64=count,
+        keys_strings=list(known),
+        values_int64s=list(known.values()),
+        default_int64=-1,
     )
-    if column.values is None:
-        yield (
-            column.input,
-            g.doubles(g("Equal", g.column(position), np.arange(count, dtype=np.int64))),
-        )
-    else:
-        # A last row of zeros is for the unseen.
-        table = np.pad(np.array(column.values, np.float32), [(0, 1), (0, 0)])
-        yield column.input, g.doubles(g("Gather", table, position))
 
 
-def _network(g: _Graph, blocks: dict[int, str], model: SavedModel) -> str:
-    x = g("Concat", *(blocks[position] for position in sorted(blocks)), axis=1)
+def _network(g: _Graph, model: SavedModel) -> str:
+    encoder = model.encoder
+    columns = {name: g.column(name) for name in (*encoder.numeric, *encoder.dates)}
+    columns |= {name: _category_positions(g, encoder, name) for name in encoder.known_categories}
+    blocks = encoder.blocks(columns, _GraphOperations(g))
+    x = g("Concat", *(g.doubles(block.value) for block in blocks), axis=1)
     x = g.doubles(g("Cast", x, to=TensorProto.FLOAT))  # the network was trained on floats
     for number, (weights, biases) in enumerate(model.layers):
         x = g("Relu", x) if number else x
@@ -140,15 +144,11 @@ def _outputs(g: _Graph, outputs: str, model: SavedModel) -> list[onnx.ValueInfoP
 
 def onnx_model(model: SavedModel) -> onnx.ModelProto:
     encoder = model.encoder
-    numbers, labels = raw_columns(encoder)
-    g, blocks, inputs = _Graph(encoder.features), dict[int, str](), []
-    for number in numbers:
-        inputs.append(helper.make_tensor_value_info(number.name, TensorProto.DOUBLE, ["rows"]))
-        blocks.update(_number_inputs(g, number))
-    for label in labels:
-        inputs.append(helper.make_tensor_value_info(label.name, TensorProto.STRING, ["rows"]))
-        blocks.update(_label_inputs(g, label))
-    outputs = _outputs(g, _network(g, blocks, model), model)
+    kinds = dict.fromkeys([*encoder.numeric, *encoder.dates], TensorProto.DOUBLE)
+    kinds |= dict.fromkeys(encoder.known_categories, TensorProto.STRING)
+    inputs = [helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in kinds.items()]
+    g = _Graph(encoder.features)
+    outputs = _outputs(g, _network(g, model), model)
     graph = helper.make_graph(g.nodes, "network", inputs, outputs, g.constants)
     made = helper.make_model(
         graph, producer_name="depthsep", opset_imports=_OPSETS, ir_version=_IR_VERSION

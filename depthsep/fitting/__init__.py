@@ -13,23 +13,23 @@ from analysis.choosing import default_metric
 from analysis.errors import InputError
 from analysis.metrics import Metric, metric_named, metrics_for
 from analysis.words import series
-from depthsep.fitting.judging import Judge
+from depthsep.fitting.folds import Folds, make_folds
 from depthsep.fitting.saving import save_choice
-from depthsep.running import PathLike, carry_out, cluster_address
+from depthsep.fitting.scoring import Scorer
+from depthsep.running import PathLike, cluster_address, execute_plan
 from depthsep.saved_model import SavedModel, load_model
 from study.config.files import parse_time_limit
 from study.execution.options import Executor, Options, Progress
 from study.planning.fit import FitSearch, Shape, fold_task, shapes
 from study.planning.plan import Plan, compute_for
-from study.planning.recipes import FULL, QUICK, Effort
-from study.tabular.folds import Folds, make_folds
+from study.planning.recipes import FULL, QUICK, SearchEffort
 from study.tabular.options import TableOptions, parse_limit
-from study.tabular.prepare import Prepared, prepare
+from study.tabular.prepare import PreparedTable, prepare
 from study.tabular.reading import Source
 
 
 @dataclass(frozen=True)
-class Request:
+class FitSettings:
     source: Source
     options: TableOptions
     max_params: int | str
@@ -45,7 +45,7 @@ class Request:
         return self.source.name if isinstance(self.source, Path) else "table"
 
     @property
-    def effort(self) -> Effort:
+    def effort(self) -> SearchEffort:
         return QUICK if self.quick else FULL
 
 
@@ -63,31 +63,31 @@ def _metric(asked: Metric | None, folds: Folds) -> Metric:
     return asked
 
 
-def _plan(request: Request, table: Prepared, folds: Folds, limit: int) -> Plan:
-    label, effort = f"{request.name}(target={table.encoder.target})", request.effort
+def _plan(settings: FitSettings, table: PreparedTable, folds: Folds, limit: int) -> Plan:
+    label, effort = f"{settings.name}(target={table.encoder.target})", settings.effort
     validated = [fold_task(label, each.data, table.files) for each in folds.validated]
     refit = fold_task(label, folds.refit.data, table.files)
-    compute = compute_for("tuned", request.device)
+    compute = compute_for("tuned", settings.device)
     tried = shapes(refit, limit, folds.refit.encoder.params, effort)
     if not validated:  # nothing could choose among them
         tried = [Shape(tried[0].budget, 1)]
-    search = FitSearch(validated, refit, tried, effort, compute, request.seed).search()
-    asked = {"data": request.name, "max_params": limit, "quick": request.quick}
-    asked |= request.options.model_dump(exclude_none=True)
-    asked |= {"metric": request.metric} if request.metric else {}
+    search = FitSearch(validated, refit, tried, effort, compute, settings.seed).search()
+    asked = {"data": settings.name, "max_params": limit, "quick": settings.quick}
+    asked |= settings.options.model_dump(exclude_none=True)
+    asked |= {"metric": settings.metric} if settings.metric else {}
     return Plan({"fit": asked}, compute, [*validated, refit], [search])
 
 
-def fit_table(request: Request, folder: Path, how: Options) -> SavedModel:
-    limit = parse_limit(request.max_params)
-    asked = metric_named(request.metric) if request.metric else None
-    table = prepare(request.source, request.options, limit, scored=request.scored)
+def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
+    limit = parse_limit(settings.max_params)
+    asked = metric_named(settings.metric) if settings.metric else None
+    table = prepare(settings.source, settings.options, limit, scored=settings.scored)
     table.log()
-    folds = make_folds(table, limit, request.effort.cross_validated_rows)
-    judge = Judge(folds, table.rows.test, _metric(asked, folds))
-    save = partial(save_choice, folder, table, judge)
-    plan = _plan(request, table, folds, limit)
-    carry_out(plan, folder, how, report=request.scored, save_model=save)
+    folds = make_folds(table, limit, settings.effort.cross_validated_rows)
+    scorer = Scorer(folds, table.rows.test, _metric(asked, folds))
+    save = partial(save_choice, folder, table, scorer)
+    plan = _plan(settings, table, folds, limit)
+    execute_plan(plan, folder, how, report=settings.scored, save_model=save)
     return load_model(folder)
 
 
@@ -141,9 +141,9 @@ def fit(
     """
     source = data if isinstance(data, pd.DataFrame) else Path(data).expanduser()
     read_as = TableOptions.from_flags(target=target, **options)
-    request = Request(source, read_as, max_params, quick, metric, device)
-    folder = Path("results", Path(request.name).stem) if out is None else Path(out).expanduser()
+    settings = FitSettings(source, read_as, max_params, quick, metric, device)
+    folder = Path("results", Path(settings.name).stem) if out is None else Path(out).expanduser()
     head = None if executor == "process" and address is None else cluster_address(address)
     seconds = None if time_limit is None else parse_time_limit(time_limit)
     how = Options(workers, head, wait, executor, time_limit=seconds, on_progress=on_progress)
-    return fit_table(request, folder, how)
+    return fit_table(settings, folder, how)

@@ -13,13 +13,13 @@ from analysis.errors import StudyError
 from analysis.formats import to_csv
 from analysis.store.files import FORMAT_VERSION, Json, write_atomically, write_json
 from analysis.store.loading import Results
-from depthsep.fitting.judging import Judge, Verdict
+from depthsep.fitting.baselines import baselines
+from depthsep.fitting.scoring import Evaluation, Scorer
 from depthsep.saved_model import SavedModel, save_model, stored_weights
-from study.tabular.baseline import baselines
 from study.tabular.encoder import Encoder
-from study.tabular.prepare import Prepared
-from trainables.data import Array
-from trainables.teaching.predictors import Predictor
+from study.tabular.prepare import PreparedTable
+from trainables.data.arrays import Array
+from trainables.distillation.predictors import Predictor
 
 _BRIEF = ("hidden_layers", "width", "params", "budget", "seed", "weight_decay", "metric", "key")
 _BRIEF_SCORES = ("val_score", "mean_val_score", "test_score")
@@ -29,7 +29,7 @@ _BRIEF_SCORES = ("val_score", "mean_val_score", "test_score")
 class _Candidate:
     facts: Json
     """Its part of model.json."""
-    verdict: Verdict
+    evaluation: Evaluation
 
     @property
     def brief(self) -> Json:
@@ -44,27 +44,27 @@ def _predictor(model: SavedModel) -> Predictor:
     return predict
 
 
-def _candidate(folder: Path, runs: pd.DataFrame, judge: Judge) -> _Candidate:
+def _candidate(folder: Path, runs: pd.DataFrame, scorer: Scorer) -> _Candidate:
     """`runs` are those of one shape, with the refitted one last."""
-    encoders = [fold.encoder for fold in (*judge.folds.validated, judge.folds.refit)]
+    encoders = [fold.encoder for fold in (*scorer.folds.validated, scorer.folds.refit)]
     models = [
         SavedModel(encoder, safetensors.numpy.load(stored_weights(folder, key)))
         for encoder, key in zip(encoders, runs["key"], strict=True)
     ]
-    verdict, run, model = judge.judge([*map(_predictor, models)]), runs.iloc[-1], models[-1]
+    evaluation, run, model = scorer.evaluate([*map(_predictor, models)]), runs.iloc[-1], models[-1]
     whole = ("hidden_layers", "width", "budget", "seed", "real_rows", "synthetic_rows")
     facts: Json = {name: int(run[name]) for name in whole}
     facts |= {"params": model.params, "bytes": model.bytes, "multiply_adds": model.multiply_adds}
     facts |= {"lr": float(run["lr"]), "weight_decay": float(run["weight_decay"]), "key": run["key"]}
-    facts |= {"metric": judge.metric.name, **judge.scores(verdict)}
+    facts |= {"metric": scorer.metric.name, **scorer.scores(evaluation)}
     facts["mean_val_score"] = facts.get("val_score")
-    facts["thresholds"] = None if verdict.thresholds is None else verdict.thresholds.tolist()
-    if verdict.test and model.encoder.classes:
-        facts |= judge.by_class(verdict.test) | {"auc": facts["test_scores"]["auc"]}
-    return _Candidate(facts, verdict)
+    facts["thresholds"] = None if evaluation.thresholds is None else evaluation.thresholds.tolist()
+    if evaluation.test and model.encoder.classes:
+        facts |= scorer.by_class(evaluation.test) | {"auc": facts["test_scores"]["auc"]}
+    return _Candidate(facts, evaluation)
 
 
-def _candidates(folder: Path, runs: pd.DataFrame, judge: Judge) -> list[_Candidate]:
+def _candidates(folder: Path, runs: pd.DataFrame, scorer: Scorer) -> list[_Candidate]:
     """A shape is out if any of its networks failed or died."""
     shapes = runs.sort_values("fold", na_position="last").groupby(["budget", "hidden_layers"])
     sound = [rows for _, rows in shapes if (rows["status"] == "ok").all()]
@@ -73,12 +73,12 @@ def _candidates(folder: Path, runs: pd.DataFrame, judge: Judge) -> list[_Candida
             f"No network finished training on every fold ({runs['error'].dropna().iloc[0]}), so "
             "none was saved. A higher --max-params may help."
         )
-    return [_candidate(folder, rows, judge) for rows in sound]
+    return [_candidate(folder, rows, scorer) for rows in sound]
 
 
 def _choose(candidates: list[_Candidate]) -> tuple[_Candidate, _Candidate]:
     """The one to save, and the best."""
-    scores = [each.verdict.validation for each in candidates if each.verdict.validation]
+    scores = [each.evaluation.validation for each in candidates if each.evaluation.validation]
     if not scores:
         return candidates[0], candidates[0]
     sizes = [each.facts["budget"] for each in candidates]
@@ -87,10 +87,10 @@ def _choose(candidates: list[_Candidate]) -> tuple[_Candidate, _Candidate]:
     return candidates[smallest], candidates[choosing.best(scores)]
 
 
-def _baselines(judge: Judge) -> Json:
-    folds = judge.folds
+def _baselines(scorer: Scorer) -> Json:
+    folds = scorer.folds
     trained = baselines([fold.data for fold in folds.validated], folds.refit.data)
-    scores = {name: judge.scores(judge.judge(models)) for name, models in trained.items()}
+    scores = {name: scorer.scores(scorer.evaluate(models)) for name, models in trained.items()}
     return {
         "baseline_score": scores["linear"]["test_score"],
         "baseline_val_score": scores["linear"]["val_score"],
@@ -109,21 +109,21 @@ def _inputs(encoder: Encoder) -> Json:
     }
 
 
-def save_choice(folder: Path, table: Prepared, judge: Judge, results: Results) -> None:
-    candidates = _candidates(folder, results.runs, judge)
+def save_choice(folder: Path, table: PreparedTable, scorer: Scorer, results: Results) -> None:
+    candidates = _candidates(folder, results.runs, scorer)
     chosen, best = _choose(candidates)
     model = chosen.facts | {"smallest_as_good": chosen.brief, "best_on_validation": best.brief}
-    model["folds"] = len(judge.folds.validated)
-    if chosen.verdict.test:
-        model |= _baselines(judge)
-    tests = {each.facts["key"]: each.verdict.test for each in candidates}
+    model["folds"] = len(scorer.folds.validated)
+    if chosen.evaluation.test:
+        model |= _baselines(scorer)
+    tests = {each.facts["key"]: each.evaluation.test for each in candidates}
     listing = {
         "format_version": FORMAT_VERSION,
         "candidates": [each.facts for each in candidates],
-        "errors": {key: judge.errors(test) for key, test in tests.items() if test},
+        "errors": {key: scorer.errors(test) for key, test in tests.items() if test},
     }
     (folder / "model.json").unlink(missing_ok=True)  # never beside another search's files
     write_atomically(folder / "held_out.csv", to_csv(table.held_out).encode())
     write_json(folder / "data.json", table.summary)
     write_json(folder / "candidates.json", listing)
-    save_model(folder, model | _inputs(judge.folds.refit.encoder))
+    save_model(folder, model | _inputs(scorer.folds.refit.encoder))

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from study.execution.agenda import Agenda
-from trainables.tasks.sources import Sources
+from study.execution.run_queue import RunQueue
+from trainables.data.tasks.sources import Sources
 
-Tick = Callable[[Sequence[str]], None]
+ReportProgress = Callable[[Sequence[str]], None]
 """To be called often, with the names of the runs that are overdue."""
 
 
@@ -14,17 +14,17 @@ class Executor(Protocol):
     @property
     def workers(self) -> int: ...
 
-    def work_off(self, agenda: Agenda, sources: Sources, tick: Tick) -> None:
-        """Run the agenda's jobs until it is finished."""
+    def run_all(self, queue: RunQueue, sources: Sources, report_progress: ReportProgress) -> None:
+        """Run the queue's jobs until it is finished."""
 
 
-class InProcess:
+class InProcessExecutor:
     workers = 1
 
-    def work_off(self, agenda: Agenda, sources: Sources, tick: Tick) -> None:
+    def run_all(self, queue: RunQueue, sources: Sources, report_progress: ReportProgress) -> None:
         from trainables.execute import execute  # loads the kernels
 
-        while jobs := agenda.take(self.workers):
+        while jobs := queue.take(self.workers):
             for job, result in zip(jobs, execute([job.spec for job in jobs], sources), strict=True):
-                agenda.complete(job, result)
-            tick([])
+                queue.complete(job, result)
+            report_progress([])

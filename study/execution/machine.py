@@ -1,18 +1,21 @@
-"""What this process may use. In a container that can be far less than the machine has."""
+"""The cores and memory that this process may use, which a container can limit."""
 
-import os
+from contextlib import suppress
+from pathlib import Path
+
+import joblib
+import psutil
+
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def cores() -> int:
-    from ray._private.utils import get_num_cpus  # reads the limits of cgroups
-
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quota = get_num_cpus(override_docker_cpu_warning=True, truncate=True)
-    return max(1, int(min(allowed or 1, quota)))
+    return int(joblib.cpu_count())
 
 
-def memory() -> int:
-    """In bytes."""
-    from ray._common.utils import get_system_memory
-
-    return int(get_system_memory())
+def memory_bytes() -> int:
+    limits = [psutil.virtual_memory().total]
+    for path in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):  # without a limit, the file is absent or says "max"
+            limits.append(int(Path(path).read_text()))
+    return min(limits)

@@ -28,7 +28,7 @@ def hardware() -> Json:
         "system": f"{platform.system()} {platform.machine()}",
         "processor": str(torch.cpu.get_capabilities().get("cpu_name", platform.processor())),
         "cores": machine.cores(),
-        "memory_gb": round(machine.memory() / 1e9),
+        "memory_gb": round(machine.memory_bytes() / 1e9),
     }
 
 

@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from importlib import import_module
 
 from analysis.errors import InputError
@@ -15,13 +14,13 @@ from analysis.store.files import MODEL_FILES, TUNE
 from analysis.store.writing import Store
 from analysis.words import counted, duration
 from study.execution import machine
-from study.execution.agenda import Agenda
-from study.execution.executors import Executor, InProcess, Tick
-from study.execution.forecast import Forecast
+from study.execution.executors import Executor, InProcessExecutor, ReportProgress
 from study.execution.manifest import manifest
 from study.execution.options import Options, Progress
+from study.execution.run_queue import RunQueue
+from study.execution.time_left import TimeLeft
 from study.planning.plan import Plan
-from trainables.tasks.sources import pack
+from trainables.data.tasks.sources import pack
 
 log = logging.getLogger("depthsep")
 
@@ -41,7 +40,7 @@ def local_workers(plan: Plan, options: Options) -> int:
             raise InputError("--device cuda: torch finds no CUDA GPU here. Use --device cpu.")
     if options.workers and options.workers > 4 * cores:
         raise InputError(f"--workers: {options.workers} is too many for {cores} cores.")
-    room = machine.memory() // plan.check_memory(machine.memory(), "this machine")
+    room = machine.memory_bytes() // plan.check_memory(machine.memory_bytes(), "this machine")
     return min(options.workers or cores, int(room))
 
 
@@ -51,46 +50,44 @@ def _users_ray_is_running() -> bool:
 
 def describe(plan: Plan, store: Store, options: Options) -> Iterator[str]:
     """What running the plan would do, a line for each search. Nothing is written."""
-    workers, agenda = local_workers(plan, options), Agenda(plan, store)
-    for state in agenda.searches:
+    workers, queue = local_workers(plan, options), RunQueue(plan, store)
+    for state in queue.searches:
         runs = state.search.runs if state.asked else state.runs
         yield f"{state.search.description}: {state.stored}/{runs} stored"
-    seconds = 0 if agenda.finished else _START_SECONDS + agenda.seconds_left / workers
+    seconds = 0 if queue.finished else _START_SECONDS + queue.seconds_left / workers
     yield (
-        f"{agenda.total_runs:,} runs, {agenda.done_runs:,} stored, "
-        f"{agenda.total_runs - agenda.done_runs:,} to train: about {duration(seconds)} on "
+        f"{queue.total_runs:,} runs, {queue.done_runs:,} stored, "
+        f"{queue.total_runs - queue.done_runs:,} to train: about {duration(seconds)} on "
         f"{counted(workers, 'worker')}."
     )
 
 
-def _runs_in_process(plan: Plan, agenda: Agenda, options: Options, workers: int) -> bool:
-    if agenda.finished or options.executor == "process":
+def _runs_in_process(plan: Plan, queue: RunQueue, options: Options, workers: int) -> bool:
+    if queue.finished or options.executor == "process":
         return True
     if options.executor == "tune" or options.needs_tune or _users_ray_is_running():
         return False
     # A user's code could crash or hang, and must not take the caller with it.
-    saved = agenda.seconds_left * (1 - 1 / max(workers, 2))
+    saved = queue.seconds_left * (1 - 1 / max(workers, 2))
     return saved < _START_SECONDS and not plan.has_users_code
 
 
 @contextmanager
-def _executor(plan: Plan, agenda: Agenda, store: Store, options: Options) -> Iterator[Executor]:
+def _executor(plan: Plan, queue: RunQueue, store: Store, options: Options) -> Iterator[Executor]:
     """An executor that is ready to train. Whatever could refuse the study does so in here."""
     workers = local_workers(plan, options)
-    if _runs_in_process(plan, agenda, options, workers):
-        yield InProcess()
+    if _runs_in_process(plan, queue, options, workers):
+        yield InProcessExecutor()
         return
 
-    from study.execution.launch import ray_session
+    from study.execution.ray_adapter import ray_session  # Ray is slow to import
+    from study.execution.tune_executor import tune_executor
 
-    workers = min(workers, agenda.total_runs - agenda.done_runs)
+    workers = min(workers, queue.total_runs - queue.done_runs)
     logs = history.next_numbered(store.folder / TUNE) if options.logs_each_run else None
     _check_callbacks(options)
-    # Ray Tune takes a while to import, and Ray to start.
-    with ray_session(options.address, workers, partial(import_module, "ray.tune")) as session:
-        from study.execution.on_tune import ready_to_tune
-
-        yield ready_to_tune(plan, options, session, workers, logs)
+    with ray_session(options.address, workers) as session:
+        yield tune_executor(plan, options, session, workers, logs)
 
 
 def _check_callbacks(options: Options) -> None:
@@ -99,31 +96,33 @@ def _check_callbacks(options: Options) -> None:
             raise InputError(f"callbacks: {callback!r} is not a ray.tune.Callback object.")
 
 
-def _ticker(agenda: Agenda, options: Options, workers: int) -> Tick:
-    began, named, forecast = time.monotonic(), set[str](), Forecast(workers)
+def _progress_reporter(queue: RunQueue, options: Options, workers: int) -> ReportProgress:
+    began, named, forecast = time.monotonic(), set[str](), TimeLeft(workers)
 
-    def tick(overdue: Sequence[str]) -> None:
+    def report_progress(overdue: Sequence[str]) -> None:
         for name in sorted(set(overdue) - named):
             named.add(name)
             log.warning("Far overdue: %s. If it hangs, --time-limit would end it.", name)
         if options.on_progress is None:
             return
-        done, left = agenda.seconds_trained, max(agenda.seconds_left, 0)
-        seconds = forecast.seconds_left(time.monotonic() - began, agenda.trained, done, left)
+        done, left = queue.seconds_trained, max(queue.seconds_left, 0)
+        seconds = forecast.seconds_left(time.monotonic() - began, queue.trained, done, left)
         fraction = done / (done + left) if done else 0.0
-        runs = agenda.done_runs, agenda.total_runs
+        runs = queue.done_runs, queue.total_runs
         options.on_progress(Progress(*runs, fraction, seconds, tuple(overdue)))
 
-    return tick
+    return report_progress
 
 
-def _make_way(plan: Plan, agenda: Agenda, store: Store, earlier_keys: set[str]) -> str | None:
+def _set_aside_other_study(
+    plan: Plan, queue: RunQueue, store: Store, earlier_keys: set[str]
+) -> str | None:
     """Set aside a different study that the folder holds, and say where it went."""
     unlabelled = {"labels": None}  # new labels alone make no new study
     stored = history.stored_config(store.folder) or {}
     same_config = stored | unlabelled == plan.config | unlabelled
     upgraded = plan.began_in_format_1  # today's format spells out more of the same config
-    if (same_config or upgraded) and earlier_keys <= agenda.keys:
+    if (same_config or upgraded) and earlier_keys <= queue.keys:
         return None
     kept = history.set_aside(store.folder)
     if kept and (kept / MODEL_FILES[0]).exists():
@@ -131,39 +130,39 @@ def _make_way(plan: Plan, agenda: Agenda, store: Store, earlier_keys: set[str]) 
     return str(kept) if kept else None
 
 
-def _sum_up(agenda: Agenda, seconds: float) -> None:
-    stored = agenda.total_runs - agenda.trained
+def _log_summary(queue: RunQueue, seconds: float) -> None:
+    stored = queue.total_runs - queue.trained
     log.info(
-        f"{agenda.total_runs:,} runs: {agenda.trained:,} trained, {stored:,} already stored, in "
+        f"{queue.total_runs:,} runs: {queue.trained:,} trained, {stored:,} already stored, in "
         f"{duration(seconds)}."
     )
-    errors = Counter(result["error"] for result in agenda.failures.values())
+    errors = Counter(result["error"] for result in queue.failures.values())
     for error, count in errors.most_common(5):
         log.info("%s failed: %s", f"{count:,}", error)
 
 
 def run_plan(plan: Plan, store: Store, options: Options) -> int:
     """Train whatever the (locked) store lacks, and return the number of runs that failed."""
-    began, agenda = time.monotonic(), Agenda(plan, store)
+    began, queue = time.monotonic(), RunQueue(plan, store)
     earlier_keys = history.listed_keys(store.folder)
-    with _executor(plan, agenda, store, options) as executor:
-        kept = _make_way(plan, agenda, store, earlier_keys)
-        store.begin(manifest(plan, agenda.total_runs), agenda.new_index_entries())
+    with _executor(plan, queue, store, options) as executor:
+        kept = _set_aside_other_study(plan, queue, store, earlier_keys)
+        store.begin(manifest(plan, queue.total_runs), queue.new_index_entries())
         for digest, source in plan.sources.items():
             store.put_source(digest, pack(source))
         try:
-            if not agenda.finished:
-                tick = _ticker(agenda, options, executor.workers)
-                tick([])
-                executor.work_off(agenda, plan.sources, tick)
-                store.write_manifest(manifest(plan, agenda.total_runs))
+            if not queue.finished:
+                report_progress = _progress_reporter(queue, options, executor.workers)
+                report_progress([])
+                executor.run_all(queue, plan.sources, report_progress)
+                store.write_manifest(manifest(plan, queue.total_runs))
         finally:
-            if dropped := len(earlier_keys - agenda.keys):
+            if dropped := len(earlier_keys - queue.keys):
                 log.warning(
                     "This folder held a different study, and the tables no longer list %s of it. "
                     "It is kept in %s, which `depthsep report` and `depthsep.load` can open.",
                     counted(dropped, "earlier run"),
                     kept,
                 )
-    _sum_up(agenda, time.monotonic() - began)
-    return len(agenda.failures)
+    _log_summary(queue, time.monotonic() - began)
+    return len(queue.failures)

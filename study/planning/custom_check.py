@@ -5,18 +5,18 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from trainables.data import Dataset, Split
+from trainables.data.arrays import Dataset, Split
+from trainables.data.tasks.sampling import ContractError, TaskFunction, draw
+from trainables.data.tasks.sources import digest
+from trainables.data.user_code import UserCode, load_function
 from trainables.quantities import as_number
 from trainables.sections import check_keys
-from trainables.tasks.sampling import ContractError, TaskFunction, draw
-from trainables.tasks.sources import digest
-from trainables.user_code import UserCode, load_function
 
 _PROBE_ROWS = 256
 
 
 @dataclass(frozen=True)
-class Request:
+class CustomTask:
     name: str
     code: UserCode
     given: dict[str, Any]
@@ -39,7 +39,7 @@ class Checked:
     changed: dict[str, Any]
     """The parameters that differ from their defaults."""
     probes: list[Probe]
-    """One for each of the request's `dims`."""
+    """One for each of the task's `dims`."""
 
 
 def _declared(function: TaskFunction) -> dict[str, inspect.Parameter]:
@@ -88,16 +88,16 @@ def _probe(function: TaskFunction, code: UserCode, parameters: dict[str, Any]) -
     return Probe(first, data.inputs, data.outputs, float(y.mean()), float(y.std()))
 
 
-def check_task(request: Request) -> Checked:
+def check_task(task: CustomTask) -> Checked:
     try:
-        function = load_function(request.code, request.name)
+        function = load_function(task.code, task.name)
         arguments = len(inspect.signature(function).parameters)
     except (Exception, SystemExit) as error:
         raise ValueError(f"it did not load: {type(error).__name__}: {error}") from None
     if arguments < 2:
         raise ValueError("it must be a function of (rows, generator, ...)")
-    parameters = _parameters(function, request.given, swept=request.dims != [None])
+    parameters = _parameters(function, task.given, swept=task.dims != [None])
     defaults = {key: parameter.default for key, parameter in _declared(function).items()}
     changed = {k: v for k, v in parameters.items() if k not in defaults or v != defaults[k]}
-    each_d = [parameters if d is None else {**parameters, "d": d} for d in request.dims]
-    return Checked(parameters, changed, [_probe(function, request.code, p) for p in each_d])
+    each_d = [parameters if d is None else {**parameters, "d": d} for d in task.dims]
+    return Checked(parameters, changed, [_probe(function, task.code, p) for p in each_d])

@@ -12,22 +12,22 @@ import numpy as np
 from analysis.errors import InputError
 from analysis.store.files import Json
 from study.planning.recipes import (
-    UNTAUGHT,
-    Effort,
+    REAL_ROWS_ONLY,
     Recipe,
+    SearchEffort,
+    distillation_for,
     epochs_for,
     first_recipes,
-    lessons_for,
     proposals,
 )
 from study.planning.searches import Job, Search, Steps, val_loss
 from study.planning.tasks import Task
-from trainables.data import Fold, Split
+from trainables.data.arrays import Fold, Split
+from trainables.data.tasks.sources import digest
 from trainables.models.budgets import count_parameters
 from trainables.models.catalogue import Mlp
 from trainables.settings import Compute, TaskRef, Training
-from trainables.specs import GridSpec
-from trainables.tasks.sources import digest
+from trainables.specs import FitSpec
 
 _LEAST_WIDTH = 5
 _TUNED_SIZE, _TUNED_DEPTH = 5000, 4
@@ -62,7 +62,7 @@ def fold_task(label: str, fold: Fold, files: Sequence[Path]) -> Task:
     )
 
 
-def shapes(task: Task, limit: int, encodings: int, effort: Effort) -> list[Shape]:
+def shapes(task: Task, limit: int, encodings: int, effort: SearchEffort) -> list[Shape]:
     """Each size, with the depths that leave a useful width. `encodings` count against the limit."""
     size = partial(count_parameters, task.inputs, task.outputs)
     if limit < encodings + size(1, 1):
@@ -81,20 +81,20 @@ class FitSearch:
     folds: Sequence[Task]
     refit: Task
     shapes: Sequence[Shape]
-    effort: Effort
+    effort: SearchEffort
     compute: Compute
     seed: int
 
     def _job(self, fold: int, shape: Shape, recipe: Recipe, labels: Json) -> Job:
         task = [*self.folds, self.refit][fold]
         assert isinstance(task.source, Fold)
-        lessons = lessons_for(task.source, recipe, self.effort)
-        epochs = epochs_for(lessons, shape.budget, self.effort)
+        distillation = distillation_for(task.source, recipe, self.effort)
+        epochs = epochs_for(distillation, shape.budget, self.effort)
         changes = {"lr": recipe.lr, "weight_decay": recipe.weight_decay}
         changes |= {"max_epochs": epochs, "patience": epochs}
         # A fold's own encoding may have a few more inputs than the one that is saved.
         least = count_parameters(task.inputs, task.outputs, shape.hidden_layers, 1)
-        spec = GridSpec(
+        spec = FitSpec(
             task=task.ref,
             hidden_layers=shape.hidden_layers,
             budget=max(shape.budget, least),
@@ -102,7 +102,7 @@ class FitSearch:
             seed=10 * self.seed + fold,
             training=task.protocol.model_copy(update=changes),
             model=Mlp(init="torch"),
-            lessons=lessons,
+            distillation=distillation,
             compute=self.compute,
             keep_weights=True,
         )
@@ -110,10 +110,9 @@ class FitSearch:
         place["fold"] = fold if fold < len(self.folds) else None
         return Job(spec, place | labels, self._seconds(spec, task.source))
 
-    def _seconds(self, spec: GridSpec, fold: Fold) -> float:
+    def _seconds(self, spec: FitSpec, fold: Fold) -> float:
         """With a share of its teachers' time."""
-        assert spec.lessons
-        rows = spec.training.max_epochs * spec.lessons.rows
+        rows = spec.training.max_epochs * spec.distillation.rows
         teaching = (0.3 + 3e-5 * fold.train.x.size) * (5 if self.effort.thorough else 1)
         shared = min(teaching, 60) / len(self.shapes)
         return shared + self.compute.seconds(5 * spec.budget * rows, 0.7 * rows / _BATCH)
@@ -139,7 +138,7 @@ class FitSearch:
 
     def _choose_recipe(self) -> Steps[Recipe]:
         if not self.folds:
-            return UNTAUGHT
+            return REAL_ROWS_ONLY
         losses: dict[Recipe, float] = {}
         yield from self._try(first_recipes(self.effort), losses, "span")
         if self.effort.proposals:
@@ -161,7 +160,7 @@ class FitSearch:
     def _memory(self) -> float:
         fold = self.refit.source
         assert isinstance(fold, Fold)
-        rows = lessons_for(fold, Recipe(), self.effort).rows + len(fold.test)
+        rows = distillation_for(fold, Recipe(), self.effort).rows + len(fold.test)
         return 24 * rows * (fold.inputs + fold.outputs)
 
     def search(self) -> Search:

@@ -11,14 +11,13 @@ from analysis.errors import InputError
 from analysis.words import series
 from study.config.entries import TaskEntry
 from study.config.grid import Grid, Tuning
-from study.planning import models
 from study.planning.cells import Cell
+from study.planning.model_sizes import Place, look_up_model, sizes_for
 from study.planning.searches import Search, Steps, single_run, together
 from study.planning.seeds import SeedPlan, score, seed_batches
 from study.planning.tasks import Task, check_distinct, with_rows
 from study.planning.tuning import tune, tuning_runs, tuning_seconds
 from study.planning.variants import Variant, count_cells, variants
-from trainables.data import Dataset
 from trainables.models.base import Model, Shape, Size
 from trainables.models.catalogue import Mlp
 from trainables.settings import Compute, Training
@@ -38,7 +37,7 @@ class Context:
     time_limit: float | None = None
 
 
-def _ways(grid: Grid) -> int:
+def _scorings(grid: Grid) -> int:
     """A cell is scored untuned, tuned, or both."""
     return 2 if grid.tune and grid.tune.compare else 1
 
@@ -46,7 +45,7 @@ def _ways(grid: Grid) -> int:
 def count_runs(grid: Grid) -> int:
     def a_cell(own: Grid) -> int:
         tuning = tuning_runs(own.tune) if own.tune else 0
-        return tuning + _ways(own) * (grid.max_seeds or len(grid.seeds))
+        return tuning + _scorings(own) * (grid.max_seeds or len(grid.seeds))
 
     return sum(cells * a_cell(own) for own, cells in count_cells(grid))
 
@@ -58,8 +57,7 @@ def _training(task: Task, variant: Variant, size: Size) -> Training:
     if flops is None:
         return training
     drawn_rows = training.train_rows - training.train_rows // 5
-    rows = len(task.source.train) if isinstance(task.source, Dataset) else drawn_rows
-    an_epoch = 6 * size.parameters * rows
+    an_epoch = 6 * size.parameters * (task.most_samples or drawn_rows)
     if flops < an_epoch:
         raise InputError(
             f"grid.training.flops: one epoch of {size.parameters:,} parameters on {task.label} "
@@ -71,7 +69,7 @@ def _training(task: Task, variant: Variant, size: Size) -> Training:
     )
 
 
-def _places(task: Task, grid: Grid, model: Model) -> list[models.Place]:
+def _places(task: Task, grid: Grid, model: Model) -> list[Place]:
     if depth := model.own_depth():
         shape = Shape(task.inputs, task.outputs, depth)
         return [(shape, model.parameters(shape, 0))]
@@ -80,7 +78,7 @@ def _places(task: Task, grid: Grid, model: Model) -> list[models.Place]:
 
 
 def _cells(task: Task, variant: Variant, whole: Grid, context: Context) -> Iterator[Cell]:
-    grid, model = variant.grid, models.look_up_model(variant.grid.model, context.base)
+    grid, model = variant.grid, look_up_model(variant.grid.model, context.base)
     labels = {
         "task": task.label,
         "variant": variant.label,
@@ -91,8 +89,8 @@ def _cells(task: Task, variant: Variant, whole: Grid, context: Context) -> Itera
     # The paper's claims are put to each named variant, if all that they share is the paper's.
     shared = task.protocol.model_dump() | variant.shared_training
     shares_papers = "flops" not in shared and Training.model_validate(shared) == task.protocol
-    plain = not whole.model.is_custom and models.look_up_model(whole.model, context.base) == Mlp()
-    sizes = models.sizes(model, _places(task, grid, model), grid.rounding, context.time_limit)
+    plain = not whole.model.is_custom and look_up_model(whole.model, context.base) == Mlp()
+    sizes = sizes_for(model, _places(task, grid, model), grid.rounding, context.time_limit)
     for (shape, budget), size in sizes.items():
         if size.width == 0:
             raise InputError(
@@ -176,7 +174,7 @@ def _tuned_searches(cells: Sequence[Cell], tuning: Tuning, seeds: SeedPlan) -> I
 
 def plan_grid(grid: Grid, context: Context) -> tuple[list[Task], list[Search]]:
     """The tasks that a grid uses, and its searches."""
-    scored_cells = sum(cells * _ways(own) for own, cells in count_cells(grid))
+    scored_cells = sum(cells * _scorings(own) for own, cells in count_cells(grid))
     seeds = SeedPlan(seed_batches(grid), scored_cells)
     tasks: list[Task] = []
     searches: list[Search] = []

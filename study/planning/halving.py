@@ -22,8 +22,8 @@ from study.planning.searches import (
 from trainables.quantities import rounded
 
 SHORT, FULL = 0, 1
-_CUT = 3
-_LADDER = (0, 1, 2, 3, 4, -1, 5, -2, -3, -4)
+_SHORT_RUN_DIVISOR = 3
+_HALF_DECADES = (0, 1, 2, 3, 4, -1, 5, -2, -3, -4)
 """Half decades from the task's own value, in the order in which they are worth trying."""
 
 
@@ -37,12 +37,12 @@ class Rungs:
     @classmethod
     def within(cls, effort: float) -> "Rungs":
         full = int(effort / 2)
-        return cls(int((effort - full) * _CUT), full)
+        return cls(int((effort - full) * _SHORT_RUN_DIVISOR), full)
 
 
 def rung_epochs(cell: Cell, rung: int) -> int:
     """A short run has a whole schedule of its own, so that its rate has time to fall."""
-    return max(1, cell.spec.training.max_epochs // (_CUT if rung == SHORT else 1))
+    return max(1, cell.spec.training.max_epochs // (_SHORT_RUN_DIVISOR if rung == SHORT else 1))
 
 
 @dataclass
@@ -81,11 +81,11 @@ class _Halving:
             return point
         return point | clipped({name: rounded(value)}, {name: self.space[name]})
 
-    def _ladder(self) -> list[Point]:
+    def _first_points(self) -> list[Point]:
         """The own settings, and other values of the rate, or of the decay if it alone is tuned."""
         own, name = self.cell.own_point(self.space), next(iter(self.space))
         middle = clipped(own, self.space)[name]
-        others = [self._changed(own, name, middle * 10 ** (step / 2)) for step in _LADDER]
+        others = [self._changed(own, name, middle * 10 ** (step / 2)) for step in _HALF_DECADES]
         return distinct([own, *others])
 
     def _with_strong_decay(self, point: Point) -> Point:
@@ -103,7 +103,9 @@ class _Halving:
         return [proposed_point(trial, self.space) for trial in trials]
 
     def explore(self, count: int) -> Steps[None]:
-        yield from self.try_out(self._ladder()[: min(count - 1, 5 * count // 8)], SHORT, "span")
+        yield from self.try_out(
+            self._first_points()[: min(count - 1, 5 * count // 8)], SHORT, "span"
+        )
         yield from self.try_out([self._with_strong_decay(self.ranked(SHORT)[0])], SHORT, "refined")
         while (left := count - len(self.points)) > 0:
             known = len(self.points)

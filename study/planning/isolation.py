@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from analysis.errors import InputError
-from trainables.user_code import UserCode
+from trainables.data.user_code import UserCode
 
 DEFAULT_SECONDS = 60.0
 

@@ -13,10 +13,10 @@ from study.planning import grid, separation
 from study.planning.searches import Job, Search, single_run
 from study.planning.tasks import Task, check_distinct, look_up
 from study.planning.variants import variants
+from trainables.data.tasks.sources import Sources
+from trainables.data.user_code import UserCode
 from trainables.settings import Compute, EngineName
 from trainables.specs import TheorySpec
-from trainables.tasks.sources import Sources
-from trainables.user_code import UserCode
 
 MAX_RUNS = 1_000_000
 _WORKER_BYTES = 5e8

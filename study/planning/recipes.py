@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from study.planning.searches import tpe_study
-from trainables.data import Fold
+from trainables.data.arrays import Fold
 from trainables.quantities import rounded
-from trainables.settings import Lessons
+from trainables.settings import Distillation
 
 _SPACE = {"lr": (1e-3, 0.05), "weight_decay": (1e-4, 0.3)}
 _EPOCHS = 32
@@ -13,7 +13,7 @@ _MOST_SYNTHETIC, _MOST_SYNTHETIC_CELLS = 88_000, 25_000_000
 
 
 @dataclass(frozen=True)
-class Effort:
+class SearchEffort:
     thorough: bool
     proposals: int
     """Recipes that Optuna proposes."""
@@ -27,7 +27,7 @@ class Effort:
     """Larger networks get fewer epochs, so that they take no longer."""
 
 
-FULL = Effort(
+FULL = SearchEffort(
     thorough=True,
     proposals=2,
     divisors=(1, 4, 16),
@@ -36,7 +36,7 @@ FULL = Effort(
     share_of_rows=1,
     full_size=20_000,
 )
-QUICK = Effort(
+QUICK = SearchEffort(
     thorough=False,
     proposals=0,
     divisors=(1, 8),
@@ -55,11 +55,11 @@ class Recipe:
     synthetic: bool = True
 
 
-UNTAUGHT = Recipe(synthetic=False, weight_decay=0.1)
+REAL_ROWS_ONLY = Recipe(synthetic=False, weight_decay=0.1)
 
 
-def first_recipes(effort: Effort) -> list[Recipe]:
-    recipes = [Recipe(), Recipe(lr=0.025), UNTAUGHT]
+def first_recipes(effort: SearchEffort) -> list[Recipe]:
+    recipes = [Recipe(), Recipe(lr=0.025), REAL_ROWS_ONLY]
     return [*recipes, Recipe(lr=0.004), Recipe(real=False)] if effort.thorough else recipes
 
 
@@ -78,8 +78,8 @@ def proposals(losses: dict[Recipe, float], count: int) -> list[Recipe]:
     ]
 
 
-def lessons_for(fold: Fold, recipe: Recipe, effort: Effort) -> Lessons:
-    """Real rows are a tenth of a small table's lessons, and all that a large one has."""
+def distillation_for(fold: Fold, recipe: Recipe, effort: SearchEffort) -> Distillation:
+    """Real rows are a tenth of a small table's distillation, and all that a large one has."""
     rows = len(fold.train)
     wanted = min(max(22_000, 30 * rows), 100 * rows, _MOST_SYNTHETIC)
     room = _MOST_SYNTHETIC_CELLS // (fold.inputs + fold.outputs)
@@ -87,12 +87,12 @@ def lessons_for(fold: Fold, recipe: Recipe, effort: Effort) -> Lessons:
     real = max(rows, synthetic // 9) if recipe.real else 0
     if not recipe.synthetic:
         real, synthetic = max(real, synthetic), 0
-    return Lessons(real_rows=real, synthetic_rows=synthetic, thorough=effort.thorough)
+    return Distillation(real_rows=real, synthetic_rows=synthetic, thorough=effort.thorough)
 
 
-def epochs_for(lessons: Lessons, budget: int, effort: Effort) -> int:
+def epochs_for(distillation: Distillation, budget: int, effort: SearchEffort) -> int:
     """Many rows need fewer passes."""
     most_rows = _EPOCHS * 2 * _MOST_SYNTHETIC * effort.share_of_rows
-    epochs = min(_EPOCHS, max(3, most_rows / lessons.rows))
+    epochs = min(_EPOCHS, max(3, most_rows / distillation.rows))
     share = min(1, max(0.25, effort.full_size / budget))
     return max(2, round(epochs * share))

@@ -15,7 +15,7 @@ from analysis.store.files import Json
 from analysis.words import NO_VARIANT
 from study.config.schema import SampleSearch
 from trainables.quantities import rounded
-from trainables.specs import GridSpec, PathSpec, Spec
+from trainables.specs import Spec, TrainedSpec
 
 if TYPE_CHECKING:
     import optuna
@@ -37,7 +37,7 @@ class Job:
 
     @property
     def device(self) -> str:
-        return self.spec.compute.device if isinstance(self.spec, GridSpec | PathSpec) else "cpu"
+        return self.spec.compute.device if isinstance(self.spec, TrainedSpec) else "cpu"
 
     @property
     def name(self) -> str:

@@ -7,19 +7,18 @@ from dataclasses import dataclass
 from functools import partial
 
 from analysis.errors import InputError
-from analysis.scale import scale_warning
 from analysis.store.files import Json
+from analysis.target_scale import scale_warning
 from study.config.schema import Separation
 from study.planning.lambdas import Path, first_lambdas, runs_a_path
 from study.planning.searches import Job, Search, Steps, doublings, search_samples
 from study.planning.tasks import Task
-from trainables.data import Dataset
+from trainables.data.splits import FRESH_ROWS
 from trainables.settings import Compute
 from trainables.solvers.base import Setting, Solver
 from trainables.solvers.catalogue import Convex, Descent, solver_named
 from trainables.solvers.starts import Random, start_named
 from trainables.specs import CertificateSpec, PathSpec
-from trainables.splits import FRESH_ROWS
 from trainables.theory import memorisers
 from trainables.theory.profiles import task_profile
 
@@ -190,8 +189,8 @@ def _check(block: Separation, task: Task) -> None:
     if task.outputs > 1:
         raise InputError(f"{place} has classes, but a separation study needs a numeric target.")
     most = block.sample_search.max if block.sample_search else max(block.samples)
-    if isinstance(task.source, Dataset) and most > len(task.source.train):
-        raise InputError(f"{place} has {len(task.source.train)} training rows. Lower samples.")
+    if task.most_samples and most > task.most_samples:
+        raise InputError(f"{place} has {task.most_samples} training rows. Lower samples.")
     if block.certify and task_profile(task.ref, task.d or task.inputs) is None:
         raise InputError(
             f"separation.certify: the error floor does not hold for {task.label}. It needs a "

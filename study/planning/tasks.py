@@ -12,15 +12,15 @@ from pydantic import ValidationError
 
 from analysis.errors import InputError
 from study.config.entries import TaskEntry
-from study.planning.custom_check import Request, check_task
+from study.planning.custom_check import CustomTask, check_task
 from study.planning.isolation import check_in_child, read_code
-from trainables.data import Dataset, Split
+from trainables.data.arrays import Dataset, Split
+from trainables.data.tasks.base import BuiltInTask
+from trainables.data.tasks.built_in import TASKS
+from trainables.data.tasks.sources import Source, digest
 from trainables.quantities import as_number
 from trainables.sections import check_keys, explain, suggestion
 from trainables.settings import TaskRef, Training
-from trainables.tasks.base import BuiltInTask
-from trainables.tasks.built_in import TASKS
-from trainables.tasks.sources import Source, digest
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ class Task:
     """The user's files that it was made from."""
     target_mean: float | None = None
     target_std: float | None = None
-    """Of a small sample of a user's function. Other targets are near unit scale by design."""
+    """These two are measured for a user's function. Other targets have unit scale by design."""
+    most_samples: int | None = None
+    """The number of training rows that a table has. Other tasks can draw any number."""
 
 
 def _label(name: str, parameters: Mapping[str, Any]) -> str:
@@ -72,6 +74,7 @@ def table_task(label: str, data: Dataset, *files: Path) -> Task:
         floats_a_row=data.inputs,
         d=data.inputs,
         source=data,
+        most_samples=rows,
         files=files,
     )
 
@@ -124,7 +127,7 @@ def _custom(
 ) -> list[Task]:
     name, code = read_code(entry.name, base)
     checked = check_in_child(
-        partial(check_task, Request(name, code, entry.given, dims)), code, seconds
+        partial(check_task, CustomTask(name, code, entry.given, dims)), code, seconds
     )
     return [
         Task(

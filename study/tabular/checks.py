@@ -11,15 +11,15 @@ from shlex import quote
 import pandas as pd
 
 from analysis.words import counted
-from study.tabular.columns import UNUSABLE, Typed
-from study.tabular.encoder import Encoder, Numeric, as_seconds
-from study.tabular.evidence import (
+from study.tabular.check_statistics import (
     fixed_within,
     gives_away,
     is_serial,
     likely_marker,
     order_means_nothing,
 )
+from study.tabular.columns import UNUSABLE, TypedTable
+from study.tabular.encoder import Encoder, Numeric, as_seconds
 from study.tabular.names import listed
 from study.tabular.selection import ID_NAME, IDENTIFIER, NAMES, ROW_NUMBERS, is_whole
 from study.tabular.values import FEW_VALUES, place
@@ -36,8 +36,8 @@ _CODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|plz|(zip|post|postal)?[\W_]?code)$")
 
 
 @dataclass(frozen=True)
-class Facts:
-    typed: Typed
+class CheckedTable:
+    typed: TypedTable
     dropped: dict[str, str]
     encoder: Encoder
     target_range: Numeric | None
@@ -47,7 +47,7 @@ class Facts:
     """The distinct training rows."""
 
 
-def _identifiers(facts: Facts) -> Iterator[str]:
+def _identifiers(facts: CheckedTable) -> Iterator[str]:
     held = {
         ROW_NUMBERS: "row numbers",
         IDENTIFIER: "an identifier",
@@ -72,7 +72,7 @@ def _identifiers(facts: Facts) -> Iterator[str]:
             )
 
 
-def _find_group(facts: Facts) -> tuple[str | None, list[str]]:
+def _find_group(facts: CheckedTable) -> tuple[str | None, list[str]]:
     """A column that marks groups of rows, given or suspected, and those that are fixed in each."""
     roles, rows = facts.typed.roles, facts.distinct.head(4 * _SAMPLE_ROWS)
     counts = rows.drop(columns=roles.target).nunique()
@@ -91,7 +91,7 @@ def _find_group(facts: Facts) -> tuple[str | None, list[str]]:
     return None, []
 
 
-def _repeating_identifier(facts: Facts, name: str | None, fixed: list[str]) -> Iterator[str]:
+def _repeating_identifier(facts: CheckedTable, name: str | None, fixed: list[str]) -> Iterator[str]:
     if name and not facts.typed.roles.group:
         labels = facts.distinct[name]
         sign = f", each with its own {listed(fixed, 3)}" if fixed else ""
@@ -102,7 +102,7 @@ def _repeating_identifier(facts: Facts, name: str | None, fixed: list[str]) -> I
         )
 
 
-def _leaks(facts: Facts, rows: pd.DataFrame) -> Iterator[str]:
+def _leaks(facts: CheckedTable, rows: pd.DataFrame) -> Iterator[str]:
     features, target = facts.encoder.features, facts.encoder.target
     for name in features if len(features) > 1 else []:
         if name not in facts.typed.roles.keep and gives_away(rows[name], rows[target]):
@@ -113,7 +113,7 @@ def _leaks(facts: Facts, rows: pd.DataFrame) -> Iterator[str]:
             )
 
 
-def _odd_values(facts: Facts) -> Iterator[str]:
+def _odd_values(facts: CheckedTable) -> Iterator[str]:
     quantities = dict(facts.encoder.numeric)
     if facts.target_range:
         quantities[facts.encoder.target] = facts.target_range
@@ -137,7 +137,7 @@ def _odd_values(facts: Facts) -> Iterator[str]:
             )
 
 
-def _odd_dates(facts: Facts) -> Iterator[str]:
+def _odd_dates(facts: CheckedTable) -> Iterator[str]:
     for name, date in facts.encoder.dates.items():
         dates = facts.typed.frame[name]
         extreme = dates[date.seconds.extreme(as_seconds(dates))]
@@ -148,7 +148,7 @@ def _odd_dates(facts: Facts) -> Iterator[str]:
             )
 
 
-def _near_spellings(facts: Facts) -> Iterator[str]:
+def _near_spellings(facts: CheckedTable) -> Iterator[str]:
     for name in [*facts.encoder.categorical, facts.encoder.target]:
         labels = facts.typed.frame[name]
         first: dict[str, str] = {}
@@ -163,7 +163,7 @@ def _near_spellings(facts: Facts) -> Iterator[str]:
                 break
 
 
-def _dates_as_numbers(facts: Facts) -> Iterator[str]:
+def _dates_as_numbers(facts: CheckedTable) -> Iterator[str]:
     for name, how in facts.encoder.numeric.items():
         low, high = how.seen or (0, 0)
         counts_time = any(first < low and high < last for first, last in _DATE_NUMBERS)
@@ -174,7 +174,7 @@ def _dates_as_numbers(facts: Facts) -> Iterator[str]:
             )
 
 
-def _rare_classes(facts: Facts) -> Iterator[str]:
+def _rare_classes(facts: CheckedTable) -> Iterator[str]:
     if facts.encoder.classes is None:
         return
     target = facts.typed.frame[facts.encoder.target]
@@ -194,7 +194,9 @@ def _many_whole_numbers(values: pd.Series, least: int) -> bool:
     return is_whole(values) and least < values.nunique() <= values.count() / 3
 
 
-def _codes_as_quantities(facts: Facts, rows: pd.DataFrame, of_group: set[str]) -> Iterator[str]:
+def _codes_as_quantities(
+    facts: CheckedTable, rows: pd.DataFrame, of_group: set[str]
+) -> Iterator[str]:
     """The columns `of_group` are passed over: with few groups, any of them looks like a code."""
     target, roles = rows[facts.encoder.target], facts.typed.roles
     numeric = [name for name in facts.encoder.numeric if name != roles.time]
@@ -220,7 +222,7 @@ def _codes_as_quantities(facts: Facts, rows: pd.DataFrame, of_group: set[str]) -
             )
 
 
-def check(facts: Facts) -> list[str]:
+def check(facts: CheckedTable) -> list[str]:
     rows = facts.train.sample(min(len(facts.train), _SAMPLE_ROWS), random_state=0)
     group, fixed = _find_group(facts)
     return [

@@ -42,7 +42,7 @@ class Roles:
 
 
 @dataclass(frozen=True)
-class Typed:
+class TypedTable:
     frame: pd.DataFrame
     """The rows that have a target, indexed by line number. Its target is floats or class names."""
     roles: Roles
@@ -277,7 +277,7 @@ def _reader(table: Table, cells: pd.DataFrame, options: TableOptions) -> _Reader
     return _Reader(table, notation, units, parsed, [*table.warnings])
 
 
-def type_columns(table: Table, options: TableOptions) -> Typed:
+def type_columns(table: Table, options: TableOptions) -> TypedTable:
     """Decide what each column holds, and read it as that."""
     roles = _roles(table, options)
     dropped = {name: UNUSABLE for name, kind in table.types.items() if kind is None}
@@ -305,7 +305,7 @@ def type_columns(table: Table, options: TableOptions) -> Typed:
     frame = pd.DataFrame(columns | {roles.target: target})
 
     commas = ", with decimal commas" if reader.notation.decimal == "," else ""
-    return Typed(
+    return TypedTable(
         frame=frame,
         roles=roles,
         layout=_layout(table, options, roles.target, reader.notation, order),

@@ -100,7 +100,7 @@ def holds_dates(cells: pd.Series) -> bool:
 
 def date_order(columns: Sequence[pd.Series]) -> tuple[DateOrder | None, pd.Series | None]:
     """The order that the dates settle; if they settle none, the cells such as 01/02/2024."""
-    doubt = None
+    ambiguous = None
     for column in columns:
         cells = as_text(column)
         cells = cells[cells.str.match(_EITHER_ORDER)]
@@ -112,8 +112,8 @@ def date_order(columns: Sequence[pd.Series]) -> tuple[DateOrder | None, pd.Serie
         if cells.str.match(r"\d+\.").all():
             return "dmy", None
         unsure = cells[day_first.notna() & (day_first != month_first)]
-        doubt = unsure if len(unsure) else doubt
-    return None, doubt
+        ambiguous = unsure if len(unsure) else ambiguous
+    return None, ambiguous
 
 
 def steadier_order(cells: pd.Series) -> DateOrder:

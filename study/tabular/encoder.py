@@ -1,40 +1,50 @@
-"""Turning a typed DataFrame into a network's inputs, by a few numbers that are saved as JSON."""
+"""How a table's columns become a network's inputs. An encoder is saved as JSON with its model."""
 
-from collections.abc import Iterator
-from typing import Literal, Self
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
+from study.tabular.operations import NUMPY, Operations, Value
 from study.tabular.options import Layout
-from trainables.data import Array
+from study.tabular.values import Notation
+from trainables.data.arrays import Array
 
 Cycle = Literal["hour", "weekday", "season"]
 DAY = 86_400
-CYCLES: dict[Cycle, tuple[int, float]] = {
+CYCLES: dict[Cycle, tuple[int, int]] = {
     "hour": (1, DAY),
     "weekday": (DAY, 7 * DAY),
-    "season": (DAY, 365.2425 * DAY),
+    "season": (DAY, round(365.2425 * DAY)),
 }
-"""The step that the time is rounded down to, and the period, in seconds."""
+"""Each cycle has a step that the time is rounded down to, and a period. Both are in seconds."""
+
+
+class Block(NamedTuple):
+    """One input, or several side by side, made from one column."""
+
+    column: str
+    value: Value
+    width: int = 1
 
 
 class Squash(BaseModel):
-    """asinh((value − centre) / spread): straight near the centre, and a logarithm far from it."""
+    """asinh((value − centre) / spread) is straight near the centre, and a logarithm far from it."""
 
     centre: float
     spread: PositiveFloat
 
-    def __call__(self, values: Array) -> Array:
-        return np.asarray(np.arcsinh((values - self.centre) / self.spread))
+    def __call__(self, values: Value, ops: Operations = NUMPY) -> Value:
+        return ops.asinh(ops.standardise(values, self.centre, self.spread))
 
     def undo(self, squashed: Array) -> Array:
         return np.asarray(self.centre + self.spread * np.sinh(squashed))
 
 
 class Numeric(BaseModel):
-    """Enters as (value − mean) / scale, after `fill` for a gap and then any `squash`."""
+    """A number enters as (value − mean) / scale, after `fill` for a gap and then any `squash`."""
 
     fill: float
     mean: float
@@ -50,46 +60,53 @@ class Numeric(BaseModel):
     """Whether one more input is 1 for a gap, and else 0."""
     unit: str | None = None
     codes: bool = False
-    """A few whole numbers, which may stand for categories: new text there counts as a gap."""
+    """Whether it has a few whole numbers, which may name categories. New text is then a gap."""
 
     def extreme(self, values: Array) -> Array:
-        low, high = self.limits or (-np.inf, np.inf)
-        return np.asarray((values < low) | (values > high))
+        return np.asarray(NUMPY.is_outside(values, *self.limits or (-np.inf, np.inf)))
 
-    def gaps(self, values: Array) -> Array:
-        return np.asarray(np.isnan(values) | self.extreme(values))
+    def gaps(self, values: Value, ops: Operations = NUMPY, markers: Sequence[float] = ()) -> Value:
+        gaps = ops.is_nan(values)
+        for marker in markers:
+            gaps = ops.either(gaps, ops.equals(values, marker))
+        return ops.either(gaps, ops.is_outside(values, *self.limits)) if self.limits else gaps
 
-    def filled(self, values: Array) -> Array:
-        values = np.where(self.gaps(values), self.fill, values)
-        return self.squash(values) if self.squash else values
+    def filled(
+        self, values: Value, ops: Operations = NUMPY, markers: Sequence[float] = ()
+    ) -> Value:
+        values = ops.where(self.gaps(values, ops, markers), self.fill, values)
+        return self.squash(values, ops) if self.squash else values
 
-    def encode(self, values: Array) -> Array:
-        inputs = (self.filled(values) - self.mean) / self.scale
-        return np.clip(inputs, *self.bounds) if self.bounds else inputs
+    def encode(
+        self, values: Value, ops: Operations = NUMPY, markers: Sequence[float] = ()
+    ) -> Value:
+        inputs = ops.standardise(self.filled(values, ops, markers), self.mean, self.scale)
+        return ops.clip(inputs, *self.bounds) if self.bounds else inputs
 
 
 class Date(BaseModel):
-    """Enters as seconds since 1970, and as a sine and a cosine for each cycle (0, 0 for a gap)."""
+    """A date enters as seconds since 1970, and as a sine and a cosine for each of its cycles."""
 
     seconds: Numeric
     cycles: list[Cycle]
     zone: str | None = None
     """The seconds count the time that clocks show in this time zone."""
 
-    def encode(self, dates: pd.Series) -> Iterator[Array]:
-        seconds = as_seconds(dates)
-        yield self.seconds.encode(seconds)
+    def encode(self, seconds: Value, ops: Operations) -> Iterator[Value]:
+        yield self.seconds.encode(seconds, ops)
         for cycle in self.cycles:
-            step, period = CYCLES[cycle]
-            angle = 2 * np.pi * (seconds // step * step % period) / period
-            yield np.nan_to_num(np.sin(angle))
-            yield np.nan_to_num(np.cos(angle))
+            for wave in ops.sine_and_cosine(seconds, *CYCLES[cycle]):
+                yield ops.where(ops.is_nan(seconds), 0.0, wave)
         if self.seconds.gap_input:
-            yield self.seconds.gaps(seconds)
+            yield self.seconds.gaps(seconds, ops)
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        state["__dict__"].setdefault("zone", None)  # for estimators that release 1.1 pickled
+        super().__setstate__(state)
 
 
 class Lookup(BaseModel):
-    """Enters as its category's row of `values`, or as zeros if it is not listed."""
+    """A category enters as its row of `values`, or as zeros if it is not listed."""
 
     categories: list[str]
     values: list[list[float]]
@@ -103,12 +120,12 @@ class Lookup(BaseModel):
 
 
 class Encoder(Layout):
-    """The inputs are, in this order: `numeric`, `categorical`, `lookups`, gap inputs, `dates`."""
+    """All that a model knows of its table. `blocks` says what the inputs are."""
 
     version: int = 1
     numeric: dict[str, Numeric]
     categorical: dict[str, list[str]]
-    """A 0 or 1 for each listed category."""
+    """These columns enter as a 0 or 1 for each listed category."""
     lookups: dict[str, Lookup] = Field(default_factory=dict)
     dates: dict[str, Date] = Field(default_factory=dict)
     spellings: dict[str, list[str]] = Field(default_factory=dict)
@@ -127,16 +144,29 @@ class Encoder(Layout):
     def known_categories(self) -> dict[str, list[str]]:
         return self.categorical | {name: how.categories for name, how in self.lookups.items()}
 
+    def blocks(self, columns: Mapping[str, Value], ops: Operations = NUMPY) -> Iterator[Block]:
+        """Describe the inputs, in order.
+
+        `columns` holds numbers as they are, dates as seconds, and categories as their positions.
+        """
+        markers = Notation(".", self.missing).numeric_markers
+        for name, number in self.numeric.items():
+            yield Block(name, number.encode(columns[name], ops, markers))
+        for name, known in self.categorical.items():
+            yield Block(name, ops.one_hot(columns[name], len(known)), len(known))
+        for name, lookup in self.lookups.items():
+            yield Block(name, ops.look_up(columns[name], lookup.values), lookup.width)
+        for name, number in self.numeric.items():
+            if number.gap_input:
+                yield Block(name, number.gaps(columns[name], ops, markers))
+        for name, date in self.dates.items():
+            yield from (Block(name, value) for value in date.encode(columns[name], ops))
+
     @property
     def input_columns(self) -> list[str]:
         """For each input, the column that it is made from."""
-        counts = [(name, 1) for name in self.numeric]
-        counts += [(name, len(known)) for name, known in self.categorical.items()]
-        counts += [(name, how.width) for name, how in self.lookups.items()]
-        counts += [(name, 1) for name, how in self.numeric.items() if how.gap_input]
-        for name, date in self.dates.items():
-            counts.append((name, 2 * len(date.cycles) + (2 if date.seconds.gap_input else 1)))
-        return [name for name, count in counts for _ in range(count)]
+        no_rows = dict.fromkeys(self.features, np.zeros(0, int))
+        return [block.column for block in self.blocks(no_rows) for _ in range(block.width)]
 
     @property
     def inputs(self) -> int:
@@ -156,27 +186,23 @@ class Encoder(Layout):
         found = [exact.get(name, alike.get(loose(name), -1)) for name in distinct]
         return np.array(found, np.int64).take(rows)
 
-    def _inputs(self, frame: pd.DataFrame, looked_up: dict[str, Array]) -> Iterator[Array]:
-        for name, number in self.numeric.items():
-            yield number.encode(frame[name].to_numpy())
-        for name, known in self.categorical.items():
-            codes = self.codes(frame[name], known)
-            yield from (codes == code for code in range(len(known)))
-        for name, lookup in self.lookups.items():
-            table = np.array([*lookup.values, [0.0] * lookup.width])
-            yield from looked_up.get(name, table[self.codes(frame[name], lookup.categories)]).T
-        for name, number in self.numeric.items():
-            if number.gap_input:
-                yield number.gaps(frame[name].to_numpy())
-        for name, date in self.dates.items():
-            yield from date.encode(frame[name])
-
     def encode(self, frame: pd.DataFrame, looked_up: dict[str, Array] | None = None) -> Array:
         """`looked_up` stands in for the lookups: a training row must not see its own target."""
-        x = np.empty((self.inputs, len(frame)), np.float32)
-        for position, values in enumerate(self._inputs(frame, looked_up or {})):
-            x[position] = values
+        columns = {name: frame[name].to_numpy() for name in self.numeric}
+        columns |= {name: as_seconds(frame[name]) for name in self.dates}
+        for name, known in self.known_categories.items():
+            columns[name] = self.codes(frame[name], known)
+        x, first = np.empty((self.inputs, len(frame)), np.float32), 0
+        for name, value, width in self.blocks(columns):
+            x[first : first + width] = (
+                looked_up[name] if looked_up and name in looked_up else value
+            ).T
+            first += width
         return np.ascontiguousarray(x.T)
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        state["__dict__"].setdefault("spellings", {})  # for estimators that release 1.1 pickled
+        super().__setstate__(state)
 
     def encode_target(self, target: pd.Series) -> Array:
         if self.classes:

@@ -15,7 +15,7 @@ from study.tabular.names import listed, match_columns
 from study.tabular.options import DateOrder, ReadOptions
 from study.tabular.reading import Source, Table, read_table
 from study.tabular.values import Notation, check_finite, decimal_mark, place
-from trainables.data import Array
+from trainables.data.arrays import Array
 
 _FORMAT_1_DEVIATIONS = 6  # those models do not know their range
 _GAPS_TO_PANDAS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "None", "NULL", "null"}
@@ -24,7 +24,7 @@ _GAPS_TO_PANDAS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "Non
 @dataclass(frozen=True)
 class NewRows:
     frame: pd.DataFrame
-    """Typed, under the names that `fit` saw."""
+    """TypedTable, under the names that `fit` saw."""
     description: str
     warnings: list[str]
 
@@ -82,11 +82,11 @@ def _numbers(cells: pd.Series, notation: Notation, how: Numeric, notes: list[str
 
 
 def _date_order(columns: list[pd.Series], fitted: DateOrder | None) -> DateOrder | None:
-    order, doubt = dates.date_order(columns)
-    if doubt is not None and fitted is None:
+    order, ambiguous = dates.date_order(columns)
+    if ambiguous is not None and fitted is None:
         raise InputError(
-            f"{place(doubt)} may start with the day or the month. Say which with --dates dmy or "
-            "--dates mdy."
+            f"{place(ambiguous)} may start with the day or the month. Say which with --dates dmy "
+            "or --dates mdy."
         )
     return order or fitted
 

@@ -10,27 +10,27 @@ from analysis.errors import InputError
 from analysis.store.files import Json
 from analysis.words import series
 from study.tabular.cells import MAX_CELLS
-from study.tabular.checks import Facts, check
-from study.tabular.columns import Typed, type_columns
+from study.tabular.checks import CheckedTable, check
+from study.tabular.columns import TypedTable, type_columns
 from study.tabular.encoder import Encoder, Numeric
-from study.tabular.given_test import read_test_rows
-from study.tabular.learning import fit_encoder
+from study.tabular.encoder_fitting import fit_encoder
 from study.tabular.options import TableOptions
 from study.tabular.reading import Source, read_table
 from study.tabular.scaling import fit_numeric
 from study.tabular.selection import sameness, useless_columns
+from study.tabular.separate_test_rows import read_test_rows
 from study.tabular.splitting import (
     TEST,
     TRAIN,
     VALIDATION,
-    Parts,
+    RowSplit,
     TooFewRowsError,
     copies,
     split_rows,
     unsplit,
 )
 from study.tabular.summary import summarise
-from trainables.data import Dataset, Split
+from trainables.data.arrays import Dataset, Split
 
 log = logging.getLogger("depthsep")
 
@@ -41,7 +41,7 @@ _SHOWN_WARNINGS = 20
 class TypedRows:
     """The rows before they were encoded, from which folds are made."""
 
-    typed: Typed
+    typed: TypedTable
     train: pd.DataFrame
     val: pd.DataFrame
     test: pd.DataFrame
@@ -52,7 +52,7 @@ class TypedRows:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedTable:
     data: Dataset
     encoder: Encoder
     held_out: pd.DataFrame
@@ -77,7 +77,7 @@ class Prepared:
             log.warning("There are %d more warnings.", len(warnings) - _SHOWN_WARNINGS)
 
 
-def _features(typed: Typed, dropped: dict[str, str]) -> list[str]:
+def _features(typed: TypedTable, dropped: dict[str, str]) -> list[str]:
     names = [name for name in typed.frame.columns.drop(typed.roles.target) if name not in dropped]
     if not names:
         reasons = series(f"{name} ({reason})" for name, reason in dropped.items())
@@ -88,13 +88,13 @@ def _features(typed: Typed, dropped: dict[str, str]) -> list[str]:
     return names
 
 
-def _split_columns(typed: Typed, features: list[str]) -> list[str]:
+def _split_columns(typed: TypedTable, features: list[str]) -> list[str]:
     """The columns that the split sees and that held_out.csv shows."""
     names = [*features, typed.roles.group, typed.roles.time, typed.roles.target]
     return [name for name in dict.fromkeys(names) if name is not None]
 
 
-def _target_range(typed: Typed, parts: Parts) -> Numeric | None:
+def _target_range(typed: TypedTable, parts: RowSplit) -> Numeric | None:
     target = typed.frame[typed.roles.target]
     if target.dtype == "str":
         return None
@@ -103,7 +103,7 @@ def _target_range(typed: Typed, parts: Parts) -> Numeric | None:
     return how
 
 
-def _rows(typed: Typed, parts: Parts, target_range: Numeric | None) -> list[pd.DataFrame]:
+def _rows(typed: TypedTable, parts: RowSplit, target_range: Numeric | None) -> list[pd.DataFrame]:
     """An extreme target would ruin training, so it is clipped. A test row's never is."""
     frame, target = typed.frame, typed.frame[typed.roles.target]
     if target_range and target_range.seen:
@@ -121,7 +121,7 @@ def _check_encoded_size(rows: int, encoder: Encoder) -> None:
         )
 
 
-def _held_out(test: pd.DataFrame, typed: Typed, encoder: Encoder) -> pd.DataFrame:
+def _held_out(test: pd.DataFrame, typed: TypedTable, encoder: Encoder) -> pd.DataFrame:
     rows = test[[name for name in _split_columns(typed, encoder.features) if name in test]].copy()
     for name, how in encoder.numeric.items():
         if how.unit == "%":  # a bare 0.5 could be read back as 50%
@@ -129,7 +129,7 @@ def _held_out(test: pd.DataFrame, typed: Typed, encoder: Encoder) -> pd.DataFram
     return rows
 
 
-def _parts(frame: pd.DataFrame, typed: Typed, options: TableOptions, scored: bool) -> Parts:
+def _parts(frame: pd.DataFrame, typed: TypedTable, options: TableOptions, scored: bool) -> RowSplit:
     try:
         return split_rows(frame, typed.roles, with_test=scored and options.test is None)
     except TooFewRowsError:
@@ -144,7 +144,7 @@ def prepare(
     max_params: int | None = None,
     base: Path = Path(),
     scored: bool = True,
-) -> Prepared:
+) -> PreparedTable:
     """Make a dataset of a table.
 
     `source` is a file, a folder of Parquet files or a DataFrame. Learned encodings take at most
@@ -170,7 +170,7 @@ def prepare(
 
     distinct_train = train[first_copy[train.index]] if parts.copies_together else train
     warnings = check(
-        Facts(typed, dropped, encoder, target_range, frame[first_copy], distinct_train)
+        CheckedTable(typed, dropped, encoder, target_range, frame[first_copy], distinct_train)
     )
     files = [source] if isinstance(source, Path) else []
     if options.test is not None:
@@ -189,4 +189,4 @@ def prepare(
     summary = summarise(name, typed, encoder, dropped, parts, sizes, options.test)
     summary["warnings"] = warnings
     rows = TypedRows(typed, train, val, test, parts.groups, options.test is not None)
-    return Prepared(data, encoder, _held_out(test, typed, encoder), summary, files, rows)
+    return PreparedTable(data, encoder, _held_out(test, typed, encoder), summary, files, rows)

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 
 from study.tabular.encoder import Numeric, Squash
 from study.tabular.values import FEW_VALUES
-from trainables.data import Array
+from trainables.data.arrays import Array
 
 _TAIL_SHARE = 0.025
 _HEAVY_TAILS = 2.0  # excess kurtosis without the tails; an exponential law has about 1

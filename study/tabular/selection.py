@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from study.tabular.columns import Typed
+from study.tabular.columns import TypedTable
 from study.tabular.values import FEW_VALUES
 
 ROW_NUMBERS, IDENTIFIER, NAMES = "row numbers", "identifier", "identifier-like text"
@@ -44,7 +44,7 @@ def sameness(values: pd.Series) -> str | None:
     return "constant" if values.nunique() == 1 and not values.hasnans else None
 
 
-def useless_columns(typed: Typed, first_copy: pd.Series) -> dict[str, str]:
+def useless_columns(typed: TypedTable, first_copy: pd.Series) -> dict[str, str]:
     """With the reasons. `first_copy` marks the rows to count: repeats would hide an identifier."""
     roles, features = typed.roles, typed.frame.drop(columns=typed.roles.target)
     wanted, reasons = {*roles.keep, *roles.categorical, roles.time}, {}

@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, TimeSeries
 
 from analysis.errors import InputError
 from study.tabular.columns import Roles
-from trainables.data import Array
+from trainables.data.arrays import Array
 
 MIN_ROWS = 30
 TRAIN, VALIDATION, TEST = 0, 1, 2
@@ -25,7 +25,7 @@ class TooFewRowsError(InputError):
 
 
 @dataclass(frozen=True)
-class Parts:
+class RowSplit:
     part: pd.Series
     """TRAIN, VALIDATION or TEST for each row."""
     groups: pd.Series
@@ -125,12 +125,12 @@ def thirds(target: pd.Series, groups: pd.Series, whole_groups: bool) -> Array:
     return parts
 
 
-def unsplit(frame: pd.DataFrame) -> Parts:
+def unsplit(frame: pd.DataFrame) -> RowSplit:
     """Every row trains."""
-    return Parts(pd.Series(TRAIN, frame.index), copies(frame), 0, copies_together=True)
+    return RowSplit(pd.Series(TRAIN, frame.index), copies(frame), 0, copies_together=True)
 
 
-def split_rows(frame: pd.DataFrame, roles: Roles, with_test: bool) -> Parts:
+def split_rows(frame: pd.DataFrame, roles: Roles, with_test: bool) -> RowSplit:
     """3 : 1 : 1, or 3 : 1 if the test rows come from elsewhere."""
     target, copy = frame[roles.target], copies(frame)
     together = not _repeats_by_chance(frame.drop(columns=roles.target))
@@ -158,4 +158,4 @@ def split_rows(frame: pd.DataFrame, roles: Roles, with_test: bool) -> Parts:
             f"Too few rows differ in {target.name!r}: {cause} would leave a part with one value "
             "or none."
         )
-    return Parts(pd.Series(parts, frame.index), groups, int(copy.duplicated().sum()), together)
+    return RowSplit(pd.Series(parts, frame.index), groups, int(copy.duplicated().sum()), together)

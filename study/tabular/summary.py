@@ -7,11 +7,11 @@ import pandas as pd
 
 from analysis.store.files import FORMAT_VERSION, Json
 from analysis.words import counted, series
-from study.tabular.columns import Roles, Typed
+from study.tabular.columns import Roles, TypedTable
 from study.tabular.encoder import Encoder
 from study.tabular.names import listed
 from study.tabular.selection import is_whole
-from study.tabular.splitting import Parts
+from study.tabular.splitting import RowSplit
 from study.tabular.values import FEW_VALUES, NUMERIC_GAPS
 
 
@@ -29,7 +29,7 @@ def _split_note(roles: Roles, test_file: str | None) -> Iterator[str]:
         yield f"The test rows are those of {test_file}."
 
 
-def _row_notes(typed: Typed, parts: Parts, sizes: list[int]) -> Iterator[str]:
+def _row_notes(typed: TypedTable, parts: RowSplit, sizes: list[int]) -> Iterator[str]:
     train, val, test = sizes
     yield f"{sum(sizes):,} rows: {train:,} train, {val:,} validate and {test:,} test."
     if typed.rows_without_target:
@@ -58,7 +58,7 @@ def _target_note(target: pd.Series, classes: list[str] | None) -> str:
 
 
 def _column_notes(
-    typed: Typed, encoder: Encoder, dropped: dict[str, str], gaps: dict[str, int]
+    typed: TypedTable, encoder: Encoder, dropped: dict[str, str], gaps: dict[str, int]
 ) -> Iterator[str]:
     lists = {
         "Numeric": list(encoder.numeric),
@@ -85,10 +85,10 @@ def _column_notes(
 
 def summarise(
     name: str,
-    typed: Typed,
+    typed: TypedTable,
     encoder: Encoder,
     dropped: dict[str, str],
-    parts: Parts,
+    parts: RowSplit,
     sizes: list[int],
     test_file: str | None,
 ) -> Json:

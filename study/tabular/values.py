@@ -120,7 +120,7 @@ def without_unit(cells: pd.Series, unit: str | None) -> pd.Series:
 
 def decimal_mark(frame: pd.DataFrame, separator: str | None, known: Mark | None = None) -> Mark:
     """The mark that the numbers settle. 1,234 settles nothing, and then only a `known` mark can."""
-    dots, commas, doubts = 0, 0, list[str]()
+    dots, commas, unclear = 0, 0, list[str]()
     samples = {name: sample(frame[name]) for name in frame.columns if frame[name].dtype == "str"}
     any_comma = any(cells.str.contains(",", regex=False).any() for cells in samples.values())
     for name, cells in samples.items():
@@ -138,12 +138,13 @@ def decimal_mark(frame: pd.DataFrame, separator: str | None, known: Mark | None 
         # 1.547 has decimals, unless the file is continental or has a bare 985 beside it.
         continental = separator == ";" or (separator is not None and (dot == comma).any())
         if len(unsure) and (continental or "," in unsure.iloc[0]):
-            doubts.append(f"Line {unsure.index[0]}, column {name!r}: {unsure.iloc[0]}")
+            unclear.append(f"Line {unsure.index[0]}, column {name!r}: {unsure.iloc[0]}")
     if dots or commas:
         return "." if dots >= commas else ","
-    if doubts and not known:
+    if unclear and not known:
         raise InputError(
-            f"{doubts[0]} may have decimals or thousands. Say which with --decimal . or --decimal ,"
+            f"{unclear[0]} may have decimals or thousands. Say which with --decimal . or "
+            "--decimal ,"
         )
     return known or "."
 
@@ -188,6 +189,10 @@ class Notation:
     decimal: Mark
     missing: Sequence[str] = ()
 
+    @property
+    def numeric_markers(self) -> list[float]:
+        return list(parse_numbers(pd.Series(list(self.missing), dtype="str"), ".").dropna())
+
     def numbers(self, cells: pd.Series, unit: str | None = None) -> Numbers:
         if pd.api.types.is_numeric_dtype(cells):
             values, others = _floats(cells), as_text(cells.iloc[:0])
@@ -198,8 +203,7 @@ class Notation:
             others = cells[values.isna()]
             others = others[~others.str.lower().isin(NUMERIC_GAPS)]
         if self.missing:
-            markers = parse_numbers(pd.Series(list(self.missing), dtype="str"), ".")
-            values = values.mask(values.isin(markers))  # -999 also marks -999.0
+            values = values.mask(values.isin(self.numeric_markers))  # -999 also marks -999.0
         return Numbers(values, others)
 
     def labels(self, cells: pd.Series, format_1: bool = False) -> pd.Series:

@@ -21,7 +21,7 @@ def two_starts(spread, rng=0, seeds=10):
 
 
 def budget(runs):
-    return answers.budget(runs, budget_findings.ways(runs, budget_findings.compare(runs)))
+    return answers.budget(runs, budget_findings.setups(runs, budget_findings.compare(runs)))
 
 
 def test_a_start_that_turns_the_lead_round_is_named_with_both_leads():
@@ -61,7 +61,7 @@ def clearest_cell(path, epsilon):
 
 
 def test_ordinary_training_separates_only_where_one_depth_learns_and_the_other_fits():
-    text = answers.ordinary_training(clearest_cell(cells(0.01), 0.1))
+    text = answers.separation(clearest_cell(cells(0.01), 0.1))
     assert all(part in text for part in ("d = 3", "0.070", "0.600", "3 of 3 seeds"))
     assert clearest_cell(cells(0.5), 0.1) is None
     assert clearest_cell(cells(0.01).replace({"start": {"random": "spectral"}}), 0.1) is None

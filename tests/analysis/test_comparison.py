@@ -16,7 +16,7 @@ def standings(runs):
 
 def answer(runs):
     return " ".join(
-        budget_findings.regrets(budget_findings.ways(runs, budget_findings.compare(runs)))
+        budget_findings.regrets(budget_findings.setups(runs, budget_findings.compare(runs)))
     )
 
 
@@ -153,7 +153,7 @@ def test_shuffling_rows_changes_nothing(name):
 def test_metrics_and_different_runs_of_one_seed_are_never_mixed():
     both = pd.concat([simulated_runs(EQUAL), simulated_runs(EQUAL, task="sparse_parity")])
     assert tables.robustness(both).groupby("metric").size().to_dict() == {"accuracy": 4, "r2": 4}
-    with pytest.raises(ValueError, match="two different runs"):
+    with pytest.raises(ValueError, match="two runs for one seed"):
         tables.scores(both.assign(task="one"))
 
 

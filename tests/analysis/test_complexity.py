@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from analysis import figures, tables
-from analysis.report import norm_findings
+from analysis.report import answers, norm_findings
 from tests.helpers import path_table
 
 
@@ -109,10 +109,36 @@ def test_a_depth_2_that_could_not_fit_comes_with_advice_unless_the_convex_solver
     assert advice(stuck.assign(solver="convex")) == advice(study([9999], [200])) == []
 
 
-def test_figures_name_the_solvers_that_they_mix():
+def test_figures_tell_the_solvers_apart():
     path = study([400], [200])
     path.loc[(path["hidden_layers"] == 1) & (path["samples"] < 400), "solver"] = "convex"
     for draw in (figures.error_by_samples, figures.samples_needed):
-        shallow, deep = (text.get_text() for text in draw(path).legends[0].get_texts()[:2])
-        assert shallow.endswith("[convex and descent]")
-        assert "[" not in deep
+        legend = draw(path).legends[0]
+        names = [text.get_text() for text in legend.get_texts()[:3]]
+        assert ["convex" in name for name in names] == [True, False, False]
+        assert len({line.get_color() for line in legend.get_lines()[:3]}) == 3
+
+
+def two_solvers(convex_error):
+    rows = [{"hidden_layers": 2, "relative_error": 0.01}, {"relative_error": 0.6}]
+    rows.append({"solver": "convex", "relative_error": convex_error})
+    return path_table([row | {"seed": seed} for row in rows for seed in range(3)], val_samples=500)
+
+
+def test_each_solver_is_a_learner_of_its_own_and_is_named():
+    path = two_solvers(convex_error=0.8)
+    assert len(tables.samples_needed(path)) == 3
+    ratios = tables.sample_ratios(path)
+    assert ratios[["depth2_solver", "depth2_fails_at"]].to_numpy().tolist() == [
+        ["convex", 1],
+        ["descent", 1],
+    ]
+    said = answers.separation(answers.clearest_cell(tables.outcomes(path)))
+    assert "Depth 2 by the convex solver fits" in said
+    assert "Ordinary training" not in said
+
+
+def test_a_solver_that_fails_is_no_separation_where_another_learns():
+    path = two_solvers(convex_error=0.01)
+    assert tables.sample_ratios(path)["depth2_fails_at"].tolist() == [0, 0]
+    assert answers.clearest_cell(tables.outcomes(path)) is None

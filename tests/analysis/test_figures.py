@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from analysis import figures
-from analysis.figures.lettering import missing_characters, title
+from analysis.figures.text import missing_characters, title
 from analysis.labels import marked
 from tests.helpers import path_table, simulated_runs
 

@@ -7,7 +7,7 @@ from sklearn import metrics as reference
 
 from analysis import choosing
 from analysis.errors import InputError
-from analysis.metrics import METRICS, Guesses, metric_named
+from analysis.metrics import METRICS, Predictions, metric_named
 from analysis.row_intervals import estimate
 
 
@@ -15,7 +15,7 @@ def quantities(rng, rows, shared=0.0, size=1):
     """Rows come in groups of `size`, which have a `shared` part of their error."""
     predicted = rng.normal(size=rows)
     error = 0.5 * rng.normal(size=rows) + shared * rng.normal(size=rows // size).repeat(size)
-    return Guesses(predicted + error, predicted)
+    return Predictions(predicted + error, predicted)
 
 
 def classes(rng, rows, sharpness=2.0, offset=0.0):
@@ -79,7 +79,7 @@ def test_intervals_cover_near_perfection_and_with_a_rare_class(name, how):
 def test_one_large_error_leaves_the_interval_of_a_good_score_sensible():
     truth = np.random.default_rng(0).normal(size=60)
     predicted = truth + 1e-6 + 0.5 * (np.arange(60) == 0)
-    low, high = estimate(METRICS["r2"], Guesses(truth, predicted), np.arange(60)).interval
+    low, high = estimate(METRICS["r2"], Predictions(truth, predicted), np.arange(60)).interval
     assert 0.9 < low < high < 1
 
 
@@ -99,7 +99,9 @@ def cross_validation_coverage(folds_said, trials=300, rows=80, inputs=25):
         x, y, predicted = rng.normal(size=(rows, inputs)), rng.normal(size=rows), np.empty(rows)
         for held in (fold == k for k in range(4)):
             predicted[held] = x[held] @ np.linalg.lstsq(x[~held], y[~held])[0]
-        found = estimate(METRICS["rmse"], Guesses(y, predicted), np.arange(rows) // 2, folds_said)
+        found = estimate(
+            METRICS["rmse"], Predictions(y, predicted), np.arange(rows) // 2, folds_said
+        )
         covered += found.interval[0] <= truth <= found.interval[1]
     return covered / trials
 
@@ -115,7 +117,7 @@ def test_ties_go_to_the_smaller_network_and_a_clear_lead_does_not():
 
     def pick(*errors):
         scores = [
-            estimate(METRICS["r2"], Guesses(truth, truth + e * noise), np.arange(2000))
+            estimate(METRICS["r2"], Predictions(truth, truth + e * noise), np.arange(2000))
             for e in errors
         ]
         return choosing.smallest_as_good(scores, [100, 100, 400, 1600], [1, 2, 1, 1])
@@ -129,7 +131,7 @@ def test_an_erratic_network_does_not_tie():
     truth = np.random.default_rng(0).normal(size=100)
     steady, erratic = truth + 0.1, truth + 0.1 + 4 * (np.arange(100) == 0)
     leader, other = (
-        estimate(METRICS["r2"], Guesses(truth, p), np.arange(100), 4) for p in (steady, erratic)
+        estimate(METRICS["r2"], Predictions(truth, p), np.arange(100), 4) for p in (steady, erratic)
     )
     assert leader.score - other.score < other.standard_error_against(leader)
     assert not choosing.is_as_good(other, leader)

@@ -11,8 +11,7 @@ import analysis
 import depthsep
 from analysis import figures, formats, words
 from analysis.labels import OPEN
-from analysis.report.drawing import save_figures
-from analysis.report.painters import painters
+from analysis.report import drawing
 from analysis.report.writing import write_report
 from tests.helpers import ROOT, TINY, run_plainly
 
@@ -79,6 +78,7 @@ def test_a_moved_folder_reports_without_ray_or_torch_and_user_text_stays_text(fo
         )
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_a_partial_study_says_what_is_missing(folder):
     results = analysis.load(folder)
     for key in [*results.runs["key"][1:], *results.path["key"][1:]]:
@@ -89,6 +89,7 @@ def test_a_partial_study_says_what_is_missing(folder):
     assert "5 grid not run, 3 path not run and 1 theory damaged" in " ".join(write_report(folder))
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_a_new_study_clears_old_tables_but_not_the_users_files(tmp_path):
     run_plainly({"theory": {"dims": 4}}, tmp_path)
     write_report(tmp_path)
@@ -129,13 +130,15 @@ def test_formulas_are_made_inert_but_numbers_and_signs_are_not():
     ]
 
 
-def test_only_figures_whose_data_changed_or_whose_file_is_damaged_are_drawn_again(tmp_path):
-    def save(runs, helpers=()):
+def test_only_figures_whose_data_changed_or_whose_file_is_damaged_are_drawn_again(
+    tmp_path, monkeypatch
+):
+    def save(runs, cores=1):
         drawings = {
             tmp_path / f.__name__: partial(f, runs)
             for f in (figures.heat_map, figures.score_by_depth)
         }
-        save_figures(drawings, helpers)
+        drawing.save_figures(drawings, cores)
         return {
             path.name: (path.stat().st_mtime_ns, path.read_bytes()) for path in tmp_path.iterdir()
         }
@@ -149,13 +152,8 @@ def test_only_figures_whose_data_changed_or_whose_file_is_damaged_are_drawn_agai
     assert mended["score_by_depth.pdf"] == first["score_by_depth.pdf"]
     assert save(runs.assign(test_score=0.5))["heat_map.pdf"][1] != first["heat_map.pdf"][1]
 
-    with painters(2) as (sound,):
-        assert sound.is_ready()
-        assert sound.call(partial((tmp_path / "heat_map.png").unlink))
-        assert not (tmp_path / "heat_map.png").exists()
-        assert not sound.call(partial(int, "not a number"))
-    with painters(2) as helpers:
-        shared = save(runs, helpers)
+    monkeypatch.setattr(drawing, "_FIGURES_A_PROCESS", 1)
+    shared = save(runs, cores=2)
     assert {name: shared[name][1] for name in first} == {name: first[name][1] for name in first}
 
 

@@ -46,8 +46,10 @@ def test_only_the_papers_own_protocol_judges_its_claims(tmp_path, changes, setti
 
 def test_format_1_runs_of_a_changed_protocol_judge_no_claim():
     runs = depthsep.load(ROOT / "tests/fixtures/results_v1").runs
-    assert tables.claims(runs).empty
-    assert tables.claims(runs.drop(columns=["as_published", "task_name"])).empty
+    claims = tables.claims(runs)
+    assert set(claims["verdict"]) == {"undecided"}
+    assert claims["ours"].str.endswith("not under the paper's training").all()
+    assert tables.claims(runs.drop(columns=["as_published", "task_name", "from_format_1"])).empty
 
 
 def test_the_papers_target_keeps_its_table_with_noise_or_another_label(tmp_path):

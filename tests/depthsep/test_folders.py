@@ -45,6 +45,7 @@ def test_a_folder_that_is_not_ours_is_refused_if_a_file_would_be_replaced(tmp_pa
     assert contents(tmp_path) == before
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_other_files_may_share_the_folder_and_every_name_of_a_report_is_guarded(tmp_path):
     shutil.copytree(FIXTURES / "results_v1", tmp_path / "all")
     write_report(tmp_path / "all")
@@ -196,6 +197,7 @@ def test_a_report_spares_a_linked_folder_of_the_users_own_figures(tmp_path):
     assert mine.read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("damaged", ["index.jsonl", "data.json"])
 def test_a_refused_pick_leaves_the_model_as_it_was(tmp_path, damaged):
     folder = shutil.copytree(FIXTURES / "release_1_1/fit", tmp_path / "fit")

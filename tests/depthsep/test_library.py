@@ -16,8 +16,9 @@ import depthsep
 from analysis import rules
 from analysis.store.files import checksum
 from tests.helpers import ROOT, TINY, run_plainly
+from trainables.runs.grid import grid_data
+from trainables.runs.path import path_data
 from trainables.specs import read_spec
-from trainables.splits import grid_data, path_data
 
 GRID = {"tasks": "smooth_regression", "hidden_layers": 2, "budgets": 200, "seeds": 0}
 GRID |= {"training": TINY}

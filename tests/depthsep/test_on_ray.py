@@ -1,4 +1,4 @@
-"""The library on a real Ray. Each script has a process of its own, as a user's would."""
+"""The library on a real Ray. The script has a process of its own, as a user's would."""
 
 import os
 import re
@@ -7,29 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from tensorboardX.proto.event_pb2 import Event
 
 import depthsep
 from tests.helpers import ROOT, assert_only_loopback, traced
-
-
-def run_script(script, folder, prefix=()):
-    done = subprocess.run(
-        [*prefix, sys.executable, script],
-        cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(ROOT)},
-        capture_output=True,
-        text=True,
-        timeout=500,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout, done.stderr
-
-
-def test_twice_in_a_thread_with_callbacks_and_on_the_users_ray(tmp_path):
-    script, trace = Path(__file__).with_name("on_ray.py"), tmp_path / "trace"
-    assert run_script(script, tmp_path, traced(trace)) == ("done\n", "")
-    assert_only_loopback(trace)
 
 
 def scalars(event_file):
@@ -41,10 +23,20 @@ def scalars(event_file):
         at += length + 16
 
 
-def test_the_example_script(tmp_path):
-    script = ROOT / "examples/explore.py"
-    assert not re.search(r"\b(import|from) (study|trainables)|\._", script.read_text("utf-8"))
-    run_script(script, tmp_path)
+@pytest.mark.ray
+def test_a_users_script_and_the_example(tmp_path):
+    script, example = Path(__file__).with_name("on_ray.py"), ROOT / "examples/explore.py"
+    assert not re.search(r"\b(import|from) (study|trainables)|\._", example.read_text("utf-8"))
+    done = subprocess.run(
+        [*traced(tmp_path / "trace"), sys.executable, script, example],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+        timeout=500,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert re.fullmatch(r"\d+ runs are logged in .*\ndone\n", done.stdout)
     out = tmp_path / "results/explore"
     assert {path.name for path in out.glob("*.png")} == {"along_a_line.png", "optuna_history.png"}
     logs = [*out.glob("tune/1/*/events.out.tfevents.*")]
@@ -53,3 +45,4 @@ def test_the_example_script(tmp_path):
         tags = [value.tag for value in scalars(log)]
         for metric in ("val_score", "train_loss", "epoch"):
             assert tags.count(f"ray/tune/{metric}") > 10
+    assert_only_loopback(tmp_path / "trace")

@@ -13,9 +13,6 @@ import ctypes, os, pathlib, time, torch
 def make(rows, generator, folder: str, d=2):
     seed, folder = generator.initial_seed(), pathlib.Path(folder)
     if rows != 256:  # not the driver's probe
-        if (folder / f"die{seed}").exists():
-            (folder / f"die{seed}").unlink()
-            os.kill(os.getpid(), 9)
         if (folder / f"raise{seed}").exists():
             raise RuntimeError("no <data> today")
         if (folder / f"exit{seed}").exists():
@@ -24,6 +21,10 @@ def make(rows, generator, folder: str, d=2):
             time.sleep(0.1)
         if (folder / f"jam{seed}").exists():
             ctypes.PyDLL(None).sleep(1000)  # holds Python's lock
+        if (folder / "home").exists():
+            beside = pathlib.Path(__file__).with_name("beside.txt").read_text()
+            assert beside == pathlib.Path("beside.txt").read_text() == "beside"
+            assert pathlib.Path("~/mine.txt").expanduser().read_text() == "at home"
         (folder / f"worker-{os.getpid()}").touch()
         while (folder / "hold").exists():
             import ray

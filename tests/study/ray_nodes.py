@@ -1,7 +1,7 @@
 """A head and workers as separate Ray nodes on loopback, steered by lines on standard input.
 
-Run in the environment of `study.execution.launch`. A line is `add`, `add PYTHONPATH`, `remove` or
-`behead`; each is answered.
+Run in the environment of `study.execution.ray_adapter`. A line is `add`, `add PYTHONPATH`,
+`remove` or `behead`; each is answered.
 """
 
 import os

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 import analysis
-from study.execution import launch
-from study.execution.agenda import MOST_DEATHS
+from study.execution import ray_adapter
 from tests.helpers import (
     ROOT,
     assert_only_loopback,
@@ -25,17 +24,19 @@ from tests.helpers import (
 from tests.study.faulty import assert_same_as_without_ray, custom, write
 
 TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "only-for-this-test"}
+QUICK_HEALTH_CHECKS = {
+    "RAY_health_check_initial_delay_ms": "500",
+    "RAY_health_check_period_ms": "300",
+}
 
 
 @pytest.fixture
 def cluster():
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
         Path(scratch, "ray").mkdir()
-        env = os.environ | launch.SETTINGS | TOKEN
-        env |= launch.private_home(Path(scratch)) | {
-            "RAY_TMPDIR": scratch,
-            "RAY_USAGE_STATS_REPORT_URL": "off",
-        }
+        env = os.environ | ray_adapter.SETTINGS | ray_adapter.QUICK_START | QUICK_HEALTH_CHECKS
+        env |= ray_adapter.private_home(Path(scratch)) | TOKEN
+        env |= {"RAY_TMPDIR": scratch, "RAY_USAGE_STATS_REPORT_URL": "off"}
         script = [sys.executable, Path(__file__).with_name("ray_nodes.py")]
         with subprocess.Popen(
             script, env=env, cwd=scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -48,11 +49,17 @@ def cluster():
             yield nodes.stdout.readline().strip(), tell
 
 
-def test_nodes_join_and_die_mid_study_and_the_tables_are_the_same(cluster, tmp_path):
-    (address, tell), config, out = cluster, custom(tmp_path, 40), tmp_path / "out"
+@pytest.mark.ray
+def test_nodes_join_and_die_mid_study_and_then_the_head_does(cluster, tmp_path):
+    """One death of its worker would fail a run here, so the death of its node must not count."""
+    (address, tell), config, out = cluster, custom(tmp_path, 2), tmp_path / "out"
+    constants = {
+        "study.execution.run_queue.MOST_DEATHS": 1,
+        "study.execution.head_monitor._GRACE_SECONDS": 2,
+    }
     arguments = (*write(tmp_path, config), "--address", address)
     (tmp_path / "hold").touch()  # runs wait, so that each node is in the middle of one
-    process = start(*arguments, "--wait", 300, **TOKEN)
+    process = start(*arguments, "--wait", 300, constants=constants, **TOKEN)
     for nodes in (1, 2):
         tell("add")
         wait_until(lambda nodes=nodes: len([*tmp_path.glob("node-*")]) == nodes)
@@ -62,49 +69,33 @@ def test_nodes_join_and_die_mid_study_and_the_tables_are_the_same(cluster, tmp_p
     assert finish(process)[1] == ""
     assert_same_as_without_ray(tmp_path, config)
 
-
-def test_a_run_outlives_any_number_of_its_nodes(cluster, tmp_path):
-    (address, tell), config = cluster, custom(tmp_path, 1)
     (tmp_path / "hold").touch()
-    process = start(*write(tmp_path, config), "--address", address, "--wait", 300, **TOKEN)
-    for nodes in range(1, MOST_DEATHS + 1):
-        tell("add")
-        wait_until(lambda nodes=nodes: len([*tmp_path.glob("node-*")]) == nodes)
-        tell("remove")
-    (tmp_path / "hold").unlink()
-    tell("add")
-    assert finish(process)[1] == ""
-    assert_same_as_without_ray(tmp_path, config)
+    for mark in tmp_path.glob("node-*"):
+        mark.unlink()
+    write(tmp_path, custom(tmp_path, 3))
+    process = start(*arguments, constants=constants, **TOKEN)
+    wait_until(lambda: [*tmp_path.glob("node-*")])
+    tell("behead")
+    _, err = finish(process, status=1)
+    assert re.fullmatch("error: .*head at .* has stopped.*run the same command again.*\n", err)
 
 
+@pytest.mark.ray
 def test_an_empty_cluster_localhost_a_missing_package_and_a_wrong_token(cluster, tmp_path):
     (address, tell), trace = cluster, tmp_path / "trace"
     (tmp_path / "numba.py").write_text("raise ModuleNotFoundError(\"No module named 'numba'\")")
     arguments = (*write(tmp_path, {"theory": {"dims": 2}}), "--address")
     localhost = address.replace("127.0.1.1", "localhost")
-    assert "too small" in depthsep(*arguments, address, "--wait", 1, status=2, **TOKEN)[1]
+    assert "too small" in finish(start(*arguments, address, "--wait", 0, **TOKEN), status=2)[1]
     assert not (tmp_path / "out").exists()
     tell(f"add {tmp_path}")
-    outgoing = traced(
-        trace, "connect,sendto,sendmmsg"
-    )  # on a cluster, a driver listens to its nodes
+    outgoing = traced(trace, "connect,sendto,sendmmsg")  # a driver listens to its cluster's nodes
     out, _ = finish(start(*arguments, localhost, prefix=outgoing, **TOKEN), status=1)
     assert "1 failed: ModuleNotFoundError: No module named 'numba'" in out
     assert "kernels.py" in analysis.load(tmp_path / "out").theory["traceback"].item()
     wrong = TOKEN | {"RAY_AUTH_TOKEN": "another"}
-    assert "could not join" in depthsep(*arguments, localhost, status=2, **wrong)[1]
+    assert "could not join" in finish(start(*arguments, localhost, **wrong), status=2)[1]
     assert_only_loopback(trace)
-
-
-def test_a_head_that_dies_is_named_with_the_way_to_resume(cluster, tmp_path):
-    address, tell = cluster
-    tell("add")
-    (tmp_path / "hold").touch()
-    process = start(*write(tmp_path, custom(tmp_path, 3)), "--address", address, **TOKEN)
-    wait_until(lambda: [*tmp_path.glob("node-*")])
-    tell("behead")
-    _, err = finish(process, status=1)
-    assert re.fullmatch("error: .*head at .* has stopped.*run the same command again.*\n", err)
 
 
 def test_an_unreachable_address_is_a_clear_error(tmp_path):

@@ -1,10 +1,11 @@
 import subprocess
 import sys
-import tomllib
+from importlib import metadata
 
 import pytest
 import torch
 
+import depthsep as library
 from analysis.errors import InputError
 from study.config.files import PRESETS, load_config, parse_config
 from study.execution.options import Options
@@ -103,8 +104,8 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_version_is_the_projects(tmp_path):
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert depthsep("--version", cwd=tmp_path)[0] == f"depthsep {project['version']}\n"
+    assert library.__version__ == metadata.version("depthsep")
+    assert depthsep("--version", cwd=tmp_path)[0] == f"depthsep {library.__version__}\n"
 
 
 def test_a_list_without_spaces_is_a_list(tmp_path):

@@ -1,6 +1,7 @@
 """When no worker can ever train, the study ends with the cause. Ray's side is a stand-in here."""
 
 import threading
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -9,23 +10,47 @@ from analysis.errors import StudyError
 from analysis.store.writing import Store
 from study.config.files import parse_config
 from study.execution import capacity
-from study.execution.agenda import Agenda
-from study.execution.flights import Flights
+from study.execution.in_flight import InFlightTrials
+from study.execution.run_queue import RunQueue
+from study.execution.tune_hooks import ResultCollector
 from study.planning.plan import make_plan
+from trainables.results import Result
+from trainables.trial import FINISHED
 
 
-def test_workers_that_die_while_starting_fail_no_run_but_end_the_study(tmp_path):
-    agenda = Agenda(make_plan(parse_config({"theory": {"dims": 2}}), tmp_path), Store(tmp_path))
-    flights = Flights(agenda, time_limit=None)
-    (tmp_path / "error.txt").write_text("Worker exits with an exit code 4.")
-    trial = SimpleNamespace(trial_id="", error_file=tmp_path / "error.txt", pickled_error_file=None)
+@pytest.fixture
+def queue(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    return RunQueue(make_plan(parse_config({"theory": {"dims": 2}}), tmp_path), Store(tmp_path))
+
+
+def lose_a_trial(in_flight, queue, text, begun=True):
+    Path("error.txt").write_text(text)
+    trial = SimpleNamespace(trial_id="", error_file="error.txt", pickled_error_file=None)
+    in_flight.add(trial.trial_id, queue.take(1))
+    if begun:
+        in_flight.began(trial)
+    in_flight.lost(trial)
+
+
+def test_workers_that_die_while_starting_fail_no_run_but_end_the_study(queue):
+    in_flight = InFlightTrials(queue, time_limit=None)
     for _ in range(39):
-        flights.add(trial.trial_id, agenda.take(1))
-        flights.lost(trial)
-    flights.add(trial.trial_id, agenda.take(1))
+        lose_a_trial(in_flight, queue, "Worker exits with an exit code 4.", begun=False)
     with pytest.raises(StudyError, match=r"40 workers in a row could not start: .* status 4"):
-        flights.lost(trial)
-    assert not agenda.failures
+        lose_a_trial(in_flight, queue, "Worker exits with an exit code 4.", begun=False)
+    assert not queue.failures
+
+
+def test_a_run_outlives_any_number_of_nodes_and_three_workers(queue):
+    in_flight = InFlightTrials(queue, time_limit=None)
+    for text in ["Its node has died."] * 50 + ["The worker died."] * 3:
+        lose_a_trial(in_flight, queue, text)
+    assert not queue.failures
+    lose_a_trial(in_flight, queue, "The node was running low on memory.")
+    (failure,) = queue.failures.values()
+    assert failure["error"].startswith("its worker died 4 times: Ray stopped it")
 
 
 def test_a_cluster_that_loses_its_last_node_is_an_error_that_can_be_resumed(monkeypatch):
@@ -38,3 +63,17 @@ def test_a_cluster_that_loses_its_last_node_is_an_error_that_can_be_resumed(monk
     nodes[0]["Alive"] = False
     with pytest.raises(StudyError, match="has shrunk"):
         room.slots()
+
+
+def test_a_full_disk_is_raised_where_tune_will_not_bury_it(queue, monkeypatch):
+    def no_space(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Store, "put", no_space)
+    in_flight, (job,) = InFlightTrials(queue, time_limit=None), queue.take(1)
+    in_flight.add("", [job])
+    collector = ResultCollector(in_flight, on_step=lambda: None, batched=False)
+    result = {FINISHED: [(job.key, Result(status="ok"))], "node": ""}
+    collector.on_trial_result(0, [], SimpleNamespace(trial_id=""), result)
+    with pytest.raises(OSError, match="No space"):
+        collector.on_step_end(0, [])

@@ -8,8 +8,8 @@ import analysis
 from analysis.store.writing import Store
 from study.config.files import parse_config
 from study.config.schema import SampleSearch
-from study.execution.agenda import Agenda
 from study.execution.manifest import manifest
+from study.execution.run_queue import RunQueue
 from study.planning.plan import make_plan
 from study.planning.searches import minimise, search_samples
 from tests.helpers import TINY, run_plainly
@@ -62,12 +62,12 @@ def test_a_path_spans_from_fitting_to_constant_whatever_the_order_of_results(tmp
     for order in (iter, reversed):
         store = Store(tmp_path / order.__name__)
         with store.locked():
-            agenda = Agenda(plan, store)  # the second time, on a plan that has been used
-            assert (agenda.total_runs, agenda.finished) == (28, False)
-            store.begin(manifest(plan, agenda.total_runs), agenda.new_index_entries())
-            while jobs := [job for (job,) in iter(agenda.take_one, [])]:
+            queue = RunQueue(plan, store)  # the second time, on a plan that has been used
+            assert (queue.total_runs, queue.finished) == (28, False)
+            store.begin(manifest(plan, queue.total_runs), queue.new_index_entries())
+            while jobs := [job for (job,) in iter(queue.take_one, [])]:
                 for job in order(jobs):
-                    agenda.complete(job, *execute([job.spec]))
+                    queue.complete(job, *execute([job.spec]))
         paths.append(analysis.load(store.folder).path.drop(columns=["seconds", "folder"]))
     pd.testing.assert_frame_equal(*paths)
     for _, cell in paths[0].groupby("hidden_layers"):

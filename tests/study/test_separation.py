@@ -10,10 +10,10 @@ from analysis import rules, tables
 from analysis.errors import InputError
 from analysis.store.writing import Store
 from study.config.files import parse_config
-from study.execution.agenda import Agenda
+from study.execution.run_queue import RunQueue
 from study.planning.plan import make_plan
+from trainables.runs.path import path_data
 from trainables.specs import Convex, PathSpec, TaskRef, TheorySpec, read_spec
-from trainables.splits import path_data
 
 QUICK = {"dims": 2, "samples": 200, "seeds": 0, "training": {"steps": 800, "width": 64}}
 PAPER = {"name": "sawtooth", "cycles": "paper"}
@@ -34,8 +34,8 @@ def run(block, folder, report=False, **more):
 
 
 def first_jobs(config, folder):
-    agenda = Agenda(make_plan(parse_config(config), folder), Store(folder))
-    return list(iter(lambda: agenda.take(1), []))
+    queue = RunQueue(make_plan(parse_config(config), folder), Store(folder))
+    return list(iter(lambda: queue.take(1), []))
 
 
 @pytest.fixture(scope="module")
@@ -178,7 +178,10 @@ def test_the_convex_solver_takes_over_where_descent_would_fake_a_separation(tmp_
     ).path
     best = path.groupby("solver")["relative_error"].min()
     assert best["convex"] < 0.05 < 0.5 < best["descent"]
-    assert tables.outcomes(path)[["solver", "outcome"]].iloc[0].tolist() == ["convex", "learned"]
+    assert tables.outcomes(path)[["solver", "outcome"]].to_numpy().tolist() == [
+        ["convex", "learned"],
+        ["descent", "could not fit"],
+    ]
 
 
 def test_a_chosen_descent_gets_advice_and_an_odd_scale_a_warning(tmp_path, caplog):

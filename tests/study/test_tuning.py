@@ -13,7 +13,7 @@ from analysis.store.facts import facts
 from study.config.files import parse_config
 from study.planning.plan import make_plan
 from tests.helpers import ROOT, TINY, run_plainly
-from trainables.protocol import cosine_rate
+from trainables.runs.training_loop import cosine_rate
 from trainables.settings import Training
 
 GRID = {"tasks": "sparse_parity", "hidden_layers": 1, "budgets": 500, "seeds": [0, 1, 2]}

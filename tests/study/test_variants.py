@@ -22,6 +22,7 @@ def runs_of(folder, base=ROOT, **changes):
     return depthsep.load(folder).runs
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_variants_override_the_grid_and_reach_every_table_and_figure(tmp_path):
     modern = {"model": {"activation": "gelu", "norm": "layer"}, "training": {"lr": 0.02}}
     variants = {"paper": {"model": {"init": "kaiming"}}, NASTY: None, "modern": modern}

@@ -119,11 +119,12 @@ def test_rare_classes():
 
 
 def test_whole_numbers_whose_order_means_nothing(rng):
-    frame, code = homes(900), rng.integers(0, 30, 900)
-    shifted = frame.assign(district=code, price=frame["price"] + rng.normal(0, 200, 30)[code])
+    """Of 30 codes in a random order, 6% of draws look smooth by chance. Of 60, almost none do."""
+    frame, code = homes(900), rng.integers(0, 60, 900)
+    shifted = frame.assign(district=code, price=frame["price"] + rng.normal(0, 200, 60)[code])
     assert "--categorical district" in only(warnings_of(shifted))
     assert "--categorical zip" in only(warnings_of(frame.assign(zip=10_001 + code)))
-    kinds = pd.DataFrame(rng.normal(size=(30, 4))[code] + rng.normal(0, 0.5, (900, 4)))
+    kinds = pd.DataFrame(rng.normal(size=(60, 4))[code] + rng.normal(0, 0.5, (900, 4)))
     assert "--kind classification" in only(warnings_of(kinds.assign(y=code), "y"))
 
 

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,14 +7,20 @@ import pytest
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from depthsep import BudgetClassifier, BudgetRegressor
-from tests.tabular.tables import homes
+from depthsep import BudgetClassifier, BudgetRegressor, fitting
+from study.planning.recipes import QUICK
+from tests.tabular.tables import from_frame, homes
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("few_teachers")]
 
 
 @parametrize_with_checks(
     [kind(max_params=60, quick=True) for kind in (BudgetRegressor, BudgetClassifier)]
 )
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    """These are about the interface, and fit hundreds of times, so they get the least search."""
+    least = replace(QUICK, divisors=(1,), depths=(1,), cross_validated_rows=0, share_of_rows=0.1)
+    monkeypatch.setattr(fitting, "QUICK", least)
     check(estimator)
 
 
@@ -51,3 +58,12 @@ def test_warnings_are_passed_on_and_every_row_is_learned_from(form, caplog):
     assert model.score(x, y) > 0.99
     assert "Kept lines 3, 6" in caplog.text
     assert "Column 'x2' alone all but gives away the target" in caplog.text
+
+
+def test_an_encoder_that_release_1_1_pickled_gains_the_later_fields():
+    encoder = from_frame(homes().assign(day=pd.date_range("2024-01-01", periods=150))).encoder
+    expected = encoder.model_dump()
+    del encoder.__dict__["spellings"], encoder.dates["day"].__dict__["zone"]
+    again = pickle.loads(pickle.dumps(encoder))
+    assert again.model_dump(exclude={"spellings"}).items() <= expected.items()
+    assert again.spellings == {}

@@ -15,9 +15,9 @@ from analysis.metrics import METRICS
 from analysis.report.model_findings import recommendation
 from analysis.report.writing import write_report
 from analysis.store.writing import Store
-from depthsep.fitting.judging import Judge
+from depthsep.fitting.folds import make_folds
+from depthsep.fitting.scoring import Scorer
 from depthsep.picking import pick
-from study.tabular.folds import make_folds
 from tests.helpers import ROOT, depthsep
 from tests.tabular.tables import csv, from_frame, homes
 
@@ -101,6 +101,7 @@ def test_a_run_of_fit_can_be_trained_again_from_the_folder(fitted, tmp_path):
         np.testing.assert_array_equal(again[name], values)
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_another_size_is_picked_without_training(fitted, tmp_path):
     folder = shutil.copytree(fitted[0], tmp_path / "copy")
     runs = {path: path.stat().st_mtime_ns for path in folder.glob("runs/*")}
@@ -119,6 +120,7 @@ def test_another_size_is_picked_without_training(fitted, tmp_path):
         pick(ROOT / "tests/fixtures/model_v1", 400, None)
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_another_metric_reuses_every_run(fitted, tmp_path):
     folder = shutil.copytree(fitted[0], tmp_path / "copy")
     runs = set(folder.glob("runs/*"))
@@ -216,6 +218,7 @@ def test_rare_classes_get_a_threshold_and_the_limit_counts_lookups(tmp_path):
         assert said in report
 
 
+@pytest.mark.usefixtures("unrendered", "few_teachers")
 def test_the_full_search_tunes_the_rate_and_its_choice_ignores_the_test_rows(tmp_path):
     bent_rows()[:60].to_csv(tmp_path / "t.csv", index=False)
     test = bent_rows()[60:]
@@ -236,11 +239,11 @@ def test_the_full_search_tunes_the_rate_and_its_choice_ignores_the_test_rows(tmp
 def test_a_refit_that_got_stuck_is_not_credited_with_its_folds_score():
     table = from_frame(homes(200).assign(price=lambda rows: rows["area"]))
     folds = make_folds(table, 1000, most_rows=1000)
-    judge = Judge(folds, table.rows.test, METRICS["r2"])
+    scorer = Scorer(folds, table.rows.test, METRICS["r2"])
 
     def score(refit_slope):
         models = [lambda x: x[:, :1]] * 4 + [lambda x: refit_slope * x[:, :1]]
-        return judge.judge(models).validation.score
+        return scorer.evaluate(models).validation.score
 
     assert score(1) == pytest.approx(1)
     assert score(0.5) == pytest.approx(0.75)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
+from trainables.data.tasks import built_in as tasks
+from trainables.runs.theory import theory_result
 from trainables.specs import TheorySpec
-from trainables.tasks import built_in as tasks
 from trainables.theory import bounds
-from trainables.theory_run import theory_result
 
 
 @pytest.mark.parametrize(

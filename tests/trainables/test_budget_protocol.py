@@ -5,14 +5,14 @@ import pytest
 import safetensors.torch
 import torch
 
+from trainables.data.tasks.built_in import TASKS
 from trainables.execute import execute
-from trainables.frozen import choose
 from trainables.models.budgets import count_parameters, width_for
 from trainables.models.networks import random_network
-from trainables.protocol import cosine_rate
+from trainables.runs.grid import grid_data
+from trainables.runs.training_loop import cosine_rate
+from trainables.settings import choose
 from trainables.specs import Compute, GridSpec, TaskRef, Training
-from trainables.splits import grid_data
-from trainables.tasks.built_in import TASKS
 
 
 def spec(task="smooth_regression", layers=2, budget=500, seed=0, engine="tuned", **training):

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
+from trainables.data.tasks import built_in as tasks
 from trainables.models.base import Shape
 from trainables.models.cost import balance, balanced_cost, raw_cost
 from trainables.models.mlp import Mlp
 from trainables.models.networks import hidden_widths, random_network, seeded, to_matrices
-from trainables.tasks import built_in as tasks
 from trainables.theory import bounds, constructions
 
 pytestmark = pytest.mark.parametrize("seed", range(6))

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from trainables.data import Split
+from tests.helpers import take_step
+from trainables.data.arrays import Split
 from trainables.engines import kernels
 from trainables.engines.autograd import AutogradEngine, mean_loss
 from trainables.engines.base import Member
@@ -60,7 +61,7 @@ def test_product_matches_numpy_and_stays_inside_its_output(seed):
 def test_tuned_gradients_equal_autograd(sizes):
     subject = member(sizes)
     engine = TunedEngine(subject)
-    (loss,) = engine.step([0.0], [None])
+    (loss,) = take_step(engine, [0.0], [None])
     reference = mean_loss(
         subject.network(torch.tensor(subject.train.x)), torch.tensor(subject.train.y)
     )
@@ -81,10 +82,12 @@ def test_all_engines_follow_one_trajectory(sizes, decay):
     rng = np.random.default_rng(0)
     for step in range(12):
         rows = [rng.permutation(301)[:50] if step % 2 else None for _ in members]
-        losses = stacked.step(rates, rows)
+        losses = take_step(stacked, rates, rows)
         for i, pair in enumerate(singles):
             for engine in pair:
-                assert engine.step([rates[i]], [rows[i]])[0] == pytest.approx(losses[i], rel=1e-3)
+                assert take_step(engine, [rates[i]], [rows[i]])[0] == pytest.approx(
+                    losses[i], rel=1e-3
+                )
     for network, (reference, tuned) in zip(stacked.networks(), singles, strict=True):
         assert_same(network, reference.networks()[0], 3e-4)
         assert_same(tuned.networks()[0], reference.networks()[0], 3e-4)
@@ -94,10 +97,10 @@ def test_all_engines_follow_one_trajectory(sizes, decay):
 def test_restore_returns_to_the_kept_weights(make):
     subject = member((3, 6, 6, 1))
     engine = make(subject)
-    engine.step([0.1], [None])
+    take_step(engine, [0.1], [None])
     engine.keep(0)
     kept = engine.networks()[0]
-    engine.step([0.1], [None])
+    take_step(engine, [0.1], [None])
     engine.restore()
     expected = kept(torch.tensor(subject.train.x)).detach()
     np.testing.assert_allclose(engine.predict([subject.train.x])[0], expected, atol=1e-5)

@@ -7,13 +7,13 @@ import pytest
 import torch
 from scipy.special import eval_chebyt, eval_gegenbauer, roots_jacobi
 
-from trainables.frozen import choose
+from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.sampling import draw
 from trainables.models.cost import balanced_cost
 from trainables.models.networks import random_network
+from trainables.settings import choose
 from trainables.solvers.base import Problem
 from trainables.specs import Compute, Convex, Descent, TaskRef
-from trainables.tasks import built_in as tasks
-from trainables.tasks.sampling import draw
 from trainables.theory import bounds, profiles
 from trainables.theory.constructions import shallow
 from trainables.theory.floor import Floor, log_kappa

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from trainables.data import with_ones
+from trainables.data.arrays import with_ones
+from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.sampling import draw
 from trainables.models.cost import balanced_cost, raw_cost
-from trainables.tasks import built_in as tasks
-from trainables.tasks.sampling import draw
 from trainables.theory import guarantees, memorisers
 from trainables.theory.constructions import cheap_lift, shallow
 from trainables.theory.floor import Floor

@@ -10,7 +10,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from trainables.data import Split
+from tests.helpers import take_step
+from trainables.data.arrays import Split
 from trainables.engines.autograd import AutogradEngine, mean_loss
 from trainables.engines.base import Member
 from trainables.engines.stacked import StackedEngine
@@ -19,8 +20,8 @@ from trainables.execute import execute
 from trainables.models.base import Shape
 from trainables.models.mlp import Mlp
 from trainables.models.networks import linears, seeded
+from trainables.runs.grid import fresh_data, grid_data
 from trainables.specs import Compute, GridSpec, TaskRef, Training
-from trainables.splits import fresh_data, grid_data
 
 OPTIONS = [
     Mlp(activation=activation, residual=residual, norm=norm, init="spread")
@@ -71,7 +72,7 @@ def test_outputs_and_tuned_gradients_equal_plain_torch(model, widths):
     loss = mean_loss(expected, torch.tensor(train.y))
     loss.backward()
     engine = TunedEngine(Member(network, train))
-    assert engine.step([0.0], [None]) == pytest.approx([loss.item()], rel=1e-5)
+    assert take_step(engine, [0.0], [None]) == pytest.approx([loss.item()], rel=1e-5)
     layers = [part for part in network.modules() if isinstance(part, nn.Linear | nn.LayerNorm)]
     for ours, layer in zip(engine._gradients, layers, strict=True):
         gradient = torch.vstack([layer.bias.grad, layer.weight.grad.t()]).numpy()
@@ -170,7 +171,7 @@ def movement(init, width, optimizer):
             Member(deepcopy(start), train, sgd_momentum=momentum, rate_scales=scales)
         )
         for _ in range(3):
-            engine.step([1e-5], [None])
+            take_step(engine, [1e-5], [None])
         x, (end,) = torch.tensor(train.x), engine.networks()
         moved.append([(end[:n](x) - start[:n](x)).square().mean().item() for n in (1, 3, 5, 7)])
     return np.sqrt(np.mean(moved, axis=0))

@@ -6,16 +6,16 @@ import pytest
 import torch
 from scipy.stats import ortho_group
 
-from trainables.data import Dataset, Split, with_ones
+from trainables.data.arrays import Dataset, Split, with_ones
+from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.sampling import draw
 from trainables.execute import execute
 from trainables.models.cost import balanced_cost, raw_cost, without_idle_units
 from trainables.models.networks import hidden_widths, random_network
-from trainables.path_run import measure
+from trainables.runs.path import measure
 from trainables.solvers.base import Problem, Setting
 from trainables.solvers.spectral import spectral_start
 from trainables.specs import Compute, Convex, Descent, PathSpec, TaskRef
-from trainables.tasks import built_in as tasks
-from trainables.tasks.sampling import draw
 
 
 def spec(d, samples, lam, method, layers=1, cycles=1, **more):

@@ -3,12 +3,12 @@ import pytest
 import torch
 from scipy.stats import ortho_group
 
-from trainables.data import Split
+from trainables.data.arrays import Split
+from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.sampling import draw
 from trainables.models.networks import hidden_widths
 from trainables.solvers.quadratic_forms import Forms
 from trainables.solvers.spectral import spectral_start
-from trainables.tasks import built_in as tasks
-from trainables.tasks.sampling import draw
 
 
 def error(network, split):

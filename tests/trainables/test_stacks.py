@@ -7,10 +7,10 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 from analysis.store.writing import Store
 from study.config.files import parse_config
-from study.execution.agenda import Agenda
 from study.execution.capacity import needs_of
+from study.execution.run_queue import RunQueue
 from study.planning.plan import make_plan
-from trainables.engines import referee, stacked
+from trainables.engines import stacked, stacked_stopping
 from trainables.execute import execute
 from trainables.specs import Compute, GridSpec, TaskRef, Training
 
@@ -46,8 +46,8 @@ CASES = [
 def test_each_member_stops_and_is_restored_as_if_it_were_alone(task, changes):
     together, alone = (results(task, engine, **changes) for engine in ("stacked", "autograd"))
     assert [each["status"] for each in together] == ["ok", "ok", "diverged"]
-    assert together[0]["epochs"] != together[1]["epochs"] or task == "sparse_parity"
-    for ours, reference in zip(together[:2], alone, strict=False):
+    assert together[0]["epochs"] != together[1]["epochs"]
+    for ours, reference in zip(together[:2], alone[:2], strict=True):
         assert ours.pop("curve")["epoch"] == reference.pop("curve")["epoch"]
         assert ours == pytest.approx(reference, abs=2e-3)
 
@@ -68,8 +68,8 @@ class Recorded:
 @pytest.mark.parametrize(("task", "changes"), CASES[1:3])
 def test_steps_and_validation_can_be_replayed_without_their_python(task, changes, monkeypatch):
     eager = results(task, "stacked", **changes)
-    monkeypatch.setattr(stacked, "Replay", Recorded)
-    monkeypatch.setattr(referee, "Replay", Recorded)
+    monkeypatch.setattr(stacked, "CudaGraph", Recorded)
+    monkeypatch.setattr(stacked_stopping, "CudaGraph", Recorded)
     assert results(task, "stacked", **changes) == eager
 
 
@@ -97,8 +97,8 @@ def test_only_runs_that_use_the_gpu_hold_a_share_of_it(tmp_path):
     grid = {"tasks": "smooth_regression", "hidden_layers": 1, "budgets": 100, "seeds": range(40)}
     variants = {"plain": {}, "gelu": {"model": {"activation": "gelu"}}}
     config = parse_config({"grid": grid | {"variants": variants}, "theory": {"dims": 3}})
-    agenda, trials = Agenda(make_plan(config, tmp_path, "cuda"), Store(tmp_path)), []
-    while jobs := agenda.take(slots=1):
+    queue, trials = RunQueue(make_plan(config, tmp_path, "cuda"), Store(tmp_path)), []
+    while jobs := queue.take(slots=1):
         (device,) = {job.device for job in jobs}
         trials.append((needs_of(device).get("GPU", 0), len(jobs)))
     assert [size for gpu, size in trials if gpu] == [40]

@@ -6,12 +6,12 @@ import pytest
 import torch
 
 from tests.helpers import ROOT
-from trainables.data import Dataset
+from trainables.data.arrays import Dataset
+from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.sampling import ContractError, draw
+from trainables.data.user_code import UserCode, load_function
+from trainables.runs.path import path_data
 from trainables.specs import Convex, PathSpec, TaskRef
-from trainables.splits import path_data
-from trainables.tasks import built_in as tasks
-from trainables.tasks.sampling import ContractError, draw
-from trainables.user_code import UserCode, load_function
 
 FILE = Path(ROOT, "examples/my_tasks.py")
 EXAMPLE = load_function(UserCode(FILE.read_text(), str(FILE)), "my_tasks.py:make")

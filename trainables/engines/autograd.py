@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from trainables.data import Array, Rows
+from trainables.data.arrays import Array, Rows
 from trainables.engines.base import BETA1, EPSILON, Engine, Member
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from torch import nn
 
-from trainables.data import Array, Rows, Split
+from trainables.data.arrays import Array, Rows, Split
 
 BETA1, EPSILON = 0.9, 1e-8
 
@@ -34,9 +34,6 @@ class Engine(ABC):
     @abstractmethod
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
         """Take a step for each entry. Return the losses from before each, by step and member."""
-
-    def step(self, rates: Sequence[float], rows: Sequence[Rows]) -> list[float]:
-        return [*map(float, self.steps([rates], [rows])[0])]
 
     def pruned(self, least: float) -> "Engine":
         """An engine that trains on, and may leave out units under this share of the largest."""

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.engines.compiling import kernel
 
 ACTIVATIONS = ("relu", "gelu", "tanh", "silu")

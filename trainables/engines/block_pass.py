@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.engines.block_kernels import ACTIVATIONS, activate, normalise, normalise_back
 from trainables.engines.kernels import ADD, SET, aligned, padded, product
 from trainables.engines.passes import TiledPass

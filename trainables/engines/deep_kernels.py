@@ -7,7 +7,7 @@ and in `work`, which holds the transposed matrices and a tile of units for the i
 import numpy as np
 from numba import njit
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.engines.compiling import kernel
 from trainables.engines.kernels import (
     ADD,

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from trainables.data import Array, Rows, Split
+from trainables.data.arrays import Array, Rows, Split
 from trainables.engines import deep_kernels
 from trainables.engines.kernels import aligned, padded
 from trainables.engines.passes import Adam, Pass

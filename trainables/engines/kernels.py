@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.engines.compiling import kernel
 from trainables.engines.simd import (
     LANES,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trainables.data import Array, Rows, Split
+from trainables.data.arrays import Array, Rows, Split
 from trainables.engines import kernels
 
 

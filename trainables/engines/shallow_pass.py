@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.engines.kernels import ADD, aligned, gate, product
 from trainables.engines.passes import TiledPass
 from trainables.engines.simd import LANES

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trainables.data import Array, Rows
+from trainables.data.arrays import Array, Rows
 from trainables.engines.base import BETA1, EPSILON, Engine, Member
-from trainables.engines.replay import Replay
+from trainables.engines.cuda_graph import CudaGraph
 from trainables.models.networks import from_matrices, hidden_widths, is_plain, to_matrices
 from trainables.settings import TRIALS_A_GPU
 
@@ -60,7 +60,7 @@ class StackedEngine(Engine):
         # A replayed step takes its rates and rows from fixed places, and leaves its losses in one.
         self._rates = torch.zeros_like(self._decay)
         self._losses = torch.zeros_like(self._decay[:, 0])
-        self._replays: dict[int, tuple[Tensor, Replay]] = {}
+        self._replays: dict[int, tuple[Tensor, CudaGraph]] = {}
 
     def upload(self, arrays: Sequence[object]) -> Tensor:
         return torch.from_numpy(np.array(arrays)).to(self.device)
@@ -94,11 +94,11 @@ class StackedEngine(Engine):
         self._weights.mul_(1 - self._rates * self._decay)
         self._weights.addcdiv_(self._mean * (self._rates / (BETA1**self._count - 1)), spread)
 
-    def _replay(self, size: int) -> tuple[Tensor, Replay]:
+    def _replay(self, size: int) -> tuple[Tensor, CudaGraph]:
         """For batches of this size."""
         if size not in self._replays:
             rows = torch.zeros((len(self._weights), size), dtype=torch.int64, device=self.device)
-            self._replays[size] = rows, Replay(partial(self._step, rows), self.device)
+            self._replays[size] = rows, CudaGraph(partial(self._step, rows), self.device)
         return self._replays[size]
 
     def upload_steps(

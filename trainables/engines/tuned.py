@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from trainables.data import Array, Rows, Split
+from trainables.data.arrays import Array, Rows, Split
 from trainables.engines import kernels
 from trainables.engines.base import BETA1, EPSILON, Engine, Member
 from trainables.engines.deep_pass import DeepPass

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from torch import nn
 
-from trainables.frozen import Named
 from trainables.models.budgets import Rounding
-from trainables.settings import Compute, EngineName, Optimizer, Training
+from trainables.settings import Compute, EngineName, Named, Optimizer, Training
 
 
 @dataclass(frozen=True)

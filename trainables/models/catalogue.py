@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from trainables.frozen import choose
 from trainables.models.base import Model
 from trainables.models.custom import CustomModel
 from trainables.models.mlp import Mlp
 from trainables.sections import check_keys
+from trainables.settings import choose
 
 __all__ = ["MODELS", "Mlp", "read_model"]
 

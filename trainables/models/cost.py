@@ -3,7 +3,7 @@
 import numpy as np
 from torch import nn
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.models.networks import from_matrices, to_matrices
 
 _MAX_SWEEPS = 500

@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import nn
 
+from trainables.data.user_code import UserCode, load_once
 from trainables.models.base import Model, Shape
 from trainables.models.networks import seeded
-from trainables.user_code import UserCode, load_once
 
 
 class CustomModel(Model):

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 
 
 def linears(network: nn.Module) -> list[nn.Linear]:

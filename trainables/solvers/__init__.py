@@ -1,1 +1,1 @@
-"""Ways to minimise the norm paper's objective at one λ."""
+"""Comparisons to minimise the norm paper's objective at one λ."""

@@ -7,10 +7,9 @@ from typing import Any, ClassVar, Self
 
 from torch import nn
 
-from trainables.data import Split
-from trainables.frozen import Named
+from trainables.data.arrays import Split
 from trainables.sections import Section
-from trainables.settings import Compute, TaskRef
+from trainables.settings import Compute, Named, TaskRef
 
 
 @dataclass(frozen=True)

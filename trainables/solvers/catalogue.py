@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from trainables.frozen import choose
+from trainables.settings import choose
 from trainables.solvers.base import Solver
 from trainables.solvers.convex import Convex
 from trainables.solvers.descent import Descent

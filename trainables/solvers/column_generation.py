@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from torch import nn
 
-from trainables.data import Array, Split, with_ones
+from trainables.data.arrays import Array, Split, with_ones
 from trainables.models.networks import from_matrices, to_matrices
 from trainables.solvers.base import Problem, Solution
 from trainables.solvers.lasso import improve

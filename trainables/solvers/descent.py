@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from torch import nn
 
-from trainables.batches import batches, batches_per_epoch, next_sampled_epoch, take
+from trainables.data.batches import batches, batches_per_epoch, next_sampled_epoch, take
 from trainables.engines.base import Member
 from trainables.engines.choose import in_parts, make_engine
 from trainables.models.cost import without_idle_units
@@ -34,7 +34,7 @@ _LEAST_WARM_STEPS = 200
 """In fewer, Adam cannot move a weight far enough to shrink it to nothing."""
 _STEPS_A_PRUNING = 5 * _STEPS_AT_ONCE
 _PRUNED_BELOW = 1e-4
-_FERTILE_LAMBDA = 5e-4
+_RESTART_LAMBDA = 5e-4
 """About where a deep network from a random start neither memorises nor dies away."""
 _SCORING_ROWS = 80_000
 """Scoring a run passes about this many rows' worth of arithmetic through the network."""
@@ -112,7 +112,7 @@ class Descent(Solver):
         lower, upper = list(lambdas[:split]), list(lambdas[split:])
         if not upper:
             return routes_along(lower)
-        root = upper.index(min(upper, key=lambda lam: abs(math.log(lam / _FERTILE_LAMBDA))))
+        root = upper.index(min(upper, key=lambda lam: abs(math.log(lam / _RESTART_LAMBDA))))
         return routes_along(lower) + routes_along(upper[root::-1]) + routes_along(upper[root:])[1:]
 
     def resume(

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 
 
 def _value(gram: Array, linear: Array, weights: Array) -> float:

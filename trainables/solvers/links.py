@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solveh_banded
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 
 REACH = 3.0
 """Links are constant beyond this many standard deviations of the index."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 
 _TILE = 2048
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.optimize import minimize
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.solvers.links import REACH, Fit, knot_values
 from trainables.solvers.quadratic_forms import Forms
 

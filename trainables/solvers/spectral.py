@@ -6,7 +6,7 @@ from operator import attrgetter
 import numpy as np
 from torch import nn
 
-from trainables.data import Array, Split
+from trainables.data.arrays import Array, Split
 from trainables.solvers.links import Fit, thin_knots
 from trainables.solvers.quadratic_forms import Forms
 from trainables.solvers.single_index import refine

@@ -6,7 +6,7 @@ No new run uses it: it holds Z whole, and needs several times the samples of `sp
 import numpy as np
 from torch import nn
 
-from trainables.data import Array, Split
+from trainables.data.arrays import Array, Split
 from trainables.solvers.links import REACH, Fit, link_values, locate
 from trainables.solvers.spectral import link_network, quadratic_network
 from trainables.theory.constructions import compose

@@ -8,14 +8,14 @@ from typing import ClassVar
 
 from torch import nn
 
-from trainables.frozen import Named, choose
+from trainables.data.tasks.built_in import Sawtooth, cycle_count
 from trainables.models.cost import balance
 from trainables.models.networks import random_network
 from trainables.quantities import rounded
+from trainables.settings import Named, choose
 from trainables.solvers.base import Problem, Setting
 from trainables.solvers.spectral import spectral_start
 from trainables.solvers.spectral_v1 import spectral_start_v1
-from trainables.tasks.built_in import Sawtooth, cycle_count
 from trainables.theory import memorisers
 from trainables.theory.constructions import approximant, cheap_lift
 

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from scipy.optimize import nnls
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.engines.kernels import ADD, aligned, gate, padded, product
 from trainables.engines.simd import LANES
 

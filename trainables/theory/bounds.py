@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from scipy.special import betaln, gammaln, roots_legendre
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.models.cost import balanced_cost
 from trainables.theory import constructions
 from trainables.theory.profiles import orthonormal_polynomials

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from torch import nn
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.models.cost import balance
 from trainables.models.networks import from_matrices, to_matrices
 

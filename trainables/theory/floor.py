@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import gammaln
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.theory.bounds import log_harmonics
 from trainables.theory.profiles import Profile, expand
 

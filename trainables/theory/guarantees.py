@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betainc, betaln, roots_legendre
 
-from trainables.data import Array
+from trainables.data.arrays import Array
 from trainables.theory.bounds import gap_bound, output_bound
 from trainables.theory.profiles import Profile, mean_size
 

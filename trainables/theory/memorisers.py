@@ -10,7 +10,7 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.linalg.blas import dsyrk
 from torch import nn
 
-from trainables.data import Array, with_ones
+from trainables.data.arrays import Array, with_ones
 from trainables.models.cost import balanced_cost
 from trainables.theory.constructions import shallow
 

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from scipy.special import betaln, roots_legendre
 
-from trainables.data import Array
+from trainables.data.arrays import Array
+from trainables.data.tasks.built_in import Sawtooth, Sinusoid, cycle_count, psi
 from trainables.settings import TaskRef
-from trainables.tasks.built_in import Sawtooth, Sinusoid, cycle_count, psi
 
 _NODES = 32
 _RADIANS_A_PANEL = 24

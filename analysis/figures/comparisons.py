@@ -1,0 +1,119 @@
+"""Figures that set a grid's variants, or its sizes, side by side."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from analysis import tables
+from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
+from analysis.figures.style import colour, key, legend, log_axis, panels, same_scale, spread, styled
+from analysis.figures.text import title
+from analysis.tables.grid import in_order
+from analysis.tables.scaling import LAW, scaling_points
+from analysis.words import NO_VARIANT, compact, layers, metric_name, setup_name
+
+_LOOKS = [
+    ("#000000", "o"),
+    ("#E69F00", "s"),
+    ("#56B4E9", "^"),
+    ("#882255", "D"),
+    ("#999933", "v"),
+    ("#332288", "P"),
+    ("#888888", "X"),
+]
+_MOST_LAWS = 9
+
+
+@styled
+def variants(runs: pd.DataFrame) -> Figure:
+    """Test score against depth, with a line for each variant: means with 95% intervals.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.variants(results.runs).savefig("figure.pdf")
+    """
+    order = in_order(runs).sort_values(["variant_number", "variant", "settings"])
+    ways = list(dict.fromkeys(zip(order["variant"], order["settings"], strict=True)))
+    looks = dict(zip(ways, cycle(_LOOKS), strict=False))
+    scores = tables.scores(runs).query("seeds > 0")
+    tasks, budgets = sorted(set(scores["task"]))[:MOST_ROWS], spread(scores["budget"], MOST_BUDGETS)
+    depths = sorted(set(scores["hidden_layers"]))
+    figure, axes = panels(len(tasks) * len(budgets), len(budgets), 2.0, sharey="row")
+    for ax, (task, budget) in zip(axes, [(t, b) for t in tasks for b in budgets], strict=True):
+        of_task = scores[scores["task"] == task]
+        for way, rows in of_task[of_task["budget"] == budget].groupby(["variant", "settings"]):
+            (ink, marker), x = looks[way], rows["hidden_layers"].map(depths.index)
+            ax.plot(x, rows["test_score"], color=ink, marker=marker, ms=3.5, lw=1)
+            ax.vlines(x, rows["test_score_low"], rows["test_score_high"], color=ink, lw=0.8)
+        ax.set_xticks(range(len(depths)), map(str, depths))
+        ax.set(title=f"{title(task, 30)}\n{compact(budget)} parameters", xlabel="hidden layers")
+        ax.grid(axis="x", visible=False)
+        if budget == budgets[0]:
+            ax.set_ylabel(f"test {metric_name(of_task['metric'].iloc[0])}")
+    names = [title(setup_name(*way), 28) for way in ways]
+    entries = zip(names, looks.values(), strict=True)
+    legend(figure, [key(name, color=ink, marker=marker) for name, (ink, marker) in entries])
+    return figure
+
+
+def _heading(task: str, variant: str, settings: str, against: str, held: float) -> str:
+    names = [
+        task,
+        *([variant] if variant != NO_VARIANT else []),
+        *(["tuned"] if settings == "tuned" else []),
+    ]
+    fixed = f"{compact(held)} {'samples' if against == 'parameters' else 'parameters'}"
+    return f"{title(', '.join(names), 32)}\n{fixed}" if held else title(", ".join(names), 32)
+
+
+@styled
+def scaling_laws(runs: pd.DataFrame) -> Figure:
+    """Test loss against parameters and against samples, with each depth's fitted exponent.
+
+    Args:
+        runs: `results.runs`, or some of its rows. Some depth must have three sizes or more.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> sizes = [results.runs.assign(budget=n, params=n) for n in (100, 200, 400)]
+        >>> analysis.figures.scaling_laws(pandas.concat(sizes)).savefig("figure.pdf")
+    """
+    points = scaling_points(runs).merge(tables.scaling_laws(runs), on=LAW)
+    groups = list(points.groupby(LAW[:-1]))[:_MOST_LAWS]
+    figure, axes = panels(len(groups), per_row=2, height=2.4)
+    by_task: dict[object, list[Axes]] = {}
+    for ax, (place, _) in zip(axes, groups, strict=True):
+        by_task.setdefault(place[0], []).append(ax)
+    for alike in by_task.values():
+        same_scale(alike)
+    for ax, (_, rows) in zip(axes, groups, strict=True):
+        for _, line in rows.groupby("hidden_layers"):
+            first, logs = line.iloc[0], np.log(line["loss"]).groupby(line["size"]).mean()
+            exponent = f"{first['exponent']:.2f}"
+            if pd.notna(first["exponent_low"]):
+                exponent += f" [{first['exponent_low']:.2f}, {first['exponent_high']:.2f}]"
+            ink = colour(first["hidden_layers"])
+            ax.plot(line["size"], line["loss"], ".", color=ink, alpha=0.4, mew=0)
+            ax.plot(np.exp(logs), color=ink, label=f"α = {exponent}")
+        loss = "test error rate" if first["metric"] == "accuracy" else "relative test error"
+        ax.set(title=_heading(*first[LAW[:-1]]), xlabel=first["against"], ylabel=loss)
+        ax.legend(fontsize=6, handlelength=1, loc="upper center", ncols=2, columnspacing=1)
+    for ax in axes:
+        log_axis(ax.xaxis)
+        log_axis(ax.yaxis)
+    for ax, *_ in by_task.values():
+        low, high = ax.get_ylim()
+        ax.set_ylim(top=high * (high / low) ** 0.25)  # room for the exponents, above all points
+    depths = sorted(set(points["hidden_layers"]))
+    legend(figure, [key(layers(depth), color=colour(depth)) for depth in depths])
+    return figure

@@ -1,0 +1,34 @@
+"""The spellings of a category that an export knows."""
+
+import unicodedata
+from collections.abc import Callable
+
+import pandas as pd
+
+from study.tabular.encoder import Encoder
+from study.tabular.values import GAPS, Notation
+
+_RESPELLINGS: list[Callable[[str], str]] = [
+    str,
+    str.lower,
+    str.upper,
+    str.title,
+    str.capitalize,
+    lambda text: text.lstrip("0"),
+    lambda text: unicodedata.normalize("NFD", text),
+    lambda text: text.replace(" ", "\u00a0"),
+    lambda text: f" {text}",  # as after a comma
+]
+
+
+def spellings(encoder: Encoder, name: str) -> dict[str, int]:
+    """Map each text to the position of the category that `predict` takes it for, or to −1.
+
+    Neither C nor ONNX can tidy text as `predict` does, so they look its answers up.
+    """
+    known = encoder.known_categories[name]
+    usual = [respell(category) for respell in _RESPELLINGS for category in known]
+    texts = [*usual, *encoder.spellings.get(name, []), *GAPS, *encoder.missing]
+    cells = pd.Series(texts, dtype="str").str.strip()
+    labels = Notation(".", encoder.missing).labels(cells, format_1=encoder.version == 1)
+    return dict(zip(texts, encoder.codes(labels, known).tolist(), strict=True))

@@ -1,0 +1,70 @@
+"""What a network is judged against. Each baseline learns from the same rows as the network."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn import ensemble, linear_model
+from threadpoolctl import threadpool_limits
+
+from trainables.data.arrays import Fold
+from trainables.distillation.predictors import (
+    MOST_CLASSES_FOR_TREES,
+    Predictor,
+    as_targets,
+    predictor,
+)
+
+_PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.001)
+_MOST_LINEAR_ROWS = 100_000
+_ROWS_FOR_ONE_THREAD = 20_000
+
+
+def _constant(fold: Fold) -> Predictor:
+    mean = as_targets(fold.train, fold.outputs).mean(axis=0, dtype=float)
+    return lambda x: np.tile(mean, (len(x), 1))
+
+
+def _linear(fold: Fold, penalty: float) -> Predictor:
+    model = linear_model.Ridge(penalty)
+    if fold.classes:
+        model = linear_model.LogisticRegression(C=1 / penalty, max_iter=300)
+    train = fold.train[:: 1 + len(fold.train) // _MOST_LINEAR_ROWS]
+    return predictor(model.fit(train.x.astype(float), train.y), fold.outputs)
+
+
+def _tuned_linear(validated: Sequence[Fold], refit: Fold) -> list[Predictor]:
+    models = {penalty: [_linear(fold, penalty) for fold in validated] for penalty in _PENALTIES}
+
+    def error(penalty: float) -> float:
+        pairs = zip(models[penalty], validated, strict=True)
+        misses = [predict(f.val.x) - as_targets(f.val, f.outputs) for predict, f in pairs]
+        return float(np.square(np.vstack(misses)).sum())
+
+    penalty = min(_PENALTIES, key=error)
+    return [*models[penalty], _linear(refit, penalty)]
+
+
+def _boosting(fold: Fold) -> Predictor:
+    """scikit-learn's, at its defaults."""
+    model = ensemble.HistGradientBoostingRegressor(random_state=0)
+    if fold.classes:
+        # On a large table it sets rows of every class aside, which a class of one row has not.
+        lone_row = 1 in np.bincount(fold.train.y)
+        model = ensemble.HistGradientBoostingClassifier(
+            early_stopping=False if lone_row else "auto", random_state=0
+        )
+    return predictor(model.fit(fold.train.x, fold.train.y), fold.outputs)
+
+
+def baselines(validated: Sequence[Fold], refit: Fold) -> dict[str, list[Predictor]]:
+    """For each: a model for each fold, and the refitted one last."""
+    folds = [*validated, refit]
+    threads = 1 if len(refit.train) < _ROWS_FOR_ONE_THREAD else None
+    with threadpool_limits(threads), warnings.catch_warnings(action="ignore", category=UserWarning):
+        found = {}
+        if refit.classes <= MOST_CLASSES_FOR_TREES:
+            found["boosting"] = [_boosting(fold) for fold in folds]
+        found["linear"] = _tuned_linear(validated, refit)
+        found["constant"] = [_constant(fold) for fold in folds]
+    return found

@@ -1,0 +1,65 @@
+"""From a model's entry in a config to the model, and its size in each cell."""
+
+from functools import partial
+from pathlib import Path
+
+from analysis.errors import InputError
+from study.config.grid import ModelEntry
+from study.planning.isolation import check_in_child, read_code
+from trainables.models.base import Model, Shape, Size
+from trainables.models.budgets import Rounding
+from trainables.models.catalogue import read_model
+from trainables.models.custom import CustomModel
+from trainables.quantities import as_number
+
+Place = tuple[Shape, int]
+"""A shape and a budget."""
+
+_MOST_CUSTOM_PARAMETERS = 10**8
+"""A user's model is sized by building it."""
+
+
+def look_up_model(entry: ModelEntry, base: Path) -> Model:
+    if not entry.is_custom:
+        return read_model(entry.model_dump())
+    try:
+        name, code = read_code(entry.name, base)
+    except InputError as error:
+        raise InputError(f"grid.model: {entry.name}: {error}") from None
+    arguments = {key: as_number(value) for key, value in entry.given.items()}
+    return CustomModel(function=name, code=code.text, arguments=arguments)
+
+
+def _sizes(model: Model, places: list[Place], rounding: Rounding) -> dict[Place, Size]:
+    widths = {(shape, budget): model.width_for(budget, shape, rounding) for shape, budget in places}
+    return {
+        (shape, budget): Size(width, model.parameters(shape, max(width, 1)))
+        for (shape, budget), width in widths.items()
+    }
+
+
+def _checked_sizes(
+    model: CustomModel, places: list[Place], rounding: Rounding
+) -> dict[Place, Size]:
+    try:
+        found = _sizes(model, places, rounding)
+        for (shape, _), size in found.items():
+            model.check(shape, max(size.width, 1))
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"{type(error).__name__}: {error}") from None
+    return found
+
+
+def sizes_for(
+    model: Model, places: list[Place], rounding: Rounding, time_limit: float | None
+) -> dict[Place, Size]:
+    """A width of 0 comes with the parameters that one unit a layer would take."""
+    if not isinstance(model, CustomModel):
+        return _sizes(model, places, rounding)
+    try:
+        if max(budget for _, budget in places) > _MOST_CUSTOM_PARAMETERS:
+            raise InputError(f"its budgets may be {_MOST_CUSTOM_PARAMETERS:,} at most.")
+        check = partial(_checked_sizes, model, places, rounding)
+        return check_in_child(check, model.user_code, time_limit)
+    except InputError as error:
+        raise InputError(f"grid.model: {model.function}: {error}") from None

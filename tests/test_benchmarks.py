@@ -1,0 +1,37 @@
+"""Each benchmark still runs. Nothing here looks at how long anything takes."""
+
+import re
+import runpy
+import sys
+import time
+
+import pytest
+
+from benchmarks import common
+from tests.helpers import ROOT, depthsep
+
+SCRIPTS = [path for path in sorted(ROOT.glob("benchmarks/*.py")) if "__main__" in path.read_text()]
+
+
+def measure_here(*arguments):
+    depthsep(*arguments)
+    return common.Usage(seconds=1, driver_bytes={time.time(): 1})
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("unrendered", "few_teachers")
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
+def test_a_benchmark_runs_at_a_tiny_size(script, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [str(script), "--tiny"])
+    monkeypatch.setattr(common, "measure", measure_here)
+    monkeypatch.setattr("depthsep.running.publish", lambda *_: None)
+    runpy.run_path(str(script), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert re.search(r"\d\.\d", printed)
+    assert "nan" not in printed.lower()
+
+
+def test_the_real_command_is_measured_and_its_failure_is_noticed():
+    assert common.measure("--version").driver_bytes
+    with pytest.raises(SystemExit, match="failed"):
+        common.measure("--no-such-flag")

@@ -1,0 +1,1 @@
+"""What a run learns from: tasks, their splits into rows, and minibatches."""

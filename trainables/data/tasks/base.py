@@ -1,0 +1,35 @@
+"""What a built-in task says about itself."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+from torch import Generator, Tensor
+
+from trainables.settings import Named, Training
+
+Sample = tuple[Tensor, Tensor]
+
+
+class BuiltInTask(Named):
+    """Its fields are its parameters. With a field `d` it can be swept over dimensions."""
+
+    protocol: ClassVar[Training] = Training()
+    """How the grid trains on it."""
+    outputs: ClassVar[int] = 1
+    """The number of classes, or 1 for a regression."""
+    in_budget_paper: ClassVar[bool] = False
+
+    @abstractmethod
+    def draw(self, rows: int, generator: Generator) -> Sample: ...
+
+    @abstractmethod
+    def input_count(self) -> int: ...
+
+    def floats_a_row(self) -> int:
+        """The memory that drawing takes, so that a huge task is refused before any is drawn."""
+        return self.input_count()
+
+    @classmethod
+    def sample(cls, rows: int, generator: Generator, **parameters: Any) -> Sample:
+        """The task in the form of a user's function."""
+        return cls(**parameters).draw(rows, generator)

@@ -1,0 +1,54 @@
+"""What a spec refers to by digest: a custom task's code, or a table's encoded rows."""
+
+import hashlib
+from collections.abc import Mapping
+
+import numpy as np
+import safetensors.numpy
+
+from trainables.data.arrays import Dataset, Fold, Split
+from trainables.data.user_code import UserCode
+
+Source = UserCode | Dataset
+Sources = Mapping[str, Source]
+
+_PARTS = ("train", "val", "test")
+_OF_FOLDS = ("groups", "columns", "classes")
+
+
+def digest(text: str, *splits: Split) -> str:
+    hasher = hashlib.sha256(text.encode())
+    for split in splits:
+        hasher.update(str(split.x.shape).encode())
+        hasher.update(np.ascontiguousarray(split.x).data)
+        hasher.update(np.ascontiguousarray(split.y).data)
+    return hasher.hexdigest()[:24]
+
+
+def pack(source: Source) -> bytes:
+    """A source as a safetensors file."""
+    if isinstance(source, UserCode):
+        arrays = {
+            name: np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
+            for name, text in vars(source).items()
+        }
+    else:
+        arrays = {
+            f"{part}.{name}": np.ascontiguousarray(values)
+            for part in _PARTS
+            for name, values in vars(getattr(source, part)).items()
+        }
+    if isinstance(source, Fold):
+        arrays |= {name: np.ascontiguousarray(getattr(source, name)) for name in _OF_FOLDS}
+    return safetensors.numpy.save(arrays)
+
+
+def unpack(packed: bytes) -> Source:
+    arrays = safetensors.numpy.load(packed)
+    if "text" in arrays:
+        texts = {name: raw.tobytes().decode(errors="surrogatepass") for name, raw in arrays.items()}
+        return UserCode(**texts)
+    train, val, test = (Split(arrays[f"{part}.x"], arrays[f"{part}.y"]) for part in _PARTS)
+    if "groups" not in arrays:
+        return Dataset(train, val, test)
+    return Fold(train, val, test, arrays["groups"], arrays["columns"], arrays["classes"].item())

@@ -1,0 +1,37 @@
+"""The rows that a small network learns from: real ones, and made-up ones that teachers label."""
+
+import numpy as np
+
+from trainables.data.arrays import Array, Fold, Split
+from trainables.distillation.ensemble import train_ensemble
+from trainables.distillation.predictors import as_targets
+from trainables.distillation.synthetic import synthetic_rows
+from trainables.settings import Distillation
+
+_MOST_KEPT = 5
+_labelled: dict[tuple[object, ...], tuple[Array, Array]] = {}
+"""Teachers cost more than a student, so the runs of one fold share their work."""
+
+
+def _label_rows(fold: Fold, distillation: Distillation, seed: int) -> tuple[Array, Array]:
+    """Only the fold's training rows go in."""
+    ensemble = train_ensemble(fold.train, fold.groups, fold.outputs, distillation.thorough, seed)
+    random = np.random.default_rng([seed, 3])
+    x = synthetic_rows(fold.train.x, fold.columns, distillation.synthetic_rows, random)
+    return x, ensemble.label(x)
+
+
+def student_rows(fold: Fold, digest: str, distillation: Distillation, seed: int) -> Split:
+    """`digest` names the fold."""
+    order = np.random.default_rng([seed, 4]).permutation(len(fold.train))
+    real = fold.train[np.resize(order, distillation.real_rows)]
+    if not distillation.synthetic_rows:
+        return real
+    key = digest, distillation.synthetic_rows, distillation.thorough, seed
+    if key not in _labelled:
+        if len(_labelled) == _MOST_KEPT:
+            del _labelled[next(iter(_labelled))]
+        _labelled[key] = _label_rows(fold, distillation, seed)
+    x, y = _labelled[key]
+    y = np.vstack([y, as_targets(real, fold.outputs)])
+    return Split(np.vstack([x, real.x]), y if fold.classes else y[:, 0].copy())

@@ -1,0 +1,110 @@
+"""The kinds of teacher. Each learns from some training rows, and may stop early on the others."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import softmax
+from sklearn import ensemble, linear_model
+
+from trainables.data.arrays import Array, Split
+from trainables.data.batches import batches, take
+from trainables.distillation.predictors import (
+    MOST_CLASSES_FOR_TREES,
+    Predictor,
+    as_targets,
+    predictor,
+)
+from trainables.engines.base import Member
+from trainables.engines.tuned import TunedEngine
+from trainables.models.networks import random_network
+
+_MOST_TREES = 300
+_WIDTH = 64
+_INPUT_PENALTY = 0.03
+_MOST_FOREST_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    train: Split
+    held: Split
+    outputs: int
+    seed: int
+
+
+def _boosting(problem: Problem, **settings: float) -> Predictor:
+    train, held = problem.train, problem.held
+    kind = ensemble.HistGradientBoostingRegressor
+    if train.has_classes:
+        kind = ensemble.HistGradientBoostingClassifier
+        held = held[np.isin(held.y, train.y)]
+    # Each round has a tree for each class, so many classes get fewer and larger steps.
+    rounds = max(10, _MOST_TREES // (problem.outputs if problem.outputs > 2 else 1))
+    model = kind(
+        max_iter=rounds,
+        learning_rate=min(0.3, max(0.1, 10 / rounds)),
+        early_stopping=len(held) > 0,
+        random_state=problem.seed,
+        **settings,
+    )
+    watched = {"X_val": held.x, "y_val": held.y} if len(held) else {}
+    return predictor(model.fit(train.x, train.y, **watched), problem.outputs)
+
+
+deep_boosting = partial(_boosting, min_samples_leaf=15)
+gentle_boosting = partial(
+    _boosting, min_samples_leaf=5, max_leaf_nodes=12, max_features=0.5, l2_regularization=1
+)
+
+
+def forest(problem: Problem) -> Predictor:
+    train = problem.train[:_MOST_FOREST_ROWS]
+    kind = ensemble.ExtraTreesClassifier if train.has_classes else ensemble.ExtraTreesRegressor
+    model = kind(30, max_features=0.5, random_state=problem.seed)
+    return predictor(model.fit(train.x, train.y), problem.outputs)
+
+
+def linear(problem: Problem) -> Predictor:
+    train = problem.train
+    model = linear_model.RidgeCV([0.1, 1, 10, 100])
+    if train.has_classes:
+        model = linear_model.LogisticRegression()
+    return predictor(model.fit(train.x, train.y), problem.outputs)
+
+
+def network(problem: Problem) -> Predictor:
+    """With a penalty on the length of each input's weights, which removes useless columns."""
+    train, held = problem.train, problem.held
+    start = random_network([train.x.shape[1], *[_WIDTH] * 3, problem.outputs], problem.seed)
+    engine = TunedEngine(Member(start, train, beta2=0.99, weight_decay=0.05))
+    steps = max(min(5 * len(train), 500), min(len(train), 4000))
+    stream = batches(len(train), 64 if len(train) < 1500 else 128, problem.seed)
+
+    def predict(x: Array) -> Array:
+        (outputs,) = engine.predict([x])
+        return np.asarray(softmax(outputs, axis=1)) if train.has_classes else outputs
+
+    targets, least = as_targets(held, problem.outputs), math.inf
+    done = np.arange(steps) / steps
+    rates = 0.01 * np.minimum(1, 30 * done + 0.01) * (1 + np.cos(np.pi * done)) / 2
+    for stretch in np.array_split(rates, min(25, steps)):
+        for few in np.array_split(stretch, math.ceil(len(stretch) / 5)):
+            engine.steps(few[:, None].tolist(), take([stream], len(few)))
+            engine.shrink_inputs(few.sum() * _INPUT_PENALTY * math.sqrt(_WIDTH))
+        error = np.square(predict(held.x) - targets).sum()
+        if error < least:
+            least = error
+            engine.keep(0)
+    engine.restore()
+    return predict
+
+
+def teacher_kinds(outputs: int, thorough: bool) -> list[Callable[[Problem], Predictor]]:
+    if outputs > MOST_CLASSES_FOR_TREES:
+        return [network, linear]
+    if thorough:
+        return [deep_boosting, network, linear, gentle_boosting, forest]
+    return [deep_boosting, network, linear]

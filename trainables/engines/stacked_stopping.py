@@ -1,0 +1,50 @@
+"""Validation, checkpoints and early stopping for a stack, without leaving its device."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from trainables.data.arrays import Split
+from trainables.engines.cuda_graph import CudaGraph
+from trainables.engines.stacked import StackedEngine, mean_losses
+from trainables.settings import Training
+
+
+class StackedEarlyStopping:
+    """Keeps each member's best epoch until it stops, by the rules of the host's `EarlyStopping`."""
+
+    def __init__(self, engine: StackedEngine, vals: Sequence[Split], training: Training) -> None:
+        self._engine, self._training = engine, training
+        self._x, self._y = engine.upload([v.x for v in vals]), engine.upload([v.y for v in vals])
+        self._variance = None if vals[0].has_classes else self._y.double().var(dim=1, correction=0)
+        self._readings = torch.zeros((3, len(vals)), dtype=torch.float64, device=engine.device)
+        self._best = torch.full_like(self._readings[0], -torch.inf)
+        self._waited = torch.zeros_like(self._best)
+        self._running = torch.ones_like(self._best, dtype=torch.bool)
+        self._replay = CudaGraph(self._judge, engine.device)
+
+    def _judge(self) -> None:
+        outputs = self._engine.outputs(self._x).double()
+        loss = mean_losses(outputs, self._y)
+        if self._variance is None:
+            score = (outputs.argmax(dim=2) == self._y).double().mean(dim=1)
+        else:
+            score = 1 - loss / self._variance
+        merit = score if self._training.checkpoint == "score" else -loss
+        sound = (
+            outputs.isfinite().all(dim=2).all(dim=1)
+            & (self._readings[0] + score + merit).isfinite()
+        )
+        self._readings[1:].copy_(torch.stack([score, merit.where(sound, torch.nan)]))
+        better = self._running & sound & (merit > self._best)
+        self._engine.keep_where(better)
+        self._best.copy_(merit.where(better, self._best))
+        self._waited.copy_((self._waited + 1).where(~better, 0))
+        self._running.logical_and_(sound & (self._waited < self._training.patience))
+
+    def end_epoch(self, train_loss: Tensor) -> Tensor:
+        """By member: the training loss, the validation score, and the merit that marks the best."""
+        self._readings[0].copy_(train_loss)
+        self._replay()
+        return self._readings.T.clone()

@@ -1,0 +1,1 @@
+"""One module for each kind of run: grid, path, theory and fit."""

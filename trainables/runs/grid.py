@@ -1,0 +1,127 @@
+"""A run of the grid: build the network, train it under the budget protocol, and score it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from torch import nn
+
+from trainables.data.arrays import Array, Dataset, Split
+from trainables.data.splits import built_in_task, check_varies, load_task
+from trainables.data.tasks.sources import Sources
+from trainables.engines.base import Engine, Member
+from trainables.engines.choose import in_parts, make_engine
+from trainables.models.base import Shape
+from trainables.models.networks import seeded, to_bytes
+from trainables.results import GridResult, OnMetrics
+from trainables.runs.training_loop import CURVE, EarlyStopping, loss, score, train
+from trainables.specs import GridSpec
+
+_FRESH = ("fresh_val_score", "fresh_test_score")
+
+
+def grid_data(spec: GridSpec, sources: Sources) -> Dataset:
+    return load_task(spec.task, sources).grid_rows(spec.training, spec.seed)
+
+
+def fresh_data(spec: GridSpec) -> tuple[Split, Split]:
+    return built_in_task(spec.task).fresh_rows(spec.training, spec.seed, spec.fresh_rows)
+
+
+def _result(
+    spec: GridSpec,
+    data: Dataset,
+    stopping: EarlyStopping,
+    network: nn.Module,
+    outputs: Sequence[Array],
+    shape: Shape,
+    width: int,
+) -> GridResult:
+    params = sum(parameter.numel() for parameter in network.parameters())
+    curve = {
+        name: [float(f"{point[i]:.6g}") for point in stopping.curve] for i, name in enumerate(CURVE)
+    }
+    scores = [*map(score, outputs, (data.train, data.val, data.test))]
+    unscored = GridResult(
+        status="diverged",
+        metric=data.metric,
+        inputs=shape.inputs,
+        outputs=shape.outputs,
+        width=width,
+        params=params,
+        epochs=stopping.epoch,
+        val_samples=len(data.val),
+        curve=curve,
+    )
+    if stopping.diverged or not math.isfinite(sum(scores)):
+        return unscored
+    epochs, seconds = stopping.reached or (None, None)
+    return replace(
+        unscored,
+        status="ok",
+        train_score=scores[0],
+        val_score=scores[1],
+        test_score=scores[2],
+        val_loss=loss(outputs[1], data.val),
+        final_train_loss=curve["train_loss"][-1],
+        best_epoch=stopping.best_epoch,
+        hit_epoch_cap=not stopping.out_of_patience,
+        epochs_to_threshold=epochs,
+        flops_to_threshold=None if epochs is None else 6.0 * params * len(data.train) * epochs,
+        seconds_to_threshold=seconds,
+        weights=to_bytes(network) if spec.keep_weights else None,
+    )
+
+
+def _with_fresh_scores(
+    results: list[GridResult], engine: Engine, specs: Sequence[GridSpec]
+) -> list[GridResult]:
+    samples = [fresh_data(spec) for spec in specs]
+    for column, splits in zip(_FRESH, zip(*samples, strict=True), strict=True):
+        scores = map(score, engine.predict([split.x for split in splits]), splits)
+        results = [
+            replace(result, **{column: value}) if result.status == "ok" else result  # type: ignore[arg-type]
+            for result, value in zip(results, scores, strict=True)
+        ]
+    return results
+
+
+def _member(spec: GridSpec, data: Dataset, shape: Shape, width: int) -> Member:
+    for split, part in ((data.train, "training"), (data.val, "validation"), (data.test, "test")):
+        check_varies(split, part)
+    with seeded(spec.seed):
+        network = spec.model.build(shape, width)
+    training = spec.training
+    return Member(
+        network,
+        data.train,
+        weight_decay=training.weight_decay,
+        sgd_momentum=training.momentum if training.optimizer == "sgd" else None,
+        rate_scales=spec.model.rate_scales(network, training.optimizer),
+    )
+
+
+def run_grid(
+    specs: Sequence[GridSpec], sources: Sources, on_metrics: OnMetrics | None = None
+) -> list[GridResult]:
+    """Train one spec, or a stack of specs that differ only in seed, lr and weight decay."""
+    data = [grid_data(spec, sources) for spec in specs]
+    first = specs[0]
+    shape = Shape(data[0].inputs, max(each.outputs for each in data), first.hidden_layers)
+    width = first.model.width_for(first.budget, shape, first.rounding)
+    if width == 0:
+        raise ValueError(f"a budget of {first.budget} leaves no room for a unit in each layer")
+    members = [_member(spec, each, shape, width) for spec, each in zip(specs, data, strict=True)]
+    parts = in_parts(members, first.training.batch_size, first.compute)
+    if len(parts) > 1:
+        return [result for part in parts for result in run_grid(specs[part], sources)]
+    engine = make_engine(members, first.compute)
+    with seeded(first.seed):  # a user's model may have dropout
+        stoppings = train(engine, specs, data, on_metrics)
+    by_split = [
+        engine.predict([getattr(each, split).x for each in data])
+        for split in ("train", "val", "test")
+    ]
+    runs = zip(specs, data, stoppings, engine.networks(), zip(*by_split, strict=True), strict=True)
+    results = [_result(*run, shape, width) for run in runs]
+    return _with_fresh_scores(results, engine, specs) if first.fresh_rows else results
