@@ -14,7 +14,7 @@ _MOST_MARGIN = 0.01
 
 
 def default_metric(class_counts: Array | None) -> Metric:
-    """Where one class has nearly all the rows, accuracy would reward ignoring the others."""
+    """Choose R² or accuracy, or balanced accuracy if one class has nearly all the rows."""
     if class_counts is None:
         return METRICS["r2"]
     dominant = class_counts.max() >= _DOMINANT_SHARE * class_counts.sum()
@@ -30,9 +30,9 @@ def decide(truth: Array, probabilities: Array, thresholds: Array | None) -> Pred
 def choose_thresholds(
     truth: Array, probabilities: Array, class_counts: Array, metric: Metric
 ) -> Array | None:
-    """For imbalanced classes: a power of their shares, the best for accuracy or balanced accuracy.
+    """Choose thresholds for imbalanced classes: the power of their shares that scores best.
 
-    If the probabilities are right, the power 0 is best for the first, and 1 for the second. Another
+    With right probabilities, 0 is best for accuracy, and 1 for balanced accuracy. Another power
     is taken only if it does clearly better.
     """
     if class_counts.max() < _IMBALANCE * class_counts[class_counts > 0].min():

@@ -76,13 +76,13 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def numeric_columns(table: pd.DataFrame) -> list[bool]:
-    """For each column of `as_text(table)`, whether it is set flush right."""
+    """Say, for each column of `as_text(table)`, whether it is set flush right."""
     numeric = set(table.select_dtypes("number").columns)
     return [name in numeric for name in table.columns if not name.endswith(("_low", "_high"))]
 
 
 def _spelled_out(sign: re.Match[str]) -> str:
-    """In a formula, the signs that would end a table's cell or open a tag."""
+    """Spell out a sign in a formula that would end a table's cell or open a tag."""
     return {"|": r"\vert{}", "<": r"\lt{}", ">": r"\gt{}"}[sign[0]]
 
 

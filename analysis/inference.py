@@ -45,7 +45,7 @@ def paired_differences(scores: Array, least_sd: float = 0.0) -> tuple[Array, Arr
 
 
 def p_of_being_best(mean: Array, sd: Array, count: Array, rivals: Array) -> Array:
-    """For each column of `paired_differences`, a p-value for "no rival's true mean is higher".
+    """Test, for each column of `paired_differences`, that no rival's true mean is higher.
 
     It is the least one-sided paired t-test against a rival, times the number of other columns.
     `rivals` marks the columns that may beat another. NaN where there are too few seeds.
@@ -57,7 +57,7 @@ def p_of_being_best(mean: Array, sd: Array, count: Array, rivals: Array) -> Arra
 
 
 def shortfalls(mean: Array, sd: Array, count: Array, level: float) -> Array:
-    """For each column of `paired_differences`, an upper bound on how far it is behind the best.
+    """Bound from above how far each column of `paired_differences` is behind the best.
 
     Only the bound against the true best has to hold, so this needs no correction.
     """
@@ -68,7 +68,7 @@ def shortfalls(mean: Array, sd: Array, count: Array, level: float) -> Array:
 
 
 def distance_to_one(scores: Array, least_sd: float, level: float) -> Array:
-    """For each column, an upper bound on one minus its mean. No rival can be further ahead."""
+    """Bound from above one minus each column's mean. No rival can be further ahead than that."""
     with_ones = np.column_stack([np.ones(len(scores)), scores])
     mean, sd, count = (values[0, 1:] for values in paired_differences(with_ones, least_sd))
     bound: Array = mean + half_width(sd, count, 2 * level)

@@ -46,7 +46,7 @@ def _accuracy(rows: Predictions) -> float:
 
 
 def recalls(rows: Predictions) -> dict[int, float]:
-    """For each class that occurs, the share of its rows that were predicted rightly."""
+    """Compute, for each class that occurs, the share of its rows that were predicted rightly."""
     counts = np.bincount(rows.truth)
     right = np.bincount(rows.truth, rows.predicted == rows.truth)
     return {int(each): float(right[each] / counts[each]) for each in np.flatnonzero(counts)}

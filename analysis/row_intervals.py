@@ -14,7 +14,7 @@ from analysis.metrics import Array, Metric, Predictions
 
 _MOST_BLOCKS, _LEAST_BLOCKS = 100, 20
 _MOST_WORK = 500_000
-"""Blocks times rows."""
+"""The number of blocks times the number of rows should stay under this."""
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,14 @@ class Estimate:
     most_trials: float
     """A share is never known better than from this many coin tosses."""
     overlap: float
-    """A factor on the variance."""
+    """This factor raises the variance where folds share their training rows."""
 
     def _variance(self, values: Array) -> float:
         known = values[np.isfinite(values)]
         return float(self.overlap * (len(known) - 1) * known.var()) if len(known) > 1 else np.nan
 
     def standard_error_against(self, other: "Estimate") -> float:
-        """Of the difference from another model's score on the same rows."""
+        """Estimate the standard error of the difference from another score on the same rows."""
         return float(np.sqrt(self._variance(self.without_blocks - other.without_blocks)))
 
     @property
@@ -41,7 +41,7 @@ class Estimate:
         return float(stdtrit(len(self.without_blocks) - 1, 1 - LEVEL / 2))
 
     def _share_interval(self) -> tuple[float, float]:
-        """Jeffreys', for the number of coin tosses that would give this variance."""
+        """Take Jeffreys' interval, for the number of coin tosses that would give this variance."""
         share, variance = self.score, self._variance(self.without_blocks)
         trials = self.most_trials / self.overlap
         if variance > 0 and 0 < share < 1:
@@ -53,7 +53,7 @@ class Estimate:
         return float(min(ends[0], share)), float(max(ends[1], share))
 
     def _error_interval(self) -> tuple[float, float]:
-        """On a log scale, since a few rows make most of an error."""
+        """Take an interval on a log scale, since a few rows make most of an error."""
         error = max(self.metric.error(self.score), 1e-300)
         reach = np.exp(min(self._quantile * self._variance(self.without_blocks) ** 0.5 / error, 30))
         low, high = sorted(self.metric.error(each) for each in (error / reach, error * reach))
@@ -61,7 +61,7 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """At 95%. NaN if the rows are all one group."""
+        """The 95% interval, whose ends are NaN if the rows are all one group."""
         if len(self.without_blocks) < 2 or np.isnan(self.score):
             return np.nan, np.nan
         return self._share_interval() if self.metric.is_share else self._error_interval()

@@ -35,12 +35,12 @@ def _rounded_one_way(value: float, rounding: str) -> str:
 
 
 def lower_bound(value: float) -> str:
-    """As `number`, but rounded down, so that "at least" this stays true."""
+    """Format a number, rounding it down so that "at least this" stays true."""
     return _rounded_one_way(value, ROUND_FLOOR)
 
 
 def upper_bound(value: float) -> str:
-    """As `number`, but rounded up, so that "at most" this stays true."""
+    """Format a number, rounding it up so that "at most this" stays true."""
     return _rounded_one_way(value, ROUND_CEILING)
 
 
@@ -98,7 +98,7 @@ def with_interval(value: float, low: float, high: float) -> str:
 
 
 def printable(text: str) -> str:
-    """With an escape in place of each character that UTF-8 cannot hold."""
+    """Put an escape in place of each character that UTF-8 cannot hold."""
     return text.encode(errors="backslashreplace").decode()
 
 
@@ -115,7 +115,7 @@ def multiple_of_samples(multiple: float, whose: str) -> str:
 
 
 def setup_name(variant: str, settings: str) -> str:
-    """A variant and its settings, as briefly as tells them apart."""
+    """Name a setup, which is a variant with its settings, as briefly as tells it from others."""
     if variant == NO_VARIANT:
         return settings
     return f"{variant}, tuned" if settings == "tuned" else variant

@@ -142,7 +142,7 @@ class BudgetClassifier(ClassifierMixin, _BudgetEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Array:
-        """With imbalanced classes, not always the most probable: validation sets thresholds."""
+        """Predict each row's class. With imbalanced classes, it need not be the most probable."""
         rows = self._new_rows(X)
         return np.asarray(self.classes_[self._model.predict(rows)])
 

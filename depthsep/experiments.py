@@ -65,7 +65,7 @@ def _study(
 def _halved_trial(
     rungs: pd.DataFrame, space: dict[str, BaseDistribution], full: int
 ) -> FrozenTrial:
-    """One setting's runs, from the shortest. It was pruned unless it had the `full` epochs."""
+    """Make a trial of one setting's runs. It was pruned unless the last had the `full` epochs."""
     last = rungs.to_dict("records")[-1]
     trial = _trial(last, space, lambda row: row["val_loss"])
     finished = rungs[rungs["status"] == "ok"]

@@ -11,7 +11,7 @@ _STORED_NAMES = (*MODEL_FILES, RUNS, SOURCES, EARLIER, TUNE, *_REPORT_NAMES)
 _STORED_SUFFIXES = (".json", ".jsonl", ".parquet", ".safetensors", ".md", ".html")
 
 Recogniser = Callable[[bytes], bool]
-"""Tells from a file's first line whether the same command wrote it."""
+"""A recogniser tells from a file's first line whether the same command wrote it."""
 
 
 def _belongs_to_store(out: Path, folder: Path) -> bool:

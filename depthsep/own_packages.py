@@ -1,4 +1,4 @@
-"""Imports the packages that depthsep stands on, from beside it.
+"""Import depthsep's own packages `analysis`, `study` and `trainables`, and not a user's files.
 
 Python looks in a script's own folder first, where there may well be an analysis.py or a study.py.
 """

@@ -47,7 +47,7 @@ def _restored_on_failure(paths: Iterable[Path]) -> Iterator[None]:
 
 
 def pick(folder: Path, limit: int, hidden_layers: int | None) -> None:
-    """Of the largest size within `limit`, the depth with the best validation score."""
+    """Save the largest size within `limit`, at the depth with the best validation score."""
     model, candidates = read_versioned(folder / "model.json"), _candidates(folder, hidden_layers)
     fitting = [each for each in candidates if each["params"] <= limit]
     if not fitting:

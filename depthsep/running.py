@@ -65,7 +65,7 @@ def _plan(source: ConfigSource, folder: Path, device: str) -> Plan:
 
 
 def cluster_address(address: str | None) -> str | None:
-    """None stands for this machine."""
+    """Return the address of the cluster to join, or None to run on this machine."""
     address = os.environ.get("RAY_ADDRESS") if address is None else address
     return None if address in ("", "local") else address
 

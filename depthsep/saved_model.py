@@ -69,7 +69,7 @@ class SavedModel:
 
     @property
     def layers(self) -> list[tuple[Array, Array]]:
-        """Each one's weights, by output and input, and its biases."""
+        """Each layer's weights, by output and input, and its biases."""
         numbers = range(0, len(self.weights), 2)
         return [(self.weights[f"{n}.weight"], self.weights[f"{n}.bias"]) for n in numbers]
 
@@ -79,12 +79,12 @@ class SavedModel:
 
     @property
     def bytes(self) -> int:
-        """Of the parameters, as 32-bit floats."""
+        """The size of the parameters, as 32-bit floats."""
         return 4 * self.params
 
     @property
     def multiply_adds(self) -> int:
-        """For one row."""
+        """The number of multiply-adds that one row takes."""
         return sum(weights.size for weights, _ in self.layers)
 
     def outputs(self, x: Array) -> Array:
@@ -98,7 +98,7 @@ class SavedModel:
         return x
 
     def predict_typed(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """For typed rows: a `prediction`, and for classes a `probability_CLASS` each."""
+        """Give typed rows a `prediction`, and a `probability_CLASS` for each class."""
         encoder = self.encoder
         outputs = self.outputs(encoder.encode(rows))
         if encoder.classes is None:

@@ -41,3 +41,13 @@ def unrendered(monkeypatch):
 def few_teachers(monkeypatch):
     """Train each kind of teacher once in `fit`, and not on each of four parts of the rows."""
     monkeypatch.setattr("trainables.distillation.ensemble._ROWS_FOR_ALL_PARTS", {True: 0, False: 0})
+
+
+@pytest.fixture(autouse=True)
+def check_users_code_in_this_process(request, monkeypatch):
+    """The process that checks a user's task or model takes seconds to import torch."""
+    from study.planning import isolation, model_sizes, tasks
+
+    if not request.node.get_closest_marker("isolated"):
+        for module in (tasks, model_sizes):
+            monkeypatch.setattr(module, "check_in_child", lambda check, *_: isolation.call(check))

@@ -21,8 +21,6 @@ from analysis.report import drawing
 from depthsep import cli
 from depthsep.commands import terminal
 from study.execution import runner
-from study.planning import model_sizes, tasks
-from study.planning.isolation import check_in_child
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, str(ROOT / "study" / "run.py")]
@@ -33,16 +31,8 @@ SOUND_TASK = {"study.planning.tasks.check_in_child": "lambda check, *_: check()"
 TINY = {"max_epochs": 12, "train_rows": 100, "test_rows": 50}
 
 
-def _check_here(check, code, seconds):
-    """As `SOUND_TASK`, but a task that is refused gets its real check, and its real message."""
-    try:
-        return check()
-    except ValueError:
-        return check_in_child(check, code, seconds)
-
-
 def command_with(constants):
-    """The command, with some of the package's constants changed so that it waits less."""
+    """The command, with some of the package's names given other values, so that it waits less."""
     constants = SOUND_TASK | constants
     lines = [
         f"import {name.rpartition('.')[0]}; {name} = {value}" for name, value in constants.items()
@@ -84,7 +74,6 @@ def depthsep(*args, status=0, cwd=".", **env):
         patch.setattr(log, "handlers", [logging.StreamHandler(out)])
         patch.setattr(runner, "_runs_in_process", lambda *given: not given[2].address)
         patch.setattr(drawing, "_FIGURES_A_PROCESS", 1000)
-        patch.setattr(tasks, "check_in_child", _check_here)
         for name, value in env.items():
             patch.setenv(name, value)
         for context in (chdir(cwd), redirect_stdout(out), redirect_stderr(err)):
@@ -149,9 +138,7 @@ def assert_only_loopback(trace):
 def run_plainly(config, folder, base=ROOT, **options):
     """A whole study in this process, without Ray or a report. Returns how many runs it trained."""
     before = records(folder)
-    with chdir(base), pytest.MonkeyPatch.context() as patch:
-        for module in (tasks, model_sizes):
-            patch.setattr(module, "check_in_child", _check_here)
+    with chdir(base):
         library.run(config, folder, executor="process", report=False, **options)
     return len(records(folder).items() - before.items())
 

@@ -57,12 +57,14 @@ def beside_results(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("code", snippets("python"))
 def test_python_snippets_run(code, beside_results):
     exec(code, {"__name__": __name__})
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_function_documents_its_parameters_columns_and_an_example(name, beside_results):
@@ -160,6 +162,7 @@ def test_the_reference_is_the_docstrings():
     assert TEXT["reference.md"] == runpy.run_path(str(ROOT / "docs/reference.py"))["page"]()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unrendered", "few_teachers")
 def test_the_tutorial_works(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.helpers import ROOT
 
 TASK = """
@@ -65,9 +67,13 @@ def add(package, list_file, list_name, code):
     (package / list_file).write_text(re.sub(rf"(?m)^{list_name}: .*? = \[", entry, text))
 
 
+@pytest.mark.slow
 def test_one_file_and_one_list_each(tmp_path):
     for package in ("analysis", "depthsep", "study", "trainables"):
         shutil.copytree(ROOT / package, tmp_path / package)
+    # The copy uses the original engines, whose kernels are compiled already.
+    engines = str(ROOT / "trainables/engines")
+    (tmp_path / "trainables/engines/__init__.py").write_text(f"__path__ = [{engines!r}]")
     page = (ROOT / "docs/architecture.md").read_text("utf-8")
     (solver,) = [c for c in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "(Solver)" in c]
     add(tmp_path / "trainables/data/tasks", "built_in.py", "TASKS", TASK)

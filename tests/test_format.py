@@ -15,6 +15,7 @@ from tests.helpers import ROOT, TINY, records, run_plainly
 FIXTURES = ROOT / "tests/fixtures"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("version", [1, 2])
 def test_results_open_whole(tmp_path, version):
@@ -53,6 +54,7 @@ def test_a_format_1_model_predicts_as_it_did(tmp_path):
     assert right.mean() == pytest.approx(29 / 30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", ["1_0", "1_1"])
 def test_a_released_study_resumes_from_its_own_config_without_training(tmp_path, release, caplog):
     stored = FIXTURES / f"release_{release}"

@@ -53,6 +53,7 @@ def test_a_python_out_of_range_gets_one_clear_line(make, tmp_path, minor):
     assert project["requires-python"] == ">=3.11,<3.15"
 
 
+@pytest.mark.slow
 def test_a_failed_or_unusable_environment_blocks_no_retry(make, tmp_path):
     without_pip = f'[ "$1" = -m ] || exit 0; {sys.executable} "$@" --without-pip; exit 1'
     assert make(f"PYTHON={executable(tmp_path / 'python', without_pip)}").returncode

@@ -9,7 +9,7 @@ Status = Literal["ok", "diverged", "failed"]
 
 Metrics = dict[str, float]
 OnMetrics = Callable[[Metrics], None]
-"""Is given `epoch`, `train_loss` and `val_score` now and then, as a run trains."""
+"""This is called with `epoch`, `train_loss` and `val_score` now and then, as a run trains."""
 
 
 @dataclass(frozen=True, kw_only=True)

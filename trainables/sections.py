@@ -21,7 +21,7 @@ def check_keys(given: Iterable[object], known: Collection[str], noun: str = "key
 
 
 def explain(error: ValidationError, prefix: str = "") -> str:
-    """One line for each problem, starting with the key."""
+    """Describe each problem on a line of its own, starting with the key."""
     lines = []
     for problem in error.errors()[:10]:
         place = ".".join(str(part) for part in (prefix, *problem["loc"]) if part and part != str(0))

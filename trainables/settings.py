@@ -11,7 +11,7 @@ EngineName = Literal["tuned", "autograd", "stacked"]
 Optimizer = Literal["adamw", "sgd"]
 
 TRIALS_A_GPU = 4
-"""One trial's kernels run while another's wait for Python."""
+"""Trials share a GPU, so that one's kernels run while another waits for Python."""
 
 _FLOPS_A_SECOND = {"tuned": 5e10, "autograd": 1.5e10, "stacked": 1.5e10}
 _SECONDS_A_STEP = {"tuned": 1e-4, "autograd": 7e-4, "stacked": 7e-4}
@@ -108,7 +108,7 @@ class Training(Frozen):
     test_rows: int = 500
     optimizer: Optimizer = "adamw"
     momentum: float = 0.9
-    """SGD's."""
+    """Only SGD uses this."""
     warmup: float = 0.0
     """The share of `max_epochs` over which the rate rises from nothing."""
 

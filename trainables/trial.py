@@ -15,7 +15,7 @@ from trainables.results import Metrics, Result, failure
 from trainables.specs import Spec, read_spec
 
 FINISHED = "finished_runs"
-"""In a step's result: the (key, result) pairs of the runs that ended since the step before."""
+"""Under this name, a step returns the key and result of each run that has ended in it."""
 
 _PATIENCE_SECONDS = 3.0
 

@@ -36,7 +36,7 @@ _LEAST_COST, _LEAST_ERROR = 0.1, 1e-6
 
 
 def example_cell(path: pd.DataFrame) -> pd.DataFrame:
-    """Of the first seed's cells with the most learners and λs, the largest d, then samples."""
+    """Choose the first seed's cell with the most learners and λs. Larger d and samples win ties."""
     cell = ["task", "d", "samples", "seed"]
     path = with_solver(path)[(path["status"] == "ok") & (path["seed"] == path["seed"].min())]
     lambdas = path.groupby([*cell, *rules.LEARNER]).size().clip(upper=5)
@@ -46,7 +46,7 @@ def example_cell(path: pd.DataFrame) -> pd.DataFrame:
 
 
 def _log_spread(values: pd.Series, most: int) -> list[float]:
-    """At most `most` of the values, about evenly spaced on a log scale."""
+    """Pick at most `most` of the values, about evenly spaced on a log scale."""
     ordered = np.unique(values)
     wanted = np.geomspace(ordered[0], ordered[-1], most)
     return sorted({ordered[np.abs(np.log(ordered / place)).argmin()] for place in wanted})

@@ -20,7 +20,7 @@ from analysis.words import compact
 COLUMN, PAGE = 3.4, 7.0
 """Widths in inches."""
 _HANDLE_WIDTH, _LETTER_WIDTH, _ROW_HEIGHT = 0.35, 0.05, 0.145
-"""Of a legend, in inches."""
+"""The sizes of a legend's parts, in inches."""
 GREY = "#666666"
 
 STYLE: dict[Any, Any] = {
@@ -53,7 +53,7 @@ T = TypeVar("T")
 
 
 def colour(hidden_layers: int) -> str:
-    """The same for a depth in every figure."""
+    """Give a depth's colour, which is the same in every figure."""
     return _COLOURS.get(hidden_layers, _MORE_COLOURS[hidden_layers % len(_MORE_COLOURS)])
 
 
@@ -97,7 +97,7 @@ def same_scale(axes: Sequence[Axes]) -> None:
 
 
 def spread(values: Iterable[T], most: int) -> list[T]:
-    """At most `most` of the sorted distinct values, evenly chosen, ends included."""
+    """Pick at most `most` of the distinct values, evenly and with both ends."""
     ordered: list[T] = sorted(set(values))  # type: ignore[type-var]
     return (
         [ordered[i] for i in sorted({*np.linspace(0, len(ordered) - 1, most).round().astype(int)})]
@@ -129,7 +129,7 @@ def key(label: str, **look: Any) -> Line2D:
 
 
 def legend(figure: Figure, entries: Sequence[Line2D], columns: int = 4) -> None:
-    """Below the panels, in as many columns as fit. The figure grows to make room for it."""
+    """Add a legend below the panels, in as many columns as fit. The figure grows to make room."""
     labels = [str(entry.get_label()).splitlines() for entry in entries]
     longest = max((len(line) for lines in labels for line in lines), default=0)
     fitting = int(figure.get_figwidth() / (_HANDLE_WIDTH + _LETTER_WIDTH * longest))

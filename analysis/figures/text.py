@@ -21,13 +21,13 @@ _WORD = re.compile(
 
 
 def _length(text: str) -> int:
-    """In the widths of a Latin letter."""
+    """Measure a text in the widths of a Latin letter."""
     shown = typeset(text, formula=lambda formula: re.sub(r"\\[a-zA-Z]+|[_^{}]", "", formula) + " ")
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in shown.rstrip())
 
 
 def title(text: str, width: int = 40) -> str:
-    """Wrapped at spaces and punctuation. What does not fit ends in an ellipsis."""
+    """Wrap a title at spaces and punctuation. What does not fit ends in an ellipsis."""
     lines = [""]
     for word in _WORD.findall(" ".join(text.split())):
         if lines[-1] and _length(lines[-1] + word) > width:
@@ -51,7 +51,7 @@ def _installed_fonts() -> list[str]:
 
 @cache
 def _family_for(char: str) -> str | None:
-    """An installed font that has it."""
+    """Find an installed font that has this character."""
     for path in _installed_fonts():
         with suppress(RuntimeError, OSError):  # a font of bitmaps, or a damaged one
             font = font_manager.get_font(path)
@@ -77,7 +77,7 @@ def set_names(figure: Figure) -> None:
 
 
 def missing_characters(figure: Figure) -> str:
-    """Those that are drawn as boxes. A line with maths in it has the default font alone."""
+    """List the characters that are drawn as boxes. A line with maths has only the default font."""
     missing = {
         char
         for text in figure.findobj(Text)

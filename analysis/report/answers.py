@@ -77,7 +77,7 @@ def certified(table: pd.DataFrame) -> str | None:
 
 
 def clearest_cell(outcomes: pd.DataFrame) -> pd.Series | None:
-    """Where most seeds of a deeper network learned from a random start, and depth 2 only fitted."""
+    """Find where most seeds of a deeper network learned from a random start, and depth 2 failed."""
     cells = outcomes.query("start == 'random'")
     pairs = cells.query("hidden_layers > 1").merge(
         cells.query("hidden_layers == 1"), on=[*CELL, "seed"], suffixes=("", "_shallow")

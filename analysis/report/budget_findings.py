@@ -93,7 +93,7 @@ def compare(runs: pd.DataFrame) -> Comparison:
 
 
 def setups(runs: pd.DataFrame, whole: Comparison) -> Comparisons:
-    """For each variant and settings, in order: its rows of the `whole` comparison."""
+    """Split the `whole` comparison by setup, which is a variant with its settings, in order."""
 
     def part(setup: list[str]) -> Comparison:
         return Comparison(*(table[(table[_SETUP] == setup).all(axis=1)] for table in whole))
@@ -117,7 +117,7 @@ def regrets(by_setup: Comparisons) -> Iterator[str]:
 
 
 def effects(table: pd.DataFrame) -> Iterator[str]:
-    """For each variant: the depths that it helps most and least, where they differ most."""
+    """Name the depths that each variant helps most and least, where they differ most."""
     for variant, rows in list(table.groupby("variant", sort=False))[:_MOST_SETUPS]:
         # Scorer by the ends of the intervals, so that a noisy task is not the one picked.
         ends = rows[["score_change_low", "score_change_high"]].T.fillna(rows["score_change"]).T

@@ -1,4 +1,4 @@
-"""What any report must admit."""
+"""Sentences on missing and failed runs, and on characters that figures lack."""
 
 from collections.abc import Iterator
 

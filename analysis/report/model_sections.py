@@ -26,7 +26,7 @@ class Fit:
 
 
 def read_fit(folder: Path, results: Results) -> Fit | None:
-    """None unless the folder's model belongs to the study that it holds."""
+    """Read the folder's model, or return None if it does not belong to the folder's study."""
     if "fit" not in results.manifests[0]["config"] or not (folder / "model.json").exists():
         return None
     model, data = (read_versioned(folder / name) for name in ("model.json", "data.json"))

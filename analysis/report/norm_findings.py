@@ -145,7 +145,7 @@ def cautions(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
 
 
 def theta_picks(choices: pd.DataFrame) -> Iterator[str]:
-    """Where the cheapest depth-3 network that fits is the memoriser. `choices` are the starts'."""
+    """Say where the θ rule picks the memoriser. `choices` is the table of `start_choices`."""
     for task, rows in choices.query("rule == 'θ'").groupby("task"):
         memorised = rows.query("start == 'memoriser'")
         if len(memorised):

@@ -22,7 +22,7 @@ from analysis.store.history import has_our_model
 from analysis.words import series
 
 LISTING = ".written"
-"""Names the tables and figures of the last report."""
+"""This file lists the tables and figures of the last report."""
 
 _STUDY_FILES = (
     MANIFEST,
@@ -48,7 +48,7 @@ _OTHER_NAMES = (
     "residuals",
     "score_by_size",
 )
-"""Of tables and figures that are not named after a public function."""
+"""These tables and figures are not named after a public function."""
 
 
 def report_files(folder: Path) -> list[Path]:

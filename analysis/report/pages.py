@@ -23,7 +23,7 @@ _POINTS = 40
 
 @cache
 def _formula(formula: str) -> str:
-    """As a picture, so that the page needs no script and no font."""
+    """Render a formula as a picture, so that the page needs no script and no font."""
     picture, font = io.BytesIO(), FontProperties(size=_POINTS)
     shape = mathtext.MathTextParser("path").parse(f"${formula}$", dpi=72, prop=font)
     mathtext.math_to_image(f"${formula}$", picture, font, format="png")

@@ -72,7 +72,7 @@ def _write_files(
 
 
 def _remove_stale(folder: Path, written: set[str]) -> None:
-    """Only files that an earlier report wrote go: a user's own stay."""
+    """Remove the files that only an earlier report wrote. A user's own files stay."""
     listing = folder / LISTING
     earlier = set(listing.read_text("utf-8").split()) if listing.exists() else set()
     for path in (*folder.glob("tables/*"), *folder.glob("figures/*")):

@@ -44,7 +44,7 @@ def _agree(first: Meaning, second: Meaning) -> bool:
 
 
 def _first_folders(rows: list[Json], claims: Callable[[Json], Claims]) -> dict[str, str]:
-    """For each folder, the first of a group of folders that all agree with each other."""
+    """Group the folders that agree with each other, and map each to the first of its group."""
     meanings: dict[str, Meaning] = defaultdict(lambda: defaultdict(set))
     for row in rows:
         for topic, value in claims(row):

@@ -111,7 +111,7 @@ def robustness(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _wins(rows: pd.DataFrame) -> pd.DataFrame:
-    """For each seed and ordered pair of depths, the share of budgets won; a tie is half a win."""
+    """Count the share of budgets won, for each seed and pair of depths. A tie is half a win."""
     test = rows.pivot(index=["seed", "budget"], columns="hidden_layers", values="test_score")
     pairs = list(permutations(test.columns, 2))
     won = pd.DataFrame({(a, b): (np.sign(test[a] - test[b]) + 1) / 2 for a, b in pairs}, test.index)

@@ -65,7 +65,7 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
 
 
 def clearest_sizes(table: pd.DataFrame) -> pd.DataFrame:
-    """Of `certified`, for each learner and d: the least size at which the most seeds separate."""
+    """Keep, for each learner and d of `certified`, the least size at which most seeds separate."""
     place = ["task", *rules.LEARNER, "d"]
     ranked = table.sort_values(
         [*place, "separated", "samples"], ascending=[*[True] * len(place), False, True]

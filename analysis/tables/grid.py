@@ -34,8 +34,8 @@ def refuse_unlike(runs: pd.DataFrame) -> None:
     """The runs of a cell must differ in their seed, and in nothing else."""
     # The folds of one search by `fit` have rows of their own, and count as its seeds.
     plain = runs[runs["real_rows"].isna()] if "real_rows" in runs else runs
-    settings = plain.groupby(CELL)[[name for name in _SETTINGS if name in runs]].nunique()
-    differing = list(settings.columns[(settings > 1).any()])
+    varying = [name for name in _SETTINGS if name in runs and plain[name].nunique() > 1]
+    differing = [name for name in varying if (plain.groupby(CELL)[name].nunique() > 1).any()]
     if differing or runs.duplicated([*CELL, "seed"]).any():
         fault = f"runs that differ in {series(differing)}" if differing else "two runs for one seed"
         raise ValueError(

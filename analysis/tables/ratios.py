@@ -12,7 +12,7 @@ PAIR = ["task", "shallow_layers", "deep_layers", "start", "solver", "shallow_sol
 
 
 def paired_seeds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
-    """Each learner's thresholds beside those of every shallower one from a random start."""
+    """Set each learner's thresholds beside those of every shallower one from a random start."""
     seeds = thresholds(path, epsilon)
     shallow = seeds.query("start == 'random'").drop(columns="start")
     pairs = seeds.merge(shallow, on=["task", "d", "seed"], suffixes=("", "_shallow")).rename(

@@ -34,15 +34,23 @@ COLUMNS = [
 
 def scored(runs: pd.DataFrame) -> pd.DataFrame:
     """A failed run is missing. A diverged one scores 0, or the condition's worst if less."""
-    runs = in_order(runs).query("status != 'failed'")
-    for column in ("val_score", "test_score"):
-        floor = runs.groupby(CONDITION)[column].transform("min").fillna(0).clip(upper=0)
-        runs = runs.assign(**{column: runs[column].fillna(floor)})
+    runs, columns = in_order(runs), ["val_score", "test_score"]
+    runs = runs[runs["status"] != "failed"]
+    if runs[columns].isna().any(axis=None):
+        worst = runs.groupby(CONDITION)[columns].transform("min").fillna(0).clip(upper=0)
+        runs[columns] = runs[columns].fillna(worst)
     return runs
 
 
 def by_seed(rows: pd.DataFrame, column: str) -> pd.DataFrame:
-    return rows.pivot(index="seed", columns="hidden_layers", values=column)
+    """Lay out one condition's scores by seed and depth. `pivot` would be ten times slower."""
+    seeds, row = np.unique(rows["seed"].to_numpy(), return_inverse=True)
+    depths, place = np.unique(rows["hidden_layers"].to_numpy(), return_inverse=True)
+    scores = np.full((len(seeds), len(depths)), np.nan)
+    scores[row, place] = rows[column].to_numpy(float)
+    return pd.DataFrame(
+        scores, pd.Index(seeds, name="seed"), pd.Index(depths, name="hidden_layers")
+    )
 
 
 def gap_interval(gaps: pd.Series, metric: str, level: float = LEVEL) -> tuple[float, float, float]:
@@ -84,29 +92,40 @@ def _evidence(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _judge(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+def _standings_of_condition(evidence: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     val, test = by_seed(rows, "val_score"), by_seed(rows, "test_score")
-    beaten = table["p_value"] < LEVEL
-    if (beaten | table["unstable"]).all():  # on different seeds, each can lose to another
+    unstable, beaten = evidence["unstable"].to_numpy(), evidence["p_value"].to_numpy() < LEVEL
+    if (beaten | unstable).all():  # on different seeds, each can lose to another
         beaten[:] = False
-    inside = ~beaten & ~table["unstable"]
+    in_best_set = ~beaten & ~unstable
     # Seeds may have been added for the contenders alone.
-    complete = val.loc[:, inside].dropna().index
-    shared = complete if len(complete) else val.index
-    table = table.assign(val_score=val.loc[shared].mean(), test_score=test.loc[shared].mean())
-    contenders = table["val_score"].where(inside)
-    leader = contenders >= contenders.max() - 1e-12
-    leading, looks = test.loc[shared, leader].mean(axis=1), rows["looks"].max()
-    regrets = [regret_interval(leading - test[h], table["metric"][h], looks) for h in table.index]
-    table[["regret", "regret_low", "regret_high"]] = regrets
+    complete = val.notna().to_numpy()[:, in_best_set].all(axis=1)
+    shared = complete if complete.any() else ~complete
+    val_score = val[shared].mean().to_numpy()
+    leader = in_best_set & (val_score >= val_score[in_best_set].max(initial=-np.inf) - 1e-12)
+    leading, looks = test[test.columns[leader]][shared].mean(axis=1), rows["looks"].max()
+    regrets = [regret_interval(leading - test[h], rows["metric"].iloc[0], looks) for h in test]
     standing = np.select(
-        [table["unstable"], beaten, ~table["comparable"], inside.sum() == 1, table["as_good"]],
+        [unstable, beaten, ~evidence["comparable"], in_best_set.sum() == 1, evidence["as_good"]],
         ["diverged", "beaten", "too few seeds", *SHOWN_AS_GOOD],
         "not separated",
     )
-    place = {name: rows[name].iloc[0] for name in CONDITION}
-    judged = table.assign(leader=leader, in_best_set=inside, standing=standing, **place)
-    return judged.assign(worst_seed=test.min()).reset_index()
+    return pd.DataFrame(
+        {
+            **{name: rows[name].iloc[0] for name in CONDITION},
+            **{name: evidence[name] for name in ("metric", "seeds", "p_value")},
+            **dict(
+                zip(("regret", "regret_low", "regret_high"), np.transpose(regrets), strict=True)
+            ),
+            "hidden_layers": evidence.index,
+            "val_score": val_score,
+            "test_score": test[shared].mean(),
+            "leader": leader,
+            "in_best_set": in_best_set,
+            "standing": standing,
+            "worst_seed": test.min(),
+        }
+    )
 
 
 def standings(runs: pd.DataFrame, cells_in_study: int = 0) -> pd.DataFrame:
@@ -118,7 +137,7 @@ def standings(runs: pd.DataFrame, cells_in_study: int = 0) -> pd.DataFrame:
     elsewhere = np.ones(max(0, cells_in_study - len(evidence)))
     adjusted = inference.holm(np.concatenate([evidence["p_value"], elsewhere]))
     evidence["p_value"] = adjusted[: len(evidence)]
-    judged = [_judge(evidence.xs(n), rows) for n, rows in enumerate(conditions)]  # type: ignore[arg-type]
+    judged = [_standings_of_condition(evidence.xs(n), rows) for n, rows in enumerate(conditions)]  # type: ignore[arg-type]
     return pd.concat(judged, ignore_index=True)[COLUMNS]
 
 

@@ -1,4 +1,4 @@
-"""What a variant changes."""
+"""Tables of what each variant changes, compared with the first."""
 
 from typing import Any
 
@@ -10,13 +10,13 @@ from analysis.words import setup_name
 
 
 def _beside_first(runs: pd.DataFrame, is_first: pd.Series) -> pd.DataFrame:
-    """Each other run, with the columns of its like among the first, as `NAME_first`."""
+    """Join each run to its counterpart in the first variant, whose columns end in `_first`."""
     pair = ["task", "budget", "hidden_layers", "seed"]
     return runs[~is_first].merge(runs[is_first], on=pair, suffixes=("", "_first"))
 
 
 def _mean_over_budgets(rows: pd.DataFrame, column: str) -> pd.Series:
-    """For each seed that has all the budgets."""
+    """Average a column over the budgets, for each seed that has them all."""
     return rows.pivot_table(column, "seed", "budget").dropna().mean(axis=1)
 
 
@@ -53,14 +53,14 @@ def variant_effects(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _lead(pairs: pd.DataFrame, column: str, depth: int, rival: int) -> pd.Series:
-    """For each seed: by how much `depth` beats `rival`, over the budgets that both have."""
+    """Compute by how much `depth` beats `rival` in each seed, over the budgets that both have."""
     scores = pairs.pivot(index=["seed", "budget"], columns="hidden_layers", values=column)
     gaps = (scores[depth] - scores[rival]).dropna().reset_index(name="gap")
     return _mean_over_budgets(gaps, "gap")
 
 
 def _lead_row(pairs: pd.DataFrame, depth: int, level: float) -> dict[str, Any] | None:
-    """`pairs` are one task's runs in one way, each beside its like in the first way."""
+    """`pairs` are one task's runs in one setup, each beside its counterpart in the first."""
     rivals = sorted(set(pairs["hidden_layers"]) - {depth})
     if depth not in set(pairs["hidden_layers"]):
         return None
@@ -85,10 +85,10 @@ def _lead_row(pairs: pd.DataFrame, depth: int, level: float) -> dict[str, Any] |
 
 
 def leads(runs: pd.DataFrame, depth: int, first: tuple[str, str]) -> pd.DataFrame:
-    """The lead of `depth` over its closest rival in each other way, beside that in the `first`.
+    """The lead of `depth` over its closest rival in each other setup, beside that in the `first`.
 
-    A way is a variant and its settings. Runs are paired by seed and budget, and the rival is
-    chosen on validation. `differs` holds its error rate over all tasks, ways and rivals.
+    A setup is a variant with its settings. Runs are paired by seed and budget, and the rival is
+    chosen on validation. `differs` holds its error rate over all tasks, setups and rivals.
     """
     runs = scored(runs)
     is_first = (runs[["variant", "settings"]] == list(first)).all(axis=1)

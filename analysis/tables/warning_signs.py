@@ -1,4 +1,4 @@
-"""What should make a reader doubt a cell's score."""
+"""Signs that a cell's score says more about its training than about its depth."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -13,7 +13,7 @@ from analysis.tables.standings import AS_GOOD, scored
 from analysis.words import compact, counted
 
 _RISE = 0.002
-"""Of the validation score, over the last quarter of a run, that counts as improving."""
+"""A run is improving if its validation score rose by this much in its last quarter."""
 
 Caution = tuple[Any, ...]
 
@@ -41,7 +41,7 @@ def _beaten_by_less(runs: pd.DataFrame) -> Iterator[Caution]:
 
 
 def _last_quarter(curves: pd.DataFrame) -> pd.DataFrame:
-    """For each run: how its validation score and its training loss ended."""
+    """Measure how each run's validation score and training loss changed in its last quarter."""
     run = [*CELL, "seed"]
     curves = with_variants(curves).sort_values("epoch")
     last_epoch = curves.groupby(run, observed=True)["epoch"].transform("max")

@@ -46,7 +46,7 @@ def _tuned_linear(validated: Sequence[Fold], refit: Fold) -> list[Predictor]:
 
 
 def _boosting(fold: Fold) -> Predictor:
-    """scikit-learn's, at its defaults."""
+    """Train scikit-learn's gradient boosting, at its defaults."""
     model = ensemble.HistGradientBoostingRegressor(random_state=0)
     if fold.classes:
         # On a large table it sets rows of every class aside, which a class of one row has not.
@@ -58,7 +58,7 @@ def _boosting(fold: Fold) -> Predictor:
 
 
 def baselines(validated: Sequence[Fold], refit: Fold) -> dict[str, list[Predictor]]:
-    """For each: a model for each fold, and the refitted one last."""
+    """Train each baseline on every fold, and last on the rows of `refit`."""
     folds = [*validated, refit]
     threads = 1 if len(refit.train) < _ROWS_FOR_ONE_THREAD else None
     with threadpool_limits(threads), warnings.catch_warnings(action="ignore", category=UserWarning):

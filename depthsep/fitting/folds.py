@@ -18,7 +18,7 @@ _TIME_BLOCKS = 20
 
 @dataclass(frozen=True)
 class Encoded:
-    """Each has an encoder of its own, which has seen its training rows alone."""
+    """One fold, with an encoder of its own that has seen its training rows alone."""
 
     data: Fold
     encoder: Encoder
@@ -30,9 +30,9 @@ class Folds:
     validated: list[Encoded]
     refit: Encoded
     val_groups: Array
-    """For the validation rows of one fold after another."""
+    """The group of each validation row, for one fold after another."""
     val_positions: Array
-    """Of those rows, among the training rows of `refit`."""
+    """The position of each validation row among the training rows of `refit`."""
     test_groups: Array
 
 
@@ -92,7 +92,7 @@ def _splits(table: PreparedTable, most_rows: int) -> list[tuple[pd.DataFrame, pd
 
 
 def make_folds(table: PreparedTable, limit: int, most_rows: int) -> Folds:
-    """Up to `most_rows`, not counting test rows, each row validates once."""
+    """Cross-validate if there are at most `most_rows` besides the test rows, or make one fold."""
     rows, splits = table.rows, _splits(table, most_rows)
     validating = pd.concat([rows.val.iloc[:0], *(val for _, val in splits)])
     known = pd.concat([rows.train, rows.val])

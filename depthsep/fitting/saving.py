@@ -28,7 +28,7 @@ _BRIEF_SCORES = ("val_score", "mean_val_score", "test_score")
 @dataclass(frozen=True)
 class _Candidate:
     facts: Json
-    """Its part of model.json."""
+    """What model.json says of this network."""
     evaluation: Evaluation
 
     @property

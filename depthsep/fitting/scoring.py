@@ -22,7 +22,7 @@ _SHOWN_ROWS, _SHOWN_CLASSES = 500, 12
 @dataclass(frozen=True)
 class Evaluation:
     validation: Estimate | None
-    """None where a table is too small to have validation rows."""
+    """This is None where a table is too small to have validation rows."""
     thresholds: Array | None
     test: Predictions | None
 
@@ -104,7 +104,7 @@ class Scorer:
         return found
 
     def by_class(self, test: Predictions) -> Json:
-        """What accuracy hides."""
+        """Compute each class's recall and the majority rate, which accuracy alone would hide."""
         classes = self.folds.refit.encoder.classes or []
         return {
             "majority_rate": float(np.mean(test.truth == self._class_counts.argmax())),
@@ -112,7 +112,7 @@ class Scorer:
         }
 
     def errors(self, test: Predictions) -> Json:
-        """For the report: some rows' values, or the confusion among the most frequent classes."""
+        """Collect some rows' values for the report, or the confusion among the frequent classes."""
         classes = self.folds.refit.encoder.classes
         if classes is None:
             rows = test[np.arange(0, len(test.truth), 1 + (len(test.truth) - 1) // _SHOWN_ROWS)]

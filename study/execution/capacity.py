@@ -43,7 +43,7 @@ class Capacity:
         return not self._slots and time.monotonic() - self._last_usable > self._wait
 
     def wait_for_room(self, stop: threading.Event) -> None:
-        """Before the study starts, while it can still be refused with nothing changed."""
+        """Wait for a node that can hold a trial, or refuse the study before it changes anything."""
         self._count_slots()
         if self._slots:
             return
@@ -71,7 +71,7 @@ class Capacity:
 
     @property
     def last_slots(self) -> int:
-        """As last counted, without a call to Ray."""
+        """The number of trials that could run when last counted. This makes no call to Ray."""
         return max(1, min(self._slots, self._workers or self._slots))
 
     def limit(self) -> int:

@@ -1,4 +1,4 @@
-"""What the runner asks of an executor, and the one that needs no Ray."""
+"""The interface of an executor, which trains a study's runs, and the one that needs no Ray."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -7,7 +7,7 @@ from study.execution.run_queue import RunQueue
 from trainables.data.tasks.sources import Sources
 
 ReportProgress = Callable[[Sequence[str]], None]
-"""To be called often, with the names of the runs that are overdue."""
+"""An executor calls this often, with the names of the runs that are overdue."""
 
 
 class Executor(Protocol):

@@ -30,7 +30,7 @@ class HeadMonitor:
         self.busy = False
         """Whether a call is under way, or was left behind. Ray cannot be shut down then."""
         self.stop = threading.Event()
-        """Is set when the caller has been interrupted, or has given up. A long call must end."""
+        """This is set when the caller is interrupted or gives up. A long call must then end."""
 
     def _answers(self) -> bool:
         try:

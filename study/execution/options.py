@@ -23,7 +23,7 @@ class Progress:
     total_runs: int
     """This can fall, when a search needs fewer runs than it might have."""
     fraction: float
-    """Of the work that was left at the start."""
+    """The share that is done of the work that was left at the start."""
     seconds_left: float
     overdue: tuple[str, ...]
     """The names of the runs that have taken far longer than expected, and are still going."""

@@ -1,4 +1,4 @@
-"""The state of a study: feeds results to the searches and holds the runs that they ask for."""
+"""A study's queue: it holds the runs that searches ask for, and feeds them the results."""
 
 import heapq
 from collections import Counter
@@ -41,7 +41,7 @@ class SearchState:
 
 @dataclass(frozen=True, order=True)
 class _Ready:
-    """Sorts the longest run first, and one that may be killing workers last."""
+    """A run that is ready. The longest sorts first, and one that may kill workers last."""
 
     deaths: int
     minus_seconds: float
@@ -52,7 +52,7 @@ class _Ready:
 
 
 class RunQueue:
-    """Making one only reads the store."""
+    """The runs that a study's searches have asked for. Making a queue only reads the store."""
 
     def __init__(self, plan: Plan, store: Store) -> None:
         self._store = store

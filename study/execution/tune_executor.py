@@ -105,7 +105,7 @@ class TuneExecutor:
                     ResultCollector(in_flight, on_step, batched),
                     *_with_loggers(self.options),
                 ],
-                failure_config=tune.FailureConfig(max_failures=0),  # the queue retries
+                failure_config=tune.FailureConfig(max_failures=0),  # the queue retries them
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )

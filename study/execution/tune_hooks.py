@@ -63,7 +63,7 @@ class QueueSearcher(_NotSaved, Searcher):
 
 
 class ResultCollector(_NotSaved, tune.Callback):
-    """Passes Tune's events on to the in_flight. It goes first: it takes the runs out of results."""
+    """Passes Tune's events on. It must be the first callback, as it takes runs out of results."""
 
     def __init__(
         self, in_flight: InFlightTrials, on_step: Callable[[], None], batched: bool

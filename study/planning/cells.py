@@ -56,7 +56,7 @@ class Cell:
 
     @property
     def group(self) -> str:
-        """Names the task and the variant."""
+        """The name of the cell's task and variant."""
         variant = self.labels["variant"]
         return f"grid {self.task.label}" + ("" if variant == NO_VARIANT else f" [{variant}]")
 

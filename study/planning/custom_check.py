@@ -39,7 +39,7 @@ class Checked:
     changed: dict[str, Any]
     """The parameters that differ from their defaults."""
     probes: list[Probe]
-    """One for each of the task's `dims`."""
+    """There is a probe for each of the task's `dims`."""
 
 
 def _declared(function: TaskFunction) -> dict[str, inspect.Parameter]:

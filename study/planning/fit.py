@@ -63,7 +63,7 @@ def fold_task(label: str, fold: Fold, files: Sequence[Path]) -> Task:
 
 
 def shapes(task: Task, limit: int, encodings: int, effort: SearchEffort) -> list[Shape]:
-    """Each size, with the depths that leave a useful width. `encodings` count against the limit."""
+    """List each size with the depths that leave a useful width. `encodings` use up the limit."""
     size = partial(count_parameters, task.inputs, task.outputs)
     if limit < encodings + size(1, 1):
         raise InputError(
@@ -111,7 +111,7 @@ class FitSearch:
         return Job(spec, place | labels, self._seconds(spec, task.source))
 
     def _seconds(self, spec: FitSpec, fold: Fold) -> float:
-        """With a share of its teachers' time."""
+        """Guess a run's time, with its share of the time that the teachers take."""
         rows = spec.training.max_epochs * spec.distillation.rows
         teaching = (0.3 + 3e-5 * fold.train.x.size) * (5 if self.effort.thorough else 1)
         shared = min(teaching, 60) / len(self.shapes)

@@ -38,7 +38,7 @@ class Context:
 
 
 def _scorings(grid: Grid) -> int:
-    """A cell is scored untuned, tuned, or both."""
+    """Count how often a cell is scored: untuned, tuned, or both."""
     return 2 if grid.tune and grid.tune.compare else 1
 
 

@@ -54,7 +54,7 @@ class _Halving:
     points: list[Point] = field(default_factory=list)
     phases: list[str] = field(default_factory=list)
     losses: tuple[dict[int, float], ...] = field(default_factory=lambda: ({}, {}))
-    """For each rung, by the number of the point."""
+    """The validation losses of each rung, by the number of the point."""
 
     def ranked(self, rung: int) -> list[Point]:
         losses = self.losses[rung]
@@ -89,7 +89,7 @@ class _Halving:
         return distinct([own, *others])
 
     def _with_strong_decay(self, point: Point) -> Point:
-        """Strong enough to shrink an idle weight by a factor of e over a full run."""
+        """Raise the decay until it shrinks an idle weight by a factor of e over a full run."""
         training = self.cell.spec.training
         steps = (
             training.max_epochs * training.train_rows / (training.batch_size or training.train_rows)

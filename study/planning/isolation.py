@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 def read_code(name: str, base: Path) -> tuple[str, UserCode]:
-    """For PATH.py:FUNCTION, the same without its folders, and the file's code."""
+    """Read PATH.py:FUNCTION, and return that name without its folders, and the file's code."""
     filename, function_name = name.rsplit(":", 1)
     path = base / Path(filename).expanduser()
     if not path.is_file():
@@ -42,15 +42,22 @@ def import_path() -> str:
     return os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")]))
 
 
+def call(check: Callable[[], T]) -> T:
+    try:
+        return check()
+    except ValueError as error:
+        raise InputError(f"{str(error).rstrip('.')}.") from None
+
+
 def answer(folder: str) -> None:
-    """In the child: make the call that is in this folder, and leave the answer beside it."""
+    """In the child, make the call that is stored in this folder, and store its answer beside it."""
     check, seconds = pickle.loads(Path(folder, "call").read_bytes())
     faulthandler.enable()
     faulthandler.dump_traceback_later(seconds, exit=True)  # needs no GIL, unlike a timer
     try:
-        outcome = check()
-    except ValueError as error:
-        outcome = InputError(f"{str(error).rstrip('.')}.")
+        outcome = call(check)
+    except InputError as error:
+        outcome = error
     Path(folder, "answer").write_bytes(pickle.dumps(outcome))
     os._exit(0)  # the code may have left threads running
 
@@ -73,8 +80,8 @@ def check_in_child(check: Callable[[], T], code: UserCode, seconds: float | None
     script = f"import sys; from {__name__} import answer; answer(sys.argv[1])"
     seconds = seconds or DEFAULT_SECONDS
     with tempfile.TemporaryDirectory() as scratch:
-        call, reply, messages = (Path(scratch, name) for name in ("call", "answer", "messages"))
-        call.write_bytes(pickle.dumps((check, seconds)))
+        request, reply, messages = (Path(scratch, name) for name in ("call", "answer", "messages"))
+        request.write_bytes(pickle.dumps((check, seconds)))
         with messages.open("wb") as stderr:
             child = subprocess.run(
                 [sys.executable, "-P", "-c", script, scratch],

@@ -22,7 +22,7 @@ class SearchEffort:
     depths: tuple[int, ...]
     cross_validated_rows: int
     share_of_rows: float
-    """Of the synthetic rows, and so of the steps."""
+    """This effort takes this share of the usual synthetic rows, and so of the steps."""
     full_size: int
     """Larger networks get fewer epochs, so that they take no longer."""
 
@@ -64,7 +64,7 @@ def first_recipes(effort: SearchEffort) -> list[Recipe]:
 
 
 def proposals(losses: dict[Recipe, float], count: int) -> list[Recipe]:
-    """Optuna's rates and decays, for the rows that have done best."""
+    """Ask Optuna for more rates and decays, to try with the kind of rows that did best."""
     best = min(losses, key=losses.__getitem__)
     known = [
         ({name: getattr(recipe, name) for name in _SPACE}, loss)

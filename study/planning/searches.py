@@ -58,12 +58,12 @@ Space = Mapping[str, Sequence[float]]
 class Search:
     description: str
     begin: Callable[[], Steps[object]]
-    """Starts the search from the top, each time that it is called."""
+    """Calling this starts the search from the top."""
     runs: int
     """The most runs that it may ask for."""
     seconds: float
     memory: float
-    """Bytes for its largest run."""
+    """The bytes that its largest run needs."""
 
 
 def _ask_for(job: Job) -> Steps[None]:

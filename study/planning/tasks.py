@@ -33,7 +33,7 @@ class Task:
     floats_a_row: int
     """The memory that a row of its data takes."""
     d: int | None = None
-    """In a separation study."""
+    """The task's dimension, in a separation study."""
     in_budget_paper: bool = False
     source: Source | None = None
     files: tuple[Path, ...] = ()
@@ -80,7 +80,7 @@ def table_task(label: str, data: Dataset, *files: Path) -> Task:
 
 
 def _some_rows(split: Split, count: int) -> Split:
-    """Fewer rows are always among the more."""
+    """Pick some rows, in such a way that a smaller pick is part of every larger one."""
     return split[np.sort(np.random.default_rng(0).permutation(len(split))[:count])]
 
 

@@ -24,7 +24,7 @@ _RANGES_FOR_TRIALS = {"lr": (1e-4, 0.1), "weight_decay": (1e-4, 3.0)}
 """Stored searches by `trials` would take another course in any other range."""
 
 _WARMUP = 0.05
-"""Without one, the first steps of a high rate wreck a wide network on some seeds and not others."""
+"""Without a warm-up, a high rate wrecks a wide network on some seeds and not on others."""
 
 _EDGE = 0.05
 """The share of a range, on a log scale, that counts as its end."""

@@ -18,11 +18,11 @@ class Variant:
     """The label without the number of training rows, for scaling laws."""
     number: int
     grid: config.Grid
-    """With this variant's tasks, depths, budgets, model and tuning."""
+    """The grid, with this variant's tasks, depths, budgets, model and tuning."""
     training: dict[str, Any]
     """One value for each key that is overridden."""
     shared_training: dict[str, Any]
-    """Those of the values that come from the grid, and not from a named variant."""
+    """The overrides that come from the grid, and not from a named variant."""
 
 
 def _named(grid: config.Grid) -> Iterator[tuple[str | None, config.Variant, config.Grid]]:
@@ -34,7 +34,7 @@ def _named(grid: config.Grid) -> Iterator[tuple[str | None, config.Variant, conf
 
 
 def count_cells(grid: config.Grid) -> Iterator[tuple[config.Grid, int]]:
-    """Each named variant's grid and its number of cells, without writing them out."""
+    """Yield each named variant's grid and its number of cells, without writing them out."""
     for _, variant, own in _named(grid):
         values = (grid.training.given | variant.training.given).values()
         cells = len(own.tasks) * len(own.hidden_layers) * len(own.budgets)

@@ -50,7 +50,7 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def text_grid(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
-    """From numbered rows of any lengths."""
+    """Build a grid from numbered rows of any lengths."""
     chunks, count = [], 0
     while chunk := list(islice(rows, _CHUNK_ROWS)):
         lines, cells = zip(*chunk, strict=True)
@@ -82,7 +82,7 @@ def _arrow_text(column: Any) -> pd.Series:
 
 
 def as_text(cells: pd.Series) -> pd.Series:
-    """Any column of a grid as text, with "" for a gap."""
+    """Turn any column of a grid into text, with "" for a gap."""
     if not pd.api.types.is_numeric_dtype(cells):
         return cells.astype("str")
     return pd.Series(_arrow_text(pa.array(cells)).array, cells.index, name=cells.name)
@@ -102,7 +102,7 @@ def _typed_column(column: Any) -> pd.Series:
 
 
 def typed_cells(table: Any, form: str) -> Cells:
-    """From an Arrow table. Dates and truth values become ISO text and `true` or `false`."""
+    """Convert an Arrow table. Dates become ISO text, and truth values `true` or `false`."""
     check_size(table.num_rows, table.num_columns)
     columns, types = {}, table.schema.types
     for position, column in enumerate(table.columns):

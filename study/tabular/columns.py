@@ -58,7 +58,7 @@ class TypedTable:
     spellings: dict[str, list[str]]
     """For each column of text, how the file spells the categories that reading has tidied."""
     warnings: list[str]
-    """One for each guess."""
+    """There is a warning for each guess."""
 
 
 def _roles(table: Table, options: TableOptions) -> Roles:

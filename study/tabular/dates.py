@@ -40,7 +40,7 @@ def _towards_iso(text: pd.Series, order: DateOrder) -> pd.Series:
 
 
 def _parse(cells: pd.Series, order: DateOrder, zone: str | None = None) -> pd.Series:
-    """As clocks in `zone` show them, or without one as written. NaT for each other cell."""
+    """Parse dates as clocks in `zone` show them, or as written. Any other cell becomes NaT."""
     codes, distinct = cells.factorize()
     text = pd.Series(distinct, dtype="str")
     text = text.where(text.str.fullmatch(_DATE), "")
@@ -76,7 +76,7 @@ def lacks_century(cells: pd.Series) -> pd.Series:
 
 
 def _near_year(dates: pd.Series, middle: int | None) -> pd.Series:
-    """Each in the century that puts it nearest to `middle`, or else nearest to the others."""
+    """Move each date to the century nearest to `middle`, or else nearest to the other dates."""
     if middle is None:
         years = np.unique(dates.dt.year.dropna().astype(int) % 100)
         pauses = np.diff(years, append=years[0] + 100)

@@ -57,7 +57,7 @@ def _fit_lookup(
 
 
 def _shares(sizes: dict[str, int], total: int) -> dict[str, int]:
-    """Equal shares of `total`, with what a small column does not need going to the others."""
+    """Share `total` out equally. What a small column does not need goes to the others."""
     shares: dict[str, int] = {}
     for name in sorted(sizes, key=sizes.__getitem__):
         shares[name] = max(1, min(sizes[name], total // (len(sizes) - len(shares))))

@@ -118,7 +118,7 @@ def _holds(sheet: CalamineSheet, names: list[str]) -> bool:
 def _choose_sheet(
     book: CalamineWorkbook, given: str | None, names: list[str], fitted: Layout | None
 ) -> CalamineSheet:
-    """Unless one is named, the only sheet that has the columns, or that has anything."""
+    """Take the sheet that is named, or else the only one that has the columns, or has anything."""
     if given is None and fitted and fitted.sheet in book.sheet_names:
         given = fitted.sheet
     if given is not None:

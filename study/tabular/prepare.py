@@ -60,7 +60,7 @@ class PreparedTable:
     summary: Json
     """The contents of data.json."""
     files: list[Path]
-    """Those that were read."""
+    """The files that were read."""
     rows: TypedRows
 
     @property

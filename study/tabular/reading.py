@@ -25,9 +25,9 @@ _TITLE_ROWS = 20
 @dataclass(frozen=True)
 class Table:
     cells: pd.DataFrame
-    """Under column names, indexed by line number."""
+    """The cells under their column names, indexed by line number."""
     source: Cells
-    """Where they came from. Its grid has been let go."""
+    """The format that the cells came in. Its own copy of them is emptied, to save memory."""
     has_header: bool
     description: str
     unnamed: list[str]
@@ -133,7 +133,7 @@ def _without_notes(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _new_rows(rows: pd.DataFrame, width: int, cells: Cells) -> pd.DataFrame:
-    """Each row that has all its fields, however empty: predictions must line up with the file."""
+    """Keep each row that has all its fields, however empty, so that predictions line up."""
     used = _filled(rows).any(axis=1)
     if cells.separator is None:  # a sheet, whose end may be empty
         return rows.loc[: rows.index[used].max()] if used.any() else rows.iloc[:0]

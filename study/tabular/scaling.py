@@ -39,7 +39,7 @@ def _lean(bulk: Array) -> float:
 
 
 def _squash(ordered: Array) -> Squash | None:
-    """For a column with heavy tails, the squash that tames them best."""
+    """Choose the squash that best shortens a column's heavy tails, or None if it has none."""
     bulk = _bulk(ordered)
     distinct = np.unique(bulk)
     if len(distinct) <= FEW_VALUES:
@@ -93,7 +93,7 @@ def standard_scale(values: Array) -> tuple[float, float]:
 
 
 def fit_numeric(values: Array, target: Array | None = None) -> Numeric:
-    """From a column's training rows, and from their target if it is a quantity."""
+    """Learn a column's scale from its training rows, and from their target if it is a quantity."""
     ordered = np.sort(values[~np.isnan(values)])
     squash = _squash(ordered)
     seen, limits = _ranges(ordered, squash)
@@ -118,7 +118,7 @@ def fit_numeric(values: Array, target: Array | None = None) -> Numeric:
 
 
 def input_bounds(inputs: Array, target: Array | None) -> tuple[float, float] | None:
-    """From a column's encoded training rows. Far beyond those, a network answers wildly.
+    """Bound an input near its training rows, as a network answers wildly far beyond them.
 
     A column that the target follows in a straight line is left free.
     """

@@ -45,7 +45,7 @@ def sameness(values: pd.Series) -> str | None:
 
 
 def useless_columns(typed: TypedTable, first_copy: pd.Series) -> dict[str, str]:
-    """With the reasons. `first_copy` marks the rows to count: repeats would hide an identifier."""
+    """Give each useless column's reason. Only `first_copy` rows count, as repeats hide an id."""
     roles, features = typed.roles, typed.frame.drop(columns=typed.roles.target)
     wanted, reasons = {*roles.keep, *roles.categorical, roles.time}, {}
     for name in features.columns:

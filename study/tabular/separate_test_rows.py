@@ -40,7 +40,7 @@ def _overlaps(
 
 
 def _add_new_classes(target: pd.Series, encoder: Encoder) -> Iterator[str]:
-    """They go last, and the network, which never saw them, is scored on them too."""
+    """Append the classes that only the test rows have, so that the network is scored on them."""
     if encoder.classes:
         new = sorted(target[encoder.codes(target, encoder.classes) < 0].unique())
         if len(new) == target.nunique():

@@ -44,7 +44,7 @@ def _grand_totals(terms: pd.Series, named: pd.Index) -> list[int]:
 
 
 def _has_a_label_of_its_own(line: int, numbers: dict[str, Numbers]) -> bool:
-    """In some column, it is one of the few rows whose text no other row has."""
+    """Say whether, in some column, this is one of the few rows whose text no other row has."""
     for values, others in numbers.values():
         lone = ~others.reindex(values.index, fill_value="").duplicated(keep=False)
         if lone[line] and lone.sum() <= 2:

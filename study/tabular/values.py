@@ -48,7 +48,7 @@ def sample(cells: pd.Series) -> pd.Series:
 
 
 def _bare(cells: pd.Series) -> pd.Series:
-    """Without currency and percent signs, or spaces between thousands."""
+    """Remove currency and percent signs, and the spaces between thousands."""
     cells = cells.str.replace("−", "-")
     cells = cells.str.replace(r"^\((.*\d.*)\)$|^(\d[\d.,]*)-$", r"-\1\2", regex=True)
     signs = f"^([-+]?)(?:{_MONEY})[{_SPACE}]?|[{_SPACE}]?[%{_SIGNS}]$"
@@ -83,7 +83,7 @@ def _floats(numbers: pd.Series) -> pd.Series:
 
 
 def is_number(cells: pd.Series) -> pd.Series:
-    """With either decimal mark."""
+    """Mark the cells that are numbers, with either decimal mark."""
     numbers = parse_numbers(cells, ".").notna()
     return numbers if numbers.all() else numbers | parse_numbers(cells, ",").notna()
 
@@ -156,7 +156,7 @@ def _label(text: str) -> str:
 
 
 def format_1_label(text: str) -> str:
-    """As models of format 1 know their categories, to which x² is x2."""
+    """Spell a category as models of format 1 do, to which x² is x2."""
     text = unicodedata.normalize("NFKC", re.sub(r"^'(?=[=+\-@])", "", text))
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 

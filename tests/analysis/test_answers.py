@@ -34,6 +34,7 @@ def test_a_start_that_turns_the_lead_round_is_named_with_both_leads():
     assert f"{row['lead']:+.3f} [" in text
 
 
+@pytest.mark.slow
 def test_a_start_that_lifts_every_depth_alike_is_seldom_said_to_matter():
     lifted = {depth: score + 0.03 for depth, score in PAPER.items()}
     found = [leads(two_starts(lifted, rng), 2, ("paper", "protocol")) for rng in range(40)]

@@ -45,6 +45,7 @@ def test_tests_match_scipy_and_holm_matches_a_worked_example():
     np.testing.assert_allclose(adjusted, [0.06, np.nan, 0.03, 0.06])
 
 
+@pytest.mark.slow
 def test_equal_depths_are_told_apart_in_at_most_5_percent_of_studies():
     studies = (simulated_runs(EQUAL, 5, (1, 2, 3), rng=seed) for seed in range(150))
     false = sum(not tables.best_sets(runs)["in_best_set"].all() for runs in studies)
@@ -83,6 +84,7 @@ def test_a_tie_near_a_perfect_score_is_shown_whatever_a_third_depth_does():
     assert tables.decisions(runs.assign(metric="r2"))["decision"].item() == "open"
 
 
+@pytest.mark.slow
 def test_a_depth_just_outside_the_margin_is_seldom_called_as_good():
     means = {1: 0.9, 2: 0.9 - 0.01001}
     runs = simulated_runs(means, seeds=4, budgets=range(400), sd=0.004)
@@ -90,6 +92,7 @@ def test_a_depth_just_outside_the_margin_is_seldom_called_as_good():
     assert 0.01 < called.mean() < 0.08
 
 
+@pytest.mark.slow
 def test_intervals_of_regret_cover_with_budgets_as_blocks():
     studies = (simulated_runs({1: 0.8, 2: 0.9}, 4, (1, 2, 3), rng=seed) for seed in range(60))
     rows = pd.concat(map(tables.robustness, studies)).query("hidden_layers == 1")

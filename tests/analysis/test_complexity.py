@@ -40,6 +40,7 @@ def test_medians_intervals_and_censoring():
     assert set(tables.samples_needed(study([1], [1]))["bound"]) == {"at most"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "fails_at", "verdict", "words"),
     [

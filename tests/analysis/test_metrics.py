@@ -62,6 +62,7 @@ def coverage(metric, draw, rows, groups, trials=400):
     return np.mean([low <= truth <= high for low, high in intervals])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", METRICS)
 def test_intervals_cover_on_a_small_test_set(name):
     draw = classes if METRICS[name].for_classes else quantities

@@ -41,6 +41,7 @@ def folder(stored, tmp_path):
     return shutil.copytree(stored, tmp_path / "moved")
 
 
+@pytest.mark.slow
 def test_a_moved_folder_reports_without_ray_or_torch_and_user_text_stays_text(folder):
     index = folder / "index.jsonl"
     text = index.read_text()
@@ -79,6 +80,7 @@ def test_a_moved_folder_reports_without_ray_or_torch_and_user_text_stays_text(fo
 
 
 @pytest.mark.usefixtures("unrendered")
+@pytest.mark.slow
 def test_a_partial_study_says_what_is_missing(folder):
     results = analysis.load(folder)
     for key in [*results.runs["key"][1:], *results.path["key"][1:]]:
@@ -90,6 +92,7 @@ def test_a_partial_study_says_what_is_missing(folder):
 
 
 @pytest.mark.usefixtures("unrendered")
+@pytest.mark.slow
 def test_a_new_study_clears_old_tables_but_not_the_users_files(tmp_path):
     run_plainly({"theory": {"dims": 4}}, tmp_path)
     write_report(tmp_path)
@@ -130,6 +133,7 @@ def test_formulas_are_made_inert_but_numbers_and_signs_are_not():
     ]
 
 
+@pytest.mark.slow
 def test_only_figures_whose_data_changed_or_whose_file_is_damaged_are_drawn_again(
     tmp_path, monkeypatch
 ):
@@ -164,6 +168,7 @@ def test_an_interval_is_shown_only_where_it_says_something():
     assert shown.tolist() == ["800 [800 or more]", "0", "2 [1, 3]", "5"]
 
 
+@pytest.mark.slow
 def test_labels_reach_every_page_and_only_asked_for_maths_is_set(folder):
     labels = {"sparse_parity": "from $5 to $6 \u0378", "sawtooth": {"math": r"saw_1 $|\psi_d|$"}}
     assert run_plainly(CONFIG | {"labels": labels}, folder) == 0

@@ -26,6 +26,7 @@ def first_specs(config, base=ROOT):
     return [next(search.begin())[0].spec for search in searches]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "settings", "judged"),
     [
@@ -90,6 +91,7 @@ def test_the_rate_follows_the_width_that_is_used(changes, rate):
     assert [spec.method.lr for spec in first_specs(config)] == [rate]
 
 
+@pytest.mark.slow
 def test_blocks_that_differ_only_in_training_are_told_apart(tmp_path):
     block = PATH | {"hidden_layers": 2}
     path = results_of({"separation": [block, block | {"training": {"steps": 9}}]}, tmp_path).path
@@ -123,6 +125,7 @@ def test_a_table_gives_as_many_rows_as_are_asked_for(tmp_path):
         results_of(config(train_rows=401), tmp_path)
 
 
+@pytest.mark.slow
 def test_a_parameter_is_text_or_a_number_as_the_function_wants(tmp_path):
     (tmp_path / "t.py").write_text(
         "def f(rows, random, a='', b='', c: str | None = None, n=1, m: int | None = None, **k):\n"

@@ -45,6 +45,7 @@ def test_a_folder_that_is_not_ours_is_refused_if_a_file_would_be_replaced(tmp_pa
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unrendered")
 def test_other_files_may_share_the_folder_and_every_name_of_a_report_is_guarded(tmp_path):
     shutil.copytree(FIXTURES / "results_v1", tmp_path / "all")
@@ -120,6 +121,7 @@ def without(field):
     return damage
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format_1", [False, True])
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
@@ -161,6 +163,7 @@ def test_a_folder_that_lost_its_manifest_and_its_index_is_rebuilt(tmp_path):
     assert len(depthsep.load(tmp_path).runs) == 3
 
 
+@pytest.mark.slow
 def test_a_report_neither_follows_a_link_nor_leaves_half_a_file(tmp_path, monkeypatch):
     folder, mine = tmp_path / "out", tmp_path / "mine"
     depthsep.run({"theory": {"dims": 2}}, folder)

@@ -77,6 +77,7 @@ def test_loading_needs_neither_torch_nor_ray():
     assert not {"torch", "ray"} & set(modules)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep_weights", [False, True])
 def test_every_network_gives_its_stored_score(tmp_path, keep_weights):
     blocks = [PATH, PATH | {"solver": "convex", "convex": {"max_rounds": 2}, "hidden_layers": 1}]

@@ -135,6 +135,7 @@ def test_signals_and_kills_lose_nothing_and_repeat_nothing(tmp_path):
     assert_same_as_without_ray(tmp_path, config)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unrendered")
 def test_the_command_counts_failed_and_stored_runs(tmp_path):
     arguments = write(tmp_path, custom(tmp_path, 4))

@@ -76,6 +76,7 @@ def test_respelled_configs_are_equal(tmp_path, encoding):
         assert load(tmp_path, text, encoding) == clean
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", [*PRESETS.glob("*.yaml"), *ROOT.glob("examples/*.yaml")], ids=lambda p: p.stem
 )

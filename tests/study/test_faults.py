@@ -91,10 +91,12 @@ def test_an_overdue_run_is_named_and_a_closed_terminal_leaves_nothing_behind(tmp
 
 
 @pytest.mark.slow
+@pytest.mark.isolated
 @pytest.mark.parametrize(
     ("code", "message"),
     [
         ("import os\nos._exit(0)", "crashed with exit status 0"),
+        ("def f(rows): pass", r"it must be a function of \(rows, generator"),
         ("import ctypes\ndef f(rows, random):\n    ctypes.string_at(0)", "signal 11.*at line 3"),
         ("def f(rows, random):\n    while True: pass", "after 1 s, at line 2.*time_limit"),
     ],

@@ -8,6 +8,8 @@ import pytest
 
 from tests.helpers import ROOT
 
+pytestmark = pytest.mark.slow
+
 REFUSE = """
 import sys, resource, psutil, depthsep
 run, room = depthsep.run, psutil.Process().memory_info().vms + 400_000_000

@@ -57,6 +57,7 @@ def test_the_sample_search_doubles_and_then_bisects(needed, sizes):
     assert tried == sizes
 
 
+@pytest.mark.slow
 def test_a_path_spans_from_fitting_to_constant_whatever_the_order_of_results(tmp_path):
     plan, paths = make_plan(parse_config({"separation": PATH}), tmp_path), []
     for order in (iter, reversed):

@@ -127,6 +127,7 @@ def test_what_cannot_be_done_is_refused(block, words, tmp_path):
         run(block, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_certified_separation_in_which_the_theta_rule_picks_the_memoriser(tmp_path):
     block = {"tasks": PAPER, "dims": 3, "samples": [60, 900], "hidden_layers": 2, "seeds": 100}
     block |= {"starts": ["spectral", "memoriser"], "lambdas": 1e-7, "training": {"steps": 20}}
@@ -160,6 +161,7 @@ def test_a_certified_separation_in_which_the_theta_rule_picks_the_memoriser(tmp_
         depthsep.network(results, results.certificates["key"][0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0, 0.3])
 def test_the_optimum_is_cheaper_than_the_memoriser_and_above_the_floor(noise, tmp_path):
     block = {"dims": 3, "samples": 40, "hidden_layers": 1, "seeds": 0, "noise": noise}
@@ -170,6 +172,7 @@ def test_the_optimum_is_cheaper_than_the_memoriser_and_above_the_floor(noise, tm
     assert results.path["relative_error"].min() > certificate.error_floor > 0.1
 
 
+@pytest.mark.slow
 def test_the_convex_solver_takes_over_where_descent_would_fake_a_separation(tmp_path):
     (tmp_path / "tent.py").write_text(TENT)
     block = {"tasks": f"{tmp_path}/tent.py:tent", "dims": 1, "samples": 400, "hidden_layers": 1}
@@ -184,6 +187,7 @@ def test_the_convex_solver_takes_over_where_descent_would_fake_a_separation(tmp_
     ]
 
 
+@pytest.mark.slow
 def test_a_chosen_descent_gets_advice_and_an_odd_scale_a_warning(tmp_path, caplog):
     (tmp_path / "tent.py").write_text(TENT)
     task = {"name": f"{tmp_path}/tent.py:tent", "shift": 50}

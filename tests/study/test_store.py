@@ -36,6 +36,7 @@ def test_more_lambda_trials_extend_the_search(tmp_path):
         assert run_plainly({"separation": block | {"lambda_trials": trials}}, tmp_path) == new
 
 
+@pytest.mark.slow
 def test_editing_a_custom_task_invalidates_its_results(tmp_path):
     code = (ROOT / "examples/my_tasks.py").read_text()
     for text, new in ((code, 4), (code, 0), (code.replace("0.5", "0.6"), 4)):

@@ -134,6 +134,7 @@ def test_seeds_are_added_only_for_the_depths_whose_answer_is_open():
     assert len(clear) == 9
 
 
+@pytest.mark.slow
 def test_adding_seeds_holds_the_error_rate_on_equal_depths():
     study, rng = plan(hidden_layers=[1, 2], max_seeds=24), np.random.default_rng(0)
     # One study of many independent conditions would share one error rate, so each is its own.

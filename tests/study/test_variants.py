@@ -22,6 +22,7 @@ def runs_of(folder, base=ROOT, **changes):
     return depthsep.load(folder).runs
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("unrendered")
 def test_variants_override_the_grid_and_reach_every_table_and_figure(tmp_path):
     modern = {"model": {"activation": "gelu", "norm": "layer"}, "training": {"lr": 0.02}}
@@ -56,6 +57,7 @@ def test_a_variant_that_changes_nothing_trains_nothing_again(tmp_path):
     assert len(depthsep.load(tmp_path).runs) == 4
 
 
+@pytest.mark.slow
 def test_a_listed_training_key_is_an_axis(tmp_path):
     training = TINY | {"train_rows": [100, 50], "optimizer": ["adamw", "sgd"]}
     runs = runs_of(tmp_path, training=training, hidden_layers=1)
@@ -93,6 +95,7 @@ def test_a_users_model_keeps_to_the_budget_and_comes_back_dropout_and_all(tmp_pa
     assert torch.equal(network(torch.ones(4, 8)), network(torch.ones(4, 8)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

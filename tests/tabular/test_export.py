@@ -143,6 +143,7 @@ def saved(tmp_path, classes, columns=None):
     return save_model(tmp_path / "model", table, epochs=20)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("through", [through_c, through_onnx])
 @pytest.mark.parametrize("classes", [False, True])
 def test_raw_rows_with_gaps_and_unseen_categories(tmp_path, classes, through):
@@ -205,6 +206,7 @@ AWKWARD = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_c_onnx_and_predict_agree_on_random_tables_with_awkward_text(tmp_path, seed):
     rng = np.random.default_rng(seed)

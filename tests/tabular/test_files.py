@@ -133,6 +133,7 @@ def test_the_sheet_is_the_one_that_has_the_target(tmp_path):
 WHEN = pd.Series(pd.date_range("2023-12-20 07:30", periods=80, freq="11h"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form",
     [

@@ -21,6 +21,8 @@ from depthsep.picking import pick
 from tests.helpers import ROOT, depthsep
 from tests.tabular.tables import csv, from_frame, homes
 
+pytestmark = pytest.mark.slow
+
 
 def model_of(folder):
     return json.loads((folder / "model.json").read_text())

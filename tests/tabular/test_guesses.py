@@ -32,6 +32,7 @@ def ordinary_numbers(rng):
     return pd.DataFrame({f"c{n}": column for n, column in enumerate(columns)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_no_row_of_ordinary_numbers_is_ever_left_out(tmp_path, seed):
     frame = ordinary_numbers(np.random.default_rng(seed))

@@ -52,6 +52,7 @@ VARIANTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_respelled_table_is_the_same_table(tmp_path, name):
     variant = read(tmp_path, VARIANTS[name])
@@ -202,6 +203,7 @@ def test_copies_are_kept_together_with_a_single_input_too(tmp_path):
     assert not set(data.train.x[:, 0]) & set(data.test.x[:, 0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", ["≥300", "€", "£5", "½", "Ã©", "naïve", "日本", "😀"])
 @pytest.mark.parametrize("first", ["size", "BMI"])
 def test_valid_utf_8_is_always_utf_8(tmp_path, label, first):

@@ -70,6 +70,7 @@ def test_a_model_without_a_zone_says_that_it_ignores_one():
     assert "has a time zone, which is ignored" in as_read(table, "when", WHEN).warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["%m/%d/%y", "%d-%b-%y"])
 @pytest.mark.parametrize(("first", "last"), [(1935, 2004), (1941, 1966), (1998, 2040)])
 def test_years_of_two_digits_stay_in_order(tmp_path, form, first, last):

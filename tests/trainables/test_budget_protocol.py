@@ -45,6 +45,7 @@ def test_at_most_gives_the_widest_network_within_the_budget(seed):
         assert real == count_parameters(inputs, outputs, layers, width) <= budget
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "layers", "score", "epochs"),
     [

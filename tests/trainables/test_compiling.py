@@ -36,6 +36,7 @@ def lanes_and_cache_hits(engines, **env):
     return subprocess.check_output(command, cwd=engines.parent, env=env, text=True).split()
 
 
+@pytest.mark.slow
 def test_a_kernel_is_cached_until_a_file_that_it_uses_changes(engines):
     assert lanes_and_cache_hits(engines) == ["16", "0"]
     assert lanes_and_cache_hits(engines) == ["16", "1"]

@@ -77,6 +77,7 @@ def test_synthetic_rows_keep_categories_whole_and_are_mostly_new():
     np.testing.assert_allclose(made.mean(axis=0), x.mean(axis=0), atol=0.06)
 
 
+@pytest.mark.slow
 def test_the_panel_trusts_the_kind_of_teacher_that_suits_the_table():
     def weights(target):
         return train_ensemble(rows(600, 0, target), np.arange(600), 1, False, 0).weights

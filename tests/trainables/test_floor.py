@@ -60,6 +60,7 @@ def test_kappa_is_reached_by_a_unit_on_the_spheres_themselves(d, n):
     assert abs(products.mean()) == pytest.approx(math.exp(log_kappa(d, np.array(n))), abs=margin)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("d", [2, 3, 7])
 @pytest.mark.parametrize(
     ("name", "cycles"), [("sawtooth", 1), ("sawtooth", "paper"), ("sinusoid", 1.5)]
@@ -131,6 +132,7 @@ def test_the_floor_is_nearly_met_by_the_best_units_for_one_harmonic():
         assert floor.error(cost) - 0.01 <= found <= floor.error(cost) + 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_no_random_or_trained_network_lies_under_the_floor(seed):
     random = np.random.default_rng(seed)

@@ -177,6 +177,7 @@ def movement(init, width, optimizer):
     return np.sqrt(np.mean(moved, axis=0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
 def test_the_coordinate_check_of_mup(optimizer):
     """At 16 times the width, μP moves every layer about as far, and the paper's start does not."""

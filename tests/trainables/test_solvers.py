@@ -67,6 +67,7 @@ def test_convex_solver_matches_an_independent_one(seed, lam):
     assert hidden_widths(solution.network)[0] <= 8
 
 
+@pytest.mark.slow
 def test_convex_solver_is_sparse_and_no_worse_than_descent():
     convex, descent = execute(
         [spec(2, 250, 1e-3, m) for m in (Convex(), Descent(widths=(512,), steps=4000))]
@@ -120,6 +121,7 @@ def test_stacked_lambdas_match_single_runs():
     assert errors("stacked") == pytest.approx(errors("tuned"), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_depth_3_learns_the_sawtooth_where_depth_2_only_fits():
     shallow, deep = execute(
         [
@@ -165,6 +167,7 @@ def test_a_warm_convex_path_reaches_the_closed_form_cost_of_the_tent_map():
     assert loss(network, train) < 1e-4
 
 
+@pytest.mark.slow
 def test_a_warm_start_reaches_the_objective_of_a_cold_one():
     method, route = Descent(widths=(256,), steps=4000), (1e-4, 3e-4, 1e-3, 3e-3)
     for solver, lambdas in ((method, route), (Convex(), (3e-2, 1e-2, 3e-3))):

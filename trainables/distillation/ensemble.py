@@ -17,18 +17,18 @@ _PARTS = 4
 _LEAST_WEIGHT = 0.05
 _MOST_ROWS = 60_000
 _ROWS_FOR_ALL_PARTS = {True: 10_000, False: 1000}
-"""By thoroughness. With more rows than this, one part is enough to weigh the teachers on."""
+"""Past this many rows, thorough or not, one part is enough to weigh the teachers on."""
 
 
 @dataclass(frozen=True)
 class Ensemble:
     folds: list[list[Predictor]]
-    """Each has a teacher of every kind, and has left out another part of the rows."""
+    """Each fold has a teacher of every kind, and has left out another part of the rows."""
     weights: Array
-    """Of the kinds."""
+    """The weight of each kind of teacher."""
 
     def label(self, x: Array) -> Array:
-        """The folds share the rows out. That is cheaper than a vote, and the student averages."""
+        """Each fold labels some rows. That is cheaper than a vote, and the student averages."""
         parts = []
         for teachers, rows in zip(self.folds, np.array_split(x, len(self.folds)), strict=True):
             voters = [pair for pair in zip(self.weights, teachers, strict=True) if pair[0]]
@@ -46,7 +46,7 @@ def _problems(train: Split, groups: Array, outputs: int, seed: int) -> Iterator[
 
 
 def _weights(folds: list[list[Predictor]], problems: list[Problem]) -> Array:
-    """The blend with the least squared error on the rows that each teachers left out."""
+    """The blend with the least squared error on the rows that each fold left out."""
     guesses = [
         np.column_stack([predict(problem.held.x).ravel() for predict in teachers])
         for teachers, problem in zip(folds, problems, strict=True)

@@ -8,10 +8,10 @@ import numpy as np
 from trainables.data.arrays import Array, Split
 
 Predictor = Callable[[Array], Array]
-"""From inputs to a column of targets, or to a probability for each class."""
+"""A predictor maps inputs to a column of targets, or to a probability for each class."""
 
 MOST_CLASSES_FOR_TREES = 100
-"""Their time and memory grow with the classes."""
+"""The time and memory that trees take grow with the number of classes."""
 
 
 def as_targets(split: Split, outputs: int) -> Array:
@@ -20,7 +20,7 @@ def as_targets(split: Split, outputs: int) -> Array:
 
 
 def predictor(model: Any, outputs: int) -> Predictor:
-    """Of a fitted scikit-learn model, which may not have met every class."""
+    """Wrap a fitted scikit-learn model, which may not have met every class."""
 
     def predict(x: Array) -> Array:
         if not hasattr(model, "classes_"):

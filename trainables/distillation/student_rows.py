@@ -14,7 +14,7 @@ _labelled: dict[tuple[object, ...], tuple[Array, Array]] = {}
 
 
 def _label_rows(fold: Fold, distillation: Distillation, seed: int) -> tuple[Array, Array]:
-    """Only the fold's training rows go in."""
+    """Make up rows, and label them with teachers that have seen the training rows alone."""
     ensemble = train_ensemble(fold.train, fold.groups, fold.outputs, distillation.thorough, seed)
     random = np.random.default_rng([seed, 3])
     x = synthetic_rows(fold.train.x, fold.columns, distillation.synthetic_rows, random)

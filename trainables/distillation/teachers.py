@@ -76,7 +76,7 @@ def linear(problem: Problem) -> Predictor:
 
 
 def network(problem: Problem) -> Predictor:
-    """With a penalty on the length of each input's weights, which removes useless columns."""
+    """Train a network with a penalty on each input's weights, which removes useless columns."""
     train, held = problem.train, problem.held
     start = random_network([train.x.shape[1], *[_WIDTH] * 3, problem.outputs], problem.seed)
     engine = TunedEngine(Member(start, train, beta2=0.99, weight_decay=0.05))

@@ -19,9 +19,9 @@ class Member:
     train: Split
     beta2: float = 0.999
     weight_decay: float = 0.0
-    """Decoupled, as in AdamW."""
+    """This decay is decoupled from the gradient, as in AdamW."""
     penalty: float = 0.0
-    """Coupled: penalty × weights joins the gradient."""
+    """The weights, times this, are added to the gradient."""
     sgd_momentum: float | None = None
     """With this, SGD takes Adam's place."""
     rate_scales: Mapping[str, float] = field(default_factory=dict)

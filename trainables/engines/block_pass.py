@@ -53,7 +53,7 @@ class _Hidden:
         self._standard, self._scales = aligned(tile if norm else 0, columns), aligned(tile)
 
     def units(self, rows: int) -> Array:
-        """Its outputs on the way forward, and their gradient on the way back."""
+        """This holds the block's outputs going forward, and their gradient going back."""
         return self._buffer[:rows, LANES:]
 
     def with_ones(self, rows: int) -> Array:
@@ -71,7 +71,7 @@ class _Hidden:
         return self.with_ones(rows)
 
     def linear_delta(self, rows: int) -> Array:
-        """From the gradient of its outputs to that of its linear part's."""
+        """Take the gradient of the block's outputs back to the outputs of its linear part."""
         delta = self._slopes[:rows]
         np.multiply(delta, self.units(rows), out=delta)
         if self._norm:

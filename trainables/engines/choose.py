@@ -9,7 +9,7 @@ from trainables.settings import Compute
 
 
 def in_parts(members: Sequence[Member], batch_size: int | None, compute: Compute) -> list[slice]:
-    """Of a stack, so that each fits into memory."""
+    """Split a stack into parts that each fit into memory."""
     room = room_for(members[0], batch_size, compute.device) if len(members) > 1 else 1
     return [slice(first, first + room) for first in range(0, len(members), room)]
 

@@ -13,7 +13,7 @@ from trainables.engines.simd import LANES
 
 
 class DeepPass(Pass):
-    """Any plain network. It lays out the arrays on which `deep_kernels` takes whole steps."""
+    """Lays out, for any plain network, the arrays on which `deep_kernels` takes whole steps."""
 
     tile = deep_kernels.TILE
 

@@ -187,7 +187,7 @@ def cross_entropy(out: Array, y: Array, scale: float) -> float:
 
 @kernel(f"float64({_MATRIX}, {_MATRIX}, float32)", error_model="numpy")
 def soft_cross_entropy(out: Array, y: Array, scale: float) -> float:
-    """As `cross_entropy`, against a probability for each class."""
+    """Do what `cross_entropy` does, against a probability for each class."""
     total = 0.0
     for row in range(len(y)):
         top, mass = out[row, 0], np.float32(0)

@@ -27,12 +27,12 @@ class Pass(ABC):
     """The rows that go through the network together."""
 
     def begin(self) -> None:
-        """The weights may have changed."""
+        """Prepare for a pass, as the weights may have changed."""
         return
 
     @abstractmethod
     def predict(self, x: Array) -> Array:
-        """Of at most a tile of rows, after `begin`."""
+        """Compute the outputs of at most a tile of rows. Call `begin` first."""
 
     @abstractmethod
     def train(self, adam: Adam, data: Split, rows: Sequence[Rows], settings: Array) -> Array:

@@ -31,7 +31,7 @@ def room_for(member: Member, batch_size: int | None, device: str) -> int:
 
 
 def mean_losses(outputs: Tensor, y: Tensor) -> Tensor:
-    """For each member. The targets are quantities, class numbers or probabilities."""
+    """Compute each network's loss. The targets are quantities, class numbers or probabilities."""
     if y.is_floating_point() and y.ndim == 2:
         return (outputs[:, :, 0] - y).square().mean(dim=1)
     if not y.is_floating_point():
@@ -75,7 +75,7 @@ class StackedEngine(Engine):
         return x
 
     def _step(self, rows: Tensor) -> None:
-        """With no `rows`, on all of them."""
+        """Take one step on these rows, or on all rows if `rows` is empty."""
         x, y = self._x, self._y
         if rows.shape[1]:
             members = torch.arange(len(rows), device=self.device)[:, None]
@@ -95,7 +95,7 @@ class StackedEngine(Engine):
         self._weights.addcdiv_(self._mean * (self._rates / (BETA1**self._count - 1)), spread)
 
     def _replay(self, size: int) -> tuple[Tensor, CudaGraph]:
-        """For batches of this size."""
+        """Return the buffer of rows, and the recorded step, for batches of this size."""
         if size not in self._replays:
             rows = torch.zeros((len(self._weights), size), dtype=torch.int64, device=self.device)
             self._replays[size] = rows, CudaGraph(partial(self._step, rows), self.device)
@@ -104,7 +104,7 @@ class StackedEngine(Engine):
     def upload_steps(
         self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]
     ) -> list[tuple[Tensor, Tensor]]:
-        """Each step's rates and rows, sent to the device together."""
+        """Send the rates and rows of several steps to the device at once."""
         none = np.zeros((len(self._weights), 0), np.int64)
         batches = [none if batch[0] is None else np.array(batch) for batch in rows]
         joined = torch.from_numpy(np.hstack(batches)).to(self.device)
@@ -112,7 +112,7 @@ class StackedEngine(Engine):
         return list(zip(self.upload(rates).float()[:, :, None], on_device, strict=True))
 
     def take_steps(self, steps: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
-        """Those of `upload_steps`. The losses stay on the device, and nothing waits for it."""
+        """Take the steps that `upload_steps` sent, and leave their losses on the device."""
         losses = []
         for rates, rows in steps:
             place, replay = self._replay(rows.shape[1])

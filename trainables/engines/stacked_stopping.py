@@ -12,7 +12,7 @@ from trainables.settings import Training
 
 
 class StackedEarlyStopping:
-    """Keeps each member's best epoch until it stops, by the rules of the host's `EarlyStopping`."""
+    """Keeps each member's best epoch until it stops, as `EarlyStopping` does on the CPU."""
 
     def __init__(self, engine: StackedEngine, vals: Sequence[Split], training: Training) -> None:
         self._engine, self._training = engine, training
@@ -44,7 +44,7 @@ class StackedEarlyStopping:
         self._running.logical_and_(sound & (self._waited < self._training.patience))
 
     def end_epoch(self, train_loss: Tensor) -> Tensor:
-        """By member: the training loss, the validation score, and the merit that marks the best."""
+        """Return each network's training loss, validation score, and value to checkpoint on."""
         self._readings[0].copy_(train_loss)
         self._replay()
         return self._readings.T.clone()

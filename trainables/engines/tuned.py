@@ -32,7 +32,7 @@ def _matrix(layer: Layer) -> Array:
 
 
 def _blocks(network: nn.Module) -> list[Block]:
-    """Those of a network of blocks and a linear head; none for any other."""
+    """List the blocks of a network of blocks and a linear head. Any other network has none."""
     *hidden, head = [*network.children()] or [network]
     blocks = [layer for layer in hidden if type(layer) is Block]
     known = type(network) is nn.Sequential and type(head) is nn.Linear and blocks == hidden
@@ -90,7 +90,7 @@ class TunedEngine(Engine):
         return scales
 
     def _adam_settings(self, rate: float) -> tuple[float, ...]:
-        """For the next step, as `kernels.adam` takes them."""
+        """Compute the next step's settings, in the order that `kernels.adam` takes them."""
         self._steps += 1
         member, step = self._member, self._steps
         unbiased = rate / (1 - BETA1**step), (1 - member.beta2**step) ** -0.5

@@ -50,7 +50,7 @@ class Model(Named):
         return width + 1 if over < under else width
 
     def own_depth(self) -> int | None:
-        """Its hidden layers, if its settings fix its whole size."""
+        """Give the number of hidden layers, if the model's settings fix its whole size."""
         return None
 
     def rate_scales(self, network: nn.Module, optimizer: Optimizer) -> dict[str, float]:
@@ -80,7 +80,7 @@ class Model(Named):
         return 0
 
     def memory(self, shape: Shape, size: Size, training: Training, compute: Compute) -> float:
-        """Bytes for the weights, the optimiser's state and the activations."""
+        """Guess the bytes for the weights, the optimiser's state and the activations."""
         batch = training.batch_size or training.train_rows
         rows_at_once = 256 if compute.engine == "tuned" else batch
         return 48 * size.parameters + 16 * rows_at_once * size.width * shape.hidden_layers

@@ -45,7 +45,7 @@ def balanced_cost(network: nn.Module) -> float:
 
 
 def working_units(incoming: Array, outgoing: Array, least: float = _IDLE) -> Array:
-    """For each unit between two matrices: whether it is at least this share of the largest."""
+    """Mark the units between two matrices whose size is at least this share of the largest."""
     sizes = np.linalg.norm(incoming, axis=0) * np.linalg.norm(outgoing[1:], axis=1)
     kept: Array = ~(sizes < least * sizes.max())  # written so that a diverged layer keeps its units
     return kept

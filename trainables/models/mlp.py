@@ -29,7 +29,7 @@ class Mlp(Model):
     residual: bool = False
     norm: Literal["none", "layer"] = "none"
     widths: Widths | None = None
-    """One for each hidden layer, in place of a depth and a budget."""
+    """A width for each hidden layer, which takes the place of a depth and a budget."""
 
     @property
     def _is_plain(self) -> bool:
@@ -78,7 +78,7 @@ class Mlp(Model):
         return self.residual and number > 0 and layer.in_features == layer.out_features
 
     def rate_scales(self, network: nn.Module, optimizer: Optimizer) -> dict[str, float]:
-        """μP's, with each width taken relative to the base width."""
+        """Scale the rates as μP does, with each width taken relative to the base width."""
         if self.init != "mup":
             return {}
         head = linears(network)[-1]

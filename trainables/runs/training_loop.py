@@ -107,7 +107,7 @@ def _train_stack(
     streams: list[Iterator[Rows]],
     steps: int,
 ) -> None:
-    """The device decides for itself, and the stoppings hear of its epochs afterwards."""
+    """Train a stack. Early stopping runs on the device, and the CPU replays it for the records."""
     training, done, began = stoppings[0].training, 0, time.perf_counter()
     on_device = StackedEarlyStopping(engine, vals, training)
     while not all(stopping.stopped for stopping in stoppings):

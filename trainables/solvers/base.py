@@ -41,7 +41,7 @@ class Solution:
 
 
 OnEpoch = Callable[[int, nn.Module], None]
-"""Is shown the epoch and the network now and then, for callers who follow a single run."""
+"""This is called with the epoch and the network now and then, to follow a single run."""
 
 
 Route = tuple[float, ...]
@@ -102,7 +102,7 @@ class Solver(Named):
 
     @abstractmethod
     def memory(self, setting: Setting) -> float:
-        """Bytes, besides the data."""
+        """Guess the bytes that a run needs, besides its data."""
 
     def stacks_from(self, start: str) -> bool:
         """Whether the stacked engine can take several of its problems at once."""

@@ -29,7 +29,7 @@ class Limits:
     """When to stop."""
 
     gap: float
-    """Of (objective − dual bound) / objective."""
+    """The solver stops when (objective − dual bound) / objective is under this."""
     max_rounds: int
     max_seconds: float
     max_width: int | None

@@ -60,7 +60,7 @@ class Convex(Solver):
         return [generate_columns(problem, limits) for problem in problems]
 
     def routes(self, setting: Setting, lambdas: Sequence[float]) -> list[Route]:
-        """Downwards from the constant, adding units on the way."""
+        """Go downwards from the largest λ, whose network is a constant, adding units on the way."""
         return routes_along(lambdas[::-1])
 
     def resume(

@@ -31,7 +31,7 @@ from trainables.solvers.starts import Random, start_named
 _WARM_UP = 0.05
 _STEPS_AT_ONCE = 200
 _LEAST_WARM_STEPS = 200
-"""In fewer, Adam cannot move a weight far enough to shrink it to nothing."""
+"""In fewer steps, Adam cannot move a weight far enough to shrink it to nothing."""
 _STEPS_A_PRUNING = 5 * _STEPS_AT_ONCE
 _PRUNED_BELOW = 1e-4
 _RESTART_LAMBDA = 5e-4
@@ -101,7 +101,7 @@ class Descent(Solver):
         return [Solution(network) for network in self.descend(starts, problems, compute, on_epoch)]
 
     def routes(self, setting: Setting, lambdas: Sequence[float]) -> list[Route]:
-        """Upwards from the least λ, since a unit that a large λ has killed does not come back.
+        """Go upwards from the least λ, since a unit that a large λ has killed does not come back.
 
         A deep network that has memorised its rows is slow to forget them, so the upper three
         quarters of its path spread both ways from a second random start.

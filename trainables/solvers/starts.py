@@ -62,7 +62,7 @@ class Start(Named):
 
 
 class Random(Start):
-    """Torch's default. Depth 2 grows with the samples, so that it can fit them."""
+    """Torch's default start. Depth 2 grows with the samples, so that it can fit them."""
 
     name = "random"
 
@@ -105,7 +105,7 @@ class _FromSquares(Start):
 
 
 class Spectral(_FromSquares):
-    """Fitted to the training rows, on the assumption that y depends on one quadratic form."""
+    """A start fitted to the training rows, assuming that y depends on one quadratic form."""
 
     name = "spectral"
     fixed_shape = False

@@ -15,7 +15,7 @@ from trainables.theory.bounds import log_harmonics
 from trainables.theory.profiles import Profile, expand
 
 _LOG_COSTS = (-50.0, 700.0)
-"""From a cost that buys nothing to about the largest that a float holds."""
+"""The logarithms of a cost that buys nothing, and of about the largest that a float holds."""
 
 
 def log_kappa(d: int, n: Array) -> Array:

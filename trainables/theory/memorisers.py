@@ -17,7 +17,7 @@ from trainables.theory.constructions import shallow
 KERNEL_ROWS = 16_384
 """The kernel interpolant's matrix takes 2 GB at this size."""
 SAMPLED_ROWS = 4096
-"""Up to here its finite form takes seconds to build."""
+"""Up to this many rows, a memoriser of finite width takes only seconds to build."""
 _UNITS_A_ROW, _SPARE_UNITS = 4, 64
 _TILE = 512
 
@@ -27,7 +27,7 @@ def _tiles(rows: int, size: int = _TILE) -> Iterator[slice]:
 
 
 def _nearest(x: Array) -> Array:
-    """For each row, an upper bound on its largest inner product with another, and at least 0."""
+    """Bound from above each row's largest inner product with another row. The bound is ≥ 0."""
     x32, largest = x.astype(np.float32), np.zeros(len(x), np.float32)
     for rows in _tiles(len(x)):
         for columns in _tiles(rows.stop):

@@ -15,7 +15,7 @@ from trainables.settings import TaskRef
 
 _NODES = 32
 _RADIANS_A_PANEL = 24
-"""Of the fastest wave in an integrand. A rule of 32 nodes is exact to rounding at twice that."""
+"""An integrand's fastest wave may turn this far in a panel. 32 nodes are exact at twice that."""
 _MOST_DEGREES = 20_000
 
 

@@ -11,7 +11,7 @@ Sample = tuple[Tensor, Tensor]
 
 
 class BuiltInTask(Named):
-    """Its fields are its parameters. With a field `d` it can be swept over dimensions."""
+    """A task whose fields are its parameters. With a field `d`, it can be swept over dimensions."""
 
     protocol: ClassVar[Training] = Training()
     """How the grid trains on it."""
