@@ -21,7 +21,7 @@ def default_metric(class_counts: Array | None) -> Metric:
     return METRICS["balanced_accuracy" if dominant else "accuracy"]
 
 
-def decide(truth: Array, probabilities: Array, thresholds: Array | None) -> Predictions:
+def apply_thresholds(truth: Array, probabilities: Array, thresholds: Array | None) -> Predictions:
     """Predict the class whose probability is the largest multiple of its threshold."""
     merits = probabilities if thresholds is None else probabilities / thresholds
     return Predictions(truth, merits.argmax(axis=1), probabilities)
@@ -40,12 +40,12 @@ def choose_thresholds(
     aim, natural = (metric, 0) if metric.name == "accuracy" else (METRICS["balanced_accuracy"], 1)
     counts = np.where(class_counts > 0, class_counts, class_counts.max()).astype(float)
 
-    def guesses(power: float) -> Predictions:
-        return decide(truth, probabilities, counts**power)
+    def predictions(power: float) -> Predictions:
+        return apply_thresholds(truth, probabilities, counts**power)
 
     powers = sorted(_POWERS, key=lambda power: abs(power - natural))
-    power = max(powers, key=lambda power: aim.score(guesses(power)))
-    plain, tuned = (estimate(aim, guesses(p), np.arange(len(truth))) for p in (natural, power))
+    power = max(powers, key=lambda power: aim.score(predictions(power)))
+    plain, tuned = (estimate(aim, predictions(p), np.arange(len(truth))) for p in (natural, power))
     power = natural if is_as_good(plain, tuned) else power
     return np.asarray(counts**power / np.sum(counts**power)) if power else None
 

@@ -8,13 +8,13 @@ import re
 from collections.abc import Callable
 
 OPEN, CLOSE = "\ufdd0", "\ufdd1"
-MATHS = re.compile(f"{OPEN}([^{CLOSE}]*){CLOSE}")
+MARKED_FORMULA = re.compile(f"{OPEN}([^{CLOSE}]*){CLOSE}")
 
 Label = str | dict[str, str]
 """Text, or `{"math": text}` for text with formulas between dollar signs."""
 
 
-def marked(label: Label) -> str:
+def mark_formulas(label: Label) -> str:
     if isinstance(label, str):
         return label
     return re.sub(r"\$([^$]+)\$", rf"{OPEN}\1{CLOSE}", label["math"])
@@ -27,5 +27,6 @@ def typeset(
 ) -> str:
     """`text` with each formula set by `formula`, and what lies between them by `words`."""
     return "".join(
-        formula(part) if place % 2 else words(part) for place, part in enumerate(MATHS.split(text))
+        formula(part) if place % 2 else words(part)
+        for place, part in enumerate(MARKED_FORMULA.split(text))
     )

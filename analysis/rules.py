@@ -1,6 +1,7 @@
 """The norm paper's learning rules, as functions of the path table.
 
-Each returns the rows that it picks in every cell; a cell where it has no pick is absent. Only
+The path table, `results.path`, has a row for each λ. A cell is one learner's path on one sample.
+Each rule returns the rows that it picks in every cell; a cell where it has no pick is absent. Only
 finished runs count. Ties go to the lower cost, then the lower training loss, then the larger λ.
 """
 
@@ -18,7 +19,7 @@ CELL = ("task", "d", "samples", *LEARNER, "seed")
 
 
 def _cell_columns(path: pd.DataFrame, by: Sequence[str]) -> list[str]:
-    """A frame that was made by hand need not name its solver."""
+    """Leave "solver" out of the grouping columns if the frame lacks it."""
     return [name for name in by if name != "solver" or name in path]
 
 
@@ -56,17 +57,19 @@ def frontier(
     rows = _candidates(path, max_width).sort_values([*by, "cost", "train_loss", "lam"])
     points = rows[[*by, "cost", "train_loss"]].reset_index(drop=True)
     cells = points.groupby(list(by)).ngroup()
-    cheaper = points["train_loss"].groupby(cells).cummin().groupby(cells).shift().fillna(np.inf)
-    # Equal points do not beat each other, so they share the first one's fate.
+    least_loss_so_far = (
+        points["train_loss"].groupby(cells).cummin().groupby(cells).shift().fillna(np.inf)
+    )
+    # Equal points do not beat each other, so all are kept or all dropped.
     equal = points.groupby(list(points.columns)).ngroup()
-    kept = (points["train_loss"] < cheaper).groupby(equal).transform("first")
+    kept = (points["train_loss"] < least_loss_so_far).groupby(equal).transform("first")
     return rows.loc[kept.to_numpy(bool)]
 
 
 def theta_rule(
     path: pd.DataFrame, theta: float, *, max_width: int | None = None, by: Sequence[str] = CELL
 ) -> pd.DataFrame:
-    """The least cost with `train_error` ≤ θ.
+    """Each cell's cheapest row whose relative training error, `train_error`, is at most θ.
 
     Args:
         path: `results.path`, or some of its rows.
@@ -135,7 +138,7 @@ def oracle(
 def validation_choice(
     path: pd.DataFrame, *, max_width: int | None = None, by: Sequence[str] = CELL
 ) -> pd.DataFrame:
-    """The least validation loss.
+    """Each cell's row with the least validation loss.
 
     Args:
         path: `results.path`, or some of its rows.

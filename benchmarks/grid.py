@@ -18,8 +18,8 @@ from study.execution.machine import cores
 from study.execution.manifest import hardware
 from study.execution.ray_adapter import ray_session
 from trainables.data.tasks.built_in import TASKS
-from trainables.settings import choose
-from trainables.specs import GridSpec, TaskRef
+from trainables.settings import TaskRef, choose
+from trainables.specs import GridSpec
 
 GRID: dict[str, Any] = size(
     {}, {"hidden_layers": [1, 2], "budgets": 100, "training": {"max_epochs": 2}}

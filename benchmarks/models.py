@@ -11,8 +11,9 @@ import torch
 from benchmarks import baseline
 from benchmarks.common import size
 from trainables.execute import execute
-from trainables.models.catalogue import Mlp
-from trainables.specs import GridSpec, TaskRef, Training
+from trainables.models.mlp import Mlp
+from trainables.settings import TaskRef, Training
+from trainables.specs import GridSpec
 
 MODELS = {
     "spread": Mlp(init="spread"),

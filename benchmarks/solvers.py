@@ -6,17 +6,10 @@ from typing import Any
 from benchmarks.common import size
 from trainables.execute import execute
 from trainables.results import PathResult, Result
-from trainables.settings import EngineName
-from trainables.specs import (
-    Compute,
-    Convex,
-    Descent,
-    GridSpec,
-    PathSpec,
-    Spec,
-    TaskRef,
-    Training,
-)
+from trainables.settings import Compute, EngineName, TaskRef, Training
+from trainables.solvers.convex import Convex
+from trainables.solvers.descent import Descent
+from trainables.specs import GridSpec, PathSpec, Spec
 
 
 def sawtooth(

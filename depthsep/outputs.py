@@ -1,5 +1,6 @@
 """Writing the one file that `predict` or `export` makes, without harming an input or a result."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -35,7 +36,9 @@ def check_out(
     """`folder` holds the model, and `example` is a name that would do."""
     if out.is_dir():
         raise InputError(f"--out: {out} is a folder. Name a new file, such as {example}.")
-    real = out.resolve()
+    real = Path(os.path.realpath(out))  # `resolve` would raise on a link to itself
+    if real.is_symlink():
+        raise InputError(f"--out: {out} is a loop of links. Name a new file, such as {example}.")
     others = [parent for parent in real.parents[:2] if (parent / INDEX).exists()]
     for results in (folder.resolve(), *others):
         if _belongs_to_store(real, results):

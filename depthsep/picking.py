@@ -11,7 +11,7 @@ from analysis.store.files import Json, read_versioned, require, write_atomically
 from analysis.store.loading import load
 from analysis.store.writing import Store
 from analysis.words import layers, series
-from depthsep.reporting import publish
+from depthsep.reporting import write_and_log_report
 from depthsep.saved_model import save_model
 
 
@@ -65,4 +65,4 @@ def pick(folder: Path, limit: int, hidden_layers: int | None) -> None:
         check_writable(folder, [], writes_model=True)
         with _restored_on_failure(folder / name for name in ("model.safetensors", "model.json")):
             save_model(folder, model | min(fitting, key=demerit))
-            publish(folder, results)
+            write_and_log_report(folder, results)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("depthsep")
 
 
-def publish(folder: Path, results: "Results | None" = None, cores: int = 1) -> None:
+def write_and_log_report(folder: Path, results: "Results | None" = None, cores: int = 1) -> None:
     """Write the report, and log its answer."""
     from analysis.report.writing import write_report  # matplotlib is slow to import
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from analysis.errors import InputError, RunsFailedError, StudyError
 from analysis.report.ownership import check_writable
-from analysis.store.history import format_1_config
+from analysis.store.files import began_in_format_1
+from analysis.store.history import stored_manifest
 from analysis.store.writing import Store
 from analysis.words import counted
-from depthsep.reporting import publish
+from depthsep.reporting import write_and_log_report
 from study.config.files import load_config, parse_config, preset_path
 from study.config.old_defaults import as_begun
 from study.config.schema import Config
@@ -59,8 +60,9 @@ def _read_config(config: Mapping[str, Any] | PathLike, **overrides: Any) -> Conf
 
 
 def _plan(source: ConfigSource, folder: Path, device: str) -> Plan:
-    stored = format_1_config(folder)
-    resumed = as_begun(source.config, stored) if stored else None
+    stored, resumed = stored_manifest(folder), None
+    if stored and began_in_format_1(stored):
+        resumed = as_begun(source.config, stored["config"])
     return make_plan(resumed or source.config, source.base, device, resumed is not None)
 
 
@@ -94,7 +96,9 @@ def execute_plan(
             if save_model:
                 save_model(results)
             if report:
-                publish(folder, results, machine.cores() if options.executor == "tune" else 1)
+                write_and_log_report(
+                    folder, results, machine.cores() if options.executor == "tune" else 1
+                )
     except OSError as error:
         raise StudyError(f"{error}.") from error
     if failed:

@@ -1,3 +1,1 @@
 """What to run, and running it. The command line is the public interface."""
-
-__all__: list[str] = []

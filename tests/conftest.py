@@ -40,7 +40,9 @@ def unrendered(monkeypatch):
 @pytest.fixture
 def few_teachers(monkeypatch):
     """Train each kind of teacher once in `fit`, and not on each of four parts of the rows."""
-    monkeypatch.setattr("trainables.distillation.ensemble._ROWS_FOR_ALL_PARTS", {True: 0, False: 0})
+    monkeypatch.setattr(
+        "trainables.distillation.ensemble._MOST_ROWS_FOR_ALL_FOLDS", {True: 0, False: 0}
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -24,7 +24,7 @@ def measure_here(*arguments):
 def test_a_benchmark_runs_at_a_tiny_size(script, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [str(script), "--tiny"])
     monkeypatch.setattr(common, "measure", measure_here)
-    monkeypatch.setattr("depthsep.running.publish", lambda *_: None)
+    monkeypatch.setattr("depthsep.running.write_and_log_report", lambda *_: None)
     runpy.run_path(str(script), run_name="__main__")
     printed = capsys.readouterr().out
     assert re.search(r"\d\.\d", printed)

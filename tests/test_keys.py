@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from tests.helpers import ROOT, run_plainly
-from trainables.specs import GridSpec, Training, read_spec
+from trainables.settings import Training
+from trainables.specs import GridSpec, read_spec
 
 RECORDS = sorted(ROOT.glob("tests/fixtures/results_v*/runs/*.json"))
 

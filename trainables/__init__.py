@@ -1,3 +1,1 @@
 """One run as a plain function: tasks, networks, solvers, constructions and bounds."""
-
-__all__: list[str] = []

@@ -48,6 +48,8 @@ def whole_number(value: Any) -> int:
 def seconds(value: Any) -> float:
     """In a length of time, `10m` is ten minutes and not ten million."""
     match = _DURATION.fullmatch(value.strip().lower()) if isinstance(value, str) else None
+    if match is None and isinstance(as_number(value), str):
+        raise ValueError(f"{value!r} is not a length of time. Write it like 90s, 10m, 1.5h or 2d")
     if match is None:
         return real_number(value)
     return real_number(match[1]) * _SECONDS[match[2][0]]

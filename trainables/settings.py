@@ -26,8 +26,8 @@ class Frozen(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    format_1_fields: ClassVar[tuple[str, ...]] = ()
-    """The exceptions, which format 1 hashed even at their defaults. Never add to these."""
+    always_hashed: ClassVar[tuple[str, ...]] = ()
+    """These fields are hashed even at their defaults, as in results format 1. Never add any."""
 
     def _tags(self) -> dict[str, str]:
         return {}
@@ -36,7 +36,7 @@ class Frozen(BaseModel):
     def _without_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
         values: dict[str, Any] = serialise(self)
         for name, field in type(self).model_fields.items():
-            if name not in self.format_1_fields and getattr(self, name) == field.default:
+            if name not in self.always_hashed and getattr(self, name) == field.default:
                 values.pop(name, None)
         return self._tags() | values
 
@@ -62,7 +62,7 @@ def choose(name: object, alternatives: Iterable[type[N]], noun: str) -> type[N]:
 
 
 class Compute(Frozen):
-    format_1_fields = ("engine", "device")
+    always_hashed = ("engine", "device")
 
     engine: EngineName = "tuned"
     device: Literal["cpu", "cuda"] = "cpu"
@@ -75,7 +75,7 @@ class Compute(Frozen):
 class TaskRef(Frozen):
     """A built-in task, or a user's, whose code or rows travel separately under `digest`."""
 
-    format_1_fields = ("parameters", "digest")
+    always_hashed = ("parameters", "digest")
 
     name: str
     parameters: dict[str, Any] = {}
@@ -85,7 +85,7 @@ class TaskRef(Frozen):
 class Training(Frozen):
     """The budget protocol's settings. The defaults are the paper's for its regression."""
 
-    format_1_fields = (
+    always_hashed = (
         "lr",
         "weight_decay",
         "max_epochs",

@@ -1,4 +1,4 @@
-"""What one run is. Equal keys mean equal results."""
+"""The spec, or settings, of each kind of run, and the key that hashes it."""
 
 import hashlib
 import json
@@ -8,28 +8,13 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, TypeAdapter
 
 from trainables.models.base import Model
 from trainables.models.budgets import Rounding
-from trainables.models.catalogue import Mlp, read_model
+from trainables.models.catalogue import read_model
+from trainables.models.mlp import Mlp
 from trainables.settings import Compute, Distillation, Frozen, TaskRef, Training
 from trainables.solvers.base import Solver
-from trainables.solvers.catalogue import Convex, Descent, read_solver
+from trainables.solvers.catalogue import read_solver
 
-__all__ = [
-    "PROTOCOL",
-    "CertificateSpec",
-    "Compute",
-    "Convex",
-    "Descent",
-    "FitSpec",
-    "GridSpec",
-    "PathSpec",
-    "Spec",
-    "TaskRef",
-    "TheorySpec",
-    "Training",
-    "read_spec",
-]
-
-PROTOCOL = 1
+KEY_VERSION = 1
 """Part of every key. Raising it makes every stored run train again, so prefer a new field."""
 
 
@@ -42,19 +27,19 @@ class _Spec(Frozen):
 
     @property
     def key(self) -> str:
-        text = json.dumps([PROTOCOL, self._hashed()], sort_keys=True)
+        text = json.dumps([KEY_VERSION, self._hashed()], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 
     @property
     def stack_key(self) -> str | None:
-        """Specs that have the same one train together. With None, a spec trains alone."""
+        """Specs with equal stack keys train together, as one *stack*. None means alone."""
         return None
 
 
 class _BudgetSpec(_Spec):
     """The settings that every network under a parameter budget has."""
 
-    format_1_fields = ("kind", "rounding", "keep_weights", "compute")
+    always_hashed = ("kind", "rounding", "keep_weights", "compute")
 
     task: TaskRef
     hidden_layers: int
@@ -71,7 +56,7 @@ class GridSpec(_BudgetSpec):
 
     kind: Literal["grid"] = "grid"
     fresh_rows: int = 0
-    """The size of two more samples to score on, for a built-in task."""
+    """The rows in each of an extra validation and an extra test sample, for a built-in task."""
 
     @property
     def stack_key(self) -> str | None:
@@ -87,7 +72,7 @@ class FitSpec(_BudgetSpec):
     distillation: Distillation
 
     def _hashed(self) -> dict[str, Any]:
-        """Hash the form in which format 2 stored these runs, so that their keys still hold."""
+        """Hash the names that results format 2 gave these runs, so that their keys still hold."""
         settings = super()._hashed()
         settings["kind"], settings["lessons"] = "grid", settings.pop("distillation")
         return settings
@@ -96,7 +81,7 @@ class FitSpec(_BudgetSpec):
 class PathSpec(_Spec):
     """One λ on a regularization path."""
 
-    format_1_fields = ("kind", "noise", "start", "compute")
+    always_hashed = ("kind", "noise", "start", "compute")
 
     kind: Literal["path"] = "path"
     task: TaskRef
@@ -110,12 +95,12 @@ class PathSpec(_Spec):
     method: Annotated[SerializeAsAny[Solver], BeforeValidator(read_solver)]
     compute: Compute = Compute()
     route: tuple[float, ...] = ()
-    """On a traced path, the λs that lead here, `lam` last. Each after the first starts from the
-    network of the one before, so a spec alone says how to get its own."""
+    """The λs that are trained in turn, ending in `lam`. Each is warm-started from the one before,
+    so this spec alone is enough to train its network again."""
 
     @property
     def stack_key(self) -> str | None:
-        if self.route:  # those that begin alike share the work
+        if self.route:  # routes with the same first λ share their common steps
             return f"{self.route[0]} {self.model_dump_json(exclude={'lam', 'route'})}"
         if self.compute.engine != "stacked" or not self.method.stacks_from(self.start):
             return None
@@ -123,9 +108,9 @@ class PathSpec(_Spec):
 
 
 class TheorySpec(_Spec):
-    """The norm paper's bounds in one dimension."""
+    """The norm paper's bounds for one value of d."""
 
-    format_1_fields = ("kind", "epsilon")
+    always_hashed = ("kind", "epsilon")
 
     kind: Literal["theory"] = "theory"
     d: int

@@ -41,16 +41,16 @@ def variants(runs: pd.DataFrame) -> Figure:
         >>> analysis.figures.variants(results.runs).savefig("figure.pdf")
     """
     order = in_order(runs).sort_values(["variant_number", "variant", "settings"])
-    ways = list(dict.fromkeys(zip(order["variant"], order["settings"], strict=True)))
-    looks = dict(zip(ways, cycle(_LOOKS), strict=False))
+    setups = list(dict.fromkeys(zip(order["variant"], order["settings"], strict=True)))
+    looks = dict(zip(setups, cycle(_LOOKS), strict=False))
     scores = tables.scores(runs).query("seeds > 0")
     tasks, budgets = sorted(set(scores["task"]))[:MOST_ROWS], spread(scores["budget"], MOST_BUDGETS)
     depths = sorted(set(scores["hidden_layers"]))
     figure, axes = panels(len(tasks) * len(budgets), len(budgets), 2.0, sharey="row")
     for ax, (task, budget) in zip(axes, [(t, b) for t in tasks for b in budgets], strict=True):
         of_task = scores[scores["task"] == task]
-        for way, rows in of_task[of_task["budget"] == budget].groupby(["variant", "settings"]):
-            (ink, marker), x = looks[way], rows["hidden_layers"].map(depths.index)
+        for setup, rows in of_task[of_task["budget"] == budget].groupby(["variant", "settings"]):
+            (ink, marker), x = looks[setup], rows["hidden_layers"].map(depths.index)
             ax.plot(x, rows["test_score"], color=ink, marker=marker, ms=3.5, lw=1)
             ax.vlines(x, rows["test_score_low"], rows["test_score_high"], color=ink, lw=0.8)
         ax.set_xticks(range(len(depths)), map(str, depths))
@@ -58,7 +58,7 @@ def variants(runs: pd.DataFrame) -> Figure:
         ax.grid(axis="x", visible=False)
         if budget == budgets[0]:
             ax.set_ylabel(f"test {metric_name(of_task['metric'].iloc[0])}")
-    names = [title(setup_name(*way), 28) for way in ways]
+    names = [title(setup_name(*setup), 28) for setup in setups]
     entries = zip(names, looks.values(), strict=True)
     legend(figure, [key(name, color=ink, marker=marker) for name, (ink, marker) in entries])
     return figure

@@ -9,7 +9,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from analysis.labels import CLOSE, MATHS, OPEN, typeset
+from analysis.labels import CLOSE, MARKED_FORMULA, OPEN, typeset
 
 _FONT = "DejaVu Sans"
 _MOST_LINES = 3
@@ -71,7 +71,7 @@ def set_names(figure: Figure) -> None:
     for text in figure.findobj(Text):
         if families := {*filter(None, map(_family_for, _unusual(text)))}:
             text.set_fontfamily([_FONT, *sorted(families)])
-        if MATHS.search(text.get_text()):
+        if MARKED_FORMULA.search(text.get_text()):
             text.set_text(typeset(text.get_text(), lambda words: words.replace("$", r"\$")))
             text.set_parse_math(True)
 

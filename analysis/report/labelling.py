@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.labels import Label, marked
+from analysis.labels import Label, mark_formulas
 from analysis.store.loading import Results
 
 _NAMES = ("task", "variant", "variant_family")
@@ -23,7 +23,7 @@ def labelled(results: Results) -> Results:
     labels: dict[str, Label] = results.manifests[0]["config"].get("labels", {})
     if not labels:
         return results
-    names = {name: marked(label) for name, label in labels.items()}
+    names = {name: mark_formulas(label) for name, label in labels.items()}
     frames = {key: value for key, value in vars(results).items() if key != "manifests"}
     renamed: dict[str, Any] = {key: _renamed(frame, names) for key, frame in frames.items()}
     return replace(results, **renamed)

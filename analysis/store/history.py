@@ -10,7 +10,6 @@ from analysis.store.files import (
     MANIFEST,
     MODEL_FILES,
     Json,
-    began_in_format_1,
     read_manifest,
     read_versioned,
     record_path,
@@ -19,21 +18,15 @@ from analysis.store.files import (
 from analysis.store.index import read_index
 
 
-def stored_config(folder: Path) -> Json | None:
+def stored_manifest(folder: Path) -> Json | None:
     try:
-        config: Json = read_manifest(folder)["config"]
+        return read_manifest(folder)
     except FolderError:
         return None
-    return config
 
 
-def format_1_config(folder: Path) -> Json | None:
-    """The config of the folder's study, if that began in format 1."""
-    try:
-        manifest = read_manifest(folder)
-    except FolderError:
-        return None
-    return manifest["config"] if began_in_format_1(manifest) else None
+def stored_config(folder: Path) -> Json:
+    return dict((stored_manifest(folder) or {}).get("config", {}))
 
 
 def listed_keys(folder: Path) -> set[str]:
@@ -46,7 +39,7 @@ def listed_keys(folder: Path) -> set[str]:
 
 
 def has_our_model(folder: Path) -> bool:
-    if "fit" in (stored_config(folder) or {}):
+    if "fit" in stored_config(folder):
         return True
     try:
         return "preprocessing" in read_versioned(folder / MODEL_FILES[0])

@@ -13,7 +13,10 @@ def run(
     config: Annotated[Path | None, Argument(help="A YAML file that describes the study.")] = None,
     preset: Annotated[
         str | None,
-        Option(help="smoke, default, published, robustness, theorem, separation or cluster."),
+        Option(
+            help="A built-in config: smoke, default, published, robustness, theorem, separation "
+            "or cluster."
+        ),
     ] = None,
     out: Out = None,
     workers: Workers = None,
@@ -57,14 +60,14 @@ def run(
             keep_weights=keep_weights,
             time_limit=time_limit,
             tensorboard=tensorboard,
-            executor="tune",
+            executor="tune",  # Ray Tune, however small the study
             on_progress=display.show,
         )
 
 
 def report(folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")]) -> None:
     """Rebuild the tables, figures and report from stored results."""
-    from depthsep.reporting import publish
+    from depthsep.reporting import write_and_log_report
     from study.execution import machine
 
-    publish(folder, cores=machine.cores())
+    write_and_log_report(folder, cores=machine.cores())

@@ -67,38 +67,13 @@ def fit(
     time_limit: TimeLimit = None,
 ) -> None:
     """Choose a network for your own table, and save it."""
+    options = dict(locals())  # each has the name of an argument of `depthsep.fit`
+
     from depthsep import fitting
     from depthsep.commands.progress import ProgressDisplay
 
     with ProgressDisplay() as display:
-        fitting.fit(
-            data,
-            target,
-            out,
-            max_params=max_params,
-            quick=quick,
-            metric=metric,
-            workers=workers,
-            address=address,
-            device=device,
-            wait=wait,
-            time_limit=time_limit,
-            on_progress=display.show,
-            kind=kind,
-            drop=drop,
-            keep=keep,
-            categorical=categorical,
-            group=group,
-            time=time,
-            test=test,
-            sep=sep,
-            encoding=encoding,
-            header=header,
-            decimal=decimal,
-            dates=dates,
-            missing=missing,
-            sheet=sheet,
-        )
+        fitting.fit(**options, on_progress=display.show)
 
 
 def pick(
@@ -129,18 +104,12 @@ def predict(
     sheet: Sheet = None,
 ) -> None:
     """Predict with a saved network, one row out for each row in."""
+    flags = dict(locals())
+
     from depthsep.predicting import predict_file
     from study.tabular.options import ReadOptions
 
-    options = ReadOptions.from_flags(
-        sep=sep,
-        encoding=encoding,
-        header=header,
-        decimal=decimal,
-        dates=dates,
-        missing=missing,
-        sheet=sheet,
-    )
+    options = ReadOptions.from_flags(**{name: flags[name] for name in ReadOptions.model_fields})
     predict_file(folder, data, options, out, force)
 
 

@@ -17,7 +17,6 @@ _RESPELLINGS: list[Callable[[str], str]] = [
     lambda text: text.lstrip("0"),
     lambda text: unicodedata.normalize("NFD", text),
     lambda text: text.replace(" ", "\u00a0"),
-    lambda text: f" {text}",  # as after a comma
 ]
 
 
@@ -29,6 +28,7 @@ def spellings(encoder: Encoder, name: str) -> dict[str, int]:
     known = encoder.known_categories[name]
     usual = [respell(category) for respell in _RESPELLINGS for category in known]
     texts = [*usual, *encoder.spellings.get(name, []), *GAPS, *encoder.missing]
+    texts += [f" {text}" for text in (*known, *GAPS, *encoder.missing)]  # as after a comma
     cells = pd.Series(texts, dtype="str").str.strip()
     labels = Notation(".", encoder.missing).labels(cells, format_1=encoder.version == 1)
     return dict(zip(texts, encoder.codes(labels, known).tolist(), strict=True))

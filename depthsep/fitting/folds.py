@@ -9,8 +9,8 @@ from study.tabular.encoder import Encoder
 from study.tabular.encoder_fitting import fit_encoder
 from study.tabular.prepare import PreparedTable, TypedRows
 from study.tabular.scaling import input_bounds
-from study.tabular.selection import sameness
-from study.tabular.splitting import copies, thirds
+from study.tabular.selection import why_constant
+from study.tabular.splitting import duplicate_groups, thirds
 from trainables.data.arrays import Array, Fold, Split
 
 _TIME_BLOCKS = 20
@@ -43,14 +43,14 @@ def _groups(part: pd.DataFrame, rows: TypedRows, in_table: bool = True) -> Array
         return np.asarray(np.ceil(_TIME_BLOCKS * part[time].rank(pct=True).fillna(0)), np.int64)
     if in_table:
         return rows.groups[part.index].to_numpy(np.int64)
-    return copies(part[[group]] if group in part else part).to_numpy(np.int64)
+    return duplicate_groups(part[[group]] if group in part else part).to_numpy(np.int64)
 
 
 def _encode(table: PreparedTable, train: pd.DataFrame, val: pd.DataFrame, limit: int) -> Encoded:
     rows, target, classes = table.rows, table.encoder.target, table.encoder.classes
     features = [name for name in rows.train.columns if name in table.encoder.features]
-    inputs = train[[*(name for name in features if not sameness(train[name])), target]]
-    encoder, crossed = fit_encoder(rows.typed, inputs, classes, rows.groups[train.index], limit)
+    inputs = train[[*(name for name in features if not why_constant(train[name])), target]]
+    encoder, out_of_fold = fit_encoder(rows.typed, inputs, classes, rows.groups[train.index], limit)
     quantity = None if classes else train[target].to_numpy()
     for name, how in encoder.numeric.items():
         how.bounds = input_bounds(how.encode(train[name].to_numpy()), quantity)
@@ -59,7 +59,7 @@ def _encode(table: PreparedTable, train: pd.DataFrame, val: pd.DataFrame, limit:
         return Split(encoder.encode(part, looked_up), encoder.encode_target(part[target]))
 
     data = Fold(
-        split(train, crossed),
+        split(train, out_of_fold),
         split(val),
         split(rows.test),
         groups=_groups(train, rows),
@@ -70,7 +70,7 @@ def _encode(table: PreparedTable, train: pd.DataFrame, val: pd.DataFrame, limit:
 
 
 def _can_learn(train: pd.DataFrame, encoder: Encoder) -> bool:
-    has_input = not all(sameness(train[name]) for name in encoder.features)
+    has_input = not all(why_constant(train[name]) for name in encoder.features)
     return has_input and train[encoder.target].nunique() > 1
 
 

@@ -120,7 +120,7 @@ def save_choice(folder: Path, table: PreparedTable, scorer: Scorer, results: Res
     listing = {
         "format_version": FORMAT_VERSION,
         "candidates": [each.facts for each in candidates],
-        "errors": {key: scorer.errors(test) for key, test in tests.items() if test},
+        "errors": {key: scorer.plot_data(test) for key, test in tests.items() if test},
     }
     (folder / "model.json").unlink(missing_ok=True)  # never beside another search's files
     write_atomically(folder / "held_out.csv", to_csv(table.held_out).encode())

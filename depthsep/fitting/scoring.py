@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.choosing import choose_thresholds, decide
+from analysis.choosing import apply_thresholds, choose_thresholds
 from analysis.metrics import Metric, Predictions, metrics_for, recalls
 from analysis.row_intervals import Estimate, estimate
 from analysis.store.files import Json
@@ -27,15 +27,14 @@ class Evaluation:
     test: Predictions | None
 
 
-def _number(value: float) -> float | None:
-    """JSON has no NaN."""
+def _finite_or_none(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
 def _scored(part: str, found: Estimate) -> Json:
     low, high = found.interval
     interval = [low, high] if math.isfinite(low + high) else None
-    return {f"{part}_score": _number(found.score), f"{part}_interval": interval}
+    return {f"{part}_score": _finite_or_none(found.score), f"{part}_interval": interval}
 
 
 def _truth(rows: pd.DataFrame, encoder: Encoder) -> Array:
@@ -43,7 +42,7 @@ def _truth(rows: pd.DataFrame, encoder: Encoder) -> Array:
     return encoder.encode_target(target) if encoder.classes else target.to_numpy()
 
 
-def _answers(predict: Predictor, x: Array, encoder: Encoder) -> Array:
+def _decoded_outputs(predict: Predictor, x: Array, encoder: Encoder) -> Array:
     """Probabilities, or the target in its own units."""
     outputs = predict(x).astype(float)
     return (
@@ -62,35 +61,40 @@ class Scorer:
         data = self.folds.refit.data
         return np.bincount(data.train.y, minlength=data.classes)
 
-    def _predictions(self, truth: Array, answers: Array, thresholds: Array | None) -> Predictions:
+    def _predictions(self, truth: Array, decoded: Array, thresholds: Array | None) -> Predictions:
         return (
-            decide(truth, answers, thresholds) if answers.ndim == 2 else Predictions(truth, answers)
+            apply_thresholds(truth, decoded, thresholds)
+            if decoded.ndim == 2
+            else Predictions(truth, decoded)
         )
 
     def _validate(self, models: Sequence[Predictor]) -> tuple[Estimate, Array | None]:
-        (*of_folds, refitted), refit = models, self.folds.refit
-        pairs = list(zip(of_folds, self.folds.validated, strict=True))
+        (*fold_models, final_model), refit = models, self.folds.refit
+        pairs = list(zip(fold_models, self.folds.validated, strict=True))
         truth = np.concatenate([_truth(fold.val_rows, fold.encoder) for _, fold in pairs])
-        answers = np.concatenate([_answers(m, fold.data.val.x, fold.encoder) for m, fold in pairs])
+        decoded = np.concatenate(
+            [_decoded_outputs(m, fold.data.val.x, fold.encoder) for m, fold in pairs]
+        )
         thresholds = None
         if self.metric.for_classes:
-            thresholds = choose_thresholds(truth, answers, self._class_counts, self.metric)
-        # The refitted model has learned from these rows, so it can do worse only if it got stuck.
-        own_answers = _answers(
-            refitted, refit.data.train.x[self.folds.val_positions], refit.encoder
+            thresholds = choose_thresholds(truth, decoded, self._class_counts, self.metric)
+        # The worse score counts. The refitted model trained on these rows, so it is the worse only
+        # if its training failed.
+        refit_outputs = _decoded_outputs(
+            final_model, refit.data.train.x[self.folds.val_positions], refit.encoder
         )
-        both = [self._predictions(truth, each, thresholds) for each in (answers, own_answers)]
-        worse = max(both, key=lambda guesses: self.metric.error(self.metric.score(guesses)))
+        both = [self._predictions(truth, each, thresholds) for each in (decoded, refit_outputs)]
+        worse = max(both, key=lambda predictions: self.metric.error(self.metric.score(predictions)))
         return estimate(self.metric, worse, self.folds.val_groups, len(pairs)), thresholds
 
     def evaluate(self, models: Sequence[Predictor]) -> Evaluation:
-        """`models` has one for each fold, and the refitted one last."""
+        """Score the models of each fold, and last the one refitted on all but the test rows."""
         validation, thresholds = self._validate(models) if self.folds.validated else (None, None)
         if self.test_rows.empty:
             return Evaluation(validation, thresholds, None)
         refit = self.folds.refit
-        answers = _answers(models[-1], refit.data.test.x, refit.encoder)
-        test = self._predictions(_truth(self.test_rows, refit.encoder), answers, thresholds)
+        decoded = _decoded_outputs(models[-1], refit.data.test.x, refit.encoder)
+        test = self._predictions(_truth(self.test_rows, refit.encoder), decoded, thresholds)
         return Evaluation(validation, thresholds, test)
 
     def scores(self, evaluation: Evaluation) -> Json:
@@ -99,7 +103,7 @@ class Scorer:
             found |= _scored("test", estimate(self.metric, evaluation.test, self.folds.test_groups))
             others = metrics_for(self.metric.for_classes)
             found["test_scores"] = {
-                each.name: _number(each.score(evaluation.test)) for each in others
+                each.name: _finite_or_none(each.score(evaluation.test)) for each in others
             }
         return found
 
@@ -111,8 +115,8 @@ class Scorer:
             "recall": {classes[number]: share for number, share in recalls(test).items()},
         }
 
-    def errors(self, test: Predictions) -> Json:
-        """Collect some rows' values for the report, or the confusion among the frequent classes."""
+    def plot_data(self, test: Predictions) -> Json:
+        """Collect some true and predicted values for the report, or a confusion matrix."""
         classes = self.folds.refit.encoder.classes
         if classes is None:
             rows = test[np.arange(0, len(test.truth), 1 + (len(test.truth) - 1) // _SHOWN_ROWS)]

@@ -62,13 +62,14 @@ def _check_thousands(node: SequenceNode) -> None:
     """To YAML, [5,000, 20,000] is a list of four numbers."""
     pairs = list(pairwise(node.value))
     tight = [(a, b) for a, b in pairs if b.start_mark.index == a.end_mark.index + 1]
-    texts = [f"{a.value},{b.value}" for a, b in tight]
-    if texts and all(re.fullmatch(r"\d{1,3},\d{3}", text) for text in texts):
-        spaced_elsewhere = len(tight) < len(pairs)
-        if spaced_elsewhere or ",0" in texts[0]:
+    sizes = [int(item.value) for item in node.value if re.fullmatch(r"\d{1,18}", item.value)]
+    in_order = sizes in (sorted(set(sizes)), sorted(set(sizes), reverse=True))
+    for text in (f"{a.value},{b.value}" for a, b in tight):
+        unlikely_list = ",0" in text or (len(tight) < len(pairs) and not in_order)
+        if unlikely_list and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             raise InputError(
-                f"Line {node.start_mark.line + 1}: the comma in {texts[0]} makes it two items of "
-                f"the list. Write {texts[0].replace(',', '')}, or put a space after the comma."
+                f"Line {node.start_mark.line + 1}: the comma in {text} makes it two items of the "
+                "list. Write numbers without commas, or put a space after a comma between two."
             )
 
 

@@ -6,7 +6,8 @@ from pydantic import BeforeValidator, Field, PlainSerializer, ValidationError, m
 
 from study.config.entries import Entry, Layers, TaskEntry, Trials
 from trainables.models.budgets import Rounding
-from trainables.models.catalogue import Mlp, read_model
+from trainables.models.catalogue import read_model
+from trainables.models.mlp import Mlp
 from trainables.quantities import Axis, Count, Many, NonNegative, Positive, Real, Seed, Whole
 from trainables.sections import Section, explain
 from trainables.settings import Optimizer

@@ -7,17 +7,17 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from analysis.errors import InputError
-from analysis.labels import MATHS, Label, marked, typeset
+from analysis.labels import MARKED_FORMULA, Label, mark_formulas, typeset
 from trainables.sections import suggestion
 
 
 def _check_maths(text: str) -> None:
     from matplotlib.mathtext import MathTextParser  # slow to import, and seldom needed
 
-    label = marked({"math": text})
-    if "$" in label or not MATHS.search(label):
+    label = mark_formulas({"math": text})
+    if "$" in label or not MARKED_FORMULA.search(label):
         raise ValueError(f"{text!r} must have each formula between two $ signs")
-    for formula in MATHS.findall(label):
+    for formula in MARKED_FORMULA.findall(label):
         try:
             MathTextParser("path").parse(f"${formula}$")
         except ValueError as error:
@@ -38,12 +38,14 @@ Labels = dict[str, Annotated[Label, BeforeValidator(_label)]]
 
 
 def check_labels(labels: dict[str, Label], names: Collection[str]) -> None:
-    """`names` are the study's tasks and variants."""
+    """Refuse a label for anything but these tasks and variants, and two labels that look alike."""
     for name in labels:
         if name not in names:
             hint = suggestion(name, sorted(names))
-            raise InputError(f"labels: {name!r} is no task or variant of this study. {hint}")
-    shown = Counter(" ".join(typeset(marked(labels.get(name, name))).split()) for name in names)
+            raise InputError(f"labels: {name!r} is not a task or variant of this study. {hint}")
+    shown = Counter(
+        " ".join(typeset(mark_formulas(labels.get(name, name))).split()) for name in names
+    )
     for label, count in shown.items():
         if count > 1:
             raise InputError(f"labels: two tasks or variants would be called {label!r}.")

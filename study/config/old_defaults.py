@@ -38,12 +38,16 @@ def _includes(whole: Any, part: Any) -> bool:
 def as_begun(config: Config, stored: Json) -> Config | None:
     """`config` as format 1 read it, if it continues the `stored` one. If not, say what changed."""
     old = _with_format_1_defaults(config)
-    asked = {key: value for key, value in stored.items() if key in ("grid", "separation", "theory")}
-    continues, differs = _includes(old.resolved(), asked), old.resolved() != config.resolved()
+    shared = [
+        key for key in ("grid", "separation", "theory") if stored.get(key) and getattr(old, key)
+    ]
+    continues = bool(shared) and all(_includes(old.resolved()[key], stored[key]) for key in shared)
+    differs = old.resolved() != config.resolved()
     if differs and continues:
         log.info("This study keeps the defaults that it began with: %s.", _CHANGED)
     elif differs:
         log.warning("Defaults have changed since this folder's study began: %s.", _CHANGED)
-    if continues and any("spectral" in block["starts"] for block in stored.get("separation", [])):
+    blocks = stored["separation"] if continues and "separation" in shared else []
+    if any("spectral" in block["starts"] for block in blocks):
         log.warning("The spectral start has changed since this study began, so it trains again.")
     return old if continues else None

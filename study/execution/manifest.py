@@ -1,4 +1,4 @@
-"""What a results folder says about how it was made."""
+"""Build a results folder's manifest: its config, package versions and hardware."""
 
 import platform
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ from importlib import metadata
 from analysis.store.files import Json
 from study.execution import machine
 from study.planning.plan import Plan
-from trainables.specs import PROTOCOL
+from trainables.specs import KEY_VERSION
 
 _PACKAGES = ("depthsep", "torch", "numba", "numpy", "scipy", "ray", "optuna", "pandas")
 
@@ -33,9 +33,10 @@ def hardware() -> Json:
 
 
 def manifest(plan: Plan, planned_runs: int) -> Json:
+    # A study that began in version 1 of the results format keeps that version's defaults.
     origin = {"began_in_format": 1} if plan.began_in_format_1 else {}
     return origin | {
-        "protocol": PROTOCOL,
+        "protocol": KEY_VERSION,
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
         "config": plan.config,
         "compute": plan.compute.model_dump(),

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from analysis.errors import InputError
 from analysis.store import history
@@ -14,13 +15,16 @@ from analysis.store.files import MODEL_FILES, TUNE
 from analysis.store.writing import Store
 from analysis.words import counted, duration
 from study.execution import machine
-from study.execution.executors import Executor, InProcessExecutor, ReportProgress
+from study.execution.in_process import InProcessExecutor, ReportProgress
 from study.execution.manifest import manifest
 from study.execution.options import Options, Progress
 from study.execution.run_queue import RunQueue
 from study.execution.time_left import TimeLeft
 from study.planning.plan import Plan
 from trainables.data.tasks.sources import pack
+
+if TYPE_CHECKING:
+    from study.execution.tune_executor import TuneExecutor
 
 log = logging.getLogger("depthsep")
 
@@ -73,7 +77,9 @@ def _runs_in_process(plan: Plan, queue: RunQueue, options: Options, workers: int
 
 
 @contextmanager
-def _executor(plan: Plan, queue: RunQueue, store: Store, options: Options) -> Iterator[Executor]:
+def _executor(
+    plan: Plan, queue: RunQueue, store: Store, options: Options
+) -> "Iterator[InProcessExecutor | TuneExecutor]":
     """An executor that is ready to train. Whatever could refuse the study does so in here."""
     workers = local_workers(plan, options)
     if _runs_in_process(plan, queue, options, workers):
@@ -119,7 +125,7 @@ def _set_aside_other_study(
 ) -> str | None:
     """Set aside a different study that the folder holds, and say where it went."""
     unlabelled = {"labels": None}  # new labels alone make no new study
-    stored = history.stored_config(store.folder) or {}
+    stored = history.stored_config(store.folder)
     same_config = stored | unlabelled == plan.config | unlabelled
     upgraded = plan.began_in_format_1  # today's format spells out more of the same config
     if (same_config or upgraded) and earlier_keys <= queue.keys:

@@ -12,8 +12,8 @@ from ray.tune.logger import CSVLoggerCallback, JsonLoggerCallback, TBXLoggerCall
 from analysis.environment import environment
 from analysis.errors import StudyError
 from study.execution.capacity import Capacity, needs_of
-from study.execution.executors import ReportProgress
 from study.execution.in_flight import InFlightTrials
+from study.execution.in_process import ReportProgress
 from study.execution.options import Options
 from study.execution.ray_adapter import Session, lost_track_of_a_worker
 from study.execution.run_queue import RunQueue

@@ -25,7 +25,7 @@ from study.planning.tasks import Task
 from trainables.data.arrays import Fold, Split
 from trainables.data.tasks.sources import digest
 from trainables.models.budgets import count_parameters
-from trainables.models.catalogue import Mlp
+from trainables.models.mlp import Mlp
 from trainables.settings import Compute, TaskRef, Training
 from trainables.specs import FitSpec
 

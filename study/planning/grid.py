@@ -19,7 +19,7 @@ from study.planning.tasks import Task, check_distinct, with_rows
 from study.planning.tuning import tune, tuning_runs, tuning_seconds
 from study.planning.variants import Variant, count_cells, variants
 from trainables.models.base import Model, Shape, Size
-from trainables.models.catalogue import Mlp
+from trainables.models.mlp import Mlp
 from trainables.settings import Compute, Training
 from trainables.specs import GridSpec
 

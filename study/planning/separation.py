@@ -16,7 +16,9 @@ from study.planning.tasks import Task
 from trainables.data.splits import FRESH_ROWS
 from trainables.settings import Compute
 from trainables.solvers.base import Setting, Solver
-from trainables.solvers.catalogue import Convex, Descent, solver_named
+from trainables.solvers.catalogue import solver_named
+from trainables.solvers.convex import Convex
+from trainables.solvers.descent import Descent
 from trainables.solvers.starts import Random, start_named
 from trainables.specs import CertificateSpec, PathSpec
 from trainables.theory import memorisers

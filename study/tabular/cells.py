@@ -71,11 +71,6 @@ def stripped(cells: Cells) -> Cells:
     return replace(cells, grid=pd.DataFrame(columns), padded=padded)
 
 
-def duration_text(seconds: float) -> str:
-    """Whatever its unit was, a duration is read as a quantity in seconds."""
-    return "" if np.isnan(seconds) else f"{np.format_float_positional(seconds, trim='-')} s"
-
-
 def _arrow_text(column: Any) -> pd.Series:
     text: pd.Series = column.cast(pa.large_string()).to_pandas()
     return text.astype("str").fillna("")
@@ -92,8 +87,7 @@ def _typed_column(column: Any) -> pd.Series:
     if pa.types.is_integer(column.type) or pa.types.is_float64(column.type):
         return pd.Series(pd.arrays.ArrowExtensionArray(column))
     if pa.types.is_duration(column.type):
-        seconds = column.to_pandas() / pd.Timedelta(seconds=1)
-        return pd.Series(map(duration_text, seconds), dtype="str")
+        return pd.Series(column.to_pandas() / pd.Timedelta(seconds=1), dtype="float64[pyarrow]")
     text = _arrow_text(column)
     if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
         # By way of text, so that a float32 0.1 is the 0.1 of a CSV file.
@@ -102,7 +96,7 @@ def _typed_column(column: Any) -> pd.Series:
 
 
 def typed_cells(table: Any, form: str) -> Cells:
-    """Convert an Arrow table. Dates become ISO text, and truth values `true` or `false`."""
+    """Convert an Arrow table. Dates become ISO text, and durations their seconds."""
     check_size(table.num_rows, table.num_columns)
     columns, types = {}, table.schema.types
     for position, column in enumerate(table.columns):

@@ -30,8 +30,8 @@ _LEAST_CLASS_ROWS = 10
 _RARE_SHARE = 0.15  # of the share that a class would have if all were equal
 _WHO = re.compile(r"(?i)(patient|subject|participant|person|user|customer|speaker|animal)s?")
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|day|timestamp|time|when|on|at)$|^date")
-_DATE_NUMBERS = ((25_000, 55_000), (19e6, 21e6), (6e8, 2.5e9), (6e11, 2.5e12))
-"""A spreadsheet's days, digits such as 20240131, and Unix time in seconds and milliseconds."""
+_DATE_NUMBERS = ((25_000, 55_000), (6e8, 2.5e9), (6e11, 2.5e12))
+"""A spreadsheet's days, and Unix time in seconds and milliseconds."""
 _CODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|plz|(zip|post|postal)?[\W_]?code)$")
 
 
@@ -40,7 +40,7 @@ class CheckedTable:
     typed: TypedTable
     dropped: dict[str, str]
     encoder: Encoder
-    target_range: Numeric | None
+    target_scaling: Numeric | None
     distinct: pd.DataFrame
     """Every column, without the copies of a row."""
     train: pd.DataFrame
@@ -115,8 +115,8 @@ def _leaks(facts: CheckedTable, rows: pd.DataFrame) -> Iterator[str]:
 
 def _odd_values(facts: CheckedTable) -> Iterator[str]:
     quantities = dict(facts.encoder.numeric)
-    if facts.target_range:
-        quantities[facts.encoder.target] = facts.target_range
+    if facts.target_scaling:
+        quantities[facts.encoder.target] = facts.target_scaling
     for name, how in quantities.items():
         values = facts.typed.frame[name]
         marker = likely_marker(values)
@@ -167,7 +167,8 @@ def _dates_as_numbers(facts: CheckedTable) -> Iterator[str]:
     for name, how in facts.encoder.numeric.items():
         low, high = how.seen or (0, 0)
         counts_time = any(first < low and high < last for first, last in _DATE_NUMBERS)
-        if counts_time and _DATE_NAME.search(name):
+        spells_dates = low > 19e6 and high < 21e6  # such as 20240131
+        if spells_dates or (counts_time and _DATE_NAME.search(name)):
             yield (
                 f"Column {name!r} looks like dates saved as numbers, whose hour, weekday and "
                 "season are lost. Save them as dates, such as 2024-01-31."

@@ -84,7 +84,8 @@ def _are_codes(cells: pd.Series, numbers: Numbers, has_types: bool) -> bool:
     if cells.dtype != "str" or digits.empty:
         return False
     # Where numbers could have been stored as numbers, text that holds nothing else is meant.
-    plain = has_types and cells.str.fullmatch(r"[-+]?[\d.]*").all()
+    versions = values.nunique() < digits.nunique() <= FEW_VALUES  # such as 1.1 and 1.10
+    plain = has_types and cells.str.fullmatch(r"[\d.]*" if versions else r"[-+]?\d*").all()
     if plain and digits.nunique() <= len(digits) / 2:
         return True
     if not digits.str.fullmatch(r"\d+").all():

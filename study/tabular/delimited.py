@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 import chardet
@@ -44,13 +44,15 @@ def decode(raw: bytes, options: ReadOptions, fitted: Layout | None) -> tuple[str
     return text.removeprefix("\ufeff"), encoding
 
 
-def _split(lines: Iterable[str], separator: str, quote: str) -> Iterator[tuple[int, list[str]]]:
+def _split(lines: list[str], separator: str, quote: str) -> Iterator[tuple[int, list[str]]]:
+    # Leading spaces are kept where they can be, so that an export learns of those spellings.
+    skip = separator == " " or any(f" {quote}" in line for line in lines)
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
+        mended = (line.replace("\t", " ").strip() for line in lines)
     else:  # a space after a closing quote is an error to a strict reader
-        lines = (line.replace(f"{quote} {separator}", quote + separator) for line in lines)
+        mended = (line.replace(f"{quote} {separator}", quote + separator) for line in lines)
     reader = csv.reader(
-        lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+        mended, delimiter=separator, quotechar=quote, skipinitialspace=skip, strict=True
     )
     begins = 1
     try:

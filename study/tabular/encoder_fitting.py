@@ -48,12 +48,14 @@ def _fit_lookup(
     codes = pd.Index(categories).get_indexer(labels)
     learner = TargetEncoder(categories=[np.arange(len(categories))], target_type="continuous")
     learner.set_params(cv=folds)
-    tables, crossed = [], []
+    tables, out_of_fold = [], []
     for target in targets.T:
-        crossed.append(learner.fit_transform(codes[:, None], target)[:, 0])
+        out_of_fold.append(learner.fit_transform(codes[:, None], target)[:, 0])
         tables.append(learner.encodings_[0])
     values = np.transpose(tables).round(5).tolist()
-    return Lookup(categories=categories, values=values, width=len(tables)), np.transpose(crossed)
+    return Lookup(categories=categories, values=values, width=len(tables)), np.transpose(
+        out_of_fold
+    )
 
 
 def _shares(sizes: dict[str, int], total: int) -> dict[str, int]:
@@ -74,12 +76,12 @@ def _add_lookups(
     sizes = {name: labels[name].nunique() for name in labels.columns}
     if max_params is not None:  # the network gets at least half
         sizes = _shares(sizes, max_params // 2 // targets.shape[1])
-    crossed = {}
+    out_of_fold = {}
     for name in labels.columns:
-        encoder.lookups[name], crossed[name] = _fit_lookup(
+        encoder.lookups[name], out_of_fold[name] = _fit_lookup(
             labels[name], targets, folds, sizes[name]
         )
-    return crossed
+    return out_of_fold
 
 
 def fit_encoder(

@@ -8,7 +8,9 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -29,12 +31,12 @@ from study.tabular.cells import (
     Cells,
     check_bytes,
     check_size,
-    duration_text,
     frame_cells,
     text_grid,
     typed_cells,
 )
 from study.tabular.delimited import decode, read_delimited
+from study.tabular.encoder import Encoder
 from study.tabular.names import match_columns
 from study.tabular.options import Layout, ReadOptions
 from trainables.sections import suggestion
@@ -82,6 +84,16 @@ def _unpack(path: Path) -> tuple[bytes, str]:
         return stream.read(), path.stem
 
 
+def _all_columns(schemas: list[Any]) -> Any:
+    """Arrow would take the first part's columns. Of two types that clash, the first stands."""
+    columns: dict[str, Any] = {}
+    for column in chain(*schemas):
+        pair = [pa.schema([columns.setdefault(column.name, column)]), pa.schema([column])]
+        with suppress(pa.ArrowException):
+            columns[column.name] = pa.unify_schemas(pair, promote_options="permissive")[0]
+    return pa.schema(columns.values())
+
+
 def _parquet(source: Path | bytes) -> Cells:
     if isinstance(source, bytes):
         dataset = pa.dataset.ParquetFileFormat().make_fragment(pa.BufferReader(source))
@@ -89,9 +101,7 @@ def _parquet(source: Path | bytes) -> Cells:
     else:
         dataset = pa.dataset.dataset(source, format="parquet", partitioning="hive")
         parts = list(dataset.get_fragments())
-        # Arrow would take the columns of the first part alone.
-        schemas = [*(part.physical_schema for part in parts), dataset.schema]
-        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        schema = _all_columns([*(part.physical_schema for part in parts), dataset.schema])
         dataset = pa.dataset.dataset(source, schema, format="parquet", partitioning="hive")
     check_size(dataset.count_rows(), len(schema))
     check_bytes(sum(group.total_byte_size for part in parts for group in part.row_groups))
@@ -138,9 +148,9 @@ def _choose_sheet(
     return choices[0] if choices else book.get_sheet_by_index(0)
 
 
-def _cell_text(value: object) -> str:
-    if isinstance(value, timedelta):
-        return duration_text(value.total_seconds())
+def _cell_text(value: object, version: int = 3) -> str:
+    if isinstance(value, timedelta) and version >= 3:  # older models know them as clock times
+        return f"{_cell_text(value.total_seconds())} s"
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
@@ -157,7 +167,8 @@ def _workbook(file: IO[bytes], given: str | None, names: list[str], fitted: Layo
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
-    grid = text_grid(enumerate(([*map(_cell_text, row)] for row in rows), 1))
+    version = fitted.version if isinstance(fitted, Encoder) else 3
+    grid = text_grid(enumerate(([_cell_text(cell, version) for cell in row] for row in rows), 1))
     return Cells(grid, f"sheet {sheet.name!r} of a workbook")
 
 

@@ -24,7 +24,7 @@ _GAPS_TO_PANDAS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "Non
 @dataclass(frozen=True)
 class NewRows:
     frame: pd.DataFrame
-    """TypedTable, under the names that `fit` saw."""
+    """The typed columns, under the names that `fit` saw."""
     description: str
     warnings: list[str]
 
@@ -149,13 +149,16 @@ def _undo_pandas_gaps(labels: pd.Series, known: list[str], notes: list[str]) -> 
     return labels.replace("", lost[0]) if is_clear else labels
 
 
-def _as_format_2_read_durations(cells: pd.DataFrame, table: Table) -> pd.DataFrame:
+def _durations(cells: pd.DataFrame, table: Table, encoder: Encoder) -> pd.DataFrame:
     """Models of formats 1 and 2 learned from the count of a duration's own unit."""
     for name, column in match_columns(cells.columns, table.types).items():
-        if isinstance(kind := table.types[column], pa.DurationType):
-            seconds = Notation(".").numbers(cells[name], "s").values
-            counts = seconds * (pd.Timedelta(1, "s") / pd.Timedelta(1, kind.unit))
+        if not isinstance(kind := table.types[column], pa.DurationType):
+            continue
+        if encoder.version < 3:
+            counts = cells[name] * (pd.Timedelta(1, "s") / pd.Timedelta(1, kind.unit))
             cells[name] = counts.round().astype("int64[pyarrow]")
+        elif name in encoder.numeric and encoder.numeric[name].unit != "s":
+            raise InputError(f"Column {name!r} holds durations, but fit saw numbers. Give numbers.")
     return cells
 
 
@@ -181,8 +184,7 @@ def read_new_rows(
     names = [*encoder.features, encoder.target] if target else encoder.features
     table = read_table(source, options, names, encoder)
     cells = _columns(table, names, [name for name in extra or [] if name not in names])
-    if encoder.version < 3:
-        cells = _as_format_2_read_durations(cells, table)
+    cells = _durations(cells, table, encoder)
     numeric = [*encoder.numeric, encoder.target] if target else [*encoder.numeric]
     notation = _notation(cells[numeric], table, options, encoder)
     dated = [cells[name] for name in encoder.dates]

@@ -17,7 +17,7 @@ from study.tabular.encoder_fitting import fit_encoder
 from study.tabular.options import TableOptions
 from study.tabular.reading import Source, read_table
 from study.tabular.scaling import fit_numeric
-from study.tabular.selection import sameness, useless_columns
+from study.tabular.selection import useless_columns, why_constant
 from study.tabular.separate_test_rows import read_test_rows
 from study.tabular.splitting import (
     TEST,
@@ -25,9 +25,9 @@ from study.tabular.splitting import (
     VALIDATION,
     RowSplit,
     TooFewRowsError,
-    copies,
+    all_training_rows,
+    duplicate_groups,
     split_rows,
-    unsplit,
 )
 from study.tabular.summary import summarise
 from trainables.data.arrays import Dataset, Split
@@ -46,7 +46,7 @@ class TypedRows:
     val: pd.DataFrame
     test: pd.DataFrame
     groups: pd.Series
-    """The same number for rows of the table that belong on one side of any split."""
+    """Each row's group number. Rows with the same number are never split apart."""
     test_is_apart: bool
     """Whether the test rows come from another file."""
 
@@ -94,7 +94,7 @@ def _split_columns(typed: TypedTable, features: list[str]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name is not None]
 
 
-def _target_range(typed: TypedTable, parts: RowSplit) -> Numeric | None:
+def _target_scaling(typed: TypedTable, parts: RowSplit) -> Numeric | None:
     target = typed.frame[typed.roles.target]
     if target.dtype == "str":
         return None
@@ -103,13 +103,15 @@ def _target_range(typed: TypedTable, parts: RowSplit) -> Numeric | None:
     return how
 
 
-def _rows(typed: TypedTable, parts: RowSplit, target_range: Numeric | None) -> list[pd.DataFrame]:
-    """An extreme target would ruin training, so it is clipped. A test row's never is."""
+def _split_frames(
+    typed: TypedTable, parts: RowSplit, target_scaling: Numeric | None
+) -> list[pd.DataFrame]:
+    """Split into training, validation and test rows, clipping extreme targets but in the last."""
     frame, target = typed.frame, typed.frame[typed.roles.target]
-    if target_range and target_range.seen:
-        extreme = target_range.extreme(target.to_numpy()) & (parts.part != TEST)
+    if target_scaling and target_scaling.seen:
+        extreme = target_scaling.extreme(target.to_numpy()) & (parts.part != TEST)
         frame = frame.copy()
-        frame[typed.roles.target] = target.mask(extreme, target.clip(*target_range.seen))
+        frame[typed.roles.target] = target.mask(extreme, target.clip(*target_scaling.seen))
     return [frame[parts.part == which] for which in (TRAIN, VALIDATION, TEST)]
 
 
@@ -129,13 +131,15 @@ def _held_out(test: pd.DataFrame, typed: TypedTable, encoder: Encoder) -> pd.Dat
     return rows
 
 
-def _parts(frame: pd.DataFrame, typed: TypedTable, options: TableOptions, scored: bool) -> RowSplit:
+def _assign_rows(
+    frame: pd.DataFrame, typed: TypedTable, options: TableOptions, scored: bool
+) -> RowSplit:
     try:
         return split_rows(frame, typed.roles, with_test=scored and options.test is None)
     except TooFewRowsError:
         if scored:
             raise
-        return unsplit(frame)
+        return all_training_rows(frame)
 
 
 def prepare(
@@ -147,41 +151,45 @@ def prepare(
 ) -> PreparedTable:
     """Make a dataset of a table.
 
-    `source` is a file, a folder of Parquet files or a DataFrame. Learned encodings take at most
-    half of `max_params`. The path of `options.test` starts at `base`. Unless it is to be `scored`,
+    `source` is a file, a folder of Parquet files or a DataFrame. Target encodings take at most
+    half of `max_params`. `options.test` is relative to `base`. With `scored=False`
     there are no test rows, and a table too small to split is all training rows.
     """
     typed = type_columns(read_table(source, options, [options.target]), options)
     frame, target = typed.frame, typed.roles.target
-    first_copy = ~copies(frame).duplicated()
+    first_copy = ~duplicate_groups(frame).duplicated()
     dropped = useless_columns(typed, first_copy)
     split_by = frame[_split_columns(typed, _features(typed, dropped))]
-    parts = _parts(split_by, typed, options, scored)
+    parts = _assign_rows(split_by, typed, options, scored)
 
-    target_range = _target_range(typed, parts)
-    train, val, test = _rows(typed, parts, target_range)
+    target_scaling = _target_scaling(typed, parts)
+    train, val, test = _split_frames(typed, parts, target_scaling)
     for name in _features(typed, dropped):
-        reason = sameness(train[name])
+        reason = why_constant(train[name])
         if reason:
             dropped[name] = f"{reason} in the training rows"
-    classes = None if target_range else sorted(frame[target].unique())
+    classes = None if target_scaling else sorted(frame[target].unique())
     inputs = train[[*_features(typed, dropped), target]]
-    encoder, crossed = fit_encoder(typed, inputs, classes, parts.groups[train.index], max_params)
+    encoder, out_of_fold = fit_encoder(
+        typed, inputs, classes, parts.groups[train.index], max_params
+    )
 
     distinct_train = train[first_copy[train.index]] if parts.copies_together else train
     warnings = check(
-        CheckedTable(typed, dropped, encoder, target_range, frame[first_copy], distinct_train)
+        CheckedTable(typed, dropped, encoder, target_scaling, frame[first_copy], distinct_train)
     )
     files = [source] if isinstance(source, Path) else []
     if options.test is not None:
         files.append(base / Path(options.test).expanduser())
-        test, more = read_test_rows(files[-1], typed, encoder, target_range, parts.copies_together)
+        test, more = read_test_rows(
+            files[-1], typed, encoder, target_scaling, parts.copies_together
+        )
         warnings += more
 
     sizes = [len(train), len(val), len(test)]
     _check_encoded_size(sum(sizes), encoder)
     data = Dataset(
-        train=Split(encoder.encode(train, crossed), encoder.encode_target(train[target])),
+        train=Split(encoder.encode(train, out_of_fold), encoder.encode_target(train[target])),
         val=Split(encoder.encode(val), encoder.encode_target(val[target])),
         test=Split(encoder.encode(test), encoder.encode_target(test[target])),
     )

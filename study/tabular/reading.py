@@ -203,7 +203,17 @@ def _named(rows: pd.DataFrame, names: list[str], cells: Cells, header: bool, how
     )
 
 
-def _extra_headers(rows: pd.DataFrame) -> list[int]:
+def _are_units(first: pd.Series, below: pd.DataFrame, missing: list[str]) -> bool:
+    """Whether a row holds words above numbers, and nothing that a row of data might hold."""
+    words = first[first != ""]
+    like_data = is_number(words.str.lstrip("<>≤≥=~ ")) | words.isin(missing)
+    if words.empty or like_data.any() or below[words.index].eq(words).any(axis=None):
+        return False
+    numeric = [column for column in words.index if is_number(below[column]).mean() > 0.9]
+    return len(numeric) > len(words) / 2 and _has_words(first[numeric])
+
+
+def _extra_headers(rows: pd.DataFrame, missing: list[str]) -> list[int]:
     """The lines that repeat the header, and a row of units directly under it."""
     header, body = rows.iloc[0].fillna(""), rows.iloc[1:]
     if body.empty or not _has_words(header):
@@ -211,20 +221,19 @@ def _extra_headers(rows: pd.DataFrame) -> list[int]:
     alike = body[body.iloc[:, 0] == header.iloc[0]].fillna("")
     lines = list(alike.index[(alike == header).all(axis=1)])
     first, below = body.iloc[0].fillna("").astype("str"), body.iloc[1:_TOP_ROWS].fillna("")
-    words = first[first != ""]
-    if len(words) and not is_number(words).any():
-        numeric = [column for column in words.index if is_number(below[column]).mean() > 0.9]
-        if len(numeric) > len(words) / 2 and _has_words(first[numeric]):
-            lines.append(body.index[0])
+    if _are_units(first, below, missing):
+        lines.append(body.index[0])
     return sorted(set(lines))
 
 
-def _from_text(cells: Cells, header: bool | None, names: list[str], fitted: Layout | None) -> Table:
+def _from_text(
+    cells: Cells, options: ReadOptions, names: list[str], fitted: Layout | None
+) -> Table:
     used = _filled(cells.grid).any(axis=1)
     if not used.any():
         raise InputError("The table has no rows.")
     rows = cells.grid if fitted else cells.grid[used]
-    start, header = _find_start(rows, header, names, fitted)
+    start, header = _find_start(rows, options.header, names, fitted)
     rows = rows.iloc[start:] if fitted else _without_notes(rows.iloc[start:])
     used_columns = _filled(rows).any().to_numpy().nonzero()[0]
     last_used = used_columns[-1] + 1
@@ -241,7 +250,8 @@ def _from_text(cells: Cells, header: bool | None, names: list[str], fitted: Layo
     how = f"with a header on line {rows.index[0]}" if header else "with no header"
     if skipped := used.sum() - used[body.index].sum() - int(header):
         how += f", skipping {counted(skipped, 'line')} of titles or notes"
-    extra = _extra_headers(rows) if header and not fitted else []
+    missing = [*(options.missing or ()), *(fitted.missing if fitted else ())]
+    extra = _extra_headers(rows.loc[[rows.index[0], *body.index]], missing) if header else []
     _check_fields(body.drop(extra), len(found), cells.form)
     table = _named(body.drop(extra), found, cells, header, how)
     if extra:
@@ -258,5 +268,5 @@ def read_table(
     else:
         cells = stripped(read_cells(source, options, names, fitted))
     if cells.names is None:
-        return _from_text(cells, options.header, names, fitted)
+        return _from_text(cells, options, names, fitted)
     return _named(cells.grid, cells.names, cells, True, "with named columns")

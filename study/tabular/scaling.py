@@ -1,4 +1,4 @@
-"""Learning a scale for a column of numbers that no extreme or skewed value can ruin."""
+"""Fit the scaling of a numeric column, in a way that is robust to outliers and skew."""
 
 import numpy as np
 from scipy.stats import kurtosis
@@ -10,8 +10,8 @@ from trainables.data.arrays import Array
 
 _TAIL_SHARE = 0.025
 _HEAVY_TAILS = 2.0  # excess kurtosis without the tails; an exponential law has about 1
-_STEEP_LEAN = 10
-_MARGIN, _SQUASHED_MARGIN = 2.0, 1.0  # how far beyond the range an extreme begins, in ranges
+_HIGH_SKEW = 10
+_MARGIN, _SQUASHED_MARGIN = 2.0, 1.0  # from the usual range to its limit, in such ranges
 _LEAST_ROWS = 10
 _LEAST_BOUND = 4.0  # in standard deviations
 
@@ -30,7 +30,7 @@ def _kurtosis(ordered: Array) -> float:
     return float(kurtosis((ordered - ordered[0]) / spread)) if spread else np.inf
 
 
-def _lean(bulk: Array) -> float:
+def _skew_ratio(bulk: Array) -> float:
     """How many times further the values reach above their median than below it."""
     above, below = bulk[-1] - np.median(bulk), np.median(bulk) - bulk[0]
     if below > 0:
@@ -39,12 +39,12 @@ def _lean(bulk: Array) -> float:
 
 
 def _squash(ordered: Array) -> Squash | None:
-    """Choose the squash that best shortens a column's heavy tails, or None if it has none."""
+    """Choose the asinh transform that best shortens a column's heavy tails, if it has any."""
     bulk = _bulk(ordered)
     distinct = np.unique(bulk)
     if len(distinct) <= FEW_VALUES:
         return None
-    if _kurtosis(bulk) < _HEAVY_TAILS and _lean(distinct) < _STEEP_LEAN:
+    if _kurtosis(bulk) < _HEAVY_TAILS and _skew_ratio(distinct) < _HIGH_SKEW:
         return None
     low, high = np.quantile(distinct, [0.25, 0.75])
     choices = [Squash(centre=np.median(bulk), spread=(high - low) / 2)]
@@ -53,16 +53,16 @@ def _squash(ordered: Array) -> Squash | None:
     return min(choices, key=lambda squash: _kurtosis(squash(bulk)))
 
 
-def _unusual_rows(ordered: Array) -> int:
+def _count_off_median(ordered: Array) -> int:
     return int((ordered != ordered[len(ordered) // 2]).sum())
 
 
 def _upper_end(ordered: Array, margin: float) -> tuple[int, float]:
     """The position of the last value before a jump that dwarfs the range, and the margin used."""
-    margin *= np.clip(_lean(_bulk(ordered)) ** 0.5, 1, 4)  # a long tail has long jumps
+    margin *= np.clip(_skew_ratio(_bulk(ordered)) ** 0.5, 1, 4)  # a long tail has long jumps
     tail, last = _tail(len(ordered)), len(ordered) - 1
-    # In a column that is nearly all one value, the few others are all that it has to tell.
-    if _unusual_rows(ordered) < 2 * tail + _LEAST_ROWS:
+    # In a nearly constant column the rare values are the only signal, so none is extreme.
+    if _count_off_median(ordered) < 2 * tail + _LEAST_ROWS:
         return last, margin
     top = ordered[last - tail :]
     jumps = np.flatnonzero(np.diff(top) > margin * (top[:-1] - ordered[tail]))
@@ -78,7 +78,7 @@ def _ranges(ordered: Array, squash: Squash | None) -> tuple[Array, Array]:
     return ordered[ends], squash.undo(np.clip(limits, -200, 200)) if squash else limits
 
 
-def _follows_straight(values: Array, target: Array, squash: Squash) -> bool:
+def _raw_correlates_better(values: Array, target: Array, squash: Squash) -> bool:
     """Whether the target follows the values more closely as they are than squashed."""
     known = ~np.isnan(values)
     if np.ptp(target[known]) == 0:
@@ -93,12 +93,12 @@ def standard_scale(values: Array) -> tuple[float, float]:
 
 
 def fit_numeric(values: Array, target: Array | None = None) -> Numeric:
-    """Learn a column's scale from its training rows, and from their target if it is a quantity."""
+    """Fit a column's scaling to its training rows. `target` is given in a regression."""
     ordered = np.sort(values[~np.isnan(values)])
     squash = _squash(ordered)
     seen, limits = _ranges(ordered, squash)
     ordinary = ordered[(ordered >= seen[0]) & (ordered <= seen[1])]
-    how = Numeric(
+    scaling = Numeric(
         fill=np.median(ordinary),
         mean=0,
         scale=1,
@@ -107,20 +107,20 @@ def fit_numeric(values: Array, target: Array | None = None) -> Numeric:
         gap_input=len(ordered) < len(values) or len(ordered) - len(ordinary) > 2,
         codes=len(np.unique(ordinary)) <= FEW_VALUES and bool((ordinary % 1 == 0).all()),
     )
-    known = np.where(how.gaps(values), np.nan, values)
-    if squash and (target is None or not _follows_straight(known, target, squash)):
-        how.squash = squash
-    filled = how.filled(values)
-    how.mean, how.scale = standard_scale(filled)
-    if 0 < _unusual_rows(ordinary) < min(_LEAST_ROWS, len(ordinary) / 10):
-        how.scale = float(np.ptp(filled))  # the deviation would blow its few other values up
-    return how
+    known = np.where(scaling.gaps(values), np.nan, values)
+    if squash and (target is None or not _raw_correlates_better(known, target, squash)):
+        scaling.squash = squash
+    filled = scaling.filled(values)
+    scaling.mean, scaling.scale = standard_scale(filled)
+    if 0 < _count_off_median(ordinary) < min(_LEAST_ROWS, len(ordinary) / 10):
+        scaling.scale = float(np.ptp(filled))  # its tiny deviation would inflate the rare values
+    return scaling
 
 
 def input_bounds(inputs: Array, target: Array | None) -> tuple[float, float] | None:
-    """Bound an input near its training rows, as a network answers wildly far beyond them.
+    """Bound an input near its training rows, as a network extrapolates badly far beyond them.
 
-    A column that the target follows in a straight line is left free.
+    A column that the target follows in a straight line is not clipped.
     """
     if target is not None and np.ptp(inputs) > 0 and np.corrcoef(inputs, target)[0, 1] ** 2 > 0.8:
         return None

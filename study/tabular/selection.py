@@ -37,7 +37,7 @@ def _fault(name: str, values: pd.Series, unnamed: bool) -> str | None:
     return NAMES if known.nunique() > max(FEW_VALUES, len(known) / 2) else None
 
 
-def sameness(values: pd.Series) -> str | None:
+def why_constant(values: pd.Series) -> str | None:
     """Why nothing can be learned from a column, if that is so."""
     if values.isna().all() or (values.dtype == "str" and (values == "").all()):
         return "empty"
@@ -49,7 +49,7 @@ def useless_columns(typed: TypedTable, first_copy: pd.Series) -> dict[str, str]:
     roles, features = typed.roles, typed.frame.drop(columns=typed.roles.target)
     wanted, reasons = {*roles.keep, *roles.categorical, roles.time}, {}
     for name in features.columns:
-        reason = sameness(features[name])
+        reason = why_constant(features[name])
         if name == roles.group and name not in roles.keep:
             reason = "the groups of the split"
         elif reason is None and name not in wanted:

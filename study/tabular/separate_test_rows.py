@@ -12,7 +12,7 @@ from study.tabular.encoder import Encoder, Numeric
 from study.tabular.names import listed
 from study.tabular.new_rows import read_new_rows
 from study.tabular.options import ReadOptions
-from study.tabular.splitting import copies
+from study.tabular.splitting import duplicate_groups
 
 
 def _overlaps(
@@ -20,7 +20,7 @@ def _overlaps(
 ) -> Iterator[str]:
     known, group, time = typed.frame, typed.roles.group, typed.roles.time
     used = [*encoder.features, encoder.target]
-    copy = copies(pd.concat([known[used], test[used]], ignore_index=True))
+    copy = duplicate_groups(pd.concat([known[used], test[used]], ignore_index=True))
     repeats = copy.iloc[len(known) :].isin(copy.iloc[: len(known)]).sum()
     if repeats and copied:
         yield (
@@ -54,10 +54,10 @@ def _add_new_classes(target: pd.Series, encoder: Encoder) -> Iterator[str]:
 
 
 def read_test_rows(
-    path: Path, typed: TypedTable, encoder: Encoder, target_range: Numeric | None, copied: bool
+    path: Path, typed: TypedTable, encoder: Encoder, target_scaling: Numeric | None, copied: bool
 ) -> tuple[pd.DataFrame, list[str]]:
     """The rows and the warnings. `copied` says that equal rows are copies and not chance."""
-    how = target_range or Numeric(fill=0, mean=0, scale=1)
+    how = target_scaling or Numeric(fill=0, mean=0, scale=1)
     extra = [typed.roles.group] if typed.roles.group else []
     try:
         new = read_new_rows(path, ReadOptions(), encoder, how, extra)

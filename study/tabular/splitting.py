@@ -34,7 +34,7 @@ class RowSplit:
     copies_together: bool
 
 
-def copies(values: pd.DataFrame) -> pd.Series:
+def duplicate_groups(values: pd.DataFrame) -> pd.Series:
     """The same number for rows that are equal, counted in order of first appearance."""
     hashes = pd.util.hash_pandas_object(values, index=False)
     return pd.Series(hashes.factorize()[0], values.index)
@@ -125,14 +125,14 @@ def thirds(target: pd.Series, groups: pd.Series, whole_groups: bool) -> Array:
     return parts
 
 
-def unsplit(frame: pd.DataFrame) -> RowSplit:
+def all_training_rows(frame: pd.DataFrame) -> RowSplit:
     """Every row trains."""
-    return RowSplit(pd.Series(TRAIN, frame.index), copies(frame), 0, copies_together=True)
+    return RowSplit(pd.Series(TRAIN, frame.index), duplicate_groups(frame), 0, copies_together=True)
 
 
 def split_rows(frame: pd.DataFrame, roles: Roles, with_test: bool) -> RowSplit:
     """3 : 1 : 1, or 3 : 1 if the test rows come from elsewhere."""
-    target, copy = frame[roles.target], copies(frame)
+    target, copy = frame[roles.target], duplicate_groups(frame)
     together = not _repeats_by_chance(frame.drop(columns=roles.target))
     groups = copy if together else pd.Series(range(len(frame)), frame.index)
     if groups.nunique() < MIN_ROWS:

@@ -7,15 +7,16 @@ from study.tabular.values import Numbers
 
 _LABEL = r"(?i).*\b(?:sub)?totals?\b.*|(?:sum|mean|average):?"
 _TOLERANCE = 1e-3  # for sums of values that were rounded afterwards
+_MEAN_TOLERANCE = 0.03
 _LEAST_TERMS = 10
 
 
-def _named_rows(labels: pd.Series) -> pd.Index:
+def _named_rows(labels: pd.Series) -> pd.Series:
     """Rows called Total or the like. An Average that repeats is an ordinary category."""
     if labels.dtype != "str":
-        return labels.index[:0]
+        return labels.iloc[:0].astype("str")
     named = labels[labels.str.fullmatch(_LABEL)]
-    return named.index[named.str.contains("(?i)total") | ~named.duplicated(keep=False)]
+    return named[named.str.contains("(?i)total") | ~named.duplicated(keep=False)]
 
 
 def _subtotals(terms: pd.Series) -> list[int]:
@@ -33,13 +34,15 @@ def _subtotals(terms: pd.Series) -> list[int]:
     return lines if len(lines) >= 2 and count <= 1 else []  # a grand total may follow
 
 
-def _grand_totals(terms: pd.Series, named: pd.Index) -> list[int]:
-    """Rows at either end that sum the others, and named rows that give their sum or mean."""
-    labelled, plain = terms[terms.index.isin(named)], terms[~terms.index.isin(named)]
+def _grand_totals(terms: pd.Series, names: pd.Series) -> list[int]:
+    """Rows at either end that sum the others, and named rows that give what their name says."""
+    labelled, plain = terms[terms.index.isin(names.index)], terms[~terms.index.isin(names.index)]
     ends = pd.concat([plain.head(1), plain.tail(1)])
     sums = np.isclose(plain.sum() - ends, ends, rtol=_TOLERANCE, atol=0)
     agrees = np.isclose(labelled, plain.sum(), rtol=_TOLERANCE, atol=0)
-    agrees |= np.isclose(labelled, plain.mean(), rtol=10 * _TOLERANCE, atol=0)
+    # Against the spread, since every year or latitude is within a hundredth of their mean.
+    is_mean = np.isclose(labelled, plain.mean(), rtol=0, atol=_MEAN_TOLERANCE * plain.std())
+    agrees |= is_mean & names[labelled.index].str.match("(?i)mean|average").to_numpy(bool)
     return [*{*ends.index[sums], *labelled.index[agrees]}]
 
 
@@ -65,6 +68,6 @@ def find_totals(labels: pd.Series, numbers: dict[str, Numbers]) -> tuple[list[in
             agreeing[[*subtotals, *_grand_totals(terms.drop(subtotals), named)]] += 1
     summing = labels.index[(agreeing > 0) & (2 * agreeing >= filled)]
     ends = [line for line in summing if line in labels.index[[0, -1]]]
-    totals = {*summing.intersection(named)}
+    totals = {*summing.intersection(named.index)}
     totals.update(line for line in ends if _has_a_label_of_its_own(line, numbers))
-    return sorted(totals), sorted({*suspects, *summing, *named} - totals)
+    return sorted(totals), sorted({*suspects, *summing, *named.index} - totals)

@@ -21,7 +21,7 @@ def quantities(rng, rows, shared=0.0, size=1):
 def classes(rng, rows, sharpness=2.0, offset=0.0):
     chance = expit(sharpness * rng.normal(size=rows) + offset)
     truth = (rng.random(rows) < chance).astype(int)
-    return choosing.decide(truth, np.column_stack([1 - chance, chance]), None)
+    return choosing.apply_thresholds(truth, np.column_stack([1 - chance, chance]), None)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -29,7 +29,7 @@ def test_metrics_equal_scikit_learns(seed):
     rng = np.random.default_rng(seed)
     numbers = quantities(rng, 50)
     chances = softmax(rng.integers(3, size=(90, 3)), axis=1)  # with ties
-    labels = choosing.decide(rng.choice(3, 90, p=[0.7, 0.2, 0.1]), chances, None)
+    labels = choosing.apply_thresholds(rng.choice(3, 90, p=[0.7, 0.2, 0.1]), chances, None)
     expected = {
         "r2": reference.r2_score(numbers.truth, numbers.predicted),
         "rmse": reference.root_mean_squared_error(numbers.truth, numbers.predicted),

@@ -55,7 +55,7 @@ def test_nodes_join_and_die_mid_study_and_then_the_head_does(cluster, tmp_path):
     (address, tell), config, out = cluster, custom(tmp_path, 2), tmp_path / "out"
     constants = {
         "study.execution.run_queue.MOST_DEATHS": 1,
-        "depthsep.running.publish": "lambda *_: None",
+        "depthsep.running.write_and_log_report": "lambda *_: None",
         "study.execution.head_monitor._GRACE_SECONDS": 2,
     }
     arguments = (*write(tmp_path, config), "--address", address)

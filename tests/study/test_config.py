@@ -36,11 +36,12 @@ def load(tmp_path, text, encoding="utf-8"):
         ("grid:\n  budgets: 5,000", "'5,000' is not a number"),
         ("grid: {budgets: [5,000, 20,000]}", "Line 1: the comma in 5,000"),
         ("grid: {budgets: [1,500, 2,500]}", "the comma in 1,500"),
+        ("grid: {budgets: [12,500,25,000]}", "the comma in 25,000"),
         ("grid: {seeds: [1,000]}", "the comma in 1,000"),
         ("separation: {tasks: {name: sawtooth, cycles: 1e9}}", "cycles.*1000"),
         ("grid: {tasks: {name: sinusoid, cycles: 1e9}}", "cycles.*1000"),
         ("theory: {epsilon: 1e-30}", "theory.epsilon"),
-        ("{theory: , time_limit: soon}", "time_limit: 'soon' is not a number"),
+        ("{theory: , time_limit: soon}", "time_limit: 'soon' is not a length of time"),
         ("grid: {budgets: 30}", "budgets: 30 is too small for 4 hidden layers.*31 parameters"),
         ("grid: {training: {lr: .nan}}", "not a finite number"),
         ("grid: {budgets: 1e13}", "needs about [\\d,.]+ GB"),
@@ -124,3 +125,9 @@ def test_fresh_rows_say_where_they_do_nothing(tmp_path, caplog):
     text = "grid: {tasks: [ball, {name: t.csv, target: price}], fresh_rows: 100}"
     make_plan(load(tmp_path, text), tmp_path)
     assert "does nothing for t.csv(target=price)." in caplog.text
+
+
+@pytest.mark.parametrize("seeds", ["100,200,500, 1000", "0,100, 200", "300,100, 50"])
+def test_a_list_with_uneven_spaces_is_a_list(tmp_path, seeds):
+    (tmp_path / "c.yaml").write_text(f"grid: {{seeds: [{seeds}]}}")
+    assert load_config(tmp_path / "c.yaml").grid.seeds == sorted(map(int, seeds.split(",")))

@@ -13,7 +13,9 @@ from study.config.files import parse_config
 from study.execution.run_queue import RunQueue
 from study.planning.plan import make_plan
 from trainables.runs.path import path_data
-from trainables.specs import Convex, PathSpec, TaskRef, TheorySpec, read_spec
+from trainables.settings import TaskRef
+from trainables.solvers.convex import Convex
+from trainables.specs import PathSpec, TheorySpec, read_spec
 
 QUICK = {"dims": 2, "samples": 200, "seeds": 0, "training": {"steps": 800, "width": 64}}
 PAPER = {"name": "sawtooth", "cycles": "paper"}

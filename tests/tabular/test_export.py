@@ -248,3 +248,10 @@ def test_headers_with_foreign_names_name_their_functions_apart(tmp_path):
         depthsep.export(ROOT / "tests/fixtures/model_v1", "c", tmp_path / name)
     calls = {re.search(r"(\w+_predict)\(", (tmp_path / name).read_text())[1] for name in names}
     assert len(calls) == len(names)
+
+
+@pytest.mark.parametrize("through", [through_c, through_onnx])
+def test_categories_and_gaps_with_leading_spaces(tmp_path, through):
+    rows = homes().assign(town=["   Ash", " Elm", " ?", "  unk", "Oak"] * 30)
+    table = read(tmp_path, rows, "price", missing="unk")
+    assert_matches(save_model(tmp_path / "m", table), rows, through)

@@ -182,6 +182,17 @@ def test_a_column_that_only_later_parquet_parts_have(tmp_path):
     assert opened(tmp_path / "parts").summary["gaps"] == {"rate": 1, "size": 30}
 
 
+def test_parquet_parts_that_store_a_column_in_different_ways(tmp_path):
+    (tmp_path / "parts").mkdir()
+    when = pd.Series(pd.date_range("2024-03-01", periods=80, freq="23h", tz="UTC"))
+    whole = CLEAN.assign(when=when, size=CLEAN["size"].mask(CLEAN.index < 30, 1000))
+    first = whole[:30].astype({"size": int})
+    second = whole.assign(when=when.dt.tz_convert("Asia/Tokyo"))[30:].astype({"town": "category"})
+    first.to_parquet(tmp_path / "parts/a.parquet", index=False)
+    second.to_parquet(tmp_path / "parts/b.parquet", index=False)
+    assert_same(opened(tmp_path / "parts"), from_frame(whole))
+
+
 def test_an_arff_integer_keeps_its_decimals(tmp_path):
     head = "@relation t\n@ATTRIBUTE 'the size' INTEGER\n@attribute Price integer\n@data\n"
     frame = CLEAN[["size", "Price"]]

@@ -135,6 +135,8 @@ def test_a_second_header_is_left_out_and_named(tmp_path, line, extra):
     table = read(tmp_path, "\n".join(lines))
     assert_same(table, from_frame(CLEAN))
     assert table.summary["warnings"] == [f"Left out line {line}: a second header, or units."]
+    rows = read_new_rows(tmp_path / "my data.csv", ReadOptions(), table.encoder)
+    assert (len(rows.frame), rows.warnings[0]) == (80, table.summary["warnings"][0])
 
 
 def test_a_word_that_makes_categories_of_numbers_is_named(tmp_path):
@@ -169,3 +171,36 @@ def test_a_last_row_that_was_cut_short_is_no_note(tmp_path):
     (tmp_path / "new.csv").write_text(csv() + "1200.5")
     with pytest.raises(InputError, match="Line 82 has 1 field"):
         read_new_rows(tmp_path / "new.csv", ReadOptions(), encoder)
+
+
+@pytest.mark.parametrize("name", ["Total knee replacement", "Total", "Average"])
+@pytest.mark.parametrize("count", [1, 40])
+def test_a_category_named_like_a_total_keeps_its_rows(tmp_path, name, count):
+    rng = np.random.default_rng(0)
+    frame = homes().assign(area=rng.integers(2015, 2025, 150), rooms=rng.normal(48.8, 0.1, 150))
+    frame.loc[5 : 4 + count, "town"] = name
+    assert read(tmp_path, frame).summary["rows"] == 150
+
+
+@pytest.mark.parametrize(("word", "missing"), [("ND", "ND"), ("<0.5", "<0.5"), ("<0.5", None)])
+def test_a_first_row_of_markers_is_no_row_of_units(tmp_path, word, missing):
+    header, *lines = csv().splitlines()
+    text = "\n".join([header, f"{word},{word},,{word}", *lines])
+    if missing:
+        assert read(tmp_path, text, missing=missing).summary["rows_without_target"] == 1
+    else:
+        with pytest.raises(InputError, match=r"Line 2, column 'Price': '<0\.5' is not a"):
+            read(tmp_path, text)
+
+
+def test_decimals_that_are_stored_as_text_are_numbers():
+    halves = pd.Series(np.arange(80) % 20 / 2)
+    as_text = CLEAN.assign(rate=halves.astype(str), Price=halves[::-1].astype(str).to_numpy())
+    as_numbers = CLEAN.assign(rate=halves, Price=halves[::-1].to_numpy())
+    assert_same(from_frame(as_text), from_frame(as_numbers))
+
+
+def test_typed_digits_that_spell_dates_are_named():
+    days = pd.date_range("2023-01-01", periods=80, freq="5D").strftime("%Y%m%d").astype(int)
+    warnings = from_frame(CLEAN.assign(sold=days)).summary["warnings"]
+    assert "'sold' looks like dates saved as numbers" in " ".join(warnings)

@@ -5,6 +5,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from analysis.errors import InputError
 from analysis.formats import to_csv
 from study.tabular.new_rows import read_new_rows
 from study.tabular.options import ReadOptions, TableOptions
@@ -37,6 +38,25 @@ def test_a_duration_in_a_workbook(tmp_path):
     book.save(tmp_path / "t.xlsx")
     table = prepare(tmp_path / "t.xlsx", TableOptions(target="Price"))
     assert_same(table, from_frame(CLEAN.assign(wait=WAITS)))
+
+    as_written = CLEAN.assign(wait=[str(wait.to_pytimedelta()) for wait in WAITS])
+    older = from_frame(as_written, categorical=["wait"]).encoder.model_copy(update={"version": 2})
+    rows = read_new_rows(tmp_path / "t.xlsx", ReadOptions(), older)
+    assert rows.frame["wait"].tolist() == as_written["wait"].tolist()
+
+
+def test_a_duration_says_nothing_of_the_decimal_mark():
+    timed = CLEAN.assign(wait=WAITS + pd.Timedelta(milliseconds=500))
+    commas = timed.assign(size=timed["size"].astype(str).str.replace(".", ","))
+    table = from_frame(commas)
+    assert_same(table, from_frame(timed))
+    rows = read_new_rows(commas, ReadOptions(), table.encoder)
+    assert rows.frame["size"].tolist() == timed["size"].tolist()
+
+
+def test_durations_are_not_taken_for_numbers_of_an_unknown_unit():
+    with pytest.raises(InputError, match="'wait' holds durations"):
+        as_read(from_frame(CLEAN.assign(wait=MINUTES)), "wait", WAITS)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from trainables.models.budgets import count_parameters, width_for
 from trainables.models.networks import random_network
 from trainables.runs.grid import grid_data
 from trainables.runs.training_loop import cosine_rate
-from trainables.settings import choose
-from trainables.specs import Compute, GridSpec, TaskRef, Training
+from trainables.settings import Compute, TaskRef, Training, choose
+from trainables.specs import GridSpec
 
 
 def spec(task="smooth_regression", layers=2, budget=500, seed=0, engine="tuned", **training):

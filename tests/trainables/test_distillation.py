@@ -16,7 +16,7 @@ from trainables.engines.base import Member
 from trainables.engines.stacked import StackedEngine
 from trainables.engines.tuned import TunedEngine
 from trainables.execute import execute
-from trainables.models.catalogue import Mlp
+from trainables.models.mlp import Mlp
 from trainables.models.networks import random_network, to_matrices
 from trainables.settings import Distillation, TaskRef, Training
 from trainables.specs import FitSpec

@@ -11,9 +11,10 @@ from trainables.data.tasks import built_in as tasks
 from trainables.data.tasks.sampling import draw
 from trainables.models.cost import balanced_cost
 from trainables.models.networks import random_network
-from trainables.settings import choose
+from trainables.settings import Compute, TaskRef, choose
 from trainables.solvers.base import Problem
-from trainables.specs import Compute, Convex, Descent, TaskRef
+from trainables.solvers.convex import Convex
+from trainables.solvers.descent import Descent
 from trainables.theory import bounds, profiles
 from trainables.theory.constructions import shallow
 from trainables.theory.floor import Floor, log_kappa

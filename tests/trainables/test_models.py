@@ -21,7 +21,8 @@ from trainables.models.base import Shape
 from trainables.models.mlp import Mlp
 from trainables.models.networks import linears, seeded
 from trainables.runs.grid import fresh_data, grid_data
-from trainables.specs import Compute, GridSpec, TaskRef, Training
+from trainables.settings import Compute, TaskRef, Training
+from trainables.specs import GridSpec
 
 OPTIONS = [
     Mlp(activation=activation, residual=residual, norm=norm, init="spread")

@@ -13,9 +13,12 @@ from trainables.execute import execute
 from trainables.models.cost import balanced_cost, raw_cost, without_idle_units
 from trainables.models.networks import hidden_widths, random_network
 from trainables.runs.path import measure
+from trainables.settings import Compute, TaskRef
 from trainables.solvers.base import Problem, Setting
+from trainables.solvers.convex import Convex
+from trainables.solvers.descent import Descent
 from trainables.solvers.spectral import spectral_start
-from trainables.specs import Compute, Convex, Descent, PathSpec, TaskRef
+from trainables.specs import PathSpec
 
 
 def spec(d, samples, lam, method, layers=1, cycles=1, **more):

@@ -12,7 +12,8 @@ from study.execution.run_queue import RunQueue
 from study.planning.plan import make_plan
 from trainables.engines import stacked, stacked_stopping
 from trainables.execute import execute
-from trainables.specs import Compute, GridSpec, TaskRef, Training
+from trainables.settings import Compute, TaskRef, Training
+from trainables.specs import GridSpec
 
 RATES = (1e-3, 3e-2, 1e30)
 

@@ -11,7 +11,9 @@ from trainables.data.tasks import built_in as tasks
 from trainables.data.tasks.sampling import ContractError, draw
 from trainables.data.user_code import UserCode, load_function
 from trainables.runs.path import path_data
-from trainables.specs import Convex, PathSpec, TaskRef
+from trainables.settings import TaskRef
+from trainables.solvers.convex import Convex
+from trainables.specs import PathSpec
 
 FILE = Path(ROOT, "examples/my_tasks.py")
 EXAMPLE = load_function(UserCode(FILE.read_text(), str(FILE)), "my_tasks.py:make")

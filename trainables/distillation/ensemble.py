@@ -1,4 +1,4 @@
-"""A ensemble of teachers, weighted by how well they predict training rows that they did not see."""
+"""An ensemble of teachers, weighted by how well they predict training rows they did not see."""
 
 import warnings
 from collections.abc import Iterator
@@ -11,62 +11,62 @@ from sklearn.model_selection import GroupKFold
 
 from trainables.data.arrays import Array, Split
 from trainables.distillation.predictors import Predictor, as_targets
-from trainables.distillation.teachers import Problem, teacher_kinds
+from trainables.distillation.teachers import FoldRows, teacher_kinds
 
-_PARTS = 4
-_LEAST_WEIGHT = 0.05
+_FOLDS = 4
+_LEAST_RELATIVE_WEIGHT = 0.05
 _MOST_ROWS = 60_000
-_ROWS_FOR_ALL_PARTS = {True: 10_000, False: 1000}
-"""Past this many rows, thorough or not, one part is enough to weigh the teachers on."""
+_MOST_ROWS_FOR_ALL_FOLDS = {True: 10_000, False: 1000}
+"""Above this many rows only one fold is trained. The key says whether the search is thorough."""
 
 
 @dataclass(frozen=True)
 class Ensemble:
     folds: list[list[Predictor]]
-    """Each fold has a teacher of every kind, and has left out another part of the rows."""
+    """Each fold has a teacher of every kind, and holds out different rows."""
     weights: Array
     """The weight of each kind of teacher."""
 
     def label(self, x: Array) -> Array:
-        """Each fold labels some rows. That is cheaper than a vote, and the student averages."""
-        parts = []
+        """Label a slice of `x` with each fold's teachers, which is cheaper than averaging all."""
+        chunks = []
         for teachers, rows in zip(self.folds, np.array_split(x, len(self.folds)), strict=True):
             voters = [pair for pair in zip(self.weights, teachers, strict=True) if pair[0]]
-            parts.append(sum(weight * predict(rows) for weight, predict in voters))
-        return np.vstack(parts, dtype=np.float32)
+            chunks.append(sum(weight * predict(rows) for weight, predict in voters))
+        return np.vstack(chunks, dtype=np.float32)
 
 
-def _problems(train: Split, groups: Array, outputs: int, seed: int) -> Iterator[Problem]:
-    if len(np.unique(groups)) < _PARTS:
+def _fold_rows(train: Split, groups: Array, outputs: int, seed: int) -> Iterator[FoldRows]:
+    if len(np.unique(groups)) < _FOLDS:
         groups = np.arange(len(train))
-    splitter = GroupKFold(_PARTS, shuffle=True, random_state=seed)
+    splitter = GroupKFold(_FOLDS, shuffle=True, random_state=seed)
     for kept, held in splitter.split(groups, groups=groups):
         if np.ptp(train.y[kept]) > 0:
-            yield Problem(train[kept], train[held], outputs, seed + int(held[0]))
+            yield FoldRows(train[kept], train[held], outputs, seed + int(held[0]))
 
 
-def _weights(folds: list[list[Predictor]], problems: list[Problem]) -> Array:
+def _weights(folds: list[list[Predictor]], fold_rows: list[FoldRows]) -> Array:
     """The blend with the least squared error on the rows that each fold left out."""
     guesses = [
-        np.column_stack([predict(problem.held.x).ravel() for predict in teachers])
-        for teachers, problem in zip(folds, problems, strict=True)
+        np.column_stack([predict(fold.held.x).ravel() for predict in teachers])
+        for teachers, fold in zip(folds, fold_rows, strict=True)
     ]
-    truth = [as_targets(problem.held, problem.outputs).ravel() for problem in problems]
+    truth = [as_targets(fold.held, fold.outputs).ravel() for fold in fold_rows]
     weights: Array = nnls(np.vstack(guesses), np.concatenate(truth))[0]
     if not weights.any():
         weights[:] = 1
-    weights[weights < _LEAST_WEIGHT * weights.max()] = 0
+    weights[weights < _LEAST_RELATIVE_WEIGHT * weights.max()] = 0
     return np.asarray(weights / weights.sum())
 
 
 def train_ensemble(
     train: Split, groups: Array, outputs: int, thorough: bool, seed: int
 ) -> Ensemble:
-    """`groups` keeps copies of a row together, or else whatever memorises would get the weight."""
+    """Train and weight the teachers. `groups` keeps duplicates in one fold, so memorising fails."""
     rows = np.random.default_rng(seed).permutation(len(train))[:_MOST_ROWS]
-    count = _PARTS if len(rows) <= _ROWS_FOR_ALL_PARTS[thorough] else 1
-    problems = list(islice(_problems(train[rows], groups[rows], outputs, seed), count))
+    count = _FOLDS if len(rows) <= _MOST_ROWS_FOR_ALL_FOLDS[thorough] else 1
+    fold_rows = list(islice(_fold_rows(train[rows], groups[rows], outputs, seed), count))
     kinds = teacher_kinds(outputs, thorough)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # such as of convergence
-        folds = [[learn(problem) for learn in kinds] for problem in problems]
-    return Ensemble(folds, _weights(folds, problems))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # ConvergenceWarning
+        folds = [[learn(fold) for learn in kinds] for fold in fold_rows]
+    return Ensemble(folds, _weights(folds, fold_rows))

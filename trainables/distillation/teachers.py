@@ -28,30 +28,30 @@ _MOST_FOREST_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class Problem:
+class FoldRows:
     train: Split
     held: Split
     outputs: int
     seed: int
 
 
-def _boosting(problem: Problem, **settings: float) -> Predictor:
-    train, held = problem.train, problem.held
+def _boosting(fold: FoldRows, **settings: float) -> Predictor:
+    train, held = fold.train, fold.held
     kind = ensemble.HistGradientBoostingRegressor
     if train.has_classes:
         kind = ensemble.HistGradientBoostingClassifier
         held = held[np.isin(held.y, train.y)]
     # Each round has a tree for each class, so many classes get fewer and larger steps.
-    rounds = max(10, _MOST_TREES // (problem.outputs if problem.outputs > 2 else 1))
+    rounds = max(10, _MOST_TREES // (fold.outputs if fold.outputs > 2 else 1))
     model = kind(
         max_iter=rounds,
         learning_rate=min(0.3, max(0.1, 10 / rounds)),
         early_stopping=len(held) > 0,
-        random_state=problem.seed,
+        random_state=fold.seed,
         **settings,
     )
     watched = {"X_val": held.x, "y_val": held.y} if len(held) else {}
-    return predictor(model.fit(train.x, train.y, **watched), problem.outputs)
+    return predictor(model.fit(train.x, train.y, **watched), fold.outputs)
 
 
 deep_boosting = partial(_boosting, min_samples_leaf=15)
@@ -60,34 +60,34 @@ gentle_boosting = partial(
 )
 
 
-def forest(problem: Problem) -> Predictor:
-    train = problem.train[:_MOST_FOREST_ROWS]
+def forest(fold: FoldRows) -> Predictor:
+    train = fold.train[:_MOST_FOREST_ROWS]
     kind = ensemble.ExtraTreesClassifier if train.has_classes else ensemble.ExtraTreesRegressor
-    model = kind(30, max_features=0.5, random_state=problem.seed)
-    return predictor(model.fit(train.x, train.y), problem.outputs)
+    model = kind(30, max_features=0.5, random_state=fold.seed)
+    return predictor(model.fit(train.x, train.y), fold.outputs)
 
 
-def linear(problem: Problem) -> Predictor:
-    train = problem.train
+def linear(fold: FoldRows) -> Predictor:
+    train = fold.train
     model = linear_model.RidgeCV([0.1, 1, 10, 100])
     if train.has_classes:
         model = linear_model.LogisticRegression()
-    return predictor(model.fit(train.x, train.y), problem.outputs)
+    return predictor(model.fit(train.x, train.y), fold.outputs)
 
 
-def network(problem: Problem) -> Predictor:
+def network(fold: FoldRows) -> Predictor:
     """Train a network with a penalty on each input's weights, which removes useless columns."""
-    train, held = problem.train, problem.held
-    start = random_network([train.x.shape[1], *[_WIDTH] * 3, problem.outputs], problem.seed)
+    train, held = fold.train, fold.held
+    start = random_network([train.x.shape[1], *[_WIDTH] * 3, fold.outputs], fold.seed)
     engine = TunedEngine(Member(start, train, beta2=0.99, weight_decay=0.05))
     steps = max(min(5 * len(train), 500), min(len(train), 4000))
-    stream = batches(len(train), 64 if len(train) < 1500 else 128, problem.seed)
+    stream = batches(len(train), 64 if len(train) < 1500 else 128, fold.seed)
 
     def predict(x: Array) -> Array:
         (outputs,) = engine.predict([x])
         return np.asarray(softmax(outputs, axis=1)) if train.has_classes else outputs
 
-    targets, least = as_targets(held, problem.outputs), math.inf
+    targets, least = as_targets(held, fold.outputs), math.inf
     done = np.arange(steps) / steps
     rates = 0.01 * np.minimum(1, 30 * done + 0.01) * (1 + np.cos(np.pi * done)) / 2
     for stretch in np.array_split(rates, min(25, steps)):
@@ -102,7 +102,7 @@ def network(problem: Problem) -> Predictor:
     return predict
 
 
-def teacher_kinds(outputs: int, thorough: bool) -> list[Callable[[Problem], Predictor]]:
+def teacher_kinds(outputs: int, thorough: bool) -> list[Callable[[FoldRows], Predictor]]:
     if outputs > MOST_CLASSES_FOR_TREES:
         return [network, linear]
     if thorough:

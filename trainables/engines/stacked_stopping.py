@@ -22,9 +22,9 @@ class StackedEarlyStopping:
         self._best = torch.full_like(self._readings[0], -torch.inf)
         self._waited = torch.zeros_like(self._best)
         self._running = torch.ones_like(self._best, dtype=torch.bool)
-        self._replay = CudaGraph(self._judge, engine.device)
+        self._replay = CudaGraph(self._validate, engine.device)
 
-    def _judge(self) -> None:
+    def _validate(self) -> None:
         outputs = self._engine.outputs(self._x).double()
         loss = mean_losses(outputs, self._y)
         if self._variance is None:

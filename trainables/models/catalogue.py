@@ -8,8 +8,6 @@ from trainables.models.mlp import Mlp
 from trainables.sections import check_keys
 from trainables.settings import choose
 
-__all__ = ["MODELS", "Mlp", "read_model"]
-
 MODELS: list[type[Model]] = [Mlp]
 
 

@@ -7,8 +7,6 @@ from trainables.solvers.base import Solver
 from trainables.solvers.convex import Convex
 from trainables.solvers.descent import Descent
 
-__all__ = ["SOLVERS", "Convex", "Descent", "read_solver", "solver_named"]
-
 SOLVERS: list[type[Solver]] = [Descent, Convex]
 
 

@@ -32,7 +32,7 @@ class Convex(Solver):
     config_key = "convex"
     options = ConvexLimits
     only_hidden_layers = 1
-    format_1_fields = ("gap", "max_rounds", "max_seconds", "max_width")
+    always_hashed = ("gap", "max_rounds", "max_seconds", "max_width")
 
     gap: float = 0.01
     max_rounds: int = 150

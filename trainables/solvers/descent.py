@@ -53,7 +53,7 @@ class Descent(Solver):
     config_key = "training"
     options = DescentOverrides
     uses_engine = True
-    format_1_fields = ("lr", "batch_size")
+    always_hashed = ("lr", "batch_size")
 
     widths: tuple[int, ...]
     steps: int

@@ -7,7 +7,7 @@ from scipy.linalg import solveh_banded
 
 from trainables.data.arrays import Array
 
-REACH = 3.0
+KNOT_LIMIT = 3.0
 """Links are constant beyond this many standard deviations of the index."""
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from torch import nn
 
 from trainables.data.arrays import Array, Split
-from trainables.solvers.links import REACH, Fit, link_values, locate
+from trainables.solvers.links import KNOT_LIMIT, Fit, link_values, locate
 from trainables.solvers.spectral import link_network, quadratic_network
 from trainables.theory.constructions import compose
 
@@ -36,7 +36,7 @@ def _fit_link(z: Array, y: Array, direction: Array, knots: Array) -> Fit:
 def _gauss_newton(z: Array, y: Array, fit: Fit) -> Array:
     index = z @ fit.direction
     slopes = (np.diff(fit.values) / np.diff(fit.knots))[locate(fit.knots, index)[0]]
-    jacobian = z * (slopes * (np.abs(index) < REACH))[:, None]
+    jacobian = z * (slopes * (np.abs(index) < KNOT_LIMIT))[:, None]
     normal = jacobian.T @ jacobian
     normal += (1e-6 * np.trace(normal) / len(normal) + 1e-12) * np.eye(len(normal))
     return np.linalg.solve(normal, jacobian.T @ (y - np.interp(index, fit.knots, fit.values)))
@@ -44,7 +44,7 @@ def _gauss_newton(z: Array, y: Array, fit: Fit) -> Array:
 
 def _refine(z: Array, y: Array, direction: Array, pieces: int, rounds: int) -> Fit:
     """Alternate the link and the direction for as long as the loss falls."""
-    knots = np.linspace(-REACH, REACH, pieces + 1)
+    knots = np.linspace(-KNOT_LIMIT, KNOT_LIMIT, pieces + 1)
     fit = _fit_link(z, y, direction, knots)
     for _ in range(rounds):
         step = _gauss_newton(z, y, fit)

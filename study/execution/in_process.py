@@ -1,21 +1,12 @@
-"""The interface of an executor, which trains a study's runs, and the one that needs no Ray."""
+"""The executor that trains a study's runs in this process, without Ray."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
 
 from study.execution.run_queue import RunQueue
 from trainables.data.tasks.sources import Sources
 
 ReportProgress = Callable[[Sequence[str]], None]
 """An executor calls this often, with the names of the runs that are overdue."""
-
-
-class Executor(Protocol):
-    @property
-    def workers(self) -> int: ...
-
-    def run_all(self, queue: RunQueue, sources: Sources, report_progress: ReportProgress) -> None:
-        """Run the queue's jobs until it is finished."""
 
 
 class InProcessExecutor:
