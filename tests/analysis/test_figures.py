@@ -4,7 +4,7 @@ import pytest
 
 from analysis import figures
 from analysis.figures.text import missing_characters, title
-from analysis.labels import marked
+from analysis.labels import mark_formulas
 from tests.helpers import path_table, simulated_runs
 
 
@@ -73,7 +73,7 @@ def test_a_title_breaks_between_words_and_never_inside_a_formula():
     assert title(name, 20).splitlines() == ["smooth_regression(", "inputs=12,", "frequency=2.5)"]
     assert title("深さ" * 8, 20).splitlines() == ["深さ" * 5, "深さ" * 3]
     assert title("x" * 50, 10) == "x" * 9 + "…"
-    label = marked({"math": "one two $a + b + c + d + e$ three"})
+    label = mark_formulas({"math": "one two $a + b + c + d + e$ three"})
     assert "a + b + c + d + e" in title(label, 10)
 
 
