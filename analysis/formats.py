@@ -30,8 +30,16 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "θ": r"$\theta$",
     "λ": r"$\lambda$",
 }
-_LOWER_BOUNDS = {"error_floor", "r2_lower", "r2_sharp", "samples_lower", "samples_sharp"}
-_UPPER_BOUNDS = {"gap_bound", "interpolant_cost", "r3_upper", "rademacher", "samples_theta"}
+_LOWER_BOUNDS = {"error_floor", "lower", "r2_lower", "r2_sharp", "samples_lower", "samples_sharp"}
+_UPPER_BOUNDS = {
+    "gap_bound",
+    "interpolant_cost",
+    "r3_sharp",
+    "r3_upper",
+    "upper",
+    "rademacher",
+    "samples_theta",
+}
 _SENTENCE = 45
 _RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
 """booktabs' rules, or plain lines in a document that has not loaded it."""

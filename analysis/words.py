@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
+WITNESSES = ("construction", "cheap_construction")
+"""These starts know the target, so they show what can be represented, and learn nothing."""
 NO_VARIANT = "default"
 """The variant of every run in a grid that has none."""
 
@@ -77,7 +79,8 @@ def by_solver(solver: str) -> str:
 
 def learner(hidden_layers: int, start: str = "random", solver: str = "descent") -> str:
     """Name a network by the norm paper's count of depth, with its hidden layers beside it."""
-    origin = {"random": "", "construction": ", witness"}.get(start, f", {start} start")
+    known = {"random": "", "construction": ", witness", "cheap_construction": ", cheap witness"}
+    origin = known.get(start, f", {start} start")
     return f"{depth(hidden_layers)} ({layers(hidden_layers)}){origin}{by_solver(solver)}"
 
 

@@ -23,13 +23,13 @@ SEEDS = {1: [20], 2: [20, 21, 22]}
 def timed(block: dict[str, Any]) -> tuple[depthsep.Results, float]:
     with tempfile.TemporaryDirectory() as folder:
         began = time.process_time()
-        block = block | size({}, {"dims": 2, "samples": 200, "seeds": 0, "training": {"steps": 2}})
+        block = block | size({}, {"dims": 4, "samples": 200, "seeds": 0, "training": {"steps": 2}})
         results = depthsep.run({"separation": block}, folder, executor="process", report=False)
         return results, time.process_time() - began
 
 
 def paths() -> None:
-    """The default path against four cold λs, on the cells of the default study."""
+    """The default path against four λs from scratch."""
     rows = []
     for layers, d, samples in product([1, 2], size([2, 3, 4], [2]), size([500, 2000, 4000], [20])):
         cell = {"hidden_layers": layers, "dims": d, "samples": samples}

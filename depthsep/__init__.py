@@ -2,6 +2,7 @@
 
 `run` carries out a study and `load` opens a stored one. Both give `Results`, from which `network`,
 `optuna_studies` and `result_grid` get the trained networks, the searches and the Tune experiment.
+`depth2_error` computes what no network with one hidden layer can beat at a given cost.
 For your own table there are `fit`, `load_model`, `export` and two scikit-learn estimators.
 docs/python.md is the guide.
 """
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from depthsep.experiments import optuna_studies, result_grid
     from depthsep.exporting import export
     from depthsep.fitting import fit
+    from depthsep.limits import depth2_error
     from depthsep.networks import network
     from depthsep.running import run
     from depthsep.saved_model import load_model
@@ -45,6 +47,7 @@ __all__ = [
     "Results",
     "RunsFailedError",
     "StudyError",
+    "depth2_error",
     "export",
     "fit",
     "load",
@@ -60,6 +63,7 @@ _MODULES = {
     "BudgetRegressor": "depthsep.estimators",
     "Progress": "study.execution.options",
     "Results": "analysis.store.loading",
+    "depth2_error": "depthsep.limits",
     "export": "depthsep.exporting",
     "fit": "depthsep.fitting",
     "load": "analysis.store.loading",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from analysis.errors import InputError, RunsFailedError, StudyError
 from analysis.report.ownership import check_writable
-from analysis.store.files import began_in_format_1
+from analysis.store.files import FORMAT_VERSION, began_in_format
 from analysis.store.history import stored_manifest
 from analysis.store.writing import Store
 from analysis.words import counted
@@ -60,10 +60,12 @@ def _read_config(config: Mapping[str, Any] | PathLike, **overrides: Any) -> Conf
 
 
 def _plan(source: ConfigSource, folder: Path, device: str) -> Plan:
-    stored, resumed = stored_manifest(folder), None
-    if stored and began_in_format_1(stored):
-        resumed = as_begun(source.config, stored["config"])
-    return make_plan(resumed or source.config, source.base, device, resumed is not None)
+    stored = stored_manifest(folder)
+    began = began_in_format(stored) if stored else FORMAT_VERSION
+    resumed = stored and began < FORMAT_VERSION and as_begun(source.config, stored["config"], began)
+    if resumed:
+        return make_plan(resumed, source.base, device, began)
+    return make_plan(source.config, source.base, device)
 
 
 def cluster_address(address: str | None) -> str | None:

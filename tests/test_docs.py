@@ -139,6 +139,7 @@ def test_the_columns_page_is_the_schema():
         ("path", run_results.PathResult),
         ("theory", run_results.TheoryResult),
         ("certificates", run_results.CertificateResult),
+        ("least_errors", run_results.LeastErrorResult),
     ],
 )
 def test_every_field_of_a_result_is_a_column(table, result):

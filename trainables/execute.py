@@ -19,7 +19,7 @@ from trainables.results import OnMetrics, Result, failure
 from trainables.runs.fit import run_fit
 from trainables.runs.grid import run_grid
 from trainables.runs.path import run_path
-from trainables.runs.theory import run_certificates, run_theory
+from trainables.runs.theory import run_certificates, run_least_errors, run_theory
 from trainables.specs import Spec
 
 _RUNNERS: dict[str, Any] = {
@@ -28,6 +28,7 @@ _RUNNERS: dict[str, Any] = {
     "path": run_path,
     "theory": run_theory,
     "certificate": run_certificates,
+    "least_error": run_least_errors,
 }
 _torch_state = threading.RLock()  # its thread count and generator belong to the whole process
 

@@ -99,6 +99,7 @@ class TheoryResult(Result):
     r2_sharp: float | None = None
     samples_sharp: float | None = None
     samples_theta: float | None = None
+    r3_sharp: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,3 +110,9 @@ class CertificateResult(Result):
     error_floor: float
     network_cost: float | None = None
     network_residual: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeastErrorResult(Result):
+    lower: float
+    upper: float

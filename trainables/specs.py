@@ -117,6 +117,8 @@ class TheorySpec(_Spec):
     epsilon: float = 0.25
     sharp: bool = False
     """Also compute the bounds that come from the error floor, and the θ rule's guarantee."""
+    from_norms: bool = False
+    """Base that guarantee on the cheaper of the two depth-3 constructions."""
 
 
 class CertificateSpec(_Spec):
@@ -128,13 +130,27 @@ class CertificateSpec(_Spec):
     samples: int
     noise: float = 0.0
     seed: int
+    exact: bool = False
+    """Use depth 2's exact least error, where it is higher than the floor in closed form."""
+
+    def _tags(self) -> dict[str, str]:
+        return {"kind": self.kind}
+
+
+class LeastErrorSpec(_Spec):
+    """The least error of any depth-2 network with this cost."""
+
+    kind: Literal["least_error"] = "least_error"
+    task: TaskRef
+    d: int
+    cost: float
 
     def _tags(self) -> dict[str, str]:
         return {"kind": self.kind}
 
 
 TrainedSpec = GridSpec | FitSpec | PathSpec
-Spec = TrainedSpec | TheorySpec | CertificateSpec
+Spec = TrainedSpec | TheorySpec | CertificateSpec | LeastErrorSpec
 
 _ANY_SPEC: TypeAdapter[Spec] = TypeAdapter(Annotated[Spec, Field(discriminator="kind")])
 

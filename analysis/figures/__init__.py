@@ -6,6 +6,7 @@ Each returns a matplotlib `Figure`, to adjust or `savefig`.
 from analysis.figures.comparisons import scaling_laws, variants
 from analysis.figures.costs import cost_bounds, cost_by_dimension, regularization_path
 from analysis.figures.grid import convergence, heat_map, learning_curves, score_by_depth
+from analysis.figures.limits import cost_by_samples, least_error
 from analysis.figures.paths import lambda_path
 from analysis.figures.samples import error_by_samples, samples_needed
 from analysis.figures.separation import certified, theorem
@@ -15,10 +16,12 @@ __all__ = [
     "convergence",
     "cost_bounds",
     "cost_by_dimension",
+    "cost_by_samples",
     "error_by_samples",
     "heat_map",
     "lambda_path",
     "learning_curves",
+    "least_error",
     "regularization_path",
     "samples_needed",
     "scaling_laws",

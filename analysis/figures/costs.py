@@ -180,13 +180,14 @@ def cost_bounds(theory: pd.DataFrame) -> Figure:
     sharp = bounds[bounds["r2_sharp"] > 0]
     ax.plot(informative["d"], informative["r2_lower"], "o--", color=colour(1), mfc="white")
     ax.plot(sharp["d"], sharp["r2_sharp"], "o-", color=colour(1))
-    ax.plot(bounds["d"], bounds["r3_upper"], "s-", color=colour(2))
+    ax.plot(bounds["d"], bounds["r3_upper"], "s--", color=colour(2), mfc="white")
+    ax.plot(bounds["d"], bounds["r3_sharp"], "s-", color=colour(2))
     log_axis(ax.xaxis, _log_spread(bounds["d"], 7))
     log_axis(ax.yaxis)
     if bounds[["r2_lower", "r2_sharp"]].max().max() > 1e13:  # or the crossing is lost to the eye
         ax.set_ylim(min(1, informative["r2_lower"].min()) / 3, 1e13)
     ax.set(xlabel="d", ylabel="representation cost")
-    growth = f" (grows as d^{cost_exponent(bounds):.2f})" if len(bounds) > 1 else ""
+    growth = f" (d^{cost_exponent(bounds):.2f})" if len(bounds) > 1 else ""
     entries = [
         key(
             f"{learner(1)}: at least, by Lemma A.5",
@@ -195,8 +196,16 @@ def cost_bounds(theory: pd.DataFrame) -> Figure:
             ls="--",
             mfc="white",
         ),
-        key(f"{learner(2)}: at most{growth}", color=colour(2), marker="s"),
+        key(
+            f"{learner(2)}: at most, by Lemma A.11{growth}",
+            color=colour(2),
+            marker="s",
+            ls="--",
+            mfc="white",
+        ),
     ]
+    if bounds["r3_sharp"].notna().any():
+        entries.append(key(f"{learner(2)}: at most, from norms", color=colour(2), marker="s"))
     if len(sharp):
         entries.insert(
             0, key(f"{learner(1)}: at least, by the error floor", color=colour(1), marker="o")

@@ -25,8 +25,8 @@ _PANELS = {
 def _draw_learner(axes: list[Axes], rows: pd.DataFrame) -> Line2D:
     look: dict[str, Any] = learner_look(rows) | {"marker": "o", "ms": 3}
     hollow: dict[str, Any] = look | {"ls": "", "mfc": "white", "mew": 0.8}
-    # Optuna's λs start afresh, so on a warm-started path they need not lie on its line.
-    apart = (rows["phase"] == "guided") & bool(rows["warm_from"].notna().any())
+    # Later points come from other starts, so on a warm-started path they need not lie on its line.
+    apart = (rows["phase"] != "span") & bool(rows["warm_from"].notna().any())
     for ax, (column, (_, least)) in zip(axes, _PANELS.items(), strict=True):
         values = rows[column].clip(lower=least)
         ax.plot(rows["lam"][~apart], values[~apart], **look)
@@ -66,9 +66,9 @@ def lambda_path(path: pd.DataFrame) -> Figure:
     floored = cell.dropna(subset="error_floor").query("phase == 'span'")
     if len(floored):
         entries.append(_draw_floor(axes[1], floored[floored["solver"] == floored["solver"].min()]))
-    if (cell["phase"] == "guided").any() and cell["warm_from"].notna().any():
+    if (cell["phase"] != "span").any() and cell["warm_from"].notna().any():
         entries.append(
-            key("placed by Optuna, started afresh", marker="o", ms=3, mfc="white", ls="")
+            key("placed by Optuna, or solved again", marker="o", ms=3, mfc="white", ls="")
         )
     figure.suptitle(title(cell_name(cell), 90))
     legend(figure, entries, 2)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from analysis import tables
+from analysis import rules, tables
 from analysis.figures.samples import learner_name
 from analysis.figures.style import (
     GREY,
@@ -23,6 +23,7 @@ from analysis.figures.style import (
 )
 from analysis.figures.text import title
 from analysis.rules import LEARNER
+from analysis.store.migration import with_solver
 from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
 from analysis.words import learner
@@ -110,11 +111,19 @@ def _draw_range(ax: Axes, rows: pd.DataFrame, column: str, color: Any, ls: str) 
     )
 
 
-def _draw_certified(ax: Axes, rows: pd.DataFrame) -> None:
+def _trained_at_depth_2(path: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Depth 2's validation choices on the samples of `table`."""
+    shallow = with_solver(path).query("hidden_layers == 1")
+    picks = rules.validation_choice(shallow, by=["task", "d", "samples", "seed"])
+    return picks.merge(table[["task", "d", "samples"]].drop_duplicates())
+
+
+def _draw_certified(ax: Axes, rows: pd.DataFrame, shallow: pd.DataFrame) -> None:
     floors = rows.drop_duplicates(["d", "samples"]).sort_values(["d", "samples"])
     floors = floors.assign(place=range(len(floors)))
     _draw_range(ax, floors, "error_floor", colour(1), "-")
-    placed = rows.merge(floors[["d", "samples", "place"]])
+    placed, trained = (each.merge(floors[["d", "samples", "place"]]) for each in (rows, shallow))
+    ax.plot(trained["place"], trained["relative_error"], "x", color=colour(1))
     for _, part in placed.groupby(list(LEARNER)):
         _draw_range(ax, part, "relative_error", **learner_look(part))
     names = [f"{d}\n{m:,}" for d, m in zip(floors["d"], floors["samples"], strict=True)]
@@ -142,13 +151,15 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
         >>> analysis.figures.certified(results.path, results.certificates).savefig("figure.pdf")
     """
     table = clearest_sizes(tables.certified(path, certificates, epsilon))
-    tasks = sorted(set(table["task"]))[:9]
+    tasks, shallow = sorted(set(table["task"]))[:9], _trained_at_depth_2(path, table)
     figure, axes = panels(len(tasks), height=2.1, sharey=True)
     for ax, task in zip(axes, tasks, strict=True):
-        _draw_certified(ax, table[table["task"] == task])
+        _draw_certified(ax, table[table["task"] == task], shallow[shallow["task"] == task])
         ax.axhline(epsilon, color=GREY, linestyle="-.", linewidth=0.7)
         ax.set_title(title(task, 32))
-    axes[0].set_ylim(-0.04, 1.05 * max(1, table["relative_error_high"].max()))
+    axes[0].set_ylim(
+        -0.04, 1.05 * max(1, *table["relative_error_high"], *shallow["relative_error"])
+    )
     axes[0].set_ylabel("relative test error")
     deeper = [rows for _, rows in table.groupby(list(LEARNER))]
     entries = [
@@ -156,5 +167,7 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
         *(key(f"{learner_name(rows)}: measured", **learner_look(rows)) for rows in deeper),
         key(f"ε = {epsilon:g}", ls="-.", lw=0.7),
     ]
+    if len(shallow):
+        entries.insert(0, key(f"{learner(1)}: measured", color=colour(1), marker="x", ls=""))
     legend(figure, entries, 2)
     return figure

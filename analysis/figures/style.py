@@ -45,8 +45,15 @@ STYLE: dict[Any, Any] = {
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = {1: "#D55E00", 2: "#0072B2", 4: "#009E73", 8: "#CC79A7", 3: "#E69F00", 6: "#56B4E9"}
 _MORE_COLOURS = ("#000000", "#332288", "#999933", "#882255", "#888888")
-START_LINES = {"random": "-", "spectral": "--", "construction": ":", "memoriser": "-."}
-START_MARKS = {"random": "o", "spectral": "s", "construction": "*", "memoriser": "^"}
+START_LINES: dict[str, Any] = {
+    "random": "-",
+    "spectral": "--",
+    "cheap_spectral": (0, (7, 2)),
+    "construction": ":",
+    "cheap_construction": (0, (1, 3)),
+    "memoriser": "-.",
+}
+START_MARKS = dict(zip(START_LINES, "osD*X^", strict=True))
 
 P = ParamSpec("P")
 T = TypeVar("T")

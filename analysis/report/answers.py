@@ -58,16 +58,22 @@ def budget(runs: pd.DataFrame, setups: budget_findings.Comparisons) -> tuple[str
 
 
 def certified(table: pd.DataFrame) -> str | None:
-    """`table` is `tables.certified`. It speaks of the largest d at which most seeds separate."""
+    """`table` is `tables.certified`. It speaks of the largest d at which most seeds separate.
+
+    Only from a random start do the depths get the same treatment, so that comes first.
+    """
     shown = clearest_sizes(table).query("separated > seeds / 2")
     if shown.empty:
         return None
-    row = shown.sort_values(["d", "error_floor"]).iloc[-1]
-    alike = ["task", *LEARNER]
-    others = shown[(shown[alike] == row[alike]).all(axis=1) & (shown["d"] < row["d"])]["d"]
+    ranked = shown.assign(fair=shown["start"] == "random", repeated=shown["seeds"] >= MIN_SEEDS)
+    row = ranked.sort_values(["fair", "repeated", "d", "error_floor"]).iloc[-1]
+    alike, deep = ["task", *LEARNER], depth(row["hidden_layers"])
+    others = shown[(shown[alike] == row[alike]).all(axis=1) & (shown["d"] != row["d"])]["d"]
+    claim = f"{deep} learns where depth 2 provably cannot, from the same rows and the same penalty"
+    if not row["fair"]:
+        claim = f"a network of {deep} can be found where the penalty provably leaves depth 2 none"
     return (
-        f"On {row['task']}, {depth(row['hidden_layers'])} learns where depth 2 provably cannot. "
-        f"With {row['samples']:,} samples at d = {row['d']}, "
+        f"On {row['task']}, {claim}. With {row['samples']:,} samples at d = {row['d']}, "
         f"{learner(row['hidden_layers'])} from a {row['start']} start has a test error of "
         f"{number(row['relative_error'])}, where a constant has 1. Every depth-2 network that a "
         f"norm penalty can select, at any width, has at least {lower_bound(row['error_floor'])} "

@@ -6,13 +6,10 @@ import pandas as pd
 
 from analysis import tables
 from analysis.rules import LEARNER
-from analysis.store.migration import upgraded_path
-from analysis.tables.complexity import UNDERFIT
 from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
 from analysis.tables.ratios import PAIR, paired_seeds
 from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_exponent, crossing
-from analysis.target_scale import scale_warning
 from analysis.words import (
     by_solver,
     counted,
@@ -26,6 +23,9 @@ from analysis.words import (
 )
 
 _MOST_SENTENCES = 8
+_NOT_LIKE_FOR_LIKE = (
+    "That is not like for like: the start does the learning, and depth 2 is given no such help."
+)
 
 
 def _rival(pair: pd.Series) -> str:
@@ -119,31 +119,6 @@ def separation(
     return sentences
 
 
-def _unfitted(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
-    shallow = cells.query("hidden_layers == 1 and solver == 'descent'")
-    convex = path.query("solver == 'convex'")[["task", "d", "samples", "seed"]].drop_duplicates()
-    marked = shallow.merge(convex, how="left", indicator="tried")
-    stuck = marked[(marked["outcome"] == UNDERFIT) & (marked["tried"] == "left_only")]
-    if len(stuck):
-        yield (
-            f"Descent could not fit the training rows at depth 2 in {len(stuck):,} of "
-            f"{counted(len(shallow), 'case')} (on {series(stuck['task'].unique()[:3])}), and "
-            "those are no evidence of separation. To tell a weak solver from a weak depth, set "
-            "`solver: convex` (up to a few thousand samples), lower the least λ, or raise "
-            "`training.width` and `training.steps`."
-        )
-
-
-def cautions(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
-    """What could make a gap between the depths a false one. `cells` are the path's outcomes."""
-    yield from _unfitted(path, cells)
-    targets = upgraded_path(path).dropna(subset="target_std").drop_duplicates(["task", "d"])
-    for task, rows in targets.groupby("task"):
-        moments = rows[["target_mean", "target_std"]].itertuples(False)
-        warnings = (scale_warning(str(task), mean, std) for mean, std in moments)
-        yield from [warning for warning in warnings if warning][:1]
-
-
 def theta_picks(choices: pd.DataFrame) -> Iterator[str]:
     """Say where the θ rule picks the memoriser. `choices` is the table of `start_choices`."""
     for task, rows in choices.query("rule == 'θ'").groupby("task"):
@@ -156,6 +131,25 @@ def theta_picks(choices: pd.DataFrame) -> Iterator[str]:
                 f"which it had a choice of starts (at d = {series(memorised['d'].unique())}): no "
                 "start that learns fits as cheaply."
             )
+
+
+def theta_change(costs: pd.DataFrame, epsilon: float) -> Iterator[str]:
+    """Say from what size the θ rule's pick learns. `costs` is the table of `theta_costs`."""
+    for (task, d), rows in costs.groupby(["task", "d"]):
+        picks = rows.query("cheapest > 0")
+        learns = picks.groupby("samples")["relative_error"].max() <= epsilon
+        if len(learns) < 2 or learns.all():
+            continue
+        subject = f"On {task} at d = {d}, among the networks found, the θ rule's pick"
+        failed = learns.index[~learns].max()
+        if learns.iloc[-1]:
+            first = learns.index[learns.index > failed].min()
+            yield f"{subject} misses ε with {failed:,} samples, and learns with {first:,}."
+            continue
+        last = rows[rows["samples"] == failed]
+        dearer = last["cost"][last["relative_error"] <= epsilon]
+        gap = f" It costs {number(last['cost'].min())}, and one that learns {number(dearer.min())}."
+        yield f"{subject} still misses ε with {failed:,} samples.{gap if len(dearer) else ''}"
 
 
 def certified(table: pd.DataFrame, certificates: pd.DataFrame, epsilon: float) -> Iterator[str]:
@@ -174,7 +168,7 @@ def certified(table: pd.DataFrame, certificates: pd.DataFrame, epsilon: float) -
         yield (
             f"{subject} reached ε from samples on which every depth-2 network of the frontier, at "
             f"any width, has an error of at least {lower_bound(shown['error_floor_low'].min())}: "
-            f"{sizes}."
+            f"{sizes}." + ("" if first["start"] == "random" else f" {_NOT_LIKE_FOR_LIKE}")
         )
     for task, rows in certificates[~certificates["task"].isin(table["task"])].groupby("task"):
         yield (

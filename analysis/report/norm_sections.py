@@ -4,7 +4,7 @@ import pandas as pd
 
 from analysis import figures, rules, tables
 from analysis.figures.costs import comparable_picks
-from analysis.report import answers, norm_findings
+from analysis.report import answers, norm_cautions, norm_findings
 from analysis.report.sections import Answer, Section
 from analysis.store.loading import Results
 from analysis.tables.complexity import learners
@@ -86,6 +86,15 @@ def _separation_answer(section: Section, path: pd.DataFrame, cells: pd.DataFrame
     return Answer(section.notes.pop(0), "error_by_samples" if one_task else None)
 
 
+def _theta_rule(section: Section, path: pd.DataFrame, epsilon: float) -> None:
+    costs = tables.theta_costs(path, epsilon)
+    if costs.groupby(["task", "d"])["samples"].nunique().gt(1).any():
+        section.notes += norm_findings.theta_change(costs, epsilon)
+        caption = "The θ rule takes the lowest line. A cheaper network may exist, unfound."
+        section.figure("cost_by_samples", caption, figures.cost_by_samples, path, epsilon)
+        section.table("theta_costs", "Each start's cheapest network that fits.", costs)
+
+
 def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Section:
     section = Section("Depth under a norm penalty")
     needed, ratios = tables.samples_needed(path, epsilon), tables.depth_ratios(path, epsilon)
@@ -94,7 +103,7 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
         *norm_findings.separation(path, ratios, needed, epsilon),
         *norm_findings.theta_picks(choices),
     ]
-    section.cautions = [*norm_findings.cautions(path, cells)]
+    section.cautions = [*norm_cautions.cautions(path, cells)]
     section.method = (
         "Depth counts weight layers here, so depth 2 has one hidden layer. Errors are mean "
         "squared errors over the target's variance, and learning means a test error of at most ε "
@@ -129,6 +138,7 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
         "oracle picks on the frontier, off which a memoriser can push a network that learned.",
         choices,
     )
+    _theta_rule(section, path, epsilon)
     section.table(
         "rule_picks",
         f"Each rule's pick at θ = {epsilon / 2:g} and α = {alpha:g}.",
@@ -151,6 +161,10 @@ def certificate_section(results: Results, epsilon: float) -> Section:
         caption = "The depths are separated where the floor lies above ε, and a network below it."
         rows = results.path, results.certificates
         section.figure("certified", caption, figures.certified, *rows, epsilon)
+    curves = results.least_errors.query("status == 'ok'")
+    if len(curves):
+        caption = "No depth-2 network lies in the shaded area. A point is one λ of one seed."
+        section.figure("least_error", caption, figures.least_error, results.path, curves)
     if answer := answers.certified(table):
         section.answers = [Answer(answer, "certified")]
     elif section.notes:
@@ -158,7 +172,8 @@ def certificate_section(results: Results, epsilon: float) -> Section:
     section.method = (
         "A depth-2 network of a given cost has a least possible error, its floor. No network on "
         "the frontier of training loss and cost is dearer than one that memorises the sample, so "
-        "the floor at that cost holds for all of them, at any width and λ."
+        "the floor at that cost holds for all of them, at any width and λ. Floors are proved, "
+        "and evaluated in floating point."
     )
     if (results.certificates["noise"] > 0).any():
         section.method += (
@@ -168,6 +183,8 @@ def certificate_section(results: Results, epsilon: float) -> Section:
     caption = "Deeper networks, chosen on validation, beside the floor for the same rows."
     section.table("certified", caption, table)
     section.table("certificates", "The floor for each sample.", certificates)
+    caption = "Depth 2's least error at each cost: not below `lower`, and reached at `upper`."
+    section.table("least_errors", caption, curves[["task", "d", "cost", "lower", "upper"]])
     return section
 
 

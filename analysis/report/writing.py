@@ -21,13 +21,13 @@ def _study_sections(results: Results) -> list[Section]:
     block = config.get("separation", [{}])[0]
     epsilon, alpha = block.get("epsilon", 0.1), block.get("alpha", 2.0)
     found = []
-    if len(results.runs):
-        found.append(budget_sections.grid_section(results))
     if len(results.certificates):
         found.append(norm_sections.certificate_section(results, epsilon))
     if len(results.path):
         found.append(norm_sections.separation_section(results.path, epsilon, alpha))
     found.append(norm_sections.target_section(results, epsilon))
+    if len(results.runs):
+        found.append(budget_sections.grid_section(results))
     verdicts = tables.claims(
         results.runs, results.path, results.theory, epsilon, results.certificates
     )

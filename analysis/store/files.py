@@ -95,8 +95,8 @@ def read_manifest(folder: Path) -> Json:
     return manifest
 
 
-def began_in_format_1(manifest: Json) -> bool:
-    return bool(manifest.get("began_in_format", manifest["format_version"]) == 1)
+def began_in_format(manifest: Json) -> int:
+    return int(manifest.get("began_in_format") or manifest["format_version"])
 
 
 def records_folder(folder: Path) -> Path:

@@ -54,11 +54,13 @@ class Results:
     """For each folder: its config, the versions of its packages, and its hardware."""
     certificates: pd.DataFrame = field(default_factory=lambda: _frame("certificates", []))
     """A row for each sample that was certified."""
+    least_errors: pd.DataFrame = field(default_factory=lambda: _frame("least_errors", []))
+    """A row for each cost at which depth 2's least error was computed, for a certified task."""
 
     @property
     def run_tables(self) -> tuple[pd.DataFrame, ...]:
         """The frames in which a row is a run."""
-        return self.runs, self.tuning, self.path, self.theory, self.certificates
+        return self.runs, self.tuning, self.path, self.theory, self.certificates, self.least_errors
 
     def __repr__(self) -> str:
         frames = {k: v for k, v in vars(self).items() if isinstance(v, pd.DataFrame)}
@@ -155,4 +157,5 @@ def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
         missing=pd.DataFrame(rows["missing"], columns=[*_MISSING, "folder"]),
         manifests=manifests,
         certificates=frames["certificates"],
+        least_errors=frames["least_errors"],
     )

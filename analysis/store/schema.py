@@ -12,11 +12,11 @@ TEXT, REAL, FLAG = "str", "float64", "boolean"
 WHOLE, WHOLE_OR_EMPTY = "int64", "Int64"
 
 RUNS, TUNING, PATH, THEORY = ("grid",), ("tuning",), ("path",), ("theory",)
-CERTIFICATES = ("certificates",)
+CERTIFICATES, LEAST_ERRORS = ("certificates",), ("least_errors",)
 GRID = RUNS + TUNING
 SAMPLED = PATH + CERTIFICATES
 TRAINED = GRID + PATH
-ALL = TRAINED + THEORY + CERTIFICATES
+ALL = TRAINED + THEORY + CERTIFICATES + LEAST_ERRORS
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,14 @@ class Column:
 
 COLUMNS = [
     # Where a run stands.
-    Column("task", TEXT, GRID + SAMPLED, "the task's label, for display"),
+    Column("task", TEXT, GRID + SAMPLED + LEAST_ERRORS, "the task's label, for display"),
     Column("variant", TEXT, GRID, "the variant's label, or `default`"),
-    Column("d", WHOLE, SAMPLED + THEORY, "the dimension; for a table, its number of inputs"),
+    Column(
+        "d",
+        WHOLE,
+        SAMPLED + THEORY + LEAST_ERRORS,
+        "the dimension; for a table, its number of inputs",
+    ),
     Column("epsilon", REAL, THEORY, "the squared error allowed, as a share of ‖f_d‖²"),
     Column("samples", WHOLE, SAMPLED, "training rows"),
     Column("hidden_layers", WHOLE, TRAINED, "the norm paper's depth is one more"),
@@ -53,7 +58,8 @@ COLUMNS = [
         "phase",
         TEXT,
         TUNING + PATH,
-        "`span` (fixed in advance), `guided` (Optuna's), `neighbour` or `refined`",
+        "`span` (fixed in advance), `guided` (Optuna's), `again` (from a neighbour that beat it), "
+        "`neighbour` or `refined`",
     ),
     Column(
         "rung",
@@ -98,7 +104,7 @@ COLUMNS = [
     Column("val_error", REAL, PATH, "`val_loss` over the variance of its targets"),
     Column("relative_error", REAL, PATH, "`test_loss` over the variance of its targets"),
     Column("train_variance", REAL, PATH, "the variance of the training targets"),
-    Column("cost", REAL, PATH, "‖φ‖²/L, after balancing"),
+    Column("cost", REAL, PATH + LEAST_ERRORS, "‖φ‖²/L, after balancing"),
     Column("objective", REAL, PATH, "`train_loss` + λ × `cost`"),
     Column("duality_gap", REAL, PATH, "convex solver: how far the objective may be from the least"),
     Column("gap_kind", TEXT, PATH, "whether that gap is an `estimate` or `exact`"),
@@ -119,6 +125,8 @@ COLUMNS = [
     ),
     Column("network_residual", REAL, CERTIFICATES, "that network's largest miss on the rows"),
     # Computed bounds.
+    Column("lower", REAL, LEAST_ERRORS, "no depth-2 network of this `cost` has a smaller error"),
+    Column("upper", REAL, LEAST_ERRORS, "some depth-2 network of this `cost` has this error"),
     Column(
         "r2_lower",
         REAL,
@@ -132,6 +140,7 @@ COLUMNS = [
     Column("pieces", WHOLE_OR_EMPTY, THEORY, "the K that `r3_upper` takes"),
     Column("samples_lower", REAL, THEORY, "the samples that depth 2 needs, by `r2_lower`"),
     Column("r2_sharp", REAL, THEORY, "as `r2_lower`, but by the error floor"),
+    Column("r3_sharp", REAL, THEORY, "as `r3_upper`, by the construction from norms, within ε/2"),
     Column("samples_sharp", REAL, THEORY, "the samples that depth 2 needs, by `r2_sharp`"),
     Column("samples_theta", REAL, THEORY, "samples that are enough for the θ rule at depth 3"),
     # What was asked for.
@@ -188,6 +197,7 @@ PLACE = {
     "path": ["task", "d", "samples", "hidden_layers", "start", "seed", "lam"],
     "theory": ["d"],
     "certificates": ["task", "d", "samples", "seed"],
+    "least_errors": ["task", "d", "cost"],
 }
 """The columns that place a run in each table, in the order that sorts it."""
 

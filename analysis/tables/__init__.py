@@ -10,7 +10,7 @@ from analysis.tables.comparison import (
 from analysis.tables.complexity import outcomes, samples_needed
 from analysis.tables.floors import certificates, certified
 from analysis.tables.grid import convergence, reliability, scores, tuned_settings
-from analysis.tables.picks import rule_picks, solver_gaps, start_choices
+from analysis.tables.picks import rule_picks, solver_gaps, start_choices, theta_costs
 from analysis.tables.ratios import depth_ratios, sample_ratios
 from analysis.tables.scaling import scaling_laws
 from analysis.tables.theory import cost_bounds, generalisation, paper_target
@@ -41,6 +41,7 @@ __all__ = [
     "sensitivity",
     "solver_gaps",
     "start_choices",
+    "theta_costs",
     "tuned_settings",
     "variant_effects",
     "win_probabilities",

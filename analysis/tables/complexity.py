@@ -8,6 +8,7 @@ import pandas as pd
 from analysis import rules
 from analysis.inference import median_ranks
 from analysis.store.migration import with_solver
+from analysis.words import WITNESSES
 
 LEARNED, OVERFIT, UNDERFIT = "learned", "fitted, did not generalise", "could not fit"
 _LEARNER_ON_TASK = ["task", "d", *rules.LEARNER]
@@ -54,7 +55,7 @@ def outcomes(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     table["outcome"] = np.select(
         [
             error.isna(),
-            table["start"] == "construction",
+            table["start"].isin(WITNESSES),
             error <= epsilon,
             table["least_train_error"] < epsilon,
         ],
@@ -66,7 +67,7 @@ def outcomes(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
 
 def learners(path: pd.DataFrame) -> pd.DataFrame:
     """The rows that try to learn: not the witness, which knows the target, nor the memoriser."""
-    return path[~path["start"].isin(["construction", "memoriser"])]
+    return path[~path["start"].isin([*WITNESSES, "memoriser"])]
 
 
 def thresholds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:

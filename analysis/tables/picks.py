@@ -6,6 +6,7 @@ import pandas as pd
 
 from analysis import rules
 from analysis.store.migration import with_solver
+from analysis.words import WITNESSES
 
 _SIZE = ["task", "d", "samples"]
 
@@ -73,7 +74,7 @@ def start_choices(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) 
     Example:
         >>> table = analysis.tables.start_choices(results.path)
     """
-    deep = path.query("hidden_layers == 2 and start != 'construction'")
+    deep = path[(path["hidden_layers"] == 2) & ~path["start"].isin(WITNESSES)]
     deep = deep[deep.groupby(_SIZE)["start"].transform("nunique") > 1]
     picks = _picks(deep, epsilon, alpha, [*_SIZE, "seed"])
     return (
@@ -114,3 +115,33 @@ def solver_gaps(path: pd.DataFrame) -> pd.DataFrame:
         )
         .reset_index()
     )
+
+
+def theta_costs(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
+    """The cheapest depth-3 network that fits from each start, and which of them the θ rule takes.
+
+    The rule ranges over all networks, so a witness counts here. Only the samples that every start
+    of their size was run on are compared.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        epsilon: The relative test error that counts as learning. θ is half of it.
+
+    Returns:
+        A row for each `task`, `d`, `samples` and `start` that fits, with the `seeds` in which it
+        does, those in which it is `cheapest`, and its median `cost`, `train_error` and
+        `relative_error`.
+
+    Example:
+        >>> table = analysis.tables.theta_costs(results.path)
+    """
+    deep, sample = path.query("hidden_layers == 2"), [*_SIZE, "seed"]
+    offered = deep.groupby(sample)["start"].transform("nunique")
+    deep = deep[(offered > 1) & (offered == deep.groupby(_SIZE)["start"].transform("nunique"))]
+    picks = rules.theta_rule(deep, epsilon / 2, by=[*sample, "start"])
+    picks = picks.assign(cheapest=picks["cost"] == picks.groupby(sample)["cost"].transform("min"))
+    medians = {name: (name, "median") for name in ("cost", "train_error", "relative_error")}
+    by_start = picks.groupby([*_SIZE, "start"])
+    return by_start.agg(
+        seeds=("seed", "size"), cheapest=("cheapest", "sum"), **medians
+    ).reset_index()

@@ -18,7 +18,8 @@ def cost_bounds(theory: pd.DataFrame) -> pd.DataFrame:
 
     Returns:
         A row for each `d`, with its `r2_lower`, `r3_upper`, `samples_lower`, `degree`, `pieces`,
-        `norm_squared`, `a_2d`, `r2_sharp`, `samples_sharp` and `samples_theta`, as in `theory`.
+        `norm_squared`, `a_2d`, `r2_sharp`, `samples_sharp`, `samples_theta` and `r3_sharp`, as
+        in `theory`.
 
     Example:
         >>> table = analysis.tables.cost_bounds(results.theory)
@@ -35,6 +36,7 @@ def cost_bounds(theory: pd.DataFrame) -> pd.DataFrame:
         "r2_sharp",
         "samples_sharp",
         "samples_theta",
+        "r3_sharp",
     ]
     finished = theory.query("status == 'ok'").sort_values("d")
     return finished.reindex(columns=names).reset_index(drop=True)

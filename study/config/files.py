@@ -32,12 +32,12 @@ def preset_path(name: str) -> Path:
     return presets()[name]
 
 
-def _plain(value: Any) -> Any:
+def as_in_yaml(value: Any) -> Any:
     """Python's ranges, tuples, paths and arrays, as a YAML file would have them."""
     if isinstance(value, Mapping):
-        return {key: _plain(part) for key, part in value.items()}
+        return {key: as_in_yaml(part) for key, part in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_plain(part) for part in value]
+        return [as_in_yaml(part) for part in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.tolist() if hasattr(value, "tolist") else value
@@ -46,14 +46,14 @@ def _plain(value: Any) -> Any:
 def parse_config(document: Any) -> Config:
     check_size(document)
     try:
-        return Config.model_validate(_plain(document))
+        return Config.model_validate(as_in_yaml(document))
     except ValidationError as error:
         raise InputError(explain(error)) from None
 
 
 def parse_time_limit(value: float | str) -> float:
     try:
-        return TypeAdapter(Seconds).validate_python(_plain(value))
+        return TypeAdapter(Seconds).validate_python(as_in_yaml(value))
     except ValidationError as error:
         raise InputError(explain(error, "time_limit")) from None
 

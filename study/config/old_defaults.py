@@ -1,4 +1,4 @@
-"""Resuming a study of format 1 with the defaults that it began with."""
+"""Resuming a study of an older results format with the defaults that it began with."""
 
 import logging
 from typing import Any
@@ -9,20 +9,23 @@ from study.config.schema import Config
 
 log = logging.getLogger("depthsep")
 
-_CHANGED = (
-    "`tune` was `trials: 8`, and a separation block had `lambda_trials: 6` and `solver: descent`"
-)
+_CHANGED = {
+    1: "`tune` was `trials: 8`, and separation had `lambda_trials: 6` and `solver: descent`",
+    2: "depth 3 did not grow with d, a path got less effort, and the computed bounds were weaker",
+}
 
 
-def _with_format_1_defaults(config: Config) -> Config:
+def _with_defaults_of(version: int, config: Config) -> Config:
     given = config.model_dump(mode="json", exclude_unset=True)
     tuning = (given.get("grid") or {}).get("tune")
-    if tuning is not None and "effort" not in tuning:
+    if version == 1 and tuning is not None and "effort" not in tuning:
         tuning.setdefault("trials", 8)
     for block in given.get("separation") or []:
-        if not {"lambda_path", "lambdas"} & block.keys():
+        block.setdefault("convex", {}).setdefault("max_rounds", 150)
+        if version == 1 and not {"lambda_path", "lambdas"} & block.keys():
             block.setdefault("lambda_trials", 6)
-        block.setdefault("solver", "descent")
+        if version == 1:
+            block.setdefault("solver", "descent")
     return parse_config(given)
 
 
@@ -35,19 +38,22 @@ def _includes(whole: Any, part: Any) -> bool:
     return bool(whole == part)
 
 
-def as_begun(config: Config, stored: Json) -> Config | None:
-    """`config` as format 1 read it, if it continues the `stored` one. If not, say what changed."""
-    old = _with_format_1_defaults(config)
+def as_begun(config: Config, stored: Json, version: int) -> Config | None:
+    """`config` as its format read it, if it continues the `stored` one. Say what has changed."""
+    old = _with_defaults_of(version, config)
     shared = [
         key for key in ("grid", "separation", "theory") if stored.get(key) and getattr(old, key)
     ]
     continues = bool(shared) and all(_includes(old.resolved()[key], stored[key]) for key in shared)
-    differs = old.resolved() != config.resolved()
-    if differs and continues:
-        log.info("This study keeps the defaults that it began with: %s.", _CHANGED)
-    elif differs:
-        log.warning("Defaults have changed since this folder's study began: %s.", _CHANGED)
-    blocks = stored["separation"] if continues and "separation" in shared else []
+    applies = {1: old.resolved() != config.resolved(), 2: config.separation or config.theory}
+    changed = "; ".join(
+        text for number, text in _CHANGED.items() if number >= version and applies[number]
+    )
+    if changed and continues:
+        log.info("This study keeps the defaults that it began with: %s.", changed)
+    elif changed:
+        log.warning("Defaults have changed since this folder's study began: %s.", changed)
+    blocks = stored["separation"] if version == 1 and continues and "separation" in shared else []
     if any("spectral" in block["starts"] for block in blocks):
         log.warning("The spectral start has changed since this study began, so it trains again.")
     return old if continues else None

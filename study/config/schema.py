@@ -76,6 +76,7 @@ class Separation(SolverOptions):
     lambda_range: Axis[Positive] = [1e-6, 1e-1]
     lambdas: Axis[Positive] | None = None
     starts: Axis[StartName] = ["random"]
+    restarts: Annotated[Whole, Field(ge=0, le=100)] = 0
     solver: SolverName | None = None
     max_width: Count | None = None
     noise: NonNegative = 0.0

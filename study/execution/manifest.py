@@ -33,8 +33,7 @@ def hardware() -> Json:
 
 
 def manifest(plan: Plan, planned_runs: int) -> Json:
-    # A study that began in version 1 of the results format keeps that version's defaults.
-    origin = {"began_in_format": 1} if plan.began_in_format_1 else {}
+    origin = {"began_in_format": plan.older_format} if plan.older_format else {}
     return origin | {
         "protocol": KEY_VERSION,
         "written": datetime.now(UTC).isoformat(timespec="seconds"),

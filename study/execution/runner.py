@@ -127,7 +127,7 @@ def _set_aside_other_study(
     unlabelled = {"labels": None}  # new labels alone make no new study
     stored = history.stored_config(store.folder)
     same_config = stored | unlabelled == plan.config | unlabelled
-    upgraded = plan.began_in_format_1  # today's format spells out more of the same config
+    upgraded = plan.older_format is not None  # today's format spells out more of the same config
     if (same_config or upgraded) and earlier_keys <= queue.keys:
         return None
     kept = history.set_aside(store.folder)

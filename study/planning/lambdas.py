@@ -1,5 +1,6 @@
 """The λs of one path: traced from end to end, searched for one by one, or listed."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,12 +14,39 @@ from trainables.specs import PathSpec
 
 _SPAN = (0.0, 1.0, 0.4, 0.6)
 """Where the first of `lambda_trials` lie in the range, on a log scale. Fewer use a prefix."""
+_BEATEN = 0.98
 
 
 def runs_a_path(block: Separation) -> int:
+    """The most that a path may take. A traced one may solve as many points again as it has."""
     if block.lambdas:
         return len(block.lambdas)
-    return block.lambda_trials or block.lambda_path.points + block.lambda_path.guided
+    return block.lambda_trials or 2 * block.lambda_path.points + block.lambda_path.guided
+
+
+def _objective(result: Json, lam: float) -> float:
+    """What this network would score on the objective with this λ."""
+    ok = result["status"] == "ok"
+    return float(result["train_loss"] + lam * result["cost"]) if ok else math.inf
+
+
+def _better_routes(solved: dict[Route, Json]) -> list[Route]:
+    """Routes to each λ whose best network a neighbour's beats, on that λ's own objective.
+
+    One goes through that neighbour. Beside the λ that validates best, another starts from scratch.
+    """
+    ranked = sorted(solved, key=lambda route: (route[-1], -_objective(solved[route], route[-1])))
+    best = list({route[-1]: route for route in ranked}.values())
+    chosen = min(range(len(best)), key=lambda place: val_loss(solved[best[place]]))
+    routes: list[Route] = []
+    for place, route in enumerate(best):
+        # A neighbour from the same start is the same network, trained for longer.
+        near = [other for other in best[max(0, place - 1) : place + 2] if other[0] != route[0]]
+        lam = route[-1]
+        rival = min([route, *near], key=lambda other: _objective(solved[other], lam))
+        if _objective(solved[rival], lam) < _BEATEN * _objective(solved[route], lam):
+            routes += [(*rival, lam), (lam,)] if abs(place - chosen) <= 1 else [(*rival, lam)]
+    return [route for route in routes if route not in solved]
 
 
 def first_lambdas(block: Separation) -> list[float]:
@@ -103,12 +131,29 @@ class Path:
         seed = self.template.seed
         return (yield from guide({"lam": (low, high)}, near, count, seed, job, val_loss, apart))
 
+    def _again(self, traced: Tried, guided: Tried) -> Steps[Tried]:
+        """Solve a point again from a neighbour's network that beats it, until none does."""
+        routes = [*self._routes, *((point["lam"],) for point, _ in guided)]
+        solved = {route: result for route, (_, result) in zip(routes, traced + guided, strict=True)}
+        again: Tried = []
+        while routes := _better_routes(solved)[: len(traced) - len(again)]:
+            points = [{"lam": route[-1]} for route in routes]
+            results = yield [
+                self._job({"lam": route[-1]}, number, "again", route)
+                for number, route in enumerate(routes, len(solved))
+            ]
+            solved.update(zip(routes, results, strict=True))
+            again += zip(points, results, strict=True)
+        return again
+
     def run(self) -> Steps[Tried]:
         block = self.block
         if self._is_traced:
             traced = yield from self.trace()
             guided = yield from self._around_the_best(traced)
-            return traced + guided
+            can_resume = max(map(len, self._routes)) > 1 and not self.setting.older_defaults
+            again = (yield from self._again(traced, guided)) if can_resume else []
+            return traced + guided + again
         first = [{"lam": lam} for lam in first_lambdas(block)]
         space, seed = {"lam": block.lambda_range}, self.template.seed
         return (yield from minimise(space, first, runs_a_path(block), seed, self._job, val_loss))

@@ -32,7 +32,8 @@ class Plan:
     tasks: Sequence[Task]
     searches: Sequence[Search]
     has_users_code: bool = False
-    began_in_format_1: bool = False
+    older_format: int | None = None
+    """The results format that the study began in, if it keeps that format's defaults."""
 
     @property
     def sources(self) -> Sources:
@@ -92,15 +93,18 @@ def _separation_tasks(block: Separation, base: Path, seconds: float | None) -> l
     return tasks
 
 
-def _theory_searches(theory: Theory, sharp: bool) -> Iterator[Search]:
+def _theory_searches(theory: Theory, older_format: int | None) -> Iterator[Search]:
     for d in theory.dims:
         labels = {"table": "theory", "d": d, "epsilon": theory.epsilon}
-        job = Job(TheorySpec(d=d, epsilon=theory.epsilon, sharp=sharp), labels, seconds=0.1)
+        spec = TheorySpec(
+            d=d, epsilon=theory.epsilon, sharp=older_format != 1, from_norms=not older_format
+        )
+        job = Job(spec, labels, seconds=0.1)
         yield single_run(f"theory d={d}", job, memory=1e8)
 
 
 def make_plan(
-    config: Config, base: Path, device: str = "cpu", began_in_format_1: bool = False
+    config: Config, base: Path, device: str = "cpu", older_format: int | None = None
 ) -> Plan:
     """`base` is the folder that the config's paths start from."""
     _check_size(config)
@@ -114,9 +118,11 @@ def make_plan(
     for block in config.separation or []:
         for task in _separation_tasks(block, base, config.time_limit):
             tasks.append(task)
-            searches += separation.searches(block, task, compute, config.keep_weights)
+            searches += separation.searches(
+                block, task, compute, config.keep_weights, bool(older_format)
+            )
     if config.theory:
-        searches += _theory_searches(config.theory, sharp=not began_in_format_1)
+        searches += _theory_searches(config.theory, older_format)
     if config.labels:
         named = variants(config.grid) if config.grid else []
         names = {task.label for task in tasks}
@@ -124,6 +130,4 @@ def make_plan(
         check_labels(config.labels, names)
     own_tasks = any(isinstance(task.source, UserCode) for task in tasks)
     own_models = config.grid is not None and config.grid.has_custom_model
-    return Plan(
-        config.resolved(), compute, tasks, searches, own_tasks or own_models, began_in_format_1
-    )
+    return Plan(config.resolved(), compute, tasks, searches, own_tasks or own_models, older_format)

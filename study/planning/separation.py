@@ -11,7 +11,7 @@ from analysis.store.files import Json
 from analysis.target_scale import scale_warning
 from study.config.schema import Separation
 from study.planning.lambdas import Path, first_lambdas, runs_a_path
-from study.planning.searches import Job, Search, Steps, doublings, search_samples
+from study.planning.searches import Job, Search, Steps, doublings, search_samples, single_run
 from study.planning.tasks import Task
 from trainables.data.splits import FRESH_ROWS
 from trainables.settings import Compute
@@ -20,8 +20,9 @@ from trainables.solvers.catalogue import solver_named
 from trainables.solvers.convex import Convex
 from trainables.solvers.descent import Descent
 from trainables.solvers.starts import Random, start_named
-from trainables.specs import CertificateSpec, PathSpec
+from trainables.specs import CertificateSpec, LeastErrorSpec, PathSpec
 from trainables.theory import memorisers
+from trainables.theory.least_error import curve_costs
 from trainables.theory.profiles import task_profile
 
 log = logging.getLogger("depthsep")
@@ -61,6 +62,7 @@ class _Cell:
     seed: int
     compute: Compute
     keep_weights: bool
+    older_defaults: bool
 
     @property
     def solver(self) -> type[Solver]:
@@ -90,11 +92,15 @@ class _Cell:
     def _path(self, samples: int, solver: type[Solver]) -> Path:
         task, block = self.task, self.block
         d = task.d or task.inputs
-        setting = Setting(task.ref, d, task.inputs, samples, self.layers, self.start)
+        setting = Setting(
+            task.ref, d, task.inputs, samples, self.layers, self.start, self.older_defaults
+        )
         try:
             method = solver.configure(getattr(block, solver.config_key), setting, block.max_width)
         except ValueError as error:
             raise InputError(f"separation: {task.label}: {error}.") from None
+        if solver is Descent and self.start == Random.name:
+            method = method.model_copy(update={"restarts": block.restarts})
         template = PathSpec(
             **self._sample(samples),
             hidden_layers=self.layers,
@@ -115,14 +121,14 @@ class _Cell:
         if not self.block.certify or not (is_first or self.block.sample_search):
             return []
         labels = self._sample_labels | {"table": "certificates", "samples": samples}
-        kernel = 1e-11 * samples**3 if samples <= memorisers.KERNEL_ROWS else 0
-        seconds = 0.1 + kernel + memorisers.network_seconds(samples, self.task.inputs)
-        return [Job(CertificateSpec(**self._sample(samples)), labels, seconds)]
+        seconds = 2 + memorisers.interpolant_seconds(samples, self.task.inputs)
+        spec = CertificateSpec(**self._sample(samples), exact=not self.older_defaults)
+        return [Job(spec, labels, seconds)]
 
     def _may_turn_convex(self, samples: int) -> bool:
         """A block that names its solver, or says how descent is to run, has made its choice."""
         block, given = self.block, getattr(self.block, Descent.config_key)
-        has_chosen = any((block.solver, given.width, given.steps, given.lr))
+        has_chosen = any((block.solver, given.width, given.widths, given.steps, given.lr))
         is_small = self.layers == 1 and samples <= CONVEX_SAMPLES
         return is_small and not has_chosen and first_lambdas(block)[0] <= _FITTING_LAMBDA
 
@@ -161,8 +167,7 @@ class _Cell:
     def _memory(self, samples: int) -> float:
         data = 16 * (2 * FRESH_ROWS + 2 * samples) * self.task.floats_a_row
         path = self._path(samples, self.solver)
-        needs_kernel = self.block.certify and samples <= memorisers.KERNEL_ROWS
-        kernel = 8 * samples**2 if needs_kernel else 0
+        kernel = memorisers.interpolant_bytes(samples) if self.block.certify else 0
         return data + max(path.template.method.memory(path.setting), kernel)
 
     def _search(self, sizes: list[int], shown: str, begin: Callable[[], Steps[object]]) -> Search:
@@ -207,10 +212,26 @@ def _check(block: Separation, task: Task) -> None:
         log.warning("%s", warning)
 
 
+def _least_error_searches(task: Task) -> Iterator[Search]:
+    """Points on the curve of depth 2's least error against its cost."""
+    profile = task_profile(task.ref, task.d or task.inputs)
+    for cost in curve_costs(profile) if profile else []:
+        spec = LeastErrorSpec(task=task.ref, d=task.d or task.inputs, cost=cost)
+        labels = {"table": "least_errors", "task": task.label, "d": spec.d, "cost": cost}
+        yield single_run(f"least error of {task.label}", Job(spec, labels, seconds=1), memory=1e8)
+
+
 def searches(
-    block: Separation, task: Task, compute: Compute, keep_weights: bool = False
+    block: Separation,
+    task: Task,
+    compute: Compute,
+    keep_weights: bool = False,
+    older_defaults: bool = False,
 ) -> Iterator[Search]:
     _check(block, task)
     for layers, start in _learners(block):
         for seed in block.seeds:
-            yield from _Cell(block, task, layers, start, seed, compute, keep_weights).searches()
+            cell = _Cell(block, task, layers, start, seed, compute, keep_weights, older_defaults)
+            yield from cell.searches()
+    if block.certify and not older_defaults:
+        yield from _least_error_searches(task)

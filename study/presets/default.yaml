@@ -11,22 +11,20 @@ grid:
     # How much does the start decide? The budget paper's clearest comparison, with spread biases.
     spread: {model: {init: spread}, tasks: smooth_regression, hidden_layers: [1, 2], budgets: 20K}
 separation:
-  # Both depths along the path of λ, from a random start, on a sawtooth with one cycle.
-  - dims: [2, 3, 4]
-    samples: [500, 4000]
-    seeds: &seeds [0, 1, 2]
-  # The norm paper's own target with 250·d² samples: depth 2 certified to fail, depth 3 trained.
-  - &certified
-    tasks: {name: sawtooth, cycles: paper}
+  # The fair separation: both depths from a random start, and depth 2's floor for the same rows.
+  - {dims: 6, samples: 5000, certify: true, seeds: &seeds [0, 1, 2]}
+  - {dims: 8, samples: 12000, certify: true, hidden_layers: 2, seeds: *seeds}
+  # Too few samples for either depth, and enough for depth 3.
+  - {dims: 4, samples: [500, 4000], seeds: *seeds}
+  # On the norm paper's own target, a depth-3 network can be found from a fitted start.
+  - tasks: {name: sawtooth, cycles: paper}
+    dims: 4
+    samples: 4000
     hidden_layers: 2
     starts: spectral
     lambdas: 1e-7
     certify: true
     seeds: *seeds
-    dims: 3
-    samples: 2250
-  - {<<: *certified, dims: 4, samples: 4000}
-  - {<<: *certified, dims: 6, samples: 9000}
 theory:
 labels:
   sawtooth: the one-cycle sawtooth

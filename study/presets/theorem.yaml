@@ -1,4 +1,4 @@
-# The separation on the norm paper's own target f_d: depth 2 certified to fail, depth 3 trained.
+# The norm paper's own target f_d: a depth-3 network is found, and depth 2's frontier certified to fail.
 separation:
   # The same 250·d² samples go to the certificate, the spectral start and the memoriser.
   - &compared
@@ -25,12 +25,8 @@ separation:
   - {<<: *searched, dims: 8, sample_search: {min: 4000, max: 25600}}
   - {<<: *searched, dims: 12, sample_search: {min: 9000, max: 57600}}
   - {<<: *searched, dims: 16, sample_search: {min: 32000, max: 102400}}
-
-  # On the one-cycle sawtooth, ordinary training from a random start is enough.
-  - {dims: 8, samples: 12000, hidden_layers: 2, certify: true, seeds: *seeds}
 theory:
-  dims: [3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 28, 32, 33, 34, 35, 36, 37, 38, 39, 40]
+  dims: [3, 4, 5, 6, 8, 10, 12, 16, 20, 22, 23, 24, 25, 26, 27, 28, 32, 36, 40]
   epsilon: 0.1
 labels:
-  sawtooth: the one-cycle sawtooth
   sawtooth(cycles=paper): {math: 'the norm paper’s target $f_d$'}

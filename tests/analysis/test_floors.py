@@ -78,3 +78,29 @@ def test_a_floor_is_never_rounded_up_in_a_sentence_or_a_table():
     assert "at least 0.997 " in answers.certified(table)
     assert "at least 0.997:" in next(norm_findings.certified(table, certificates, 0.1))
     assert formats.as_text(table)["error floor"].item() == "0.997"
+
+
+def test_the_fair_separation_leads_and_a_fitted_start_claims_less():
+    random, spectral = deep([0.05] * 3), deep([0.01] * 3).assign(start="spectral", d=9)
+    certificates = pd.concat([floors([0.5] * 3), floors([0.99] * 3).assign(d=9)])
+    both = answers.certified(tables.certified(pd.concat([random, spectral]), certificates))
+    assert "the same rows and the same penalty" in both
+    assert "at least 0.500" in both
+    assert "can be found" in answers.certified(tables.certified(spectral, certificates))
+
+
+@pytest.mark.parametrize(
+    ("last_cost", "sentence"),
+    [
+        (500, "misses ε with 200 samples, and learns with 400."),
+        (300, "still misses ε with 400 samples. It costs 300, and one that learns 400."),
+    ],
+)
+def test_where_the_theta_rule_begins_to_learn(last_cost, sentence):
+    sizes = {100: 100, 200: 200, 400: last_cost}
+    rows = [{"samples": m, "cost": cost, "relative_error": 2} for m, cost in sizes.items()]
+    witness = {"start": "cheap_construction", "cost": 400, "relative_error": 0.05}
+    rows += [witness | {"samples": m} for m in sizes]
+    rows += [witness | {"samples": 200, "seed": 1}]  # with no rival, it shows nothing
+    costs = tables.theta_costs(path_table(rows, hidden_layers=2, train_error=0.04))
+    assert next(norm_findings.theta_change(costs, 0.1)).endswith(sentence)

@@ -64,15 +64,17 @@ def test_a_path_spans_from_fitting_to_constant_whatever_the_order_of_results(tmp
         store = Store(tmp_path / order.__name__)
         with store.locked():
             queue = RunQueue(plan, store)  # the second time, on a plan that has been used
-            assert (queue.total_runs, queue.finished) == (28, False)
+            assert (queue.total_runs, queue.finished) == (2 * (12 + 2 + 12), False)
             store.begin(manifest(plan, queue.total_runs), queue.new_index_entries())
             while jobs := [job for (job,) in iter(queue.take_one, [])]:
                 for job in order(jobs):
                     queue.complete(job, *execute([job.spec]))
+            store.write_manifest(manifest(plan, queue.total_runs))
         paths.append(analysis.load(store.folder).path.drop(columns=["seconds", "folder"]))
     pd.testing.assert_frame_equal(*paths)
     for _, cell in paths[0].groupby("hidden_layers"):
-        assert cell["phase"].value_counts().to_dict() == {"span": 12, "guided": 2}
+        first = cell.query("phase != 'again'")
+        assert first["phase"].value_counts().to_dict() == {"span": 12, "guided": 2}
         assert cell["train_error"].iloc[0] < 0.3 < 0.9 < cell["train_error"].iloc[-1]
 
 

@@ -55,7 +55,7 @@ def test_the_default_path_is_warm_started_and_optuna_stays_near_the_best(traced)
         best = span["lam"][span["val_loss"].idxmin()]
         assert len(guided) == 2
         assert guided["lam"].between(best / 2.9, best * 2.9).all()
-        assert (np.diff(np.log(cell["lam"])) > np.log(1.1)).all()
+        assert (np.diff(np.log(sorted([*span["lam"], *guided["lam"]]))) > np.log(1.1)).all()
 
 
 def test_depth_2_alone_has_a_floor_and_stays_above_it(traced):

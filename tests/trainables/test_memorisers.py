@@ -10,7 +10,7 @@ from trainables.data.arrays import with_ones
 from trainables.data.tasks import built_in as tasks
 from trainables.data.tasks.sampling import draw
 from trainables.models.cost import balanced_cost, raw_cost
-from trainables.theory import guarantees, memorisers
+from trainables.theory import guarantees, kernel, memorisers
 from trainables.theory.constructions import cheap_lift, shallow
 from trainables.theory.floor import Floor
 from trainables.theory.memorisers import Caps, cheapest_interpolant, kernel_interpolant
@@ -54,7 +54,7 @@ def test_the_kernel_interpolant_is_a_mixture_of_units_within_its_stated_cost(d):
     units /= np.linalg.norm(units, axis=0)
     features = np.maximum(inputs @ units, 0)
     gram = features @ features.T / units.shape[1]
-    assert memorisers.kernel(inputs, inputs) == pytest.approx(gram, abs=0.01 * gram.max())
+    assert kernel.kernel(inputs, inputs) == pytest.approx(gram, abs=0.01 * gram.max())
 
     outer = np.linalg.solve(gram, y) @ features / units.shape[1]
     network = shallow(units[1:], units[0], outer)
@@ -68,15 +68,25 @@ def test_the_kernel_interpolant_is_a_mixture_of_units_within_its_stated_cost(d):
 def test_tiles_change_nothing_and_an_inexact_solve_is_paid_for(monkeypatch):
     x, y = sample(4, 1200)
     inputs = with_ones(x.astype(float))
-    plain = math.sqrt(y @ np.linalg.solve(memorisers.kernel(inputs, inputs), y))
+    plain = math.sqrt(y @ np.linalg.solve(kernel.kernel(inputs, inputs), y))
     found = cheapest_interpolant(x, y, Caps(x))
     assert (found.kind, found.cost) == ("kernel", pytest.approx(plain, rel=1e-5))
 
-    solve = memorisers._solve
-    monkeypatch.setattr(memorisers, "_solve", lambda gram, y: 0.9 * solve(gram, y))
+    solve = kernel.solve_in_place
+    monkeypatch.setattr(kernel, "solve_in_place", lambda gram, y: 0.9 * solve(gram, y))
     assert cheapest_interpolant(x, y, Caps(x)).cost > plain
-    monkeypatch.setattr(memorisers, "KERNEL_ROWS", 1000)
+    monkeypatch.setattr(memorisers, "_ITERATED_ROWS", 1000)
     assert cheapest_interpolant(x, y, Caps(x)).kind == "caps"
+
+
+@pytest.mark.parametrize("d", [6, 12])
+def test_conjugate_gradients_come_close_to_the_direct_solve_from_above(monkeypatch, d):
+    x, y = sample(d, 1500)
+    direct = cheapest_interpolant(x, y, Caps(x)).cost
+    monkeypatch.setattr(kernel, "_LANDMARKS", 200)
+    monkeypatch.setattr(memorisers, "SAMPLED_ROWS", 1000)
+    monkeypatch.setattr(memorisers, "_DIRECT_ROWS", 1000)
+    assert direct < cheapest_interpolant(x, y, Caps(x)).cost < 1.15 * direct < Caps(x).cost(y)
 
 
 @pytest.mark.parametrize("d", [3, 6])

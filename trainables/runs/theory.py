@@ -1,4 +1,4 @@
-"""The runs that train nothing: the bounds in one dimension, and the certificate of one sample."""
+"""The runs that train nothing: bounds, certificates, and depth 2's least errors."""
 
 import math
 from collections.abc import Sequence
@@ -10,22 +10,27 @@ import torch
 from trainables.data.arrays import Split
 from trainables.data.tasks.sources import Sources
 from trainables.models.cost import balanced_cost
-from trainables.results import CertificateResult, OnMetrics, TheoryResult
+from trainables.results import CertificateResult, LeastErrorResult, OnMetrics, TheoryResult
 from trainables.runs.path import path_data
-from trainables.specs import CertificateSpec, TheorySpec
-from trainables.theory import bounds, guarantees, memorisers
+from trainables.specs import CertificateSpec, LeastErrorSpec, TheorySpec
+from trainables.theory import bounds, from_norms, guarantees, memorisers
 from trainables.theory.floor import Floor
-from trainables.theory.profiles import sawtooth_profile, task_profile
+from trainables.theory.least_error import Program
+from trainables.theory.profiles import Profile, sawtooth_profile, task_profile
 
-_CHEAP_KERNEL_ROWS, _HIGH_ENOUGH = 8192, 0.99
-"""Past this many rows the kernel interpolant is slow, and is skipped if caps give this floor."""
+_CHEAP_KERNEL_ROWS = 8192
+_HIGH_ENOUGH = 0.95
+"""A floor this high is not worth the minutes that raising it would take."""
 
 
-def _with_sharp_bounds(result: TheoryResult, d: int, relative_epsilon: float) -> TheoryResult:
-    profile = sawtooth_profile(d, 3 * d)
+def _with_sharp_bounds(result: TheoryResult, spec: TheorySpec) -> TheoryResult:
+    d, profile = spec.d, sawtooth_profile(spec.d, 3 * spec.d)
     floor = Floor(profile)
-    cost, theta = floor.least_cost(relative_epsilon), relative_epsilon * floor.variance / 2
+    cost, theta = floor.least_cost(spec.epsilon), spec.epsilon * floor.variance / 2
     depth3_cost = bounds.approximant_cost(d, bounds.pieces_within(d, theta))
+    if spec.from_norms:
+        cheap = from_norms.approximant_cost(d, from_norms.splits_within(d, theta))
+        depth3_cost, result = min(depth3_cost, cheap), replace(result, r3_sharp=cheap)
     return replace(
         result,
         r2_sharp=cost,
@@ -49,20 +54,23 @@ def theory_result(spec: TheorySpec) -> TheoryResult:
         pieces=pieces,
         samples_lower=bounds.depth2_samples_bound(spec.d, r2_lower),
     )
-    return _with_sharp_bounds(result, spec.d, spec.epsilon) if spec.sharp else result
+    return _with_sharp_bounds(result, spec) if spec.sharp else result
 
 
-def certify(train: Split, floor: Floor, seed: int) -> CertificateResult:
+def certify(train: Split, profile: Profile, seed: int, exact: bool = True) -> CertificateResult:
     """What memorising these rows costs, and so the least error on their depth-2 frontier."""
-    caps = memorisers.Caps(train.x)
+    caps, floor = memorisers.Caps(train.x), Floor(profile)
     found = memorisers.Interpolant("caps", caps.cost(train.y))
     if len(train) <= _CHEAP_KERNEL_ROWS or floor.error(found.cost) < _HIGH_ENOUGH:
         found = memorisers.cheapest_interpolant(train.x, train.y, caps)
+    error = floor.error(found.cost)
+    if exact and error < _HIGH_ENOUGH and math.isfinite(found.cost):
+        error = Program(profile).solve(found.cost).lower
     result = CertificateResult(
         status="ok",
         interpolant=found.kind,
         interpolant_cost=found.cost if math.isfinite(found.cost) else None,
-        error_floor=floor.error(found.cost),
+        error_floor=error,
     )
     if len(train) > memorisers.SAMPLED_ROWS:
         return result
@@ -75,11 +83,11 @@ def certify(train: Split, floor: Floor, seed: int) -> CertificateResult:
     return replace(result, network_cost=balanced_cost(network), network_residual=residual)
 
 
-def _certificate(spec: CertificateSpec, sources: Sources) -> CertificateResult:
+def _profile(spec: CertificateSpec | LeastErrorSpec) -> Profile:
     profile = task_profile(spec.task, spec.d)
     if profile is None:
         raise ValueError(f"the error floor does not hold for {spec.task.name}")
-    return certify(path_data(spec, sources)[0].train, Floor(profile), spec.seed)
+    return profile
 
 
 def run_theory(
@@ -91,4 +99,14 @@ def run_theory(
 def run_certificates(
     specs: Sequence[CertificateSpec], sources: Sources, on_metrics: OnMetrics | None = None
 ) -> list[CertificateResult]:
-    return [_certificate(spec, sources) for spec in specs]
+    return [
+        certify(path_data(spec, sources)[0].train, _profile(spec), spec.seed, spec.exact)
+        for spec in specs
+    ]
+
+
+def run_least_errors(
+    specs: Sequence[LeastErrorSpec], sources: Sources, on_metrics: OnMetrics | None = None
+) -> list[LeastErrorResult]:
+    found = [Program(_profile(spec)).solve(spec.cost) for spec in specs]
+    return [LeastErrorResult(status="ok", lower=each.lower, upper=each.upper) for each in found]

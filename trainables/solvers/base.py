@@ -22,6 +22,8 @@ class Setting:
     samples: int
     hidden_layers: int
     start: str
+    older_defaults: bool = False
+    """Whether its study began before results format 3, and so keeps the defaults of its time."""
 
 
 @dataclass(frozen=True)

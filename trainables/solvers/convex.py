@@ -23,7 +23,7 @@ from trainables.solvers.base import (
 
 class ConvexLimits(Section):
     gap: Fraction = 0.01
-    max_rounds: Count = 150
+    max_rounds: Count = 600
     max_seconds: Seconds = 600
 
 
@@ -38,13 +38,16 @@ class Convex(Solver):
     max_rounds: int = 150
     max_seconds: float = 600
     max_width: int | None = None
+    warm_share: int = WARM_SHARE
+    """A warm start may take `max_rounds` divided by this."""
 
     def _tags(self) -> dict[str, str]:
         return {}  # format 1 did not name its solvers
 
     @classmethod
     def configure(cls, options: ConvexLimits, setting: Setting, max_width: int | None) -> Self:
-        return cls(**options.model_dump(), max_width=max_width)
+        share = WARM_SHARE if setting.older_defaults else 1
+        return cls(**options.model_dump(), max_width=max_width, warm_share=share)
 
     def solve(
         self,
@@ -73,7 +76,7 @@ class Convex(Solver):
     ) -> Solution:
         from trainables.solvers.column_generation import Limits, regenerate_columns
 
-        rounds = math.ceil(self.max_rounds / WARM_SHARE)
+        rounds = math.ceil(self.max_rounds / self.warm_share)
         limits = Limits(self.gap, rounds, self.max_seconds, self.max_width)
         return regenerate_columns(earlier, problem, limits)
 

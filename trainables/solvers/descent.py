@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from pydantic import model_validator
 from torch import nn
 
 from trainables.data.batches import batches, batches_per_epoch, next_sampled_epoch, take
 from trainables.engines.base import Member
 from trainables.engines.choose import in_parts, make_engine
-from trainables.models.cost import without_idle_units
+from trainables.models.cost import balanced_cost, without_idle_units
 from trainables.models.networks import linears
-from trainables.quantities import Count, Positive
+from trainables.quantities import Count, Many, Positive
 from trainables.sections import Section
 from trainables.settings import Compute
 from trainables.solvers.base import (
@@ -26,7 +29,7 @@ from trainables.solvers.base import (
     Solver,
     routes_along,
 )
-from trainables.solvers.starts import Random, start_named
+from trainables.solvers.starts import Random, growth, start_named
 
 _WARM_UP = 0.05
 _STEPS_AT_ONCE = 200
@@ -34,18 +37,48 @@ _LEAST_WARM_STEPS = 200
 """In fewer steps, Adam cannot move a weight far enough to shrink it to nothing."""
 _STEPS_A_PRUNING = 5 * _STEPS_AT_ONCE
 _PRUNED_BELOW = 1e-4
-_RESTART_LAMBDA = 5e-4
-"""About where a deep network from a random start neither memorises nor dies away."""
+_SECOND_START = 5e-4
+"""About where a small deep network from a random start neither memorises nor dies away."""
+_SEEDS_APART = 1_000_000_007
 _SCORING_ROWS = 80_000
 """Scoring a run passes about this many rows' worth of arithmetic through the network."""
 
 
 class DescentOverrides(Section):
     width: Count | None = None
+    widths: Many[Count] | None = None
     steps: Count | None = None
     lr: Positive | None = None
     batch_size: Count = 256
     prune: bool = False
+
+    @model_validator(mode="after")
+    def _one_way_to_widths(self) -> Self:
+        if self.width and self.widths:
+            raise ValueError("width and widths both set the first layer. Keep one")
+        return self
+
+
+def _widths(options: DescentOverrides, setting: Setting, max_width: int | None) -> tuple[int, ...]:
+    start, most = start_named(setting.start), max_width or math.inf
+    if options.widths is None:
+        first = int(min(options.width or start.width(setting), most))
+        return (first, *[start.later_width(setting, first)] * (setting.hidden_layers - 1))
+    if start.name != Random.name:
+        raise ValueError(f"{start.name} sets its own later widths. Use training.width")
+    if len(options.widths) != setting.hidden_layers:
+        raise ValueError(
+            f"training.widths needs a width for each hidden layer, but has {len(options.widths)} "
+            f"for {setting.hidden_layers}. Give each depth a block of its own"
+        )
+    return tuple(int(min(width, most)) for width in options.widths)
+
+
+def _objective(network: nn.Module, problem: Problem) -> float:
+    train = problem.train
+    (outputs,) = make_engine([Member(network, train[:1])], Compute()).predict([train.x])
+    loss = np.square(outputs[:, 0] - train.y, dtype=np.float64).mean()
+    return float(np.nan_to_num(loss + problem.lam * balanced_cost(network), nan=math.inf))
 
 
 class Descent(Solver):
@@ -64,6 +97,8 @@ class Descent(Solver):
     start_version: int = 1
     prune: bool = False
     """Whether to drop units as the penalty kills them, which a wide depth-2 network gains by."""
+    restarts: int = 0
+    """Further random starts for each solve from scratch. The least objective wins."""
 
     def _tags(self) -> dict[str, str]:
         return {}  # format 1 did not name its solvers
@@ -71,13 +106,11 @@ class Descent(Solver):
     @classmethod
     def configure(cls, options: DescentOverrides, setting: Setting, max_width: int | None) -> Self:
         start = start_named(setting.start)
-        width = options.width or start.width(setting)
-        if max_width is not None:
-            width = min(width, max_width)
-        start.check(setting, width, max_width)
-        schedule = start.schedule(setting, width)
+        widths = _widths(options, setting, max_width)
+        start.check(setting, widths[0], max_width)
+        schedule = start.schedule(setting, widths[0])
         return cls(
-            widths=(width, *[start.later_width(setting, width)] * (setting.hidden_layers - 1)),
+            widths=widths,
             steps=options.steps or schedule.steps,
             lr=options.lr or schedule.lr,
             batch_size=options.batch_size,
@@ -97,8 +130,17 @@ class Descent(Solver):
         on_epoch: OnEpoch | None = None,
     ) -> list[Solution]:
         start = start_named(setting.start, self.start_version)
-        starts = [start.build(setting, each, self.widths, self.max_width) for each in problems]
-        return [Solution(network) for network in self.descend(starts, problems, compute, on_epoch)]
+
+        def attempt(number: int, shown: OnEpoch | None) -> list[nn.Module]:
+            reseeded = [replace(each, seed=each.seed + number * _SEEDS_APART) for each in problems]
+            starts = [start.build(setting, each, self.widths, self.max_width) for each in reseeded]
+            return self.descend(starts, reseeded, compute, shown)
+
+        best = attempt(0, on_epoch)
+        for number in range(1, self.restarts + 1):
+            rivals = zip(best, attempt(number, None), problems, strict=True)
+            best = [min(old, new, key=partial(_objective, problem=on)) for old, new, on in rivals]
+        return [Solution(network) for network in best]
 
     def routes(self, setting: Setting, lambdas: Sequence[float]) -> list[Route]:
         """Go upwards from the least λ, since a unit that a large λ has killed does not come back.
@@ -112,7 +154,8 @@ class Descent(Solver):
         lower, upper = list(lambdas[:split]), list(lambdas[split:])
         if not upper:
             return routes_along(lower)
-        root = upper.index(min(upper, key=lambda lam: abs(math.log(lam / _RESTART_LAMBDA))))
+        wanted = _SECOND_START / growth(setting) ** 1.5
+        root = upper.index(min(upper, key=lambda lam: abs(math.log(lam / wanted))))
         return routes_along(lower) + routes_along(upper[root::-1]) + routes_along(upper[root:])[1:]
 
     def resume(
@@ -177,7 +220,7 @@ class Descent(Solver):
     def seconds(self, setting: Setting, compute: Compute) -> float:
         rows = 6 * min(self.batch_size, setting.samples) * self.steps + _SCORING_ROWS
         training = compute.seconds(rows * self._parameters(setting), self.steps)
-        return 0.05 + start_named(setting.start).seconds(setting) + training
+        return 0.05 + start_named(setting.start).seconds(setting) + training * (1 + self.restarts)
 
     def memory(self, setting: Setting) -> float:
         training = 64 * self._parameters(setting) + 2048 * sum(self.widths)

@@ -10,13 +10,15 @@ from trainables.data.arrays import Array, Split
 from trainables.solvers.links import Fit, thin_knots
 from trainables.solvers.quadratic_forms import Forms
 from trainables.solvers.single_index import refine
-from trainables.theory.constructions import compose, shallow, square, sum_of_squares
+from trainables.theory.constructions import compose, polyline, square, sum_of_squares
+from trainables.theory.from_norms import cheap_compose, norm_difference
 
 _SLICES = (0.2, 0.5, 0.8)
 _CANDIDATES_PER_END = 2
 _COARSEST = 12
 _EXPLAINED = 0.02
 """A fit that leaves less than this share of the variance ends the search."""
+_FAINT = 0.05
 _loss = attrgetter("loss")
 
 
@@ -43,7 +45,7 @@ def _follow(forms: Forms, guide: Array, covariance: Array, finest: int) -> Fit:
     return fit
 
 
-def _best_fit(forms: Forms, y: Array, pieces: int) -> Fit:
+def best_fit(forms: Forms, y: Array, pieces: int) -> Fit:
     """Follow each guide until y itself can be seen, and keep the least training loss."""
     guides, fits = _guides(y), []
     for guide, covariance in zip(guides, forms.covariances(guides), strict=True):
@@ -72,16 +74,7 @@ def link_network(
     tolerance = max(2e-5 * y.var(), margin * fit.loss / len(y))
     most_knots = np.inf if max_width is None else max_width - 2
     knots, values = thin_knots(fit, index, y, tolerance, most_knots)
-    bends = np.diff(np.diff(values) / np.diff(knots), prepend=0, append=0)
-    # Each unit faces away from the middle, so that few are active at once.
-    facing = np.where(knots < 0, -1.0, 1.0)
-    slope, middle = bends[knots < 0].sum(), np.interp(0, knots, values)
-    return shallow(
-        np.append(facing, [1, -1])[None],
-        np.append(-facing * knots, [0, 0]),
-        np.append(bends, [slope, -slope]),
-        float(middle),
-    )
+    return polyline(knots, values)
 
 
 def spectral_start(train: Split, pieces: int, max_width: int | None = None) -> nn.Sequential:
@@ -90,7 +83,30 @@ def spectral_start(train: Split, pieces: int, max_width: int | None = None) -> n
     `max_width` caps the second hidden layer, which holds the link.
     """
     forms, y = Forms(train.x), train.y.astype(np.float64)
-    fit = _best_fit(forms, y, pieces=12 * max(4, train.x.shape[1]))
+    fit = best_fit(forms, y, pieces=12 * max(4, train.x.shape[1]))
     index = quadratic_network(train.x, *forms.form(fit.direction), pieces)
     margin = 2 * math.log(len(y))  # about the most that noise gives any of so many knots
     return compose(link_network(fit, forms.values(fit.direction), y, margin, max_width), index)
+
+
+def form_root(factors: Array, directions: Array) -> Array:
+    """A matrix whose norm squared is the form's positive part, less its faintest directions."""
+    kept = factors > _FAINT * np.abs(factors).max()
+    return directions[:, kept] * np.sqrt(factors[kept]) if kept.any() else 0 * directions[:, :1]
+
+
+def cheap_spectral_start(train: Split, count: int, max_width: int | None = None) -> nn.Sequential:
+    """`spectral_start` with a difference of two norms in place of that of their squares.
+
+    The one rises with the other if the squares have a constant sum, as they do for f_d.
+    """
+    forms, y = Forms(train.x), train.y.astype(np.float64)
+    fit = best_fit(forms, y, pieces=12 * max(4, train.x.shape[1]))
+    factors, directions = np.linalg.eigh(forms.form(fit.direction)[0])
+    first, second = form_root(factors, directions), form_root(-factors, directions)
+    index = forms.values(fit.direction)
+    norms = np.linalg.norm(train.x @ first, axis=1) - np.linalg.norm(train.x @ second, axis=1)
+    tolerance = max(2e-4 * y.var(), 2 * math.log(len(y)) * fit.loss / len(y))
+    knots, values = thin_knots(fit, index, y, tolerance, (max_width or np.inf) - 2)
+    moved, distinct = np.unique(np.interp(knots, np.sort(index), np.sort(norms)), return_index=True)
+    return cheap_compose(polyline(moved, values[distinct]), norm_difference(first, second, count))

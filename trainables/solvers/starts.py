@@ -14,10 +14,13 @@ from trainables.models.networks import random_network
 from trainables.quantities import rounded
 from trainables.settings import Named, choose
 from trainables.solvers.base import Problem, Setting
-from trainables.solvers.spectral import spectral_start
+from trainables.solvers.spectral import cheap_spectral_start, spectral_start
 from trainables.solvers.spectral_v1 import spectral_start_v1
-from trainables.theory import memorisers
+from trainables.theory import from_norms, memorisers
 from trainables.theory.constructions import approximant, cheap_lift
+
+_MOST_GROWTH = 8
+_MOST_DIRECTIONS = 1024
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,15 @@ class Start(Named):
         return 0
 
 
+def growth(setting: Setting) -> float:
+    """How many times larger than the smallest default a deep network from a random start is.
+
+    Only a task with both many inputs and many samples needs more.
+    """
+    wanted = min(setting.inputs / 8, math.sqrt(setting.samples / 2500), _MOST_GROWTH)
+    return 1 if setting.older_defaults else max(1, wanted)
+
+
 class Random(Start):
     """Torch's default start. Depth 2 grows with the samples, so that it can fit them."""
 
@@ -68,12 +80,16 @@ class Random(Start):
 
     def width(self, setting: Setting) -> int:
         if setting.hidden_layers > 1:
-            return 128
+            return 32 * round(4 * growth(setting))
         return min(max(512, setting.samples // 2), 8192)
+
+    def later_width(self, setting: Setting, width: int) -> int:
+        return max(round(width // 4 / growth(setting)), min(width, 32))
 
     def schedule(self, setting: Setting, width: int) -> Schedule:
         if setting.hidden_layers > 1:
-            return Schedule(4000 + setting.samples // 4, 1e-2)
+            factor = math.sqrt(growth(setting))
+            return Schedule(round((4000 + setting.samples // 4) * factor), rounded(1e-2 / factor))
         return Schedule(4000 + setting.samples, rounded(1e-2 * min(1, math.sqrt(1024 / width))))
 
     def build(
@@ -183,6 +199,48 @@ class Construction(_FromSquares):
         return balance(approximant(setting.d, self._cycles(setting), pieces, centred=True)).float()
 
 
+def _directions(width: int) -> int:
+    """One unit of the first layer is a constant."""
+    return max(1, (width - 1) // from_norms.UNITS_A_DIRECTION)
+
+
+def _width_for_norms(setting: Setting) -> int:
+    return (
+        from_norms.UNITS_A_DIRECTION * min(4 * (setting.inputs // 2) ** 3 + 8, _MOST_DIRECTIONS) + 1
+    )
+
+
+class CheapSpectral(Spectral):
+    """The spectral fit, written as a difference of norms."""
+
+    name = "cheap_spectral"
+    version = 1
+
+    def width(self, setting: Setting) -> int:
+        return _width_for_norms(setting)
+
+    def build(
+        self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
+    ) -> nn.Sequential:
+        start = cheap_spectral_start(problem.train, _directions(widths[0]), max_width)
+        return balance(start).float()
+
+
+class CheapConstruction(Construction):
+    """A witness from a difference of norms. For f_d it costs about 50·d²."""
+
+    name = "cheap_construction"
+
+    def width(self, setting: Setting) -> int:
+        return _width_for_norms(setting)
+
+    def build(
+        self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
+    ) -> nn.Sequential:
+        start = from_norms.approximant(setting.d, self._cycles(setting), _directions(widths[0]))
+        return balance(start).float()
+
+
 class Memoriser(Start):
     """A depth-2 network through every training row, behind an identity layer.
 
@@ -222,7 +280,14 @@ class Memoriser(Start):
         return 16 * min(setting.samples, memorisers.SAMPLED_ROWS) ** 2
 
 
-STARTS: list[type[Start]] = [Random, Spectral, Construction, Memoriser]
+STARTS: list[type[Start]] = [
+    Random,
+    Spectral,
+    CheapSpectral,
+    Construction,
+    CheapConstruction,
+    Memoriser,
+]
 _RETIRED: list[type[Start]] = [_SpectralV1]
 
 

@@ -24,6 +24,20 @@ def compose(link: nn.Sequential, inner: nn.Sequential) -> nn.Sequential:
     return from_matrices([first, middle, outer])
 
 
+def polyline(knots: Array, values: Array) -> nn.Sequential:
+    """The function through these points, constant beyond them, in two more units than knots."""
+    bends = np.diff(np.diff(values) / np.diff(knots), prepend=0, append=0)
+    # Each unit faces away from the middle, so that few are active at once. That leaves a slope.
+    facing = np.where(knots < 0, -1.0, 1.0)
+    slope = bends[knots < 0].sum()
+    return shallow(
+        np.append(facing, [1, -1])[None],
+        np.append(-facing * knots, [0, 0]),
+        np.append(bends, [slope, -slope]),
+        float(np.interp(0, knots, values)),
+    )
+
+
 def sawtooth(cycles: int, scale: float = 1.0) -> nn.Sequential:
     """t ↦ ψ_n(scale·t) exactly, in 2n + 2 units (A.8)."""
     j = np.arange(1, cycles + 1)

@@ -34,10 +34,10 @@ class Floor:
         self._sizes = np.abs(coefficients[1:])
         self._log_kappa = log_kappa(profile.d, np.arange(1, len(coefficients)))
 
-    def error(self, cost: float) -> float:
-        """No depth-2 network that costs this much or less has a smaller error."""
+    def error(self, cost: float, above: int = 0) -> float:
+        """No depth-2 network of this cost or less has a smaller error in the degrees `above`."""
         reach = np.exp(math.log(cost) + self._log_kappa) if cost > 0 else 0.0
-        missed = np.maximum(self._sizes - reach, 0)
+        missed = np.maximum(self._sizes - reach, 0)[above:]
         return float(missed @ missed / self.variance)
 
     def least_cost(self, error: float) -> float:

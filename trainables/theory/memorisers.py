@@ -1,36 +1,43 @@
 """Cheap depth-2 networks through every training row, and what they cost."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg import LinAlgError
 from scipy.linalg.blas import dsyrk
 from torch import nn
 
 from trainables.data.arrays import Array, with_ones
 from trainables.models.cost import balanced_cost
 from trainables.theory.constructions import shallow
+from trainables.theory.kernel import (
+    apply_kernel,
+    direct_weights,
+    iterated_weights,
+    solve_in_place,
+    tiles,
+)
 
-KERNEL_ROWS = 16_384
-"""The kernel interpolant's matrix takes 2 GB at this size."""
+_DIRECT_ROWS = 16_384
+"""The kernel's matrix takes 2 GB at this size."""
+_ITERATED_ROWS = 200_000
+"""Conjugate gradients take about a quarter of an hour at this size."""
+_CAPS_SHARE = 0.1
+"""They stop about when the caps for their residual would add this share to the cost."""
 SAMPLED_ROWS = 4096
 """Up to this many rows, a memoriser of finite width takes only seconds to build."""
+_COST_A_NORM = 30
+"""The kernel interpolant of labels that look like noise costs about this times their norm."""
 _UNITS_A_ROW, _SPARE_UNITS = 4, 64
-_TILE = 512
-
-
-def _tiles(rows: int, size: int = _TILE) -> Iterator[slice]:
-    return (slice(top, min(top + size, rows)) for top in range(0, rows, size))
 
 
 def _nearest(x: Array) -> Array:
     """Bound from above each row's largest inner product with another row. The bound is ≥ 0."""
     x32, largest = x.astype(np.float32), np.zeros(len(x), np.float32)
-    for rows in _tiles(len(x)):
-        for columns in _tiles(rows.stop):
+    for rows in tiles(len(x)):
+        for columns in tiles(rows.stop):
             products = x32[rows] @ x32[columns].T
             if rows == columns:
                 np.fill_diagonal(products, 0)
@@ -66,39 +73,15 @@ class Caps:
         return shallow(self._x[used].T, -self._thresholds[used], (y / self._heights)[used])
 
 
-def kernel(first: Array, second: Array) -> Array:
-    """The mean of [u·a]₊[u·b]₊ over unit vectors u, for each row a of `first` and b of `second`."""
-    norms = np.outer(np.linalg.norm(first, axis=1), np.linalg.norm(second, axis=1))
-    cosine = np.clip(first @ second.T / norms, -1, 1)
-    shape = np.sqrt(1 - cosine**2) + np.arccos(-cosine) * cosine
-    values: Array = norms * shape / (2 * math.pi * first.shape[1])
-    return values
-
-
-def _solve(gram: Array, y: Array) -> Array:
-    """Solve in place, from the lower triangle. A faint ridge keeps near twins factorable."""
-    gram[np.diag_indices_from(gram)] += 1e-12 * gram.diagonal().max()
-    factor = cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)
-    solution: Array = cho_solve(factor, y, check_finite=False)
-    return solution
-
-
-def kernel_interpolant(x: Array, y: Array) -> tuple[float, Array]:
+def kernel_interpolant(x: Array, y: Array, tolerance: float | None = None) -> tuple[float, Array]:
     """A bound on the cost of Σ_j w_j K(·, x_j), with w solved to fit y, and what it leaves of y.
 
-    Both come from the kernel computed afresh, so they hold however inexact the solve was.
+    Both come from the kernel computed afresh, so they hold however inexact the solve was. With a
+    `tolerance`, the solve is iterative.
     """
-    inputs = with_ones(x.astype(np.float64))
-    blocks = [(rows, columns) for rows in _tiles(len(x)) for columns in _tiles(rows.stop)]
-    gram = np.zeros((len(x), len(x)), order="F")
-    for rows, columns in blocks:
-        gram[rows, columns] = kernel(inputs[columns], inputs[rows]).T
-    weights, fitted = _solve(gram, y.astype(np.float64)), np.zeros(len(x))
-    for rows, columns in blocks:
-        block = kernel(inputs[rows], inputs[columns])
-        fitted[rows] += block @ weights[columns]
-        if rows != columns:
-            fitted[columns] += weights[rows] @ block
+    inputs, y = with_ones(x.astype(np.float64)), y.astype(np.float64)
+    weights = iterated_weights(inputs, y, tolerance) if tolerance else direct_weights(inputs, y)
+    fitted = apply_kernel(inputs, weights)
     return math.sqrt(max(float(weights @ fitted), 0)), y - fitted
 
 
@@ -113,10 +96,10 @@ def sampled_network(x: Array, y: Array, width: int, seed: int) -> nn.Sequential:
         return active
 
     gram = np.zeros((len(x), len(x)), order="F")
-    for part in _tiles(width):
+    for part in tiles(width):
         gram = dsyrk(1.0, features(part).T, beta=1.0, c=gram, lower=True, overwrite_c=True)
-    weights = _solve(gram, y.astype(np.float64))
-    outer = np.concatenate([features(part) @ weights for part in _tiles(width)])
+    weights = solve_in_place(gram, y.astype(np.float64))
+    outer = np.concatenate([features(part) @ weights for part in tiles(width)])
     return shallow(units[:, 1:].T, units[:, 0], outer)
 
 
@@ -152,14 +135,33 @@ class Interpolant:
     """Some depth-2 network passes exactly through the rows at this cost or less."""
 
 
+def _with_caps(x: Array, y: Array, caps: Caps, tolerance: float | None) -> tuple[float, float]:
+    """The cost of the kernel interpolant, and that of the caps which make it exact."""
+    try:
+        cost, residual = kernel_interpolant(x, y, tolerance)
+    except LinAlgError:  # rows too close to tell apart
+        return 0, math.inf
+    return cost, caps.cost(residual)
+
+
 def cheapest_interpolant(x: Array, y: Array, caps: Caps) -> Interpolant:
     """The cheaper of the caps and the kernel interpolant, if the rows are few enough for that."""
-    found = [Interpolant("caps", caps.cost(y))]
-    if len(y) <= KERNEL_ROWS:
-        try:
-            cost, residual = kernel_interpolant(x, y)
-        except LinAlgError:  # rows too close to tell apart
-            return found[0]
-        # Caps take up the rounding, so that the sum interpolates exactly.
-        found.append(Interpolant("kernel", cost + caps.cost(residual)))
-    return min(found, key=lambda interpolant: interpolant.cost)
+    alone = Interpolant("caps", caps.cost(y))
+    if len(y) > _ITERATED_ROWS or not (caps.exist and y.any()):
+        return alone
+    cost, correction = 0.0, math.inf
+    if len(y) > SAMPLED_ROWS:
+        guess = _COST_A_NORM * float(np.linalg.norm(y))
+        cost, correction = _with_caps(x, y, caps, _CAPS_SHARE * min(guess / alone.cost, 1))
+    if len(y) <= _DIRECT_ROWS and correction > _CAPS_SHARE * cost:
+        cost, correction = _with_caps(x, y, caps, None)
+    return min(alone, Interpolant("kernel", cost + correction), key=lambda found: found.cost)
+
+
+def interpolant_seconds(rows: int, inputs: int) -> float:
+    """Roughly how long `cheapest_interpolant` takes."""
+    return network_seconds(rows, inputs) + (2.5e-8 * rows**2 if rows <= _ITERATED_ROWS else 0)
+
+
+def interpolant_bytes(rows: int) -> float:
+    return 8 * rows**2 if rows <= _DIRECT_ROWS else 8000 * min(rows, _ITERATED_ROWS)

@@ -13,6 +13,7 @@ from trainables.data.arrays import Array
 from trainables.data.tasks.built_in import Sawtooth, Sinusoid, cycle_count, psi
 from trainables.settings import TaskRef
 
+PROFILED_TASKS = (Sawtooth.name, Sinusoid.name)
 _NODES = 32
 _RADIANS_A_PANEL = 24
 """An integrand's fastest wave may turn this far in a panel. 32 nodes are exact at twice that."""

@@ -1,0 +1,60 @@
+"""What no depth-2 network can do, computed without a study."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import BaseModel, Field, ValidationError
+
+from analysis.errors import InputError
+from study.config.entries import TaskEntry
+from study.config.files import as_in_yaml
+from study.planning.tasks import look_up
+from trainables.quantities import Many, NonNegative, Whole
+from trainables.sections import explain
+from trainables.theory.least_error import Program
+from trainables.theory.profiles import PROFILED_TASKS, task_profile
+
+
+class _Question(BaseModel):
+    task: TaskEntry
+    d: Annotated[Whole, Field(ge=2, le=128)]
+    costs: Many[Annotated[NonNegative, Field(le=1e100)]]
+
+
+def depth2_error(
+    task: str | dict[str, Any], d: int, costs: float | Sequence[float]
+) -> pd.DataFrame:
+    """The least relative error of any depth-2 network of each cost, at any width.
+
+    A cost takes about a second for one cycle, and a minute or more for f_d at d = 3. From d = 5 on
+    f_d, only the floor in closed form is computed. docs/certificate.md has the derivation.
+
+    Args:
+        task: `"sawtooth"` or `"sinusoid"`, or a dict with that `name` and its `cycles`.
+        d: The dimension of each of the task's two spheres, from 2 to 128.
+        costs: One cost or several, as in the column `cost` of `results.path`.
+
+    Returns:
+        A row for each `cost`. No such network has an error under `lower`, which is proved, and
+        evaluated in floating point. Some such network has the error `upper`.
+
+    Raises:
+        InputError: The task is not a function of one inner product, or a number is out of range.
+
+    Example:
+        >>> curve = depthsep.depth2_error("sawtooth", d=4, costs=[30, 110])
+    """
+    try:
+        asked = _Question.model_validate(as_in_yaml({"task": task, "d": d, "costs": costs}))
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+    if asked.task.name not in PROFILED_TASKS:
+        raise InputError(f"task: {asked.task.name!r} is not {' or '.join(PROFILED_TASKS)}.")
+    (found,) = look_up(asked.task, Path(), [asked.d])
+    profile = task_profile(found.ref, asked.d)
+    assert profile is not None
+    solved = [*map(Program(profile).solve, asked.costs)]
+    sides = {side: [float(getattr(each, side)) for each in solved] for side in ("lower", "upper")}
+    return pd.DataFrame({"cost": asked.costs, **sides}, dtype=float)

@@ -1,0 +1,131 @@
+"""The least error of a depth-2 network at a given cost, from both sides.
+
+Averaging a network over the rotations that leave the target alone raises neither its error nor its
+cost, which leaves a small convex program. docs/certificate.md has the derivation.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from trainables.data.arrays import Array
+from trainables.quantities import rounded
+from trainables.theory.floor import Floor, log_kappa
+from trainables.theory.profiles import Profile, expand
+from trainables.theory.units import Harmonics, Series, Unit, UnitSearch
+
+_HIGHEST_FREQUENCY = 80
+"""For a target that oscillates faster, the program is too large, and the floor stands in."""
+_QUICK_FREQUENCY = 20
+_PAST_THE_FLOOR = 20
+"""At a small error, the true cost is within about this factor of what the floor allows."""
+_GAP = 0.004
+_MOST_ROUNDS = 40
+_UNITS_A_ROUND = 200
+
+
+@dataclass(frozen=True)
+class LeastError:
+    """Errors are mean squared errors over the target's variance."""
+
+    lower: float
+    """No depth-2 network of this cost does better: proved, and evaluated in floating point."""
+    upper: float
+    """The rotations of `mixture` do this well."""
+    mixture: dict[Unit, float]
+    """Units with their costs."""
+
+
+def _nearest_mixture(columns: Array, target: Array, cost: float) -> Array:
+    """Minimise ‖target − columns·w‖ over w ≥ 0 with Σw ≤ cost.
+
+    That asks for the point of a convex hull nearest to 0, which non-negative least squares finds.
+    """
+    corners = np.column_stack([cost * columns - target[:, None], -target])
+    system = np.vstack([corners, np.ones(corners.shape[1])])
+    shares = nnls(system, np.append(np.zeros(len(target)), 1), maxiter=100 * system.shape[1])[0]
+    weights: Array = cost * shares[:-1] / shares.sum()
+    return weights
+
+
+def _slack(harmonics: Harmonics, residual: Array, cost: float, gap: float) -> float:
+    """Search roughly while the gap is wide: a slack of δ takes some 10·cost·δ from the bound."""
+    most = np.abs(residual) @ np.exp(log_kappa(harmonics.d, harmonics.degrees))
+    return float(min(gap / (24 * cost), most / 30))
+
+
+def curve_costs(profile: Profile) -> list[float]:
+    """Costs half a decade apart, until the least error is small. None, if solving is slow."""
+    if profile.frequency > _QUICK_FREQUENCY:
+        return []
+    top = _PAST_THE_FLOOR * Floor(profile).least_cost(0.1)
+    return [rounded(10 ** (power / 2)) for power in range(math.floor(2 * math.log10(top)) + 1)]
+
+
+class Program:
+    """One target's convex program."""
+
+    def __init__(self, profile: Profile) -> None:
+        self._profile, self._floor = profile, Floor(profile)
+        self._coefficients, self._variance = expand(profile)
+
+    def _beyond(self, highest: int, cost: float) -> tuple[float, float]:
+        """The target's norm above a degree, and the most that a network can have there."""
+        left = self._variance - np.square(self._coefficients[1 : highest + 1]).sum()
+        degrees = np.arange(highest + 1 + highest % 2, 50 * highest, 2)
+        reach = cost * np.linalg.norm(np.exp(log_kappa(self._profile.d, degrees)))
+        return math.sqrt(max(left, 0)), float(reach)
+
+    def _highest_degree(self, cost: float) -> int:
+        """The least degree above which the two sides can hardly differ."""
+        candidates = range(9, len(self._coefficients), 2)
+        for highest in candidates:
+            target, network = self._beyond(highest, cost)
+            if (target + network) ** 2 - max(target - network, 0) ** 2 < _GAP / 2 * self._variance:
+                return highest
+        return candidates[-1]
+
+    def _upper(self, mixture: dict[Unit, float]) -> float:
+        """The mixture's error, followed to every degree that the target is known to."""
+        harmonics = Harmonics(self._profile.d, len(self._coefficients) - 1)
+        columns = Series(harmonics, 8 * harmonics.least_terms).coefficients(list(mixture))
+        missed = self._coefficients[harmonics.degrees] - columns @ list(mixture.values())
+        beyond = sum(self._beyond(int(harmonics.degrees[-1]), sum(mixture.values())))
+        return float(missed @ missed + beyond**2) / self._variance
+
+    def _frank_wolfe(self, harmonics: Harmonics, cost: float) -> tuple[float, dict[Unit, float]]:
+        """Return a lower bound on the squared error in these degrees, and the best mixture."""
+        target, units = self._coefficients[harmonics.degrees], list[Unit]()
+        series = Series(harmonics, 4 * harmonics.least_terms)
+        columns, lower = np.zeros((len(target), 0)), 0.0
+        for _ in range(_MOST_ROUNDS):
+            weights = _nearest_mixture(columns, target, cost)
+            residual, used = target - columns @ weights, weights > 0
+            units = [unit for unit, weight in zip(units, weights, strict=True) if weight > 0]
+            mixture, error = (
+                dict(zip(units, weights[used], strict=True)),
+                float(residual @ residual),
+            )
+            if error - lower <= _GAP * self._variance:
+                break
+            search = UnitSearch(
+                harmonics, residual, _slack(harmonics, residual, cost, error - lower)
+            )
+            missed = float(residual @ target) - cost * search.bound()
+            lower = max(lower, max(missed, 0) ** 2 / error)
+            new = [unit for _, unit in sorted(search.found)[-_UNITS_A_ROUND:]]
+            units, columns = units + new, np.hstack([columns[:, used], series.coefficients(new)])
+        return lower, mixture
+
+    def solve(self, cost: float) -> LeastError:
+        floor = self._floor.error(cost)
+        if cost <= 0 or self._profile.frequency > _HIGHEST_FREQUENCY:
+            return LeastError(floor, 1.0, {})
+        highest = self._highest_degree(cost)
+        lower, mixture = self._frank_wolfe(Harmonics(self._profile.d, highest), cost)
+        lower = lower / self._variance + self._floor.error(cost, above=highest)
+        return LeastError(
+            max(lower, floor), min(self._upper(mixture), 1) if mixture else 1, mixture
+        )
