@@ -19,7 +19,7 @@ from trainables.theory.profiles import PROFILED_TASKS, task_profile
 
 class _Question(BaseModel):
     task: TaskEntry
-    d: Annotated[Whole, Field(ge=2, le=128)]
+    d: Annotated[Whole, Field(ge=2, le=64)]
     costs: Many[Annotated[NonNegative, Field(le=1e100)]]
 
 
@@ -28,12 +28,13 @@ def depth2_error(
 ) -> pd.DataFrame:
     """The least relative error of any depth-2 network of each cost, at any width.
 
-    A cost takes about a second for one cycle, and a minute or more for f_d at d = 3. From d = 5 on
-    f_d, only the floor in closed form is computed. docs/certificate.md has the derivation.
+    A cost takes about a second for one cycle. It can take minutes for f_d, or if it is so large
+    that almost no error is left. From d = 5 on f_d, only the floor in closed form is computed.
+    docs/certificate.md has the derivation.
 
     Args:
         task: `"sawtooth"` or `"sinusoid"`, or a dict with that `name` and its `cycles`.
-        d: The dimension of each of the task's two spheres, from 2 to 128.
+        d: The dimension of each of the task's two spheres, from 2 to 64.
         costs: One cost or several, as in the column `cost` of `results.path`.
 
     Returns:

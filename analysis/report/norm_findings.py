@@ -136,20 +136,24 @@ def theta_picks(choices: pd.DataFrame) -> Iterator[str]:
 def theta_change(costs: pd.DataFrame, epsilon: float) -> Iterator[str]:
     """Say from what size the θ rule's pick learns. `costs` is the table of `theta_costs`."""
     for (task, d), rows in costs.groupby(["task", "d"]):
-        picks = rows.query("cheapest > 0")
-        learns = picks.groupby("samples")["relative_error"].max() <= epsilon
-        if len(learns) < 2 or learns.all():
+        sizes = rows.groupby("samples")[["learns", "cheapest"]].sum()
+        failing = sizes.index[sizes["learns"] < sizes["cheapest"]]
+        if len(sizes) < 2 or failing.empty:
             continue
-        subject = f"On {task} at d = {d}, among the networks found, the θ rule's pick"
-        failed = learns.index[~learns].max()
-        if learns.iloc[-1]:
-            first = learns.index[learns.index > failed].min()
-            yield f"{subject} misses ε with {failed:,} samples, and learns with {first:,}."
-            continue
-        last = rows[rows["samples"] == failed]
+        shown = sizes.loc[failing.max() :][:2]
+        outcomes = series(
+            f"in {learns} of {counted(seeds, 'seed')} with {samples:,} samples"
+            for samples, learns, seeds in shown.itertuples()
+        )
+        text = (
+            f"On {task} at d = {d}, among the networks found, the θ rule's pick learns {outcomes}."
+        )
+        last = rows[rows["samples"] == sizes.index[-1]]
         dearer = last["cost"][last["relative_error"] <= epsilon]
-        gap = f" It costs {number(last['cost'].min())}, and one that learns {number(dearer.min())}."
-        yield f"{subject} still misses ε with {failed:,} samples.{gap if len(dearer) else ''}"
+        if len(dearer) and not last["learns"].any():
+            cheapest, learning = number(last["cost"].min()), number(dearer.min())
+            text += f" It costs {cheapest} there, and a network that learns {learning} (medians)."
+        yield text
 
 
 def certified(table: pd.DataFrame, certificates: pd.DataFrame, epsilon: float) -> Iterator[str]:

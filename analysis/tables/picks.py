@@ -129,8 +129,8 @@ def theta_costs(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
 
     Returns:
         A row for each `task`, `d`, `samples` and `start` that fits, with the `seeds` in which it
-        does, those in which it is `cheapest`, and its median `cost`, `train_error` and
-        `relative_error`.
+        does, those in which it is `cheapest`, and of those the ones in which it `learns`; and its
+        median `cost`, `train_error` and `relative_error`.
 
     Example:
         >>> table = analysis.tables.theta_costs(results.path)
@@ -138,10 +138,10 @@ def theta_costs(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     deep, sample = path.query("hidden_layers == 2"), [*_SIZE, "seed"]
     offered = deep.groupby(sample)["start"].transform("nunique")
     deep = deep[(offered > 1) & (offered == deep.groupby(_SIZE)["start"].transform("nunique"))]
-    picks = rules.theta_rule(deep, epsilon / 2, by=[*sample, "start"])
-    picks = picks.assign(cheapest=picks["cost"] == picks.groupby(sample)["cost"].transform("min"))
+    picks = rules.theta_rule(deep, epsilon / 2, by=[*sample, "start"]).reset_index(drop=True)
+    cheapest = picks.index.isin(picks.sort_values("cost").drop_duplicates(sample).index)
+    picks = picks.assign(cheapest=cheapest, learns=cheapest & (picks["relative_error"] <= epsilon))
+    counts = {name: (name, "sum") for name in ("cheapest", "learns")}
     medians = {name: (name, "median") for name in ("cost", "train_error", "relative_error")}
     by_start = picks.groupby([*_SIZE, "start"])
-    return by_start.agg(
-        seeds=("seed", "size"), cheapest=("cheapest", "sum"), **medians
-    ).reset_index()
+    return by_start.agg(seeds=("seed", "size"), **counts, **medians).reset_index()

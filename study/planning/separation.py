@@ -43,6 +43,10 @@ def _learners(block: Separation) -> list[tuple[int, str]]:
     return [(layers, start) for layers in block.hidden_layers for start in _starts(block, layers)]
 
 
+def _label(block: Separation, task: Task) -> str:
+    return task.label + (f" + noise {block.noise:g}" if block.noise else "")
+
+
 def count_runs(block: Separation) -> int:
     search = block.sample_search
     sizes = len(doublings(search)) + search.bisections if search else len(block.samples)
@@ -71,8 +75,7 @@ class _Cell:
 
     @property
     def _sample_labels(self) -> Json:
-        noise = f" + noise {self.block.noise:g}" if self.block.noise else ""
-        return {"task": self.task.label + noise, "d": self.task.d, "seed": self.seed}
+        return {"task": _label(self.block, self.task), "d": self.task.d, "seed": self.seed}
 
     def _labels(self, solver: type[Solver]) -> Json:
         learner = {"hidden_layers": self.layers, "start": self.start, "solver": solver.name}
@@ -212,12 +215,12 @@ def _check(block: Separation, task: Task) -> None:
         log.warning("%s", warning)
 
 
-def _least_error_searches(task: Task) -> Iterator[Search]:
+def _least_error_searches(block: Separation, task: Task) -> Iterator[Search]:
     """Points on the curve of depth 2's least error against its cost."""
     profile = task_profile(task.ref, task.d or task.inputs)
     for cost in curve_costs(profile) if profile else []:
         spec = LeastErrorSpec(task=task.ref, d=task.d or task.inputs, cost=cost)
-        labels = {"table": "least_errors", "task": task.label, "d": spec.d, "cost": cost}
+        labels = {"table": "least_errors", "task": _label(block, task), "d": spec.d, "cost": cost}
         yield single_run(f"least error of {task.label}", Job(spec, labels, seconds=1), memory=1e8)
 
 
@@ -234,4 +237,4 @@ def searches(
             cell = _Cell(block, task, layers, start, seed, compute, keep_weights, older_defaults)
             yield from cell.searches()
     if block.certify and not older_defaults:
-        yield from _least_error_searches(task)
+        yield from _least_error_searches(block, task)

@@ -26,7 +26,7 @@ separation:
   - {<<: *searched, dims: 12, sample_search: {min: 9000, max: 57600}}
   - {<<: *searched, dims: 16, sample_search: {min: 32000, max: 102400}}
 theory:
-  dims: [3, 4, 5, 6, 8, 10, 12, 16, 20, 22, 23, 24, 25, 26, 27, 28, 32, 36, 40]
+  dims: [3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 28, 29, 30, 31, 32, 36, 40]
   epsilon: 0.1
 labels:
   sawtooth(cycles=paper): {math: 'the norm paper’s target $f_d$'}

@@ -92,8 +92,8 @@ def test_the_fair_separation_leads_and_a_fitted_start_claims_less():
 @pytest.mark.parametrize(
     ("last_cost", "sentence"),
     [
-        (500, "misses ε with 200 samples, and learns with 400."),
-        (300, "still misses ε with 400 samples. It costs 300, and one that learns 400."),
+        (500, "in 0 of 1 seed with 200 samples and in 1 of 1 seed with 400 samples."),
+        (300, "400 samples. It costs 300 there, and a network that learns 400 (medians)."),
     ],
 )
 def test_where_the_theta_rule_begins_to_learn(last_cost, sentence):
@@ -104,3 +104,14 @@ def test_where_the_theta_rule_begins_to_learn(last_cost, sentence):
     rows += [witness | {"samples": 200, "seed": 1}]  # with no rival, it shows nothing
     costs = tables.theta_costs(path_table(rows, hidden_layers=2, train_error=0.04))
     assert next(norm_findings.theta_change(costs, 0.1)).endswith(sentence)
+
+
+def test_seeds_that_disagree_on_the_theta_rule_are_counted():
+    rows = [
+        {"samples": samples, "seed": seed, "start": start, "cost": cost, "relative_error": error}
+        for samples, costs in ((100, [90, 90, 90]), (200, [390, 450, 460]))
+        for seed, memorising in enumerate(costs)
+        for start, cost, error in (("random", memorising, 2), ("cheap_spectral", 400, 0.05))
+    ]
+    costs = tables.theta_costs(path_table(rows, hidden_layers=2))
+    assert next(norm_findings.theta_change(costs, 0.1)).endswith("2 of 3 seeds with 200 samples.")

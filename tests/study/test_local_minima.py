@@ -73,6 +73,7 @@ def test_each_point_of_a_convex_path_gets_the_rounds_that_it_needs(tmp_path):
     ("d", "samples", "older_format", "widths", "steps"),
     [
         (4, 64_000, None, (128, 32), 20_000),
+        (6, 5000, None, (192, 32), 6243),
         (16, 1000, None, (128, 32), 4250),
         (16, 64_000, None, (512, 32), 40_000),
         (16, 64_000, 2, (128, 32), 20_000),
@@ -107,3 +108,11 @@ def test_a_miss_beside_unequal_solves_is_not_blamed_on_the_samples(again, error,
         for lam, loss, objective in points
     ]
     assert ("poor local minima" in cautions(rows)) == named
+
+
+def test_the_curve_of_least_errors_has_the_label_of_the_noisy_paths():
+    block = {"dims": 2, "samples": 20, "seeds": 0, "noise": 0.1, "certify": True}
+    searches = make_plan(parse_config({"separation": block}), ROOT).searches
+    labels = [next(search.begin())[0].labels for search in searches]
+    assert {each["table"] for each in labels} == {"path", "least_errors"}
+    assert {each["task"] for each in labels} == {"sawtooth + noise 0.1"}

@@ -130,3 +130,10 @@ def test_the_ends_and_the_fallback():
 def test_a_question_that_has_no_answer_is_refused(arguments, message):
     with pytest.raises(depthsep.InputError, match=message):
         depthsep.depth2_error(*arguments)
+
+
+@pytest.mark.slow
+def test_a_huge_cost_and_the_largest_d_get_an_answer():
+    assert depthsep.depth2_error("sawtooth", 2, 1e100)["upper"].item() < 0.01
+    (row,) = depthsep.depth2_error("sawtooth", 64, 1e5).itertuples()
+    assert row.lower <= row.upper < row.lower + 0.01

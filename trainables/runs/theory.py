@@ -18,9 +18,10 @@ from trainables.theory.floor import Floor
 from trainables.theory.least_error import Program
 from trainables.theory.profiles import Profile, sawtooth_profile, task_profile
 
-_CHEAP_KERNEL_ROWS = 8192
-_HIGH_ENOUGH = 0.95
-"""A floor this high is not worth the minutes that raising it would take."""
+_CHEAP_KERNEL_ROWS, _HIGH_ENOUGH = 8192, 0.99
+"""Past this many rows the kernel interpolant is slow, and is skipped if caps give this floor."""
+_NEARLY_EXACT = 0.95
+"""The exact error can add little to a floor this high."""
 
 
 def _with_sharp_bounds(result: TheoryResult, spec: TheorySpec) -> TheoryResult:
@@ -64,7 +65,7 @@ def certify(train: Split, profile: Profile, seed: int, exact: bool = True) -> Ce
     if len(train) <= _CHEAP_KERNEL_ROWS or floor.error(found.cost) < _HIGH_ENOUGH:
         found = memorisers.cheapest_interpolant(train.x, train.y, caps)
     error = floor.error(found.cost)
-    if exact and error < _HIGH_ENOUGH and math.isfinite(found.cost):
+    if exact and error < _NEARLY_EXACT and math.isfinite(found.cost):
         error = Program(profile).solve(found.cost).lower
     result = CertificateResult(
         status="ok",

@@ -84,7 +84,8 @@ class Random(Start):
         return min(max(512, setting.samples // 2), 8192)
 
     def later_width(self, setting: Setting, width: int) -> int:
-        return max(round(width // 4 / growth(setting)), min(width, 32))
+        is_default = width == self.width(setting)
+        return 32 if is_default else super().later_width(setting, width)
 
     def schedule(self, setting: Setting, width: int) -> Schedule:
         if setting.hidden_layers > 1:

@@ -1,6 +1,6 @@
 """The least error of a depth-2 network at a given cost, from both sides.
 
-Averaging a network over the rotations that leave the target alone raises neither its error nor its
+Averaging a network over the target's symmetries raises neither its error nor its
 cost, which leaves a small convex program. docs/certificate.md has the derivation.
 """
 
@@ -16,13 +16,13 @@ from trainables.theory.floor import Floor, log_kappa
 from trainables.theory.profiles import Profile, expand
 from trainables.theory.units import Harmonics, Series, Unit, UnitSearch
 
-_HIGHEST_FREQUENCY = 80
-"""For a target that oscillates faster, the program is too large, and the floor stands in."""
+_HIGHEST_FREQUENCY, _HIGHEST_D = 80, 64
+"""Past these the program is too large, or its Bessel functions underflow. The floor stands in."""
 _QUICK_FREQUENCY = 20
 _PAST_THE_FLOOR = 20
 """At a small error, the true cost is within about this factor of what the floor allows."""
 _GAP = 0.004
-_MOST_ROUNDS = 40
+_MOST_ROUNDS, _MOST_SMALLER_COSTS = 40, 5
 _UNITS_A_ROUND = 200
 
 
@@ -33,7 +33,7 @@ class LeastError:
     lower: float
     """No depth-2 network of this cost does better: proved, and evaluated in floating point."""
     upper: float
-    """The rotations of `mixture` do this well."""
+    """`mixture` does this well, once it is averaged over the target's symmetries."""
     mixture: dict[Unit, float]
     """Units with their costs."""
 
@@ -53,7 +53,7 @@ def _nearest_mixture(columns: Array, target: Array, cost: float) -> Array:
 def _slack(harmonics: Harmonics, residual: Array, cost: float, gap: float) -> float:
     """Search roughly while the gap is wide: a slack of δ takes some 10·cost·δ from the bound."""
     most = np.abs(residual) @ np.exp(log_kappa(harmonics.d, harmonics.degrees))
-    return float(min(gap / (24 * cost), most / 30))
+    return float(np.clip(gap / (24 * cost), most / 50_000, most / 30))
 
 
 def curve_costs(profile: Profile) -> list[float]:
@@ -119,13 +119,23 @@ class Program:
             units, columns = units + new, np.hstack([columns[:, used], series.coefficients(new)])
         return lower, mixture
 
-    def solve(self, cost: float) -> LeastError:
-        floor = self._floor.error(cost)
-        if cost <= 0 or self._profile.frequency > _HIGHEST_FREQUENCY:
-            return LeastError(floor, 1.0, {})
+    def _solve_at(self, cost: float) -> LeastError:
         highest = self._highest_degree(cost)
         lower, mixture = self._frank_wolfe(Harmonics(self._profile.d, highest), cost)
         lower = lower / self._variance + self._floor.error(cost, above=highest)
-        return LeastError(
-            max(lower, floor), min(self._upper(mixture), 1) if mixture else 1, mixture
-        )
+        upper = min(self._upper(mixture), 1) if mixture else 1
+        return LeastError(max(lower, self._floor.error(cost)), upper, mixture)
+
+    def solve(self, cost: float) -> LeastError:
+        profile, floor = self._profile, self._floor.error(cost)
+        if cost <= 0 or profile.frequency > _HIGHEST_FREQUENCY or profile.d > _HIGHEST_D:
+            return LeastError(floor, 1.0, {})
+        # A huge cost is slow to solve for, and needless once a smaller one leaves almost no error.
+        smaller = _PAST_THE_FLOOR * self._floor.least_cost(0.01)
+        for _ in range(_MOST_SMALLER_COSTS):
+            if smaller >= cost:
+                return self._solve_at(cost)
+            found, smaller = self._solve_at(smaller), 8 * smaller
+            if found.upper <= 2 * _GAP:
+                break
+        return LeastError(floor, found.upper, found.mixture)

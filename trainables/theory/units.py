@@ -58,7 +58,7 @@ def _bessel(orders: Array, x: Array) -> Array:
 
 def transforms(d: int, degrees: Array, frequencies: Array) -> Array:
     """B_n(ω) = Γ(d/2) (2/ω)^(d/2 − 1) J_(n + d/2 − 1)(ω), with a row for each degree."""
-    shift, x = d / 2 - 1, np.maximum(frequencies, 1e-6)
+    shift, x = d / 2 - 1, np.where(frequencies > 0, frequencies, 1)
     bessel = _bessel(np.arange(degrees[-1] + 1) + shift, x)[degrees]
     values: Array = bessel * np.exp(gammaln(d / 2) + shift * np.log(2 / x)) * (frequencies > 0)
     return values
