@@ -82,6 +82,15 @@ def _draw_start(ax: Axes, rows: pd.DataFrame, epsilon: float) -> None:
     ax.plot(learned["samples"], learned["cost"], **look)
 
 
+def _unfitted(path: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Each start's closest fit, at the sizes of `table` where none of its networks fits."""
+    size = ["task", "d", "samples"]
+    deep = path.query("status == 'ok' and hidden_layers == 2").merge(table[size].drop_duplicates())
+    closest = deep.sort_values("train_error").drop_duplicates([*size, "start"])
+    marked = closest.merge(table[[*size, "start"]], how="left", indicator="fits")
+    return marked[marked["fits"] == "left_only"]
+
+
 @styled
 def cost_by_samples(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     """Each start's cheapest depth-3 network that fits. The θ rule takes the lowest line.
@@ -102,9 +111,12 @@ def cost_by_samples(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     table = tables.theta_costs(path, epsilon).assign(hidden_layers=2)
     parts = [rows for _, rows in table.groupby(["task", "d"])][:_MOST_PANELS]
     figure, axes = panels(len(parts), height=2.2)
+    unfitted = _unfitted(path, table)
     for ax, part in zip(axes, parts, strict=True):
         for _, rows in part.groupby("start"):
             _draw_start(ax, rows, epsilon)
+        short = unfitted.merge(part[["task", "d"]][:1])
+        ax.plot(short["samples"], short["cost"], "+", color=GREY, ms=6)
         ax.set_title(title(f"{part['task'].iloc[0]}, d = {part['d'].iloc[0]}", 45))
         ax.set(xlabel="training samples", ylabel="cost")
         log_axis(ax.xaxis, sorted(set(part["samples"])))
@@ -114,5 +126,7 @@ def cost_by_samples(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
         for start, rows in table.groupby("start")
     ]
     entries.append(key(f"test error over {epsilon:g}", marker="o", mfc="white", color=GREY, ls=""))
-    legend(figure, entries, 4)
+    if len(unfitted):
+        entries.append(key("a start that did not fit", marker="+", ms=6, ls=""))
+    legend(figure, entries, 3)
     return figure

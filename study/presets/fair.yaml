@@ -10,15 +10,5 @@ separation:
   - {<<: *deep, dims: 16, samples: 64000}
   - {<<: *deep, dims: 24, samples: 160000, seeds: 0}
   - {<<: *deep, dims: 32, samples: 300000, seeds: 0, lambdas: [1e-5, 3e-5]}
-
-  # One seed of it is trained all the same, as a check of the floor.
-  - &shallow
-    dims: 12
-    samples: 32000
-    hidden_layers: 1
-    seeds: 0
-    lambdas: [3e-6, 3e-5, 3e-4]
-    training: {prune: true}
-  - {<<: *shallow, dims: 16, samples: 64000}
 labels:
   sawtooth: the one-cycle sawtooth

@@ -65,6 +65,13 @@ def test_depth_2_alone_has_a_floor_and_stays_above_it(traced):
     assert deep["error_floor"].isna().all()
 
 
+def test_no_trained_depth_2_network_lies_below_the_least_error(traced):
+    shallow = traced[1].path.query("hidden_layers == 1 and 0.1 < cost < 30")
+    least = depthsep.depth2_error("sawtooth", 2, shallow["cost"])["lower"].to_numpy()
+    margins = shallow["relative_error"] - least
+    assert -0.01 < margins.min() < 0.1  # the test rows are a sample, and the curve is nearly met
+
+
 def test_a_path_is_the_same_whatever_was_stored_and_any_point_trains_alone(traced):
     folder, before = traced
     for key in before.path["key"][::3]:

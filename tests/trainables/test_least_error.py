@@ -13,6 +13,7 @@ import depthsep
 from trainables.data.tasks import built_in as tasks
 from trainables.data.tasks.sampling import draw
 from trainables.models.cost import balanced_cost
+from trainables.theory import least_error
 from trainables.theory.constructions import shallow
 from trainables.theory.floor import Floor, log_kappa
 from trainables.theory.least_error import Program
@@ -80,6 +81,12 @@ def test_both_sides_meet_a_separately_written_solver(d, cost, expected):
     (row,) = depthsep.depth2_error("sawtooth", d, cost).itertuples()
     assert Floor(sawtooth_profile(d, 1)).error(cost) < row.lower <= row.upper < row.lower + 0.01
     assert row.lower == pytest.approx(expected, abs=0.005)
+
+
+def test_polishing_finds_the_same_optimum(monkeypatch):
+    monkeypatch.setattr(least_error, "_POLISHED_FROM", 0)
+    found = Program(sawtooth_profile(4, 1)).solve(110)
+    assert 0.56 < found.lower <= found.upper < 0.566
 
 
 def rotated(mixture, d, count):

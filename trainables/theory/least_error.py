@@ -5,7 +5,7 @@ cost, which leaves a small convex program. docs/certificate.md has the derivatio
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from scipy.optimize import nnls
@@ -22,8 +22,10 @@ _QUICK_FREQUENCY = 20
 _PAST_THE_FLOOR = 20
 """At a small error, the true cost is within about this factor of what the floor allows."""
 _GAP = 0.004
-_MOST_ROUNDS, _MOST_SMALLER_COSTS = 40, 5
+_MOST_ROUNDS, _MOST_SMALLER_COSTS = 100, 5
 _UNITS_A_ROUND = 200
+_POLISHING_STEPS, _POLISHED_FROM = np.geomspace(2, 0.03, 12), 100
+"""From this degree on, a search is slow enough for polishing to pay."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,23 @@ def _nearest_mixture(columns: Array, target: Array, cost: float) -> Array:
     shares = nnls(system, np.append(np.zeros(len(target)), 1), maxiter=100 * system.shape[1])[0]
     weights: Array = cost * shares[:-1] / shares.sum()
     return weights
+
+
+def _neighbours(unit: Unit, step: float) -> list[Unit]:
+    moves = [sign * step * axis for axis in np.eye(3) for sign in (1, -1)]
+    points = np.clip(np.add(astuple(unit), moves), 0, [1, 2, math.pi])
+    return [Unit(*point) for point in points]
+
+
+def _polished(series: Series, units: list[Unit], target: Array, cost: float) -> list[Unit]:
+    """Let the units in use move by ever smaller steps, which is far cheaper than a search."""
+    columns = series.coefficients(units)
+    for step in _POLISHING_STEPS / series.harmonics.degrees[-1]:
+        used = np.flatnonzero(_nearest_mixture(columns, target, cost))
+        new = [each for number in used for each in _neighbours(units[number], step)]
+        units = [units[number] for number in used] + new
+        columns = np.hstack([columns[:, used], series.coefficients(new)])
+    return [units[number] for number in np.flatnonzero(_nearest_mixture(columns, target, cost))]
 
 
 def _slack(harmonics: Harmonics, residual: Array, cost: float, gap: float) -> float:
@@ -116,6 +135,8 @@ class Program:
             missed = float(residual @ target) - cost * search.bound()
             lower = max(lower, max(missed, 0) ** 2 / error)
             new = [unit for _, unit in sorted(search.found)[-_UNITS_A_ROUND:]]
+            if harmonics.degrees[-1] >= _POLISHED_FROM:
+                new += _polished(series, units + new, target, cost)
             units, columns = units + new, np.hstack([columns[:, used], series.coefficients(new)])
         return lower, mixture
 
