@@ -137,7 +137,8 @@ def test_what_cannot_be_done_is_refused(block, words, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_certified_separation_in_which_the_theta_rule_picks_the_memoriser(tmp_path):
+def test_a_certified_separation_in_which_the_theta_rule_picks_the_memoriser(tmp_path, monkeypatch):
+    monkeypatch.setattr("trainables.runs.theory._NEARLY_EXACT", 0.8)  # f_3's exact error is slow
     block = {"tasks": PAPER, "dims": 3, "samples": [60, 900], "hidden_layers": 2, "seeds": 100}
     block |= {"starts": ["spectral", "memoriser"], "lambdas": 1e-7, "training": {"steps": 20}}
     results = run(block | {"certify": True}, tmp_path, report=True, theory={"dims": [3, 4]})
@@ -207,3 +208,17 @@ def test_a_chosen_descent_gets_advice_and_an_odd_scale_a_warning(tmp_path, caplo
     assert "solver: convex" in report
     assert "a mean of about 50.5" in report
     assert "a mean of about 50.5" in caplog.text
+
+
+@pytest.mark.slow
+def test_a_certificate_takes_the_exact_least_error_and_stores_its_curve(tmp_path):
+    block = {"dims": 3, "samples": 200, "seeds": 0, "lambdas": 1e-4, "training": {"steps": 5}}
+    results = run(block | {"certify": True}, tmp_path)
+    cost, floor = results.certificates[["interpolant_cost", "error_floor"]].iloc[0]
+    assert floor == pytest.approx(
+        depthsep.depth2_error("sawtooth", 3, cost)["lower"].item(), abs=0.004
+    )
+    curve = results.least_errors
+    assert curve["lower"].is_monotonic_decreasing
+    assert (curve["upper"] - curve["lower"]).between(0, 0.01).all()
+    assert curve["lower"].iloc[0] > 0.9 > 0.1 > curve["upper"].iloc[-1]
