@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from analysis import figures, tables
-from analysis.report import answers, norm_findings
+from analysis.report import answers, norm_cautions, norm_findings
 from tests.helpers import path_table
 
 
@@ -102,7 +102,7 @@ def test_the_network_that_fits_is_told_from_the_one_that_tests_best():
 
 def test_a_depth_2_that_could_not_fit_comes_with_advice_unless_the_convex_solver_tried():
     def advice(path):
-        return [*norm_findings.cautions(path, tables.outcomes(path))]
+        return [*norm_cautions.cautions(path, tables.outcomes(path))]
 
     stuck = study([9999], [200], fits=False)
     assert "4 of 4 cases" in advice(stuck)[0]

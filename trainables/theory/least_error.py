@@ -90,9 +90,9 @@ class Program:
         self._profile, self._floor = profile, Floor(profile)
         self._coefficients, self._variance = expand(profile)
 
-    def _beyond(self, highest: int, cost: float) -> tuple[float, float]:
-        """The target's norm above a degree, and the most that a network can have there."""
-        left = self._variance - np.square(self._coefficients[1 : highest + 1]).sum()
+    def _beyond(self, coefficients: Array, cost: float) -> tuple[float, float]:
+        """The target's norm above these coefficients, and the most that a network has there."""
+        highest, left = len(coefficients) - 1, self._variance - np.square(coefficients[1:]).sum()
         degrees = np.arange(highest + 1 + highest % 2, 50 * highest, 2)
         reach = cost * np.linalg.norm(np.exp(log_kappa(self._profile.d, degrees)))
         return math.sqrt(max(left, 0)), float(reach)
@@ -101,17 +101,20 @@ class Program:
         """The least degree above which the two sides can hardly differ."""
         candidates = range(9, len(self._coefficients), 2)
         for highest in candidates:
-            target, network = self._beyond(highest, cost)
+            target, network = self._beyond(self._coefficients[: highest + 1], cost)
             if (target + network) ** 2 - max(target - network, 0) ** 2 < _GAP / 2 * self._variance:
                 return highest
         return candidates[-1]
 
     def _upper(self, mixture: dict[Unit, float]) -> float:
-        """The mixture's error, followed to every degree that the target is known to."""
-        harmonics = Harmonics(self._profile.d, len(self._coefficients) - 1)
+        """The mixture's error, followed to a degree above which it can add next to nothing."""
+        coefficients, cost = self._coefficients, sum(mixture.values())
+        if self._beyond(coefficients, cost)[1] ** 2 > _GAP / 50 * self._variance:
+            coefficients = expand(self._profile, further=4)[0]
+        harmonics = Harmonics(self._profile.d, len(coefficients) - 1)
         columns = Series(harmonics, 8 * harmonics.least_terms).coefficients(list(mixture))
-        missed = self._coefficients[harmonics.degrees] - columns @ list(mixture.values())
-        beyond = sum(self._beyond(int(harmonics.degrees[-1]), sum(mixture.values())))
+        missed = coefficients[harmonics.degrees] - columns @ list(mixture.values())
+        beyond = sum(self._beyond(coefficients, cost))
         return float(missed @ missed + beyond**2) / self._variance
 
     def _frank_wolfe(self, harmonics: Harmonics, cost: float) -> tuple[float, dict[Unit, float]]:

@@ -87,9 +87,9 @@ def orthonormal_polynomials(d: int, t: Array, scale: Array) -> Iterator[Array]:
         link = math.sqrt(squared)
 
 
-def expand(profile: Profile) -> tuple[Array, float]:
+def expand(profile: Profile, further: int = 1) -> tuple[Array, float]:
     """The coefficients g_0, g_1, ... to well past the main wave, and the target's variance."""
-    degrees = min(64 + math.ceil(4 * profile.frequency), _MOST_DEGREES)
+    degrees = min(further * (64 + math.ceil(4 * profile.frequency)), _MOST_DEGREES)
     t, weights = _quadrature(profile, degrees)
     # Near ±1 a polynomial is huge and its weight tiny, so each factor takes the weight's root.
     root = np.sqrt(weights)
