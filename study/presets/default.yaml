@@ -13,13 +13,11 @@ grid:
 separation:
   # The fair separation: both depths from a random start, and depth 2's floor for the same rows.
   - {dims: 6, samples: 5000, certify: true, seeds: &seeds [0, 1, 2]}
-  - {dims: 8, samples: 12000, certify: true, hidden_layers: 2, seeds: *seeds}
-  # Too few samples for either depth, and enough for depth 3.
-  - {dims: 4, samples: [500, 4000], seeds: *seeds}
+  - {dims: 8, samples: 10000, certify: true, hidden_layers: 2, seeds: *seeds}
   # On the norm paper's own target, a depth-3 network can be found from a fitted start.
   - tasks: {name: sawtooth, cycles: paper}
     dims: 4
-    samples: 4000
+    samples: 2500
     hidden_layers: 2
     starts: spectral
     lambdas: 1e-7
