@@ -181,6 +181,7 @@ def path_table(rows, **shared):
         "train_loss": "train_error",
         "val_loss": "relative_error",
         "oracle_loss": "relative_error",
+        "objective": "train_error",
     }.items():
         path[loss] = path.get(loss, path[error])
     return path
