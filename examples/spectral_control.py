@@ -9,8 +9,7 @@ import numpy as np
 
 from trainables.data.splits import load_task, noisy_path_rows
 from trainables.settings import TaskRef
-from trainables.solvers.quadratic_forms import Forms
-from trainables.solvers.spectral import best_fit, form_root
+from trainables.solvers.spectral import fit_form, form_root
 
 SAMPLES, SEEDS, DIRECTIONS, KNOTS = 2250, 5, 20_000, 200
 
@@ -33,9 +32,8 @@ def features(row, weights, knots):
 
 def control(data):
     """The network's relative test error and its cost."""
-    x, y = data.train.x, data.train.y.astype(float)
-    forms = Forms(x)
-    root = form_root(*np.linalg.eigh(forms.form(best_fit(forms, y, 72).direction)[0]))
+    x, (forms, y, fit) = data.train.x, fit_form(data.train)
+    root = form_root(*np.linalg.eigh(forms.form(fit.direction)[0]))
     weights = root @ even_directions()
     weights /= np.linalg.norm(weights, axis=0).mean()
     knots = np.linspace(0, np.abs(x @ weights).max(), KNOTS, endpoint=False)

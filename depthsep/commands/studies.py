@@ -14,8 +14,8 @@ def run(
     preset: Annotated[
         str | None,
         Option(
-            help="A built-in config: smoke, default, published, robustness, theorem, separation "
-            "or cluster."
+            help="A built-in config: smoke, default, published, robustness, fair, theorem, "
+            "separation or cluster."
         ),
     ] = None,
     out: Out = None,

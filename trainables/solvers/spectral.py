@@ -45,7 +45,7 @@ def _follow(forms: Forms, guide: Array, covariance: Array, finest: int) -> Fit:
     return fit
 
 
-def best_fit(forms: Forms, y: Array, pieces: int) -> Fit:
+def _best_fit(forms: Forms, y: Array, pieces: int) -> Fit:
     """Follow each guide until y itself can be seen, and keep the least training loss."""
     guides, fits = _guides(y), []
     for guide, covariance in zip(guides, forms.covariances(guides), strict=True):
@@ -55,6 +55,12 @@ def best_fit(forms: Forms, y: Array, pieces: int) -> Fit:
         if fits[-1].loss < _EXPLAINED * y.var():
             break
     return min(fits, key=_loss)
+
+
+def fit_form(train: Split) -> tuple[Forms, Array, Fit]:
+    """The rows' quadratic forms, their targets in float64, and the form and link that fit best."""
+    forms, y = Forms(train.x), train.y.astype(np.float64)
+    return forms, y, _best_fit(forms, y, pieces=12 * max(4, train.x.shape[1]))
 
 
 def quadratic_network(x: Array, form: Array, constant: float, pieces: int) -> nn.Sequential:
@@ -82,8 +88,7 @@ def spectral_start(train: Split, pieces: int, max_width: int | None = None) -> n
 
     `max_width` caps the second hidden layer, which holds the link.
     """
-    forms, y = Forms(train.x), train.y.astype(np.float64)
-    fit = best_fit(forms, y, pieces=12 * max(4, train.x.shape[1]))
+    forms, y, fit = fit_form(train)
     index = quadratic_network(train.x, *forms.form(fit.direction), pieces)
     margin = 2 * math.log(len(y))  # about the most that noise gives any of so many knots
     return compose(link_network(fit, forms.values(fit.direction), y, margin, max_width), index)
@@ -100,8 +105,7 @@ def cheap_spectral_start(train: Split, count: int, max_width: int | None = None)
 
     The one rises with the other if the squares have a constant sum, as they do for f_d.
     """
-    forms, y = Forms(train.x), train.y.astype(np.float64)
-    fit = best_fit(forms, y, pieces=12 * max(4, train.x.shape[1]))
+    forms, y, fit = fit_form(train)
     factors, directions = np.linalg.eigh(forms.form(fit.direction)[0])
     first, second = form_root(factors, directions), form_root(-factors, directions)
     index = forms.values(fit.direction)

@@ -24,9 +24,14 @@ def compose(link: nn.Sequential, inner: nn.Sequential) -> nn.Sequential:
     return from_matrices([first, middle, outer])
 
 
+def slope_changes(knots: Array, values: Array) -> Array:
+    """At each knot of the function through these points that is constant beyond them."""
+    return np.diff(np.diff(values) / np.diff(knots), prepend=0, append=0)
+
+
 def polyline(knots: Array, values: Array) -> nn.Sequential:
     """The function through these points, constant beyond them, in two more units than knots."""
-    bends = np.diff(np.diff(values) / np.diff(knots), prepend=0, append=0)
+    bends = slope_changes(knots, values)
     # Each unit faces away from the middle, so that few are active at once. That leaves a slope.
     facing = np.where(knots < 0, -1.0, 1.0)
     slope = bends[knots < 0].sum()

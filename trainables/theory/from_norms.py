@@ -13,7 +13,7 @@ from torch import nn
 from trainables.data.arrays import Array
 from trainables.models.cost import balanced_cost
 from trainables.models.networks import from_matrices, to_matrices
-from trainables.theory.constructions import shallow
+from trainables.theory.constructions import shallow, slope_changes
 from trainables.theory.profiles import sawtooth_profile
 
 UNITS_A_DIRECTION = 4
@@ -68,8 +68,7 @@ def _sawtooth_link(d: int, cycles: int, splits: int) -> nn.Sequential:
     places = np.arange((len(profile.breaks) - 1) * splits + 1) / splits
     t = np.interp(places, np.arange(len(profile.breaks)), profile.breaks)
     knots, values = np.sqrt(2 + 2 * t) - np.sqrt(2 - 2 * t), profile.function(t)
-    bends = np.diff(np.diff(values) / np.diff(knots), prepend=0, append=0)
-    return shallow(np.ones((1, len(knots))), -knots, bends)
+    return shallow(np.ones((1, len(knots))), -knots, slope_changes(knots, values))
 
 
 def approximant(d: int, cycles: int, directions: int, splits: int = 1) -> nn.Sequential:

@@ -18,7 +18,7 @@ def tiles(rows: int, size: int = _TILE) -> Iterator[slice]:
     return (slice(top, min(top + size, rows)) for top in range(0, rows, size))
 
 
-def _lower_blocks(rows: int, size: int = _TILE) -> Iterator[tuple[slice, slice]]:
+def lower_blocks(rows: int, size: int = _TILE) -> Iterator[tuple[slice, slice]]:
     return ((down, across) for down in tiles(rows, size) for across in tiles(down.stop, size))
 
 
@@ -51,7 +51,7 @@ def apply_kernel(inputs: Array, weights: Array) -> Array:
     """The kernel's matrix times `weights`, in the precision of `inputs`, without holding it."""
     directions, scales = _polar(inputs)
     scaled, sums = (scales * weights).astype(inputs.dtype), np.zeros(len(inputs))
-    for rows, columns in _lower_blocks(len(inputs), _TILE // 2):
+    for rows, columns in lower_blocks(len(inputs), _TILE // 2):
         block = _shape(directions[rows] @ directions[columns].T)
         sums[rows] += block @ scaled[columns]
         if rows != columns:
@@ -70,7 +70,7 @@ def solve_in_place(gram: Array, y: Array) -> Array:
 
 def direct_weights(inputs: Array, y: Array) -> Array:
     gram = np.zeros((len(y), len(y)), order="F")
-    for rows, columns in _lower_blocks(len(y)):
+    for rows, columns in lower_blocks(len(y)):
         gram[rows, columns] = kernel(inputs[columns], inputs[rows]).T
     return solve_in_place(gram, y)
 

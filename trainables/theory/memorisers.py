@@ -16,6 +16,7 @@ from trainables.theory.kernel import (
     apply_kernel,
     direct_weights,
     iterated_weights,
+    lower_blocks,
     solve_in_place,
     tiles,
 )
@@ -23,7 +24,7 @@ from trainables.theory.kernel import (
 _DIRECT_ROWS = 16_384
 """The kernel's matrix takes 2 GB at this size."""
 _ITERATED_ROWS = 200_000
-"""Conjugate gradients take about a quarter of an hour at this size."""
+"""Conjugate gradients take about half an hour at this size."""
 _CAPS_SHARE = 0.1
 """They stop about when the caps for their residual would add this share to the cost."""
 SAMPLED_ROWS = 4096
@@ -36,13 +37,12 @@ _UNITS_A_ROW, _SPARE_UNITS = 4, 64
 def _nearest(x: Array) -> Array:
     """Bound from above each row's largest inner product with another row. The bound is ≥ 0."""
     x32, largest = x.astype(np.float32), np.zeros(len(x), np.float32)
-    for rows in tiles(len(x)):
-        for columns in tiles(rows.stop):
-            products = x32[rows] @ x32[columns].T
-            if rows == columns:
-                np.fill_diagonal(products, 0)
-            largest[rows] = np.maximum(largest[rows], products.max(axis=1))
-            largest[columns] = np.maximum(largest[columns], products.max(axis=0))
+    for rows, columns in lower_blocks(len(x)):
+        products = x32[rows] @ x32[columns].T
+        if rows == columns:
+            np.fill_diagonal(products, 0)
+        largest[rows] = np.maximum(largest[rows], products.max(axis=1))
+        largest[columns] = np.maximum(largest[columns], products.max(axis=0))
     # More than float32 can lose in rounding two rows and summing their products.
     rounding = (x.shape[1] + 2) * 2.0**-23 * np.square(x).sum(axis=1).max()
     bounds: Array = largest.astype(np.float64) + rounding
