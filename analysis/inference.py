@@ -1,4 +1,8 @@
-"""Intervals and tests over seeds, as functions of arrays. NaN marks a missing seed."""
+"""Intervals and tests over seeds, as functions of arrays. NaN marks a missing seed.
+
+Seeds that split one table share its rows, so their scores are not independent. `overlap` allows for
+that: it is the number of scored rows over that of training rows, and 0 for independent seeds.
+"""
 
 from typing import Any
 
@@ -14,6 +18,15 @@ MIN_SEEDS = 3
 """With fewer seeds than this, nothing is declared different or equal."""
 
 
+def widening(count: ArrayLike, overlap: ArrayLike) -> Array:
+    """The factor by which overlapping splits raise a mean's standard error.
+
+    Nadeau and Bengio (2003) put the mean's variance at (1/count + overlap) times that of the seeds.
+    """
+    factor: Array = np.sqrt(1 + np.asarray(count, float) * np.asarray(overlap, float))
+    return factor
+
+
 def half_width(sd: ArrayLike, count: ArrayLike, level: float = LEVEL) -> Array:
     """Half of Student's interval for a mean; NaN below two values."""
     n = np.where(np.asarray(count) > 1, count, np.nan)
@@ -21,27 +34,48 @@ def half_width(sd: ArrayLike, count: ArrayLike, level: float = LEVEL) -> Array:
     return half
 
 
-def mean_interval(values: ArrayLike, level: float = LEVEL) -> tuple[float, float, float]:
+def mean_interval(
+    values: ArrayLike, level: float = LEVEL, overlap: float = 0.0
+) -> tuple[float, float, float]:
     """The mean, and the ends of its interval."""
     known = np.asarray(values, float)
     known = known[~np.isnan(known)]
     if len(known) < 2:
         return (float(known[0]) if len(known) else np.nan), np.nan, np.nan
-    mean, half = float(known.mean()), float(half_width(known.std(ddof=1), len(known), level))
+    sd = known.std(ddof=1) * widening(len(known), overlap)
+    mean, half = float(known.mean()), float(half_width(sd, len(known), level))
     return mean, mean - half, mean + half
 
 
-def paired_differences(scores: Array, least_sd: float = 0.0) -> tuple[Array, Array, Array]:
+def p_of_no_difference(differences: Array, least_sd: float = 0.0, overlap: float = 0.0) -> float:
+    """The two-sided t-test of a mean of zero. NaN where there are too few seeds."""
+    with_zeros = np.column_stack([differences, np.zeros(len(differences))])
+    mean, sd, count = (each[0, 1] for each in paired_differences(with_zeros, least_sd, overlap))
+    if count < MIN_SEEDS:
+        return np.nan
+    return float(2 * stdtr(count - 1, -abs(mean) / sd * np.sqrt(count)))
+
+
+def unseen_failure_rate(seeds: ArrayLike) -> Array:
+    """Bound, at 95%, the share of runs that would score below the worst of so many seeds."""
+    rate: Array = 1 - LEVEL ** (1 / np.asarray(seeds, float))
+    return rate
+
+
+def paired_differences(
+    scores: Array, least_sd: float = 0.0, overlap: float = 0.0
+) -> tuple[Array, Array, Array]:
     """Mean, standard deviation and count of column i minus column j, over rows that have both.
 
     Coarse scores can differ by the same step in every seed, which is no proof of zero variance:
-    `least_sd` should be their resolution.
+    `least_sd` should be their resolution. The deviation is widened for the `overlap`.
     """
     differences = scores[:, :, None] - scores[:, None, :]
     count = np.sum(~np.isnan(differences), axis=0)
     mean = np.nansum(differences, axis=0) / np.maximum(count, 1)
     variance = np.nansum((differences - mean) ** 2, axis=0) / np.maximum(count - 1, 1)
-    return mean, np.maximum(np.sqrt(variance), max(least_sd, 1e-12)), count
+    sd = np.maximum(np.sqrt(variance), max(least_sd, 1e-12))
+    return mean, sd * widening(count, overlap), count
 
 
 def p_of_being_best(mean: Array, sd: Array, count: Array, rivals: Array) -> Array:
@@ -67,10 +101,10 @@ def shortfalls(mean: Array, sd: Array, count: Array, level: float) -> Array:
     return most
 
 
-def distance_to_one(scores: Array, least_sd: float, level: float) -> Array:
+def distance_to_one(scores: Array, least_sd: float, level: float, overlap: float = 0.0) -> Array:
     """Bound from above one minus each column's mean. No rival can be further ahead than that."""
     with_ones = np.column_stack([np.ones(len(scores)), scores])
-    mean, sd, count = (values[0, 1:] for values in paired_differences(with_ones, least_sd))
+    mean, sd, count = (values[0, 1:] for values in paired_differences(with_ones, least_sd, overlap))
     bound: Array = mean + half_width(sd, count, 2 * level)
     return bound
 
@@ -95,7 +129,7 @@ def median_ranks(count: int) -> tuple[int, int, int, float]:
     return count // 2, low, count - 1 - low, float(1 - 2 * at_most[low])
 
 
-def share_intervals(values: Array) -> tuple[Array, Array]:
+def share_intervals(values: Array, overlap: float = 0.0) -> tuple[Array, Array]:
     """Seeded bootstrap intervals for the mean of each column of shares, resampling rows."""
     if len(values) < MIN_SEEDS or not values.size:
         return np.full(values.shape[1], np.nan), np.full(values.shape[1], np.nan)
@@ -104,4 +138,6 @@ def share_intervals(values: Array) -> tuple[Array, Array]:
     ).confidence_interval
     # Resampling seeds that all agree shows no doubt, so allow for outcomes not yet seen.
     sure = (LEVEL / 2) ** (1 / len(values))
-    return np.minimum(interval.low, sure), np.maximum(interval.high, 1 - sure)
+    low, high = np.minimum(interval.low, sure), np.maximum(interval.high, 1 - sure)
+    mean, further = np.nanmean(values, axis=0), widening(len(values), overlap) - 1
+    return (low - further * (mean - low)).clip(0), (high + further * (high - mean)).clip(max=1)

@@ -102,7 +102,7 @@ def network(results: Results, key: str) -> nn.Module:
         raise FolderError(f"{folder} no longer holds the run {key}. Load the results again.")
     spec, result = read_spec(record["spec"]), record["result"]
     if not isinstance(spec, TrainedSpec):
-        raise InputError(f"The run {key} computed bounds, and trained no network.")
+        raise InputError(f"The run {key} computed bounds or a baseline, and trained no network.")
     if result["status"] != "ok":
         raise InputError(f"The run {key} {result['status']}, so it has no network.")
     weights = read_weights(folder, record)

@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 from trainables.data.tasks.sources import Sources
 from trainables.engines import tuned  # noqa: F401 (loads the kernels, which no run should pay for)
 from trainables.results import OnMetrics, Result, failure
+from trainables.runs.boosting import run_boosting
 from trainables.runs.fit import run_fit
 from trainables.runs.grid import run_grid
 from trainables.runs.path import run_path
@@ -25,6 +26,7 @@ from trainables.specs import Spec
 _RUNNERS: dict[str, Any] = {
     "grid": run_grid,
     "fit": run_fit,
+    "boosting": run_boosting,
     "path": run_path,
     "theory": run_theory,
     "certificate": run_certificates,
@@ -34,15 +36,15 @@ _torch_state = threading.RLock()  # its thread count and generator belong to the
 
 
 @cache
-def _thread_pools(with_teachers: bool) -> ThreadpoolController:
+def _thread_pools(with_sklearn: bool) -> ThreadpoolController:
     """Finding the pools takes milliseconds, and finds only those of the libraries loaded so far."""
-    if with_teachers:
+    if with_sklearn:
         import_module("trainables.distillation.student_rows")
     return ThreadpoolController()
 
 
 @contextmanager
-def _one_core(with_teachers: bool) -> Iterator[None]:
+def _one_core(with_sklearn: bool) -> Iterator[None]:
     """One thread keeps sums in one order. Weight decay breeds denormals, which are slow."""
     with _torch_state:
         threads = torch.get_num_threads()
@@ -50,7 +52,7 @@ def _one_core(with_teachers: bool) -> Iterator[None]:
         torch.set_flush_denormal(True)
         try:
             with (
-                _thread_pools(with_teachers).limit(limits=1),
+                _thread_pools(with_sklearn).limit(limits=1),
                 np.errstate(all="ignore"),
                 torch.enable_grad(),
             ):
@@ -75,7 +77,7 @@ def run_stack(
     began = time.perf_counter()
     kind = stack[0].kind
     try:
-        with _one_core(with_teachers=kind == "fit"):
+        with _one_core(with_sklearn=kind in ("fit", "boosting")):
             results = _RUNNERS[kind](stack, sources, on_metrics)
     except (Exception, SystemExit) as error:  # a user's task may raise anything
         if len(stack) > 1:  # let the others in the stack finish

@@ -60,6 +60,13 @@ class GridResult(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class BoostingResult(Result):
+    metric: str
+    val_score: float
+    test_score: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class PathResult(Result):
     """Losses are mean squared errors; errors are losses over the variance of their targets."""
 

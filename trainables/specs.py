@@ -149,8 +149,18 @@ class LeastErrorSpec(_Spec):
         return {"kind": self.kind}
 
 
+class BoostingSpec(_Spec):
+    """Gradient boosting at scikit-learn's defaults, on one split of a table."""
+
+    kind: Literal["boosting"] = "boosting"
+    task: TaskRef
+
+    def _tags(self) -> dict[str, str]:
+        return {"kind": self.kind}
+
+
 TrainedSpec = GridSpec | FitSpec | PathSpec
-Spec = TrainedSpec | TheorySpec | CertificateSpec | LeastErrorSpec
+Spec = TrainedSpec | TheorySpec | CertificateSpec | LeastErrorSpec | BoostingSpec
 
 _ANY_SPEC: TypeAdapter[Spec] = TypeAdapter(Annotated[Spec, Field(discriminator="kind")])
 

@@ -3,6 +3,7 @@
 Each returns a matplotlib `Figure`, to adjust or `savefig`.
 """
 
+from analysis.figures.across_tasks import critical_difference, regret_by_task
 from analysis.figures.comparisons import scaling_laws, variants
 from analysis.figures.costs import cost_bounds, cost_by_dimension, regularization_path
 from analysis.figures.grid import convergence, heat_map, learning_curves, score_by_depth
@@ -17,11 +18,13 @@ __all__ = [
     "cost_bounds",
     "cost_by_dimension",
     "cost_by_samples",
+    "critical_difference",
     "error_by_samples",
     "heat_map",
     "lambda_path",
     "learning_curves",
     "least_error",
+    "regret_by_task",
     "regularization_path",
     "samples_needed",
     "scaling_laws",

@@ -11,7 +11,7 @@ from analysis import tables
 from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
 from analysis.figures.style import colour, key, legend, log_axis, panels, same_scale, spread, styled
 from analysis.figures.text import title
-from analysis.tables.grid import in_order
+from analysis.tables.grid import setups_in_order
 from analysis.tables.scaling import LAW, scaling_points
 from analysis.words import NO_VARIANT, compact, layers, metric_name, setup_name
 
@@ -40,8 +40,7 @@ def variants(runs: pd.DataFrame) -> Figure:
     Example:
         >>> analysis.figures.variants(results.runs).savefig("figure.pdf")
     """
-    order = in_order(runs).sort_values(["variant_number", "variant", "settings"])
-    setups = list(dict.fromkeys(zip(order["variant"], order["settings"], strict=True)))
+    setups = setups_in_order(runs)
     looks = dict(zip(setups, cycle(_LOOKS), strict=False))
     scores = tables.scores(runs).query("seeds > 0")
     tasks, budgets = sorted(set(scores["task"]))[:MOST_ROWS], spread(scores["budget"], MOST_BUDGETS)

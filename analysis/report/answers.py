@@ -43,12 +43,17 @@ def budget(runs: pd.DataFrame, setups: budget_findings.Comparisons) -> tuple[str
     """Which depth is safest in the first variant, and the table of what others make of its lead."""
     if not setups:
         return "Under a parameter budget, no run finished.", pd.DataFrame()
-    (variant, settings), (standings, _, decisions) = next(iter(setups.items()))
+    (variant, settings), compared = next(iter(setups.items()))
+    standings, _, decisions = compared
     where = f" {budget_findings.setup_phrase(variant, settings)}" if len(setups) > 1 else ""
     opening = f"Under a parameter budget{where}"
     if reason := budget_findings.no_comparison(standings, decisions):
         return f"{opening}, {reason}", pd.DataFrame()
-    safest, tally = budget_findings.by_regret(standings)[0], budget_findings.tally(decisions)
+    safest = budget_findings.by_regret(standings)[0]
+    limits = budget_findings.limits_of_seeds(runs, compared)
+    tally = " ".join([budget_findings.tally(decisions), *limits])
+    if tie := budget_findings.exact_tie(standings):
+        return f"{opening}, {tie} {tally}", pd.DataFrame()
     if decisions["seeds"].max() < MIN_SEEDS or (decisions["decision"] == "open").all():
         text = f"{opening}, the network with {layers(safest)} leads, perhaps by chance. {tally}"
     else:

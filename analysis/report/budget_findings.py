@@ -8,8 +8,8 @@ import pandas as pd
 from analysis import tables
 from analysis.inference import MIN_SEEDS
 from analysis.tables.budget_claims import FAILS, HOLDS
-from analysis.tables.grid import in_order
-from analysis.tables.standings import AS_GOOD
+from analysis.tables.grid import CONDITION, in_order, setups_in_order
+from analysis.tables.standings import AS_GOOD, EXACT_TIE
 from analysis.words import NO_VARIANT, counted, interval, layers, metric_name, series, setup_name
 
 _MOST_SETUPS = 6
@@ -40,16 +40,30 @@ def _regrets(rows: pd.DataFrame) -> str:
     return series(f"{_three_decimals(*row[:3])} in {metric_name(row[3])}" for row in values)
 
 
-def by_regret(standings: pd.DataFrame) -> list[int]:
-    """The depths, ranked on validation by the metric in which they lose more."""
+def shortfalls(standings: pd.DataFrame) -> pd.Series:
+    """How far each depth is behind on validation, in the metric in which it loses more."""
     condition = standings.groupby(["task", "budget"])["val_score"]
     behind = condition.transform("max") - standings["val_score"]
     behind = behind.mask(standings["standing"] == "diverged", float("inf"))
     means = behind.groupby([standings["hidden_layers"], standings["metric"]]).mean()
-    return list(means.groupby("hidden_layers").max().sort_values(kind="stable").index)
+    return means.groupby("hidden_layers").max().sort_values(kind="stable")
+
+
+def by_regret(standings: pd.DataFrame) -> list[int]:
+    return list(shortfalls(standings).index)
+
+
+def exact_tie(standings: pd.DataFrame) -> str | None:
+    behind = shortfalls(standings)
+    tied = sorted(behind.index[behind <= behind.iloc[0] + EXACT_TIE])
+    if len(tied) < 2:
+        return None
+    return f"no depth leads: {series(tied)} hidden layers tie exactly on validation."
 
 
 def _least_regret(robustness: pd.DataFrame, standings: pd.DataFrame) -> str:
+    if tie := exact_tie(standings):
+        return tie
     first, second = by_regret(standings)[:2]
     of_depth = dict(list(robustness.groupby("hidden_layers")))
     return (
@@ -68,8 +82,35 @@ def tally(decisions: pd.DataFrame) -> str:
     if ties := (decisions["decision"] == "tie").sum():
         parts.append(f"{ties} ended in a tie (within {AS_GOOD})")
     if undecided := (decisions["decision"] == "open").sum():
-        parts.append(f"{undecided} stayed open, which more seeds (max_seeds) may settle")
+        parts.append(f"{undecided} stayed open")
     return f"Of {counted(len(decisions), 'condition')} (a task at one budget), {series(parts)}."
+
+
+def limits_of_seeds(runs: pd.DataFrame, compared: Comparison) -> Iterator[str]:
+    """Say what the seeds cannot show: rare failures, and whatever is still open."""
+    standings, _, decisions = compared
+    decided = decisions[decisions["decision"] != "open"]
+    if len(decided):
+        best = standings[standings["in_best_set"]].merge(decided[CONDITION])
+        fewest = best.iloc[best["seeds"].argmin()]
+        yield (
+            f"Wins and ties are about typical runs: a failure that none of {fewest['seeds']} seeds "
+            f"showed could still strike up to {fewest['unseen_failure_rate']:.0%} of runs."
+        )
+    # Splits of one table overlap, so more of them soon stop narrowing an interval.
+    drawn = in_order(runs).query("split_overlap == 0")["task"]
+    undecided = decisions[(decisions["decision"] == "open") & decisions["task"].isin(drawn)]
+    if (undecided["seeds"] >= MIN_SEEDS).any():
+        yield "More seeds (max_seeds) may settle what is open."
+
+
+def shared_splits(runs: pd.DataFrame) -> Iterator[str]:
+    of_tables = runs[(runs["task_name"] == "table") & runs["split_overlap"].isna()]
+    if of_tables["seed"].nunique() > 1:
+        yield (
+            f"All seeds share one split of {series(sorted(set(of_tables['task'])))}. Intervals and "
+            "verdicts hold for those very rows, and another split could reverse them."
+        )
 
 
 def setup_phrase(variant: str, settings: str) -> str:
@@ -79,7 +120,7 @@ def setup_phrase(variant: str, settings: str) -> str:
 
 
 def no_comparison(standings: pd.DataFrame, decisions: pd.DataFrame) -> str | None:
-    if not standings["leader"].any():
+    if not standings["in_best_set"].any():
         return "every run diverged, so no depth can be ranked."
     if decisions.empty:
         depths = sorted(set(standings["hidden_layers"]))
@@ -98,11 +139,8 @@ def setups(runs: pd.DataFrame, whole: Comparison) -> Comparisons:
     def part(setup: list[str]) -> Comparison:
         return Comparison(*(table[(table[_SETUP] == setup).all(axis=1)] for table in whole))
 
-    names = in_order(runs).sort_values(["variant_number", *_SETUP])[_SETUP].drop_duplicates()
-    names = names.merge(whole.standings[_SETUP].drop_duplicates())
-    return {
-        (variant, settings): part([variant, settings]) for variant, settings in names.to_numpy()
-    }
+    parts = {setup: part([*setup]) for setup in setups_in_order(runs)}
+    return {setup: each for setup, each in parts.items() if len(each.standings)}
 
 
 def regrets(by_setup: Comparisons) -> Iterator[str]:

@@ -3,11 +3,13 @@
 import pandas as pd
 
 from analysis import figures, tables
+from analysis.figures.across_tasks import MOST_SETUPS
 from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
 from analysis.inference import MIN_SEEDS
-from analysis.report import answers, budget_findings
+from analysis.report import answers, budget_findings, task_findings
 from analysis.report.sections import Answer, Section
 from analysis.store.loading import Results
+from analysis.tables.ranks import MANY_TASKS
 from analysis.tables.standings import AS_GOOD
 from analysis.words import NO_VARIANT
 
@@ -20,6 +22,10 @@ _METHOD = (
     "test score minus this depth's, and brackets hold 95% intervals."
 )
 _FRESH = " Built-in tasks are ranked and reported on two large fresh samples."
+_SPLITS = (
+    " Each seed splits a table anew. As the splits overlap, intervals and tests are widened as "
+    "Nadeau and Bengio (2003) describe. Default boosting learns from the same training rows."
+)
 
 
 def _figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) -> None:
@@ -47,6 +53,34 @@ def _add(section: Section, name: str, caption: str, table: pd.DataFrame) -> None
     section.table(name, caption, table)
 
 
+def _across_tasks(section: Section, results: Results, setups: list[tuple[str, str]]) -> None:
+    """Add the tables that sum up tasks, and for many tasks the first answers and figures too."""
+    runs = results.runs
+    tests, gains = tables.rank_tests(runs), tables.depth_gains(runs, results.baselines)
+    if runs["task"].nunique() > 1:
+        caption = "Each depth's mean rank across tasks, where 1 is the best, and its regret."
+        _add(section, "ranking", caption, tables.ranking(runs))
+    if runs["task"].nunique() >= MANY_TASKS or len(results.baselines):
+        caption = "The best deeper network against the shallowest, on each task, over all budgets."
+        _add(section, "depth_gains", caption, gains)
+    _add(section, "rank_tests", "Which depths differ across tasks.", tests)
+    if runs["task"].nunique() >= MANY_TASKS and (runs["status"] == "ok").any():
+        caption = (
+            "Means over the budgets, with 95% intervals; further left is better. The scale is "
+            "logarithmic beyond 0.01."
+        )
+        section.figure("regret_by_task", caption, figures.regret_by_task, runs, results.baselines)
+    if tests.empty:
+        return
+    caption = "Further left is better. The tests cannot tell apart the depths that a bar joins."
+    section.figure("critical_difference", caption, figures.critical_difference, runs)
+    tests_of, gains_of = (dict(list(t.groupby(["variant", "settings"]))) for t in (tests, gains))
+    answered = [setup for setup in setups if setup in tests_of and setup in gains_of]
+    for number, setup in enumerate(answered[:MOST_SETUPS]):
+        text = task_findings.across_tasks(tests_of[setup], gains_of[setup])
+        section.answers.append(Answer(text, None if number else "regret_by_task"))
+
+
 def grid_section(results: Results) -> Section:
     runs, section = results.runs, Section("Depth under a parameter budget")
     sensitivity, effects = tables.sensitivity(runs), tables.variant_effects(runs)
@@ -58,15 +92,22 @@ def grid_section(results: Results) -> Section:
         *budget_findings.effects(effects),
         *budget_findings.tuning(sensitivity),
     ]
-    section.cautions = [*budget_findings.caution_summary(cautions)]
+    section.cautions = [
+        *budget_findings.caution_summary(cautions),
+        *budget_findings.shared_splits(runs),
+    ]
     section.method = _METHOD + (_FRESH if runs["fresh_val_score"].notna().any() else "")
+    section.method += _SPLITS if runs["split_overlap"].notna().any() else ""
+    _across_tasks(section, results, list(setups))
     if (runs["status"] == "ok").any():
         _figures(section, runs, results.curves)
     if len(laws):
         caption = "A steeper line gains more from size. Each α is the exponent in loss ∝ size^(−α)."
         section.figure("scaling_laws", caption, figures.scaling_laws, runs)
     answer, leads = answers.budget(runs, setups)
-    section.answers = [Answer(answer, section.figures[0][0] if section.figures else None)]
+    shown = {earlier.figure for earlier in section.answers}
+    unused = [name for name, _, _ in section.figures if name not in shown]
+    section.answers.append(Answer(answer, unused[0] if unused else None))
     for name, caption, table in (
         ("robustness", "Each depth's regret over all conditions.", compared.robustness),
         ("decisions", "What each condition decided.", compared.decisions),

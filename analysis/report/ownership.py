@@ -1,6 +1,7 @@
 """Which files of a folder depthsep may replace.
 
-A folder that holds our manifest, or a record of ours, is ours. In any other, no file is touched.
+A folder is ours if it holds our manifest, a record of ours, or our report on other folders. In any
+other, no file is touched.
 """
 
 from collections.abc import Iterable
@@ -23,6 +24,8 @@ from analysis.words import series
 
 LISTING = ".written"
 """This file lists the tables and figures of the last report."""
+SOURCES = ".reported-from"
+"""This file lists the results folders behind a report that stands in a folder of its own."""
 
 _STUDY_FILES = (
     MANIFEST,
@@ -75,7 +78,7 @@ def _holds_a_record(folder: Path) -> bool:
     return False
 
 
-def _is_ours(folder: Path) -> bool:
+def holds_a_study(folder: Path) -> bool:
     if (folder / MANIFEST).exists():
         # If it is damaged or another program's, the records will tell.
         with suppress(CorruptRecordError):
@@ -94,7 +97,8 @@ def _lies_elsewhere_and_is_not_ours(path: Path) -> bool:
 
 def _others_files(folder: Path, writes_model: bool) -> list[Path]:
     found = []
-    if not _is_ours(folder):
+    only_a_report = (folder / SOURCES).exists() and not (folder / MANIFEST).exists()
+    if not (only_a_report or holds_a_study(folder)):
         found += _existing(folder, _STUDY_FILES) + report_files(folder)
         found += [path for path in _existing(folder, [LOCK]) if path.stat().st_size]
     found += [path for path in _existing(folder, [RUNS, *_SUFFIXES]) if not path.is_dir()]

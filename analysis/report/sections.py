@@ -48,10 +48,19 @@ class Section:
         self.figures.append((name, caption, partial(draw, *data)))
 
 
+def _provenance(manifest: Json) -> Json:
+    facts: Json = {"written": manifest["written"]} | manifest["compute"] | manifest["hardware"]
+    facts |= manifest["versions"]
+    return facts | {"config": json.dumps(manifest["config"], ensure_ascii=False)}
+
+
 def closing_section(results: Results) -> Section:
-    section, manifest = Section("Provenance", folded=True), results.manifests[0]
-    facts = {"written": manifest["written"]} | manifest["compute"] | manifest["hardware"]
-    facts |= manifest["versions"] | {"config": json.dumps(manifest["config"], ensure_ascii=False)}
+    section, several = Section("Provenance", folded=True), len(results.manifests) > 1
+    facts = {
+        f"study {number}: {name}" if several else name: value
+        for number, manifest in enumerate(results.manifests, 1)
+        for name, value in _provenance(manifest).items()
+    }
     frames = results.run_tables
     failed = pd.concat([frame[["error", "traceback"]] for frame in frames]).dropna(subset="error")
     errors = failed.groupby("error").agg(runs=("error", "size"), traceback=("traceback", "first"))

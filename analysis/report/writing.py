@@ -1,13 +1,15 @@
 """Writing everything that is derived from a results folder's store."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from analysis import formats, tables
+from analysis.errors import FolderError, InputError
 from analysis.labels import typeset
 from analysis.report import budget_sections, findings, model_sections, norm_sections, sections
 from analysis.report.drawing import save_figures
 from analysis.report.labelling import labelled
-from analysis.report.ownership import LISTING, check_writable
+from analysis.report.ownership import LISTING, SOURCES, check_writable, holds_a_study
 from analysis.report.pages import write_pages
 from analysis.report.sections import Section
 from analysis.store.files import Json, write_atomically
@@ -17,8 +19,8 @@ _WRITERS = {".csv": formats.to_csv, ".md": formats.to_markdown, ".tex": formats.
 
 
 def _study_sections(results: Results) -> list[Section]:
-    config = results.manifests[0]["config"]
-    block = config.get("separation", [{}])[0]
+    configs = [manifest["config"] for manifest in results.manifests]
+    block: Json = next((each["separation"][0] for each in configs if "separation" in each), {})
     epsilon, alpha = block.get("epsilon", 0.1), block.get("alpha", 2.0)
     found = []
     if len(results.certificates):
@@ -94,3 +96,22 @@ def write_report(folder: Path, results: Results | None = None, cores: int = 1) -
         figure = folder / "figures" / f"{answer.figure}.png"
         lines.append(answer.text + (f"\n  {figure}" if answer.figure in images else ""))
     return [typeset(line, formula=str) for line in lines]
+
+
+def load_for_report(folders: Sequence[Path], out: Path) -> Results:
+    """Load studies whose joint report goes into `out`, and mark that folder as holding one."""
+    results = load(folders)
+    for folder, manifest in zip(folders, results.manifests, strict=True):
+        if "fit" in manifest["config"]:
+            raise InputError(f"{folder} holds a fitted model. Report on it alone, without --out.")
+    if holds_a_study(out):
+        raise FolderError(
+            f"--out: {out} holds a study, whose own report this would replace. Use another folder."
+        )
+    check_writable(out, [], writes_model=False)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        write_atomically(out / SOURCES, b"".join(bytes(each.resolve()) + b"\n" for each in folders))
+    except OSError as error:
+        raise FolderError(f"--out: cannot write to {out}: {error.strerror}.") from None
+    return results

@@ -52,5 +52,12 @@ def _path(spec: Json) -> Json:
 
 
 def facts(spec: Json) -> Json:
-    read = {"grid": _grid, "fit": _grid, "path": _path, "certificate": _sample}.get(spec["kind"])
+    readers = {
+        "grid": _grid,
+        "fit": _grid,
+        "path": _path,
+        "certificate": _sample,
+        "boosting": _task,
+    }
+    read = readers.get(spec["kind"])
     return read(spec) if read else {}

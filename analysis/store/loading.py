@@ -56,11 +56,14 @@ class Results:
     """A row for each sample that was certified."""
     least_errors: pd.DataFrame = field(default_factory=lambda: _frame("least_errors", []))
     """A row for each cost at which depth 2's least error was computed, for a certified task."""
+    baselines: pd.DataFrame = field(default_factory=lambda: _frame("baselines", []))
+    """A row for default boosting on each seed's split of each table in the grid."""
 
     @property
     def run_tables(self) -> tuple[pd.DataFrame, ...]:
         """The frames in which a row is a run."""
-        return self.runs, self.tuning, self.path, self.theory, self.certificates, self.least_errors
+        bounds = self.theory, self.certificates, self.least_errors
+        return self.runs, self.tuning, self.path, *bounds, self.baselines
 
     def __repr__(self) -> str:
         frames = {k: v for k, v in vars(self).items() if isinstance(v, pd.DataFrame)}
@@ -158,4 +161,5 @@ def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
         manifests=manifests,
         certificates=frames["certificates"],
         least_errors=frames["least_errors"],
+        baselines=frames["baselines"],
     )

@@ -23,7 +23,7 @@ _NOT_SETTINGS = ("task", "seed", "keep_weights", "budget", "hidden_layers")
 
 
 def _task_claims(row: Json) -> Claims:
-    yield row.get("d"), row["spec"]["task"]["digest"]
+    yield row.get("d"), row.get("table_digest") or row["spec"]["task"]["digest"]
     if row["table"] == "path":
         learner = (row[name] for name in ("d", "samples", "hidden_layers", "start", "solver"))
         yield tuple(learner), row["spec"]["method"]

@@ -13,10 +13,12 @@ WHOLE, WHOLE_OR_EMPTY = "int64", "Int64"
 
 RUNS, TUNING, PATH, THEORY = ("grid",), ("tuning",), ("path",), ("theory",)
 CERTIFICATES, LEAST_ERRORS = ("certificates",), ("least_errors",)
+BASELINES = ("baselines",)
 GRID = RUNS + TUNING
+SCORED = GRID + BASELINES
 SAMPLED = PATH + CERTIFICATES
 TRAINED = GRID + PATH
-ALL = TRAINED + THEORY + CERTIFICATES + LEAST_ERRORS
+ALL = TRAINED + THEORY + CERTIFICATES + LEAST_ERRORS + BASELINES
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,8 @@ class Column:
 
 COLUMNS = [
     # Where a run stands.
-    Column("task", TEXT, GRID + SAMPLED + LEAST_ERRORS, "the task's label, for display"),
-    Column("variant", TEXT, GRID, "the variant's label, or `default`"),
+    Column("task", TEXT, SCORED + SAMPLED + LEAST_ERRORS, "the task's label, for display"),
+    Column("variant", TEXT, SCORED, "the variant's label, or `default`"),
     Column(
         "d",
         WHOLE,
@@ -41,7 +43,7 @@ COLUMNS = [
     Column("samples", WHOLE, SAMPLED, "training rows"),
     Column("hidden_layers", WHOLE, TRAINED, "the norm paper's depth is one more"),
     Column("budget", WHOLE, GRID, "the parameters that the network was meant to have"),
-    Column("seed", WHOLE, GRID + SAMPLED, "sets the data, the split and the start"),
+    Column("seed", WHOLE, SCORED + SAMPLED, "sets the data, the split and the start"),
     Column("start", TEXT, PATH, "what training began from"),
     Column("lam", REAL, PATH, "λ, the weight of the cost in the objective"),
     Column("warm_from", REAL, PATH, "the λ whose network it started from; empty if none"),
@@ -59,7 +61,7 @@ COLUMNS = [
         TEXT,
         TUNING + PATH,
         "`span` (fixed in advance), `guided` (Optuna's), `again` (from a neighbour that beat it), "
-        "`neighbour` or `refined`",
+        "`neighbour`, `refined`, or `extended` (past the values tried)",
     ),
     Column(
         "rung",
@@ -80,10 +82,16 @@ COLUMNS = [
     Column("norm", TEXT, GRID, "an MLP's normalisation"),
     Column("model_settings", TEXT, GRID, "the model's settings that are not defaults, as JSON"),
     # Results under a budget.
-    Column("metric", TEXT, GRID, "what a score is: `accuracy` or `r2`"),
+    Column("metric", TEXT, SCORED, "what a score is: `accuracy` or `r2`"),
     Column("train_score", REAL, GRID, "on the training rows, at `best_epoch`"),
-    Column("val_score", REAL, GRID, "on the validation rows, at `best_epoch`"),
-    Column("test_score", REAL, GRID, "on the test rows, at `best_epoch`"),
+    Column("val_score", REAL, SCORED, "on the validation rows, at `best_epoch`"),
+    Column("test_score", REAL, SCORED, "on the test rows, at `best_epoch`"),
+    Column(
+        "test_std",
+        REAL,
+        SCORED,
+        "a table's test targets' standard deviation: the RMSE is this × √(1 − `test_score`)",
+    ),
     Column(
         "fresh_val_score", REAL, RUNS, "on a fresh sample, which ranks the depths if it is there"
     ),
@@ -145,7 +153,19 @@ COLUMNS = [
     Column("samples_theta", REAL, THEORY, "samples that are enough for the θ rule at depth 3"),
     # What was asked for.
     Column("task_name", TEXT, GRID + SAMPLED, "the task without its parameters, or `table`"),
-    Column("task_digest", TEXT, GRID + SAMPLED, "your own task: a hash of its code or its rows"),
+    Column(
+        "task_digest",
+        TEXT,
+        SCORED + SAMPLED,
+        "your own task: a hash of its code, or of its rows as split",
+    ),
+    Column("table_digest", TEXT, SCORED, "with a split for each seed: a hash that they all share"),
+    Column(
+        "split_overlap",
+        REAL,
+        SCORED,
+        "with a split for each seed: scored rows over training rows, which widens intervals",
+    ),
     Column(
         "as_published",
         FLAG,
@@ -167,7 +187,7 @@ COLUMNS = [
     Column("momentum", REAL, GRID, "SGD's"),
     Column("warmup", REAL, GRID, "the share of `max_epochs` over which the rate rises"),
     Column("flops", REAL, GRID, "the budget of training FLOPs that set `max_epochs`, if any"),
-    Column("on_edge", TEXT, RUNS, "the tuned settings that lie at an end of their range"),
+    Column("on_edge", TEXT, RUNS, "the tuned settings that lie at an end of the values tried"),
     Column("looks", WHOLE, RUNS, "how often the study could look at the answer and add seeds"),
     Column("variant_number", WHOLE, GRID, "the variant's place in the config, from 0"),
     Column("variant_family", TEXT, GRID, "its label without the number of training rows"),
@@ -194,6 +214,7 @@ COLUMNS = [
 PLACE = {
     "grid": ["task", "variant", "settings", "budget", "hidden_layers", "seed"],
     "tuning": ["task", "variant", "budget", "hidden_layers", "trial"],
+    "baselines": ["task", "variant", "seed"],
     "path": ["task", "d", "samples", "hidden_layers", "start", "seed", "lam"],
     "theory": ["d"],
     "certificates": ["task", "d", "samples", "seed"],

@@ -1,5 +1,6 @@
 """Every table of the report, as a function of the DataFrames that `analysis.load` gives."""
 
+from analysis.tables.by_task import depth_gains
 from analysis.tables.comparison import (
     best_sets,
     decisions,
@@ -11,6 +12,7 @@ from analysis.tables.complexity import outcomes, samples_needed
 from analysis.tables.floors import certificates, certified
 from analysis.tables.grid import convergence, reliability, scores, tuned_settings
 from analysis.tables.picks import rule_picks, solver_gaps, start_choices, theta_costs
+from analysis.tables.ranks import rank_tests, ranking
 from analysis.tables.ratios import depth_ratios, sample_ratios
 from analysis.tables.scaling import scaling_laws
 from analysis.tables.theory import cost_bounds, generalisation, paper_target
@@ -27,10 +29,13 @@ __all__ = [
     "convergence",
     "cost_bounds",
     "decisions",
+    "depth_gains",
     "depth_ratios",
     "generalisation",
     "outcomes",
     "paper_target",
+    "rank_tests",
+    "ranking",
     "reliability",
     "robustness",
     "rule_picks",

@@ -31,7 +31,7 @@ def verdict(holds: object, fails: object, seeds: int) -> str:
 
 
 def _best_set(standings: pd.DataFrame) -> Iterator[Claim]:
-    conditions = standings.groupby(["task", "budget"])["leader"]
+    conditions = standings.groupby(["task", "budget"])["in_best_set"]
     ranked = (conditions.transform("size") > 1) & conditions.transform("any")
     two = standings[ranked & (standings["hidden_layers"] == 2)]
     if two.empty:

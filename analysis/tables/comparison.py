@@ -7,8 +7,15 @@ import numpy as np
 import pandas as pd
 
 from analysis import inference
-from analysis.tables.grid import CONDITION
-from analysis.tables.standings import SHOWN_AS_GOOD, decision, regret_interval, scored, standings
+from analysis.tables.grid import CONDITION, overlap
+from analysis.tables.standings import (
+    SHOWN_AS_GOOD,
+    decision,
+    on_top,
+    regret_interval,
+    scored,
+    standings,
+)
 from analysis.words import series
 
 _OVER_CONDITIONS = ["variant", "settings", "metric", "hidden_layers"]
@@ -18,7 +25,8 @@ def best_sets(runs: pd.DataFrame) -> pd.DataFrame:
     """Each depth's standing in each condition.
 
     The best set holds the depths that none beats on validation. `leader` marks the highest mean
-    validation score (ties included), and `regret` is the leader's mean test score minus this one's.
+    validation score, and an exact tie has none. `regret` is the mean test score of the leader, or
+    of those that tie, minus this one's.
 
     Args:
         runs: `results.runs`, or some of its rows.
@@ -27,7 +35,8 @@ def best_sets(runs: pd.DataFrame) -> pd.DataFrame:
         A row for each `task`, `variant`, `settings`, `budget` and `hidden_layers`, with `metric`,
         `seeds`, the mean `val_score` and `test_score`, `leader`, `in_best_set`, the `standing` in
         words, the corrected `p_value` of its being the best, `regret` with its 95% interval from
-        `regret_low` to `regret_high`, and the test score of the `worst_seed`.
+        `regret_low` to `regret_high`, the test score of the `worst_seed`, and the
+        `unseen_failure_rate`: up to this share of runs may score lower still (at 95%).
 
     Example:
         >>> table = analysis.tables.best_sets(results.runs)
@@ -64,18 +73,24 @@ def decisions(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table, columns=[*CONDITION, "seeds", "decision", "hidden_layers"])
 
 
+def with_regrets(runs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Give each run its seed's `leading` test score, and its `regret`. `table` is `best_sets`."""
+    rows = scored(runs).merge(table[[*CONDITION, "hidden_layers"]].assign(top=on_top(table)))
+    of_top = rows["test_score"].where(rows["top"])
+    leading = of_top.groupby([rows[name] for name in (*CONDITION, "seed")]).transform("mean")
+    return rows.assign(leading=leading, regret=leading - rows["test_score"])
+
+
+def mean_regret(rows: pd.DataFrame) -> tuple[float, float, float]:
+    """One depth's mean regret and its interval. Each seed's mean over conditions is one value."""
+    regrets = rows.pivot(index="seed", columns=["task", "budget"], values="regret").dropna()
+    return regret_interval(regrets.mean(axis=1), rows)
+
+
 def _mean_regrets(runs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """Conditions are blocks: each seed's mean regret over them is one observation."""
-    rows = scored(runs).merge(table[[*CONDITION, "hidden_layers", "leader"]])
-    leading = rows["test_score"].where(rows["leader"])
-    best = leading.groupby([rows[name] for name in (*CONDITION, "seed")]).transform("mean")
-    rows["regret"], found = best - rows["test_score"], []
-    for place, part in rows.groupby(_OVER_CONDITIONS):
-        regrets = part.pivot(index="seed", columns=["task", "budget"], values="regret").dropna()
-        metric, looks = part["metric"].iloc[0], part["looks"].max()
-        found.append((*place, *regret_interval(regrets.mean(axis=1), metric, looks)))
+    groups = with_regrets(runs, table).groupby(_OVER_CONDITIONS)
     columns = [*_OVER_CONDITIONS, "mean_regret", "mean_regret_low", "mean_regret_high"]
-    return pd.DataFrame(found, columns=columns)
+    return pd.DataFrame([(*place, *mean_regret(rows)) for place, rows in groups], columns=columns)
 
 
 def robustness(runs: pd.DataFrame) -> pd.DataFrame:
@@ -135,7 +150,7 @@ def win_probabilities(runs: pd.DataFrame) -> pd.DataFrame:
     table: list[tuple[Any, ...]] = []
     for place, rows in scored(runs).groupby(["task", "variant", "settings"]):
         wins = _wins(rows)
-        low, high = inference.share_intervals(wins.to_numpy(float))
+        low, high = inference.share_intervals(wins.to_numpy(float), overlap(rows))
         columns = zip(wins.columns, wins.count(), wins.mean(), low, high, strict=True)
         table += [(*place, *pair, *values) for pair, *values in columns]
     pair = ["task", "variant", "settings", "hidden_layers", "versus", "seeds"]
@@ -162,7 +177,7 @@ def sensitivity(runs: pd.DataFrame) -> pd.DataFrame:
     for (task, variant, budget), rows in best_sets(runs).groupby(["task", "variant", "budget"]):
         untuned = "protocol" if (rows["settings"] == "protocol").any() else "custom"
         sides = [rows[rows["settings"] == settings] for settings in (untuned, "tuned")]
-        leaders = [side[side["leader"]] for side in sides]
+        leaders = [side[on_top(side)] for side in sides]
         if any(side.empty for side in leaders):
             continue
         best = [set(side["hidden_layers"][side["in_best_set"]]) for side in sides]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.inference import half_width
+from analysis.inference import half_width, widening
 from analysis.store.migration import with_variants
 from analysis.words import series
 
@@ -34,6 +34,8 @@ def refuse_unlike(runs: pd.DataFrame) -> None:
     """The runs of a cell must differ in their seed, and in nothing else."""
     # The folds of one search by `fit` have rows of their own, and count as its seeds.
     plain = runs[runs["real_rows"].isna()] if "real_rows" in runs else runs
+    if "table_digest" in plain:  # a table that each seed splits anew is one task all the same
+        plain = plain.assign(task_digest=plain["table_digest"].fillna(plain["task_digest"]))
     varying = [name for name in _SETTINGS if name in runs and plain[name].nunique() > 1]
     differing = [name for name in varying if (plain.groupby(CELL)[name].nunique() > 1).any()]
     if differing or runs.duplicated([*CELL, "seed"]).any():
@@ -48,7 +50,19 @@ def in_order(runs: pd.DataFrame) -> pd.DataFrame:
     """Runs as every table reads them: sorted, so that the order of rows cannot reach a result."""
     runs = with_variants(runs)
     refuse_unlike(runs)
+    runs = runs.assign(split_overlap=runs.get("split_overlap", 0.0)).fillna({"split_overlap": 0.0})
     return _on_fresh_samples(runs.sort_values([*CELL, "seed"]).reset_index(drop=True))
+
+
+def setups_in_order(runs: pd.DataFrame) -> list[tuple[str, str]]:
+    """Each variant with its settings, in the order of the config."""
+    order = with_variants(runs).sort_values(["variant_number", "variant", "settings"])
+    return list(dict.fromkeys(zip(order["variant"], order["settings"], strict=True)))
+
+
+def overlap(runs: pd.DataFrame) -> float:
+    """How much the seeds of these runs share rows, as `analysis.inference` takes it."""
+    return float(runs["split_overlap"].max()) if len(runs) else 0.0
 
 
 def scores(runs: pd.DataFrame) -> pd.DataFrame:
@@ -76,11 +90,14 @@ def scores(runs: pd.DataFrame) -> pd.DataFrame:
             seeds=("test_score", "count"),
             test_score=("test_score", "mean"),
             sd=("test_score", "std"),
+            overlap=("split_overlap", "max"),
             val_score=("val_score", "mean"),
             train_test_gap=("gap", "mean"),
         )
     )
-    half = half_width(table.pop("sd"), table["seeds"])
+    half = half_width(
+        table.pop("sd") * widening(table["seeds"], table.pop("overlap")), table["seeds"]
+    )
     least = np.where(table["metric"] == "accuracy", 0, -np.inf)
     table.insert(5, "test_score_low", (table["test_score"] - half).clip(lower=least))
     table.insert(6, "test_score_high", (table["test_score"] + half).clip(upper=1))

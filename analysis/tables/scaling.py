@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.inference import mean_interval
-from analysis.tables.grid import in_order
+from analysis.tables.grid import in_order, overlap
 
 MIN_SIZES = 3
 
@@ -35,7 +35,7 @@ def scaling_points(runs: pd.DataFrame) -> pd.DataFrame:
     points = points.assign(loss=1 - points["test_score"], size=points["size"].astype(float))
     points = points[points["loss"] > 0]  # a perfect score has no logarithm
     enough = points.groupby(LAW)["size"].transform("nunique") >= MIN_SIZES
-    return points.loc[enough, [*LAW, "metric", "seed", "size", "loss"]]
+    return points.loc[enough, [*LAW, "metric", "seed", "size", "loss", "split_overlap"]]
 
 
 def _exponent(points: pd.DataFrame) -> float:
@@ -64,6 +64,7 @@ def scaling_laws(runs: pd.DataFrame) -> pd.DataFrame:
         sizes = points["size"].nunique()
         seeds = [each for _, each in points.groupby("seed") if each["size"].nunique() == sizes]
         if seeds:
-            rows.append((*law, sizes, len(seeds), *mean_interval([*map(_exponent, seeds)])))
+            interval = mean_interval([*map(_exponent, seeds)], overlap=overlap(points))
+            rows.append((*law, sizes, len(seeds), *interval))
     columns = [*LAW, "sizes", "seeds", "exponent", "exponent_low", "exponent_high"]
     return pd.DataFrame(rows, columns=columns)

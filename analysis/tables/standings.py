@@ -7,10 +7,13 @@ import pandas as pd
 
 from analysis import inference
 from analysis.inference import LEVEL, MIN_SEEDS
-from analysis.tables.grid import CONDITION, in_order
+from analysis.tables.grid import CONDITION, in_order, overlap
 
 AS_GOOD = 0.01
 """A score this close to another is as good as it."""
+
+EXACT_TIE = 1e-12
+"""Means that differ by less do so only through rounding."""
 
 SHOWN_AS_GOOD = ("best", "as good as any")
 
@@ -29,6 +32,7 @@ COLUMNS = [
     "regret_low",
     "regret_high",
     "worst_seed",
+    "unseen_failure_rate",
 ]
 
 
@@ -53,18 +57,32 @@ def by_seed(rows: pd.DataFrame, column: str) -> pd.DataFrame:
     )
 
 
-def gap_interval(gaps: pd.Series, metric: str, level: float = LEVEL) -> tuple[float, float, float]:
-    """The mean of differences between scores, and its interval, within what the metric allows."""
-    mean, low, high = inference.mean_interval(gaps, level)
-    reach = 1 if metric == "accuracy" else np.inf
+def gap_interval(
+    gaps: pd.Series, runs: pd.DataFrame, level: float = LEVEL
+) -> tuple[float, float, float]:
+    """The mean of differences between scores of these `runs`, and its interval."""
+    mean, low, high = inference.mean_interval(gaps, level, overlap(runs))
+    reach = 1 if runs["metric"].iloc[0] == "accuracy" else np.inf
     return mean, float(np.maximum(low, -reach)), float(np.minimum(high, reach))
 
 
-def regret_interval(regrets: pd.Series, metric: str, looks: int) -> tuple[float, float, float]:
+def regret_interval(regrets: pd.Series, runs: pd.DataFrame) -> tuple[float, float, float]:
     """The mean of each seed's regret, and its interval. A leader's own has none."""
     if not regrets.dropna().any():
         return (0.0 if regrets.count() else np.nan), np.nan, np.nan
-    return gap_interval(regrets, metric, LEVEL / looks)
+    return gap_interval(regrets, runs, LEVEL / runs["looks"].max())
+
+
+def score_step(runs: pd.DataFrame) -> float:
+    """The least by which two validation scores of these runs can differ."""
+    return 1 / float(runs["val_samples"].min()) if runs["metric"].iloc[0] == "accuracy" else 0.0
+
+
+def on_top(table: pd.DataFrame) -> pd.Series:
+    """Mark the rows of `standings` that are a condition's leader, or that tie exactly for that."""
+    contending = table["val_score"].where(table["in_best_set"].astype(bool)).astype(float)
+    best = contending.groupby([table[name] for name in CONDITION]).transform("max")
+    return contending >= best - EXACT_TIE
 
 
 def _evidence(rows: pd.DataFrame) -> pd.DataFrame:
@@ -72,11 +90,11 @@ def _evidence(rows: pd.DataFrame) -> pd.DataFrame:
     val, metric, looks = by_seed(rows, "val_score"), rows["metric"].iloc[0], rows["looks"].max()
     diverged = (rows["status"] == "diverged").groupby(rows["hidden_layers"]).mean()
     unstable = (diverged > diverged.min()) | (diverged == 1)
-    step = 1 / float(rows["val_samples"].min()) if metric == "accuracy" else 0.0
-    pairs = inference.paired_differences(val.to_numpy(float), step)
+    step = score_step(rows)
+    pairs = inference.paired_differences(val.to_numpy(float), step, overlap(rows))
     if metric == "accuracy":  # two ways to show it, which share the error rate
         level = LEVEL / looks / 2
-        to_perfect = inference.distance_to_one(val.to_numpy(float), step, level)
+        to_perfect = inference.distance_to_one(val.to_numpy(float), step, level, overlap(rows))
         shortfall = np.fmin(inference.shortfalls(*pairs, level), to_perfect)
     else:
         shortfall = inference.shortfalls(*pairs, LEVEL / looks)
@@ -102,9 +120,9 @@ def _standings_of_condition(evidence: pd.DataFrame, rows: pd.DataFrame) -> pd.Da
     complete = val.notna().to_numpy()[:, in_best_set].all(axis=1)
     shared = complete if complete.any() else ~complete
     val_score = val[shared].mean().to_numpy()
-    leader = in_best_set & (val_score >= val_score[in_best_set].max(initial=-np.inf) - 1e-12)
-    leading, looks = test[test.columns[leader]][shared].mean(axis=1), rows["looks"].max()
-    regrets = [regret_interval(leading - test[h], rows["metric"].iloc[0], looks) for h in test]
+    top = in_best_set & (val_score >= val_score[in_best_set].max(initial=-np.inf) - EXACT_TIE)
+    leading = test[test.columns[top]][shared].mean(axis=1)
+    regrets = [regret_interval(leading - test[h], rows) for h in test]
     standing = np.select(
         [unstable, beaten, ~evidence["comparable"], in_best_set.sum() == 1, evidence["as_good"]],
         ["diverged", "beaten", "too few seeds", *SHOWN_AS_GOOD],
@@ -120,10 +138,11 @@ def _standings_of_condition(evidence: pd.DataFrame, rows: pd.DataFrame) -> pd.Da
             "hidden_layers": evidence.index,
             "val_score": val_score,
             "test_score": test[shared].mean(),
-            "leader": leader,
+            "leader": top & (top.sum() == 1),
             "in_best_set": in_best_set,
             "standing": standing,
             "worst_seed": test.min(),
+            "unseen_failure_rate": inference.unseen_failure_rate(evidence["seeds"]),
         }
     )
 

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.inference import LEVEL, MIN_SEEDS, mean_interval
+from analysis.tables.grid import overlap
 from analysis.tables.standings import gap_interval, scored
 from analysis.words import setup_name
 
@@ -44,7 +45,7 @@ def variant_effects(runs: pd.DataFrame) -> pd.DataFrame:
     for (task, _, variant, layers), part in groups:
         changes = _mean_over_budgets(part, "change")
         against, metric = part["variant_first"].iloc[0], part["metric"].iloc[0]
-        interval = gap_interval(changes, metric)
+        interval = gap_interval(changes, part)
         rows.append((task, variant, layers, against, metric, len(changes), *interval))
     place = ["task", "variant", "hidden_layers", "against", "metric", "seeds"]
     return pd.DataFrame(
@@ -52,7 +53,7 @@ def variant_effects(runs: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _lead(pairs: pd.DataFrame, column: str, depth: int, rival: int) -> pd.Series:
+def lead_by_seed(pairs: pd.DataFrame, column: str, depth: int, rival: int) -> pd.Series:
     """Compute by how much `depth` beats `rival` in each seed, over the budgets that both have."""
     scores = pairs.pivot(index=["seed", "budget"], columns="hidden_layers", values=column)
     gaps = (scores[depth] - scores[rival]).dropna().reset_index(name="gap")
@@ -64,23 +65,27 @@ def _lead_row(pairs: pd.DataFrame, depth: int, level: float) -> dict[str, Any] |
     rivals = sorted(set(pairs["hidden_layers"]) - {depth})
     if depth not in set(pairs["hidden_layers"]):
         return None
-    on_val = pd.Series({h: _lead(pairs, "val_score", depth, h).mean() for h in rivals}).dropna()
+    on_val = pd.Series(
+        {h: lead_by_seed(pairs, "val_score", depth, h).mean() for h in rivals}
+    ).dropna()
     if on_val.empty:
         return None
     rival, one = int(on_val.sort_values(kind="stable").index[0]), pairs.iloc[0]
-    first, other = (_lead(pairs, name, depth, rival) for name in ("test_score_first", "test_score"))
-    _, low, high = mean_interval(other - first, level)
+    first, other = (
+        lead_by_seed(pairs, name, depth, rival) for name in ("test_score_first", "test_score")
+    )
+    _, low, high = mean_interval(other - first, level, overlap(pairs))
     row = {"task": one["task"], "metric": one["metric"], "hidden_layers": depth, "rival": rival}
     row |= {"seeds": len(first), "against": setup_name(one["variant_first"], one["settings_first"])}
     for name, values in (("first_lead", first), ("lead", other)):
-        ends = gap_interval(values, one["metric"])
+        ends = gap_interval(values, pairs)
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
     return row | {
         "variant": one["variant"],
         "way": setup_name(one["variant"], one["settings"]),
         "differs": len(first) >= MIN_SEEDS and (low > 0 or high < 0),
         "other_start": bool(pairs["init"].ne(pairs["init_first"]).fillna(False).all()),
-        "val_change": on_val[rival] - _lead(pairs, "val_score_first", depth, rival).mean(),
+        "val_change": on_val[rival] - lead_by_seed(pairs, "val_score_first", depth, rival).mean(),
     }
 
 

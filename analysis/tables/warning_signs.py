@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.inference import mean_interval
 from analysis.store.migration import with_variants
-from analysis.tables.grid import CELL, in_order
+from analysis.tables.grid import CELL, in_order, overlap
 from analysis.tables.standings import AS_GOOD, scored
 from analysis.words import compact, counted
 
@@ -22,7 +22,7 @@ def _on_edge(runs: pd.DataFrame) -> Iterator[Caution]:
     if "on_edge" not in runs:
         return
     for place, rows in runs.dropna(subset="on_edge").groupby(CELL):
-        detail = f"{rows['on_edge'].iloc[0]}: widen tune.ranges"
+        detail = f"{rows['on_edge'].iloc[0]}: widen tune.ranges, or raise tune.extend"
         yield *place, "tuned to the edge of a range", detail
 
 
@@ -32,7 +32,7 @@ def _beaten_by_less(runs: pd.DataFrame) -> Iterator[Caution]:
         val = rows.pivot(index="seed", columns="budget", values="val_score")
         losses: dict[Any, str] = {}
         for smaller, larger in combinations(val.columns, 2):
-            gain, low, _ = mean_interval(val[smaller] - val[larger])
+            gain, low, _ = mean_interval(val[smaller] - val[larger], overlap=overlap(rows))
             if gain > AS_GOOD and low > 0:
                 detail = f"{compact(float(smaller))} is {gain:.3f} better on validation"
                 losses.setdefault(larger, detail)

@@ -65,9 +65,23 @@ def run(
         )
 
 
-def report(folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")]) -> None:
+def report(
+    folders: Annotated[
+        list[Path], Argument(metavar="DIR...", help="A results folder, or several to compare.")
+    ],
+    out: Annotated[
+        Path | None, Option(help="Another folder for the report. Several studies need one.")
+    ] = None,
+) -> None:
     """Rebuild the tables, figures and report from stored results."""
+    if out is None and len(folders) > 1:
+        raise InputError("A report on several folders needs one of its own. Add --out DIR.")
+
+    from analysis.report.writing import load_for_report
     from depthsep.reporting import write_and_log_report
     from study.execution import machine
 
-    write_and_log_report(folder, cores=machine.cores())
+    folders = [folder.expanduser() for folder in folders]
+    out = (out or folders[0]).expanduser()
+    in_place = {folder.resolve() for folder in folders} == {out.resolve()}
+    write_and_log_report(out, None if in_place else load_for_report(folders, out), machine.cores())

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn import ensemble, linear_model
+from sklearn import linear_model
 from threadpoolctl import threadpool_limits
 
 from trainables.data.arrays import Fold
@@ -14,6 +14,7 @@ from trainables.distillation.predictors import (
     as_targets,
     predictor,
 )
+from trainables.runs.boosting import default_boosting
 
 _PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.001)
 _MOST_LINEAR_ROWS = 100_000
@@ -45,18 +46,6 @@ def _tuned_linear(validated: Sequence[Fold], refit: Fold) -> list[Predictor]:
     return [*models[penalty], _linear(refit, penalty)]
 
 
-def _boosting(fold: Fold) -> Predictor:
-    """Train scikit-learn's gradient boosting, at its defaults."""
-    model = ensemble.HistGradientBoostingRegressor(random_state=0)
-    if fold.classes:
-        # On a large table it sets rows of every class aside, which a class of one row has not.
-        lone_row = 1 in np.bincount(fold.train.y)
-        model = ensemble.HistGradientBoostingClassifier(
-            early_stopping=False if lone_row else "auto", random_state=0
-        )
-    return predictor(model.fit(fold.train.x, fold.train.y), fold.outputs)
-
-
 def baselines(validated: Sequence[Fold], refit: Fold) -> dict[str, list[Predictor]]:
     """Train each baseline on every fold, and last on the rows of `refit`."""
     folds = [*validated, refit]
@@ -64,7 +53,7 @@ def baselines(validated: Sequence[Fold], refit: Fold) -> dict[str, list[Predicto
     with threadpool_limits(threads), warnings.catch_warnings(action="ignore", category=UserWarning):
         found = {}
         if refit.classes <= MOST_CLASSES_FOR_TREES:
-            found["boosting"] = [_boosting(fold) for fold in folds]
+            found["boosting"] = [default_boosting(fold) for fold in folds]
         found["linear"] = _tuned_linear(validated, refit)
         found["constant"] = [_constant(fold) for fold in folds]
     return found

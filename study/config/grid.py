@@ -66,6 +66,7 @@ class TrainingOverrides(Section):
 class Tuning(Section):
     effort: Annotated[Real, Field(ge=4, le=200)] | None = None
     trials: Trials | None = None
+    extend: Annotated[Whole, Field(ge=0, le=100)] = 8
     parameters: Axis[Tunable] = ["lr", "weight_decay"]
     ranges: dict[Tunable, Annotated[Axis[Positive], Field(min_length=2, max_length=2)]] = {}
     warmup: Share | None = None
@@ -99,6 +100,7 @@ class Grid(Section):
     seeds: Axis[Seed] = [0, 1, 2]
     max_seeds: Annotated[Count, Field(le=10_000)] | None = None
     fresh_rows: Annotated[Whole, Field(ge=0, le=10**7)] = 0
+    split: Literal["per_seed", "fixed"] = "per_seed"
     rounding: Rounding = "nearest"
     model: ModelEntry = Field(default_factory=ModelEntry)
     training: TrainingOverrides = Field(default_factory=TrainingOverrides)
@@ -110,6 +112,11 @@ class Grid(Section):
         given = {"name": variant.model} if isinstance(variant.model, str) else variant.model or {}
         same_kind = given.get("name", self.model.name) == self.model.name
         return ModelEntry.model_validate(self.model.model_dump() | given if same_kind else given)
+
+    @property
+    def with_variants(self) -> "list[Grid | Variant]":
+        """The places in which tasks, tuning and the like may be set."""
+        return [self, *(self.variants or {}).values()]
 
     @property
     def has_custom_model(self) -> bool:

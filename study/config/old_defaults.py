@@ -1,6 +1,7 @@
 """Resuming a study of an older results format with the defaults that it began with."""
 
 import logging
+from collections.abc import Iterator
 from typing import Any
 
 from analysis.store.files import Json
@@ -9,9 +10,14 @@ from study.config.schema import Config
 
 log = logging.getLogger("depthsep")
 
-_CHANGED = {
-    1: "`tune` was `trials: 8`, and separation had `lambda_trials: 6` and `solver: descent`",
-    2: "depth 3 did not grow with d, a path got less effort, and the computed bounds were weaker",
+_CHANGED_IN_2 = (
+    "`tune` was `trials: 8`, and separation had `lambda_trials: 6` and `solver: descent`"
+)
+_CHANGED_IN_3 = {
+    "separation": "depth 3 did not grow with d, a path got less effort, and the computed bounds "
+    "were weaker",
+    "tables": "all seeds shared one split of a table",
+    "tuning": "tuning did not search past the ends of the values tried",
 }
 
 
@@ -20,6 +26,11 @@ def _with_defaults_of(version: int, config: Config) -> Config:
     tuning = (given.get("grid") or {}).get("tune")
     if version == 1 and tuning is not None and "effort" not in tuning:
         tuning.setdefault("trials", 8)
+    if (grid := given.get("grid")) is not None:
+        grid.setdefault("split", "fixed")
+        for part in (grid, *(grid.get("variants") or {}).values()):
+            if part.get("tune") is not None:
+                part["tune"].setdefault("extend", 0)
     for block in given.get("separation") or []:
         block.setdefault("convex", {}).setdefault("max_rounds", 150)
         if version == 1 and not {"lambda_path", "lambdas"} & block.keys():
@@ -27,6 +38,19 @@ def _with_defaults_of(version: int, config: Config) -> Config:
         if version == 1:
             block.setdefault("solver", "descent")
     return parse_config(given)
+
+
+def _changes(version: int, config: Config) -> Iterator[str]:
+    """Describe the defaults of that format which matter to this config."""
+    if version == 1 and _with_defaults_of(1, config) != _with_defaults_of(2, config):
+        yield _CHANGED_IN_2
+    parts = config.grid.with_variants if config.grid else []
+    applies = {
+        "separation": config.separation or config.theory,
+        "tables": any("target" in task.given for part in parts for task in part.tasks or []),
+        "tuning": version > 1 and any(part.tune and part.tune.effort for part in parts),
+    }
+    yield from (text for topic, text in _CHANGED_IN_3.items() if applies[topic])
 
 
 def _includes(whole: Any, part: Any) -> bool:
@@ -45,10 +69,7 @@ def as_begun(config: Config, stored: Json, version: int) -> Config | None:
         key for key in ("grid", "separation", "theory") if stored.get(key) and getattr(old, key)
     ]
     continues = bool(shared) and all(_includes(old.resolved()[key], stored[key]) for key in shared)
-    applies = {1: old.resolved() != config.resolved(), 2: config.separation or config.theory}
-    changed = "; ".join(
-        text for number, text in _CHANGED.items() if number >= version and applies[number]
-    )
+    changed = "; ".join(_changes(version, config))
     if changed and continues:
         log.info("This study keeps the defaults that it began with: %s.", changed)
     elif changed:

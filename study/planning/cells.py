@@ -8,7 +8,7 @@ from typing import Any
 from analysis.store.files import Json
 from analysis.words import NO_VARIANT
 from study.planning.searches import Job, Point
-from study.planning.tasks import Task
+from study.planning.task import Task
 from trainables.models.base import Shape, Size
 from trainables.settings import Training
 from trainables.specs import GridSpec
@@ -70,9 +70,11 @@ class Cell:
 
     def _job(self, seed: int, changes: dict[str, Any], labels: Json, **of_spec: Any) -> Job:
         training = self.spec.training.model_copy(update=changes)
-        spec = self.spec.model_copy(update={"seed": seed, "training": training, **of_spec})
+        task = self.task.for_seed(seed)
+        own = {"task": task.ref, "seed": seed, "training": training}
+        spec = self.spec.model_copy(update=own | of_spec)
         place = {"hidden_layers": spec.hidden_layers, "budget": spec.budget, "seed": seed}
-        return Job(spec, self.labels | place | labels, self._seconds(training))
+        return Job(spec, self.labels | task.facts | place | labels, self._seconds(training))
 
     def scored_job(self, seed: int, tuned: Choice | None = None) -> Job:
         labels = {"table": "grid", **self.scored_labels}

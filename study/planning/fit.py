@@ -21,7 +21,7 @@ from study.planning.recipes import (
     proposals,
 )
 from study.planning.searches import Job, Search, Steps, val_loss
-from study.planning.tasks import Task
+from study.planning.task import Task
 from trainables.data.arrays import Fold, Split
 from trainables.data.tasks.sources import digest
 from trainables.models.budgets import count_parameters

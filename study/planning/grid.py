@@ -13,15 +13,18 @@ from study.config.entries import TaskEntry
 from study.config.grid import Grid, Tuning
 from study.planning.cells import Cell
 from study.planning.model_sizes import Place, look_up_model, sizes_for
-from study.planning.searches import Search, Steps, single_run, together
+from study.planning.searches import Job, Search, Steps, single_run, together
 from study.planning.seeds import SeedPlan, score, seed_batches
-from study.planning.tasks import Task, check_distinct, with_rows
+from study.planning.table_tasks import with_rows
+from study.planning.task import Task
+from study.planning.tasks import check_distinct
 from study.planning.tuning import tune, tuning_runs, tuning_seconds
 from study.planning.variants import Variant, count_cells, variants
+from trainables.distillation.predictors import MOST_CLASSES_FOR_TREES
 from trainables.models.base import Model, Shape, Size
 from trainables.models.mlp import Mlp
 from trainables.settings import Compute, Training
-from trainables.specs import GridSpec
+from trainables.specs import BoostingSpec, GridSpec
 
 log = logging.getLogger("depthsep")
 
@@ -35,6 +38,7 @@ class Context:
     keep_weights: bool = False
     base: Path = Path()
     time_limit: float | None = None
+    with_boosting: bool = True
 
 
 def _scorings(grid: Grid) -> int:
@@ -172,6 +176,19 @@ def _tuned_searches(cells: Sequence[Cell], tuning: Tuning, seeds: SeedPlan) -> I
         yield _search(description, begin, group, seeds, tuning)
 
 
+def _boosting_searches(task: Task, variant: Variant) -> Iterator[Search]:
+    """Default boosting on each seed's split of a table, to give the networks' scores a scale."""
+    if task.most_samples is None or task.outputs > MOST_CLASSES_FOR_TREES:
+        return
+    values = (task.protocol.train_rows + task.protocol.test_rows) * task.inputs
+    for seed in variant.grid.seeds:
+        split = task.for_seed(seed)
+        labels = {"table": "baselines", "task": task.label, "variant": variant.label, "seed": seed}
+        seconds = (0.1 + 1e-6 * values) * (task.outputs if task.outputs > 2 else 1)
+        job = Job(BoostingSpec(task=split.ref), labels | split.facts, seconds)
+        yield single_run(f"boosting {task.label} seed={seed}", job, memory=24 * values)
+
+
 def plan_grid(grid: Grid, context: Context) -> tuple[list[Task], list[Search]]:
     """The tasks that a grid uses, and its searches."""
     scored_cells = sum(cells * _scorings(own) for own, cells in count_cells(grid))
@@ -189,6 +206,8 @@ def plan_grid(grid: Grid, context: Context) -> tuple[list[Task], list[Search]]:
                 searches += _tuned_searches(cells, tuning, seeds)
             if tuning is None or tuning.compare:
                 searches += _untuned_searches(cells, seeds)
+            if context.with_boosting:
+                searches += _boosting_searches(task, variant)
     if grid.fresh_rows and (labels := sorted({task.label for task in tasks if task.source})):
         log.warning(
             "grid.fresh_rows is for built-in tasks. It does nothing for %s.", series(labels)

@@ -1,13 +1,15 @@
 """Successive halving: many settings get a third of the epochs, and the best of them get all.
 
-It goes in rounds, each of which waits for the whole of the round before, so no order of arrival can
-steer it.
+While the winner lies at an end of the values tried, the search then goes a step further. It goes
+in rounds, each of which waits for the whole of the round before, so no order of arrival can steer
+it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from study.planning.cells import Cell
+from analysis.words import series
+from study.planning.cells import Cell, Choice
 from study.planning.searches import (
     Point,
     Space,
@@ -25,6 +27,10 @@ SHORT, FULL = 0, 1
 _SHORT_RUN_DIVISOR = 3
 _HALF_DECADES = (0, 1, 2, 3, 4, -1, 5, -2, -3, -4)
 """Half decades from the task's own value, in the order in which they are worth trying."""
+_FACTORS = {"lr": 2, "weight_decay": 4}
+"""How far one step goes past the end of the values tried."""
+_SLIGHT_DECAY = 0.05
+"""A decay that shrinks an idle weight by less than this share is as good as none."""
 
 
 @dataclass(frozen=True)
@@ -88,13 +94,16 @@ class _Halving:
         others = [self._changed(own, name, middle * 10 ** (step / 2)) for step in _HALF_DECADES]
         return distinct([own, *others])
 
-    def _with_strong_decay(self, point: Point) -> Point:
-        """Raise the decay until it shrinks an idle weight by a factor of e over a full run."""
+    def _decay_scale(self, point: Point) -> float:
+        """The decay that shrinks an idle weight by a factor of e over a full run."""
         training = self.cell.spec.training
         steps = (
             training.max_epochs * training.train_rows / (training.batch_size or training.train_rows)
         )
-        return self._changed(point, "weight_decay", 2 / (point.get("lr", training.lr) * steps))
+        return 2 / (point.get("lr", training.lr) * steps)
+
+    def _with_strong_decay(self, point: Point) -> Point:
+        return self._changed(point, "weight_decay", self._decay_scale(point))
 
     def _guided(self, count: int) -> list[Point]:
         known = [(self.points[number], loss) for number, loss in self.losses[SHORT].items()]
@@ -125,6 +134,32 @@ class _Halving:
         best = self.ranked(FULL)[0]
         yield from self.try_out([self._changed(best, "lr", 2 * best.get("lr", 0))], FULL, "refined")
 
+    def _steps_past_the_ends(self) -> Iterator[tuple[str, float]]:
+        """Yield a further value for each parameter in which nothing tried lies past the winner."""
+        best = self.ranked(FULL)[0]
+        for name in self.space:
+            value, rivals = best[name], self.points
+            if name == "lr":  # short runs favour low rates, so they cannot rule out a higher one
+                rivals = [point for point in self.ranked(FULL) if point | {name: value} == best]
+            if value >= max(point[name] for point in rivals):
+                yield name, value * _FACTORS[name]
+            slight = name == "weight_decay" and value < _SLIGHT_DECAY * self._decay_scale(best)
+            if value <= min(point[name] for point in self.points) and not slight:
+                yield name, value / _FACTORS[name]
+
+    def extend(self, most_runs: int, limits: Space) -> Steps[Choice]:
+        """Search on while the winner is at an end, but not past the `limits` that the user set."""
+        for _ in range(most_runs):
+            best = self.ranked(FULL)[0]
+            further = [best | {name: rounded(value)} for name, value in self._steps_past_the_ends()]
+            allowed = [point | clipped(point, limits) for point in further]
+            new = [point for point in allowed if point not in self.ranked(FULL)]
+            if not new:
+                break
+            yield from self.try_out(new[:1], FULL, "extended")
+        at_an_end = dict(self._steps_past_the_ends())
+        return Choice(self.ranked(FULL)[0], series(at_an_end) or None)
+
 
 def _neighbours(cell: Cell, cells: Sequence[Cell]) -> list[int]:
     """The positions of the cells one step away, in budget first and then in depth."""
@@ -139,7 +174,9 @@ def _neighbours(cell: Cell, cells: Sequence[Cell]) -> list[int]:
     return [n for step in ((1, 0), (0, 1)) for n, other in enumerate(cells) if steps(other) == step]
 
 
-def halve(cells: Sequence[Cell], space: Space, rungs: Rungs) -> Steps[list[Point]]:
+def halve(
+    cells: Sequence[Cell], space: Space, rungs: Rungs, extra_runs: int, limits: Space
+) -> Steps[list[Choice]]:
     """The best settings of each of the cells, which share a task and a variant."""
     searches, borrowed = [_Halving(cell, space) for cell in cells], max(1, rungs.short // 6)
     yield from together([search.explore(rungs.short - borrowed) for search in searches])
@@ -148,4 +185,4 @@ def halve(cells: Sequence[Cell], space: Space, rungs: Rungs) -> Steps[list[Point
     pairs = zip(searches, offers, strict=True)
     yield from together([search.borrow(offered, borrowed) for search, offered in pairs])
     yield from together([search.finish(rungs.full) for search in searches])
-    return [search.ranked(FULL)[0] for search in searches]
+    return (yield from together([search.extend(extra_runs, limits) for search in searches]))

@@ -1,17 +1,21 @@
 """From a config to the searches that carry it out."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from analysis.errors import InputError
+from analysis.labels import Label
 from analysis.store.files import Json
-from study.config.entries import TaskEntry
 from study.config.labels import check_labels
-from study.config.schema import Config, Separation, Theory
+from study.config.schema import Config, Theory
 from study.planning import grid, separation
 from study.planning.searches import Job, Search, single_run
-from study.planning.tasks import Task, check_distinct, look_up
+from study.planning.seeds import split_seeds
+from study.planning.table_names import with_patterns_expanded
+from study.planning.task import Task
+from study.planning.tasks import check_distinct, look_up
 from study.planning.variants import variants
 from trainables.data.tasks.sources import Sources
 from trainables.data.user_code import UserCode
@@ -37,7 +41,8 @@ class Plan:
 
     @property
     def sources(self) -> Sources:
-        return {t.ref.digest: t.source for t in self.tasks if t.ref.digest and t.source}
+        used = [each for task in self.tasks for each in task.splits.values() or [task]]
+        return {t.ref.digest: t.source for t in used if t.ref.digest and t.source}
 
     @property
     def files(self) -> list[Path]:
@@ -74,23 +79,47 @@ def _check_size(config: Config) -> None:
         )
 
 
-def _task_finder(base: Path, seconds: float | None) -> Callable[[TaskEntry], Task]:
+FoundTasks = dict[tuple[int | None, str], list[Task]]
+"""The tasks of each entry, by its separation block's number (None for the grid) and its JSON."""
+
+
+def _look_up_all(config: Config, base: Path) -> FoundTasks:
     """Variants share their tasks, so a table is read, and a function checked, only once."""
-    found: dict[str, Task] = {}
+    found: FoundTasks = {}
+    seconds = config.time_limit
+    if config.grid:
+        seeds = split_seeds(config.grid)
+        entries = [entry for variant in variants(config.grid) for entry in variant.grid.tasks]
+        for name, entry in {entry.model_dump_json(): entry for entry in entries}.items():
+            found[None, name] = look_up(entry, base, seconds=seconds, split_seeds=seeds)
+    for number, block in enumerate(config.separation or []):
+        for entry in block.tasks:
+            found[number, entry.model_dump_json()] = look_up(entry, base, block.dims, seconds)
+    return found
 
-    def find(entry: TaskEntry) -> Task:
-        key = entry.model_dump_json()
-        if key not in found:
-            (found[key],) = look_up(entry, base, seconds=seconds)
-        return found[key]
 
-    return find
+def _told_apart(found: FoundTasks, always_long: bool) -> FoundTasks:
+    """Give tables their long labels where different tasks would share a name."""
+    meanings = {(task.label, task.long_label) for tasks in found.values() for task in tasks}
+    uses = Counter(label for label, _ in meanings)
+
+    def labelled(task: Task) -> Task:
+        if task.long_label and (always_long or uses[task.label] > 1):
+            return replace(task, label=task.long_label)
+        return task
+
+    return {place: [*map(labelled, tasks)] for place, tasks in found.items()}
 
 
-def _separation_tasks(block: Separation, base: Path, seconds: float | None) -> list[Task]:
-    tasks = [task for entry in block.tasks for task in look_up(entry, base, block.dims, seconds)]
-    check_distinct(tasks, "separation")
-    return tasks
+def _checked_labels(config: Config, tasks: Sequence[Task]) -> dict[str, Label]:
+    """Return the config's `labels`, in which a table may also go by its long label."""
+    short = {task.long_label: task.label for task in tasks}
+    labels = {short.get(name, name): label for name, label in (config.labels or {}).items()}
+    named = variants(config.grid) if config.grid else []
+    names = {task.label for task in tasks}
+    names |= {name for variant in named for name in (variant.label, variant.family)}
+    check_labels(labels, names)
+    return labels
 
 
 def _theory_searches(theory: Theory, older_format: int | None) -> Iterator[Search]:
@@ -107,16 +136,26 @@ def make_plan(
     config: Config, base: Path, device: str = "cpu", older_format: int | None = None
 ) -> Plan:
     """`base` is the folder that the config's paths start from."""
+    stored, config = config.resolved(), with_patterns_expanded(config, base)
     _check_size(config)
     compute = compute_for(config.engine, device)
+    found = _told_apart(_look_up_all(config, base), always_long=bool(older_format))
     tasks: list[Task] = []
     searches: list[Search] = []
     if config.grid:
-        find_task = _task_finder(base, config.time_limit)
-        context = grid.Context(find_task, compute, config.keep_weights, base, config.time_limit)
+        context = grid.Context(
+            lambda entry: found[None, entry.model_dump_json()][0],
+            compute,
+            config.keep_weights,
+            base,
+            config.time_limit,
+            with_boosting=not older_format,
+        )
         tasks, searches = grid.plan_grid(config.grid, context)
-    for block in config.separation or []:
-        for task in _separation_tasks(block, base, config.time_limit):
+    for number, block in enumerate(config.separation or []):
+        own = [task for entry in block.tasks for task in found[number, entry.model_dump_json()]]
+        check_distinct(own, "separation")
+        for task in own:
             tasks.append(task)
             searches += separation.searches(
                 block, task, compute, config.keep_weights, bool(older_format)
@@ -124,10 +163,7 @@ def make_plan(
     if config.theory:
         searches += _theory_searches(config.theory, older_format)
     if config.labels:
-        named = variants(config.grid) if config.grid else []
-        names = {task.label for task in tasks}
-        names |= {name for variant in named for name in (variant.label, variant.family)}
-        check_labels(config.labels, names)
+        stored["labels"] = _checked_labels(config, tasks)
     own_tasks = any(isinstance(task.source, UserCode) for task in tasks)
     own_models = config.grid is not None and config.grid.has_custom_model
-    return Plan(config.resolved(), compute, tasks, searches, own_tasks or own_models, older_format)
+    return Plan(stored, compute, tasks, searches, own_tasks or own_models, older_format)

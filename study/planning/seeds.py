@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import chain, count, islice
 
 from analysis.store.files import Json
 from study.config.grid import Grid
@@ -30,6 +30,14 @@ def seed_batches(grid: Grid) -> list[list[int]]:
         batches.append(list(islice(unused, min(total, (grid.max_seeds or 0) - total))))
         total += len(batches[-1])
     return batches
+
+
+def split_seeds(grid: Grid) -> list[int]:
+    """The seeds that split a table in their own way: all that the grid could use, or none."""
+    if grid.split == "fixed":
+        return []
+    tuned = any(part.tune for part in grid.with_variants)
+    return [*chain(*seed_batches(grid)), *([TUNING_SEED] if tuned else [])]
 
 
 def _still_open(rows: list[Json], plan: SeedPlan) -> set[int]:

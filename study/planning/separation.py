@@ -12,7 +12,7 @@ from analysis.target_scale import scale_warning
 from study.config.schema import Separation
 from study.planning.lambdas import Path, first_lambdas, runs_a_path
 from study.planning.searches import Job, Search, Steps, doublings, search_samples, single_run
-from study.planning.tasks import Task
+from study.planning.task import Task
 from trainables.data.splits import FRESH_ROWS
 from trainables.settings import Compute
 from trainables.solvers.base import Setting, Solver

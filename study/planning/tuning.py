@@ -35,10 +35,13 @@ def _space(tuning: Tuning) -> Space:
     return {name: ranges[name] for name in tuning.parameters}
 
 
+def _limits(tuning: Tuning) -> Space:
+    """The ranges that the user gave. A search may leave the default ones, but not these."""
+    return {name: ends for name, ends in tuning.ranges.items() if name in tuning.parameters}
+
+
 def _within(point: Point, tuning: Tuning) -> Point:
-    """The task's own settings are tried even outside the default ranges, but not the user's."""
-    given: Space = {name: ends for name, ends in tuning.ranges.items() if name in tuning.parameters}
-    return point | clipped(point, given)
+    return point | clipped(point, _limits(tuning))
 
 
 def _choice(point: Point, space: Space) -> Choice:
@@ -48,12 +51,10 @@ def _choice(point: Point, space: Space) -> Choice:
         too_low = point[name] <= low * margin and name != "weight_decay"  # less is as good as none
         return too_low or point[name] >= high / margin
 
-    return Choice(
-        point, series(name for name in space if name in point and at_an_end(name)) or None
-    )
+    return Choice(point, series(filter(at_an_end, space)) or None)
 
 
-def _by_trials(cell: Cell, tuning: Tuning) -> Steps[Point]:
+def _by_trials(cell: Cell, tuning: Tuning) -> Steps[Choice]:
     """Full runs: the task's settings, a faster rate, that with a strong decay, and then TPE's."""
     own, space, trials = cell.own_point(_RANGES), _space(tuning), tuning.trials or 1
     fast = own | {"lr": rounded(5 * own["lr"])}
@@ -64,7 +65,8 @@ def _by_trials(cell: Cell, tuning: Tuning) -> Steps[Point]:
         space, first[: max(1, trials - 1)], trials, seed, cell.tuning_job, tuning_loss
     )
     finished = [(point, result) for point, result in tried if result["status"] == "ok"]
-    return min(finished, key=lambda pair: tuning_loss(pair[1]))[0] if finished else first[0]
+    best = min(finished, key=lambda pair: tuning_loss(pair[1]))[0] if finished else first[0]
+    return _choice(best, space)
 
 
 def tuning_runs(tuning: Tuning) -> int:
@@ -72,7 +74,7 @@ def tuning_runs(tuning: Tuning) -> int:
     if tuning.effort is None:
         return tuning.trials or 0
     rungs = Rungs.within(tuning.effort)
-    return rungs.short + rungs.full
+    return rungs.short + rungs.full + tuning.extend
 
 
 def tuning_seconds(cell: Cell, tuning: Tuning) -> float:
@@ -80,7 +82,8 @@ def tuning_seconds(cell: Cell, tuning: Tuning) -> float:
         return (tuning.trials or 0) * cell.seconds
     rungs = Rungs.within(tuning.effort)
     short = cell.tuning_job({"max_epochs": rung_epochs(cell, SHORT)}, 0, "")
-    return rungs.short * short.seconds + rungs.full * cell.seconds
+    likely_extra = min(tuning.extend, 1)
+    return rungs.short * short.seconds + (rungs.full + likely_extra) * cell.seconds
 
 
 def _warmup(cell: Cell, tuning: Tuning) -> float:
@@ -103,6 +106,6 @@ def tune(cells: Sequence[Cell], tuning: Tuning) -> Steps[list[Choice]]:
     if tuning.effort is None:
         searches = together([_by_trials(cell, tuning) for cell in cells])
     else:
-        searches = halve(cells, space, Rungs.within(tuning.effort))
-    best = yield from searches
-    return [_choice(point | {"warmup": warmup}, space) for point in best]
+        searches = halve(cells, space, Rungs.within(tuning.effort), tuning.extend, _limits(tuning))
+    choices = yield from searches
+    return [replace(choice, point=choice.point | {"warmup": warmup}) for choice in choices]

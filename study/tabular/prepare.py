@@ -1,6 +1,7 @@
 """From a file or a DataFrame to a dataset: read, type, choose columns, split, encode and check."""
 
 import logging
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,7 +31,7 @@ from study.tabular.splitting import (
     split_rows,
 )
 from study.tabular.summary import summarise
-from trainables.data.arrays import Dataset, Split
+from trainables.data.arrays import Array, Dataset, Split
 
 log = logging.getLogger("depthsep")
 
@@ -142,6 +143,47 @@ def _assign_rows(
         return all_training_rows(frame)
 
 
+@dataclass(frozen=True)
+class _FittedSplit:
+    """One split, with all that is learned from its training rows."""
+
+    frames: list[pd.DataFrame]
+    """The training, validation and test rows."""
+    dropped: dict[str, str]
+    target_scaling: Numeric | None
+    encoder: Encoder
+    out_of_fold: dict[str, Array]
+
+    def encoded(self, test: pd.DataFrame) -> Dataset:
+        (train, val, _), encoder = self.frames, self.encoder
+        _check_encoded_size(len(train) + len(val) + len(test), encoder)
+
+        def split(rows: pd.DataFrame, own_values: dict[str, Array] | None = None) -> Split:
+            return Split(
+                encoder.encode(rows, own_values), encoder.encode_target(rows[encoder.target])
+            )
+
+        return Dataset(split(train, self.out_of_fold), split(val), split(test))
+
+
+def _fit_split(
+    typed: TypedTable, useless: dict[str, str], parts: RowSplit, max_params: int | None
+) -> _FittedSplit:
+    target, target_scaling = typed.roles.target, _target_scaling(typed, parts)
+    frames = _split_frames(typed, parts, target_scaling)
+    train, dropped = frames[0], dict(useless)
+    for name in _features(typed, useless):
+        reason = why_constant(train[name])
+        if reason:
+            dropped[name] = f"{reason} in the training rows"
+    classes = None if target_scaling else sorted(typed.frame[target].unique())
+    inputs = train[[*_features(typed, dropped), target]]
+    encoder, out_of_fold = fit_encoder(
+        typed, inputs, classes, parts.groups[train.index], max_params
+    )
+    return _FittedSplit(frames, dropped, target_scaling, encoder, out_of_fold)
+
+
 def prepare(
     source: Source,
     options: TableOptions,
@@ -156,45 +198,46 @@ def prepare(
     there are no test rows, and a table too small to split is all training rows.
     """
     typed = type_columns(read_table(source, options, [options.target]), options)
-    frame, target = typed.frame, typed.roles.target
+    frame = typed.frame
     first_copy = ~duplicate_groups(frame).duplicated()
-    dropped = useless_columns(typed, first_copy)
-    split_by = frame[_split_columns(typed, _features(typed, dropped))]
+    useless = useless_columns(typed, first_copy)
+    split_by = frame[_split_columns(typed, _features(typed, useless))]
     parts = _assign_rows(split_by, typed, options, scored)
-
-    target_scaling = _target_scaling(typed, parts)
-    train, val, test = _split_frames(typed, parts, target_scaling)
-    for name in _features(typed, dropped):
-        reason = why_constant(train[name])
-        if reason:
-            dropped[name] = f"{reason} in the training rows"
-    classes = None if target_scaling else sorted(frame[target].unique())
-    inputs = train[[*_features(typed, dropped), target]]
-    encoder, out_of_fold = fit_encoder(
-        typed, inputs, classes, parts.groups[train.index], max_params
-    )
+    fitted = _fit_split(typed, useless, parts, max_params)
+    (train, val, test), encoder, scaling = fitted.frames, fitted.encoder, fitted.target_scaling
 
     distinct_train = train[first_copy[train.index]] if parts.copies_together else train
     warnings = check(
-        CheckedTable(typed, dropped, encoder, target_scaling, frame[first_copy], distinct_train)
+        CheckedTable(typed, fitted.dropped, encoder, scaling, frame[first_copy], distinct_train)
     )
     files = [source] if isinstance(source, Path) else []
     if options.test is not None:
         files.append(base / Path(options.test).expanduser())
-        test, more = read_test_rows(
-            files[-1], typed, encoder, target_scaling, parts.copies_together
-        )
+        test, more = read_test_rows(files[-1], typed, encoder, scaling, parts.copies_together)
         warnings += more
 
-    sizes = [len(train), len(val), len(test)]
-    _check_encoded_size(sum(sizes), encoder)
-    data = Dataset(
-        train=Split(encoder.encode(train, out_of_fold), encoder.encode_target(train[target])),
-        val=Split(encoder.encode(val), encoder.encode_target(val[target])),
-        test=Split(encoder.encode(test), encoder.encode_target(test[target])),
-    )
+    data, sizes = fitted.encoded(test), [len(train), len(val), len(test)]
     name = source.name if isinstance(source, Path) else "the table"
-    summary = summarise(name, typed, encoder, dropped, parts, sizes, options.test)
+    summary = summarise(name, typed, encoder, fitted.dropped, parts, sizes, options.test)
     summary["warnings"] = warnings
     rows = TypedRows(typed, train, val, test, parts.groups, options.test is not None)
     return PreparedTable(data, encoder, _held_out(test, typed, encoder), summary, files, rows)
+
+
+def split_again(table: PreparedTable, seeds: Iterable[int]) -> Iterator[tuple[Dataset, Encoder]]:
+    """Split a table anew for each seed. Each split's encoder sees its own training rows only.
+
+    Test rows that come from another file stay the test rows.
+    """
+    typed, test_is_apart = table.rows.typed, table.rows.test_is_apart
+    useless = useless_columns(typed, ~duplicate_groups(typed.frame).duplicated())
+    split_by = typed.frame[_split_columns(typed, _features(typed, useless))]
+    for seed in seeds:
+        parts = split_rows(split_by, typed.roles, not test_is_apart, seed)
+        fitted = _fit_split(typed, useless, parts, max_params=None)
+        test = fitted.frames[-1]
+        if test_is_apart:
+            test, _ = read_test_rows(
+                table.files[-1], typed, fitted.encoder, fitted.target_scaling, parts.copies_together
+            )
+        yield fitted.encoded(test), fitted.encoder

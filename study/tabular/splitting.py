@@ -1,4 +1,4 @@
-"""One split of a table into training, validation and test rows."""
+"""Splitting a table into training, validation and test rows."""
 
 import math
 import warnings
@@ -16,6 +16,7 @@ MIN_ROWS = 30
 TRAIN, VALIDATION, TEST = 0, 1, 2
 _MOST_LEVELS = 25
 _MOST_STRATIFIED_GROUPS = 2000  # more are slow to place one by one, and balance by themselves
+_MOST_DRAWS = 100
 _CYCLE = np.array([TRAIN, TEST, TRAIN, VALIDATION, TRAIN])
 _CYCLE_WITHOUT_TEST = np.array([TRAIN, VALIDATION, TRAIN, TRAIN])
 
@@ -47,7 +48,7 @@ def _repeats_by_chance(features: pd.DataFrame) -> bool:
     return few and counts.max() <= _MOST_LEVELS
 
 
-def _stratified(target: pd.Series, groups: pd.Series, cycle: Array) -> Array:
+def _stratified(target: pd.Series, groups: pd.Series, cycle: Array, seed: int = 0) -> Array:
     """Deal the groups out within each class, or each tenth of a numeric target.
 
     scikit-learn's stratified splitters refuse a class of one row.
@@ -57,7 +58,7 @@ def _stratified(target: pd.Series, groups: pd.Series, cycle: Array) -> Array:
     if target.dtype == float:
         strata = firsts.rank(method="first") * 10 // (len(firsts) + 1)
     codes = strata.factorize(sort=True)[0]
-    order = np.lexsort((np.random.default_rng(0).permutation(len(codes)), codes))
+    order = np.lexsort((np.random.default_rng(seed).permutation(len(codes)), codes))
     parts = np.empty(len(codes), int)
     parts[order] = cycle[np.arange(len(codes)) % len(cycle)]
     untrained = ~np.isin(codes, codes[parts == TRAIN])  # a class too rare to have been dealt one
@@ -79,6 +80,21 @@ def _by_group(target: pd.Series, groups: pd.Series, held: list[int]) -> Array:
     tests.sort(key=lambda rows: abs(len(rows) - len(target) / folds))
     for part, rows in zip(held, tests, strict=False):
         parts[rows] = part
+    return parts
+
+
+def _varies_in_each_part(target: pd.Series, parts: Array, held: list[int]) -> bool:
+    return all(target[parts == part].nunique() > 1 for part in (TRAIN, *held))
+
+
+def _by_random_groups(target: pd.Series, groups: pd.Series, held: list[int], seed: int) -> Array:
+    """Give every group the same chance of being held out, which `_by_group` does not."""
+    random, count = np.random.default_rng(seed), groups.nunique()
+    cycle = np.array([*held, TRAIN, TRAIN, TRAIN])
+    for _ in range(_MOST_DRAWS):
+        parts: Array = cycle[random.permutation(count) % len(cycle)][groups.to_numpy()]
+        if _varies_in_each_part(target, parts, held):
+            break
     return parts
 
 
@@ -130,8 +146,13 @@ def all_training_rows(frame: pd.DataFrame) -> RowSplit:
     return RowSplit(pd.Series(TRAIN, frame.index), duplicate_groups(frame), 0, copies_together=True)
 
 
-def split_rows(frame: pd.DataFrame, roles: Roles, with_test: bool) -> RowSplit:
-    """3 : 1 : 1, or 3 : 1 if the test rows come from elsewhere."""
+def split_rows(
+    frame: pd.DataFrame, roles: Roles, with_test: bool, seed: int | None = None
+) -> RowSplit:
+    """Split 3 : 1 : 1, or 3 : 1 if the test rows come from elsewhere.
+
+    Without a `seed`, this is the table's fixed split. A split by time is the same for any seed.
+    """
     target, copy = frame[roles.target], duplicate_groups(frame)
     together = not _repeats_by_chance(frame.drop(columns=roles.target))
     groups = copy if together else pd.Series(range(len(frame)), frame.index)
@@ -147,11 +168,13 @@ def split_rows(frame: pd.DataFrame, roles: Roles, with_test: bool) -> RowSplit:
     if roles.time:
         times = _split_column(frame, roles.time, "time", 1 + len(held))
         parts = _by_time(times.groupby(groups).transform("min"), held)
-    elif roles.group:
+    elif roles.group and seed is None:
         parts = _by_group(target, groups, held)
+    elif roles.group:
+        parts = _by_random_groups(target, groups, held, seed or 0)
     else:
-        parts = _stratified(target, groups, _CYCLE if with_test else _CYCLE_WITHOUT_TEST)
-    if min(target[parts == part].nunique() for part in (TRAIN, *held)) < 2:
+        parts = _stratified(target, groups, _CYCLE if with_test else _CYCLE_WITHOUT_TEST, seed or 0)
+    if not _varies_in_each_part(target, parts, held):
         column = roles.time or roles.group
         cause = f"the split by {column!r}" if column else "the split"
         raise TooFewRowsError(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from depthsep.predicting import predict_file
 from depthsep.saved_model import weights_sha256
-from study.planning.tasks import table_task
+from study.planning.table_tasks import table_task
 from study.tabular.options import ReadOptions, TableOptions
 from study.tabular.prepare import prepare
 from trainables.execute import execute
@@ -67,7 +67,7 @@ def warnings_of(frame, target="price", **options):
 
 
 def train(table, epochs=150):
-    task = table_task("table", table.data)
+    task = table_task("table", table.data, table.encoder.target_scale)
     training = task.protocol.model_copy(update={"max_epochs": epochs})
     spec = GridSpec(
         task=task.ref, hidden_layers=1, budget=300, seed=0, training=training, keep_weights=True

@@ -1,0 +1,155 @@
+"""Figures that sum up many tasks."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from analysis import tables
+from analysis.figures.grid import MOST_BUDGETS
+from analysis.figures.style import GREY, PAGE, colour, key, legend, panels, spread, styled
+from analysis.figures.text import title
+from analysis.tables.by_task import BOOSTING, task_regrets
+from analysis.tables.grid import setups_in_order
+from analysis.tables.ranks import mean_ranks
+from analysis.words import compact, layers, metric_name, setup_name
+
+MOST_SETUPS = 4
+_LINEAR_UP_TO = 0.01
+_TICKS = (-1, -0.1, -0.03, -0.01, 0, 0.01, 0.03, 0.1, 1)
+_ROW_HEIGHT, _MOST_HEIGHT = 0.36, 8.5
+"""In inches."""
+
+
+def _draw_regrets(ax: Axes, rows: pd.DataFrame, tasks: list[str], depths: list[int]) -> None:
+    offsets = dict(zip(depths, np.linspace(-0.45, 0.45, len(depths) + 2)[1:], strict=False))
+    for depth in depths:
+        part = rows[rows["hidden_layers"] == depth]
+        y = part["task"].map(tasks.index) + offsets[depth]
+        ink, marker = ("black", "x") if depth == BOOSTING else (colour(depth), "o")
+        ax.hlines(y, part["regret_low"], part["regret_high"], color=ink, lw=0.7)
+        ax.plot(part["regret"], y, marker, color=ink, ms=3.2, mew=0.8)
+    for position in range(0, len(tasks), 2):
+        ax.axhspan(position - 0.5, position + 0.5, color="#f4f4f4", lw=0, zorder=0)
+    ax.axvline(0, color=GREY, lw=0.6, zorder=1)
+    ax.grid(axis="y", visible=False)
+
+
+def _regret_axis(ax: Axes, regrets: pd.DataFrame) -> None:
+    """Most regrets are small and a few are large, so the scale turns logarithmic."""
+    ax.set_xscale("symlog", linthresh=_LINEAR_UP_TO, linscale=0.8)
+    ax.set_xticks(_TICKS, [f"{tick:g}".replace("-", "−") for tick in _TICKS])
+    ax.minorticks_off()
+    ends = regrets[["regret", "regret_low", "regret_high"]]
+    low, high = ends.min().min(), ends.max().max()
+    ax.set_xlim(min(1.2 * low, -_LINEAR_UP_TO / 4), max(1.2 * high, 1.1 * _LINEAR_UP_TO))
+
+
+@styled
+def regret_by_task(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) -> Figure:
+    """Every task's regret by depth, as the mean over the budgets with its 95% interval.
+
+    The tasks on which the shallowest network loses most come first. Each variant and settings has a
+    panel, up to four.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+        baselines: `results.baselines`, to set default boosting beside the networks.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> analysis.figures.regret_by_task(results.runs, results.baselines).savefig("figure.pdf")
+    """
+    regrets = task_regrets(runs, baselines)
+    setups, depths = setups_in_order(runs)[:MOST_SETUPS], sorted(set(regrets["hidden_layers"]))
+    networks = regrets[regrets["hidden_layers"] != BOOSTING].sort_values("hidden_layers")
+    shallowest = networks.drop_duplicates(["task", "variant", "settings"])
+    tasks = list(shallowest.groupby("task")["regret"].mean().sort_values(ascending=False).index)
+    figure, axes = panels(len(setups), len(setups), sharex=True, sharey=True)
+    figure.set_size_inches(PAGE, min(_MOST_HEIGHT, 1.1 + _ROW_HEIGHT * len(tasks)))
+    for ax, setup in zip(axes, setups, strict=True):
+        rows = regrets[(regrets[["variant", "settings"]] == setup).all(axis=1)]
+        _draw_regrets(ax, rows, tasks, depths)
+        ax.set_title(title(setup_name(*setup), 30) if len(setups) > 1 else "")
+    _regret_axis(axes[0], regrets)
+    metrics = regrets.groupby("task")["metric"].first()
+    names = [f"{title(task, 28)} ({metric_name(metrics[task])})" for task in tasks]
+    axes[0].set_yticks(range(len(tasks)), names, size=min(7, 400 / len(tasks)))
+    axes[0].set_ylim(len(tasks) - 0.5, -0.5)
+    for ax in axes:
+        ax.set_xlabel("test score lost to the leading depth")
+        ax.tick_params(axis="x", labelrotation=90 if len(setups) > 2 else 0)
+    entries = [key(layers(h), color=colour(h), marker="o") for h in depths if h != BOOSTING]
+    if BOOSTING in depths:
+        entries.append(key("default boosting", color="black", marker="x"))
+    legend(figure, entries, 5)
+    return figure
+
+
+def _groups_not_separated(tests: pd.DataFrame, order: list[int]) -> list[tuple[int, int]]:
+    """The first and last position of each longest run of depths in which no two differ."""
+    differing = tests[tests["differ"]][["hidden_layers", "versus"]].to_numpy().tolist()
+    apart = [sorted(map(order.index, pair)) for pair in differing]
+    groups: list[tuple[int, int]] = []
+    for first in range(len(order)):
+        last = min((b for a, b in apart if a >= first), default=len(order)) - 1
+        if last > first and (not groups or last > groups[-1][1]):
+            groups.append((first, last))
+    return groups
+
+
+def _draw_ranks(ax: Axes, tests: pd.DataFrame) -> None:
+    ranks = mean_ranks(tests)
+    order, groups = list(ranks.index), _groups_not_separated(tests, list(ranks.index))
+    for number, (first, last) in enumerate(groups):
+        ends = ranks.iloc[[first, last]] + [-0.04, 0.04]
+        ax.plot(ends, [0.7 + 0.45 * number] * 2, color="black", lw=2.5, solid_capstyle="butt")
+    top = 0.9 + 0.45 * len(groups)
+    for position, depth in enumerate(order):
+        x, y = ranks[depth], top + 0.8 * position
+        ax.plot([x, x], [0, y], color=colour(depth), marker="o", markevery=[1], lw=0.9)
+        side = "left" if x < (1 + len(order)) / 2 else "right"
+        label_x, backing = (
+            x + (0.03 if side == "left" else -0.03) * len(order),
+            {"color": "white", "pad": 0},
+        )
+        ax.text(label_x, y, layers(depth), ha=side, va="center", size=7, bbox=backing)
+    ax.set(xlim=(0.9, len(order) + 0.1), ylim=(top + 0.8 * len(order) - 0.3, 0), yticks=[])
+    ax.set_xticks(spread(range(1, len(order) + 1), 10))
+    ax.xaxis.tick_top()
+    ax.spines[["left", "bottom"]].set_visible(False)
+    ax.spines["top"].set_visible(True)
+    ax.grid(visible=False)
+
+
+@styled
+def critical_difference(runs: pd.DataFrame) -> Figure:
+    """Each depth's mean rank across tasks. A bar joins depths that `rank_tests` cannot tell apart.
+
+    Args:
+        runs: `results.runs`, or some of its rows, with three tasks or more.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> copies = [results.runs.assign(task=results.runs["task"] + name) for name in "abc"]
+        >>> analysis.figures.critical_difference(pandas.concat(copies)).savefig("figure.pdf")
+    """
+    tests = tables.rank_tests(runs)
+    by_setup = dict(list(tests.groupby(["variant", "settings"])))
+    setups = [setup for setup in setups_in_order(runs) if setup in by_setup][:MOST_SETUPS]
+    budgets, height = spread(tests["budget"], MOST_BUDGETS), 0.9 + 0.17 * tests["versus"].nunique()
+    figure, axes = panels(len(setups) * len(budgets), len(budgets), height)
+    for ax, (setup, budget) in zip(axes, [(s, b) for s in setups for b in budgets], strict=True):
+        rows = by_setup[setup][by_setup[setup]["budget"] == budget]
+        if rows.empty:  # a variant may have budgets of its own
+            ax.set_axis_off()
+            continue
+        _draw_ranks(ax, rows)
+        name = f"{title(setup_name(*setup), 30)}\n" if len(setups) > 1 else ""
+        ax.set_title(f"{name}{compact(budget)} parameters, {rows['tasks'].iloc[0]} tasks")
+    legend(figure, [key("not told apart; the scale is the mean rank", color="black", lw=2.5)])
+    return figure

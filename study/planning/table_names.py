@@ -1,0 +1,66 @@
+"""How tables are named: by patterns in a config, and by labels in the results."""
+
+import fnmatch
+import glob
+from pathlib import Path
+
+from analysis.errors import InputError
+from study.config.entries import TaskEntry
+from study.config.grid import Grid, Variant
+from study.config.schema import Config, Separation
+from study.tabular.public_tables import OPENML, SUITE, suite
+from trainables.data.tasks.built_in import TASKS
+
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
+
+
+def is_table(entry: TaskEntry) -> bool:
+    return ".py:" not in entry.name and all(kind.name != entry.name for kind in TASKS)
+
+
+def is_public(entry: TaskEntry) -> bool:
+    return entry.name.startswith((SUITE, OPENML))
+
+
+def file_label(path: Path) -> str:
+    """A file's name without its folder and its extension."""
+    if path.is_dir():
+        return path.resolve().name
+    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).stem
+
+
+def _matching_files(entry: TaskEntry, base: Path) -> list[str]:
+    def located(name: object) -> Path:
+        return (base / Path(str(name)).expanduser()).resolve()
+
+    if located(entry.name).exists():  # a file's own name may hold brackets
+        return [entry.name]
+    pattern = str(Path(entry.name).expanduser())
+    found = glob.glob(pattern, root_dir=base, recursive=True)  # noqa: PTH207 (it may be absolute)
+    test_file = located(entry.given["test"]) if entry.given.get("test") else None
+    return sorted(name for name in found if located(name) != test_file)
+
+
+def _matches(entry: TaskEntry, base: Path, section: str) -> list[TaskEntry]:
+    if not is_table(entry) or not any(char in entry.name for char in "*?["):
+        return [entry]
+    if entry.name.startswith(SUITE):
+        names, where = fnmatch.filter([SUITE + name for name in suite()], entry.name), "the suite"
+    else:
+        names, where = _matching_files(entry, base), str(base.resolve())
+    if not names:
+        raise InputError(f"{section}.tasks: nothing in {where} matches the pattern {entry.name}.")
+    return [entry.model_copy(update={"name": name}) for name in names]
+
+
+def with_patterns_expanded(config: Config, base: Path) -> Config:
+    """Put the tables that a pattern matches in its place, each with the pattern's options."""
+    config = config.model_copy(deep=True)
+    parts: list[Grid | Variant | Separation] = [*(config.separation or [])]
+    if config.grid:
+        parts += config.grid.with_variants
+    for part in parts:
+        section = "separation" if isinstance(part, Separation) else "grid"
+        if part.tasks:
+            part.tasks = [each for entry in part.tasks for each in _matches(entry, base, section)]
+    return config
