@@ -1,7 +1,7 @@
 """Intervals and tests over seeds, as functions of arrays. NaN marks a missing seed.
 
 Seeds that split one table share its rows, so their scores are not independent. `overlap` allows for
-that: it is the number of scored rows over that of training rows, and 0 for independent seeds.
+that: it is the number of rows that a seed scores over that of the rest, or 0 for independent seeds.
 """
 
 from typing import Any

@@ -12,7 +12,7 @@ from analysis.tables.grid import CONDITION, in_order, setups_in_order
 from analysis.tables.standings import AS_GOOD, EXACT_TIE
 from analysis.words import NO_VARIANT, counted, interval, layers, metric_name, series, setup_name
 
-_MOST_SETUPS = 6
+_MOST_SETUPS, _MOST_TASKS = 6, 5
 _SETUP = ["variant", "settings"]
 
 
@@ -108,7 +108,7 @@ def shared_splits(runs: pd.DataFrame) -> Iterator[str]:
     of_tables = runs[(runs["task_name"] == "table") & runs["split_overlap"].isna()]
     if of_tables["seed"].nunique() > 1:
         yield (
-            f"All seeds share one split of {series(sorted(set(of_tables['task'])))}. Intervals and "
+            f"All seeds share one split of {_some(sorted(set(of_tables['task'])))}. Intervals and "
             "verdicts hold for those very rows, and another split could reverse them."
         )
 
@@ -184,10 +184,16 @@ def tuning(sensitivity: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def _some(tasks: list[str]) -> str:
+    return series(tasks) if len(tasks) <= _MOST_TASKS else counted(len(tasks), "task")
+
+
 def caution_summary(cautions: pd.DataFrame) -> Iterator[str]:
     if len(cautions):
-        counts = cautions["caution"].value_counts().sort_index().items()
-        listed = series(f"{counted(count, 'cell')} {caution}" for caution, count in counts)
+        listed = "; ".join(
+            f"{counted(len(rows), 'cell')} {caution}, on {_some(sorted(set(rows['task'])))}"
+            for caution, rows in cautions.groupby("caution")
+        )
         yield f"Read with care: {listed} (tables/cautions.csv)."
 
 

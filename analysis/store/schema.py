@@ -164,7 +164,7 @@ COLUMNS = [
         "split_overlap",
         REAL,
         SCORED,
-        "with a split for each seed: scored rows over training rows, which widens intervals",
+        "with a split for each seed: scored rows over the rest, which widens intervals",
     ),
     Column(
         "as_published",

@@ -12,8 +12,9 @@ from analysis.tables.grid import CELL, in_order, overlap
 from analysis.tables.standings import AS_GOOD, scored
 from analysis.words import compact, counted
 
-_RISE = 0.002
+_RISE = 0.005
 """A run is improving if its validation score rose by this much in its last quarter."""
+_NEAR_CHANCE = 0.1
 
 Caution = tuple[Any, ...]
 
@@ -40,37 +41,51 @@ def _beaten_by_less(runs: pd.DataFrame) -> Iterator[Caution]:
             yield *group, budget, layers, "beaten by a smaller budget", detail
 
 
-def _last_quarter(curves: pd.DataFrame) -> pd.DataFrame:
+def _trends(curves: pd.DataFrame) -> pd.DataFrame:
     """Measure how each run's validation score and training loss changed in its last quarter."""
     run = [*CELL, "seed"]
     curves = with_variants(curves).sort_values("epoch")
     last_epoch = curves.groupby(run, observed=True)["epoch"].transform("max")
-    end = curves.groupby(run, observed=True).last()
-    before = curves[curves["epoch"] <= 0.75 * last_epoch].groupby(run, observed=True).last()
+    whole, earlier = (
+        rows.groupby(run, observed=True)[["val_score", "train_loss"]]
+        for rows in (curves, curves[curves["epoch"] <= 0.75 * last_epoch])
+    )
     trend = {
-        "rise": end["val_score"] - before["val_score"],
-        "loss_kept": end["train_loss"] / before["train_loss"],
+        "new_best_by": whole.max()["val_score"] - earlier.max()["val_score"],
+        "rise": whole.last()["val_score"] - earlier.last()["val_score"],
+        "loss_kept": whole.last()["train_loss"] / earlier.last()["train_loss"],
+        "loss_over_least": whole.last()["train_loss"] / earlier.min()["train_loss"],
     }
     return pd.DataFrame(trend).reset_index().astype(dict.fromkeys(CELL[:3], "str"))
 
 
+def _stopped_too_soon(ended: pd.DataFrame) -> pd.Series:
+    """Mark the runs that patience may have stopped wrongly.
+
+    A run whose training loss goes on falling while validation gains nothing is overfitting, and was
+    stopped rightly. That leaves one that climbs back after a jump in its loss, and one whose
+    accuracy is still near chance, where it hides any progress.
+    """
+    climbing_back = (ended["rise"] > _RISE) & (ended["loss_over_least"] > 2)
+    chance = 1 / pd.Series(ended.get("outputs", 2), ended.index).fillna(2).astype(float)
+    by_accuracy = (ended["metric"] == "accuracy") & (ended.get("checkpoint", "score") == "score")
+    near_chance = (ended["val_score"] < chance + _NEAR_CHANCE) & (ended["train_score"] < 0.8)
+    on_plateau = by_accuracy & near_chance & (ended["loss_kept"] < 0.95)
+    return (climbing_back | on_plateau) & (ended["val_score"] < 1 - AS_GOOD)
+
+
 def _cut_short(runs: pd.DataFrame, curves: pd.DataFrame) -> Iterator[Caution]:
-    ended = runs[runs["status"] == "ok"].merge(_last_quarter(curves))
+    ended = runs[runs["status"] == "ok"].merge(_trends(curves))
     capped = ended["hit_epoch_cap"].astype(bool)
-    peaked_late = ended["best_epoch"] >= 0.9 * ended["epochs"]
-    # One that patience stopped has not beaten its best for long, but it may be climbing back, or
-    # still be fitting its training rows on a plateau near chance.
-    on_plateau = ended["epochs_to_threshold"].isna() & (ended["train_score"] < 0.8)
-    recovering = (ended["rise"] > _RISE) | (on_plateau & (ended["loss_kept"] < 0.95))
-    reasons = {
-        "cut short by max_epochs": capped & peaked_late & (ended["rise"] > _RISE),
-        "cut short by patience": ~capped & recovering & (ended["val_score"] < 1 - AS_GOOD),
-    }
-    for reason, hit in reasons.items():
+    improving = (ended["best_epoch"] >= 0.9 * ended["epochs"]) & (ended["new_best_by"] > _RISE)
+    hits = {"max_epochs": capped & improving, "patience": ~capped & _stopped_too_soon(ended)}
+    for setting, hit in hits.items():
         for place, flags in hit.groupby([ended[name] for name in CELL]):
-            if flags.any():
-                detail = f"{flags.sum()} of {counted(len(flags), 'run')} still improving"
-                yield *place, reason, detail
+            # Noise alone gives some runs a late best, so the cap has to hold back half of them.
+            if flags.mean() >= 0.5 if setting == "max_epochs" else flags.any():
+                count = f"{flags.sum()} of {counted(len(flags), 'run')}"
+                detail = f"{count} still improving: raise training.{setting}"
+                yield *place, f"cut short by {setting}", detail
 
 
 def cautions(runs: pd.DataFrame, curves: pd.DataFrame | None = None) -> pd.DataFrame:

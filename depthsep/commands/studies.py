@@ -14,7 +14,7 @@ def run(
     preset: Annotated[
         str | None,
         Option(
-            help="A built-in config: smoke, default, published, robustness, fair, theorem, "
+            help="A built-in config: smoke, default, published, robustness, tables, fair, theorem, "
             "separation or cluster."
         ),
     ] = None,

@@ -27,7 +27,6 @@ log = logging.getLogger("depthsep")
 
 MOST_SPLIT_VALUES = 500_000_000
 """Each split is an encoded copy of its table. This many values take 2 GB."""
-_SCORED_PER_TRAINING_ROW = 1 / 3
 
 
 def _protocol(data: Dataset) -> Training:
@@ -64,17 +63,17 @@ def table_task(label: str, data: Dataset, target_scale: float) -> Task:
     )
 
 
-def _with_splits(task: Task, splits: dict[int, Task], scored_share: float = 1.0) -> Task:
-    """`scored_share` is the share of the validation or test rows that has not been left out."""
+def _with_splits(task: Task, splits: dict[int, Task], scored_share: float) -> Task:
+    """`scored_share` is the share of the table's rows on which a seed is validated or tested."""
     if not splits or not isinstance(task.source, Dataset):
         return task
     data = task.source
     shared = {
         "table_digest": digest("split for each seed", data.train, data.val, data.test),
-        "split_overlap": scored_share * _SCORED_PER_TRAINING_ROW,
+        "split_overlap": scored_share / (1 - scored_share),
     }
     described = {seed: replace(each, facts=each.facts | shared) for seed, each in splits.items()}
-    return replace(task, splits=described)
+    return replace(task, splits=described, scored_share=scored_share)
 
 
 def _some_rows(split: Split, count: int) -> Split:
@@ -107,8 +106,8 @@ def with_rows(task: Task, train_rows: int | None, test_rows: int | None) -> Task
     val_rows = max(2, wanted["train_rows"] * len(data.val) // whole.train_rows)
     sizes = wanted["train_rows"] - val_rows, val_rows, wanted["test_rows"]
     splits = {seed: _cut(each, sizes) for seed, each in task.splits.items()}
-    scored_share = max(val_rows / len(data.val), wanted["test_rows"] / len(data.test))
-    smaller = _with_splits(_cut(task, sizes), splits, scored_share)
+    kept = max(val_rows / len(data.val), wanted["test_rows"] / len(data.test))
+    smaller = _with_splits(_cut(task, sizes), splits, kept * task.scored_share)
     # The protocol's own rows are still the whole table's, so that fewer count as a change.
     protocol = smaller.protocol.model_copy(update={key: getattr(whole, key) for key in wanted})
     return replace(smaller, protocol=protocol)
@@ -165,4 +164,5 @@ def read_table_task(entry: TaskEntry, base: Path, split_seeds: Sequence[int]) ->
         files=tuple(table.files),
         long_label=task_label(entry.name, given),
     )
-    return _with_splits(task, _seed_splits(table, label, split_seeds))
+    scored_share = 1 / 4 if table.rows.test_is_apart else 1 / 5
+    return _with_splits(task, _seed_splits(table, label, split_seeds), scored_share)

@@ -36,6 +36,8 @@ class Task:
     """What a table's target was divided by."""
     splits: Mapping[int, "Task"] = field(default_factory=dict)
     """A table as each seed splits it. It is empty if all seeds share one split."""
+    scored_share: float = 0.0
+    """The share of a table's rows on which each of those splits is scored."""
     facts: Json = field(default_factory=dict)
     """The columns that describe a table's split in the results."""
 

@@ -3,7 +3,7 @@ grid:
   hidden_layers: [1, 2, 3, 4, 6, 8]
   budgets: [2K, 5K, 20K, 50K, 200K]
   seeds: &seeds [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19]
-  tune: {trials: 24}
+  tune: {effort: 24}
 separation:
   - tasks: [sawtooth, {name: sawtooth, cycles: 2}, sinusoid, ball]
     dims: [2, 3, 4, 5, 6, 8]
