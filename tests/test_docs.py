@@ -136,6 +136,7 @@ def test_the_columns_page_is_the_schema():
     ("table", "result"),
     [
         ("grid", run_results.GridResult),
+        ("baselines", run_results.BoostingResult),
         ("path", run_results.PathResult),
         ("theory", run_results.TheoryResult),
         ("certificates", run_results.CertificateResult),

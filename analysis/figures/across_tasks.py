@@ -70,7 +70,7 @@ def regret_by_task(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) ->
     figure, axes = panels(len(setups), len(setups), sharex=True, sharey=True)
     figure.set_size_inches(PAGE, min(_MOST_HEIGHT, 1.1 + _ROW_HEIGHT * len(tasks)))
     for ax, setup in zip(axes, setups, strict=True):
-        rows = regrets[(regrets[["variant", "settings"]] == setup).all(axis=1)]
+        rows = regrets[(regrets[["variant", "settings"]] == [*setup]).all(axis=1)]
         _draw_regrets(ax, rows, tasks, depths)
         ax.set_title(title(setup_name(*setup), 30) if len(setups) > 1 else "")
     _regret_axis(axes[0], regrets)

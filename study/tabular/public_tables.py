@@ -98,6 +98,7 @@ def fetch_openml_table(number: str, target: str | None) -> OpenmlTable:
                 data_home=folder,
                 target_column=target or "default-target",
                 as_frame=True,
+                parser="liac-arff",  # the other parser fails on classes that are numbers
             )
     except (OSError, HTTPException) as error:
         raise InputError(
@@ -106,7 +107,9 @@ def fetch_openml_table(number: str, target: str | None) -> OpenmlTable:
             f"file from https://www.openml.org/d/{number}, and give its path as the task."
         ) from None
     except (ValueError, KeyError) as error:
-        raise InputError(f"OpenML: {error.args[0]}") from None
+        is_sparse = "Sparse ARFF" in str(error)  # scikit-learn's advice is for its own callers
+        reason = "it is stored as a sparse matrix, not as a table." if is_sparse else error.args[0]
+        raise InputError(f"OpenML: {reason}") from None
     for note in notes:
         log.warning("OpenML: %s", note.message)
     if len(found.target_names) != 1:

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import analysis
-from tests.helpers import TINY, run_plainly
+from tests.helpers import ROOT, TINY, contents, depthsep, run_plainly
 from tests.tabular.tables import csv, homes
 
 GRID = {"tasks": "smooth_regression", "hidden_layers": 1, "budgets": 60, "training": TINY}
@@ -55,3 +55,44 @@ def test_two_files_of_one_name_are_two_tasks(tmp_path):
     by_hand = pd.concat([analysis.load(tmp_path / name).runs for name in "ab"])
     with pytest.raises(ValueError, match="differ in task_digest"):
         analysis.tables.scores(by_hand)
+
+
+@pytest.fixture
+def apart(tmp_path, unrendered):
+    """Two studies of different tasks."""
+    grid = GRID | {"hidden_layers": [1, 2]}
+    first = {"grid": grid | {"tasks": ["ball", "sinusoid"]}, "labels": {"ball": "A ball"}}
+    run_plainly(first, tmp_path / "a")
+    run_plainly({"grid": grid, "labels": {"smooth_regression": "Smooth"}}, tmp_path / "b")
+    return tmp_path
+
+
+def test_one_report_compares_studies_that_ran_apart(apart):
+    before = contents(apart)
+    for _ in range(2):
+        said, _ = depthsep("report", "a", "b", "--out", "both", cwd=apart)
+    assert "Across 3 tasks" in said
+    assert set(pd.read_csv(apart / "both/tables/ranking.csv")["tasks"]) == {3}
+    scores = pd.read_csv(apart / "both/tables/scores.csv")
+    assert set(scores["task"]) == {"A ball", "sinusoid", "Smooth"}
+    page = (apart / "both/report.md").read_text()
+    assert page.split("![")[1].startswith("regret_by_task")
+    assert before.items() <= contents(apart).items()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["a", "b"], "Add --out"),
+        (["a", "b", "--out", "b"], "holds a study"),
+        (["a", "b", "--out", "mine"], "did not write"),
+        (["a", "nowhere", "--out", "both"], "nowhere"),
+        (["a", ROOT / "tests/fixtures/release_1_1/fit", "--out", "both"], "holds a fitted model"),
+    ],
+)
+def test_a_joint_report_that_is_refused_changes_nothing(apart, arguments, cause):
+    (apart / "mine").mkdir()
+    (apart / "mine/report.md").write_text("my notes")
+    before = contents(apart)
+    assert cause in depthsep("report", *arguments, status=2, cwd=apart)[1]
+    assert contents(apart) == before

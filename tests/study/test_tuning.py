@@ -48,7 +48,7 @@ def bowl(best_rate):
 @pytest.mark.parametrize("effort", [4, 6, 7.5, 30])
 @pytest.mark.parametrize("parameters", [["lr", "weight_decay"], "lr", "weight_decay"])
 def test_halving_keeps_to_its_effort(effort, parameters):
-    tune = {"effort": effort, "parameters": parameters, "compare": False}
+    tune = {"effort": effort, "parameters": parameters, "compare": False, "extend": 0}
     rows = answered(plan(tune=tune, budgets=[500, 900]), bowl(0.02))
     spent = rows.query("table == 'tuning'").groupby("budget")["max_epochs"].sum() / 1500
     assert spent.between(effort - 2.1, effort).all()
@@ -56,11 +56,33 @@ def test_halving_keeps_to_its_effort(effort, parameters):
     assert untouched is None or rows[untouched].nunique() == 1
 
 
-@pytest.mark.parametrize(("best_rate", "edge"), [(0.004, None), (0.06, None), (5, "lr")])
-def test_the_loss_steers_and_the_edge_of_a_range_is_flagged(best_rate, edge):
-    rows = answered(plan(tune={"compare": False}), bowl(best_rate)).query("table == 'grid'")
-    assert 0.6 < rows["lr"].iloc[0] / min(best_rate, 1) < 1.6
-    assert ("lr" in str(rows["on_edge"].iloc[0])) == (edge == "lr")
+def winner(answer, **tune):
+    rows = answered(plan(tune={"compare": False, **tune}), answer)
+    return rows.query("table == 'grid'").iloc[0], rows.query("table == 'tuning'")
+
+
+@pytest.mark.parametrize("best_rate", [1e-5, 0.004, 0.06, 0.7, 5])
+def test_the_search_goes_on_until_values_on_both_sides_lose(best_rate):
+    best, trials = winner(bowl(best_rate))
+    assert 0.5 < best["lr"] / best_rate < 2
+    assert trials["lr"].min() < best["lr"] < trials.query("rung == 1")["lr"].max()
+    assert pd.isna(best["on_edge"])
+
+
+@pytest.mark.parametrize("tune", [{"extend": 0}, {"extend": 2}, {"ranges": {"lr": [1e-3, 0.5]}}])
+def test_a_winner_that_stays_at_an_end_is_flagged(tune):
+    best, trials = winner(bowl(50), **tune)
+    assert (best["lr"], best["on_edge"]) == (trials["lr"].max(), "lr")
+
+
+@pytest.mark.parametrize("best_decay", [0, 300])
+def test_a_decay_is_followed_until_it_loses_or_does_nothing(best_decay):
+    def answer(spec):
+        return {"val_loss": abs(spec.training.weight_decay - best_decay)}
+
+    best, _ = winner(answer, parameters="weight_decay")
+    assert best["weight_decay"] == pytest.approx(best_decay, rel=0.7, abs=0.02)
+    assert pd.isna(best["on_edge"])
 
 
 @pytest.mark.parametrize(
