@@ -2,6 +2,7 @@
 
 `run` carries out a study and `load` opens a stored one. Both give `Results`, from which `network`,
 `optuna_studies` and `result_grid` get the trained networks, the searches and the Tune experiment.
+`data` gives a run's rows, and `layer_summary` describes a network's layers.
 `depth2_error` computes what no network with one hidden layer can beat at a given cost.
 For your own table there are `fit`, `load_model`, `export` and two scikit-learn estimators.
 docs/python.md is the guide.
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from depthsep.exporting import export
     from depthsep.fitting import fit
     from depthsep.limits import depth2_error
-    from depthsep.networks import network
+    from depthsep.networks import data, layer_summary, network
     from depthsep.running import run
     from depthsep.saved_model import load_model
     from study.execution.options import Progress
@@ -47,9 +48,11 @@ __all__ = [
     "Results",
     "RunsFailedError",
     "StudyError",
+    "data",
     "depth2_error",
     "export",
     "fit",
+    "layer_summary",
     "load",
     "load_model",
     "network",
@@ -63,9 +66,11 @@ _MODULES = {
     "BudgetRegressor": "depthsep.estimators",
     "Progress": "study.execution.options",
     "Results": "analysis.store.loading",
+    "data": "depthsep.networks",
     "depth2_error": "depthsep.limits",
     "export": "depthsep.exporting",
     "fit": "depthsep.fitting",
+    "layer_summary": "depthsep.networks",
     "load": "analysis.store.loading",
     "load_model": "depthsep.saved_model",
     "network": "depthsep.networks",

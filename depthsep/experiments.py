@@ -77,7 +77,10 @@ def _halved_trial(
 
 def _halving_study(name: str, rows: pd.DataFrame, names: list[str]) -> optuna.Study:
     study, space = quiet_study(study_name=name, direction="minimize"), _space(rows, names)
-    settings = rows.sort_values("rung").groupby("trial")
+    # A setting's full runs may be on several seeds. It finished only if all of them did.
+    rows = rows.assign(val_loss=rows.groupby(["trial", "rung"])["val_loss"].transform("mean"))
+    once = rows.sort_values(["rung", "status"]).drop_duplicates(["trial", "rung"])
+    settings = once.groupby("trial")
     study.add_trials(_halved_trial(rungs, space, rows["max_epochs"].max()) for _, rungs in settings)
     return study
 

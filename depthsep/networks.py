@@ -1,20 +1,37 @@
-"""The trained network of a stored run."""
+"""Looking inside a stored run: its trained network, its rows and its layers."""
 
 import math
+from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import safetensors.torch
+import torch
+from numpy.typing import ArrayLike
 from safetensors import SafetensorError
 from torch import nn
 
 from analysis.errors import FolderError, InputError, ReproductionError
 from analysis.store.files import Json, read_record, read_weights, source_path
 from analysis.store.loading import Results
+from analysis.store.schema import LAYER
+from trainables.data.arrays import Dataset
 from trainables.data.tasks.sources import Sources, unpack
 from trainables.models.base import Shape
+from trainables.models.inspection import summarise_layers
 from trainables.models.networks import from_bytes, seeded
-from trainables.specs import PathSpec, TrainedSpec, read_spec
+from trainables.settings import TaskRef
+from trainables.solvers.descent import Descent
+from trainables.specs import (
+    CertificateSpec,
+    GridSpec,
+    LeastErrorSpec,
+    PathSpec,
+    TheorySpec,
+    TrainedSpec,
+    read_spec,
+)
 
 _TOLERANCE = 1e-4
 
@@ -30,12 +47,12 @@ def _folder_of(results: Results, key: str) -> Path:
     return Path(next(iter(folders)))
 
 
-def _sources(folder: Path, spec: TrainedSpec) -> Sources:
-    if spec.task.digest is None:
+def _sources(folder: Path, task: TaskRef) -> Sources:
+    if task.digest is None:
         return {}
-    path = source_path(folder, spec.task.digest)
+    path = source_path(folder, task.digest)
     try:
-        return {spec.task.digest: unpack(path.read_bytes())}
+        return {task.digest: unpack(path.read_bytes())}
     except (OSError, SafetensorError, KeyError, TypeError):
         raise FolderError(
             f"{path}, the copy of this run's task, is missing or damaged. Run the study's config "
@@ -46,7 +63,9 @@ def _sources(folder: Path, spec: TrainedSpec) -> Sources:
 def _train_again(folder: Path, spec: TrainedSpec, stored: Json) -> tuple[bytes, Json]:
     from trainables.execute import execute  # loads the kernels
 
-    (result,) = execute([spec.model_copy(update={"keep_weights": True})], _sources(folder, spec))
+    (result,) = execute(
+        [spec.model_copy(update={"keep_weights": True})], _sources(folder, spec.task)
+    )
     if result.weights is None:
         raise ReproductionError(f"Trained again, the run {result.status}: {result.error}")
     score = "relative_error" if isinstance(spec, PathSpec) else "test_score"
@@ -60,14 +79,33 @@ def _train_again(folder: Path, spec: TrainedSpec, stored: Json) -> tuple[bytes, 
     return result.weights, vars(result)
 
 
-def _rebuild(spec: TrainedSpec, result: Json, weights: bytes) -> nn.Module:
-    if isinstance(spec, PathSpec) or "inputs" not in result:  # format 1 has only plain networks
-        return from_bytes(weights)
+def _empty_module(spec: TrainedSpec, result: Json) -> nn.Module | None:
+    """Build the module that takes a run's weights, unless those alone say what it is."""
+    if "inputs" not in result:  # format 1 has only plain networks
+        return None
     shape = Shape(result["inputs"], result["outputs"], spec.hidden_layers)
+    if not isinstance(spec, PathSpec):
+        return spec.model.build(shape, result["width"])
+    if spec.model.custom and isinstance(spec.method, Descent):
+        return spec.model.custom.build(shape, spec.method.widths[0])
+    return None
+
+
+def _rebuild(spec: TrainedSpec, result: Json, weights: bytes) -> nn.Module:
     with seeded(spec.seed):
-        module = spec.model.build(shape, result["width"])
+        module = _empty_module(spec, result)
+    if module is None:
+        return from_bytes(weights)
     module.load_state_dict(safetensors.torch.load(weights))
     return module
+
+
+def _record(results: Results, key: str) -> tuple[Path, Json]:
+    folder = _folder_of(results, key)
+    record = read_record(folder, key)
+    if record is None:
+        raise FolderError(f"{folder} no longer holds the run {key}. Load the results again.")
+    return folder, record
 
 
 def network(results: Results, key: str) -> nn.Module:
@@ -96,10 +134,7 @@ def network(results: Results, key: str) -> nn.Module:
         >>> network = depthsep.network(results, results.runs["key"][0])
         >>> logits = network(torch.ones(1, 20))
     """
-    folder = _folder_of(results, key)
-    record = read_record(folder, key)
-    if record is None:
-        raise FolderError(f"{folder} no longer holds the run {key}. Load the results again.")
+    folder, record = _record(results, key)
     spec, result = read_spec(record["spec"]), record["result"]
     if not isinstance(spec, TrainedSpec):
         raise InputError(f"The run {key} computed bounds or a baseline, and trained no network.")
@@ -109,3 +144,82 @@ def network(results: Results, key: str) -> nn.Module:
     if weights is None:
         weights, result = _train_again(folder, spec, result)
     return _rebuild(spec, result, weights).eval()
+
+
+def data(results: Results, key: str) -> Dataset:
+    """The rows of one run, exactly as it saw them.
+
+    For a custom task this runs the copy of its code in the folder, as `network` does.
+
+    Args:
+        results: What `run` or `load` returned.
+        key: A value of the column `key` in `results.runs`, `results.tuning`, `results.path`,
+            `results.certificates` or `results.baselines`.
+
+    Returns:
+        An object with `train`, `val` and `test`, each with the NumPy arrays `x` and `y`. A table's
+        rows are encoded and scaled, classes are numbered from 0, and any label noise is added. A
+        run of `fit` also learned from rows that its teachers made up, which are not among these.
+
+    Raises:
+        InputError: No run has this key, or the run had no rows.
+        FolderError: A file that it needs is missing or damaged.
+
+    Example:
+        >>> results = depthsep.load("results/default")
+        >>> rows = depthsep.data(results, results.path["key"][0])
+        >>> inputs = rows.train.x.shape[1]
+    """
+    from trainables.runs.grid import grid_data  # these load the engines
+    from trainables.runs.path import path_data
+
+    folder, record = _record(results, key)
+    spec = read_spec(record["spec"])
+    if isinstance(spec, TheorySpec | LeastErrorSpec):
+        raise InputError(f"The run {key} computed bounds, and had no rows.")
+    sources = _sources(folder, spec.task)
+    if isinstance(spec, PathSpec | CertificateSpec):
+        return path_data(spec, sources)[0]
+    if isinstance(spec, GridSpec):
+        return grid_data(spec, sources)
+    (table,) = sources.values()
+    assert isinstance(table, Dataset)
+    return table
+
+
+def layer_summary(network: nn.Module, x: ArrayLike | torch.Tensor) -> pd.DataFrame:
+    """The norm, stable rank and live units of each linear layer of any module.
+
+    A unit's effect is the range of its values over `x`, times the norm of the weights that leave
+    it. It is live if that is at least 1e-6, and a thousandth of the largest in its layer. Where no
+    layer of that size follows, as for the outputs, the range alone counts.
+
+    Args:
+        network: A module, such as one from `network`. It is not changed.
+        x: Rows of inputs, such as `data(results, key).train.x`.
+
+    Returns:
+        A row for each `nn.Linear` in the order of use, with its number `layer` from 1, its `inputs`
+        and `units`, the Frobenius `norm` of its weights without the biases, their `stable_rank`
+        (that norm squared, over the largest singular value squared), and its `live_units`.
+
+    Raises:
+        InputError: The module has no weights, or `x` does not fit it.
+
+    Example:
+        >>> results = depthsep.load("results/default")
+        >>> key = results.runs["key"][0]
+        >>> x = depthsep.data(results, key).train.x
+        >>> layers = depthsep.layer_summary(depthsep.network(results, key), x)
+    """
+    weights = next(network.parameters(), None) if isinstance(network, nn.Module) else None
+    if weights is None:
+        raise InputError("network: it must be an nn.Module that has weights.")
+    try:
+        rows = (x if isinstance(x, torch.Tensor) else torch.tensor(np.asarray(x))).to(weights)
+        if rows.ndim < 2 or not len(rows) or not rows.isfinite().all():
+            raise ValueError("it must have one row or more, of finite numbers")
+        layers = summarise_layers(network, rows)
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"x does not fit the network: {error}") from None
+    return pd.DataFrame(map(asdict, layers), columns=list(LAYER))

@@ -144,9 +144,12 @@ def test_the_columns_page_is_the_schema():
     ],
 )
 def test_every_field_of_a_result_is_a_column(table, result):
-    assert {field.name for field in fields(result)} - {"curve", "weights"} <= set(
-        schema.dtypes(table)
-    )
+    assert {field.name for field in fields(result)} - {
+        "curve",
+        "weights",
+        "layers",
+        "function",
+    } <= set(schema.dtypes(table))
 
 
 def test_the_lemma_table_names_real_code_and_tests():

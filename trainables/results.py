@@ -1,4 +1,4 @@
-"""What one run returns. Every field but `curve` and `weights` becomes a result column."""
+"""What one run returns. Each field that holds one number or text becomes a result column."""
 
 import traceback
 from collections.abc import Callable
@@ -68,9 +68,15 @@ class BoostingResult(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class PathResult(Result):
-    """Losses are mean squared errors; errors are losses over the variance of their targets."""
+    """Losses are what training minimises. Errors are relative to those of the best constant."""
 
     val_samples: int
+    inputs: int
+    outputs: int
+    metric: str
+    train_score: float | None = None
+    val_score: float | None = None
+    test_score: float | None = None
     train_loss: float | None = None
     val_loss: float | None = None
     test_loss: float | None = None
@@ -88,10 +94,12 @@ class PathResult(Result):
     rademacher: float | None = None
     gap_bound: float | None = None
     error_floor: float | None = None
-
-    def metrics(self) -> Metrics:
-        scored = {} if self.val_error is None else {"val_score": 1 - self.val_error}
-        return super().metrics() | scored
+    weight_norm: float | None = None
+    stable_rank: float | None = None
+    live_units: int | None = None
+    layers: list[dict[str, float]] | None = None
+    function: dict[str, list[list[float]]] | None = None
+    """For one input or two: points of the `learned` function, and some of the `training` rows."""
 
 
 @dataclass(frozen=True, kw_only=True)

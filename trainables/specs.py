@@ -10,6 +10,7 @@ from trainables.models.base import Model
 from trainables.models.budgets import Rounding
 from trainables.models.catalogue import read_model
 from trainables.models.mlp import Mlp
+from trainables.models.penalised import PAPERS_MODEL, PenalisedModel
 from trainables.settings import Compute, Distillation, Frozen, TaskRef, Training
 from trainables.solvers.base import Solver
 from trainables.solvers.catalogue import read_solver
@@ -94,6 +95,7 @@ class PathSpec(_Spec):
     lam: float
     method: Annotated[SerializeAsAny[Solver], BeforeValidator(read_solver)]
     compute: Compute = Compute()
+    model: PenalisedModel = PAPERS_MODEL
     route: tuple[float, ...] = ()
     """The λs that are trained in turn, ending in `lam`. Each is warm-started from the one before,
     so this spec alone is enough to train its network again."""

@@ -3,10 +3,11 @@
 Each returns a matplotlib `Figure`, to adjust or `savefig`.
 """
 
-from analysis.figures.across_tasks import critical_difference, regret_by_task
+from analysis.figures.across_tasks import critical_difference, regret_by_task, second_layer
 from analysis.figures.comparisons import scaling_laws, variants
 from analysis.figures.costs import cost_bounds, cost_by_dimension, regularization_path
 from analysis.figures.grid import convergence, heat_map, learning_curves, score_by_depth
+from analysis.figures.inside import layers_by_lambda, learned_function
 from analysis.figures.limits import cost_by_samples, least_error
 from analysis.figures.paths import lambda_path
 from analysis.figures.samples import error_by_samples, samples_needed
@@ -22,6 +23,8 @@ __all__ = [
     "error_by_samples",
     "heat_map",
     "lambda_path",
+    "layers_by_lambda",
+    "learned_function",
     "learning_curves",
     "least_error",
     "regret_by_task",
@@ -29,6 +32,7 @@ __all__ = [
     "samples_needed",
     "scaling_laws",
     "score_by_depth",
+    "second_layer",
     "theorem",
     "variants",
 ]

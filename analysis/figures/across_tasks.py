@@ -9,7 +9,7 @@ from analysis import tables
 from analysis.figures.grid import MOST_BUDGETS
 from analysis.figures.style import GREY, PAGE, colour, key, legend, panels, spread, styled
 from analysis.figures.text import title
-from analysis.tables.by_task import BOOSTING, task_regrets
+from analysis.tables.by_task import BOOSTING, UNCLEAR, task_regrets
 from analysis.tables.grid import setups_in_order
 from analysis.tables.ranks import mean_ranks
 from analysis.words import compact, layers, metric_name, setup_name
@@ -17,8 +17,12 @@ from analysis.words import compact, layers, metric_name, setup_name
 MOST_SETUPS = 4
 _LINEAR_UP_TO = 0.01
 _TICKS = (-1, -0.1, -0.03, -0.01, 0, 0.01, 0.03, 0.1, 1)
-_ROW_HEIGHT, _MOST_HEIGHT = 0.36, 8.5
+_MOST_HEIGHT = 8.5
 """In inches."""
+_SIDES = {
+    "budget": ("under a parameter budget", "#000000", "s", -0.17),
+    "norm": ("under a norm penalty", "#E69F00", "o", 0.17),
+}
 
 
 def _draw_regrets(ax: Axes, rows: pd.DataFrame, tasks: list[str], depths: list[int]) -> None:
@@ -29,19 +33,28 @@ def _draw_regrets(ax: Axes, rows: pd.DataFrame, tasks: list[str], depths: list[i
         ink, marker = ("black", "x") if depth == BOOSTING else (colour(depth), "o")
         ax.hlines(y, part["regret_low"], part["regret_high"], color=ink, lw=0.7)
         ax.plot(part["regret"], y, marker, color=ink, ms=3.2, mew=0.8)
-    for position in range(0, len(tasks), 2):
-        ax.axhspan(position - 0.5, position + 0.5, color="#f4f4f4", lw=0, zorder=0)
-    ax.axvline(0, color=GREY, lw=0.6, zorder=1)
-    ax.grid(axis="y", visible=False)
 
 
-def _regret_axis(ax: Axes, regrets: pd.DataFrame) -> None:
-    """Most regrets are small and a few are large, so the scale turns logarithmic."""
+def _task_rows(axes: list[Axes], metrics: pd.Series, row_height: float) -> None:
+    """Give each task of `metrics` a row of the panels, which share their axes, within one page."""
+    names = [f"{title(str(task), 28)} ({metric_name(metric)})" for task, metric in metrics.items()]
+    axes[0].set_yticks(range(len(names)), names, size=min(7, 400 / len(names)))
+    axes[0].set_ylim(len(names) - 0.5, -0.5)
+    for ax in axes:
+        for position in range(0, len(names), 2):
+            ax.axhspan(position - 0.5, position + 0.5, color="#f4f4f4", lw=0, zorder=0)
+        ax.axvline(0, color=GREY, lw=0.6, zorder=1)
+        ax.grid(axis="y", visible=False)
+    height = min(_MOST_HEIGHT, 1.1 + row_height * len(names))
+    axes[0].get_figure(root=True).set_size_inches(PAGE, height)  # type: ignore[union-attr]
+
+
+def _gap_axis(ax: Axes, gaps: pd.DataFrame) -> None:
+    """Most gaps between scores are small and a few are large, so the scale turns logarithmic."""
     ax.set_xscale("symlog", linthresh=_LINEAR_UP_TO, linscale=0.8)
     ax.set_xticks(_TICKS, [f"{tick:g}".replace("-", "−") for tick in _TICKS])
     ax.minorticks_off()
-    ends = regrets[["regret", "regret_low", "regret_high"]]
-    low, high = ends.min().min(), ends.max().max()
+    low, high = gaps.min().min(), gaps.max().max()
     ax.set_xlim(min(1.2 * low, -_LINEAR_UP_TO / 4), max(1.2 * high, 1.1 * _LINEAR_UP_TO))
 
 
@@ -68,16 +81,12 @@ def regret_by_task(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) ->
     shallowest = networks.drop_duplicates(["task", "variant", "settings"])
     tasks = list(shallowest.groupby("task")["regret"].mean().sort_values(ascending=False).index)
     figure, axes = panels(len(setups), len(setups), sharex=True, sharey=True)
-    figure.set_size_inches(PAGE, min(_MOST_HEIGHT, 1.1 + _ROW_HEIGHT * len(tasks)))
     for ax, setup in zip(axes, setups, strict=True):
         rows = regrets[(regrets[["variant", "settings"]] == [*setup]).all(axis=1)]
         _draw_regrets(ax, rows, tasks, depths)
         ax.set_title(title(setup_name(*setup), 30) if len(setups) > 1 else "")
-    _regret_axis(axes[0], regrets)
-    metrics = regrets.groupby("task")["metric"].first()
-    names = [f"{title(task, 28)} ({metric_name(metrics[task])})" for task in tasks]
-    axes[0].set_yticks(range(len(tasks)), names, size=min(7, 400 / len(tasks)))
-    axes[0].set_ylim(len(tasks) - 0.5, -0.5)
+    _gap_axis(axes[0], regrets[["regret", "regret_low", "regret_high"]])
+    _task_rows(axes, regrets.groupby("task")["metric"].first()[tasks], row_height=0.36)
     for ax in axes:
         ax.set_xlabel("test score lost to the leading depth")
         ax.tick_params(axis="x", labelrotation=90 if len(setups) > 2 else 0)
@@ -85,6 +94,39 @@ def regret_by_task(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) ->
     if BOOSTING in depths:
         entries.append(key("default boosting", color="black", marker="x"))
     legend(figure, entries, 5)
+    return figure
+
+
+@styled
+def second_layer(runs: pd.DataFrame, path: pd.DataFrame) -> Figure:
+    """What a second hidden layer gains on each task, under a budget and under a norm penalty.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+        path: `results.path`, or some of its rows, with tasks that `runs` has too.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> runs = results.runs.query("metric == 'r2'").assign(task="sawtooth")
+        >>> path = results.path.query("task == 'sawtooth' and d == d.min()")
+        >>> path = path.assign(metric="r2", test_score=1 - path["relative_error"], val_score=0.0)
+        >>> analysis.figures.second_layer(runs, path).savefig("figure.pdf")
+    """
+    table = tables.second_layer(runs, path).sort_values("budget_gain", ascending=False)
+    figure, (ax, *_) = panels(min(len(table), 1))
+    entries = []
+    for side, (label, ink, marker, offset) in _SIDES.items():
+        y, clear = np.arange(len(table)) + offset, table[f"{side}_depth"] != UNCLEAR
+        ax.hlines(y, table[f"{side}_gain_low"], table[f"{side}_gain_high"], color=ink, lw=0.8)
+        for rows, fill in ((clear, ink), (~clear, "white")):
+            ax.plot(table[f"{side}_gain"][rows], y[rows], marker, color=ink, mfc=fill)
+        entries.append(key(label, color=ink, marker=marker))
+    _gap_axis(ax, table.filter(like="_gain"))
+    _task_rows([ax], table.set_index("task")["metric"], row_height=0.24)
+    ax.set_xlabel("test score with 2 hidden layers, minus that with 1")
+    legend(figure, [*entries, key("not clearly different from 0", marker="o", mfc="white", ls="")])
     return figure
 
 

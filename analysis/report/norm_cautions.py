@@ -7,6 +7,7 @@ import pandas as pd
 from analysis.rules import CELL
 from analysis.store.migration import upgraded_path
 from analysis.tables.complexity import LEARNED, UNDERFIT, learners
+from analysis.tables.targets import with_papers_objective
 from analysis.target_scale import scale_warning
 from analysis.words import counted, depth, series
 
@@ -24,7 +25,7 @@ def _where(cells: pd.DataFrame, of: pd.DataFrame) -> str:
     return f"{len(cells):,} of {counted(len(of), 'case')} ({shown})"
 
 
-def _at_an_end(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
+def at_an_end(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
     ends = path.groupby(list(CELL))["lam"].agg(least="min", largest="max").reset_index()
     chosen = cells.merge(ends).query(f"least < largest and train_error < {_CONSTANT}")
     for end in ("least", "largest"):
@@ -50,7 +51,8 @@ def _local_minima(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
 
 
 def _unfitted(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
-    shallow = cells.query("hidden_layers == 1 and solver == 'descent'")
+    solvable = cells["task"].isin(with_papers_objective(path)["task"])  # by the convex solver
+    shallow = cells[solvable].query("hidden_layers == 1 and solver == 'descent'")
     convex = path.query("solver == 'convex'")[["task", "d", "samples", "seed"]].drop_duplicates()
     marked = shallow.merge(convex, how="left", indicator="tried")
     stuck = marked[(marked["outcome"] == UNDERFIT) & (marked["tried"] == "left_only")]
@@ -67,7 +69,7 @@ def _unfitted(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
 def cautions(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
     """`cells` are the path's outcomes."""
     yield from _unfitted(path, cells)
-    yield from _at_an_end(learners(path), learners(cells))
+    yield from at_an_end(learners(path), learners(cells))
     yield from _local_minima(learners(path), learners(cells))
     targets = upgraded_path(path).dropna(subset="target_std").drop_duplicates(["task", "d"])
     for task, rows in targets.groupby("task"):

@@ -112,6 +112,10 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
         "counted. A failure is evidence of separation only if the network fitted its training "
         "data to ε."
     )
+    if (path["metric"] == "accuracy").any():
+        section.method += (
+            " For classes, an error is the error rate over that of the commonest class."
+        )
     if (path.groupby(list(rules.CELL))["solver_settings"].nunique() > 1).any():
         section.method += (
             " Some paths pool runs that were trained differently: `solver_settings` in path.csv "

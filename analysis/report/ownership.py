@@ -40,6 +40,7 @@ _STUDY_FILES = (
 )
 _SUFFIXES = {"tables": (".csv", ".md", ".tex"), "figures": (".png", ".pdf")}
 _OTHER_NAMES = (
+    "chosen_networks",
     "errors",
     "leads",
     "missing",

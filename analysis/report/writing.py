@@ -6,7 +6,14 @@ from pathlib import Path
 from analysis import formats, tables
 from analysis.errors import FolderError, InputError
 from analysis.labels import typeset
-from analysis.report import budget_sections, findings, model_sections, norm_sections, sections
+from analysis.report import (
+    budget_sections,
+    findings,
+    inside_sections,
+    model_sections,
+    norm_sections,
+    sections,
+)
 from analysis.report.drawing import save_figures
 from analysis.report.labelling import labelled
 from analysis.report.ownership import LISTING, SOURCES, check_writable, holds_a_study
@@ -26,7 +33,15 @@ def _study_sections(results: Results) -> list[Section]:
     if len(results.certificates):
         found.append(norm_sections.certificate_section(results, epsilon))
     if len(results.path):
-        found.append(norm_sections.separation_section(results.path, epsilon, alpha))
+        on_tables = inside_sections.tables_section(results)
+        by_epsilon = norm_sections.separation_section(results.path, epsilon, alpha)
+        if on_tables.answers and (results.path["task_name"] == "table").all():
+            # What it says of reaching ε is no answer where noise may rule that out.
+            by_epsilon.notes[:0] = [answer.text for answer in by_epsilon.answers]
+            by_epsilon.answers, by_epsilon.cautions = [], []
+        else:
+            on_tables.cautions = []  # the other section has them
+        found += [on_tables, by_epsilon, inside_sections.inside_section(results)]
     found.append(norm_sections.target_section(results, epsilon))
     if len(results.runs):
         found.append(budget_sections.grid_section(results))
@@ -34,7 +49,7 @@ def _study_sections(results: Results) -> list[Section]:
         results.runs, results.path, results.theory, epsilon, results.certificates
     )
     found.append(budget_sections.claims_section(verdicts))
-    return [section for section in found if section.tables]
+    return [section for section in found if section.tables or section.figures]
 
 
 def _contents(folder: Path, results: Results) -> tuple[str, list[Section]]:

@@ -42,13 +42,23 @@ def _sample(spec: Json) -> Json:
     return _task(spec) | {"cycles": _cycles(spec), "noise": spec.get("noise", 0.0)}
 
 
+def _penalised_model(stored: Json) -> Json:
+    settings = {key: value for key, value in stored.items() if key != "custom"}
+    custom = stored.get("custom", {"name": "mlp"})
+    return {"linear_layers": 0, "penalise_biases": True} | settings | _model(custom | settings)
+
+
 def _path(spec: Json) -> Json:
     method, route = spec["method"], spec.get("route", [])
-    return _sample(spec) | {
-        "warm_from": route[-2] if len(route) > 1 else None,
-        "solver_settings": json.dumps(method, sort_keys=True),
-        **{name: method.get(name) for name in ("steps", "lr", "batch_size")},
-    }
+    return (
+        _sample(spec)
+        | _penalised_model(spec.get("model", {}))
+        | {
+            "warm_from": route[-2] if len(route) > 1 else None,
+            "solver_settings": json.dumps(method, sort_keys=True),
+            **{name: method.get(name) for name in ("steps", "lr", "batch_size")},
+        }
+    )
 
 
 def facts(spec: Json) -> Json:

@@ -21,7 +21,7 @@ from analysis.store.files import (
 from analysis.store.index import check_whole, read_index
 from analysis.store.merging import keep_unlike_apart
 from analysis.store.migration import upgraded_entry
-from analysis.store.schema import CURVE, PLACE, dtypes
+from analysis.store.schema import CURVE, LAYER, PLACE, dtypes
 from analysis.words import printable
 
 Folder = str | PathLike[str]
@@ -58,6 +58,10 @@ class Results:
     """A row for each cost at which depth 2's least error was computed, for a certified task."""
     baselines: pd.DataFrame = field(default_factory=lambda: _frame("baselines", []))
     """A row for default boosting on each seed's split of each table in the grid."""
+    layers: pd.DataFrame = field(default_factory=lambda: _layers([]))
+    """A row for each layer of each network on a path."""
+    functions: pd.DataFrame = field(default_factory=lambda: _functions([]))
+    """For each network on a path that has one input or two, points of it and of its data."""
 
     @property
     def run_tables(self) -> tuple[pd.DataFrame, ...]:
@@ -81,6 +85,8 @@ def _stored(folder: Path, key: str) -> Json:
     result: Json = record["result"]
     if "curve" in result:  # as lists, curves would be most of the memory
         result["curve"] = np.array([result["curve"][name] for name in CURVE])
+    if result.get("function"):
+        result["function"] = {part: np.array(points) for part, points in result["function"].items()}
     return facts(record["spec"]) | result | {"spec": record["spec"]}
 
 
@@ -119,6 +125,23 @@ def _curves(runs: pd.DataFrame, rows: list[Json]) -> pd.DataFrame:
     curves = labels.loc[labels.index.repeat([array.shape[1] for array in arrays])]
     values = dict(zip(CURVE, np.hstack([np.zeros((3, 0)), *arrays]), strict=True))
     return curves.assign(**values).astype({"epoch": "int64"}).reset_index(drop=True)
+
+
+def _layers(rows: list[Json]) -> pd.DataFrame:
+    by_key = {row["key"]: row["layers"] for row in rows if row.get("layers")}
+    layers = [{"key": key} | layer for key in sorted(by_key) for layer in by_key[key]]
+    return pd.DataFrame(layers, columns=["key", *LAYER]).astype({"key": "str"} | LAYER)
+
+
+def _functions(rows: list[Json]) -> pd.DataFrame:
+    by_key = {row["key"]: row["function"] for row in rows if row.get("function")}
+    parts = [(key, *part) for key in sorted(by_key) for part in by_key[key].items()]
+    labels = pd.DataFrame([part[:2] for part in parts], columns=["key", "part"], dtype="category")
+    # With one input, x2 is empty.
+    points = [p if p.shape[1] == 3 else np.insert(p, 1, np.nan, axis=1) for _, _, p in parts]
+    x1, x2, y = np.vstack([np.zeros((0, 3)), *points]).T
+    repeated = labels.loc[labels.index.repeat([*map(len, points)])]
+    return repeated.assign(x1=x1, x2=x2, y=y).reset_index(drop=True)
 
 
 def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
@@ -162,4 +185,6 @@ def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
         certificates=frames["certificates"],
         least_errors=frames["least_errors"],
         baselines=frames["baselines"],
+        layers=_layers(rows["path"]),
+        functions=_functions(rows["path"]),
     )

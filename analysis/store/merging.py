@@ -26,7 +26,7 @@ def _task_claims(row: Json) -> Claims:
     yield row.get("d"), row.get("table_digest") or row["spec"]["task"]["digest"]
     if row["table"] == "path":
         learner = (row[name] for name in ("d", "samples", "hidden_layers", "start", "solver"))
-        yield tuple(learner), row["spec"]["method"]
+        yield tuple(learner), [row["spec"]["method"], row["spec"].get("model")]
 
 
 def _variant_claims(row: Json) -> Claims:

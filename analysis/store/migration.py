@@ -60,4 +60,6 @@ def upgraded_path(path: pd.DataFrame) -> pd.DataFrame:
     cycles = (3.0 * path["d"]).where(labels.str.startswith("sawtooth(cycles=paper)"))
     unknown = pd.Series(float("nan"), path.index)
     path = _filled(path, **dict.fromkeys(_LATER_PATH_COLUMNS, unknown))
+    papers = {"model": "mlp", "linear_layers": 0, "penalise_biases": True, "metric": "r2"}
+    path = _filled(path, **{name: pd.Series(value, path.index) for name, value in papers.items()})
     return _filled(path, task_name=_task_names(labels), noise=noise, cycles=cycles)

@@ -73,23 +73,30 @@ COLUMNS = [
     # The network.
     Column("width", WHOLE_OR_EMPTY, TRAINED, "units in the widest hidden layer"),
     Column("params", WHOLE_OR_EMPTY, GRID, "the parameters that it has"),
-    Column("inputs", WHOLE_OR_EMPTY, GRID, "the size of its input"),
-    Column("outputs", WHOLE_OR_EMPTY, GRID, "the number of classes, or 1"),
-    Column("model", TEXT, GRID, "the kind of network, or FILE.py:FUNCTION"),
+    Column("inputs", WHOLE_OR_EMPTY, TRAINED, "the size of its input"),
+    Column("outputs", WHOLE_OR_EMPTY, TRAINED, "the number of classes, or 1"),
+    Column("model", TEXT, TRAINED, "the kind of network, or FILE.py:FUNCTION"),
     Column("init", TEXT, GRID, "an MLP's start"),
     Column("activation", TEXT, GRID, "an MLP's activation"),
     Column("residual", FLAG, GRID, "whether an MLP has skips"),
     Column("norm", TEXT, GRID, "an MLP's normalisation"),
-    Column("model_settings", TEXT, GRID, "the model's settings that are not defaults, as JSON"),
-    # Results under a budget.
-    Column("metric", TEXT, SCORED, "what a score is: `accuracy` or `r2`"),
-    Column("train_score", REAL, GRID, "on the training rows, at `best_epoch`"),
-    Column("val_score", REAL, SCORED, "on the validation rows, at `best_epoch`"),
-    Column("test_score", REAL, SCORED, "on the test rows, at `best_epoch`"),
+    Column("model_settings", TEXT, TRAINED, "the model's settings that are not defaults, as JSON"),
+    Column("linear_layers", WHOLE, PATH, "linear layers before the first ReLU layer"),
+    Column("penalise_biases", FLAG, PATH, "whether the biases count in the cost"),
+    # Scores, and results under a budget.
+    Column("metric", TEXT, SCORED + PATH, "what a score is: `accuracy` or `r2`"),
+    Column("train_score", REAL, TRAINED, "on the training rows; in a grid, at `best_epoch`"),
+    Column("val_score", REAL, SCORED + PATH, "on the validation rows, likewise"),
+    Column(
+        "test_score",
+        REAL,
+        SCORED + PATH,
+        "on the test rows, likewise; on a table, the oracle's half included",
+    ),
     Column(
         "test_std",
         REAL,
-        SCORED,
+        SCORED + PATH,
         "a table's test targets' standard deviation: the RMSE is this × √(1 − `test_score`)",
     ),
     Column(
@@ -104,15 +111,33 @@ COLUMNS = [
     Column("seconds_to_threshold", REAL, GRID, "the time that they took"),
     Column("final_train_loss", REAL, GRID, "in the last epoch"),
     # Results on a regularization path.
-    Column("train_loss", REAL, PATH, "mean squared error on the training rows"),
-    Column("val_loss", REAL, TRAINED, "mean squared error, or cross-entropy, on validation"),
-    Column("test_loss", REAL, PATH, "mean squared error on the test rows"),
-    Column("oracle_loss", REAL, PATH, "mean squared error on the oracle's own sample"),
-    Column("train_error", REAL, PATH, "`train_loss` over the variance of its targets"),
-    Column("val_error", REAL, PATH, "`val_loss` over the variance of its targets"),
-    Column("relative_error", REAL, PATH, "`test_loss` over the variance of its targets"),
+    Column("train_loss", REAL, PATH, "mean squared error, or cross-entropy, on the training rows"),
+    Column("val_loss", REAL, TRAINED, "the same on the validation rows"),
+    Column("test_loss", REAL, PATH, "on the test rows"),
+    Column("oracle_loss", REAL, PATH, "on the oracle's own sample"),
+    Column(
+        "train_error",
+        REAL,
+        PATH,
+        "the training rows' mean squared error, or error rate, over the best constant's",
+    ),
+    Column("val_error", REAL, PATH, "the same on the validation rows"),
+    Column("relative_error", REAL, PATH, "on the test rows"),
     Column("train_variance", REAL, PATH, "the variance of the training targets"),
-    Column("cost", REAL, PATH + LEAST_ERRORS, "‖φ‖²/L, after balancing"),
+    Column(
+        "cost",
+        REAL,
+        PATH + LEAST_ERRORS,
+        "‖φ‖²/L, after balancing; for your own module, as it stands",
+    ),
+    Column(
+        "weight_norm",
+        REAL,
+        PATH,
+        "the Frobenius norm of the first ReLU layer's weights, times any linear layers",
+    ),
+    Column("stable_rank", REAL, PATH, "their stable rank: about how many directions they use"),
+    Column("live_units", WHOLE_OR_EMPTY, PATH, "that layer's units which affect the next"),
     Column("objective", REAL, PATH, "`train_loss` + λ × `cost`"),
     Column("duality_gap", REAL, PATH, "convex solver: how far the objective may be from the least"),
     Column("gap_kind", TEXT, PATH, "whether that gap is an `estimate` or `exact`"),
@@ -159,11 +184,16 @@ COLUMNS = [
         SCORED + SAMPLED,
         "your own task: a hash of its code, or of its rows as split",
     ),
-    Column("table_digest", TEXT, SCORED, "with a split for each seed: a hash that they all share"),
+    Column(
+        "table_digest",
+        TEXT,
+        SCORED + PATH,
+        "with a split for each seed: a hash that they all share",
+    ),
     Column(
         "split_overlap",
         REAL,
-        SCORED,
+        SCORED + PATH,
         "with a split for each seed: scored rows over the rest, which widens intervals",
     ),
     Column(
@@ -232,6 +262,16 @@ LATER_LABELS = {
 
 CURVE = ("epoch", "train_loss", "val_score")
 """What a grid run samples as it trains."""
+
+LAYER = {
+    "layer": WHOLE,
+    "inputs": WHOLE,
+    "units": WHOLE,
+    "norm": REAL,
+    "stable_rank": REAL,
+    "live_units": WHOLE,
+}
+"""What a path records of each layer of a network."""
 
 
 def dtypes(table: str) -> dict[str, str]:

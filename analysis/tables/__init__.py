@@ -16,6 +16,7 @@ from analysis.tables.ranks import rank_tests, ranking
 from analysis.tables.ratios import depth_ratios, sample_ratios
 from analysis.tables.scaling import scaling_laws
 from analysis.tables.theory import cost_bounds, generalisation, paper_target
+from analysis.tables.under_norm import norm_gains, second_layer
 from analysis.tables.variants import variant_effects
 from analysis.tables.verdicts import claims
 from analysis.tables.warning_signs import cautions
@@ -32,6 +33,7 @@ __all__ = [
     "depth_gains",
     "depth_ratios",
     "generalisation",
+    "norm_gains",
     "outcomes",
     "paper_target",
     "rank_tests",
@@ -43,6 +45,7 @@ __all__ = [
     "samples_needed",
     "scaling_laws",
     "scores",
+    "second_layer",
     "sensitivity",
     "solver_gaps",
     "start_choices",

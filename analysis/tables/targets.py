@@ -5,9 +5,16 @@ import pandas as pd
 from analysis.store.migration import upgraded_path
 
 
+def with_papers_objective(path: pd.DataFrame) -> pd.DataFrame:
+    """The rows with the norm paper's network, cost and loss, to which its theorems apply."""
+    path = upgraded_path(path)
+    plain = (path["model"] == "mlp") & (path["linear_layers"] == 0)
+    return path[plain & path["penalise_biases"].astype(bool) & (path["metric"] == "r2")]
+
+
 def on_paper_target(path: pd.DataFrame) -> pd.DataFrame:
     """The rows on f_d, the sawtooth with 3d cycles."""
-    path = upgraded_path(path)
+    path = with_papers_objective(path)
     return path[(path["task_name"] == "sawtooth") & (path["cycles"] == 3 * path["d"])]
 
 

@@ -20,7 +20,7 @@ from analysis.tables.comparison import best_sets
 from analysis.tables.floors import certified, clearest_sizes
 from analysis.tables.grid import CONDITION, in_order, refuse_unlike
 from analysis.tables.ratios import PAIR, depth_ratios
-from analysis.tables.targets import teacher_tasks
+from analysis.tables.targets import teacher_tasks, with_papers_objective
 from analysis.tables.theory import cost_bounds, cost_exponent, crossing
 from analysis.words import by_solver, depth, multiple_of_samples, number, series
 
@@ -123,7 +123,7 @@ def _budget_claims(runs: pd.DataFrame) -> Iterator[tuple[object, ...]]:
 
 def _sample_claims(path: pd.DataFrame, epsilon: float) -> Iterator[Claim]:
     teachers = teacher_tasks(path)
-    for _, rows in depth_ratios(path, epsilon).groupby(PAIR):
+    for _, rows in depth_ratios(with_papers_objective(path), epsilon).groupby(PAIR):
         yield _no_reverse(rows) if rows["task"].iloc[0] in teachers else _separation(rows)
 
 

@@ -1,6 +1,6 @@
 """What several sections of a config share."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -8,6 +8,7 @@ from trainables.quantities import Count
 
 Layers = Annotated[Count, Field(le=1000)]
 Trials = Annotated[Count, Field(le=1000)]
+Split = Literal["per_seed", "fixed"]
 
 
 class Entry(BaseModel):
@@ -32,6 +33,10 @@ class Entry(BaseModel):
                 "parameters must be numbers, text, or lists and dicts of those"
             ) from None
         return self
+
+    @property
+    def is_custom(self) -> bool:
+        return ".py:" in self.name
 
     @property
     def given(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, PlainSerializer, ValidationError, model_validator
 
-from study.config.entries import Entry, Layers, TaskEntry, Trials
+from study.config.entries import Entry, Layers, Split, TaskEntry, Trials
 from trainables.models.budgets import Rounding
 from trainables.models.catalogue import read_model
 from trainables.models.mlp import Mlp
@@ -28,10 +28,6 @@ class ModelEntry(Entry):
     """A kind of model and its settings, or FILE.py:FUNCTION and its arguments."""
 
     name: str = Mlp.name
-
-    @property
-    def is_custom(self) -> bool:
-        return ".py:" in self.name
 
     @model_validator(mode="after")
     def _known(self) -> Self:
@@ -67,6 +63,7 @@ class Tuning(Section):
     effort: Annotated[Real, Field(ge=4, le=200)] | None = None
     trials: Trials | None = None
     extend: Annotated[Whole, Field(ge=0, le=100)] = 8
+    seeds: Annotated[Count, Field(le=100)] = 1
     parameters: Axis[Tunable] = ["lr", "weight_decay"]
     ranges: dict[Tunable, Annotated[Axis[Positive], Field(min_length=2, max_length=2)]] = {}
     warmup: Share | None = None
@@ -76,6 +73,8 @@ class Tuning(Section):
     def _one_method(self) -> Self:
         if self.effort and self.trials:
             raise ValueError("effort is for successive halving, and trials for full runs. Keep one")
+        if self.trials and self.seeds > 1:
+            raise ValueError("seeds is for successive halving. Use effort in place of trials")
         if not (self.trials or self.effort):
             self.effort = 6
             self.model_fields_set.discard("effort")  # it is a default, not the user's choice
@@ -100,7 +99,7 @@ class Grid(Section):
     seeds: Axis[Seed] = [0, 1, 2]
     max_seeds: Annotated[Count, Field(le=10_000)] | None = None
     fresh_rows: Annotated[Whole, Field(ge=0, le=10**7)] = 0
-    split: Literal["per_seed", "fixed"] = "per_seed"
+    split: Split = "per_seed"
     rounding: Rounding = "nearest"
     model: ModelEntry = Field(default_factory=ModelEntry)
     training: TrainingOverrides = Field(default_factory=TrainingOverrides)

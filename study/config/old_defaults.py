@@ -32,6 +32,7 @@ def _with_defaults_of(version: int, config: Config) -> Config:
             if part.get("tune") is not None:
                 part["tune"].setdefault("extend", 0)
     for block in given.get("separation") or []:
+        block.setdefault("split", "fixed")
         block.setdefault("convex", {}).setdefault("max_rounds", 150)
         if version == 1 and not {"lambda_path", "lambdas"} & block.keys():
             block.setdefault("lambda_trials", 6)
@@ -45,9 +46,11 @@ def _changes(version: int, config: Config) -> Iterator[str]:
     if version == 1 and _with_defaults_of(1, config) != _with_defaults_of(2, config):
         yield _CHANGED_IN_2
     parts = config.grid.with_variants if config.grid else []
+    tasks = [task for part in parts for task in part.tasks or []]
+    tasks += [task for block in config.separation or [] for task in block.tasks]
     applies = {
         "separation": config.separation or config.theory,
-        "tables": any("target" in task.given for part in parts for task in part.tasks or []),
+        "tables": any("target" in task.given for task in tasks),
         "tuning": version > 1 and any(part.tune and part.tune.effort for part in parts),
     }
     yield from (text for topic, text in _CHANGED_IN_3.items() if applies[topic])

@@ -9,7 +9,7 @@ from pydantic import (
     model_validator,
 )
 
-from study.config.entries import Layers, TaskEntry, Trials
+from study.config.entries import Entry, Layers, Split, TaskEntry, Trials
 from study.config.grid import Grid
 from study.config.labels import Labels
 from trainables.quantities import (
@@ -24,7 +24,7 @@ from trainables.quantities import (
     Seed,
     Whole,
 )
-from trainables.sections import Section
+from trainables.sections import Section, check_keys
 from trainables.settings import EngineName
 from trainables.solvers.catalogue import SOLVERS, solver_named
 from trainables.solvers.starts import start_named
@@ -51,6 +51,24 @@ class LambdaPath(Section):
     guided: Annotated[Whole, Field(ge=0, le=64)] = 2
 
 
+class PenalisedModelEntry(Entry):
+    """The built-in ReLU network with its settings, or FILE.py:FUNCTION with its arguments."""
+
+    name: str = "mlp"
+    linear_layers: Annotated[Whole, Field(ge=0, le=100)] = 0
+    penalise_biases: bool = True
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        if self.is_custom and self.linear_layers:
+            raise ValueError("linear_layers is for the built-in network. Put them in your module")
+        if not self.is_custom and self.name != "mlp":
+            raise ValueError(f"unknown model {self.name!r}. Your own is FILE.py:FUNCTION")
+        if not self.is_custom:
+            check_keys(self.given, type(self).model_fields)
+        return self
+
+
 if TYPE_CHECKING:
     SolverOptions = Section
 else:
@@ -68,9 +86,12 @@ class Separation(SolverOptions):
     tasks: Many[TaskEntry] = [TaskEntry(name="sawtooth")]
     dims: Axis[Annotated[Whole, Field(ge=1, le=10_000)]] = [2, 3, 4]
     samples: Axis[Samples] = [500, 1000, 2000, 4000]
+    all_samples: bool = False
     sample_search: SampleSearch | None = None
     hidden_layers: Axis[Layers] = [1, 2]
     seeds: Axis[Seed] = [0, 1, 2]
+    split: Split = "per_seed"
+    model: PenalisedModelEntry = Field(default_factory=PenalisedModelEntry)
     lambda_path: LambdaPath = Field(default_factory=LambdaPath)
     lambda_trials: Trials | None = None
     lambda_range: Axis[Positive] = [1e-6, 1e-1]
@@ -88,6 +109,8 @@ class Separation(SolverOptions):
     def _consistent(self) -> Self:
         if self.sample_search and "samples" in self.model_fields_set:
             raise ValueError("samples and sample_search both choose sample sizes. Keep one")
+        if self.all_samples and (self.sample_search or "samples" in self.model_fields_set):
+            raise ValueError("all_samples replaces samples and sample_search. Keep one")
         if self.lambdas and {"lambda_trials", "lambda_range"} & self.model_fields_set:
             raise ValueError("lambdas replaces the search. Remove lambda_trials and lambda_range")
         if "lambda_path" in self.model_fields_set and (self.lambdas or self.lambda_trials):
@@ -103,7 +126,7 @@ class Separation(SolverOptions):
         return self
 
     def resolved(self) -> dict[str, Any]:
-        unused = {"samples"} if self.sample_search else set()
+        unused = {"samples"} if self.sample_search or self.all_samples else set()
         unused |= {"lambda_trials", "lambda_range"} if self.lambdas else set()
         unused |= {"lambda_path"} if self.lambdas or self.lambda_trials else set()
         return self.model_dump(mode="json", exclude=unused, exclude_none=True)

@@ -14,7 +14,11 @@ from trainables.settings import Training
 from trainables.specs import GridSpec
 
 TUNING_SEED = 2**32 - 1
-"""Settings are tuned on a seed of their own, so that no scored seed is favoured."""
+"""Tuning has seeds of its own, from this one down, so that no scored seed is favoured."""
+
+
+def tuning_seeds(count: int) -> list[int]:
+    return [TUNING_SEED - number for number in range(count)]
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,13 @@ class Cell:
             seed, tuned.point, labels | {"settings": "tuned", "on_edge": tuned.on_edge}
         )
 
-    def tuning_job(self, changes: dict[str, Any], number: int, phase: str, **labels: Any) -> Job:
+    def tuning_job(
+        self,
+        changes: dict[str, Any],
+        number: int,
+        phase: str,
+        seed: int = TUNING_SEED,
+        **labels: Any,
+    ) -> Job:
         labels |= {"table": "tuning", "trial": number, "phase": phase}
-        return self._job(TUNING_SEED, changes, labels, keep_weights=False, fresh_rows=0)
+        return self._job(seed, changes, labels, keep_weights=False, fresh_rows=0)

@@ -7,9 +7,11 @@ it.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from analysis.words import series
-from study.planning.cells import Cell, Choice
+from study.config.grid import Tuning
+from study.planning.cells import Cell, Choice, tuning_seeds
 from study.planning.searches import (
     Point,
     Space,
@@ -35,15 +37,20 @@ _SLIGHT_DECAY = 0.05
 
 @dataclass(frozen=True)
 class Rungs:
-    """How many settings each rung tries. Together they cost at most `effort` full runs."""
+    """How many settings each rung tries. On one seed, they cost at most `effort` full runs."""
 
     short: int
     full: int
+    extra: int
+    """The most settings that get a full run after those, to extend the search."""
+    seeds: int
+    """A full run is made on this many seeds, whose mean loss counts."""
 
     @classmethod
-    def within(cls, effort: float) -> "Rungs":
+    def of(cls, tuning: Tuning) -> "Rungs":
+        effort = tuning.effort or 0
         full = int(effort / 2)
-        return cls(int((effort - full) * _SHORT_RUN_DIVISOR), full)
+        return cls(int((effort - full) * _SHORT_RUN_DIVISOR), full, tuning.extend, tuning.seeds)
 
 
 def rung_epochs(cell: Cell, rung: int) -> int:
@@ -57,6 +64,7 @@ class _Halving:
 
     cell: Cell
     space: Space
+    seeds: int
     points: list[Point] = field(default_factory=list)
     phases: list[str] = field(default_factory=list)
     losses: tuple[dict[int, float], ...] = field(default_factory=lambda: ({}, {}))
@@ -75,12 +83,15 @@ class _Halving:
         numbers = [number for number in asked if number not in self.losses[rung]]
         # Accuracy saturates, and then it cannot tell settings apart. The loss can.
         changes = {"max_epochs": rung_epochs(self.cell, rung), "checkpoint": "loss"}
+        seeds = tuning_seeds(self.seeds if rung == FULL else 1)
         results = yield [
-            self.cell.tuning_job(self.points[n] | changes, n, self.phases[n], rung=rung)
+            self.cell.tuning_job(self.points[n] | changes, n, self.phases[n], seed, rung=rung)
             for n in numbers
+            for seed in seeds
         ]
-        for number, result in zip(numbers, results, strict=True):
-            self.losses[rung][number] = val_loss(result)
+        losses = map(val_loss, results)
+        for number in numbers:
+            self.losses[rung][number] = fmean(next(losses) for _ in seeds)
 
     def _changed(self, point: Point, name: str, value: float) -> Point:
         if name not in self.space:
@@ -147,9 +158,9 @@ class _Halving:
             if value <= min(point[name] for point in self.points) and not slight:
                 yield name, value / _FACTORS[name]
 
-    def extend(self, most_runs: int, limits: Space) -> Steps[Choice]:
+    def extend(self, most_steps: int, limits: Space) -> Steps[Choice]:
         """Search on while the winner is at an end, but not past the `limits` that the user set."""
-        for _ in range(most_runs):
+        for _ in range(most_steps):
             best = self.ranked(FULL)[0]
             further = [best | {name: rounded(value)} for name, value in self._steps_past_the_ends()]
             allowed = [point | clipped(point, limits) for point in further]
@@ -174,15 +185,14 @@ def _neighbours(cell: Cell, cells: Sequence[Cell]) -> list[int]:
     return [n for step in ((1, 0), (0, 1)) for n, other in enumerate(cells) if steps(other) == step]
 
 
-def halve(
-    cells: Sequence[Cell], space: Space, rungs: Rungs, extra_runs: int, limits: Space
-) -> Steps[list[Choice]]:
+def halve(cells: Sequence[Cell], space: Space, rungs: Rungs, limits: Space) -> Steps[list[Choice]]:
     """The best settings of each of the cells, which share a task and a variant."""
-    searches, borrowed = [_Halving(cell, space) for cell in cells], max(1, rungs.short // 6)
+    searches = [_Halving(cell, space, rungs.seeds) for cell in cells]
+    borrowed = max(1, rungs.short // 6)
     yield from together([search.explore(rungs.short - borrowed) for search in searches])
     bests = [search.ranked(SHORT)[0] for search in searches]
     offers = [[bests[n] for n in _neighbours(cell, cells)] for cell in cells]
     pairs = zip(searches, offers, strict=True)
     yield from together([search.borrow(offered, borrowed) for search, offered in pairs])
     yield from together([search.finish(rungs.full) for search in searches])
-    return (yield from together([search.extend(extra_runs, limits) for search in searches]))
+    return (yield from together([search.extend(rungs.extra, limits) for search in searches]))

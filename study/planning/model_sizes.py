@@ -1,15 +1,20 @@
 """From a model's entry in a config to the model, and its size in each cell."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from analysis.errors import InputError
+from study.config.entries import Entry
 from study.config.grid import ModelEntry
+from study.config.schema import PenalisedModelEntry
 from study.planning.isolation import check_in_child, read_code
 from trainables.models.base import Model, Shape, Size
 from trainables.models.budgets import Rounding
 from trainables.models.catalogue import read_model
 from trainables.models.custom import CustomModel
+from trainables.models.penalised import PenalisedModel
 from trainables.quantities import as_number
 
 Place = tuple[Shape, int]
@@ -19,15 +24,50 @@ _MOST_CUSTOM_PARAMETERS = 10**8
 """A user's model is sized by building it."""
 
 
-def look_up_model(entry: ModelEntry, base: Path) -> Model:
-    if not entry.is_custom:
-        return read_model(entry.model_dump())
+def _custom_model(entry: Entry, base: Path, section: str) -> CustomModel:
     try:
         name, code = read_code(entry.name, base)
     except InputError as error:
-        raise InputError(f"grid.model: {entry.name}: {error}") from None
+        raise InputError(f"{section}.model: {entry.name}: {error}") from None
     arguments = {key: as_number(value) for key, value in entry.given.items()}
     return CustomModel(function=name, code=code.text, arguments=arguments)
+
+
+def look_up_model(entry: ModelEntry, base: Path) -> Model:
+    return _custom_model(entry, base, "grid") if entry.is_custom else read_model(entry.model_dump())
+
+
+def look_up_penalised_model(entry: PenalisedModelEntry, base: Path) -> PenalisedModel:
+    return PenalisedModel(
+        linear_layers=entry.linear_layers,
+        penalise_biases=entry.penalise_biases,
+        custom=_custom_model(entry, base, "separation") if entry.is_custom else None,
+    )
+
+
+@contextmanager
+def _named_errors() -> Iterator[None]:
+    """A user's code may raise anything."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"{type(error).__name__}: {error}") from None
+
+
+def _check_shapes(model: CustomModel, shapes: list[Shape], width: int) -> None:
+    with _named_errors():
+        for shape in shapes:
+            model.check(shape, width)
+
+
+def check_builds(
+    model: CustomModel, shapes: list[Shape], width: int, time_limit: float | None
+) -> None:
+    """Refuse a separation study's own module unless it can be built in these shapes."""
+    try:
+        check_in_child(partial(_check_shapes, model, shapes, width), model.user_code, time_limit)
+    except InputError as error:
+        raise InputError(f"separation.model: {model.function}: {error}") from None
 
 
 def _sizes(model: Model, places: list[Place], rounding: Rounding) -> dict[Place, Size]:
@@ -41,12 +81,10 @@ def _sizes(model: Model, places: list[Place], rounding: Rounding) -> dict[Place,
 def _checked_sizes(
     model: CustomModel, places: list[Place], rounding: Rounding
 ) -> dict[Place, Size]:
-    try:
+    with _named_errors():
         found = _sizes(model, places, rounding)
         for (shape, _), size in found.items():
             model.check(shape, max(size.width, 1))
-    except (Exception, SystemExit) as error:
-        raise ValueError(f"{type(error).__name__}: {error}") from None
     return found
 
 

@@ -9,8 +9,9 @@ from analysis.errors import InputError
 from analysis.labels import Label
 from analysis.store.files import Json
 from study.config.labels import check_labels
-from study.config.schema import Config, Theory
+from study.config.schema import Config, Separation, Theory
 from study.planning import grid, separation
+from study.planning.model_sizes import check_builds, look_up_penalised_model
 from study.planning.searches import Job, Search, single_run
 from study.planning.seeds import split_seeds
 from study.planning.table_names import with_patterns_expanded
@@ -19,10 +20,13 @@ from study.planning.tasks import check_distinct, look_up
 from study.planning.variants import variants
 from trainables.data.tasks.sources import Sources
 from trainables.data.user_code import UserCode
+from trainables.models.base import Shape
+from trainables.models.penalised import PenalisedModel
 from trainables.settings import Compute, EngineName
 from trainables.specs import TheorySpec
 
 MAX_RUNS = 1_000_000
+_PROBE_WIDTH = 32
 _WORKER_BYTES = 5e8
 """What a worker takes before it trains anything."""
 
@@ -93,8 +97,11 @@ def _look_up_all(config: Config, base: Path) -> FoundTasks:
         for name, entry in {entry.model_dump_json(): entry for entry in entries}.items():
             found[None, name] = look_up(entry, base, seconds=seconds, split_seeds=seeds)
     for number, block in enumerate(config.separation or []):
+        seeds = block.seeds if block.split == "per_seed" else []
         for entry in block.tasks:
-            found[number, entry.model_dump_json()] = look_up(entry, base, block.dims, seconds)
+            found[number, entry.model_dump_json()] = look_up(
+                entry, base, block.dims, seconds, seeds
+            )
     return found
 
 
@@ -111,15 +118,29 @@ def _told_apart(found: FoundTasks, always_long: bool) -> FoundTasks:
     return {place: [*map(labelled, tasks)] for place, tasks in found.items()}
 
 
-def _checked_labels(config: Config, tasks: Sequence[Task]) -> dict[str, Label]:
+def _checked_labels(
+    config: Config, tasks: Sequence[Task], path_labels: set[str]
+) -> dict[str, Label]:
     """Return the config's `labels`, in which a table may also go by its long label."""
     short = {task.long_label: task.label for task in tasks}
     labels = {short.get(name, name): label for name, label in (config.labels or {}).items()}
     named = variants(config.grid) if config.grid else []
-    names = {task.label for task in tasks}
+    names = {task.label for task in tasks} | path_labels
     names |= {name for variant in named for name in (variant.label, variant.family)}
     check_labels(labels, names)
     return labels
+
+
+def _checked_model(
+    block: Separation, tasks: Sequence[Task], base: Path, seconds: float | None
+) -> PenalisedModel:
+    model = look_up_penalised_model(block.model, base)
+    if model.custom:
+        shapes = [
+            Shape(t.inputs, t.outputs, layers) for t in tasks for layers in block.hidden_layers
+        ]
+        check_builds(model.custom, shapes, _PROBE_WIDTH, seconds)
+    return model
 
 
 def _theory_searches(theory: Theory, older_format: int | None) -> Iterator[Search]:
@@ -152,18 +173,20 @@ def make_plan(
             with_boosting=not older_format,
         )
         tasks, searches = grid.plan_grid(config.grid, context)
+    path_labels: set[str] = set()
     for number, block in enumerate(config.separation or []):
         own = [task for entry in block.tasks for task in found[number, entry.model_dump_json()]]
         check_distinct(own, "separation")
-        for task in own:
-            tasks.append(task)
-            searches += separation.searches(
-                block, task, compute, config.keep_weights, bool(older_format)
-            )
+        model = _checked_model(block, own, base, config.time_limit)
+        shared = separation.Context(model, compute, config.keep_weights, bool(older_format))
+        tasks += own
+        searches += [search for task in own for search in separation.searches(block, task, shared)]
+        path_labels |= {separation.path_label(block, task) for task in own}
     if config.theory:
         searches += _theory_searches(config.theory, older_format)
     if config.labels:
-        stored["labels"] = _checked_labels(config, tasks)
+        stored["labels"] = _checked_labels(config, tasks, path_labels)
     own_tasks = any(isinstance(task.source, UserCode) for task in tasks)
     own_models = config.grid is not None and config.grid.has_custom_model
+    own_models |= any(block.model.is_custom for block in config.separation or [])
     return Plan(stored, compute, tasks, searches, own_tasks or own_models, older_format)

@@ -6,7 +6,7 @@ from itertools import chain, count, islice
 
 from analysis.store.files import Json
 from study.config.grid import Grid
-from study.planning.cells import TUNING_SEED, Cell, Choice
+from study.planning.cells import TUNING_SEED, Cell, Choice, tuning_seeds
 from study.planning.searches import Steps
 
 
@@ -36,8 +36,8 @@ def split_seeds(grid: Grid) -> list[int]:
     """The seeds that split a table in their own way: all that the grid could use, or none."""
     if grid.split == "fixed":
         return []
-    tuned = any(part.tune for part in grid.with_variants)
-    return [*chain(*seed_batches(grid)), *([TUNING_SEED] if tuned else [])]
+    tuned = max((part.tune.seeds for part in grid.with_variants if part.tune), default=0)
+    return [*chain(*seed_batches(grid)), *tuning_seeds(tuned)]
 
 
 def _still_open(rows: list[Json], plan: SeedPlan) -> set[int]:

@@ -1,6 +1,5 @@
 """The searches of one block of a config's `separation` section."""
 
-import logging
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,12 +7,14 @@ from functools import partial
 
 from analysis.errors import InputError
 from analysis.store.files import Json
-from analysis.target_scale import scale_warning
+from analysis.words import counted
 from study.config.schema import Separation
 from study.planning.lambdas import Path, first_lambdas, runs_a_path
 from study.planning.searches import Job, Search, Steps, doublings, search_samples, single_run
-from study.planning.task import Task
+from study.planning.separation_checks import check_block, departure
+from study.planning.task import Task, task_label
 from trainables.data.splits import FRESH_ROWS
+from trainables.models.penalised import PenalisedModel
 from trainables.settings import Compute
 from trainables.solvers.base import Setting, Solver
 from trainables.solvers.catalogue import solver_named
@@ -24,8 +25,6 @@ from trainables.specs import CertificateSpec, LeastErrorSpec, PathSpec
 from trainables.theory import memorisers
 from trainables.theory.least_error import curve_costs
 from trainables.theory.profiles import task_profile
-
-log = logging.getLogger("depthsep")
 
 CONVEX_SAMPLES = 2000
 """Up to here the convex solver takes over when descent cannot fit at depth 2."""
@@ -43,16 +42,35 @@ def _learners(block: Separation) -> list[tuple[int, str]]:
     return [(layers, start) for layers in block.hidden_layers for start in _starts(block, layers)]
 
 
-def _label(block: Separation, task: Task) -> str:
-    return task.label + (f" + noise {block.noise:g}" if block.noise else "")
+def path_label(block: Separation, task: Task) -> str:
+    """The task's label, with whatever else keeps its paths apart from those of other blocks."""
+    model = block.model
+    additions = [
+        f"noise {block.noise:g}" if block.noise else "",
+        task_label(model.name, model.given) if model.is_custom else "",
+        counted(model.linear_layers, "linear layer") if model.linear_layers else "",
+        "" if model.penalise_biases else "free biases",
+    ]
+    return " + ".join([task.label, *filter(None, additions)])
 
 
 def count_runs(block: Separation) -> int:
     search = block.sample_search
     sizes = len(doublings(search)) + search.bisections if search else len(block.samples)
+    sizes = 1 if block.all_samples else sizes
     samples = len(block.tasks) * len(block.dims) * len(block.seeds) * sizes
     certificates = samples if block.certify else 0
     return samples * len(_learners(block)) * runs_a_path(block) + certificates
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a block's runs share, besides the block's own keys."""
+
+    model: PenalisedModel
+    compute: Compute
+    keep_weights: bool
+    older_defaults: bool
 
 
 @dataclass(frozen=True)
@@ -64,9 +82,7 @@ class _Cell:
     layers: int
     start: str
     seed: int
-    compute: Compute
-    keep_weights: bool
-    older_defaults: bool
+    context: Context
 
     @property
     def solver(self) -> type[Solver]:
@@ -75,7 +91,7 @@ class _Cell:
 
     @property
     def _sample_labels(self) -> Json:
-        return {"task": _label(self.block, self.task), "d": self.task.d, "seed": self.seed}
+        return {"task": path_label(self.block, self.task), "d": self.task.d, "seed": self.seed}
 
     def _labels(self, solver: type[Solver]) -> Json:
         learner = {"hidden_layers": self.layers, "start": self.start, "solver": solver.name}
@@ -83,21 +99,19 @@ class _Cell:
 
     def _sample(self, samples: int) -> Json:
         """The fields of a spec that decide its rows."""
-        task, noise = self.task, self.block.noise
+        split = self.task.for_seed(self.seed)
         return {
-            "task": task.ref,
-            "d": task.d,
-            "samples": samples,
-            "noise": noise,
+            "task": split.ref,
+            "d": self.task.d,
+            "samples": split.most_samples if self.block.all_samples else samples,
+            "noise": self.block.noise,
             "seed": self.seed,
         }
 
     def _path(self, samples: int, solver: type[Solver]) -> Path:
-        task, block = self.task, self.block
-        d = task.d or task.inputs
-        setting = Setting(
-            task.ref, d, task.inputs, samples, self.layers, self.start, self.older_defaults
-        )
+        task, block, context = self.task, self.block, self.context
+        place = task.ref, task.d or task.inputs, task.inputs, samples, self.layers, self.start
+        setting = Setting(*place, context.older_defaults, task.outputs, context.model)
         try:
             method = solver.configure(getattr(block, solver.config_key), setting, block.max_width)
         except ValueError as error:
@@ -110,11 +124,13 @@ class _Cell:
             start=self.start,
             lam=0,
             method=method,
-            compute=self.compute if solver.uses_engine else Compute(),
-            keep_weights=self.keep_weights,
+            model=context.model,
+            compute=context.model.compute(context.compute) if solver.uses_engine else Compute(),
+            keep_weights=context.keep_weights,
         )
         labels = self._labels(solver) | {"table": "path", "samples": samples}
-        if task.target_std is not None:
+        labels |= task.for_seed(self.seed).facts
+        if task.target_std is not None and task.outputs == 1:
             labels |= {"target_mean": task.target_mean, "target_std": task.target_std}
         return Path(block, setting, template, labels)
 
@@ -125,15 +141,17 @@ class _Cell:
             return []
         labels = self._sample_labels | {"table": "certificates", "samples": samples}
         seconds = 2 + memorisers.interpolant_seconds(samples, self.task.inputs)
-        spec = CertificateSpec(**self._sample(samples), exact=not self.older_defaults)
+        spec = CertificateSpec(**self._sample(samples), exact=not self.context.older_defaults)
         return [Job(spec, labels, seconds)]
 
     def _may_turn_convex(self, samples: int) -> bool:
         """A block that names its solver, or says how descent is to run, has made its choice."""
         block, given = self.block, getattr(self.block, Descent.config_key)
         has_chosen = any((block.solver, given.width, given.widths, given.steps, given.lr))
-        is_small = self.layers == 1 and samples <= CONVEX_SAMPLES
-        return is_small and not has_chosen and first_lambdas(block)[0] <= _FITTING_LAMBDA
+        can_solve = (
+            self.layers == 1 and samples <= CONVEX_SAMPLES and not departure(block, self.task)
+        )
+        return can_solve and not has_chosen and first_lambdas(block)[0] <= _FITTING_LAMBDA
 
     def _clean_error(self, result: Json) -> float:
         """The validation error, less what the known label noise adds to it."""
@@ -186,7 +204,7 @@ class _Cell:
     def searches(self) -> list[Search]:
         limits = self.block.sample_search
         if limits is None:
-            sizes = self.block.samples
+            sizes = [self.task.most_samples or 0] if self.block.all_samples else self.block.samples
             return [self._search([m], str(m), partial(self.best_error, m)) for m in sizes]
         sizes = doublings(limits)
         sizes += [sizes[len(sizes) // 2]] * limits.bisections
@@ -194,47 +212,24 @@ class _Cell:
         return [self._search(sizes, f"{limits.min}..{limits.max}", begin)]
 
 
-def _check(block: Separation, task: Task) -> None:
-    place = f"separation.tasks: {task.label}"
-    if task.outputs > 1:
-        raise InputError(f"{place} has classes, but a separation study needs a numeric target.")
-    most = block.sample_search.max if block.sample_search else max(block.samples)
-    if task.most_samples and most > task.most_samples:
-        raise InputError(f"{place} has {task.most_samples} training rows. Lower samples.")
-    if block.certify and task_profile(task.ref, task.d or task.inputs) is None:
-        raise InputError(
-            f"separation.certify: the error floor does not hold for {task.label}. It needs a "
-            "function of one inner product on two spheres: sawtooth or sinusoid."
-        )
-    if block.certify and block.max_width is not None:
-        raise InputError(
-            "separation.certify: a certificate is about the frontier at unbounded width, where "
-            "a network can always memorise. Remove max_width, or give it a block of its own."
-        )
-    if warning := scale_warning(task.label, task.target_mean, task.target_std):
-        log.warning("%s", warning)
-
-
 def _least_error_searches(block: Separation, task: Task) -> Iterator[Search]:
     """Points on the curve of depth 2's least error against its cost."""
     profile = task_profile(task.ref, task.d or task.inputs)
     for cost in curve_costs(profile) if profile else []:
         spec = LeastErrorSpec(task=task.ref, d=task.d or task.inputs, cost=cost)
-        labels = {"table": "least_errors", "task": _label(block, task), "d": spec.d, "cost": cost}
+        labels = {
+            "table": "least_errors",
+            "task": path_label(block, task),
+            "d": spec.d,
+            "cost": cost,
+        }
         yield single_run(f"least error of {task.label}", Job(spec, labels, seconds=1), memory=1e8)
 
 
-def searches(
-    block: Separation,
-    task: Task,
-    compute: Compute,
-    keep_weights: bool = False,
-    older_defaults: bool = False,
-) -> Iterator[Search]:
-    _check(block, task)
+def searches(block: Separation, task: Task, context: Context) -> Iterator[Search]:
+    check_block(block, task)
     for layers, start in _learners(block):
         for seed in block.seeds:
-            cell = _Cell(block, task, layers, start, seed, compute, keep_weights, older_defaults)
-            yield from cell.searches()
-    if block.certify and not older_defaults:
+            yield from _Cell(block, task, layers, start, seed, context).searches()
+    if block.certify and not context.older_defaults:
         yield from _least_error_searches(block, task)

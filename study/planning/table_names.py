@@ -15,7 +15,7 @@ _COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 
 
 def is_table(entry: TaskEntry) -> bool:
-    return ".py:" not in entry.name and all(kind.name != entry.name for kind in TASKS)
+    return not entry.is_custom and all(kind.name != entry.name for kind in TASKS)
 
 
 def is_public(entry: TaskEntry) -> bool:

@@ -50,8 +50,10 @@ def _custom(
 
 
 def _built_in(kind: type[BuiltInTask], given: dict[str, Any], d: int | None) -> Task:
-    swept = {} if d is None else {"d": d}
-    if swept and "d" not in kind.model_fields:
+    swept = {} if d is None else {kind.dimension: d}
+    if swept.keys() & given.keys():
+        raise InputError(f"dims sets {kind.dimension}. Remove {kind.dimension} from the task.")
+    if swept and kind.dimension not in kind.model_fields:
         raise InputError("a separation task needs a parameter d, and this one has none.")
     if d == 1:
         raise InputError("a built-in task needs dims of 2 or more. d = 1 is for your own tasks.")

@@ -73,17 +73,17 @@ def tuning_runs(tuning: Tuning) -> int:
     """The most for one cell."""
     if tuning.effort is None:
         return tuning.trials or 0
-    rungs = Rungs.within(tuning.effort)
-    return rungs.short + rungs.full + tuning.extend
+    rungs = Rungs.of(tuning)
+    return rungs.short + (rungs.full + rungs.extra) * rungs.seeds
 
 
 def tuning_seconds(cell: Cell, tuning: Tuning) -> float:
     if tuning.effort is None:
         return (tuning.trials or 0) * cell.seconds
-    rungs = Rungs.within(tuning.effort)
+    rungs = Rungs.of(tuning)
     short = cell.tuning_job({"max_epochs": rung_epochs(cell, SHORT)}, 0, "")
-    likely_extra = min(tuning.extend, 1)
-    return rungs.short * short.seconds + (rungs.full + likely_extra) * cell.seconds
+    likely_extra = min(rungs.extra, 1)
+    return rungs.short * short.seconds + (rungs.full + likely_extra) * rungs.seeds * cell.seconds
 
 
 def _warmup(cell: Cell, tuning: Tuning) -> float:
@@ -106,6 +106,6 @@ def tune(cells: Sequence[Cell], tuning: Tuning) -> Steps[list[Choice]]:
     if tuning.effort is None:
         searches = together([_by_trials(cell, tuning) for cell in cells])
     else:
-        searches = halve(cells, space, Rungs.within(tuning.effort), tuning.extend, _limits(tuning))
+        searches = halve(cells, space, Rungs.of(tuning), _limits(tuning))
     choices = yield from searches
     return [replace(choice, point=choice.point | {"warmup": warmup}) for choice in choices]

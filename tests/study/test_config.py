@@ -50,7 +50,7 @@ def load(tmp_path, text, encoding="utf-8"):
         ("", "nothing to run"),
         ("separation: {tasks: {name: sawtooth, cycle: 2}}", "Did you mean 'cycles'"),
         ("separation: {tasks: {name: sawtooth, cycles: 0}}", "cycles"),
-        ("separation: {tasks: sparse_parity}", "needs a parameter d"),
+        ("separation: {tasks: {name: sparse_parity, bits: 9}}", "dims sets bits"),
         ("separation: {tasks: ball, starts: construction}", "no known construction"),
         ("separation: {starts: spectral, hidden_layers: 1}", "Add 2 to hidden_layers"),
         ("separation: {samples: 5, sample_search: {}}", "Keep one"),

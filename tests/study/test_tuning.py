@@ -11,6 +11,7 @@ import depthsep
 from analysis import tables
 from analysis.store.facts import facts
 from study.config.files import parse_config
+from study.planning.cells import TUNING_SEED
 from study.planning.plan import make_plan
 from tests.helpers import ROOT, TINY, run_plainly
 from trainables.runs.training_loop import cosine_rate
@@ -175,3 +176,14 @@ def test_no_trial_leaves_the_ranges_that_were_given(tmp_path, method):
     for name, (low, high) in ranges.items():
         assert results.tuning[name].between(low, high).all()
         assert results.runs[name].between(low, high).all()
+
+
+def test_several_seeds_keep_one_unlucky_run_from_ending_the_search():
+    def answer(spec):
+        unlucky = spec.training.lr == 0.6 and spec.seed == TUNING_SEED
+        return {"val_loss": bowl(1.2)(spec)["val_loss"] + unlucky}
+
+    (alone, _), (averaged, trials) = (winner(answer, seeds=n, parameters="lr") for n in (1, 3))
+    assert alone["lr"] < 1.2
+    assert averaged["lr"] == pytest.approx(1.2, rel=0.4)
+    assert set(trials.query("rung == 1").groupby("trial")["seed"].nunique()) == {3}

@@ -6,13 +6,13 @@ import pytest
 import torch
 from scipy.stats import ortho_group
 
-from trainables.data.arrays import Dataset, Split, with_ones
+from trainables.data.arrays import Split, with_ones
 from trainables.data.tasks import built_in as tasks
 from trainables.data.tasks.sampling import draw
+from trainables.engines.choose import predict
 from trainables.execute import execute
 from trainables.models.cost import balanced_cost, raw_cost, without_idle_units
 from trainables.models.networks import hidden_widths, random_network
-from trainables.runs.path import measure
 from trainables.settings import Compute, TaskRef
 from trainables.solvers.base import Problem, Setting
 from trainables.solvers.convex import Convex
@@ -109,9 +109,7 @@ def test_duplicating_every_row_leaves_the_objective_unchanged():
         start, problem = random_network([4, 64, 1], 0), Problem(train, 1e-2, 0)
         (trained,) = Descent(widths=(64,), steps=500).descend([start], [problem], Compute())
         networks = (trained, solve_convex(train, 1e-2, Convex(gap=0.002), 0).network)
-        objectives.append(
-            [measure(n, 1e-2, Dataset(train, once, once), once).objective for n in networks]
-        )
+        objectives.append([loss(n, train) + 1e-2 * balanced_cost(n) for n in networks])
     assert objectives[0] == pytest.approx(objectives[1], rel=0.005)
 
 
@@ -202,7 +200,7 @@ def test_dropping_idle_units_keeps_the_function():
     narrow = without_idle_units(network)
     assert hidden_widths(narrow) == [4, 20]
     for each in (network, narrow):
-        found = measure(each, 0, Dataset(sample, sample, sample), sample).train_loss
+        found = np.square(predict(each, sample.x, Compute())[:, 0] - sample.y).mean()
         assert found == pytest.approx(loss(network, sample), rel=1e-5)
 
 

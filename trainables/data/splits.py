@@ -104,6 +104,9 @@ def noisy_path_rows(
     random = np.random.default_rng([seed, 1])
     data, oracle = task.path_rows(d, samples, seed, random)
 
+    if data.train.has_classes:
+        return data, oracle
+
     def noisy(split: Split) -> Split:
         draws: Array = random.standard_normal(len(split), np.float32)
         return Split(split.x, split.y + noise * draws)

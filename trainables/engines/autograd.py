@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from trainables.data.arrays import Array, Rows
 from trainables.engines.base import BETA1, EPSILON, Engine, Member
+from trainables.models.cost import is_bias
 
 
 def mean_loss(outputs: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
@@ -19,14 +20,15 @@ def mean_loss(outputs: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 
 
 def _optimiser(network: nn.Module, member: Member) -> torch.optim.Optimizer:
-    by_scale: dict[float, list[nn.Parameter]] = {}
+    alike: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, weights in network.named_parameters():
-        by_scale.setdefault(member.rate_scales.get(name, 1.0), []).append(weights)
+        is_free = is_bias(name) and not member.penalise_biases
+        decay = 0.0 if is_free else member.weight_decay or member.penalty
+        alike.setdefault((member.rate_scales.get(name, 1.0), decay), []).append(weights)
     # Torch multiplies a group's decay by its rate, so dividing it by the scale keeps it as it was.
-    decay = member.weight_decay or member.penalty
     groups = [
         {"params": weights, "scale": scale, "weight_decay": decay / scale}
-        for scale, weights in by_scale.items()
+        for (scale, decay), weights in alike.items()
     ]
     if member.sgd_momentum is not None:
         return torch.optim.SGD(groups, momentum=member.sgd_momentum)

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+from torch import nn
+
+from trainables.data.arrays import Array, Split
 from trainables.engines.autograd import AutogradEngine
 from trainables.engines.base import Engine, Member
 from trainables.engines.stacked import StackedEngine, room_for
@@ -24,3 +27,9 @@ def make_engine(members: Sequence[Member], compute: Compute) -> Engine:
     from trainables.engines.tuned import TunedEngine  # loads the kernels, which planning need not
 
     return TunedEngine(member)
+
+
+def predict(network: nn.Module, x: Array, compute: Compute) -> Array:
+    """A network's outputs, by the engine that a spec names."""
+    (outputs,) = make_engine([Member(network, Split(x[:1], x[:1, 0]))], compute).predict([x])
+    return outputs

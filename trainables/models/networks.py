@@ -56,16 +56,31 @@ def to_matrices(network: nn.Module) -> list[Array]:
     ]
 
 
+def _linear(weights: Array, biases: Array | None = None) -> nn.Linear:
+    """A layer with these (inputs, outputs) weights."""
+    layer = nn.Linear(1, 1, biases is not None, "meta")  # a real one would consume random numbers
+    layer.in_features, layer.out_features = weights.shape
+    layer.weight = nn.Parameter(torch.tensor(np.ascontiguousarray(weights.T)))
+    if biases is not None:
+        layer.bias = nn.Parameter(torch.tensor(biases))
+    return layer
+
+
 def from_matrices(matrices: Sequence[Array]) -> nn.Sequential:
     """The inverse of `to_matrices`. The network takes the matrices' precision."""
-    layers = []
-    for matrix in matrices:
-        layer = nn.Linear(1, 1, device="meta")  # a real one would consume random numbers
-        layer.in_features, layer.out_features = matrix.shape[0] - 1, matrix.shape[1]
-        layer.weight = nn.Parameter(torch.tensor(np.ascontiguousarray(matrix[1:].T)))
-        layer.bias = nn.Parameter(torch.tensor(matrix[0]))
-        layers.append(layer)
-    return _joined(layers)
+    return _joined([_linear(matrix[1:], matrix[0]) for matrix in matrices])
+
+
+def with_linear_layers(factors: Sequence[Array], network: nn.Sequential) -> nn.Sequential:
+    """Put layers without biases or activations before a plain network."""
+    return nn.Sequential(*map(_linear, factors), *network)
+
+
+def split_linear_layers(network: nn.Module) -> tuple[list[Array], nn.Sequential]:
+    """The inverse of `with_linear_layers`."""
+    layers = linears(network)
+    factors = [layer.weight.T.detach().numpy() for layer in layers if layer.bias is None]
+    return factors, _joined(layers[len(factors) :])
 
 
 def to_bytes(network: nn.Module) -> bytes:
@@ -76,8 +91,9 @@ def to_bytes(network: nn.Module) -> bytes:
 
 
 def from_bytes(weights: bytes) -> nn.Sequential:
-    """The inverse of `to_bytes`, for a plain ReLU network."""
-    state = safetensors.torch.load(weights)
-    positions = range(0, len(state), 2)  # a layer has two tensors, and a ReLU follows it
-    layers = [torch.cat([state[f"{i}.bias"][None], state[f"{i}.weight"].T]) for i in positions]
-    return from_matrices([layer.numpy() for layer in layers])
+    """The inverse of `to_bytes`, for a plain ReLU network with any linear layers before it."""
+    state = {name: values.numpy() for name, values in safetensors.torch.load(weights).items()}
+    positions = sorted({int(name.partition(".")[0]) for name in state})
+    layers = [_linear(state[f"{i}.weight"].T, state.get(f"{i}.bias")) for i in positions]
+    leading = sum(layer.bias is None for layer in layers)
+    return nn.Sequential(*layers[:leading], *_joined(layers[leading:]))

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from trainables.data.arrays import Dataset
+from trainables.data.scores import score
 from trainables.data.tasks.sources import Sources
 from trainables.distillation.predictors import Predictor, predictor
 from trainables.results import BoostingResult, OnMetrics
-from trainables.runs.training_loop import score
 from trainables.specs import BoostingSpec
 
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from trainables.data.arrays import Array, Fold, Split
 from trainables.data.batches import batches, batches_per_epoch, take
+from trainables.data.scores import loss, score
 from trainables.data.tasks.sources import Sources
 from trainables.engines.base import Engine, Member
 from trainables.engines.choose import make_engine
 from trainables.models.base import Shape
 from trainables.models.networks import seeded, to_bytes
 from trainables.results import GridResult, OnMetrics
-from trainables.runs.training_loop import CURVE, cosine_rate, loss, score
+from trainables.runs.training_loop import CURVE, cosine_rate
 from trainables.specs import FitSpec
 
 _SAMPLE_ROWS = 2000

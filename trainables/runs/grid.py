@@ -7,6 +7,7 @@ from dataclasses import replace
 from torch import nn
 
 from trainables.data.arrays import Array, Dataset, Split
+from trainables.data.scores import loss, score
 from trainables.data.splits import built_in_task, check_varies, load_task
 from trainables.data.tasks.sources import Sources
 from trainables.engines.base import Engine, Member
@@ -14,7 +15,7 @@ from trainables.engines.choose import in_parts, make_engine
 from trainables.models.base import Shape
 from trainables.models.networks import seeded, to_bytes
 from trainables.results import GridResult, OnMetrics
-from trainables.runs.training_loop import CURVE, EarlyStopping, loss, score, train
+from trainables.runs.training_loop import CURVE, EarlyStopping, train
 from trainables.specs import GridSpec
 
 _FRESH = ("fresh_val_score", "fresh_test_score")

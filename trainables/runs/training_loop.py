@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
-from trainables.data.arrays import Array, Dataset, Rows, Split
+from trainables.data.arrays import Dataset, Rows, Split
 from trainables.data.batches import batches, batches_per_epoch, next_sampled_epoch, take
+from trainables.data.scores import loss, score
 from trainables.engines.base import Engine
 from trainables.engines.stacked import StackedEngine
 from trainables.engines.stacked_stopping import StackedEarlyStopping
@@ -21,22 +22,6 @@ CURVE = ("epoch", "train_loss", "val_score")
 
 _STEPS_BETWEEN_CHECKS = 25
 """About how long a stack trains before the host asks how it is doing."""
-
-
-def loss(outputs: Array, split: Split) -> float:
-    outputs = outputs.astype(np.float64)
-    if not split.has_classes:
-        return float(np.square(outputs[:, 0] - split.y).mean())
-    outputs -= outputs.max(axis=1, keepdims=True)
-    truth = outputs[np.arange(len(split)), split.y]
-    return float((np.log(np.exp(outputs).sum(axis=1)) - truth).mean())
-
-
-def score(outputs: Array, split: Split) -> float:
-    """Accuracy or R²."""
-    if split.has_classes:
-        return float((outputs.argmax(axis=1) == split.y).mean())
-    return float(1 - loss(outputs, split) / split.y.var(dtype=np.float64))
 
 
 def cosine_rate(training: Training, epoch: float) -> float:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from torch import nn
 
 from trainables.data.arrays import Split
+from trainables.models.penalised import PAPERS_MODEL, PenalisedModel
 from trainables.sections import Section
 from trainables.settings import Compute, Named, TaskRef
 
@@ -24,15 +25,18 @@ class Setting:
     start: str
     older_defaults: bool = False
     """Whether its study began before results format 3, and so keeps the defaults of its time."""
+    outputs: int = 1
+    model: PenalisedModel = PAPERS_MODEL
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Minimise the mean squared error on `train` + λ‖φ‖²/L."""
+    """Minimise the mean squared error, or the cross-entropy, on `train` + λ‖φ‖²/L."""
 
     train: Split
     lam: float
     seed: int
+    model: PenalisedModel = PAPERS_MODEL
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,8 @@ class Solver(Named):
     """The one depth that it solves, if so. Descent then takes the others."""
     uses_engine: ClassVar[bool] = False
     """Whether it trains through an engine, and so can use a GPU."""
+    is_general: ClassVar[bool] = False
+    """Whether it also solves for classes, and for other models than the norm paper's."""
 
     @classmethod
     @abstractmethod

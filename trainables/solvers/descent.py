@@ -1,4 +1,4 @@
-"""Adam on mean squared error + λ‖φ‖²/L, at a fixed width."""
+"""Adam on the training loss + λ‖φ‖²/L, at a fixed width."""
 
 import math
 from collections.abc import Sequence
@@ -12,10 +12,10 @@ from pydantic import model_validator
 from torch import nn
 
 from trainables.data.batches import batches, batches_per_epoch, next_sampled_epoch, take
+from trainables.data.scores import loss
 from trainables.engines.base import Member
-from trainables.engines.choose import in_parts, make_engine
-from trainables.models.cost import balanced_cost, without_idle_units
-from trainables.models.networks import linears
+from trainables.engines.choose import in_parts, make_engine, predict
+from trainables.models.cost import weight_layers, without_idle_units
 from trainables.quantities import Count, Many, Positive
 from trainables.sections import Section
 from trainables.settings import Compute
@@ -64,6 +64,8 @@ def _widths(options: DescentOverrides, setting: Setting, max_width: int | None) 
     if options.widths is None:
         first = int(min(options.width or start.width(setting), most))
         return (first, *[start.later_width(setting, first)] * (setting.hidden_layers - 1))
+    if setting.model.custom:
+        raise ValueError("your own model takes one width. Use training.width")
     if start.name != Random.name:
         raise ValueError(f"{start.name} sets its own later widths. Use training.width")
     if len(options.widths) != setting.hidden_layers:
@@ -75,10 +77,14 @@ def _widths(options: DescentOverrides, setting: Setting, max_width: int | None) 
 
 
 def _objective(network: nn.Module, problem: Problem) -> float:
-    train = problem.train
-    (outputs,) = make_engine([Member(network, train[:1])], Compute()).predict([train.x])
-    loss = np.square(outputs[:, 0] - train.y, dtype=np.float64).mean()
-    return float(np.nan_to_num(loss + problem.lam * balanced_cost(network), nan=math.inf))
+    outputs = predict(network, problem.train.x, problem.model.compute(Compute()))
+    objective = loss(outputs, problem.train) + problem.lam * problem.model.cost(network)
+    return float(np.nan_to_num(objective, nan=math.inf))
+
+
+def _member(start: nn.Module, problem: Problem) -> Member:
+    penalty, biases = 2 * problem.lam / weight_layers(start), problem.model.penalise_biases
+    return Member(start, problem.train, beta2=0.99, penalty=penalty, penalise_biases=biases)
 
 
 class Descent(Solver):
@@ -86,6 +92,7 @@ class Descent(Solver):
     config_key = "training"
     options = DescentOverrides
     uses_engine = True
+    is_general = True
     always_hashed = ("lr", "batch_size")
 
     widths: tuple[int, ...]
@@ -148,7 +155,7 @@ class Descent(Solver):
         A deep network that has memorised its rows is slow to forget them, so the upper three
         quarters of its path spread both ways from a second random start.
         """
-        if setting.hidden_layers == 1 or setting.start != Random.name:
+        if setting.hidden_layers + setting.model.linear_layers == 1 or setting.start != Random.name:
             return routes_along(lambdas)
         split = math.ceil(len(lambdas) / 4)
         lower, upper = list(lambdas[:split]), list(lambdas[split:])
@@ -166,7 +173,8 @@ class Descent(Solver):
         compute: Compute,
         on_epoch: OnEpoch | None = None,
     ) -> Solution:
-        start = without_idle_units(earlier) if problem.lam > earlier_lam else earlier
+        can_shrink = problem.lam > earlier_lam and not problem.model.custom
+        start = without_idle_units(earlier) if can_shrink else earlier
         steps = min(self.steps, max(math.ceil(self.steps / WARM_SHARE), _LEAST_WARM_STEPS))
         shorter = self.model_copy(update={"steps": steps})
         return Solution(shorter.descend([start], [problem], compute, on_epoch)[0])
@@ -179,10 +187,7 @@ class Descent(Solver):
         on_epoch: OnEpoch | None = None,
     ) -> list[nn.Module]:
         """Train each start on its problem."""
-        members = [
-            Member(start, problem.train, beta2=0.99, penalty=2 * problem.lam / len(linears(start)))
-            for start, problem in zip(starts, problems, strict=True)
-        ]
+        members = [_member(*pair) for pair in zip(starts, problems, strict=True)]
         parts = in_parts(members, self.batch_size, compute)
         if len(parts) > 1:
             return [
@@ -214,7 +219,8 @@ class Descent(Solver):
         return self.lr * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
 
     def _parameters(self, setting: Setting) -> int:
-        sizes = (setting.inputs, *self.widths, 1)
+        widths = [self.widths[0]] * len(self.widths) if setting.model.custom else self.widths
+        sizes = (*[setting.inputs] * (1 + setting.model.linear_layers), *widths, setting.outputs)
         return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(sizes))
 
     def seconds(self, setting: Setting, compute: Compute) -> float:

@@ -10,7 +10,6 @@ from torch import nn
 
 from trainables.data.tasks.built_in import Sawtooth, cycle_count
 from trainables.models.cost import balance
-from trainables.models.networks import random_network
 from trainables.quantities import rounded
 from trainables.settings import Named, choose
 from trainables.solvers.base import Problem, Setting
@@ -48,7 +47,7 @@ class Start(Named):
     @abstractmethod
     def build(
         self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
-    ) -> nn.Sequential: ...
+    ) -> nn.Module: ...
 
     def later_width(self, setting: Setting, width: int) -> int:
         """The width of each further hidden layer, or a guess at it if the sample decides."""
@@ -95,8 +94,8 @@ class Random(Start):
 
     def build(
         self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
-    ) -> nn.Sequential:
-        return random_network([setting.inputs, *widths, 1], problem.seed)
+    ) -> nn.Module:
+        return setting.model.build(setting.inputs, widths, setting.outputs, problem.seed)
 
 
 class _FromSquares(Start):

@@ -11,8 +11,10 @@ Sample = tuple[Tensor, Tensor]
 
 
 class BuiltInTask(Named):
-    """A task whose fields are its parameters. With a field `d`, it can be swept over dimensions."""
+    """A task whose fields are its parameters."""
 
+    dimension: ClassVar[str] = "d"
+    """The field that a separation study's `dims` sets, if the task has it."""
     protocol: ClassVar[Training] = Training()
     """How the grid trains on it."""
     outputs: ClassVar[int] = 1
@@ -32,4 +34,5 @@ class BuiltInTask(Named):
     @classmethod
     def sample(cls, rows: int, generator: Generator, **parameters: Any) -> Sample:
         """The task in the form of a user's function."""
-        return cls(**parameters).draw(rows, generator)
+        named = {cls.dimension if key == "d" else key: value for key, value in parameters.items()}
+        return cls(**named).draw(rows, generator)

@@ -36,6 +36,7 @@ def psi(t: Tensor, cycles: int) -> Tensor:
 
 class SparseParity(BuiltInTask):
     name = "sparse_parity"
+    dimension = "bits"
     outputs = 2
     in_budget_paper = True
     protocol = Training(
@@ -67,6 +68,7 @@ class SparseParity(BuiltInTask):
 
 class SmoothRegression(BuiltInTask):
     name = "smooth_regression"
+    dimension = "inputs"
     in_budget_paper = True
 
     inputs: PositiveInt = 8

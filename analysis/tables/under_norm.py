@@ -1,0 +1,76 @@
+"""Depths under a norm penalty, compared by their scores as the grid's are."""
+
+import pandas as pd
+
+from analysis import rules
+from analysis.store.migration import with_solver
+from analysis.tables.by_task import depth_gains
+from analysis.tables.grid import setups_in_order
+
+_SHARED = ["task", "hidden_layers", "seed", "status", "metric", "val_score", "test_score"]
+GAIN = ["gain", "gain_low", "gain_high", "depth"]
+
+
+def chosen_networks(path: pd.DataFrame) -> pd.DataFrame:
+    """Each depth's validation choice from a random start, by whichever solver."""
+    rows = with_solver(path).query("start == 'random'")
+    return rules.validation_choice(rows, by=[name for name in rules.CELL if name != "solver"])
+
+
+def norm_gains(path: pd.DataFrame) -> pd.DataFrame:
+    """On which tasks depth pays under a norm penalty. Every depth chooses its λ on validation.
+
+    It is `depth_gains`, with the numbers of samples in the place of the budgets.
+
+    Args:
+        path: `results.path`, or some of its rows. Only those that have a `test_score` count.
+
+    Returns:
+        A row for each `task` and `d`, with `metric`, `seeds`, the fewest `hidden_layers` and the
+        `deeper` depth, their mean `test_score` and `deeper_test_score`, the `gain` with its 95%
+        interval from `gain_low` to `gain_high`, its corrected `p_value`, and the verdict on
+        `depth`: pays, costs or unclear.
+
+    Example:
+        >>> table = analysis.tables.norm_gains(results.path)
+    """
+    picks = chosen_networks(path).dropna(subset="test_score")
+    as_runs = picks[[*_SHARED, "val_samples", "split_overlap"]].assign(
+        variant=picks["d"], settings="", budget=picks["samples"]
+    )
+    table = depth_gains(as_runs).drop(columns=["settings", "boosting_test_score"])
+    return table.rename(columns={"variant": "d"})
+
+
+def second_layer(runs: pd.DataFrame, path: pd.DataFrame) -> pd.DataFrame:
+    """What a second hidden layer gains under a parameter budget, and under a norm penalty.
+
+    The budget's runs are those of the first variant, tuned if it was.
+
+    Args:
+        runs: `results.runs`, or some of its rows.
+        path: `results.path`, or some of its rows.
+
+    Returns:
+        A row for each `task` that both have, with its `metric`. As in `depth_gains`, it has
+        `budget_gain` from `budget_gain_low` to `budget_gain_high` with the verdict `budget_depth`,
+        and `norm_gain` from `norm_gain_low` to `norm_gain_high` with `norm_depth`.
+
+    Example:
+        >>> table = analysis.tables.second_layer(results.runs, results.path)
+    """
+    runs, path = (rows[rows["hidden_layers"] <= 2] for rows in (runs, path))
+    setups = setups_in_order(runs)
+    if setups:
+        first, settings = setups[0]
+        settings = "tuned" if (first, "tuned") in setups else settings
+        runs = runs[(runs["variant"] == first) & (runs["settings"] == settings)]
+    sides = {
+        "budget": depth_gains(runs),
+        "norm": norm_gains(path).drop_duplicates("task", keep=False),
+    }
+    budget, norm = (
+        table.set_index(["task", "metric"])[GAIN].add_prefix(f"{name}_")
+        for name, table in sides.items()
+    )
+    return budget.join(norm, how="inner").reset_index()
