@@ -1,12 +1,11 @@
 # Does a second hidden layer help on real data when the norm is held, and not the parameters?
-# The splits are those of the preset `tables`. Both depths get the same steps, rate and λs, and
-# more units than the penalty leaves alive.
+# The splits are those of the preset `tables`. Both depths get the same λs, steps and rate.
 separation:
   - &shallow
     tasks: "suite:*"
     all_samples: true
     seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
-    lambda_path: {points: 11, guided: 1}
+    lambdas: [1e-6, 5e-6, 3e-5, 2e-4, 1e-3, 5e-3, 3e-2]
     hidden_layers: 1
     training: {widths: [512], steps: 6000, lr: 0.01}
   - <<: *shallow
