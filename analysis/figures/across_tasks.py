@@ -54,7 +54,7 @@ def _gap_axis(ax: Axes, gaps: pd.DataFrame) -> None:
     ax.set_xscale("symlog", linthresh=_LINEAR_UP_TO, linscale=0.8)
     ax.set_xticks(_TICKS, [f"{tick:g}".replace("-", "−") for tick in _TICKS])
     ax.minorticks_off()
-    low, high = gaps.min().min(), gaps.max().max()
+    low, high = gaps.fillna(0).min().min(), gaps.fillna(0).max().max()
     ax.set_xlim(min(1.2 * low, -_LINEAR_UP_TO / 4), max(1.2 * high, 1.1 * _LINEAR_UP_TO))
 
 

@@ -52,8 +52,8 @@ def budget(runs: pd.DataFrame, setups: budget_findings.Comparisons) -> tuple[str
     safest = budget_findings.by_regret(standings)[0]
     limits = budget_findings.limits_of_seeds(runs, compared)
     tally = " ".join([budget_findings.tally(decisions), *limits])
-    if tie := budget_findings.exact_tie(standings):
-        return f"{opening}, {tie} {tally}", pd.DataFrame()
+    if reason := budget_findings.no_leader(standings):
+        return f"{opening}, {reason} {tally}", pd.DataFrame()
     if decisions["seeds"].max() < MIN_SEEDS or (decisions["decision"] == "open").all():
         text = f"{opening}, the network with {layers(safest)} leads, perhaps by chance. {tally}"
     else:

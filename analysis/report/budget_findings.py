@@ -1,5 +1,6 @@
 """The grid's results in sentences. Every one is computed from a table."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -53,8 +54,11 @@ def by_regret(standings: pd.DataFrame) -> list[int]:
     return list(shortfalls(standings).index)
 
 
-def exact_tie(standings: pd.DataFrame) -> str | None:
+def no_leader(standings: pd.DataFrame) -> str | None:
+    """Say why no depth is least behind, if none is."""
     behind = shortfalls(standings)
+    if behind.iloc[0] == math.inf:
+        return "no depth leads, as each diverged somewhere."
     tied = sorted(behind.index[behind <= behind.iloc[0] + EXACT_TIE])
     if len(tied) < 2:
         return None
@@ -62,8 +66,8 @@ def exact_tie(standings: pd.DataFrame) -> str | None:
 
 
 def _least_regret(robustness: pd.DataFrame, standings: pd.DataFrame) -> str:
-    if tie := exact_tie(standings):
-        return tie
+    if reason := no_leader(standings):
+        return reason
     first, second = by_regret(standings)[:2]
     of_depth = dict(list(robustness.groupby("hidden_layers")))
     return (
@@ -76,7 +80,7 @@ def _least_regret(robustness: pd.DataFrame, standings: pd.DataFrame) -> str:
 def tally(decisions: pd.DataFrame) -> str:
     seeds = decisions["seeds"].max()
     if seeds < MIN_SEEDS:
-        return f"With {counted(seeds, 'seed')} the data cannot tell the depths apart."
+        return f"With {counted(seeds, 'seed')} the data cannot tell the depths apart on one task."
     winners = decisions["hidden_layers"][decisions["decision"] == "winner"].value_counts()
     parts = [f"{layers(int(str(depth)))} won {count}" for depth, count in winners.items()]
     if ties := (decisions["decision"] == "tie").sum():
@@ -105,12 +109,19 @@ def limits_of_seeds(runs: pd.DataFrame, compared: Comparison) -> Iterator[str]:
 
 
 def shared_splits(runs: pd.DataFrame) -> Iterator[str]:
-    of_tables = runs[(runs["task_name"] == "table") & runs["split_overlap"].isna()]
-    if of_tables["seed"].nunique() > 1:
-        yield (
-            f"All seeds share one split of {_some(sorted(set(of_tables['task'])))}. Intervals and "
-            "verdicts hold for those very rows, and another split could reverse them."
-        )
+    """Name the tables whose intervals leave out the luck of their rows. `runs` may be a path."""
+    of_tables = runs[runs["task_name"] == "table"]
+    one_split = of_tables["split_overlap"].isna()
+    shared = {
+        "one split": one_split,
+        "the test file": of_tables["test_file"].fillna(False) & ~one_split,
+    }
+    for what, applies in shared.items():
+        if of_tables["seed"][applies].nunique() > 1:
+            yield (
+                f"All seeds share {what} of {_some(sorted(set(of_tables['task'][applies])))}. "
+                "Intervals and verdicts hold for those very rows, and others could reverse them."
+            )
 
 
 def setup_phrase(variant: str, settings: str) -> str:

@@ -4,7 +4,8 @@ import pandas as pd
 import scipy
 
 from analysis import figures, rules, tables
-from analysis.report import norm_cautions, task_findings
+from analysis.inference import MIN_SEEDS
+from analysis.report import budget_findings, norm_cautions, task_findings
 from analysis.report.sections import Answer, Section
 from analysis.store.loading import Results
 from analysis.tables.by_task import PAYS
@@ -36,6 +37,10 @@ def _agreement(both: pd.DataFrame) -> str:
     )
 
 
+def only_tables(path: pd.DataFrame) -> bool:
+    return bool((path["task_name"] == "table").all())
+
+
 def tables_section(results: Results) -> Section:
     """A table's noise may put ε out of any network's reach, so its depths are compared by score."""
     section = Section("Depth under a norm penalty, on tables")
@@ -47,8 +52,11 @@ def tables_section(results: Results) -> Section:
     if len(both):
         caption = "Means over splits, with 95% intervals. The scale is logarithmic beyond 0.01."
         section.figure("second_layer", caption, figures.second_layer, results.runs, path)
+    if len(both) and min(gains["seeds"].max(), results.runs["seed"].nunique()) >= MIN_SEEDS:
         section.answers.append(Answer(_agreement(both), "second_layer"))
-    section.cautions = [*norm_cautions.at_an_end(path, chosen_networks(path))]
+    section.cautions = [*budget_findings.shared_splits(path)]
+    if only_tables(results.path):
+        section.cautions += norm_cautions.at_an_end(path, chosen_networks(path))
     section.table("norm_gains", "The best deeper network against the shallowest.", gains)
     section.table("second_layer", "What a second hidden layer gains, in both ways.", both)
     section.method = (

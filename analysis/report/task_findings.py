@@ -41,7 +41,8 @@ def ranks(tests: pd.DataFrame) -> str:
     count, one = tests["budget"].nunique(), tests.iloc[0]
     parts = "; ".join(f"{_at_budgets(at, count)}, {text}" for text, at in budgets.items())
     setup = setup_phrase(one["variant"], one["settings"])
-    return f"Across {counted(tests['tasks'].max(), 'task')}, {setup}: {parts}."
+    tasks = " to ".join(map(str, sorted({tests["tasks"].min(), tests["tasks"].max()})))
+    return f"Across {tasks} tasks, {setup}: {parts}."
 
 
 def _gains(rows: pd.DataFrame) -> str:

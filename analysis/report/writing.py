@@ -35,12 +35,10 @@ def _study_sections(results: Results) -> list[Section]:
     if len(results.path):
         on_tables = inside_sections.tables_section(results)
         by_epsilon = norm_sections.separation_section(results.path, epsilon, alpha)
-        if on_tables.answers and (results.path["task_name"] == "table").all():
+        if on_tables.answers and inside_sections.only_tables(results.path):
             # What it says of reaching ε is no answer where noise may rule that out.
             by_epsilon.notes[:0] = [answer.text for answer in by_epsilon.answers]
             by_epsilon.answers, by_epsilon.cautions = [], []
-        else:
-            on_tables.cautions = []  # the other section has them
         found += [on_tables, by_epsilon, inside_sections.inside_section(results)]
     found.append(norm_sections.target_section(results, epsilon))
     if len(results.runs):

@@ -24,6 +24,8 @@ _NOT_SETTINGS = ("task", "seed", "keep_weights", "budget", "hidden_layers")
 
 def _task_claims(row: Json) -> Claims:
     yield row.get("d"), row.get("table_digest") or row["spec"]["task"]["digest"]
+    if "whole_table" in row:  # a grid and a path share it, whatever rows they take
+        yield "whole table", row["whole_table"]
     if row["table"] == "path":
         learner = (row[name] for name in ("d", "samples", "hidden_layers", "start", "solver"))
         yield tuple(learner), [row["spec"]["method"], row["spec"].get("model")]

@@ -196,6 +196,7 @@ COLUMNS = [
         SCORED + PATH,
         "with a split for each seed: scored rows over the rest, which widens intervals",
     ),
+    Column("test_file", FLAG, SCORED + PATH, "whether a table's test rows come from another file"),
     Column(
         "as_published",
         FLAG,

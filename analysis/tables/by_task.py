@@ -48,7 +48,7 @@ def _gain_row(rows: pd.DataFrame) -> dict[str, Any] | None:
         "deeper": deeper,
         "test_score": means[shallow],
         "deeper_test_score": means[deeper],
-        "boosting_test_score": rows["boosting"].mean(),
+        "boosting_test_score": rows.groupby("seed")["boosting"].first()[gains.index].mean(),
         "p_value": p_value * len(others) * rows["looks"].max(),
     }
 

@@ -34,7 +34,7 @@ def refuse_unlike(runs: pd.DataFrame) -> None:
     """The runs of a cell must differ in their seed, and in nothing else."""
     # The folds of one search by `fit` have rows of their own, and count as its seeds.
     plain = runs[runs["real_rows"].isna()] if "real_rows" in runs else runs
-    if "table_digest" in plain:  # a table that each seed splits anew is one task all the same
+    if {"table_digest", "task_digest"} <= set(plain):  # a table's splits are all one task
         plain = plain.assign(task_digest=plain["table_digest"].fillna(plain["task_digest"]))
     varying = [name for name in _SETTINGS if name in runs and plain[name].nunique() > 1]
     differing = [name for name in varying if (plain.groupby(CELL)[name].nunique() > 1).any()]

@@ -75,6 +75,11 @@ def _wilcoxon(differences: pd.Series) -> float:
     return float(scipy.stats.wilcoxon(unequal).pvalue) if len(unequal) > 1 else 1.0
 
 
+def _signed_rank_sum(differences: pd.Series) -> float:
+    """Its sign says which side Wilcoxon's test favours."""
+    return float((np.sign(differences) * differences[differences != 0].abs().rank()).sum())
+
+
 def rank_tests(runs: pd.DataFrame) -> pd.DataFrame:
     """Which depths differ across tasks: Friedman's test, and then Wilcoxon's for each pair.
 
@@ -88,7 +93,7 @@ def rank_tests(runs: pd.DataFrame) -> pd.DataFrame:
         A row for each `variant`, `settings`, `budget`, `hidden_layers` and deeper depth `versus`,
         with the number of `tasks`, `mean_rank` and `versus_mean_rank` over all of them,
         `friedman_p`, the pair's `p_value` after Holm's correction for the other pairs, and whether
-        the two `differ`, for which both tests must pass at 5%.
+        the two `differ`: both tests pass at 5%, and the pair's favours the better mean rank.
 
     Example:
         >>> table = analysis.tables.rank_tests(results.runs)
@@ -102,7 +107,8 @@ def rank_tests(runs: pd.DataFrame) -> pd.DataFrame:
         pairs = list(combinations(scores.columns, 2))
         p_values = holm(np.array([_wilcoxon(scores[a] - scores[b]) for a, b in pairs]))
         for (a, b), p in zip(pairs, p_values, strict=True):
-            differ = p < LEVEL and not overall >= LEVEL
+            agree = _signed_rank_sum(scores[a] - scores[b]) * (ranks[b] - ranks[a]) > 0
+            differ = p < LEVEL and not overall >= LEVEL and agree
             found.append((*contest, a, b, len(scores), ranks[a], ranks[b], overall, p, differ))
     return pd.DataFrame(
         found, columns=[*CONTEST, *_PAIR_COLUMNS, "friedman_p", "p_value", "differ"]

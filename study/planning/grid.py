@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 from analysis.errors import InputError
@@ -176,12 +176,12 @@ def _tuned_searches(cells: Sequence[Cell], tuning: Tuning, seeds: SeedPlan) -> I
         yield _search(description, begin, group, seeds, tuning)
 
 
-def _boosting_searches(task: Task, variant: Variant) -> Iterator[Search]:
+def _boosting_searches(task: Task, variant: Variant, seeds: SeedPlan) -> Iterator[Search]:
     """Default boosting on each seed's split of a table, to give the networks' scores a scale."""
     if task.most_samples is None or task.outputs > MOST_CLASSES_FOR_TREES:
         return
     values = (task.protocol.train_rows + task.protocol.test_rows) * task.inputs
-    for seed in variant.grid.seeds:
+    for seed in chain(*seeds.batches):
         split = task.for_seed(seed)
         labels = {"table": "baselines", "task": task.label, "variant": variant.label, "seed": seed}
         seconds = (0.1 + 1e-6 * values) * (task.outputs if task.outputs > 2 else 1)
@@ -207,7 +207,7 @@ def plan_grid(grid: Grid, context: Context) -> tuple[list[Task], list[Search]]:
             if tuning is None or tuning.compare:
                 searches += _untuned_searches(cells, seeds)
             if context.with_boosting:
-                searches += _boosting_searches(task, variant)
+                searches += _boosting_searches(task, variant, seeds)
     if grid.fresh_rows and (labels := sorted({task.label for task in tasks if task.source})):
         log.warning(
             "grid.fresh_rows is for built-in tasks. It does nothing for %s.", series(labels)

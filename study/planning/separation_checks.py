@@ -5,6 +5,7 @@ import logging
 from analysis.errors import InputError
 from analysis.target_scale import scale_warning
 from study.config.schema import Separation
+from study.planning.table_tasks import warn_of_short_splits
 from study.planning.task import Task
 from trainables.solvers.catalogue import solver_named
 from trainables.solvers.starts import Random
@@ -45,6 +46,8 @@ def _check_samples(block: Separation, task: Task) -> None:
         raise InputError(
             f"{place} has {task.most_samples} training rows. Lower samples, or set all_samples."
         )
+    if not block.all_samples:
+        warn_of_short_splits(task, most)
     if block.noise and task.outputs > 1:
         raise InputError(f"{place} has classes, and noise is for a numeric target. Remove noise.")
 

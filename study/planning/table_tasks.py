@@ -72,7 +72,9 @@ def _with_splits(task: Task, splits: dict[int, Task], scored_share: float) -> Ta
         "table_digest": digest("split for each seed", data.train, data.val, data.test),
         "split_overlap": scored_share / (1 - scored_share),
     }
-    described = {seed: replace(each, facts=each.facts | shared) for seed, each in splits.items()}
+    described = {
+        seed: replace(each, facts=task.facts | each.facts | shared) for seed, each in splits.items()
+    }
     return replace(task, splits=described, scored_share=scored_share)
 
 
@@ -86,7 +88,18 @@ def _cut(task: Task, sizes: tuple[int, int, int]) -> Task:
     assert isinstance(data, Dataset)
     part = Dataset(*map(_some_rows, (data.train, data.val, data.test), sizes))
     smaller = table_task(task.label, part, task.target_scale)
-    return replace(smaller, files=task.files, long_label=task.long_label)
+    facts = task.facts | smaller.facts
+    return replace(smaller, files=task.files, long_label=task.long_label, facts=facts)
+
+
+def warn_of_short_splits(task: Task, training_rows: int) -> None:
+    """Groups stay whole, so a seed's split may have fewer training rows than the fixed one."""
+    fewest = min((each.most_samples or 0 for each in task.splits.values()), default=training_rows)
+    if fewest < training_rows:
+        log.warning(
+            f"Warning: some seeds train on fewer rows of {task.label} than the {training_rows:,} "
+            f"asked for, as their splits have as few as {fewest:,}."
+        )
 
 
 def with_rows(task: Task, train_rows: int | None, test_rows: int | None) -> Task:
@@ -105,6 +118,8 @@ def with_rows(task: Task, train_rows: int | None, test_rows: int | None) -> Task
             )
     val_rows = max(2, wanted["train_rows"] * len(data.val) // whole.train_rows)
     sizes = wanted["train_rows"] - val_rows, val_rows, wanted["test_rows"]
+    if train_rows:
+        warn_of_short_splits(task, sizes[0])
     splits = {seed: _cut(each, sizes) for seed, each in task.splits.items()}
     kept = max(val_rows / len(data.val), wanted["test_rows"] / len(data.test))
     smaller = _with_splits(_cut(task, sizes), splits, kept * task.scored_share)
@@ -164,5 +179,7 @@ def read_table_task(entry: TaskEntry, base: Path, split_seeds: Sequence[int]) ->
         files=tuple(table.files),
         long_label=task_label(entry.name, given),
     )
+    about = {"whole_table": task.ref.digest, "test_file": table.rows.test_is_apart}
+    task = replace(task, facts=task.facts | about)
     scored_share = 1 / 4 if table.rows.test_is_apart else 1 / 5
     return _with_splits(task, _seed_splits(table, label, split_seeds), scored_share)

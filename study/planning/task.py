@@ -39,7 +39,7 @@ class Task:
     scored_share: float = 0.0
     """The share of a table's rows on which each of those splits is scored."""
     facts: Json = field(default_factory=dict)
-    """The columns that describe a table's split in the results."""
+    """What the results' index says of a table's split."""
 
     def for_seed(self, seed: int) -> "Task":
         return self.splits[seed] if self.splits else self

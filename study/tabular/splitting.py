@@ -16,7 +16,7 @@ MIN_ROWS = 30
 TRAIN, VALIDATION, TEST = 0, 1, 2
 _MOST_LEVELS = 25
 _MOST_STRATIFIED_GROUPS = 2000  # more are slow to place one by one, and balance by themselves
-_MOST_DRAWS = 100
+_MOST_DEALS, _SHARE_TOLERANCE = 50, 0.15
 _CYCLE = np.array([TRAIN, TEST, TRAIN, VALIDATION, TRAIN])
 _CYCLE_WITHOUT_TEST = np.array([TRAIN, VALIDATION, TRAIN, TRAIN])
 
@@ -88,14 +88,20 @@ def _varies_in_each_part(target: pd.Series, parts: Array, held: list[int]) -> bo
 
 
 def _by_random_groups(target: pd.Series, groups: pd.Series, held: list[int], seed: int) -> Array:
-    """Give every group the same chance of being held out, which `_by_group` does not."""
+    """Deal the groups out at random, so that each gets its turn, which `_by_group` does not give.
+
+    Groups may differ in size, so it deals again until each part has about its share of the rows.
+    """
     random, count = np.random.default_rng(seed), groups.nunique()
     cycle = np.array([*held, TRAIN, TRAIN, TRAIN])
-    for _ in range(_MOST_DRAWS):
+    wanted, deals = np.bincount(cycle) / len(cycle), []
+    for _ in range(_MOST_DEALS):
         parts: Array = cycle[random.permutation(count) % len(cycle)][groups.to_numpy()]
-        if _varies_in_each_part(target, parts, held):
+        off = np.abs(np.bincount(parts, minlength=len(wanted)) / len(parts) - wanted).max()
+        deals.append((off if _varies_in_each_part(target, parts, held) else math.inf, parts))
+        if deals[-1][0] <= _SHARE_TOLERANCE:
             break
-    return parts
+    return min(deals, key=lambda deal: deal[0])[1]
 
 
 def _by_time(times: pd.Series, held: list[int]) -> Array:

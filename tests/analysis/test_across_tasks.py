@@ -146,3 +146,25 @@ def test_the_figure_has_every_task_on_one_page_with_the_most_helped_first():
     names = [label.get_text() for label in figure.axes[0].get_yticklabels()]
     assert names == [f"t{n} (R²)" for n in reversed(range(40))]
     assert figure.get_figheight() <= 9
+
+
+def test_a_depth_is_not_clearly_ahead_of_one_that_the_pairs_test_favours():
+    means = [(0.85, 0.9, 0.8, 0.8)] * 14 + [(0.9, 0.897, 0.899, 0.898)] * 6
+    tests = tables.rank_tests(many_tasks(means, (1, 2, 4, 8)))
+    assert tests["p_value"][0] < 0.05
+    assert (
+        "1 hidden layer has the best mean rank, clearly ahead of 4 and 8."
+        in task_findings.ranks(tests)
+    )
+
+
+def test_depths_that_each_diverged_somewhere_do_not_tie():
+    runs = many_tasks([(0.7, 0.9), (0.7, 0.9)], (1, 2)).reset_index(drop=True)
+    runs.loc[[0, len(runs) - 1], ["status", "val_score", "test_score"]] = "diverged", np.nan, np.nan
+    text, _ = answers.budget(runs, budget_findings.setups(runs, budget_findings.compare(runs)))
+    assert "each diverged somewhere" in text
+
+
+def test_the_figure_is_drawn_though_no_seed_has_every_budget():
+    runs = many_tasks([(0.9, 0.8, 0.7)] * 3, budgets=(1, 2)).query("seed == budget")
+    assert np.isfinite(figures.regret_by_task(runs).axes[0].get_xlim()).all()

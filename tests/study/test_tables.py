@@ -11,6 +11,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 import analysis
 import depthsep
 from analysis.errors import InputError
+from analysis.report import budget_findings
 from analysis.report.writing import write_report
 from study.config.files import parse_config
 from study.planning import table_tasks
@@ -175,3 +176,39 @@ def test_seeds_that_ran_apart_are_pooled_but_not_with_a_fixed_split(folder):
     assert analysis.load(folder / "a", folder / "c").runs["task"].nunique() == 2
     with pytest.raises(ValueError, match="differ in task_digest"):
         analysis.tables.scores(pd.concat(analysis.load(folder / name).runs for name in "bc"))
+
+
+def test_seeds_are_added_on_a_table_and_boosting_has_their_splits_too(folder):
+    run_plainly({"grid": GRID | {"tasks": HOMES, "max_seeds": 6}}, folder / "out", folder)
+    results = analysis.load(folder / "out")
+    assert results.runs["seed"].nunique() == 6
+    assert set(results.runs["task_digest"]) == set(results.baselines["task_digest"])
+
+
+def test_a_grid_and_a_path_on_other_targets_of_one_file_are_two_tasks(folder):
+    run_plainly({"grid": GRID | {"tasks": HOMES}}, folder / "grid", folder)
+    block = {"samples": 20, "lambdas": 1e-3, "training": {"steps": 2, "width": 4}}
+    for target, shared in (("price", 1), ("area", 0)):
+        tasks = HOMES | {"target": target}
+        run_plainly({"separation": block | {"tasks": tasks}}, folder / target, folder)
+        results = analysis.load(folder / "grid", folder / target)
+        assert len(analysis.tables.second_layer(results.runs, results.path)) == shared
+
+
+def test_unequal_groups_leave_most_rows_to_train_and_a_shortage_is_named(folder, caplog):
+    owners = np.repeat(range(10), [50, 50, 30, 20, 10, 10, 10, 10, 5, 5])
+    (folder / "homes.csv").write_text(csv(homes(200).assign(owner=owners)))
+    tasks = HOMES | {"group": "owner"}
+    (task,) = plan(folder, tasks, seeds=list(range(12))).tasks
+    fewest = min(split.most_samples for split in task.splits.values())
+    assert 90 <= fewest < task.most_samples
+    block = {"tasks": tasks, "samples": fewest + 1, "seeds": list(range(12))}
+    make_plan(parse_config({"separation": block}), folder)
+    assert f"as few as {fewest}" in caplog.text
+
+
+def test_the_report_says_that_seeds_share_a_test_file(folder):
+    shutil.copy(folder / "homes.csv", folder / "later.csv")
+    run_plainly({"grid": GRID | {"tasks": HOMES | {"test": "later.csv"}}}, folder / "out", folder)
+    (caution,) = budget_findings.shared_splits(analysis.load(folder / "out").runs)
+    assert caution.startswith("All seeds share the test file of homes.")
