@@ -1,6 +1,7 @@
 """Choices made on validation rows: the metric, the classes' thresholds, and the size."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from analysis.row_intervals import Estimate, estimate
 _DOMINANT_SHARE = 0.9
 _IMBALANCE = 2
 _POWERS = np.arange(-0.5, 1.51, 0.25)
+_NATURAL_POWERS = {"accuracy": 0, "f1": 0.25, "balanced_accuracy": 1}
 _MOST_MARGIN = 0.01
 
 
@@ -21,31 +23,32 @@ def default_metric(class_counts: Array | None) -> Metric:
     return METRICS["balanced_accuracy" if dominant else "accuracy"]
 
 
-def apply_thresholds(truth: Array, probabilities: Array, thresholds: Array | None) -> Predictions:
+def with_thresholds(rows: Predictions, thresholds: Array | None) -> Predictions:
     """Predict the class whose probability is the largest multiple of its threshold."""
-    merits = probabilities if thresholds is None else probabilities / thresholds
-    return Predictions(truth, merits.argmax(axis=1), probabilities)
+    assert rows.probabilities is not None
+    merits = rows.probabilities / (1 if thresholds is None else thresholds)
+    return replace(rows, predicted=merits.argmax(axis=1))
 
 
-def choose_thresholds(
-    truth: Array, probabilities: Array, class_counts: Array, metric: Metric
-) -> Array | None:
+def choose_thresholds(rows: Predictions, class_counts: Array, metric: Metric) -> Array | None:
     """Choose thresholds for imbalanced classes: the power of their shares that scores best.
 
     With right probabilities, 0 is best for accuracy, and 1 for balanced accuracy. Another power
-    is taken only if it does clearly better.
+    is taken only if it does clearly better. F1 has no such power, and starts from a quarter.
     """
     if class_counts.max() < _IMBALANCE * class_counts[class_counts > 0].min():
         return None
-    aim, natural = (metric, 0) if metric.name == "accuracy" else (METRICS["balanced_accuracy"], 1)
+    aim = metric if metric.name in _NATURAL_POWERS else METRICS["balanced_accuracy"]
+    natural = _NATURAL_POWERS[aim.name]
     counts = np.where(class_counts > 0, class_counts, class_counts.max()).astype(float)
 
     def predictions(power: float) -> Predictions:
-        return apply_thresholds(truth, probabilities, counts**power)
+        return with_thresholds(rows, counts**power)
 
     powers = sorted(_POWERS, key=lambda power: abs(power - natural))
     power = max(powers, key=lambda power: aim.score(predictions(power)))
-    plain, tuned = (estimate(aim, predictions(p), np.arange(len(truth))) for p in (natural, power))
+    apart = np.arange(len(rows.truth))
+    plain, tuned = (estimate(aim, predictions(p), apart) for p in (natural, power))
     power = natural if is_as_good(plain, tuned) else power
     return np.asarray(counts**power / np.sum(counts**power)) if power else None
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
@@ -22,56 +21,93 @@ class Predictions:
     """Quantities, or class numbers."""
     predicted: Array
     probabilities: Array | None = None
+    weights: Array | None = None
+    """How much each row counts. By default all count alike."""
+    positive: int = 1
+    """Of two classes, the one that is to be found."""
 
     def __getitem__(self, rows: Array) -> "Predictions":
-        probabilities = None if self.probabilities is None else self.probabilities[rows]
-        return Predictions(self.truth[rows], self.predicted[rows], probabilities)
+        probabilities, weights = (
+            None if values is None else values[rows]
+            for values in (self.probabilities, self.weights)
+        )
+        return Predictions(
+            self.truth[rows], self.predicted[rows], probabilities, weights, self.positive
+        )
+
+    def mean(self, values: Array) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    def by_class(self, classes: Array, counted: Array | bool = True) -> Array:
+        """Sum the weights of the `counted` rows in each class."""
+        weights = np.ones(len(classes)) if self.weights is None else self.weights
+        size = 1 + max(self.truth.max(), self.predicted.max(), self.positive)
+        return np.bincount(classes, weights * counted, size)
 
 
 def _r2(rows: Predictions) -> float:
-    variance = rows.truth.var()
-    return float(1 - _rmse(rows) ** 2 / variance) if variance > 0 else np.nan
+    variance = rows.mean(np.square(rows.truth - rows.mean(rows.truth)))
+    return 1 - _rmse(rows) ** 2 / variance if np.ptp(rows.truth) > 0 else np.nan
 
 
 def _rmse(rows: Predictions) -> float:
-    return float(np.sqrt(np.square(rows.predicted - rows.truth).mean()))
+    return float(np.sqrt(rows.mean(np.square(rows.predicted - rows.truth))))
 
 
 def _mae(rows: Predictions) -> float:
-    return float(np.abs(rows.predicted - rows.truth).mean())
+    return rows.mean(np.abs(rows.predicted - rows.truth))
 
 
 def _accuracy(rows: Predictions) -> float:
-    return float(np.mean(rows.predicted == rows.truth))
+    return rows.mean(rows.predicted == rows.truth)
 
 
 def recalls(rows: Predictions) -> dict[int, float]:
     """Compute, for each class that occurs, the share of its rows that were predicted rightly."""
-    counts = np.bincount(rows.truth)
-    right = np.bincount(rows.truth, rows.predicted == rows.truth)
+    counts, right = (
+        rows.by_class(rows.truth),
+        rows.by_class(rows.truth, rows.predicted == rows.truth),
+    )
     return {int(each): float(right[each] / counts[each]) for each in np.flatnonzero(counts)}
+
+
+def _f1(rows: Predictions) -> float:
+    """Of two classes, the positive one's. Of more, the mean over those that occur."""
+    right = rows.by_class(rows.truth, rows.predicted == rows.truth)
+    both = rows.by_class(rows.truth) + rows.by_class(rows.predicted)
+    is_binary = rows.probabilities is not None and rows.probabilities.shape[1] == 2
+    counted = [each for each in np.flatnonzero(both) if not is_binary or each == rows.positive]
+    return float(np.mean(2 * right[counted] / both[counted])) if counted else np.nan
 
 
 def _balanced_accuracy(rows: Predictions) -> float:
     return float(np.mean(list(recalls(rows).values())))
 
 
+def _share_ranked_rightly(scores: Array, of_class: Array, weights: Array) -> float:
+    """Pair the class's rows with the others. In this share of pairs, they score higher."""
+    places = np.unique(scores, return_inverse=True)[1]
+    inside, outside = (np.bincount(places, weights * mask) for mask in (of_class, ~of_class))
+    return float(inside @ (outside.cumsum() - outside / 2) / inside.sum() / outside.sum())
+
+
 def _auc(rows: Predictions) -> float:
     """The mean over the classes that occur, each against the rest."""
     assert rows.probabilities is not None
-    classes, counts = np.unique(rows.truth, return_counts=True)
+    classes = np.unique(rows.truth)
     if len(classes) < 2:
         return np.nan
-    ranks = scipy.stats.rankdata(rows.probabilities[:, classes], axis=0)
-    rank_sums = (ranks * (rows.truth[:, None] == classes)).sum(axis=0)
-    wins = rank_sums - counts * (counts + 1) / 2
-    return float(np.mean(wins / counts / (len(rows.truth) - counts)))
+    weights = np.ones(len(rows.truth)) if rows.weights is None else rows.weights
+    shares = [
+        _share_ranked_rightly(rows.probabilities[:, c], rows.truth == c, weights) for c in classes
+    ]
+    return float(np.mean(shares))
 
 
 def _log_loss(rows: Predictions) -> float:
     assert rows.probabilities is not None
     of_truth = rows.probabilities[np.arange(len(rows.truth)), rows.truth]
-    return float(-np.log(np.maximum(of_truth, 1e-15)).mean())
+    return rows.mean(-np.log(np.maximum(of_truth, 1e-15)))
 
 
 @dataclass(frozen=True)
@@ -99,6 +135,7 @@ METRICS = {
         Metric("mae", _mae, for_classes=False, is_loss=True),
         Metric("accuracy", _accuracy, for_classes=True),
         Metric("balanced_accuracy", _balanced_accuracy, for_classes=True),
+        Metric("f1", _f1, for_classes=True),
         Metric("auc", _auc, for_classes=True),
         Metric("log_loss", _log_loss, for_classes=True, is_loss=True),
     )

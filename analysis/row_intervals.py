@@ -67,12 +67,16 @@ class Estimate:
         return self._share_interval() if self.metric.is_share else self._error_interval()
 
 
-def _most_trials(metric: Metric, truth: Array) -> float:
-    if metric.name not in ("balanced_accuracy", "auc"):
-        return len(truth)
-    counts = np.unique(truth, return_counts=True)[1]
-    by_class = float(len(counts) ** 2 / np.sum(1 / counts))
-    return by_class if metric.name == "balanced_accuracy" else 2 * by_class
+def _most_trials(metric: Metric, rows: Predictions) -> float:
+    weights = np.ones(len(rows.truth)) if rows.weights is None else rows.weights
+    evenness = float(weights.mean() ** 2 / np.square(weights).mean())  # Kish's effective share
+    if metric.name not in ("balanced_accuracy", "auc", "f1"):
+        return evenness * len(rows.truth)
+    counts = np.unique(rows.truth, return_counts=True)[1]
+    by_class = evenness * float(len(counts) ** 2 / np.sum(1 / counts))
+    return {"balanced_accuracy": 1, "auc": 2, "f1": 0.5 if len(counts) == 2 else 1}[
+        metric.name
+    ] * by_class
 
 
 def estimate(metric: Metric, rows: Predictions, groups: Array, folds: int = 1) -> Estimate:
@@ -89,6 +93,6 @@ def estimate(metric: Metric, rows: Predictions, groups: Array, folds: int = 1) -
         metric,
         metric.score(rows),
         np.array([metric.score(rows[blocks != block]) for block in left_out]),
-        _most_trials(metric, rows.truth),
+        _most_trials(metric, rows),
         overlap=1 + folds / (folds - 1) if folds > 1 else 1,
     )

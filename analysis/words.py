@@ -85,7 +85,14 @@ def learner(hidden_layers: int, start: str = "random", solver: str = "descent") 
 
 
 def metric_name(metric: str) -> str:
-    names = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "auc": "AUC", "log_loss": "log-loss"}
+    names = {
+        "r2": "R²",
+        "rmse": "RMSE",
+        "mae": "MAE",
+        "auc": "AUC",
+        "f1": "F1",
+        "log_loss": "log-loss",
+    }
     return names.get(metric, metric.replace("_", " "))
 
 

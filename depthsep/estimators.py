@@ -1,6 +1,7 @@
 """`fit` as scikit-learn estimators."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from sklearn.utils.validation import (
 )
 
 from depthsep.fitting import FitSettings, fit_table
+from depthsep.saved_model import SavedModel
 from study.execution import machine
 from study.execution.options import Options
 from study.tabular.options import TableOptions
@@ -52,6 +54,41 @@ def _execution(n_jobs: int | None) -> Options:
     if n_jobs is None or n_jobs == 1:
         return Options(executor="process")
     return Options(workers=n_jobs if n_jobs >= 0 else max(1, machine.cores() + 1 + n_jobs))
+
+
+def _a_value_a_row(values: Any, rows: pd.DataFrame, name: str) -> Array:
+    values = np.asarray(values)
+    if values.shape != (len(rows),):
+        raise ValueError(f"{name} has the shape {values.shape}, but X has {len(rows)} rows.")
+    return np.asarray(values)
+
+
+def _table(
+    rows: pd.DataFrame, y: Array, sample_weight: Any, groups: Any
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Join the arguments of `fit` into one table. Also return each new column's name, by role."""
+    columns = {"target": y}
+    if groups is not None:
+        columns["group"] = pd.factorize(_a_value_a_row(groups, rows, "groups"))[0]
+    if sample_weight is not None:
+        weights = _a_value_a_row(sample_weight, rows, "sample_weight").astype(float)
+        are_counts = ((weights >= 0) & (weights % 1 == 0)).all() and 0 < weights.mean() <= 10
+        if are_counts:  # scikit-learn takes those to mean the same as repeated rows
+            copies = np.repeat(np.arange(len(rows)), weights.astype(int))
+            rows, columns = (
+                rows.iloc[copies],
+                {role: each[copies] for role, each in columns.items()},
+            )
+        else:
+            columns["weight"] = weights
+    names = {role: role for role in columns}
+    for role in columns:
+        while names[role] in rows.columns.str.lower().str.strip():
+            names[role] += "_"
+    table = rows.assign(**{names[role]: values for role, values in columns.items()})
+    # The order of the rows should not decide the network.
+    order = pd.util.hash_pandas_object(table.astype("str"), index=False).argsort()
+    return table.iloc[order], names
 
 
 class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
@@ -96,21 +133,25 @@ class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(X, y)
         return np.asarray(column_or_1d(y, warn=True))
 
-    def _search(self, rows: pd.DataFrame, y: Array, kind: str) -> None:
-        target = "target"
-        while target in rows.columns.str.lower().str.strip():
-            target += "_"
-        options = TableOptions.from_flags(target=target, kind=kind)
+    def _search(
+        self, rows: pd.DataFrame, y: Array, kind: str, sample_weight: Any, groups: Any
+    ) -> None:
+        table, roles = _table(rows, y, sample_weight, groups)
+        options = TableOptions.from_flags(kind=kind, **roles)
         seed = int(check_random_state(self.random_state).randint(2**24))
-        table = rows.assign(**{target: y})
         settings = FitSettings(
             table, options, self.max_params, self.quick, self.metric, seed=seed, scored=False
         )
         with tempfile.TemporaryDirectory() as folder:
-            self._model = fit_table(settings, Path(folder), _execution(self.n_jobs))
+            model = fit_table(settings, Path(folder), _execution(self.n_jobs))
+        self._model = replace(model, folder=None)
         layers = self._model.layers
         self.hidden_layers_, self.width_ = len(layers) - 1, len(layers[0][1])
         self.n_params_ = self._model.params
+
+    def _for_export(self) -> SavedModel:
+        check_is_fitted(self, "n_params_")
+        return self._model
 
     def _new_rows(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self, "n_params_")
@@ -120,9 +161,10 @@ class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
 class BudgetRegressor(RegressorMixin, _BudgetEstimator):  # type: ignore[misc]
     __doc__ = _MANUAL.format(name="BudgetRegressor")
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """`sample_weight` says how much each row counts. Validation never splits `groups`."""
         rows = self._rows(X, reset=True)
-        self._search(rows, self._target(rows, y, float), "regression")
+        self._search(rows, self._target(rows, y, float), "regression", sample_weight, groups)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -133,18 +175,25 @@ class BudgetRegressor(RegressorMixin, _BudgetEstimator):  # type: ignore[misc]
 class BudgetClassifier(ClassifierMixin, _BudgetEstimator):  # type: ignore[misc]
     __doc__ = _MANUAL.format(name="BudgetClassifier")
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """`sample_weight` says how much each row counts. Validation never splits `groups`."""
         rows = self._rows(X, reset=True)
         y = self._target(rows, y, None)
         check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)
-        self._search(rows, numbers, "classification")
+        self._search(rows, numbers, "classification", sample_weight, groups)
         return self
 
     def predict(self, X: Any) -> Array:
         """Predict each row's class. With imbalanced classes, it need not be the most probable."""
         rows = self._new_rows(X)
         return np.asarray(self.classes_[self._model.predict(rows)])
+
+    def _for_export(self) -> SavedModel:
+        """The model knows its classes by their numbers, and an export by their names."""
+        model = super()._for_export()
+        names = [str(self.classes_[int(number)]) for number in model.encoder.classes or []]
+        return replace(model, encoder=model.encoder.model_copy(update={"classes": names}))
 
     def predict_proba(self, X: Any) -> Array:
         rows = self._new_rows(X)

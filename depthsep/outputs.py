@@ -31,7 +31,7 @@ def _holds_something_else(out: Path, is_earlier_output: Recogniser) -> bool:
 
 
 def check_out(
-    out: Path, folder: Path, is_earlier_output: Recogniser, example: str, force: bool
+    out: Path, folder: Path | None, is_earlier_output: Recogniser, example: str, force: bool
 ) -> None:
     """`folder` holds the model, and `example` is a name that would do."""
     if out.is_dir():
@@ -40,7 +40,7 @@ def check_out(
     if real.is_symlink():
         raise InputError(f"--out: {out} is a loop of links. Name a new file, such as {example}.")
     others = [parent for parent in real.parents[:2] if (parent / INDEX).exists()]
-    for results in (folder.resolve(), *others):
+    for results in [folder.resolve(), *others] if folder else others:
         if _belongs_to_store(real, results):
             raise InputError(
                 f"--out: {out} is one of the files of the results folder {results}. Name a new "

@@ -7,6 +7,7 @@ from pathlib import Path
 from analysis.errors import InputError
 from analysis.formats import to_csv
 from analysis.words import counted
+from depthsep.int8.model import Int8Model
 from depthsep.outputs import check_out, write_out
 from depthsep.saved_model import load_model
 from study.tabular.new_rows import read_new_rows
@@ -28,14 +29,22 @@ def _check_out(out: Path, folder: Path, path: Path, force: bool) -> None:
 
 
 def predict_file(
-    folder: Path, path: Path, options: ReadOptions, out: Path, force: bool = False
+    folder: Path,
+    path: Path,
+    options: ReadOptions,
+    out: Path,
+    force: bool = False,
+    precision: str = "double",
 ) -> None:
     """Write one row of predictions to `out` for each row of the table at `path`."""
+    if precision not in ("double", "int8"):
+        raise InputError(f"--precision: {precision!r} must be double or int8.")
     model = load_model(folder)
     _check_out(out, folder, path, force)
     rows = read_new_rows(path, options, model.encoder)
     log.info("Read %s as %s.", path.name, rows.description)
     for warning in rows.warnings:
         log.warning("%s", warning)
-    write_out(out, to_csv(model.predict_typed(rows.frame)).encode())
+    predictor = Int8Model(model) if precision == "int8" else model
+    write_out(out, to_csv(predictor.predict_typed(rows.frame)).encode())
     log.info("Wrote %s to %s.", counted(len(rows.frame), "prediction"), out)

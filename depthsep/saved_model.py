@@ -4,7 +4,7 @@ import hashlib
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
@@ -38,7 +38,11 @@ from trainables.sections import explain
 log = logging.getLogger("depthsep")
 
 _TILE = 2048
-_SINCE_FORMAT_3: Json = {"spellings": True, "dates": {"__all__": {"zone"}}}
+_SINCE_FORMAT_3: Json = {
+    "spellings": True,
+    "numeric": {"__all__": {"held", "markers"}},
+    "dates": {"__all__": {"zone": True, "seconds": {"held", "markers"}}},
+}
 
 
 class _Description(BaseModel):
@@ -66,6 +70,8 @@ class SavedModel:
     weights: dict[str, Array] = field(repr=False)
     thresholds: list[float] | None = None
     """The class whose probability is the largest multiple of its threshold is predicted."""
+    folder: Path | None = field(default=None, repr=False)
+    """Where it was loaded from."""
 
     @property
     def layers(self) -> list[tuple[Array, Array]]:
@@ -104,11 +110,7 @@ class SavedModel:
         if encoder.classes is None:
             values = outputs[:, 0] * encoder.target_scale + encoder.target_mean
             return pd.DataFrame({"prediction": values})
-        names = [f"probability_{name}" for name in encoder.classes]
-        table = pd.DataFrame(softmax(outputs, axis=1), columns=names)
-        chosen = (outputs - np.log(self.thresholds or 1)).argmax(axis=1)
-        table.insert(0, "prediction", np.array(encoder.classes)[chosen])
-        return table
+        return class_table(encoder.classes, outputs, outputs - np.log(self.thresholds or 1))
 
     def _for_frame(self, rows: pd.DataFrame) -> pd.DataFrame:
         if not isinstance(rows, pd.DataFrame):
@@ -151,6 +153,14 @@ class SavedModel:
         return table.set_axis(_as_values(self.encoder.classes), axis=1)
 
 
+def class_table(classes: list[str], logits: Array, merits: Array) -> pd.DataFrame:
+    """Predict the class with the highest merit, and give each one's probability."""
+    names = [f"probability_{name}" for name in classes]
+    table = pd.DataFrame(softmax(logits, axis=1), columns=names)
+    table.insert(0, "prediction", np.array(classes)[merits.argmax(axis=1)])
+    return table
+
+
 def _as_values(classes: list[str]) -> list[Any]:
     """Class names as pandas would read them, so that they equal the user's own column."""
     if all(re.fullmatch(r"0|-?[1-9][0-9]*", name) for name in classes):
@@ -170,6 +180,16 @@ def stored_weights(folder: Path, key: str) -> bytes:
     if weights is None:
         raise FolderError(f"{folder / RUNS} no longer holds that network. Run fit again.")
     return weights
+
+
+def stored_model(folder: Path, key: str, encoder: Encoder) -> SavedModel:
+    return SavedModel(encoder, safetensors.numpy.load(stored_weights(folder, key)))
+
+
+def scored_model(folder: Path, facts: Json, encoder: Encoder) -> SavedModel:
+    """The network that gave these facts their test scores. It has not seen the test rows."""
+    model = stored_model(folder, facts.get("scored_key") or facts["key"], encoder)
+    return replace(model, thresholds=facts["thresholds"])
 
 
 def save_model(folder: Path, description: Json) -> None:
@@ -260,4 +280,4 @@ def load_model(folder: str | PathLike[str]) -> SavedModel:
             f"{path} does not have the shape that model.json describes, so one of the two is "
             f"damaged. {remedy}"
         )
-    return SavedModel(model.preprocessing, weights, model.thresholds)
+    return SavedModel(model.preprocessing, weights, model.thresholds, folder.absolute())

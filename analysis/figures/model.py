@@ -11,6 +11,8 @@ from analysis.store.files import Json
 from analysis.words import layers, metric_name
 
 _BASELINE_LINES = {"boosting": "--", "linear": ":", "constant": "-."}
+_MARKED = (0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+_MOST_COLUMNS = 20
 
 
 @styled
@@ -84,4 +86,54 @@ def confusion(errors: Json) -> Figure:
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="predicted", ylabel="actual")
     axes.grid(False)
+    return figure
+
+
+@styled
+def precision_recall(table: pd.DataFrame, in_use: float) -> Figure:
+    figure = Figure((COLUMN, 2.9), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(table["recall"], table["precision"], color=colour(2))
+    near = table.iloc[(table["threshold"] - in_use).abs().argmin()]
+    axes.plot(near["recall"], near["precision"], "o", ms=9, mfc="none", color="black")
+    labelled = [near[["recall", "precision"]].to_numpy()]
+    for threshold, precision, recall in table[table["threshold"].isin(_MARKED)].to_numpy():
+        if min(np.hypot(*(np.array([recall, precision]) - each)) for each in labelled) > 0.1:
+            labelled.append(np.array([recall, precision]))
+            axes.plot(recall, precision, "o", color=colour(2), ms=3)
+            axes.annotate(
+                f"{threshold:g}",
+                (recall, precision),
+                (-4, -9),
+                textcoords="offset points",
+                ha="right",
+                size=7,
+            )
+    axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.04), ylim=(0, 1.04))
+    legend(
+        figure,
+        [
+            key(
+                f"the threshold in use, {in_use:.3g}",
+                marker="o",
+                ms=8,
+                mfc="none",
+                color="black",
+                ls="",
+            )
+        ],
+    )
+    return figure
+
+
+@styled
+def importance(losses: Json, metric: str) -> Figure:
+    names = list(losses)[:_MOST_COLUMNS]
+    figure = Figure((0.75 * PAGE, 0.7 + 0.18 * len(names)), layout="constrained")
+    axes = figure.subplots()
+    axes.barh(range(len(names)), [losses[name] for name in names], color=colour(2))
+    axes.set_yticks(range(len(names)), [n if len(n) <= 30 else f"{n[:29]}…" for n in names])
+    more = f" (the top {len(names)} of {len(losses)})" if len(losses) > len(names) else ""
+    axes.set(xlabel=f"{metric_name(metric)} lost by shuffling{more}", ylim=(len(names) - 0.5, -0.5))
+    axes.grid(axis="y", visible=False)
     return figure

@@ -9,6 +9,7 @@ from analysis.words import counted, layers, metric_name, series
 
 _MOST_RECALLS = 5
 _MOST_WARNINGS = 20
+_FAR = 0.05
 
 
 def _network(choice: Json) -> str:
@@ -68,6 +69,10 @@ def _thresholds(model: Json) -> Iterator[str]:
     thresholds, classes = model.get("thresholds"), model["preprocessing"]["classes"]
     if not thresholds:
         return
+    if picked := model.get("picked_threshold"):
+        rarer = classes[model["positive_class"]]
+        yield f"Class {rarer} is predicted from a probability of {picked:g}, as you picked."
+        return
     least, name = min(zip(thresholds, classes, strict=True))
     rule = f"class {name} is predicted from a probability of {least:.3g}"
     if len(classes) > 2:
@@ -75,11 +80,35 @@ def _thresholds(model: Json) -> Iterator[str]:
     yield f"The classes are imbalanced, so {rule}, as chosen on validation."
 
 
+def _far_below_validation(model: Json) -> Iterator[str]:
+    """Remark on it if the two intervals lie apart, and the gap is large enough to matter."""
+    metric, test, val = (
+        METRICS[model["metric"]],
+        model.get("test_interval"),
+        model.get("val_interval"),
+    )
+    if not (test and val) or model.get("picked_threshold"):
+        return
+    apart = min(map(metric.error, test)) > max(map(metric.error, val))
+    error, expected = (metric.error(model[f"{part}_score"]) for part in ("test", "val"))
+    if apart and error - expected > _FAR * (expected if metric.is_loss else 1):
+        validated = shown(model["val_score"], metric.name)
+        yield (
+            f"The test score is far worse than validation's {validated}, "
+            "so the test rows differ from the others, as later rows or new groups may. Expect new "
+            "rows to drift too."
+        )
+
+
 def _size(model: Json) -> Iterator[str]:
     smallest, best = model["smallest_as_good"], model.get("best_on_validation", model)
     if "bytes" in model:
         work = counted(model["multiply_adds"], "multiply-add")
         yield f"It takes {model['bytes']:,} bytes, and {work} a row."
+    if "int8_bytes" in model:
+        yield f"As int8 it takes about {model['int8_bytes']:,} bytes of flash, code included."
+    if model.get("scored_key", model["key"]) != model["key"]:
+        yield "Once it was scored, it was trained again on every row, the test rows too."
     if model.get("encoding_params"):
         yield f"{model['encoding_params']:,} of its parameters encode categories."
     if not _is_recommended(model):
@@ -92,7 +121,7 @@ def recommendation(model: Json) -> list[str]:
     """A few short paragraphs."""
     parts = (
         [_headline(model), *_size(model)],
-        _comparisons(model),
+        [*_comparisons(model), *_far_below_validation(model)],
         [*_other_metrics(model), *_thresholds(model)],
     )
     return [text for text in map(" ".join, parts) if text]

@@ -58,6 +58,21 @@ def _score_table(model: Json) -> pd.DataFrame:
     return table.astype(dict.fromkeys(table.columns[1:], float))
 
 
+def _thresholds(section: Section, model: Json, listing: Json) -> None:
+    found = listing.get("by_threshold", {}).get(model["key"])
+    if not (found and found["points"]):
+        return
+    table = pd.DataFrame(found["points"], columns=["threshold", "precision", "recall"])
+    name = model["preprocessing"]["classes"][found["positive"]]
+    in_use = model["thresholds"][found["positive"]] if model["thresholds"] else 0.5
+    caption = (
+        f"On validation rows: of those predicted as {name}, the share that are (precision), and of "
+        "those that are, the share found (recall). `depthsep pick --threshold` moves the ring."
+    )
+    section.figure("precision_recall", caption, figures.precision_recall, table, in_use)
+    section.table("thresholds", "Precision and recall on validation, by threshold.", table)
+
+
 def _answer(fit: Fit) -> Section:
     section = Section("How good it is")
     sentences = *model_findings.recommendation(fit.model), *model_findings.data_warnings(fit.data)
@@ -68,7 +83,7 @@ def _answer(fit: Fit) -> Section:
         caption += f" Test scores are on {counted(rows, 'row')} that took no part in any choice."
     section.table("recommendation", caption, _score_table(fit.model))
     if fit.listing:
-        errors = fit.listing["errors"][fit.model["key"]]
+        errors = fit.model.get("errors") or fit.listing["errors"][fit.model["key"]]
         if "confusion" in errors:
             caption = (
                 "Test rows by actual and predicted class. Those off the diagonal are mistakes."
@@ -77,6 +92,13 @@ def _answer(fit: Fit) -> Section:
         else:
             caption = "Errors on test rows. A curve or a funnel shows where the network is weak."
             section.figure("residuals", caption, figures.residuals, errors, fit.data["target"])
+        _thresholds(section, fit.model, fit.listing)
+    if importance := fit.model.get("importance"):
+        caption = f"How much worse the test {metric} gets when a column's values are shuffled. "
+        caption += "Columns that can stand in for each other each look less important."
+        section.figure("importance", caption, figures.importance, importance, fit.model["metric"])
+        table = pd.DataFrame(importance.items(), columns=["column", "score_lost"])
+        section.table("importance", "Each column's importance.", table)
     return section
 
 
@@ -132,6 +154,7 @@ def _use(folder: Path, fit: Fit) -> Section:
     if fit.listing:
         most = max(each["params"] for each in fit.listing["candidates"])
         commands.append(f"depthsep pick {path} --max-params {most}    # save another size")
+    commands.insert(2, f"depthsep export {path} --format c --precision int8 --out model_int8.h")
     python = f"import depthsep\n\ndepthsep.load_model({name!r}).predict(data_frame)"
     notes = ["From the folder above this report's:"]
     return Section("How to use it", notes=notes, verbatim=["\n".join(commands), python])

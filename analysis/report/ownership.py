@@ -49,7 +49,10 @@ _OTHER_NAMES = (
     "surviving_claims",
     "candidates",
     "confusion",
+    "importance",
+    "precision_recall",
     "residuals",
+    "thresholds",
     "score_by_size",
 )
 """These tables and figures are not named after a public function."""

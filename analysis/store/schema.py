@@ -51,8 +51,8 @@ COLUMNS = [
         "settings",
         TEXT,
         RUNS,
-        "`protocol` (the task's own), `custom` (changed), `tuned`, or `refit` (by `fit`, on the "
-        "validation rows too)",
+        "`protocol` (the task's own), `custom` (changed), `tuned`, or, in `fit`, `refit` (on the "
+        "validation rows too) or `all_rows`",
     ),
     Column("fold", WHOLE_OR_EMPTY, GRID, "in `fit`: which part of the rows validates"),
     Column("trial", WHOLE, TUNING + PATH, "the run's number in its search"),

@@ -24,15 +24,18 @@ def fit(
     data: Annotated[Path, Argument(help="A table: CSV or its like, Parquet, Excel or ARFF.")],
     target: Annotated[str, Option(help="The column to predict; 1, 2, ... without a header.")],
     max_params: Annotated[
-        str, Option(metavar="N", help="The most parameters, such as 5K.")
-    ] = "20K",
+        str | None, Option(metavar="N", help="The most parameters, such as 5K. [default: 20K]")
+    ] = None,
+    max_bytes: Annotated[
+        str | None, Option(metavar="N", help="The most flash for the int8 export, such as 8K.")
+    ] = None,
     out: Out = None,
     quick: Annotated[bool, Option("--quick", help="A small search, for a first look.")] = False,
     metric: Annotated[
         str | None,
         Option(
             metavar="NAME",
-            help="What chooses: r2, rmse, mae, accuracy, balanced_accuracy, auc or log_loss.",
+            help="What chooses: r2, rmse, mae, accuracy, balanced_accuracy, f1, auc or log_loss.",
         ),
     ] = None,
     kind: Annotated[str | None, Option(help="regression or classification.")] = None,
@@ -53,6 +56,16 @@ def fit(
     test: Annotated[
         Path | None, Option(metavar="FILE", help="Take the test rows from this table.")
     ] = None,
+    weight: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="How much each row counts, in training and scores."),
+    ] = None,
+    class_weight: Annotated[
+        str | None, Option(metavar="balanced", help="Give every class the same weight in training.")
+    ] = None,
+    all_rows: Annotated[
+        bool, Option("--all-rows", help="Once it is scored, train the saved network on every row.")
+    ] = False,
     sep: Separator = None,
     encoding: Encoding = None,
     header: Header = None,
@@ -78,22 +91,32 @@ def fit(
 
 def pick(
     folder: Fitted,
-    max_params: Annotated[str, Option(metavar="N", help="Take the largest size within this.")],
+    max_params: Annotated[
+        str | None, Option(metavar="N", help="Take the largest size within this.")
+    ] = None,
     hidden_layers: Annotated[
         int | None, Option(help="[default: the best of that size on validation]")
     ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(metavar="P", help="Of two classes, predict the rarer from this probability on."),
+    ] = None,
 ) -> None:
-    """Save another of the networks that fit trained. Nothing is trained again."""
+    """Save another of the networks that fit trained, or another threshold. Nothing is trained."""
     from depthsep import picking
     from study.tabular.options import parse_limit
 
-    picking.pick(folder, parse_limit(max_params), hidden_layers)
+    limit = None if max_params is None else parse_limit(max_params)
+    picking.pick(folder, limit, hidden_layers, threshold)
 
 
 def predict(
     folder: Fitted,
     data: Annotated[Path, Argument(help="Rows with the columns that fit saw, in any order.")],
     out: Annotated[Path, Option(help="The CSV file to write.")],
+    precision: Annotated[
+        str, Option(help="double, or int8 for the answers of an int8 export.")
+    ] = "double",
     force: Force = False,
     sep: Separator = None,
     encoding: Encoding = None,
@@ -110,16 +133,17 @@ def predict(
     from study.tabular.options import ReadOptions
 
     options = ReadOptions.from_flags(**{name: flags[name] for name in ReadOptions.model_fields})
-    predict_file(folder, data, options, out, force)
+    predict_file(folder, data, options, out, force, precision)
 
 
 def export(
     folder: Fitted,
     format: Annotated[str, Option(help="c for a C99 header, or onnx.")],
     out: Annotated[Path, Option(help="The file to write.")],
+    precision: Annotated[str, Option(help="double, float or, for c, int8.")] = "double",
     force: Force = False,
 ) -> None:
     """Write a saved network, with its preprocessing, as one file for your device."""
     from depthsep import exporting
 
-    exporting.export(folder, format, out, force=force)
+    exporting.export(folder, format, out, precision=precision, force=force)

@@ -3,16 +3,19 @@
 import logging
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from analysis.errors import InputError
-from analysis.words import counted
+from analysis.words import series
+from depthsep.exporting import costs
 from depthsep.exporting.c_header import c_header
 from depthsep.outputs import check_out, write_out
-from depthsep.saved_model import load_model
+from depthsep.saved_model import SavedModel, load_model
 
 log = logging.getLogger("depthsep")
 
 _EXAMPLES = {"c": "model.h", "onnx": "model.onnx"}
+_PRECISIONS = {"c": ("double", "float", "int8"), "onnx": ("double", "float")}
 
 
 def _is_an_export(first_line: bytes) -> bool:
@@ -20,39 +23,61 @@ def _is_an_export(first_line: bytes) -> bool:
     return first_line.startswith((b"/* Made by depthsep:", b"\x08\x08\x12\x08depthsep"))
 
 
-def export(
-    folder: str | PathLike[str], format: str, out: str | PathLike[str], *, force: bool = False
-) -> None:
-    """Write the network that `fit` saved as one file that takes raw rows.
+def _model_of(source: Any) -> SavedModel:
+    if isinstance(source, str | PathLike):
+        return load_model(source)
+    model = source._for_export() if hasattr(source, "_for_export") else source
+    if not isinstance(model, SavedModel):
+        raise InputError(
+            f"A {type(source).__name__} cannot be exported. Give a folder that fit wrote, a model "
+            "from load_model, or a fitted BudgetRegressor or BudgetClassifier."
+        )
+    return model
 
-    docs/export.md says how to call each. The size and the arithmetic go to the logger "depthsep".
+
+def export(
+    folder: Any,
+    format: str,
+    out: str | PathLike[str],
+    *,
+    precision: str = "double",
+    force: bool = False,
+) -> None:
+    """Write a network that `fit` chose as one file that takes raw rows.
+
+    docs/export.md says how to call each. The size and the arithmetic go to the logger "depthsep",
+    and for int8 the flash, the stack and the score that is lost.
 
     Args:
-        folder: The folder that `fit` wrote.
+        folder: The folder that `fit` wrote, a model from `fit` or `load_model`, or a fitted
+            `BudgetRegressor` or `BudgetClassifier`.
         format: "c" for a C99 header, or "onnx".
         out: The file to write. The names in a header begin with this file's name.
+        precision: "double", "float" or, for C, "int8".
         force: Replace `out` even if it is not an earlier export.
 
     Raises:
-        InputError: The format is unknown, or `out` is a file that may not be replaced.
+        InputError: The format or precision is unknown, or `out` may not be replaced.
         FolderError: The folder holds no model, or a damaged one.
 
     Example:
-        >>> depthsep.export("houses", "c", "houses.h")
+        >>> depthsep.export("houses", "c", "houses.h", precision="int8")
     """
     if format not in _EXAMPLES:
         raise InputError(f"--format: {format!r} must be c or onnx.")
-    folder, out = Path(folder).expanduser(), Path(out).expanduser()
-    model = load_model(folder)
-    check_out(out, folder, _is_an_export, _EXAMPLES[format], force)
+    if precision not in _PRECISIONS[format]:
+        choices = series(_PRECISIONS[format], "or")
+        raise InputError(f"--precision: for {format}, {precision!r} must be {choices}.")
+    model, out = _model_of(folder), Path(out).expanduser()
+    check_out(out, model.folder, _is_an_export, _EXAMPLES[format], force)
     if format == "c":
-        content = c_header(model, out.stem).encode()
+        content = c_header(model, out.stem, precision).encode()
     else:
         from depthsep.exporting.onnx_graph import onnx_model  # onnx is slow to import
 
-        content = onnx_model(model).SerializeToString()
+        content = onnx_model(model, precision == "float").SerializeToString()
+    lost = [costs.score_lost(model)] if precision == "int8" else []
     write_out(out, content)
-    log.info(
-        f"Wrote {out}. Its {counted(model.params, 'parameter')} take {model.bytes:,} bytes, and a "
-        f"row takes {counted(model.multiply_adds, 'multiply-add')}."
-    )
+    log.info("%s", " ".join([f"Wrote {out}.", costs.size(model, precision), *lost]))
+    for warning in costs.float_warnings(model.encoder) if precision == "float" else []:
+        log.warning("Warning: %s", warning)

@@ -1,46 +1,21 @@
-"""A model as one C99 header. The user's text appears only inside string literals."""
+"""A model as one C99 header."""
 
 import hashlib
 import math
-import re
-import textwrap
-import unicodedata
-from collections.abc import Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from numpy.typing import ArrayLike
 
+from depthsep.exporting import c_text
 from depthsep.exporting.spellings import spellings
+from depthsep.int8 import fixed_point, footprint
+from depthsep.int8.model import Int8Model
 from depthsep.saved_model import SavedModel
-from study.tabular.encoder import Encoder
+from study.tabular.encoder import DAY, Encoder, Numeric
 from study.tabular.operations import Operations
-
-_NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\?]')  # two question marks could begin a trigraph
-
-
-def _string(text: str) -> str:
-    """Octal escapes have a fixed length, so the next character cannot join one."""
-    raw = text.encode(errors="surrogatepass")
-    escaped = _NEEDS_ESCAPE.sub(lambda found: b"\\%03o" % found[0][0], raw)
-    return f'"{escaped.decode()}"'
-
-
-def _lines(items: Iterable[str]) -> str:
-    return textwrap.fill(", ".join(items), 96, break_on_hyphens=False).replace("\n", "\n    ")
-
-
-def _floats(values: ArrayLike) -> str:
-    """The shortest digits that give each 32-bit float back."""
-    return _lines(f"{value!s}f" for value in np.asarray(values, np.float32).ravel())
-
-
-def _identifier(name: str) -> str:
-    """A file's name, made fit for C. A character outside ASCII becomes its code, as in u00e9."""
-    composed = unicodedata.normalize("NFC", name).lower()
-    spelled = re.sub(r"[^\x00-\x7f]", lambda found: f"u{ord(found[0]):04x}", composed)
-    words = re.findall("[a-z0-9]+", spelled)
-    return "_".join(words if words and not words[0][0].isdigit() else ["model", *words])
+from study.tabular.values import Notation
 
 
 def _aliases(encoder: Encoder, name: str) -> dict[str, int]:
@@ -62,74 +37,151 @@ def _aliases(encoder: Encoder, name: str) -> dict[str, int]:
 class _Expressions(Operations):
     """Writes C expressions. Where one stands for several inputs, `i` counts them."""
 
-    def __init__(self, prefix: str) -> None:
-        self.prefix = prefix
+    def __init__(self, prefix: str, real: str) -> None:
+        self.prefix, self.literal = prefix, partial(c_text.literal, real=real)
         self.tables: list[list[list[float]]] = []
 
     def is_nan(self, value: str) -> str:
         return f"{self.prefix}_is_gap(&{value})"
 
     def equals(self, value: str, constant: float) -> str:
-        return f"{value} == {constant}" if math.isfinite(constant) else "0"  # `is_nan` has those
+        is_finite = math.isfinite(constant)  # `is_nan` has the others
+        return f"{value} == {self.literal(constant)}" if is_finite else "0"
 
     def is_outside(self, value: str, low: float, high: float) -> str:
-        return f"{value} < {low} || {value} > {high}"
+        return f"{value} < {self.literal(low)} || {value} > {self.literal(high)}"
 
     def either(self, first: str, second: str) -> str:
         return f"{first} || {second}"
 
     def where(self, condition: str, constant: float, otherwise: str) -> str:
-        return f"({condition} ? {constant} : {otherwise})"
+        return f"({condition} ? {self.literal(constant)} : {otherwise})"
 
     def standardise(self, value: str, centre: float, scale: float) -> str:
-        return f"({value} - ({centre})) / {scale}"
+        return f"({value} - {self.literal(centre)}) / {self.literal(scale)}"
 
     def asinh(self, value: str) -> str:
         return f"{self.prefix}_asinh({value})"
 
     def clip(self, value: str, low: float, high: float) -> str:
-        return f"{self.prefix}_clip({value}, {low}, {high})"
+        return f"{self.prefix}_clip({value}, {self.literal(low)}, {self.literal(high)})"
 
     def sine_and_cosine(self, seconds: str, step: int, period: int) -> tuple[str, str]:
-        sine, cosine = (f"{self.prefix}_wave({seconds}, {step}, {period}, {n})" for n in (0, 1))
+        """The header knows the step: a second for a period of one day, and else a day."""
+        days = self.literal(period / DAY)
+        sine, cosine = (f"{self.prefix}_wave({seconds}, {days}, {n})" for n in (0, 1))
         return sine, cosine
 
     def one_hot(self, position: str, count: int) -> str:
         return f"{position} == i"
 
     def look_up(self, position: str, table: list[list[float]]) -> str:
-        name = f"{self.prefix}_lookup_{len(self.tables)}"
+        entry = f"{self.prefix}_lookup_{len(self.tables)}[{position} * {len(table[0])} + i]"
         self.tables.append(table)
-        return f"{position} < 0 ? 0 : {name}[{position} * {len(table[0])} + i]"
+        return f"{position} < 0 ? 0 : {self.prefix.upper()}_READ(float, {entry})"
 
 
-def c_header(model: SavedModel, name: str) -> str:
+def _number_conditions(encoder: Encoder, c: _Expressions) -> dict[str, list[str]]:
+    """For each number: when it is given as a gap, and when it lies outside its limits."""
+    markers = Notation(".", encoder.missing).numeric_markers
+    scalings = [(how, markers) for how in encoder.numeric.values()]
+    scalings += [(date.seconds, []) for date in encoder.dates.values()]
+    gaps, outside = [], []
+    for position, (how, own_markers) in enumerate(scalings):
+        value, unlimited = (
+            f"numbers[{position}]",
+            Numeric(fill=0, mean=0, scale=1, markers=how.markers),
+        )
+        gaps.append(f"({unlimited.gaps(value, c, own_markers)})")
+        outside.append(
+            f"!{gaps[-1]} && ({c.is_outside(value, *how.limits)})" if how.limits else "0"
+        )
+    return {"gaps": gaps, "outside": outside}
+
+
+def _in_floating_point(model: SavedModel, c: _Expressions) -> dict[str, Any]:
+    encoder = model.encoder
+    columns = {name: f"numbers[{n}]" for n, name in enumerate([*encoder.numeric, *encoder.dates])}
+    columns |= {name: f"categories[{n}]" for n, name in enumerate(encoder.known_categories)}
+    blocks = list(encoder.blocks(columns, c))
+    return {
+        "blocks": blocks,
+        "tables": c.tables,
+        "encoding_code": " ".join(block.value for block in blocks),
+        "widest": max(encoder.inputs, *(len(biases) for _, biases in model.layers)),
+        "handicaps": np.log(model.thresholds or []),
+    }
+
+
+def _label_names(encoder: Encoder) -> list[tuple[str, list[str]]]:
+    """Name each label column, and a constant for each of its categories."""
+    known = encoder.known_categories
+    columns = c_text.constant_names(known)
+    pairs = zip(columns, known.values(), strict=True)
+    texts = [
+        f"{column} {category or 'gap'}" for column, categories in pairs for category in categories
+    ]
+    names = iter(c_text.constant_names(texts))
+    return [
+        (c, [next(names) for _ in each]) for c, each in zip(columns, known.values(), strict=True)
+    ]
+
+
+def _in_integers(model: SavedModel) -> dict[str, Any]:
+    int8 = Int8Model(model)
+    (*hidden, last), inputs = int8.layers, int8.inputs
+    shape = model.encoder, len(hidden), len(hidden[0].biases)
+    tables = [label.table.ravel() for label in inputs.labels if label.table is not None]
+    return {
+        "int8": int8,
+        "inputs": inputs,
+        "hidden": hidden,
+        "last": last,
+        "width": shape[-1],
+        "weights": np.hstack(
+            [*(layer.weights.ravel() for layer in hidden), last.weights.T.ravel()]
+        ),
+        "biases": np.hstack([layer.biases for layer in hidden]),
+        "lookups": np.hstack(tables) if tables else [],
+        "squashes": any(number.squashed for number in inputs.numbers),
+        "number_names": c_text.constant_names(number.name for number in inputs.numbers),
+        "label_names": _label_names(model.encoder),
+        "fixed_point": fixed_point,
+        "flash": footprint.flash_bytes(*shape),
+        "stack": footprint.stack_bytes(*shape),
+    }
+
+
+def c_header(model: SavedModel, name: str, precision: str = "double") -> str:
     """Every name in the header begins with `name`, made fit for C."""
     environment = Environment(
-        loader=PackageLoader("depthsep.exporting", ""),
+        loader=PackageLoader("depthsep.exporting", "templates"),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"string": _string, "floats": _floats}
-    encoder, expressions = model.encoder, _Expressions(_identifier(name))
-    numbers, labels = [*encoder.numeric, *encoder.dates], encoder.known_categories
-    columns = {column: f"numbers[{n}]" for n, column in enumerate(numbers)}
-    columns |= {column: f"categories[{n}]" for n, column in enumerate(labels)}
-    blocks = list(encoder.blocks(columns, expressions))
+    encoder, real = model.encoder, "float" if precision == "float" else "double"
+    c = _Expressions(c_text.identifier(name), real)
+    environment.filters |= {
+        "string": c_text.string,
+        "floats": c_text.floats,
+        "integers": c_text.integers,
+        "plain": c_text.plain,
+        "literal": c.literal,
+    }
     weights = b"".join(values.tobytes() for layer in model.layers for values in layer)
-    return environment.get_template("model.h.jinja").render(
-        p=expressions.prefix,
-        P=expressions.prefix.upper(),
+    is_int8 = precision == "int8"
+    return environment.get_template("int8.h.jinja" if is_int8 else "real.h.jinja").render(
+        p=c.prefix,
+        P=c.prefix.upper(),
+        real=real,
         fingerprint=hashlib.sha256(weights).hexdigest()[:8].upper(),
         model=model,
         encoder=encoder,
-        numbers=numbers,
-        labels=labels,
-        aliases=[_aliases(encoder, column) for column in labels],
-        blocks=blocks,
-        tables=expressions.tables,
-        encoding_code=" ".join(block.value for block in blocks),
-        widest=max(encoder.inputs, *(len(biases) for _, biases in model.layers)),
+        numbers=[*encoder.numeric, *encoder.dates],
+        labels=encoder.known_categories,
+        aliases=[_aliases(encoder, column) for column in encoder.known_categories],
+        **_number_conditions(encoder, c),
+        **_in_integers(model) if is_int8 else _in_floating_point(model, c),
     )

@@ -1,4 +1,4 @@
-"""A model as an ONNX graph with an input for each raw column. Its sums are in doubles."""
+"""A model as an ONNX graph with an input for each raw column."""
 
 import json
 import math
@@ -15,13 +15,15 @@ from study.tabular.encoder import Encoder
 from study.tabular.operations import Operations
 
 _OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _IR_VERSION = 8  # the oldest that has these opsets, so that old runtimes load the file
 
 
 class _Graph:
     """Collects nodes. An operand is the name of a value, or a constant."""
 
-    def __init__(self, columns: list[str]) -> None:
+    def __init__(self, columns: list[str], in_floats: bool) -> None:
+        self.real_type = TensorProto.FLOAT if in_floats else TensorProto.DOUBLE
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
         self._names = set(columns)
@@ -37,7 +39,10 @@ class _Graph:
         if isinstance(value, str):
             return value
         name = self.name(f"constant_{len(self.constants)}")
-        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        array = np.asarray(value)
+        if array.dtype == float and self.real_type == TensorProto.FLOAT:
+            array = array.clip(-_LARGEST_FLOAT, _LARGEST_FLOAT).astype(np.float32)
+        self.constants.append(numpy_helper.from_array(array, name))
         return name
 
     def __call__(self, op: str, *operands: ArrayLike, out: str = "", **attributes: Any) -> str:
@@ -47,8 +52,8 @@ class _Graph:
         )
         return out
 
-    def doubles(self, value: ArrayLike) -> str:
-        return self("Cast", value, to=TensorProto.DOUBLE)
+    def reals(self, value: ArrayLike) -> str:
+        return self("Cast", value, to=self.real_type)
 
     def column(self, vector: str) -> str:
         return self("Unsqueeze", vector, np.array([1], np.int64))
@@ -81,6 +86,8 @@ class _GraphOperations(Operations):
     def asinh(self, value: str) -> str:
         """Runtimes have Asinh for floats only."""
         g = self.g
+        if g.real_type == TensorProto.FLOAT:
+            return g("Asinh", value)
         root = g("Sqrt", g("Add", g("Mul", value, value), 1.0))
         return g("Mul", g("Sign", value), g("Log", g("Add", g("Abs", value), root)))
 
@@ -118,11 +125,11 @@ def _network(g: _Graph, model: SavedModel) -> str:
     columns = {name: g.column(name) for name in (*encoder.numeric, *encoder.dates)}
     columns |= {name: _category_positions(g, encoder, name) for name in encoder.known_categories}
     blocks = encoder.blocks(columns, _GraphOperations(g))
-    x = g("Concat", *(g.doubles(block.value) for block in blocks), axis=1)
-    x = g.doubles(g("Cast", x, to=TensorProto.FLOAT))  # the network was trained on floats
+    x = g("Concat", *(g.reals(block.value) for block in blocks), axis=1)
+    x = g.reals(g("Cast", x, to=TensorProto.FLOAT))  # the network was trained on floats
     for number, (weights, biases) in enumerate(model.layers):
         x = g("Relu", x) if number else x
-        x = g("Add", g("MatMul", x, g.doubles(weights.T)), g.doubles(biases))
+        x = g("Add", g("MatMul", x, g.reals(weights.T)), g.reals(biases))
     return x
 
 
@@ -131,23 +138,23 @@ def _outputs(g: _Graph, outputs: str, model: SavedModel) -> list[onnx.ValueInfoP
     if encoder.classes is None:
         values = g("Add", g("Mul", outputs, encoder.target_scale), encoder.target_mean)
         g("Squeeze", values, np.array([1], np.int64), out=prediction)
-        return [helper.make_tensor_value_info(prediction, TensorProto.DOUBLE, ["rows"])]
+        return [helper.make_tensor_value_info(prediction, g.real_type, ["rows"])]
     probabilities = g("Softmax", outputs, out=g.name("probabilities"), axis=1)
     merits = g("Sub", outputs, np.log(model.thresholds or 1))
     names = np.array(encoder.classes, object)
     g("Gather", names, g("ArgMax", merits, axis=1, keepdims=0), out=prediction)
     return [
         helper.make_tensor_value_info(prediction, TensorProto.STRING, ["rows"]),
-        helper.make_tensor_value_info(probabilities, TensorProto.DOUBLE, ["rows", len(names)]),
+        helper.make_tensor_value_info(probabilities, g.real_type, ["rows", len(names)]),
     ]
 
 
-def onnx_model(model: SavedModel) -> onnx.ModelProto:
+def onnx_model(model: SavedModel, in_floats: bool = False) -> onnx.ModelProto:
     encoder = model.encoder
-    kinds = dict.fromkeys([*encoder.numeric, *encoder.dates], TensorProto.DOUBLE)
+    g = _Graph(encoder.features, in_floats)
+    kinds = dict.fromkeys([*encoder.numeric, *encoder.dates], g.real_type)
     kinds |= dict.fromkeys(encoder.known_categories, TensorProto.STRING)
     inputs = [helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in kinds.items()]
-    g = _Graph(encoder.features)
     outputs = _outputs(g, _network(g, model), model)
     graph = helper.make_graph(g.nodes, "network", inputs, outputs, g.constants)
     made = helper.make_model(

@@ -1,21 +1,21 @@
 """`depthsep fit`: search the networks for a table, and save the one that it recommends."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from analysis.choosing import default_metric
 from analysis.errors import InputError
-from analysis.metrics import Metric, metric_named, metrics_for
+from analysis.metrics import METRICS, Metric, metric_named, metrics_for
 from analysis.words import series
+from depthsep.fitting.byte_budget import most_parameters
 from depthsep.fitting.folds import Folds, make_folds
 from depthsep.fitting.saving import save_choice
-from depthsep.fitting.scoring import Scorer
+from depthsep.fitting.scoring import Scorer, class_counts
 from depthsep.running import PathLike, cluster_address, execute_plan
 from depthsep.saved_model import SavedModel, load_model
 from study.config.files import parse_time_limit
@@ -27,18 +27,23 @@ from study.tabular.options import TableOptions, parse_limit
 from study.tabular.prepare import PreparedTable, prepare
 from study.tabular.reading import Source
 
+_DEFAULT_LIMIT = 20_000
+
 
 @dataclass(frozen=True)
 class FitSettings:
     source: Source
     options: TableOptions
-    max_params: int | str
+    max_params: int | str | None
     quick: bool = False
     metric: str | None = None
     device: str = "cpu"
     seed: int = 0
     scored: bool = True
     """Whether test rows are held out, and a report written."""
+    max_bytes: int | str | None = None
+    class_weight: str | None = None
+    all_rows: bool = False
 
     @property
     def name(self) -> str:
@@ -49,13 +54,17 @@ class FitSettings:
         return QUICK if self.quick else FULL
 
 
-def _metric(asked: Metric | None, folds: Folds) -> Metric:
-    data = folds.refit.data
+def _metric(asked: Metric | None, table: PreparedTable, balanced: bool) -> Metric:
+    classes = table.encoder.classes
+    if balanced and not classes:
+        raise InputError("--class-weight is for classes. Use --weight, or change --kind.")
+    if asked is None and balanced:
+        return METRICS["balanced_accuracy"]
     if asked is None:
-        return default_metric(np.bincount(data.train.y) if data.classes else None)
-    fitting = metrics_for(classes=data.classes > 0)
+        return default_metric(class_counts(table.rows, table.encoder) if classes else None)
+    fitting = metrics_for(classes=bool(classes))
     if asked not in fitting:
-        kind = "classes" if data.classes else "a quantity"
+        kind = "classes" if classes else "a quantity"
         raise InputError(
             f"--metric: {asked.name} is not for {kind}. Use "
             f"{series((each.name for each in fitting), 'or')}, or change --kind."
@@ -66,26 +75,43 @@ def _metric(asked: Metric | None, folds: Folds) -> Metric:
 def _plan(settings: FitSettings, table: PreparedTable, folds: Folds, limit: int) -> Plan:
     label, effort = f"{settings.name}(target={table.encoder.target})", settings.effort
     validated = [fold_task(label, each.data, table.files) for each in folds.validated]
-    refit = fold_task(label, folds.refit.data, table.files)
+    finals = [
+        fold_task(label, each.data, table.files) for each in (folds.refit, folds.all_rows) if each
+    ]
     compute = compute_for("tuned", settings.device)
-    tried = shapes(refit, limit, folds.refit.encoder.params, effort)
+    tried = shapes(finals[-1], limit, folds.final.encoder.params, effort)
     if not validated:  # nothing could choose among them
         tried = [Shape(tried[0].budget, 1)]
-    search = FitSearch(validated, refit, tried, effort, compute, settings.seed).search()
+    search = FitSearch(validated, finals, tried, effort, compute, settings.seed).search()
     asked = {"data": settings.name, "max_params": limit, "quick": settings.quick}
     asked |= settings.options.model_dump(exclude_none=True)
-    asked |= {"metric": settings.metric} if settings.metric else {}
-    return Plan({"fit": asked}, compute, [*validated, refit], [search])
+    given = ("metric", "max_bytes", "class_weight", "all_rows")
+    asked |= {name: getattr(settings, name) for name in given if getattr(settings, name)}
+    return Plan({"fit": asked}, compute, [*validated, *finals], [search])
+
+
+def _limits(settings: FitSettings) -> tuple[int, int | None]:
+    """The most parameters, and the most bytes. A parameter takes a byte or more."""
+    max_params = None if settings.max_params is None else parse_limit(settings.max_params)
+    if settings.max_bytes is None:
+        return _DEFAULT_LIMIT if max_params is None else max_params, None
+    max_bytes = parse_limit(settings.max_bytes, "--max-bytes")
+    return max_bytes if max_params is None else min(max_params, max_bytes), max_bytes
 
 
 def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
-    limit = parse_limit(settings.max_params)
+    (limit, max_bytes), effort = _limits(settings), settings.effort
     asked = metric_named(settings.metric) if settings.metric else None
+    if settings.class_weight not in (None, "balanced"):
+        raise InputError(f"--class-weight: {settings.class_weight!r} must be balanced.")
     table = prepare(settings.source, settings.options, limit, scored=settings.scored)
     table.log()
-    folds = make_folds(table, limit, settings.effort.cross_validated_rows)
-    scorer = Scorer(folds, table.rows.test, _metric(asked, folds))
-    save = partial(save_choice, folder, table, scorer)
+    balanced = settings.class_weight is not None
+    metric = _metric(asked, table, balanced)
+    folds = make_folds(table, limit, effort.cross_validated_rows, balanced, settings.all_rows)
+    if max_bytes is not None:
+        limit = min(limit, most_parameters(folds.final.encoder, effort.depths, max_bytes))
+    save = partial(save_choice, folder, table, Scorer(folds, table.rows, metric))
     plan = _plan(settings, table, folds, limit)
     execute_plan(plan, folder, how, report=settings.scored, save_model=save)
     return load_model(folder)
@@ -96,9 +122,12 @@ def fit(
     target: str,
     out: PathLike | None = None,
     *,
-    max_params: int | str = "20K",
+    max_params: int | str | None = None,
+    max_bytes: int | str | None = None,
     quick: bool = False,
     metric: str | None = None,
+    class_weight: str | None = None,
+    all_rows: bool = False,
     workers: int | None = None,
     address: str | None = None,
     device: str = "cpu",
@@ -114,11 +143,15 @@ def fit(
         data: A DataFrame, or the path of a table.
         target: The column to predict.
         out: The folder to write. By default results/NAME, after the file.
-        max_params: The most parameters, learned encodings included.
+        max_params: The most parameters, learned encodings included. By default 20K, unless
+            `max_bytes` is given.
+        max_bytes: The most flash that the int8 export may take on a Cortex-M0, code included.
         quick: Search less.
-        metric: What chooses the network: r2, rmse, mae, accuracy, balanced_accuracy, auc or
+        metric: What chooses the network: r2, rmse, mae, accuracy, balanced_accuracy, f1, auc or
             log_loss. By default R² or accuracy, or balanced accuracy if one class has 90% of the
             rows.
+        class_weight: "balanced" gives every class the same weight in training.
+        all_rows: Once the network is scored, train the one that is saved on the test rows too.
         workers: As for `run`.
         address: As for `run`.
         device: As for `run`.
@@ -142,6 +175,7 @@ def fit(
     source = data if isinstance(data, pd.DataFrame) else Path(data).expanduser()
     read_as = TableOptions.from_flags(target=target, **options)
     settings = FitSettings(source, read_as, max_params, quick, metric, device)
+    settings = replace(settings, max_bytes=max_bytes, class_weight=class_weight, all_rows=all_rows)
     folder = Path("results", Path(settings.name).stem) if out is None else Path(out).expanduser()
     head = None if executor == "process" and address is None else cluster_address(address)
     seconds = None if time_limit is None else parse_time_limit(time_limit)

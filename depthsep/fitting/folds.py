@@ -1,19 +1,21 @@
 """A table's rows as `fit` uses them: folds to choose on, and then all but the test rows at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from study.tabular.encoder import Encoder
+from study.tabular.encoder import Encoder, as_seconds
 from study.tabular.encoder_fitting import fit_encoder
 from study.tabular.prepare import PreparedTable, TypedRows
-from study.tabular.scaling import input_bounds
+from study.tabular.scaling import hold_extremes, input_bounds
 from study.tabular.selection import why_constant
 from study.tabular.splitting import duplicate_groups, thirds
 from trainables.data.arrays import Array, Fold, Split
 
 _TIME_BLOCKS = 20
+_MOST_REPEATS = 3
+"""Weights make at most this many times as many rows."""
 
 
 @dataclass(frozen=True)
@@ -21,19 +23,29 @@ class Encoded:
     """One fold, with an encoder of its own that has seen its training rows alone."""
 
     data: Fold
+    """What a run gets. With weights, its training and validation rows are repeated by them."""
     encoder: Encoder
+    train_x: Array
     val_rows: pd.DataFrame
+    """These two have each row once."""
 
 
 @dataclass(frozen=True)
 class Folds:
     validated: list[Encoded]
     refit: Encoded
+    all_rows: Encoded | None
+    """The test rows too, if the saved network is to learn from them once it is scored."""
     val_groups: Array
     """The group of each validation row, for one fold after another."""
     val_positions: Array
     """The position of each validation row among the training rows of `refit`."""
     test_groups: Array
+
+    @property
+    def final(self) -> Encoded:
+        """What the saved network learns from."""
+        return self.all_rows or self.refit
 
 
 def _groups(part: pd.DataFrame, rows: TypedRows, in_table: bool = True) -> Array:
@@ -46,27 +58,76 @@ def _groups(part: pd.DataFrame, rows: TypedRows, in_table: bool = True) -> Array
     return duplicate_groups(part[[group]] if group in part else part).to_numpy(np.int64)
 
 
-def _encode(table: PreparedTable, train: pd.DataFrame, val: pd.DataFrame, limit: int) -> Encoded:
+def _set_bounds(encoder: Encoder, train: pd.DataFrame) -> None:
+    quantity = None if encoder.classes else train[encoder.target].to_numpy()
+    for name, how in encoder.numeric.items():
+        how.bounds = input_bounds(how.encode(train[name].to_numpy()), quantity)
+    # Every new date lies in the future, so a trend that went on would make predictions drift.
+    for name, date in encoder.dates.items():
+        trend = date.seconds.encode(as_seconds(train[name]))
+        date.seconds.bounds = float(trend.min()), float(trend.max())
+
+
+def _repeats(part: pd.DataFrame, table: PreparedTable, balanced: bool) -> Array:
+    """List each row's position about as often as its weight says.
+
+    So every teacher, baseline and network heeds the weights, though none knows of them.
+    """
+    weights = table.rows.weights(part)
+    if part.empty or (weights is None and not balanced):
+        return np.arange(len(part))
+    shares = pd.Series(1.0 if weights is None else weights, part.index)
+    if balanced:
+        shares /= shares.groupby(part[table.encoder.target]).transform("sum")
+    count = round(min(shares.sum() / shares.min(), _MOST_REPEATS * len(part)))
+    ends = np.round(shares.cumsum().to_numpy() / shares.sum() * count).astype(int)
+    times = np.diff(ends, prepend=0)
+    if table.encoder.classes:  # no class is lost, however light its rows
+        times = np.maximum(times, ~part[table.encoder.target].duplicated().to_numpy())
+    return np.repeat(np.arange(len(part)), times)
+
+
+def _encode(
+    table: PreparedTable, train: pd.DataFrame, val: pd.DataFrame, limit: int, balanced: bool
+) -> Encoded:
     rows, target, classes = table.rows, table.encoder.target, table.encoder.classes
     features = [name for name in rows.train.columns if name in table.encoder.features]
     inputs = train[[*(name for name in features if not why_constant(train[name])), target]]
     encoder, out_of_fold = fit_encoder(rows.typed, inputs, classes, rows.groups[train.index], limit)
-    quantity = None if classes else train[target].to_numpy()
+    _set_bounds(encoder, train)
+    # An extreme cell among the training rows is more likely a slip, so there it stays a gap.
+    x = encoder.encode(train, out_of_fold)
     for name, how in encoder.numeric.items():
-        how.bounds = input_bounds(how.encode(train[name].to_numpy()), quantity)
+        hold_extremes(how, train[name].to_numpy())
+    for name, date in encoder.dates.items():
+        hold_extremes(date.seconds, as_seconds(train[name]))
 
-    def split(part: pd.DataFrame, looked_up: dict[str, Array] | None = None) -> Split:
-        return Split(encoder.encode(part, looked_up), encoder.encode_target(part[target]))
+    def split(part: pd.DataFrame) -> Split:
+        return Split(encoder.encode(part), encoder.encode_target(part[target]))
 
+    repeats = _repeats(train, table, balanced)
     data = Fold(
-        split(train, out_of_fold),
-        split(val),
+        Split(x, encoder.encode_target(train[target]))[repeats],
+        split(val)[_repeats(val, table, balanced)],
         split(rows.test),
-        groups=_groups(train, rows),
+        groups=_groups(train, rows)[repeats],
         columns=pd.Series(encoder.input_columns).factorize()[0].astype(np.int64),
         classes=len(classes or []),
     )
-    return Encoded(data, encoder, val)
+    return Encoded(data, encoder, x, val)
+
+
+def _every_row(table: PreparedTable, limit: int, balanced: bool) -> Encoded:
+    rows = table.rows
+    test, groups = rows.test, rows.groups
+    if rows.test_is_apart:  # its lines have numbers of their own, and no groups yet
+        test = test.set_axis(range(groups.index.max() + 1, groups.index.max() + 1 + len(test)))
+        own = groups.max() + 1 + _groups(test, rows, in_table=False)
+        groups = pd.concat([groups, pd.Series(own, test.index)])
+    whole = replace(table, rows=replace(rows, groups=groups, test=rows.test.iloc[:0]))
+    return _encode(
+        whole, pd.concat([rows.train, rows.val, test]), rows.val.iloc[:0], limit, balanced
+    )
 
 
 def _can_learn(train: pd.DataFrame, encoder: Encoder) -> bool:
@@ -91,14 +152,20 @@ def _splits(table: PreparedTable, most_rows: int) -> list[tuple[pd.DataFrame, pd
     return own + [pair for pair in others if len(pair[1]) and _can_learn(pair[0], table.encoder)]
 
 
-def make_folds(table: PreparedTable, limit: int, most_rows: int) -> Folds:
-    """Cross-validate if there are at most `most_rows` besides the test rows, or make one fold."""
+def make_folds(
+    table: PreparedTable, limit: int, most_rows: int, balanced: bool = False, all_rows: bool = False
+) -> Folds:
+    """Cross-validate if there are at most `most_rows` besides the test rows, or make one fold.
+
+    `balanced` gives every class the same weight in training.
+    """
     rows, splits = table.rows, _splits(table, most_rows)
     validating = pd.concat([rows.val.iloc[:0], *(val for _, val in splits)])
     known = pd.concat([rows.train, rows.val])
     return Folds(
-        validated=[_encode(table, train, val, limit) for train, val in splits],
-        refit=_encode(table, known, rows.val.iloc[:0], limit),
+        validated=[_encode(table, train, val, limit, balanced) for train, val in splits],
+        refit=_encode(table, known, rows.val.iloc[:0], limit, balanced),
+        all_rows=_every_row(table, limit, balanced) if all_rows else None,
         val_groups=_groups(validating, rows),
         val_positions=known.index.get_indexer(validating.index),
         test_groups=_groups(rows.test, rows, in_table=not rows.test_is_apart),

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import safetensors.numpy
 from scipy.special import softmax
 
 from analysis import choosing
@@ -15,7 +14,8 @@ from analysis.store.files import FORMAT_VERSION, Json, write_atomically, write_j
 from analysis.store.loading import Results
 from depthsep.fitting.baselines import baselines
 from depthsep.fitting.scoring import Evaluation, Scorer
-from depthsep.saved_model import SavedModel, save_model, stored_weights
+from depthsep.int8.footprint import flash_bytes
+from depthsep.saved_model import SavedModel, save_model, scored_model, stored_model
 from study.tabular.encoder import Encoder
 from study.tabular.prepare import PreparedTable
 from trainables.data.arrays import Array
@@ -45,28 +45,29 @@ def _predictor(model: SavedModel) -> Predictor:
 
 
 def _candidate(folder: Path, runs: pd.DataFrame, scorer: Scorer) -> _Candidate:
-    """`runs` are those of one shape, with the refitted one last."""
-    encoders = [fold.encoder for fold in (*scorer.folds.validated, scorer.folds.refit)]
-    models = [
-        SavedModel(encoder, safetensors.numpy.load(stored_weights(folder, key)))
-        for encoder, key in zip(encoders, runs["key"], strict=True)
-    ]
-    evaluation, run, model = scorer.evaluate([*map(_predictor, models)]), runs.iloc[-1], models[-1]
+    """`runs` are those of one shape: each fold's, the refitted one, and any on all rows."""
+    folds, run = scorer.folds, runs.iloc[-1]
+    scored = list(zip(runs["key"], (*folds.validated, folds.refit), strict=False))
+    models = [stored_model(folder, key, fold.encoder) for key, fold in scored]
+    evaluation = scorer.evaluate([*map(_predictor, models)])
+    model = stored_model(folder, run["key"], folds.final.encoder)
     whole = ("hidden_layers", "width", "budget", "seed", "real_rows", "synthetic_rows")
     facts: Json = {name: int(run[name]) for name in whole}
     facts |= {"params": model.params, "bytes": model.bytes, "multiply_adds": model.multiply_adds}
+    facts["int8_bytes"] = flash_bytes(model.encoder, facts["hidden_layers"], facts["width"])
     facts |= {"lr": float(run["lr"]), "weight_decay": float(run["weight_decay"]), "key": run["key"]}
-    facts |= {"metric": scorer.metric.name, **scorer.scores(evaluation)}
+    facts |= {"scored_key": scored[-1][0], "metric": scorer.metric.name}
+    facts |= scorer.val_facts(evaluation)
     facts["mean_val_score"] = facts.get("val_score")
     facts["thresholds"] = None if evaluation.thresholds is None else evaluation.thresholds.tolist()
-    if evaluation.test and model.encoder.classes:
-        facts |= scorer.by_class(evaluation.test) | {"auc": facts["test_scores"]["auc"]}
+    if evaluation.test:
+        facts |= scorer.held_out.facts(evaluation.test)
     return _Candidate(facts, evaluation)
 
 
 def _candidates(folder: Path, runs: pd.DataFrame, scorer: Scorer) -> list[_Candidate]:
     """A shape is out if any of its networks failed or died."""
-    shapes = runs.sort_values("fold", na_position="last").groupby(["budget", "hidden_layers"])
+    shapes = runs.sort_values("seed").groupby(["budget", "hidden_layers"])  # seeds count the folds
     sound = [rows for _, rows in shapes if (rows["status"] == "ok").all()]
     if not sound:
         raise StudyError(
@@ -90,7 +91,12 @@ def _choose(candidates: list[_Candidate]) -> tuple[_Candidate, _Candidate]:
 def _baselines(scorer: Scorer) -> Json:
     folds = scorer.folds
     trained = baselines([fold.data for fold in folds.validated], folds.refit.data)
-    scores = {name: scorer.scores(scorer.evaluate(models)) for name, models in trained.items()}
+    evaluations = {name: scorer.evaluate(models) for name, models in trained.items()}
+    scores = {
+        name: scorer.val_facts(each) | scorer.held_out.scores(each.test)
+        for name, each in evaluations.items()
+        if each.test
+    }
     return {
         "baseline_score": scores["linear"]["test_score"],
         "baseline_val_score": scores["linear"]["val_score"],
@@ -114,16 +120,23 @@ def save_choice(folder: Path, table: PreparedTable, scorer: Scorer, results: Res
     chosen, best = _choose(candidates)
     model = chosen.facts | {"smallest_as_good": chosen.brief, "best_on_validation": best.brief}
     model["folds"] = len(scorer.folds.validated)
+    held_out = scorer.held_out
     if chosen.evaluation.test:
         model |= _baselines(scorer)
-    tests = {each.facts["key"]: each.evaluation.test for each in candidates}
+        model["importance"] = held_out.importance(scored_model(folder, model, held_out.encoder))
+    evaluations = {each.facts["key"]: each.evaluation for each in candidates}
     listing = {
         "format_version": FORMAT_VERSION,
         "candidates": [each.facts for each in candidates],
-        "errors": {key: scorer.plot_data(test) for key, test in tests.items() if test},
+        "errors": {
+            key: held_out.plot_data(each.test) for key, each in evaluations.items() if each.test
+        },
+        "by_threshold": {key: each.by_threshold for key, each in evaluations.items()},
+        "held_out": held_out.stored,
+        "scored_preprocessing": held_out.encoder.model_dump() if scorer.folds.all_rows else None,
     }
     (folder / "model.json").unlink(missing_ok=True)  # never beside another search's files
     write_atomically(folder / "held_out.csv", to_csv(table.held_out).encode())
     write_json(folder / "data.json", table.summary)
     write_json(folder / "candidates.json", listing)
-    save_model(folder, model | _inputs(scorer.folds.refit.encoder))
+    save_model(folder, model | _inputs(scorer.folds.final.encoder))

@@ -1,22 +1,24 @@
 """Scoring a network or a baseline: on validation rows to choose, and on test rows to report."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from analysis.choosing import apply_thresholds, choose_thresholds
-from analysis.metrics import Metric, Predictions, metrics_for, recalls
+from analysis.choosing import choose_thresholds, with_thresholds
+from analysis.metrics import Metric, Predictions
 from analysis.row_intervals import Estimate, estimate
 from analysis.store.files import Json
 from depthsep.fitting.folds import Folds
+from depthsep.held_out import HeldOut, positive_class, score_facts, truth_of
 from study.tabular.encoder import Encoder
+from study.tabular.prepare import TypedRows
 from trainables.data.arrays import Array
 from trainables.distillation.predictors import Predictor
 
-_SHOWN_ROWS, _SHOWN_CLASSES = 500, 12
+_THRESHOLDS = [0.001, 0.002, 0.005, *(percent / 100 for percent in range(1, 100))]
 
 
 @dataclass(frozen=True)
@@ -25,21 +27,8 @@ class Evaluation:
     """This is None where a table is too small to have validation rows."""
     thresholds: Array | None
     test: Predictions | None
-
-
-def _finite_or_none(value: float) -> float | None:
-    return value if math.isfinite(value) else None
-
-
-def _scored(part: str, found: Estimate) -> Json:
-    low, high = found.interval
-    interval = [low, high] if math.isfinite(low + high) else None
-    return {f"{part}_score": _finite_or_none(found.score), f"{part}_interval": interval}
-
-
-def _truth(rows: pd.DataFrame, encoder: Encoder) -> Array:
-    target = rows[encoder.target]
-    return encoder.encode_target(target) if encoder.classes else target.to_numpy()
+    by_threshold: Json | None = None
+    """For two classes: the precision and recall that each threshold gives on validation."""
 
 
 def _decoded_outputs(predict: Predictor, x: Array, encoder: Encoder) -> Array:
@@ -50,83 +39,79 @@ def _decoded_outputs(predict: Predictor, x: Array, encoder: Encoder) -> Array:
     )
 
 
+def class_counts(rows: TypedRows, encoder: Encoder) -> Array:
+    """The weight of each class in all but the test rows. It is empty for a quantity."""
+    if encoder.classes is None:
+        return np.zeros(0)
+    known = pd.concat([rows.train, rows.val])
+    return np.bincount(truth_of(known, encoder), rows.weights(known), len(encoder.classes))
+
+
+def _by_threshold(rows: Predictions) -> Json | None:
+    if rows.probabilities is None or rows.probabilities.shape[1] != 2:
+        return None
+    is_positive, points = rows.truth == rows.positive, []
+    for threshold in _THRESHOLDS:
+        flagged = rows.probabilities[:, rows.positive] >= threshold
+        if flagged.any() and is_positive.any():
+            found = rows.mean(flagged & is_positive)
+            points.append([threshold, found / rows.mean(flagged), found / rows.mean(is_positive)])
+    return {"positive": rows.positive, "points": np.round(points, 4).tolist()}
+
+
 @dataclass(frozen=True)
 class Scorer:
     folds: Folds
-    test_rows: pd.DataFrame
+    rows: TypedRows
     metric: Metric
 
-    @property
-    def _class_counts(self) -> Array:
-        data = self.folds.refit.data
-        return np.bincount(data.train.y, minlength=data.classes)
+    @cached_property
+    def held_out(self) -> HeldOut:
+        encoder, test = self.folds.refit.encoder, self.rows.test
+        about = self.folds.test_groups, self.rows.weights(test), class_counts(self.rows, encoder)
+        return HeldOut(test, encoder, self.metric, *about)
 
-    def _predictions(self, truth: Array, decoded: Array, thresholds: Array | None) -> Predictions:
-        return (
-            apply_thresholds(truth, decoded, thresholds)
-            if decoded.ndim == 2
-            else Predictions(truth, decoded)
+    def _predictions(self, rows: pd.DataFrame, decoded: Array) -> Predictions:
+        found = Predictions(
+            truth_of(rows, self.folds.refit.encoder), decoded, None, self.rows.weights(rows)
+        )
+        if decoded.ndim == 1:
+            return found
+        positive = positive_class(self.held_out.class_counts)
+        return replace(
+            found, predicted=decoded.argmax(axis=1), probabilities=decoded, positive=positive
         )
 
-    def _validate(self, models: Sequence[Predictor]) -> tuple[Estimate, Array | None]:
+    def _validate(self, models: Sequence[Predictor]) -> Evaluation:
         (*fold_models, final_model), refit = models, self.folds.refit
         pairs = list(zip(fold_models, self.folds.validated, strict=True))
-        truth = np.concatenate([_truth(fold.val_rows, fold.encoder) for _, fold in pairs])
-        decoded = np.concatenate(
-            [_decoded_outputs(m, fold.data.val.x, fold.encoder) for m, fold in pairs]
-        )
-        thresholds = None
-        if self.metric.for_classes:
-            thresholds = choose_thresholds(truth, decoded, self._class_counts, self.metric)
+        rows = pd.concat(fold.val_rows for _, fold in pairs)
+        decoded = [_decoded_outputs(m, f.encoder.encode(f.val_rows), f.encoder) for m, f in pairs]
+        unseen = self._predictions(rows, np.concatenate(decoded))
         # The worse score counts. The refitted model trained on these rows, so it is the worse only
         # if its training failed.
-        refit_outputs = _decoded_outputs(
-            final_model, refit.data.train.x[self.folds.val_positions], refit.encoder
-        )
-        both = [self._predictions(truth, each, thresholds) for each in (decoded, refit_outputs)]
+        x = refit.train_x[self.folds.val_positions]
+        both = [unseen, self._predictions(rows, _decoded_outputs(final_model, x, refit.encoder))]
+        thresholds = None
+        if self.metric.for_classes:
+            as_trained = np.bincount(refit.data.train.y, minlength=refit.data.classes)
+            thresholds = choose_thresholds(unseen, as_trained, self.metric)
+            both = [with_thresholds(each, thresholds) for each in both]
         worse = max(both, key=lambda predictions: self.metric.error(self.metric.score(predictions)))
-        return estimate(self.metric, worse, self.folds.val_groups, len(pairs)), thresholds
+        validation = estimate(self.metric, worse, self.folds.val_groups, len(pairs))
+        return Evaluation(validation, thresholds, None, _by_threshold(unseen))
 
     def evaluate(self, models: Sequence[Predictor]) -> Evaluation:
         """Score the models of each fold, and last the one refitted on all but the test rows."""
-        validation, thresholds = self._validate(models) if self.folds.validated else (None, None)
-        if self.test_rows.empty:
-            return Evaluation(validation, thresholds, None)
+        found = self._validate(models) if self.folds.validated else Evaluation(None, None, None)
+        if self.rows.test.empty:
+            return found
         refit = self.folds.refit
         decoded = _decoded_outputs(models[-1], refit.data.test.x, refit.encoder)
-        test = self._predictions(_truth(self.test_rows, refit.encoder), decoded, thresholds)
-        return Evaluation(validation, thresholds, test)
+        test = self._predictions(self.rows.test, decoded)
+        return replace(
+            found, test=with_thresholds(test, found.thresholds) if self.metric.for_classes else test
+        )
 
-    def scores(self, evaluation: Evaluation) -> Json:
-        found = _scored("val", evaluation.validation) if evaluation.validation else {}
-        if evaluation.test:
-            found |= _scored("test", estimate(self.metric, evaluation.test, self.folds.test_groups))
-            others = metrics_for(self.metric.for_classes)
-            found["test_scores"] = {
-                each.name: _finite_or_none(each.score(evaluation.test)) for each in others
-            }
-        return found
-
-    def by_class(self, test: Predictions) -> Json:
-        """Compute each class's recall and the majority rate, which accuracy alone would hide."""
-        classes = self.folds.refit.encoder.classes or []
-        return {
-            "majority_rate": float(np.mean(test.truth == self._class_counts.argmax())),
-            "recall": {classes[number]: share for number, share in recalls(test).items()},
-        }
-
-    def plot_data(self, test: Predictions) -> Json:
-        """Collect some true and predicted values for the report, or a confusion matrix."""
-        classes = self.folds.refit.encoder.classes
-        if classes is None:
-            rows = test[np.arange(0, len(test.truth), 1 + (len(test.truth) - 1) // _SHOWN_ROWS)]
-            return {"truth": rows.truth.tolist(), "predicted": rows.predicted.tolist()}
-        shown = np.sort(np.argsort(-self._class_counts, kind="stable")[:_SHOWN_CLASSES])
-        places = np.full(len(classes), len(shown))
-        places[shown] = range(len(shown))
-        names = [classes[number] for number in shown]
-        if len(classes) > len(shown):
-            names.append("(others)")
-        counts = np.zeros((len(names), len(names)), int)
-        np.add.at(counts, (places[test.truth], places[test.predicted]), 1)
-        return {"classes": names, "confusion": counts.tolist()}
+    def val_facts(self, evaluation: Evaluation) -> Json:
+        return score_facts("val", evaluation.validation) if evaluation.validation else {}

@@ -29,7 +29,7 @@ from trainables.models.mlp import Mlp
 from trainables.settings import Compute, TaskRef, Training
 from trainables.specs import FitSpec
 
-_LEAST_WIDTH = 5
+LEAST_WIDTH = 5
 _TUNED_SIZE, _TUNED_DEPTH = 5000, 4
 _BATCH = 256
 
@@ -72,21 +72,22 @@ def shapes(task: Task, limit: int, encodings: int, effort: SearchEffort) -> list
         )
     budgets = [(limit - encodings) // divisor for divisor in effort.divisors]
     found = [Shape(*pair) for pair in product(budgets, effort.depths)]
-    wide = [shape for shape in found if size(shape.hidden_layers, _LEAST_WIDTH) <= shape.budget]
+    wide = [shape for shape in found if size(shape.hidden_layers, LEAST_WIDTH) <= shape.budget]
     return wide or [Shape(budgets[0], 1)]
 
 
 @dataclass(frozen=True)
 class FitSearch:
     folds: Sequence[Task]
-    refit: Task
+    finals: Sequence[Task]
+    """All but the test rows, and then every row if that was asked for."""
     shapes: Sequence[Shape]
     effort: SearchEffort
     compute: Compute
     seed: int
 
     def _job(self, fold: int, shape: Shape, recipe: Recipe, labels: Json) -> Job:
-        task = [*self.folds, self.refit][fold]
+        task = [*self.folds, *self.finals][fold]
         assert isinstance(task.source, Fold)
         distillation = distillation_for(task.source, recipe, self.effort)
         epochs = epochs_for(distillation, shape.budget, self.effort)
@@ -147,8 +148,8 @@ class FitSearch:
 
     def _shape_jobs(self, recipe: Recipe) -> list[Job]:
         jobs = []
-        for shape, fold in product(self.shapes, range(len(self.folds) + 1)):
-            settings = "tuned" if fold < len(self.folds) else "refit"
+        kinds = ["tuned"] * len(self.folds) + ["refit", "all_rows"][: len(self.finals)]
+        for shape, (fold, settings) in product(self.shapes, enumerate(kinds)):
             labels = {"table": "grid", "settings": settings, "as_published": False}
             jobs.append(self._job(fold, shape, recipe, labels))
         return jobs
@@ -158,7 +159,7 @@ class FitSearch:
         yield self._shape_jobs(recipe)
 
     def _memory(self) -> float:
-        fold = self.refit.source
+        fold = self.finals[-1].source
         assert isinstance(fold, Fold)
         rows = distillation_for(fold, Recipe(), self.effort).rows + len(fold.test)
         return 24 * rows * (fold.inputs + fold.outputs)
@@ -168,4 +169,6 @@ class FitSearch:
         jobs = self._shape_jobs(Recipe())
         jobs += [self._job(0, self._tuned_shape(), Recipe(), {})] * trials
         seconds = sum(job.seconds for job in jobs)
-        return Search(f"fit {self.refit.label}", self._steps, len(jobs), seconds, self._memory())
+        return Search(
+            f"fit {self.finals[-1].label}", self._steps, len(jobs), seconds, self._memory()
+        )

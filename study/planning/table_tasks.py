@@ -170,6 +170,8 @@ def read_table_task(entry: TaskEntry, base: Path, split_seeds: Sequence[int]) ->
 
     source, label, own_options = _locate(entry, base)
     options = TableOptions.from_flags(**own_options | entry.given)
+    if options.weight:
+        raise InputError("weight is for fit. A study counts all rows alike.")
     table = prepare(source, options, base=base)
     if not entry.name.startswith(SUITE) or entry.given:  # how the suite is read is known
         table.log()

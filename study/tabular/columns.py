@@ -23,6 +23,7 @@ from study.tabular.values import (
     one_case,
     place,
 )
+from study.tabular.weights import read_weights
 
 MAX_CLASSES = 1000
 UNUSABLE = "neither numbers nor text"
@@ -39,6 +40,7 @@ class Roles:
     categorical: list[str]
     group: str | None
     time: str | None
+    weight: str | None
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class TypedTable:
     """For each column of text, how the file spells the categories that reading has tidied."""
     warnings: list[str]
     """There is a warning for each guess."""
+    weights: pd.Series | None = None
+    """How much each row counts, if the user said so."""
 
 
 def _roles(table: Table, options: TableOptions) -> Roles:
@@ -71,7 +75,10 @@ def _roles(table: Table, options: TableOptions) -> Roles:
         categorical=[*given, *declared],
         group=table.find(options.group, "group") if options.group else None,
         time=table.find(options.time, "time") if options.time else None,
+        weight=table.find(options.weight, "weight") if options.weight else None,
     )
+    if roles.weight and roles.weight in (roles.target, roles.group, roles.time):
+        raise InputError(f"weight: the column {roles.weight!r} already has another role.")
     if roles.target in (*roles.drop, roles.group, roles.time):
         raise InputError(f"{roles.target!r} is the target: it cannot be dropped, or split by.")
     return roles
@@ -283,6 +290,7 @@ def type_columns(table: Table, options: TableOptions) -> TypedTable:
     roles = _roles(table, options)
     dropped = {name: UNUSABLE for name, kind in table.types.items() if kind is None}
     dropped |= dict.fromkeys(roles.drop, "as asked")
+    dropped |= {roles.weight: "the rows' weights"} if roles.weight else {}
     unread = set(dropped) - {roles.target, roles.group, roles.time}
     text = {*roles.categorical, roles.group} - {roles.target, roles.time, None}
     reader = _reader(table, table.cells.drop(columns=list(unread | text)), options)
@@ -291,6 +299,13 @@ def type_columns(table: Table, options: TableOptions) -> TypedTable:
     target = reader.target(cells[roles.target], options.kind)
     _check_target(target)
     rows_without_target = len(cells) - len(target)
+    weights = None
+    if roles.weight:
+        weights = read_weights(
+            table.cells[roles.weight][target.index], reader.notation, reader.warnings
+        )
+        target = target[weights.index]
+        _check_target(target)
     cells = cells.drop(columns=roles.target).loc[target.index]
 
     dated = [name for name in cells.columns if name not in text and dates.holds_dates(cells[name])]
@@ -318,4 +333,5 @@ def type_columns(table: Table, options: TableOptions) -> TypedTable:
         zones=reader.zones,
         spellings=reader.spellings,
         warnings=reader.warnings,
+        weights=weights,
     )

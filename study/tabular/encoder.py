@@ -53,7 +53,11 @@ class Numeric(BaseModel):
     seen: tuple[float, float] | None = None
     """The range of the training rows, extreme cells aside."""
     limits: tuple[float, float] | None = None
-    """A value beyond these is extreme, and counts as a gap."""
+    """A value beyond these is extreme. It counts as a gap, unless it is `held`."""
+    held: bool = False
+    """Whether an extreme value is held at its limit."""
+    markers: list[float] = Field(default_factory=list)
+    """Extreme values that the training rows repeat, such as −999. They stand for a gap."""
     bounds: tuple[float, float] | None = None
     """The input is held between these."""
     gap_input: bool = False
@@ -67,14 +71,17 @@ class Numeric(BaseModel):
 
     def gaps(self, values: Value, ops: Operations = NUMPY, markers: Sequence[float] = ()) -> Value:
         gaps = ops.is_nan(values)
-        for marker in markers:
+        for marker in (*markers, *self.markers):
             gaps = ops.either(gaps, ops.equals(values, marker))
-        return ops.either(gaps, ops.is_outside(values, *self.limits)) if self.limits else gaps
+        if self.limits and not self.held:
+            gaps = ops.either(gaps, ops.is_outside(values, *self.limits))
+        return gaps
 
     def filled(
         self, values: Value, ops: Operations = NUMPY, markers: Sequence[float] = ()
     ) -> Value:
         values = ops.where(self.gaps(values, ops, markers), self.fill, values)
+        values = ops.clip(values, *self.limits) if self.limits and self.held else values
         return self.squash(values, ops) if self.squash else values
 
     def encode(
@@ -82,6 +89,11 @@ class Numeric(BaseModel):
     ) -> Value:
         inputs = ops.standardise(self.filled(values, ops, markers), self.mean, self.scale)
         return ops.clip(inputs, *self.bounds) if self.bounds else inputs
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        # Estimators that release 1.1 pickled lack these.
+        state["__dict__"] = {"held": False, "markers": []} | state["__dict__"]
+        super().__setstate__(state)
 
 
 class Date(BaseModel):

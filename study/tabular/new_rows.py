@@ -99,13 +99,14 @@ def _far_outside(values: Array, how: Numeric) -> Array:
 
 
 def _surprises(frame: pd.DataFrame, encoder: Encoder) -> Iterator[str]:
-    gaps, unseen, far, extreme = {}, {}, {}, {}
+    gaps, unseen, far, extreme, held = {}, {}, {}, {}, {}
     quantities = {name: (frame[name].to_numpy(), how) for name, how in encoder.numeric.items()}
     for name, date in encoder.dates.items():
         quantities[name] = as_seconds(frame[name]), date.seconds
     for name, (values, how) in quantities.items():
-        gaps[name], extreme[name] = np.isnan(values), how.extreme(values)
-        far[name] = _far_outside(values, how) & ~extreme[name]
+        gaps[name], beyond = np.isnan(values), how.extreme(values)
+        extreme[name], held[name] = beyond & how.gaps(values), beyond & ~how.gaps(values)
+        far[name] = _far_outside(values, how) & ~beyond
     for name, known in encoder.known_categories.items():
         gaps[name] = (frame[name] == "").to_numpy()
         unseen[name] = (encoder.codes(frame[name], known) < 0) & ~gaps[name]
@@ -114,6 +115,7 @@ def _surprises(frame: pd.DataFrame, encoder: Encoder) -> Iterator[str]:
         "Categories that the network has not seen, treated as unknown": unseen,
         "Values far outside the training range, where it can only guess": far,
         "Values so far outside the training range that they count as gaps": extreme,
+        "Values so far outside the training range that they are held at its edge": held,
     }
     for label, marks in kinds.items():
         counts = [

@@ -59,6 +59,7 @@ class TableOptions(ReadOptions):
     group: Text | None = None
     time: Text | None = None
     test: Text | None = None
+    weight: Text | None = None
 
 
 class Layout(BaseModel):
@@ -78,8 +79,8 @@ class Layout(BaseModel):
     date_order: DateOrder | None = None
 
 
-def parse_limit(max_params: int | str) -> int:
+def parse_limit(limit: int | str, flag: str = "--max-params") -> int:
     try:
-        return whole_number(str(max_params))
+        return whole_number(str(limit))
     except ValueError as error:
-        raise InputError(f"--max-params: {error}.") from None
+        raise InputError(f"{flag}: {error}.") from None

@@ -51,6 +51,10 @@ class TypedRows:
     test_is_apart: bool
     """Whether the test rows come from another file."""
 
+    def weights(self, part: pd.DataFrame) -> Array | None:
+        name = self.typed.roles.weight
+        return part[name].to_numpy(float) if name else None
+
 
 @dataclass(frozen=True)
 class PreparedTable:
@@ -113,6 +117,8 @@ def _split_frames(
         extreme = target_scaling.extreme(target.to_numpy()) & (parts.part != TEST)
         frame = frame.copy()
         frame[typed.roles.target] = target.mask(extreme, target.clip(*target_scaling.seen))
+    if typed.roles.weight:
+        frame = frame.assign(**{typed.roles.weight: typed.weights})
     return [frame[parts.part == which] for which in (TRAIN, VALIDATION, TEST)]
 
 
@@ -125,7 +131,8 @@ def _check_encoded_size(rows: int, encoder: Encoder) -> None:
 
 
 def _held_out(test: pd.DataFrame, typed: TypedTable, encoder: Encoder) -> pd.DataFrame:
-    rows = test[[name for name in _split_columns(typed, encoder.features) if name in test]].copy()
+    names = [*_split_columns(typed, encoder.features), typed.roles.weight]
+    rows = test[[name for name in names if name in test]].copy()
     for name, how in encoder.numeric.items():
         if how.unit == "%":  # a bare 0.5 could be read back as 50%
             rows[name] = rows[name].astype("str") + "%"

@@ -13,6 +13,7 @@ _HEAVY_TAILS = 2.0  # excess kurtosis without the tails; an exponential law has 
 _HIGH_SKEW = 10
 _MARGIN, _SQUASHED_MARGIN = 2.0, 1.0  # from the usual range to its limit, in such ranges
 _LEAST_ROWS = 10
+_MOST_MARKERS = 4
 _LEAST_BOUND = 4.0  # in standard deviations
 
 
@@ -125,3 +126,10 @@ def input_bounds(inputs: Array, target: Array | None) -> tuple[float, float] | N
     if target is not None and np.ptp(inputs) > 0 and np.corrcoef(inputs, target)[0, 1] ** 2 > 0.8:
         return None
     return min(float(inputs.min()), -_LEAST_BOUND), max(float(inputs.max()), _LEAST_BOUND)
+
+
+def hold_extremes(how: Numeric, training_values: Array) -> None:
+    """From now on hold an extreme value at its limit, as a gap could hide an alarming reading."""
+    values, counts = np.unique(training_values[how.extreme(training_values)], return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_MARKERS]
+    how.held, how.markers = True, [float(values[n]) for n in commonest if counts[n] > 1]

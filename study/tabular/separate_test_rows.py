@@ -13,6 +13,8 @@ from study.tabular.names import listed
 from study.tabular.new_rows import read_new_rows
 from study.tabular.options import ReadOptions
 from study.tabular.splitting import duplicate_groups
+from study.tabular.values import Notation
+from study.tabular.weights import read_weights
 
 
 def _overlaps(
@@ -53,18 +55,29 @@ def _add_new_classes(target: pd.Series, encoder: Encoder) -> Iterator[str]:
             )
 
 
+def _weighted(test: pd.DataFrame, typed: TypedTable, warnings: list[str]) -> pd.DataFrame:
+    name = str(typed.roles.weight)
+    if name not in test:
+        warnings.append(f"The test file has no column {name!r}, so its rows count alike.")
+        return test.assign(**{name: 1.0})
+    weights = read_weights(test[name], Notation(typed.layout.decimal, []), warnings)
+    return test.loc[weights.index].assign(**{name: weights})
+
+
 def read_test_rows(
     path: Path, typed: TypedTable, encoder: Encoder, target_scaling: Numeric | None, copied: bool
 ) -> tuple[pd.DataFrame, list[str]]:
     """The rows and the warnings. `copied` says that equal rows are copies and not chance."""
     how = target_scaling or Numeric(fill=0, mean=0, scale=1)
-    extra = [typed.roles.group] if typed.roles.group else []
+    extra = [name for name in (typed.roles.group, typed.roles.weight) if name]
     try:
         new = read_new_rows(path, ReadOptions(), encoder, how, extra)
         test = new.frame.dropna(subset=encoder.target)
+        notes: list[str] = []
+        test = _weighted(test, typed, notes) if typed.roles.weight else test
         if test[encoder.target].nunique() < (1 if encoder.classes else 2):
             raise InputError(f"too few of its rows have a value of {encoder.target!r} to score.")
-        warnings = list(_add_new_classes(test[encoder.target], encoder))
+        warnings = [*notes, *_add_new_classes(test[encoder.target], encoder)]
     except InputError as error:
         raise InputError(f"test: {path.name}: {error}") from None
     return test, [*warnings, *_overlaps(test, typed, encoder, copied)]

@@ -11,6 +11,10 @@ from analysis.metrics import METRICS, Predictions, metric_named
 from analysis.row_intervals import estimate
 
 
+def most_probable(truth, probabilities):
+    return Predictions(truth, probabilities.argmax(axis=1), probabilities)
+
+
 def quantities(rng, rows, shared=0.0, size=1):
     """Rows come in groups of `size`, which have a `shared` part of their error."""
     predicted = rng.normal(size=rows)
@@ -21,7 +25,7 @@ def quantities(rng, rows, shared=0.0, size=1):
 def classes(rng, rows, sharpness=2.0, offset=0.0):
     chance = expit(sharpness * rng.normal(size=rows) + offset)
     truth = (rng.random(rows) < chance).astype(int)
-    return choosing.apply_thresholds(truth, np.column_stack([1 - chance, chance]), None)
+    return most_probable(truth, np.column_stack([1 - chance, chance]))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -29,13 +33,14 @@ def test_metrics_equal_scikit_learns(seed):
     rng = np.random.default_rng(seed)
     numbers = quantities(rng, 50)
     chances = softmax(rng.integers(3, size=(90, 3)), axis=1)  # with ties
-    labels = choosing.apply_thresholds(rng.choice(3, 90, p=[0.7, 0.2, 0.1]), chances, None)
+    labels = most_probable(rng.choice(3, 90, p=[0.7, 0.2, 0.1]), chances)
     expected = {
         "r2": reference.r2_score(numbers.truth, numbers.predicted),
         "rmse": reference.root_mean_squared_error(numbers.truth, numbers.predicted),
         "mae": reference.mean_absolute_error(numbers.truth, numbers.predicted),
         "accuracy": reference.accuracy_score(labels.truth, labels.predicted),
         "balanced_accuracy": reference.balanced_accuracy_score(labels.truth, labels.predicted),
+        "f1": reference.f1_score(labels.truth, labels.predicted, average="macro"),
         "auc": reference.roc_auc_score(labels.truth, chances, multi_class="ovr"),
         "log_loss": reference.log_loss(labels.truth, chances),
     }
@@ -52,7 +57,7 @@ def test_a_metric_is_found_however_it_is_typed():
         "balanced_accuracy",
     ]
     with pytest.raises(InputError, match="auc or log_loss"):
-        metric_named("f1")
+        metric_named("f2")
 
 
 def coverage(metric, draw, rows, groups, trials=400):
@@ -143,7 +148,7 @@ def test_thresholds_serve_the_metric_and_follow_validation():
     counts = np.bincount(rows.truth)
 
     def thresholds(name, chances=rows.probabilities, counts=counts):
-        return choosing.choose_thresholds(rows.truth, chances, counts, METRICS[name])
+        return choosing.choose_thresholds(most_probable(rows.truth, chances), counts, METRICS[name])
 
     assert choosing.default_metric(counts).name == "balanced_accuracy"
     assert choosing.default_metric(np.array([80, 19, 1])).name == "accuracy"
@@ -152,3 +157,30 @@ def test_thresholds_serve_the_metric_and_follow_validation():
     assert thresholds("balanced_accuracy", counts=np.array([6, 4])) is None
     timid = softmax(np.log(rows.probabilities) - [0, 1.4], axis=1)
     assert thresholds("balanced_accuracy", timid)[1] < counts[1] / counts.sum() / 2
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_weighted_metrics_are_scikit_learns(classes):
+    rng = np.random.default_rng(classes)
+    weights = {"sample_weight": rng.exponential(size=200)}
+    if not classes:
+        pair = rng.normal(size=(2, 200))
+        rows = Predictions(*pair, weights=weights["sample_weight"])
+        expected = {
+            "r2": reference.r2_score(*pair, **weights),
+            "rmse": reference.root_mean_squared_error(*pair, **weights),
+            "mae": reference.mean_absolute_error(*pair, **weights),
+        }
+    else:
+        truth, chances = rng.integers(0, classes, 200), rng.dirichlet(np.ones(classes), 200)
+        pair, scores = (truth, chances.argmax(axis=1)), chances[:, 1] if classes == 2 else chances
+        rows = Predictions(*pair, chances, weights["sample_weight"], positive=0)
+        which = {"pos_label": 0} if classes == 2 else {"average": "macro"}
+        expected = {
+            "accuracy": reference.accuracy_score(*pair, **weights),
+            "balanced_accuracy": reference.balanced_accuracy_score(*pair, **weights),
+            "f1": reference.f1_score(*pair, **which, **weights),
+            "auc": reference.roc_auc_score(truth, scores, multi_class="ovr", **weights),
+            "log_loss": reference.log_loss(truth, chances, **weights),
+        }
+    assert {name: METRICS[name].score(rows) for name in expected} == pytest.approx(expected)

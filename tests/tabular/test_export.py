@@ -92,11 +92,13 @@ def as_fed(column):
     )
 
 
-def through_c(folder, rows, *flags):
+def through_c(folder, rows, *flags, precision="double"):
     if not shutil.which("cc"):
         pytest.skip("there is no C compiler")
-    depthsep.export(folder, "c", folder / "my net.h")
-    (folder / "main.c").write_text(MAIN)
+    depthsep.export(folder, "c", folder / "my net.h", precision=precision)
+    (folder / "main.c").write_text(
+        MAIN.replace("double", "float") if precision == "float" else MAIN
+    )
     subprocess.run(["cc", *STRICT, *flags, "main.c", "-o", "main"], cwd=folder, check=True)
 
     def run(text):
@@ -112,11 +114,13 @@ def through_c(folder, rows, *flags):
     return fields[:, -1], fields[:, :-1].astype(float)
 
 
-def through_onnx(folder, rows):
-    depthsep.export(folder, "onnx", folder / "net.onnx")
+def through_onnx(folder, rows, precision="double"):
+    depthsep.export(folder, "onnx", folder / "net.onnx", precision=precision)
     onnx.checker.check_model(folder / "net.onnx", full_check=True)
     session = onnxruntime.InferenceSession(folder / "net.onnx")
     feed = {each.name: as_fed(rows[each.name]) for each in session.get_inputs()}
+    if precision == "float":
+        feed = {name: v if v.dtype == object else v.astype(np.float32) for name, v in feed.items()}
     predictions, *probabilities = session.run(None, feed)
     return predictions, probabilities[0] if probabilities else None
 
@@ -255,3 +259,43 @@ def test_categories_and_gaps_with_leading_spaces(tmp_path, through):
     rows = homes().assign(town=["   Ash", " Elm", " ?", "  unk", "Oak"] * 30)
     table = read(tmp_path, rows, "price", missing="unk")
     assert_matches(save_model(tmp_path / "m", table), rows, through)
+
+
+@pytest.mark.parametrize("through", [through_c, through_onnx])
+@pytest.mark.parametrize("classes", [False, True])
+def test_an_export_in_floats_keeps_five_digits(tmp_path, classes, through):
+    folder, rows = saved(tmp_path, classes), new_rows().drop(index=6)
+    model, (predictions, shares) = (
+        depthsep.load_model(folder),
+        through(folder, rows, precision="float"),
+    )
+    if classes:
+        assert list(predictions) == list(model.predict(rows))
+        np.testing.assert_allclose(shares, model.predict_proba(rows), atol=1e-3)
+    else:
+        np.testing.assert_allclose(predictions.astype(float), model.predict(rows), rtol=2e-5)
+    if through is through_c:
+        assert "double" not in (folder / "my net.h").read_text()
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_the_int8_header_gives_what_predict_gives_in_int8(tmp_path, classes):
+    folder, rows = saved(tmp_path, classes), new_rows()
+    rows.loc[6, "sold"] = pd.Timestamp("2030-03-01 12:00")  # within 68 years of the table's
+    if classes:
+        model = json.loads((folder / "model.json").read_text())
+        (folder / "model.json").write_text(json.dumps(model | {"thresholds": [0.1, 0.7, 0.2]}))
+    checked = ["-fsanitize=undefined", "-fno-sanitize-recover"]
+    predictions, probabilities = through_c(folder, rows, *checked, precision="int8")
+    rows.to_parquet(tmp_path / "rows.parquet")
+    command(
+        "predict", folder, "rows.parquet", "--precision", "int8", "--out", "p.csv", cwd=tmp_path
+    )
+    expected, exact = pd.read_csv(tmp_path / "p.csv"), depthsep.load_model(folder).predict(rows)
+    if classes:
+        assert list(predictions) == list(expected["prediction"])
+        np.testing.assert_allclose(probabilities, expected.iloc[:, 1:], atol=1e-6)
+        assert (predictions == exact).mean() > 0.97
+    else:
+        np.testing.assert_allclose(predictions.astype(float), expected["prediction"], rtol=1e-12)
+        assert np.sqrt(np.square(expected["prediction"] - exact).mean()) < 0.02 * exact.std()

@@ -241,7 +241,7 @@ def test_the_full_search_tunes_the_rate_and_its_choice_ignores_the_test_rows(tmp
 def test_a_refit_that_got_stuck_is_not_credited_with_its_folds_score():
     table = from_frame(homes(200).assign(price=lambda rows: rows["area"]))
     folds = make_folds(table, 1000, most_rows=1000)
-    scorer = Scorer(folds, table.rows.test, METRICS["r2"])
+    scorer = Scorer(folds, table.rows, METRICS["r2"])
 
     def score(refit_slope):
         models = [lambda x: x[:, :1]] * 4 + [lambda x: refit_slope * x[:, :1]]

@@ -1,0 +1,64 @@
+"""What an export costs: its size on a device, and what its precision loses."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from analysis.errors import InputError
+from analysis.metrics import Metric, shown
+from analysis.words import counted, metric_name, number
+from depthsep.held_out import HeldOut
+from depthsep.int8 import footprint
+from depthsep.int8.model import Int8Model
+from depthsep.saved_model import SavedModel
+from study.tabular.encoder import Encoder
+
+_COARSE = 0.01
+"""A float's step matters from this share of a column's standard deviation on."""
+
+
+def size(model: SavedModel, precision: str) -> str:
+    parameters = counted(model.params, "parameter")
+    work = f"a row takes {counted(model.multiply_adds, 'multiply-add')}"
+    if precision != "int8":
+        return f"Its {parameters} take {model.bytes:,} bytes, and {work}."
+    shape = model.encoder, len(model.layers) - 1, len(model.layers[0][1])
+    return (
+        f"On a Cortex-M0 with -Os, its {parameters} and its code take "
+        f"{footprint.flash_bytes(*shape):,} bytes of flash (± {footprint.FLASH_MARGIN}) and "
+        f"{footprint.stack_bytes(*shape):,} of stack (± {footprint.STACK_MARGIN}), and {work}."
+    )
+
+
+def int8_scores(model: SavedModel, folder: Path) -> tuple[Metric, float, float]:
+    """The folder's metric, and its values on the held-out rows in full precision and in int8."""
+    held_out = HeldOut.read(folder, model.encoder)
+    full, rounded = (held_out.predictions(each) for each in (model, Int8Model(model)))
+    return held_out.metric, held_out.metric.score(full), held_out.metric.score(rounded)
+
+
+def score_lost(model: SavedModel) -> str:
+    unknown = "No held-out rows come with this model, so the score that int8 loses is not known."
+    if model.folder is None:
+        return unknown
+    try:
+        metric, full, rounded = int8_scores(model, model.folder)
+    except InputError:  # only model.json and the weights need to have been copied
+        return unknown
+    lost = metric.error(rounded) - metric.error(full)
+    return (
+        f"On the held-out rows its {metric_name(metric.name)} is {shown(rounded, metric.name)}, "
+        f"against {shown(full, metric.name)} in full precision: int8 "
+        + (f"loses {number(lost)}." if lost > 0 else "loses nothing.")
+    )
+
+
+def float_warnings(encoder: Encoder) -> Iterator[str]:
+    """Name the columns that a 32-bit float cannot resolve."""
+    for name, how in encoder.numeric.items():
+        finest = how.scale * how.squash.spread if how.squash else how.scale
+        if abs(how.fill) * np.finfo(np.float32).eps > _COARSE * finest:
+            yield f"A float has too few digits for {name!r}. Use double or int8."
+    for name in encoder.dates:
+        yield f"A float holds a date such as {name!r} to about two minutes."
