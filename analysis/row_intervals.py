@@ -74,9 +74,7 @@ def _most_trials(metric: Metric, rows: Predictions) -> float:
         return evenness * len(rows.truth)
     counts = np.unique(rows.truth, return_counts=True)[1]
     by_class = evenness * float(len(counts) ** 2 / np.sum(1 / counts))
-    return {"balanced_accuracy": 1, "auc": 2, "f1": 0.5 if len(counts) == 2 else 1}[
-        metric.name
-    ] * by_class
+    return 2 * by_class if metric.name == "auc" else by_class
 
 
 def estimate(metric: Metric, rows: Predictions, groups: Array, folds: int = 1) -> Estimate:

@@ -79,7 +79,7 @@ def compare(case: tuple[str, int], public: Path | None, quick: bool) -> dict[str
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         rivals = {
             "boosting": boosting_score(table.rows, classes),
-            "mlp": mlp_score(make_folds(table, LIMIT, most_rows=0)),
+            "mlp": mlp_score(make_folds(table, FoldOptions(LIMIT))),
         }
     place = {"table": name, "split": split, "rows": len(frame), "metric": metric}
     scores = place | {"params": model["params"], "fit": model["test_score"]} | rivals

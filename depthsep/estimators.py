@@ -85,10 +85,7 @@ def _table(
     for role in columns:
         while names[role] in rows.columns.str.lower().str.strip():
             names[role] += "_"
-    table = rows.assign(**{names[role]: values for role, values in columns.items()})
-    # The order of the rows should not decide the network.
-    order = pd.util.hash_pandas_object(table.astype("str"), index=False).argsort()
-    return table.iloc[order], names
+    return rows.assign(**{names[role]: values for role, values in columns.items()}), names
 
 
 class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]

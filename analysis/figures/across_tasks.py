@@ -109,9 +109,9 @@ def second_layer(runs: pd.DataFrame, path: pd.DataFrame) -> Figure:
         A matplotlib `Figure`.
 
     Example:
-        >>> runs = results.runs.query("metric == 'r2'").assign(task="sawtooth")
+        >>> runs = results.runs.assign(task="sawtooth", metric="r2")
         >>> path = results.path.query("task == 'sawtooth' and d == d.min()")
-        >>> path = path.assign(metric="r2", test_score=1 - path["relative_error"], val_score=0.0)
+        >>> path = path.assign(metric="r2", test_score=0.5, val_score=0.5)
         >>> analysis.figures.second_layer(runs, path).savefig("figure.pdf")
     """
     table = tables.second_layer(runs, path).sort_values("budget_gain", ascending=False)

@@ -1,6 +1,8 @@
 """`depthsep fit`: search the networks for a table, and save the one that it recommends."""
 
+import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,11 +11,14 @@ from typing import Any
 import pandas as pd
 
 from analysis.choosing import default_metric
-from analysis.errors import InputError
+from analysis.errors import FolderError, InputError
 from analysis.metrics import METRICS, Metric, metric_named, metrics_for
+from analysis.store.files import FORMAT_VERSION, began_in_format
+from analysis.store.history import stored_manifest
+from analysis.store.loading import load
 from analysis.words import series
 from depthsep.fitting.byte_budget import most_parameters
-from depthsep.fitting.folds import Folds, make_folds
+from depthsep.fitting.folds import FoldOptions, Folds, make_folds
 from depthsep.fitting.saving import save_choice
 from depthsep.fitting.scoring import Scorer, class_counts
 from depthsep.running import PathLike, cluster_address, execute_plan
@@ -26,6 +31,8 @@ from study.planning.recipes import FULL, QUICK, SearchEffort
 from study.tabular.options import TableOptions, parse_limit
 from study.tabular.prepare import PreparedTable, prepare
 from study.tabular.reading import Source
+
+log = logging.getLogger("depthsep")
 
 _DEFAULT_LIMIT = 20_000
 
@@ -99,6 +106,20 @@ def _limits(settings: FitSettings) -> tuple[int, int | None]:
     return max_bytes if max_params is None else min(max_params, max_bytes), max_bytes
 
 
+def _folds(table: PreparedTable, options: FoldOptions, folder: Path) -> tuple[Folds, int | None]:
+    """Make the folds. A fit of an older format is resumed as it began, and its format returned."""
+    stored = stored_manifest(folder)
+    if stored and "fit" in stored["config"] and began_in_format(stored) < FORMAT_VERSION:
+        folds = make_folds(table, replace(options, holds_edges=False))
+        with suppress(FolderError):
+            if fold_task("", folds.refit.data, []).ref.digest in set(
+                load(folder).runs["task_digest"]
+            ):
+                log.info("This fit keeps its way with extreme values. A new folder gets today's.")
+                return folds, began_in_format(stored)
+    return make_folds(table, options), None
+
+
 def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
     (limit, max_bytes), effort = _limits(settings), settings.effort
     asked = metric_named(settings.metric) if settings.metric else None
@@ -108,11 +129,12 @@ def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
     table.log()
     balanced = settings.class_weight is not None
     metric = _metric(asked, table, balanced)
-    folds = make_folds(table, limit, effort.cross_validated_rows, balanced, settings.all_rows)
+    options = FoldOptions(limit, effort.cross_validated_rows, balanced, settings.all_rows)
+    folds, older_format = _folds(table, options, folder)
     if max_bytes is not None:
         limit = min(limit, most_parameters(folds.final.encoder, effort.depths, max_bytes))
     save = partial(save_choice, folder, table, Scorer(folds, table.rows, metric))
-    plan = _plan(settings, table, folds, limit)
+    plan = replace(_plan(settings, table, folds, limit), older_format=older_format)
     execute_plan(plan, folder, how, report=settings.scored, save_model=save)
     return load_model(folder)
 

@@ -19,6 +19,19 @@ _MOST_REPEATS = 3
 
 
 @dataclass(frozen=True)
+class FoldOptions:
+    limit: int
+    """The most parameters."""
+    cross_validated_rows: int = 0
+    """With more rows than this besides the test rows, there is one fold."""
+    balanced: bool = False
+    """Whether every class has the same weight in training."""
+    all_rows: bool = False
+    holds_edges: bool = True
+    """Whether extreme values and the trends of dates are held. Before format 3 they were not."""
+
+
+@dataclass(frozen=True)
 class Encoded:
     """One fold, with an encoder of its own that has seen its training rows alone."""
 
@@ -62,10 +75,16 @@ def _set_bounds(encoder: Encoder, train: pd.DataFrame) -> None:
     quantity = None if encoder.classes else train[encoder.target].to_numpy()
     for name, how in encoder.numeric.items():
         how.bounds = input_bounds(how.encode(train[name].to_numpy()), quantity)
+
+
+def _hold_edges(encoder: Encoder, train: pd.DataFrame) -> None:
+    for name, how in encoder.numeric.items():
+        hold_extremes(how, train[name].to_numpy())
     # Every new date lies in the future, so a trend that went on would make predictions drift.
     for name, date in encoder.dates.items():
         trend = date.seconds.encode(as_seconds(train[name]))
         date.seconds.bounds = float(trend.min()), float(trend.max())
+        hold_extremes(date.seconds, as_seconds(train[name]))
 
 
 def _repeats(part: pd.DataFrame, table: PreparedTable, balanced: bool) -> Array:
@@ -88,27 +107,27 @@ def _repeats(part: pd.DataFrame, table: PreparedTable, balanced: bool) -> Array:
 
 
 def _encode(
-    table: PreparedTable, train: pd.DataFrame, val: pd.DataFrame, limit: int, balanced: bool
+    table: PreparedTable, train: pd.DataFrame, val: pd.DataFrame, options: FoldOptions
 ) -> Encoded:
     rows, target, classes = table.rows, table.encoder.target, table.encoder.classes
     features = [name for name in rows.train.columns if name in table.encoder.features]
     inputs = train[[*(name for name in features if not why_constant(train[name])), target]]
-    encoder, out_of_fold = fit_encoder(rows.typed, inputs, classes, rows.groups[train.index], limit)
+    encoder, out_of_fold = fit_encoder(
+        rows.typed, inputs, classes, rows.groups[train.index], options.limit
+    )
     _set_bounds(encoder, train)
     # An extreme cell among the training rows is more likely a slip, so there it stays a gap.
     x = encoder.encode(train, out_of_fold)
-    for name, how in encoder.numeric.items():
-        hold_extremes(how, train[name].to_numpy())
-    for name, date in encoder.dates.items():
-        hold_extremes(date.seconds, as_seconds(train[name]))
+    if options.holds_edges:
+        _hold_edges(encoder, train)
 
     def split(part: pd.DataFrame) -> Split:
         return Split(encoder.encode(part), encoder.encode_target(part[target]))
 
-    repeats = _repeats(train, table, balanced)
+    repeats = _repeats(train, table, options.balanced)
     data = Fold(
         Split(x, encoder.encode_target(train[target]))[repeats],
-        split(val)[_repeats(val, table, balanced)],
+        split(val)[_repeats(val, table, options.balanced)],
         split(rows.test),
         groups=_groups(train, rows)[repeats],
         columns=pd.Series(encoder.input_columns).factorize()[0].astype(np.int64),
@@ -117,7 +136,7 @@ def _encode(
     return Encoded(data, encoder, x, val)
 
 
-def _every_row(table: PreparedTable, limit: int, balanced: bool) -> Encoded:
+def _every_row(table: PreparedTable, options: FoldOptions) -> Encoded:
     rows = table.rows
     test, groups = rows.test, rows.groups
     if rows.test_is_apart:  # its lines have numbers of their own, and no groups yet
@@ -125,9 +144,7 @@ def _every_row(table: PreparedTable, limit: int, balanced: bool) -> Encoded:
         own = groups.max() + 1 + _groups(test, rows, in_table=False)
         groups = pd.concat([groups, pd.Series(own, test.index)])
     whole = replace(table, rows=replace(rows, groups=groups, test=rows.test.iloc[:0]))
-    return _encode(
-        whole, pd.concat([rows.train, rows.val, test]), rows.val.iloc[:0], limit, balanced
-    )
+    return _encode(whole, pd.concat([rows.train, rows.val, test]), rows.val.iloc[:0], options)
 
 
 def _can_learn(train: pd.DataFrame, encoder: Encoder) -> bool:
@@ -152,20 +169,16 @@ def _splits(table: PreparedTable, most_rows: int) -> list[tuple[pd.DataFrame, pd
     return own + [pair for pair in others if len(pair[1]) and _can_learn(pair[0], table.encoder)]
 
 
-def make_folds(
-    table: PreparedTable, limit: int, most_rows: int, balanced: bool = False, all_rows: bool = False
-) -> Folds:
-    """Cross-validate if there are at most `most_rows` besides the test rows, or make one fold.
-
-    `balanced` gives every class the same weight in training.
-    """
-    rows, splits = table.rows, _splits(table, most_rows)
+def make_folds(table: PreparedTable, options: FoldOptions) -> Folds:
+    rows, splits = table.rows, _splits(table, options.cross_validated_rows)
     validating = pd.concat([rows.val.iloc[:0], *(val for _, val in splits)])
     known = pd.concat([rows.train, rows.val])
+    if not splits:  # so few rows give the same network in any order
+        known = known.iloc[pd.util.hash_pandas_object(known, index=False).argsort()]
     return Folds(
-        validated=[_encode(table, train, val, limit, balanced) for train, val in splits],
-        refit=_encode(table, known, rows.val.iloc[:0], limit, balanced),
-        all_rows=_every_row(table, limit, balanced) if all_rows else None,
+        validated=[_encode(table, train, val, options) for train, val in splits],
+        refit=_encode(table, known, rows.val.iloc[:0], options),
+        all_rows=_every_row(table, options) if options.all_rows else None,
         val_groups=_groups(validating, rows),
         val_positions=known.index.get_indexer(validating.index),
         test_groups=_groups(rows.test, rows, in_table=not rows.test_is_apart),

@@ -12,7 +12,7 @@ import depthsep
 from benchmarks import devices
 from depthsep.exporting.c_header import c_header
 from depthsep.exporting.c_text import constant_names
-from depthsep.fitting.folds import make_folds
+from depthsep.fitting.folds import FoldOptions, make_folds
 from depthsep.int8 import fixed_point, footprint
 from depthsep.int8.fixed_point import GAP, INPUT_ONE, MOST
 from depthsep.int8.model import Int8Model
@@ -43,7 +43,7 @@ def random_model(names, hidden_layers, width, classes=0):
     random, rows = np.random.default_rng(width), pd.DataFrame(columns(400, 0))[names]
     y = [f"c{n % classes}" for n in range(400)] if classes else random.normal(500, 40, 400)
     table = from_frame(rows.assign(y=y), "y")
-    encoder = make_folds(table, 10_000, 0).refit.encoder
+    encoder = make_folds(table, FoldOptions(10_000, 0)).refit.encoder
     weights, sizes = {}, [encoder.inputs, *[width] * hidden_layers, classes or 1]
     for n, (fan_in, fan_out) in enumerate(pairwise(sizes)):
         weights[f"{2 * n}.weight"] = random.normal(0, (2 / fan_in) ** 0.5, (fan_out, fan_in))
@@ -149,7 +149,7 @@ def test_weights_stay_out_of_an_unos_ram_also_in_cpp(tmp_path, precision):
 def test_a_reading_past_the_limit_is_held_at_the_edge_and_c_reports_it(tmp_path):
     rows = homes(400)
     rows.loc[:5, "rooms"] = -999
-    encoder = make_folds(from_frame(rows), 1000, 0).refit.encoder
+    encoder = make_folds(from_frame(rows), FoldOptions(1000, 0)).refit.encoder
     area, (_, limit) = encoder.numeric["area"], encoder.numeric["area"].limits
     assert np.ptp(area.encode(np.array([limit, limit + 1, 1e30]))) == 0
     assert encoder.numeric["rooms"].gaps(np.array([-999, -998])).tolist() == [True, False]

@@ -15,7 +15,7 @@ from analysis.metrics import METRICS
 from analysis.report.model_findings import recommendation
 from analysis.report.writing import write_report
 from analysis.store.writing import Store
-from depthsep.fitting.folds import make_folds
+from depthsep.fitting.folds import FoldOptions, make_folds
 from depthsep.fitting.scoring import Scorer
 from depthsep.picking import pick
 from tests.helpers import ROOT, depthsep
@@ -72,7 +72,7 @@ def test_fit_saves_the_network_that_it_reports(fitted):
 
 
 def test_boosting_learns_from_the_same_rows_as_the_saved_network(fitted):
-    data = make_folds(from_frame(bent_rows(), "y"), 400, 0).refit.data
+    data = make_folds(from_frame(bent_rows(), "y"), FoldOptions(400, 0)).refit.data
     rival = HistGradientBoostingRegressor().fit(data.train.x, data.train.y)
     assert len(data.train) == 120
     assert model_of(fitted[0])["boosting_score"] == pytest.approx(
@@ -82,7 +82,11 @@ def test_boosting_learns_from_the_same_rows_as_the_saved_network(fitted):
 
 def test_the_report_is_its_own_page(fitted):
     folder = fitted[0]
-    assert {path.stem for path in folder.glob("figures/*")} == {"residuals", "score_by_size"}
+    assert {path.stem for path in folder.glob("figures/*")} == {
+        "importance",
+        "residuals",
+        "score_by_size",
+    }
     assert {path.stem for path in folder.glob("tables/*")} <= {
         "recommendation",
         "candidates",
@@ -240,7 +244,7 @@ def test_the_full_search_tunes_the_rate_and_its_choice_ignores_the_test_rows(tmp
 
 def test_a_refit_that_got_stuck_is_not_credited_with_its_folds_score():
     table = from_frame(homes(200).assign(price=lambda rows: rows["area"]))
-    folds = make_folds(table, 1000, most_rows=1000)
+    folds = make_folds(table, FoldOptions(1000, 1000))
     scorer = Scorer(folds, table.rows, METRICS["r2"])
 
     def score(refit_slope):
@@ -253,7 +257,7 @@ def test_a_refit_that_got_stuck_is_not_credited_with_its_folds_score():
 
 def test_inputs_are_bounded_unless_the_target_follows_them_straight():
     rows = homes(200).assign(price=lambda rows: rows["area"] + rows["rooms"])
-    encoder = make_folds(from_frame(rows), 1000, 0).refit.encoder
+    encoder = make_folds(from_frame(rows), FoldOptions(1000, 0)).refit.encoder
     far = encoder.encode(pd.DataFrame({"area": [450.0], "rooms": [14.0], "town": ["Oak"]}))
     assert far[0, 0] > 5
     assert far[0, 1] == 4
@@ -262,14 +266,14 @@ def test_inputs_are_bounded_unless_the_target_follows_them_straight():
 def test_folds_validate_each_row_once_and_keep_groups_whole():
     rows = homes(200).assign(owner=np.arange(200) // 5, day=np.arange(200) // 2)
     table = from_frame(rows.drop(columns="day"), group="owner")
-    folds = make_folds(table, 1000, most_rows=1000)
+    folds = make_folds(table, FoldOptions(1000, 1000))
     validating = [fold.val_rows for fold in folds.validated]
     assert sorted(pd.concat([*validating, table.rows.test]).index) == list(range(1, 201))
     assert sum(part["owner"].nunique() for part in [*validating, table.rows.test]) == 40
     means = {fold.encoder.numeric["area"].mean for fold in (*folds.validated, folds.refit)}
     assert len(means) == 5  # each encoder has seen other rows
-    assert len(make_folds(table, 1000, most_rows=100).validated) == 1
-    assert len(make_folds(from_frame(rows, time="day"), 1000, most_rows=1000).validated) == 1
+    assert len(make_folds(table, FoldOptions(1000, 100)).validated) == 1
+    assert len(make_folds(from_frame(rows, time="day"), FoldOptions(1000, 1000)).validated) == 1
 
 
 def test_a_config_takes_the_splits_and_finds_the_test_file_beside_it(tmp_path):

@@ -13,7 +13,7 @@ from analysis.report.model_findings import recommendation
 from benchmarks import devices
 from depthsep import fitting
 from depthsep.fitting.byte_budget import most_parameters
-from depthsep.fitting.folds import make_folds
+from depthsep.fitting.folds import FoldOptions, make_folds
 from depthsep.int8.footprint import FLASH_MARGIN, flash_bytes
 from study.planning.fit import fold_task, shapes
 from study.planning.recipes import FULL, QUICK
@@ -70,7 +70,7 @@ def test_rows_without_weight_are_left_out_and_a_test_file_has_its_own_weights(tm
     assert len(table.rows.train) + len(table.rows.val) == 100
     assert table.rows.weights(table.rows.test) == pytest.approx(np.arange(1, 30) / 10)
     assert "Left out 50 rows whose weight is 0." in table.summary["warnings"]
-    assert len(make_folds(table, 100, 0, all_rows=True).all_rows.train_x) == 129
+    assert len(make_folds(table, FoldOptions(100, 0, all_rows=True)).all_rows.train_x) == 129
 
 
 def test_balanced_classes_raise_the_rare_ones_probability(tmp_path):
@@ -120,7 +120,7 @@ def test_all_rows_trains_the_saved_network_on_the_test_rows_and_keeps_its_score(
 
 @pytest.mark.parametrize("max_bytes", [700, 1000, 2000, 8000, 100_000])
 def test_no_shape_of_a_search_can_exceed_a_budget_of_bytes(max_bytes):
-    fold = make_folds(from_frame(homes()), max_bytes, 0).refit
+    fold = make_folds(from_frame(homes()), FoldOptions(max_bytes, 0)).refit
     limit = most_parameters(fold.encoder, FULL.depths, max_bytes)
     sizes = []
     for shape in shapes(fold_task("t", fold.data, []), limit, 0, FULL):

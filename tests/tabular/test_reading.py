@@ -171,7 +171,11 @@ def test_a_table_of_text_trains_as_a_task_and_one_edited_cell_invalidates_it(tmp
     text["same"] = np.where(text["a"] == text["b"], "yes", "no")
     task = {"name": "t.csv", "target": "same"}
     config = {"grid": {"tasks": task, "hidden_layers": 1, "budgets": 200, "seeds": 0}}
-    for frame, new in ((text, 1), (text, 0), (text.assign(a=["z", *text["a"][1:]]), 1)):
+    for frame, new in (
+        (text, 2),
+        (text, 0),
+        (text.assign(a=["z", *text["a"][1:]]), 2),
+    ):  # with boosting
         (tmp_path / "t.csv").write_text(csv(frame))
         assert run_plainly(config, tmp_path / "out", tmp_path) == new
         assert analysis.load(tmp_path / "out").runs["test_score"].item() >= 0.95
