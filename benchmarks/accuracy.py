@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 import depthsep
 from benchmarks.common import size
 from benchmarks.datasets import tables
-from depthsep.fitting.folds import Folds, make_folds
+from depthsep.fitting.folds import FoldOptions, Folds, make_folds
 from study.tabular.options import TableOptions
 from study.tabular.prepare import TypedRows, prepare
 from trainables.models.budgets import width_for

@@ -73,6 +73,7 @@ def _across_tasks(section: Section, results: Results, setups: list[tuple[str, st
     if tests.empty:
         return
     caption = "Further left is better. The tests cannot tell apart the depths that a bar joins."
+    caption += " Others need not differ: rank_tests.csv has each pair."
     section.figure("critical_difference", caption, figures.critical_difference, runs)
     tests_of, gains_of = (dict(list(t.groupby(["variant", "settings"]))) for t in (tests, gains))
     answered = [setup for setup in setups if setup in tests_of and setup in gains_of]

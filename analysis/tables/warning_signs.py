@@ -66,7 +66,8 @@ def _stopped_too_soon(ended: pd.DataFrame) -> pd.Series:
     stopped rightly. That leaves one that climbs back after a jump in its loss, and one whose
     accuracy is still near chance, where it hides any progress.
     """
-    climbing_back = (ended["rise"] > _RISE) & (ended["loss_over_least"] > 2)
+    overfits = ended["train_score"] - ended["val_score"] > AS_GOOD
+    climbing_back = (ended["rise"] > _RISE) & (ended["loss_over_least"] > 2) & ~overfits
     chance = 1 / pd.Series(ended.get("outputs", 2), ended.index).fillna(2).astype(float)
     by_accuracy = (ended["metric"] == "accuracy") & (ended.get("checkpoint", "score") == "score")
     near_chance = (ended["val_score"] < chance + _NEAR_CHANCE) & (ended["train_score"] < 0.8)

@@ -64,7 +64,9 @@ def test_runs_that_were_cut_short_while_improving():
     plateau = {"train_score": 0.55, "val_score": 0.52, "epochs_to_threshold": np.nan}
     stopped = ["cut short by patience"]
     assert cautions([0.52, 0.5, 0.5, 0.5], (1, 0.7, 0.6, 0.5), **plateau) == stopped
-    assert cautions([0.9, 0.5, 0.6, 0.8], (0.1, 3, 1, 0.5)) == stopped  # after a jump in the loss
+    after_a_jump = [0.9, 0.5, 0.6, 0.8], (0.1, 3, 1, 0.5)
+    assert cautions(*after_a_jump, train_score=0.9, val_score=0.9) == stopped
+    assert cautions(*after_a_jump, train_score=1.0, val_score=0.9) == []  # it had overfitted
 
 
 def test_a_run_that_overfits_was_not_cut_short():

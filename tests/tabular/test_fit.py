@@ -91,6 +91,7 @@ def test_the_report_is_its_own_page(fitted):
         "recommendation",
         "candidates",
         "errors",
+        "importance",
     }
     page = (folder / "report.md").read_text("utf-8")
     assert "depthsep export 'my out' --format c" in page
