@@ -1,5 +1,11 @@
 # Does a second hidden layer help on real data when the norm is held, and not the parameters?
-# The splits are those of the preset `tables`. Both depths get the same λs, steps and rate.
+# The grid is part of the preset `tables`, and the norm study has its splits. Both depths get the
+# same λs, steps and rate.
+grid:
+  tasks: "suite:*"
+  hidden_layers: [1, 2]
+  budgets: [2K, 10K, 50K]
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 separation:
   - &shallow
     tasks: "suite:*"
