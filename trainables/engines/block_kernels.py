@@ -1,7 +1,8 @@
-"""Compiled passes over a `Block`'s units: its normalisation, activation and skip, fused.
+"""What a `Block` adds to a linear layer, over a tile of rows: normalisation, activation and skip.
 
-These are plain loops along a row, which LLVM turns into vector code. That needs functions without
+An activation is a plain loop, which LLVM turns into vector code. That needs functions without
 branches or library calls, so exp and erf are written out; each is exact to about 2e-7.
+Rows are padded to whole vectors, and the padding stays zero.
 """
 
 from typing import Any
@@ -13,14 +14,14 @@ from numba.extending import intrinsic
 
 from trainables.data.arrays import Array
 from trainables.engines.compiling import kernel
+from trainables.engines.simd import LANES, load, repeat, store, sum_of_lanes, where_positive, zeros
 
 ACTIVATIONS = ("relu", "gelu", "tanh", "silu")
 RELU, GELU, TANH, SILU = range(len(ACTIVATIONS))
 NORM_EPSILON = 1e-5
 
-# Sums may be reordered, the same way every time. NaN and infinity still spread, to show divergence.
-_FAST: dict[str, Any] = {"fastmath": {"contract", "reassoc"}, "error_model": "numpy"}
-_DENSE = "float32[:, ::1]"
+# NaN and infinity still spread, to show divergence.
+_FAST: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
 f32 = np.float32
 
 
@@ -62,83 +63,109 @@ def _gelu(x: Any) -> tuple[Any, Any]:
     return x * below, below + x * bell * f32((2 * np.pi) ** -0.5)
 
 
-@njit(inline="always", **_FAST)
-def _activate_row(kind: int, row: Array, slopes: Array) -> None:
-    """Replace each value by its activation, and note the slope there."""
-    if kind == RELU:
-        for j in range(len(row)):
-            shut = row[j] <= 0
-            row[j], slopes[j] = (f32(0), f32(0)) if shut else (row[j], f32(1))
-    elif kind == GELU:
-        for j in range(len(row)):
-            row[j], slopes[j] = _gelu(row[j])
+@njit(inline="always")
+def _at(matrix: Array, row: int, column: int) -> Any:
+    return load(matrix, row, column, zeros())
+
+
+@kernel(_nrt=False, **_FAST)
+def _smooth(kind: int, values: Array, slopes: Array) -> None:
+    """Replace each value of a flat array by its activation, and note the slope there."""
+    if kind == GELU:
+        for j in range(len(values)):
+            values[j], slopes[j] = _gelu(values[j])
     elif kind == TANH:
-        for j in range(len(row)):
-            value = f32(2) * _sigmoid(f32(2) * row[j]) - f32(1) + f32(0) * row[j]  # keeps a NaN
-            row[j], slopes[j] = value, f32(1) - value * value
+        for j in range(len(values)):
+            x = values[j]
+            value = f32(2) * _sigmoid(f32(2) * x) - f32(1) + f32(0) * x  # keeps a NaN
+            values[j], slopes[j] = value, f32(1) - value * value
     else:
-        for j in range(len(row)):
-            x, gate = row[j], _sigmoid(row[j])
-            row[j], slopes[j] = x * gate, gate * (f32(1) + x * (f32(1) - gate))
+        for j in range(len(values)):
+            x, gate = values[j], _sigmoid(values[j])
+            values[j], slopes[j] = x * gate, gate * (f32(1) + x * (f32(1) - gate))
 
 
-@kernel(f"void({_DENSE}, intp, intp, intp, intp, {_DENSE})", _nrt=False, **_FAST)
-def activate(units: Array, first: int, rows: int, width: int, kind: int, slopes: Array) -> None:
-    """Activate units[:rows, first : first + width] in place."""
-    for i in range(rows):
-        _activate_row(kind, units[i, first : first + width], slopes[i])
+@kernel()
+def activate(kind: int, z: Array, slopes: Array, units: Array, skip: Array) -> None:
+    """units = activation(z), plus `skip` unless that is empty. `z` is used up."""
+    if kind != RELU:
+        _smooth(kind, z.ravel(), slopes.ravel())
+    for i in range(len(z)):
+        for j in range(0, z.shape[1], LANES):
+            value = _at(z, i, j)
+            if kind == RELU:
+                store(slopes, i, j, where_positive(value, repeat(1)))
+                value = where_positive(value, value)
+            store(units, i, j, value + _at(skip, i, j) if len(skip) else value)
 
 
-@kernel(
-    f"void({_DENSE}, intp, intp, intp, {_DENSE}, {_DENSE}, float32[::1])",
-    _nrt=False,
-    **_FAST,
-)
-def normalise(
-    units: Array, first: int, rows: int, width: int, norm: Array, standard: Array, scales: Array
-) -> None:
-    """Layer normalisation in place. `norm` holds the biases and the gains, as two rows.
+@kernel(_nrt=False)
+def multiply(target: Array, factor: Array) -> None:
+    for i in range(len(target)):
+        for j in range(0, target.shape[1], LANES):
+            store(target, i, j, _at(target, i, j) * _at(factor, i, j))
 
-    `standard` and `scales` keep the standardised units and 1/σ for the way back.
+
+@kernel(_nrt=False)
+def copy(target: Array, source: Array) -> None:
+    for i in range(len(target)):
+        for j in range(0, target.shape[1], LANES):
+            store(target, i, j, _at(source, i, j))
+
+
+@kernel(_nrt=False, **_FAST)
+def normalise(z: Array, norm: Array, live: Array, width: int, standard: Array) -> None:
+    """Layer normalisation in place.
+
+    `norm` has a row of biases and one of gains, and `live` a row with a 1 for each true unit. For
+    the way back, a row of `standard` keeps the standardised units, and after them 1/σ.
     """
-    bias, gain = norm[0], norm[1]
-    for i in range(rows):
-        row, kept, total, squares = units[i, first : first + width], standard[i], f32(0), f32(0)
-        for j in range(width):
-            total += row[j]
-        mean = total / f32(width)
-        for j in range(width):
-            squares += (row[j] - mean) * (row[j] - mean)
-        scale = scales[i] = f32(1) / np.sqrt(squares / f32(width) + f32(NORM_EPSILON))
-        for j in range(width):
-            kept[j] = (row[j] - mean) * scale
-            row[j] = kept[j] * gain[j] + bias[j]
+    columns = z.shape[1]
+    for i in range(len(z)):
+        sums = squares = zeros()
+        for j in range(0, columns, LANES):
+            sums = sums + _at(z, i, j)
+        mean = repeat(sum_of_lanes(sums) / f32(width))
+        for j in range(0, columns, LANES):
+            centred = _at(z, i, j) - mean * _at(live, 0, j)
+            squares = squares + centred * centred
+            store(standard, i, j, centred)
+        variance = sum_of_lanes(squares) / f32(width)
+        standard[i, columns] = f32(1) / np.sqrt(variance + f32(NORM_EPSILON))
+    for i in range(len(z)):  # apart, so that no row waits for its square root
+        scale = repeat(standard[i, columns])
+        for j in range(0, columns, LANES):
+            unit = _at(standard, i, j) * scale
+            store(standard, i, j, unit)
+            store(z, i, j, unit * _at(norm, 1, j) + _at(norm, 0, j))
 
 
-@kernel(
-    f"void({_DENSE}, intp, intp, {_DENSE}, {_DENSE}, float32[::1], {_DENSE})",
-    _nrt=False,
-    **_FAST,
-)
+@kernel(_nrt=False, **_FAST)
 def normalise_back(
-    delta: Array,
-    rows: int,
-    width: int,
-    norm: Array,
-    standard: Array,
-    scales: Array,
-    gradient: Array,
+    delta: Array, norm: Array, live: Array, width: int, standard: Array, gradient: Array
 ) -> None:
     """Take `delta` back through the normalisation in place, and add to its two rows of gradient."""
-    gain, of_bias, of_gain = norm[1], gradient[0], gradient[1]
-    for i in range(rows):
-        row, kept, total, along = delta[i], standard[i], f32(0), f32(0)
-        for j in range(width):
-            of_bias[j] += row[j]
-            of_gain[j] += row[j] * kept[j]
-        for j in range(width):
-            total += row[j] * gain[j]
-            along += row[j] * gain[j] * kept[j]
-        mean, mean_along, scale = total / f32(width), along / f32(width), scales[i]
-        for j in range(width):
-            row[j] = (row[j] * gain[j] - mean - kept[j] * mean_along) * scale
+    columns = delta.shape[1]
+    for i in range(len(delta)):
+        sums = along = zeros()
+        for j in range(0, columns, LANES):
+            above, unit, gain = _at(delta, i, j), _at(standard, i, j), _at(norm, 1, j)
+            store(gradient, 0, j, _at(gradient, 0, j) + above)
+            store(gradient, 1, j, _at(gradient, 1, j) + above * unit)
+            sums, along = sums + above * gain, along + above * gain * unit
+        mean = repeat(sum_of_lanes(sums) / f32(width))
+        mean_along, scale = repeat(sum_of_lanes(along) / f32(width)), repeat(standard[i, columns])
+        for j in range(0, columns, LANES):
+            shared = mean * _at(live, 0, j) + mean_along * _at(standard, i, j)
+            store(delta, i, j, (_at(delta, i, j) * _at(norm, 1, j) - shared) * scale)
+
+
+@kernel(_nrt=False)
+def narrow_head(units: Array, transposed: Array, biases: Array, out: Array) -> None:
+    """A linear layer with so few outputs that `product` would spend its lanes on their padding."""
+    for i in range(len(units)):
+        for output in range(len(transposed)):
+            sums = zeros()
+            for j in range(0, units.shape[1], LANES):
+                sums = sums + _at(units, i, j) * _at(transposed, output, j)
+            out[i, output] = biases[output] + sum_of_lanes(sums)

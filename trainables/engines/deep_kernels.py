@@ -1,4 +1,4 @@
-"""Whole steps of a plain ReLU network, compiled: Python's calls would outlast a small one's sums.
+"""Whole steps of a network, compiled: Python's calls would outlast a small one's sums.
 
 A network is a flat array of its matrices. A row of `layout` says where one layer's parts lie, in it
 and in `work`, which holds the transposed matrices and a tile of units for the input and each layer.
@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from trainables.data.arrays import Array
+from trainables.engines import block_kernels
 from trainables.engines.compiling import kernel
 from trainables.engines.kernels import (
     ADD,
@@ -22,10 +23,14 @@ from trainables.engines.kernels import (
 )
 from trainables.engines.simd import LANES
 
-TILE = 256
+# The columns of `layout`: four sizes, and where four things begin. Then, for a block, its
+# activation, whether it has a skip, and where five more things begin. Those that it lacks are NONE.
+TILE, FAN_IN, WIDTH, PADDED, MATRIX, TRANSPOSED, BELOW, UNITS = range(8)
+ACTIVATION, SKIPS, SUMS, SLOPES, NORM, LIVE, STANDARD = range(8, 15)
+COLUMNS, NONE = 15, -1
 
-# The columns of `layout`: three sizes, and where four things begin.
-FAN_IN, WIDTH, PADDED, MATRIX, TRANSPOSED, BELOW, UNITS = range(7)
+NARROW = 3
+"""A last layer with at most this many outputs is not worth a vector's lanes."""
 
 _FLAT, _DENSE, _LAYOUT = "float32[::1]", "float32[:, ::1]", "int64[:, ::1]"
 _DATA = f"Tuple((Array(float32, 2, 'C', readonly=True), {_DENSE}, int64[::1]))"
@@ -67,17 +72,52 @@ def _units(work: Array, layer: Array, rows: int) -> Array:
     return _view(work, layer[UNITS], rows, LANES + layer[PADDED])[:, LANES:]
 
 
-@kernel(f"void({_FLAT}, {_LAYOUT}, {_FLAT}, intp)")
-def forward(weights: Array, layout: Array, work: Array, rows: int) -> None:
-    for number in range(len(layout)):
-        layer, finish = layout[number], SET if number == len(layout) - 1 else RELU
-        product(
-            _inputs(work, layer, rows), _matrix(weights, layer), _units(work, layer, rows), finish
-        )
+@njit(inline="always")
+def _part(flat: Array, layer: Array, start: int, rows: int) -> Array:
+    """So many rows as wide as the layer, from where the column `start` of the layout says."""
+    return _view(flat, layer[start], rows, layer[PADDED])
+
+
+@njit(inline="always")
+def _skip(work: Array, layer: Array, rows: int) -> Array:
+    return _below(work, layer, rows if layer[SKIPS] == 1 else 0)[:, LANES:]
+
+
+@njit(inline="always")
+def _norm(weights: Array, work: Array, layer: Array, rows: int) -> tuple[Array, Array, int, Array]:
+    """The arguments that a normalisation takes both ways."""
+    standard = _view(work, layer[STANDARD], rows, layer[PADDED] + LANES)
+    return _part(weights, layer, NORM, 2), _part(work, layer, LIVE, 1), layer[WIDTH], standard
 
 
 @kernel()
-def _transpose(weights: Array, layout: Array, work: Array) -> None:
+def _block_forward(weights: Array, work: Array, layer: Array, rows: int) -> None:
+    z, slopes = _part(work, layer, SUMS, rows), _part(work, layer, SLOPES, rows)
+    product(_inputs(work, layer, rows), _matrix(weights, layer), z, SET)
+    if layer[NORM] != NONE:
+        block_kernels.normalise(z, *_norm(weights, work, layer, rows))
+    units, skip = _units(work, layer, rows), _skip(work, layer, rows)
+    block_kernels.activate(layer[ACTIVATION], z, slopes, units, skip)
+
+
+@kernel(f"void({_FLAT}, {_LAYOUT}, {_FLAT}, intp)")
+def forward(weights: Array, layout: Array, work: Array, rows: int) -> None:
+    """`transpose` must have seen these weights."""
+    has_blocks = layout[0, ACTIVATION] != NONE
+    for number, layer in enumerate(layout):
+        matrix, units = _matrix(weights, layer), _units(work, layer, rows)
+        if layer[ACTIVATION] != NONE:
+            _block_forward(weights, work, layer, rows)
+        elif has_blocks and layer[WIDTH] <= NARROW:
+            below = _below(work, layer, rows)[:, LANES:]
+            block_kernels.narrow_head(below, _transposed(work, layer), matrix[0], units)
+        else:
+            finish = SET if number == len(layout) - 1 else RELU
+            product(_inputs(work, layer, rows), matrix, units, finish)
+
+
+@kernel(f"void({_FLAT}, {_LAYOUT}, {_FLAT})")
+def transpose(weights: Array, layout: Array, work: Array) -> None:
     for layer in layout[1:]:
         matrix, transposed = _matrix(weights, layer), _transposed(work, layer)
         for i in range(layer[FAN_IN]):
@@ -86,15 +126,46 @@ def _transpose(weights: Array, layout: Array, work: Array) -> None:
 
 
 @kernel()
-def _backward(gradient: Array, layout: Array, work: Array, rows: int) -> None:
+def _add_gradient(gradient: Array, work: Array, layer: Array, delta: Array) -> None:
+    matrix, rows = _matrix(gradient, layer), len(delta)
+    if layer[WIDTH] > NARROW:
+        product(_inputs(work, layer, rows).T, delta, matrix, ADD)
+        return
+    below = _below(work, layer, rows)  # the very same sums, with the lanes along the inputs
+    sums = np.empty((layer[WIDTH], below.shape[1]), np.float32)
+    product(delta[:, : layer[WIDTH]].T, below, sums, SET)
+    for j in range(layer[WIDTH]):
+        for i in range(len(matrix)):
+            matrix[i, j] += sums[j, LANES - 1 + i]
+
+
+@kernel()
+def _block_backward(weights: Array, gradient: Array, work: Array, layer: Array, rows: int) -> Array:
+    """Take the gradient of a block's units back to its linear part, and return it."""
+    delta = _part(work, layer, SLOPES, rows)
+    block_kernels.multiply(delta, _units(work, layer, rows))
+    if layer[NORM] != NONE:
+        of_norm = _part(gradient, layer, NORM, 2)
+        block_kernels.normalise_back(delta, *_norm(weights, work, layer, rows), of_norm)
+    return delta
+
+
+@kernel()
+def _backward(weights: Array, gradient: Array, layout: Array, work: Array, rows: int) -> None:
     """Add a tile's gradient. Each layer's units are overwritten by their own gradient."""
+    finish = MASK if layout[0, ACTIVATION] == NONE else SET
     for number in range(len(layout) - 1, -1, -1):
         layer = layout[number]
-        delta = _units(work, layer, rows)
-        product(_inputs(work, layer, rows).T, delta, _matrix(gradient, layer), ADD)
+        delta = units = _units(work, layer, rows)
+        if layer[ACTIVATION] != NONE:
+            delta = _block_backward(weights, gradient, work, layer, rows)
+        _add_gradient(gradient, work, layer, delta)
         if number > 0:
-            below = _below(work, layer, rows)[:, LANES:]
-            product(delta[:, : layer[WIDTH]], _transposed(work, layer), below, MASK)
+            below, skips = _below(work, layer, rows)[:, LANES:], layer[SKIPS] == 1
+            if skips:
+                block_kernels.copy(below, units)
+            own = delta[:, : layer[WIDTH]]
+            product(own, _transposed(work, layer), below, ADD if skips else finish)
 
 
 @kernel()
@@ -121,9 +192,9 @@ def _backpropagate(
 ) -> float:
     (x, targets, labels), head, loss = data, layout[-1], 0.0
     gradient[:] = 0
-    _transpose(weights, layout, work)
-    for top in range(0, len(batch), TILE):
-        rows = batch[top : top + TILE]
+    transpose(weights, layout, work)
+    for top in range(0, len(batch), head[TILE]):
+        rows = batch[top : top + head[TILE]]
         tile = _below(work, layout[0], len(rows))
         for i, row in enumerate(rows):
             for j in range(x.shape[1]):
@@ -131,7 +202,7 @@ def _backpropagate(
         forward(weights, layout, work, len(rows))
         out = _units(work, head, len(rows))[:, : head[WIDTH]]
         loss += _loss(out, targets, labels, rows, np.float32(1 / len(batch)))
-        _backward(gradient, layout, work, len(rows))
+        _backward(weights, gradient, layout, work, len(rows))
     return loss
 
 

@@ -1,4 +1,4 @@
-"""The hand-written pass for a plain ReLU network."""
+"""The hand-written pass for a plain ReLU network, or for one of `Block`s."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,29 +6,64 @@ from itertools import pairwise
 import numpy as np
 
 from trainables.data.arrays import Array, Rows, Split
-from trainables.engines import deep_kernels
+from trainables.engines import deep_kernels as deep
+from trainables.engines.block_kernels import ACTIVATIONS
 from trainables.engines.kernels import aligned, padded
 from trainables.engines.passes import Adam, Pass
 from trainables.engines.simd import LANES
+from trainables.models.blocks import Block
+
+_MOST_ROWS = 256
+
+
+class _Space:
+    """Hands out consecutive parts of a flat array."""
+
+    def __init__(self) -> None:
+        self.size = 0
+
+    def take(self, rows: int, columns: int) -> int:
+        start, self.size = self.size, self.size + rows * columns
+        return start
+
+
+def _layout(sizes: Sequence[int], blocks: Sequence[Block], tile: int) -> tuple[Array, int]:
+    """Say where each layer's parts lie, as `deep_kernels` reads it, and how large `work` is."""
+    layout = np.full((len(sizes) - 1, deep.COLUMNS), deep.NONE, np.int64)
+    weights, work = _Space(), _Space()
+    below = work.take(tile, LANES + padded(sizes[0]))
+    sums = work.take(tile if blocks else 0, padded(max(sizes[1:])))  # every block's, in turn
+    for number, (fan_in, width) in enumerate(pairwise(sizes)):
+        layer, columns = layout[number], padded(width)
+        layer[[deep.TILE, deep.FAN_IN, deep.WIDTH, deep.PADDED]] = tile, fan_in, width, columns
+        layer[deep.MATRIX] = weights.take(1 + fan_in, columns)
+        layer[deep.TRANSPOSED] = work.take(width, padded(fan_in))
+        layer[deep.BELOW] = below
+        layer[deep.UNITS] = below = work.take(tile, LANES + columns)
+        if number < len(blocks):
+            block = blocks[number]
+            layer[deep.ACTIVATION] = ACTIVATIONS.index(block.activation_name)
+            layer[deep.SKIPS], layer[deep.SUMS] = block.residual, sums
+            layer[deep.SLOPES] = work.take(tile, columns)
+            if block.norm:
+                layer[deep.NORM], layer[deep.LIVE] = weights.take(2, columns), work.take(1, columns)
+                layer[deep.STANDARD] = work.take(tile, columns + LANES)
+    return layout, work.size
 
 
 class DeepPass(Pass):
-    """Lays out, for any plain network, the arrays on which `deep_kernels` takes whole steps."""
+    """Lays out the arrays on which `deep_kernels` takes whole steps."""
 
-    tile = deep_kernels.TILE
-
-    def __init__(self, weights: Array, inputs: int, widths: Sequence[int]) -> None:
-        """`weights` holds the matrices, one after another."""
-        self._weights, layout = weights, []
-        matrix, below, end = 0, 0, self.tile * (LANES + padded(inputs))
-        for fan_in, width in pairwise([inputs, *widths]):
-            transposed, units = end, end + width * padded(fan_in)
-            layout.append((fan_in, width, padded(width), matrix, transposed, below, units))
-            matrix += (1 + fan_in) * padded(width)
-            below, end = units, units + self.tile * (LANES + padded(width))
-        self._layout, self._work = np.array(layout, np.int64), aligned(end)
-        starts = [0, *self._layout[:, deep_kernels.UNITS]]
-        tiles = [*map(self._tile, starts, [inputs, *widths])]
+    def __init__(self, weights: Array, sizes: Sequence[int], blocks: Sequence[Block]) -> None:
+        """`weights` holds the matrices in turn. `sizes` counts the inputs and each layer's units."""
+        # A block has four tiles, which must stay in the cache.
+        self.tile = int(np.clip(2**14 // sum(sizes) // 6 * 6, 12, 252)) if blocks else _MOST_ROWS
+        self._layout, size = _layout(sizes, blocks, self.tile)
+        self._weights, self._work = weights, aligned(size)
+        for start, width in self._layout[:, [deep.LIVE, deep.WIDTH]]:
+            if start != deep.NONE:
+                self._work[start : start + width] = 1
+        tiles = [*map(self._tile, [0, *self._layout[:, deep.UNITS]], sizes)]
         self._x, self._out = tiles[0], tiles[-1]
 
     def _tile(self, start: int, width: int) -> Array:
@@ -37,9 +72,12 @@ class DeepPass(Pass):
         tile[:, LANES - 1] = 1
         return tile[:, LANES : LANES + width]
 
+    def begin(self) -> None:
+        deep.transpose(self._weights, self._layout, self._work)
+
     def predict(self, x: Array) -> Array:
         self._x[: len(x)] = x
-        deep_kernels.forward(self._weights, self._layout, self._work, len(x))
+        deep.forward(self._weights, self._layout, self._work, len(x))
         return self._out[: len(x)]
 
     def train(self, adam: Adam, data: Split, rows: Sequence[Rows], settings: Array) -> Array:
@@ -53,4 +91,4 @@ class DeepPass(Pass):
         x = np.ascontiguousarray(data.x).view()
         x.flags.writeable = False  # as Ray's arrays are, and the kernel therefore expects
         rest = (x, targets, labels), (np.concatenate(batches), bounds), settings
-        return np.asarray(deep_kernels.train(*adam, self._layout, self._work, *rest))
+        return np.asarray(deep.train(*adam, self._layout, self._work, *rest))

@@ -4,13 +4,14 @@ LLVM maps these generic vectors to whatever the processor has (AVX2, AVX-512, NE
 Nothing checks bounds: arrays must be padded to whole vectors and contiguous along rows.
 """
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
 
@@ -84,14 +85,37 @@ def store(_: Any, matrix: Any, row: Any, column: Any, value: Lanes) -> Lowering:
     return types.void(matrix, types.intp, types.intp, value), lower
 
 
+def _repeated(builder: Any, item: Any, like: Lanes) -> Any:
+    first = builder.insert_element(like.filled(0), item, ir.IntType(32)(0))
+    return _pick(builder, first, [0] * like.vector.count)
+
+
+@intrinsic
+def repeat(_: Any, value: Any) -> Lowering:
+    """One vector with `value` in every lane."""
+    lanes = Lanes(LANES)
+    return lanes(types.float32), lambda _, builder, __, args: _repeated(builder, args[0], lanes)
+
+
+@intrinsic
+def sum_of_lanes(_: Any, value: Lanes) -> Lowering:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (sums,) = args
+        while (half := sums.type.count // 2) > 0:
+            halves = (_pick(builder, sums, range(start, start + half)) for start in (0, half))
+            sums = builder.fadd(*halves)
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float32(value), lower
+
+
 @intrinsic
 def splat(_: Any, matrix: Any, row: Any, column: Any, like: Lanes) -> Lowering:
     """matrix[row, column] in every lane."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         item = builder.load(_address(context, builder, signature, args, ir.FloatType()))
-        first = builder.insert_element(like.filled(0), item, ir.IntType(32)(0))
-        return _pick(builder, first, [0] * like.vector.count)
+        return _repeated(builder, item, like)
 
     return like(matrix, types.intp, types.intp, like), lower
 
@@ -121,3 +145,20 @@ def where_positive(_: Any, gate: Lanes, value: Lanes) -> Lowering:
         return builder.select(builder.fcmp_ordered("<=", args[0], zero), zero, args[1])
 
     return gate(gate, gate), lower
+
+
+def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    """Let an operator work lane by lane."""
+
+    @type_callable(operation)
+    def result_type(_: Any) -> Callable[[Any, Any], Any]:
+        return lambda a, b: a if isinstance(a, Lanes) and a == b else None
+
+    @lower_builtin(operation, Lanes, Lanes)
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args, flags=["contract"])
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")

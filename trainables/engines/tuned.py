@@ -17,7 +17,7 @@ from trainables.engines.passes import Adam, Pass
 from trainables.engines.shallow_pass import ShallowPass
 from trainables.models.blocks import Block
 from trainables.models.cost import working_units
-from trainables.models.networks import from_matrices, is_plain
+from trainables.models.networks import from_matrices, is_plain, linears
 
 Layer = nn.Linear | nn.LayerNorm
 
@@ -39,6 +39,11 @@ def _blocks(network: nn.Module) -> list[Block]:
     return blocks if known else []
 
 
+def _adds_anything(block: Block) -> bool:
+    """A residual network with one hidden layer, for one, is a plain ReLU network."""
+    return block.activation_name != "relu" or block.residual or block.norm is not None
+
+
 def _views(flat: Array, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
     parts = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes]))
     return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=False)]
@@ -57,6 +62,8 @@ class TunedEngine(Engine):
         start = [_matrix(layer) for layer in _layers(member.network).values()]
         self._widths = [matrix.shape[1] for matrix in start]
         shapes = [(len(matrix), kernels.padded(matrix.shape[1])) for matrix in start]
+        if not any(map(_adds_anything, blocks)):
+            blocks = []
         shallow = not blocks and len(start) == 2 and self._widths[-1] <= 2
         if shallow:
             shapes[-1] = start[-1].shape  # never enters a product, so it needs no padding
@@ -67,18 +74,12 @@ class TunedEngine(Engine):
             matrix[:, : values.shape[1]] = values
         self._kept, self._scales = self._state[0].copy(), self._rate_scales(shapes)
         self._gradients = _views(self._gradient, shapes)
-        self._pass = self._block_pass(blocks) if blocks else self._plain_pass(shallow)
-
-    def _plain_pass(self, shallow: bool) -> Pass:
-        if shallow:
-            return ShallowPass(self._matrices, self._gradients, self._widths[-1])
-        return DeepPass(self._state[0], len(self._matrices[0]) - 1, self._widths)
-
-    def _block_pass(self, blocks: list[Block]) -> Pass:
-        from trainables.engines.block_pass import BlockPass, Weights  # loads kernels of its own
-
-        weights = [*map(Weights, self._matrices, self._gradients)]
-        return BlockPass(blocks, weights, self._widths[-1])
+        sizes = [len(start[0]) - 1, *(layer.out_features for layer in linears(member.network))]
+        self._pass: Pass = (
+            ShallowPass(self._matrices, self._gradients, sizes[-1])
+            if shallow
+            else DeepPass(self._state[0], sizes, blocks)
+        )
 
     def _rate_scales(self, shapes: Sequence[tuple[int, ...]]) -> Array:
         by_name = self._member.rate_scales
