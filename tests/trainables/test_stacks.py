@@ -56,12 +56,12 @@ def test_each_member_stops_and_is_restored_as_if_it_were_alone(task, changes):
 class Recorded:
     """As a CUDA graph does, it repeats the operations of one call, and none of its Python."""
 
-    def __init__(self, work, device):
-        self.work, self.graph = work, None
+    def __init__(self, device):
+        self.graph = None
 
-    def __call__(self):
+    def run(self, work):
         if self.graph is None:
-            self.graph = make_fx(lambda: self.work())()
+            self.graph = make_fx(lambda: work())()
         else:
             self.graph()
 

@@ -1,36 +1,65 @@
 """Replaying device work as a CUDA graph, which spares Python's launch of each small kernel."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 
 import torch
 
 _WARM_UP_CALLS = 3
 
 
-class CudaGraph:
-    """Calls `work`, which must use tensors that stay in place, and nothing on the host."""
+@cache
+def _side_stream(gpu: int) -> torch.cuda.Stream:
+    """cuBLAS keeps a workspace for each stream that it has run on, so all graphs share one."""
+    return torch.cuda.Stream(gpu)  # type: ignore[no-untyped-call]
 
-    def __init__(self, work: Callable[[], None], device: str) -> None:
-        self._work, self._calls = work, 0
+
+@contextmanager
+def _on_side_stream() -> Iterator[torch.cuda.Stream]:
+    """This also puts the stream back after a failed capture, which `torch.cuda.graph` does not."""
+    main, side = torch.cuda.current_stream(), _side_stream(torch.cuda.current_device())
+    side.wait_stream(main)
+    with torch.cuda.stream(side):
+        yield side
+    main.wait_stream(side)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A collection could destroy another graph, which CUDA forbids during a capture."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class CudaGraph:
+    """Repeats one piece of work, which must use tensors that stay in place, and not the host."""
+
+    def __init__(self, device: str) -> None:
+        self._calls = 0
         self._graph = torch.cuda.CUDAGraph() if device == "cuda" else None
 
-    def __call__(self) -> None:
+    def run(self, work: Callable[[], None]) -> None:
+        """`work` is not kept: as a method of the graph's owner, it would make a reference cycle."""
         if self._graph is None:
-            self._work()
+            work()
             return
         self._calls += 1
-        if self._calls <= _WARM_UP_CALLS:
-            self._warm_up()
+        if self._calls <= _WARM_UP_CALLS:  # libraries set themselves up in their first calls
+            with _on_side_stream():
+                work()
             return
         if self._calls == _WARM_UP_CALLS + 1:  # recording does none of the work
-            with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
-                self._work()
+            with (
+                _without_garbage_collection(),
+                _on_side_stream() as side,
+                torch.cuda.graph(self._graph, stream=side, capture_error_mode="thread_local"),
+            ):
+                work()
         self._graph.replay()
-
-    def _warm_up(self) -> None:
-        """Libraries set themselves up in their first calls, which torch wants on another stream."""
-        side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
-        side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side):
-            self._work()
-        torch.cuda.current_stream().wait_stream(side)

@@ -98,7 +98,7 @@ class StackedEngine(Engine):
         """Return the buffer of rows, and the recorded step, for batches of this size."""
         if size not in self._replays:
             rows = torch.zeros((len(self._weights), size), dtype=torch.int64, device=self.device)
-            self._replays[size] = rows, CudaGraph(partial(self._step, rows), self.device)
+            self._replays[size] = rows, CudaGraph(self.device)
         return self._replays[size]
 
     def upload_steps(
@@ -115,10 +115,10 @@ class StackedEngine(Engine):
         """Take the steps that `upload_steps` sent, and leave their losses on the device."""
         losses = []
         for rates, rows in steps:
-            place, replay = self._replay(rows.shape[1])
+            place, graph = self._replay(rows.shape[1])
             self._rates.copy_(rates)
             place.copy_(rows)
-            replay()
+            graph.run(partial(self._step, place))
             losses.append(self._losses.clone())
         return torch.stack(losses)
 

@@ -22,7 +22,7 @@ class StackedEarlyStopping:
         self._best = torch.full_like(self._readings[0], -torch.inf)
         self._waited = torch.zeros_like(self._best)
         self._running = torch.ones_like(self._best, dtype=torch.bool)
-        self._replay = CudaGraph(self._validate, engine.device)
+        self._graph = CudaGraph(engine.device)
 
     def _validate(self) -> None:
         outputs = self._engine.outputs(self._x).double()
@@ -46,5 +46,5 @@ class StackedEarlyStopping:
     def end_epoch(self, train_loss: Tensor) -> Tensor:
         """Return each network's training loss, validation score, and value to checkpoint on."""
         self._readings[0].copy_(train_loss)
-        self._replay()
+        self._graph.run(self._validate)
         return self._readings.T.clone()
