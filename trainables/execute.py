@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
@@ -21,7 +21,7 @@ from trainables.runs.fit import run_fit
 from trainables.runs.grid import run_grid
 from trainables.runs.path import run_path
 from trainables.runs.theory import run_certificates, run_least_errors, run_theory
-from trainables.specs import Spec
+from trainables.specs import Spec, TrainedSpec
 
 _RUNNERS: dict[str, Any] = {
     "grid": run_grid,
@@ -62,6 +62,23 @@ def _one_core(with_sklearn: bool) -> Iterator[None]:
             torch.set_num_threads(threads)
 
 
+@contextmanager
+def _full_float32(on_gpu: bool) -> Iterator[None]:
+    """The caller or the environment may have allowed TF32, which keeps 10 bits of a factor."""
+    backends = torch.backends
+    operations: list[Any] = [backends.cuda.matmul, backends.mkldnn.matmul]
+    if on_gpu:  # only then, as `cudnn.flags` in a user's module raises once these are set
+        operations += [backends.cudnn.conv, backends.cudnn.rnn]
+    before = [operation.fp32_precision for operation in operations]
+    try:
+        for operation in operations:
+            operation.fp32_precision = "ieee"
+        yield
+    finally:
+        for operation, precision in zip(operations, before, strict=True):
+            operation.fp32_precision = precision
+
+
 def stacks(specs: Sequence[Spec]) -> list[list[Spec]]:
     """The specs in the groups that train together, in the order of their first members."""
     groups: dict[str, list[Spec]] = {}
@@ -70,19 +87,30 @@ def stacks(specs: Sequence[Spec]) -> list[list[Spec]]:
     return list(groups.values())
 
 
+def _attempt(stack: Sequence[Spec], sources: Sources, on_metrics: OnMetrics | None) -> list[Result]:
+    """Give a result for each spec, or one failure. The traceback's tensors are freed on return."""
+    first = stack[0]
+    on_gpu = isinstance(first, TrainedSpec) and first.compute.on_gpu
+    try:
+        with _one_core(with_sklearn=first.kind in ("fit", "boosting")), _full_float32(on_gpu):
+            results: list[Result] = _RUNNERS[first.kind](stack, sources, on_metrics)
+    except (Exception, SystemExit) as error:  # a user's task may raise anything
+        results = [failure(error)]
+    if on_gpu:  # other workers share the GPU, and cannot use what this one has cached
+        with suppress(RuntimeError):  # after a fault on the GPU, every call raises
+            torch.cuda.empty_cache()
+    return results
+
+
 def run_stack(
     stack: Sequence[Spec], sources: Sources, on_metrics: OnMetrics | None = None
 ) -> list[Result]:
     """Run one of `stacks`. `on_metrics` follows the training of a stack of one."""
     began = time.perf_counter()
-    kind = stack[0].kind
-    try:
-        with _one_core(with_sklearn=kind in ("fit", "boosting")):
-            results = _RUNNERS[kind](stack, sources, on_metrics)
-    except (Exception, SystemExit) as error:  # a user's task may raise anything
-        if len(stack) > 1:  # let the others in the stack finish
-            return [run_stack([spec], sources)[0] for spec in stack]
-        results = [failure(error)]
+    results = _attempt(stack, sources, on_metrics)
+    if len(results) < len(stack):  # halves need less memory, and close in on a run that raises
+        half = len(stack) // 2
+        return run_stack(stack[:half], sources) + run_stack(stack[half:], sources)
     seconds = (time.perf_counter() - began) / len(stack)
     return [replace(result, seconds=seconds) for result in results]
 

@@ -67,6 +67,10 @@ class Compute(Frozen):
     engine: EngineName = "tuned"
     device: Literal["cpu", "cuda"] = "cpu"
 
+    @property
+    def on_gpu(self) -> bool:
+        return self.device != "cpu"
+
     def seconds(self, flops: float, steps: float) -> float:
         """Roughly how long one core takes for this much arithmetic in this many steps."""
         return flops / _FLOPS_A_SECOND[self.engine] + steps * _SECONDS_A_STEP[self.engine]
