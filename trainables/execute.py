@@ -65,8 +65,8 @@ def _one_core(with_sklearn: bool) -> Iterator[None]:
 @contextmanager
 def _full_float32(on_gpu: bool) -> Iterator[None]:
     """The caller or the environment may have allowed TF32, which keeps 10 bits of a factor."""
-    backends = torch.backends
-    operations: list[Any] = [backends.cuda.matmul, backends.mkldnn.matmul]
+    backends: Any = torch.backends  # its stubs lack these settings
+    operations = [backends.cuda.matmul, backends.mkldnn.matmul]
     if on_gpu:  # only then, as `cudnn.flags` in a user's module raises once these are set
         operations += [backends.cudnn.conv, backends.cudnn.rnn]
     before = [operation.fp32_precision for operation in operations]

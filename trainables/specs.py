@@ -19,6 +19,11 @@ KEY_VERSION = 1
 """Part of every key. Raising it makes every stored run train again, so prefer a new field."""
 
 
+def _varying_split(task: TaskRef, compute: Compute) -> dict[str, Any]:
+    """What a stack key leaves out, so that a GPU stacks the seeds' own splits of a table."""
+    return {"task": {"digest"}} if compute.on_gpu and task.name == "table" else {}
+
+
 class _Spec(Frozen):
     keep_weights: bool = False
     """Return the trained weights too. That changes no result, so it is no part of the key."""
@@ -63,7 +68,8 @@ class GridSpec(_BudgetSpec):
     def stack_key(self) -> str | None:
         if self.compute.engine != "stacked":
             return None
-        return self.model_dump_json(exclude={"seed": True, "training": {"lr", "weight_decay"}})
+        varying: dict[str, Any] = {"seed": True, "training": {"lr", "weight_decay"}}
+        return self.model_dump_json(exclude=varying | _varying_split(self.task, self.compute))
 
 
 class FitSpec(_BudgetSpec):
@@ -101,12 +107,22 @@ class PathSpec(_Spec):
     so this spec alone is enough to train its network again."""
 
     @property
+    def is_stacked(self) -> bool:
+        """Whether it trains side by side with other seeds and λs.
+
+        On the CPU a traced path does not, as that would change the last bits of stored results.
+        """
+        can_stack = self.compute.engine == "stacked" and self.method.stacks_from(self.start)
+        return can_stack and (self.compute.on_gpu or not self.route)
+
+    @property
     def stack_key(self) -> str | None:
+        if self.is_stacked:
+            varying = dict.fromkeys(("seed", "lam", "route"), True)
+            return self.model_dump_json(exclude=varying | _varying_split(self.task, self.compute))
         if self.route:  # routes with the same first λ share their common steps
             return f"{self.route[0]} {self.model_dump_json(exclude={'lam', 'route'})}"
-        if self.compute.engine != "stacked" or not self.method.stacks_from(self.start):
-            return None
-        return self.model_dump_json(exclude={"seed", "lam"})
+        return None
 
 
 class TheorySpec(_Spec):

@@ -191,10 +191,9 @@ def test_the_coordinate_check_of_mup(optimizer):
 
 def test_no_engine_takes_another_network_for_relu():
     shape = Shape(3, 1, 2)
-    gelu = Member(built(Mlp(activation="gelu"), shape, 4), sample(shape))
     foreign = Member(nn.Sequential(nn.Linear(3, 4), nn.ELU(), nn.Linear(4, 1)), sample(shape))
-    with pytest.raises(ValueError, match="plain ReLU"):
-        StackedEngine([gelu], "cpu")
+    with pytest.raises(ValueError, match="built-in networks"):
+        StackedEngine([foreign], "cpu")
     with pytest.raises(ValueError, match="built-in MLPs"):
         TunedEngine(foreign)
     assert spec(Mlp(activation="gelu"), "stacked").compute.engine == "tuned"

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import deepcopy
 
-import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
@@ -40,31 +39,42 @@ def _optimiser(network: nn.Module, member: Member) -> torch.optim.Optimizer:
 class AutogradEngine(Engine):
     """Trains any module."""
 
-    def __init__(self, member: Member) -> None:
-        self._train = member.train
-        self._network, self._kept = deepcopy(member.network), member.network
+    def __init__(self, member: Member, device: str = "cpu") -> None:
+        self._device = device
+        self._x, self._y = self._upload(member.train.x), self._upload(member.train.y)
+        self._network, self._kept = deepcopy(member.network).to(device), member.network
         self._optimiser = _optimiser(self._network, member)
+
+    def _upload(self, array: Array) -> torch.Tensor:
+        return torch.tensor(array).to(self._device)
 
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
         pairs = zip(rates, rows, strict=True)
-        return np.array([[self._step(rate, batch)] for (rate,), (batch,) in pairs])
+        losses = [self._step(rate, batch) for (rate,), (batch,) in pairs]
+        return torch.stack(losses)[:, None].double().cpu().numpy()
 
-    def _step(self, rate: float, rows: Rows) -> float:
-        batch = self._train if rows is None else self._train[rows]
+    def _batch(self, rows: Rows) -> tuple[torch.Tensor, torch.Tensor]:
+        if rows is None:
+            return self._x.clone(), self._y  # a user's module may change its input in place
+        numbers = self._upload(rows)
+        return self._x.index_select(0, numbers), self._y.index_select(0, numbers)
+
+    def _step(self, rate: float, rows: Rows) -> torch.Tensor:
+        x, y = self._batch(rows)
         for group in self._optimiser.param_groups:
             group["lr"] = rate * group["scale"]
         self._network.train()
         self._optimiser.zero_grad()
-        loss = mean_loss(self._network(torch.tensor(batch.x)), torch.tensor(batch.y))
+        loss = mean_loss(self._network(x), y)
         torch.autograd.backward(loss)
         self._optimiser.step()
-        return loss.item()
+        return loss.detach()
 
     def predict(self, xs: Sequence[Array]) -> list[Array]:
         self._network.eval()
         with torch.no_grad():
-            tiles = torch.split(torch.tensor(xs[0]), 4096)
-            return [torch.cat([self._network(tile) for tile in tiles]).numpy()]
+            tiles = torch.split(self._upload(xs[0]), 4096)
+            return [torch.cat([self._network(tile) for tile in tiles]).cpu().numpy()]
 
     def keep(self, member: int) -> None:
         self._kept = deepcopy(self._network)
@@ -73,4 +83,4 @@ class AutogradEngine(Engine):
         self._network.load_state_dict(self._kept.state_dict())
 
     def networks(self) -> list[nn.Module]:
-        return [deepcopy(self._network)]
+        return [deepcopy(self._network).cpu()]

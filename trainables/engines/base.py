@@ -23,7 +23,7 @@ class Member:
     penalty: float = 0.0
     """The weights, times this, are added to the gradient."""
     penalise_biases: bool = True
-    """Only the autograd engine can leave the biases out of the penalty."""
+    """The tuned engine cannot leave the biases out of the penalty."""
     sgd_momentum: float | None = None
     """With this, SGD takes Adam's place."""
     rate_scales: Mapping[str, float] = field(default_factory=dict)

@@ -7,14 +7,16 @@ from torch import nn
 from trainables.data.arrays import Array, Split
 from trainables.engines.autograd import AutogradEngine
 from trainables.engines.base import Engine, Member
-from trainables.engines.stacked import StackedEngine, room_for
+from trainables.engines.stacked import StackedEngine
+from trainables.engines.stacked_memory import parts_that_fit
 from trainables.settings import Compute
 
 
 def in_parts(members: Sequence[Member], batch_size: int | None, compute: Compute) -> list[slice]:
     """Split a stack into parts that each fit into memory."""
-    room = room_for(members[0], batch_size, compute.device) if len(members) > 1 else 1
-    return [slice(first, first + room) for first in range(0, len(members), room)]
+    if len(members) == 1:
+        return [slice(1)]
+    return list(parts_that_fit(members, batch_size, compute.device))
 
 
 def make_engine(members: Sequence[Member], compute: Compute) -> Engine:
@@ -22,7 +24,7 @@ def make_engine(members: Sequence[Member], compute: Compute) -> Engine:
         return StackedEngine(members, compute.device)
     (member,) = members
     if compute.engine == "autograd":
-        return AutogradEngine(member)
+        return AutogradEngine(member, compute.device)
 
     from trainables.engines.tuned import TunedEngine  # loads the kernels, which planning need not
 

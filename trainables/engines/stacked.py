@@ -5,94 +5,95 @@ from functools import partial
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from trainables.data.arrays import Array, Rows
 from trainables.engines.base import BETA1, EPSILON, Engine, Member
 from trainables.engines.cuda_graph import CudaGraph
-from trainables.models.networks import from_matrices, hidden_widths, is_plain, to_matrices
-from trainables.settings import TRIALS_A_GPU
+from trainables.engines.stacked_layers import Layout
+from trainables.engines.stacked_rows import PADDING, StackedRows, padded
+from trainables.models.cost import is_bias
 
-_TILE = 4096
-_BYTES_ON_A_CPU = 2e9
-
-
-def room_for(member: Member, batch_size: int | None, device: str) -> int:
-    """How many networks like this one a trial has the memory to stack."""
-    rows = max(min(batch_size or len(member.train), len(member.train)), _TILE)
-    parameters = sum(weights.numel() for weights in member.network.parameters())
-    each = (
-        16 * rows * sum(hidden_widths(member.network)) + 48 * parameters + 3 * member.train.x.nbytes
-    )
-    memory = _BYTES_ON_A_CPU
-    if device == "cuda":  # of the whole, not of what is free, so that stacks are alike every time
-        memory = 0.7 * torch.cuda.get_device_properties(device).total_memory / TRIALS_A_GPU
-    return max(1, int(memory // each))
+TILE = 4096
+"""Rows are scored this many at a time."""
 
 
-def mean_losses(outputs: Tensor, y: Tensor) -> Tensor:
+def row_means(values: Tensor, is_real: Tensor | None) -> Tensor:
+    """Average over each member's rows, leaving out any padding."""
+    if is_real is None:
+        return values.mean(dim=1)
+    return values.where(is_real, 0).sum(dim=1) / is_real.sum(dim=1)
+
+
+def mean_losses(outputs: Tensor, y: Tensor, is_real: Tensor | None) -> Tensor:
     """Compute each network's loss. The targets are quantities, class numbers or probabilities."""
     if y.is_floating_point() and y.ndim == 2:
-        return (outputs[:, :, 0] - y).square().mean(dim=1)
+        return row_means((outputs[:, :, 0] - y).square(), is_real)
     if not y.is_floating_point():
         y = y[:, :, None] == torch.arange(outputs.shape[2], device=y.device)
-    return -(y * outputs.log_softmax(dim=2)).sum(dim=2).mean(dim=1)
+    return -row_means((y * outputs.log_softmax(dim=2)).sum(dim=2), is_real)
 
 
 class StackedEngine(Engine):
+    """Members may differ in their start, rows, decay and penalty. The first decides the rest."""
+
     def __init__(self, members: Sequence[Member], device: str) -> None:
-        for member in members:
-            plain_adam = member.sgd_momentum is None and not member.rate_scales
-            if not (is_plain(member.network) and plain_adam):
-                raise ValueError("the stacked engine needs plain ReLU networks, and plain Adam")
-        self.device = device
-        matrices = [to_matrices(member.network) for member in members]
-        self._shapes = [matrix.shape for matrix in matrices[0]]
-        self._weights = self.upload([np.concatenate([m.ravel() for m in ms]) for ms in matrices])
+        first, self.device = members[0], device
+        self._layout = Layout([member.network for member in members])
+        self._weights = self._upload(self._layout.pack())
         self._kept = self._weights.clone()
         self._mean, self._square = torch.zeros_like(self._kept), torch.zeros_like(self._kept)
-        self._x = self.upload([member.train.x for member in members])
-        self._y = self.upload([member.train.y for member in members])
-        self._beta2 = members[0].beta2
-        self._decay = self.upload([[member.weight_decay] for member in members]).float()
-        self._penalty = self.upload([[member.penalty] for member in members]).float()
+        self._x = StackedRows([member.train.x for member in members], device)
+        self._y = StackedRows([member.train.y for member in members], device)
+        self._beta2, self._momentum = first.beta2, first.sgd_momentum
+        scales = self._layout.by_parameter(lambda name: first.rate_scales.get(name, 1))
+        counts = self._layout.by_parameter(lambda name: first.penalise_biases or not is_bias(name))
+        self._scales = self._upload(scales)
+        self._decay = self._upload([member.weight_decay * counts for member in members])
+        self._penalty = self._upload([member.penalty * counts for member in members])
         self._count = torch.zeros((), dtype=torch.float64, device=device)
         # A replayed step takes its rates and rows from fixed places, and leaves its losses in one.
-        self._rates = torch.zeros_like(self._decay)
-        self._losses = torch.zeros_like(self._decay[:, 0])
+        self._rates = torch.zeros_like(self._kept[:, :1])
+        self._losses = torch.zeros_like(self._kept[:, 0])
         self._replays: dict[int, tuple[Tensor, CudaGraph]] = {}
 
-    def upload(self, arrays: Sequence[object]) -> Tensor:
-        return torch.from_numpy(np.array(arrays)).to(self.device)
+    def _upload(self, values: ArrayLike) -> Tensor:
+        return torch.from_numpy(np.asarray(values, np.float32)).to(self.device)
 
-    def _layers(self, weights: Tensor) -> list[Tensor]:
-        parts = weights.split_with_sizes([rows * columns for rows, columns in self._shapes], dim=1)
-        return [part.view(-1, *shape) for part, shape in zip(parts, self._shapes, strict=True)]
-
-    def _forward(self, weights: Tensor, x: Tensor) -> Tensor:
-        for number, layer in enumerate(self._layers(weights)):
-            x = torch.baddbmm(layer[:, :1], x.relu_() if number else x, layer[:, 1:])
-        return x
+    def _batch(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The inputs, targets and real rows among these, or among all if `rows` is empty."""
+        if not rows.shape[1]:
+            return self._x.span(), self._y.span(), self._y.is_real
+        is_real = None if self._y.is_real is None else rows != PADDING
+        return self._x.pick(rows), self._y.pick(rows), is_real
 
     def _step(self, rows: Tensor) -> None:
-        """Take one step on these rows, or on all rows if `rows` is empty."""
-        x, y = self._x, self._y
-        if rows.shape[1]:
-            members = torch.arange(len(rows), device=self.device)[:, None]
-            x, y = x[members, rows], y[members, rows]
+        x, y, is_real = self._batch(rows)
         weights = self._weights.detach().requires_grad_()
-        losses = mean_losses(self._forward(weights, x), y)
+        losses = mean_losses(self._layout.forward(weights, x), y, is_real)
         (gradient,) = torch.autograd.grad(losses.sum(), weights)
         self._losses.copy_(losses.detach())
-        self._adam(gradient.addcmul_(self._penalty, self._weights))
+        gradient.addcmul_(self._penalty, self._weights)
+        if self._momentum is None:
+            self._adam(gradient)
+        else:
+            self._sgd(gradient, self._momentum)
 
     def _adam(self, gradient: Tensor) -> None:
         self._count.add_(1)
         self._mean.lerp_(gradient, 1 - BETA1)
         self._square.lerp_(gradient.square(), 1 - self._beta2)
         spread = (self._square / (1 - self._beta2**self._count)).sqrt_().add_(EPSILON)
+        rates = self._rates / (BETA1**self._count - 1) * self._scales
         self._weights.mul_(1 - self._rates * self._decay)
-        self._weights.addcdiv_(self._mean * (self._rates / (BETA1**self._count - 1)), spread)
+        self._weights.addcdiv_(self._mean * rates, spread)
+
+    def _sgd(self, gradient: Tensor, momentum: float) -> None:
+        """As in torch's SGD, the decay goes through the momentum."""
+        gradient.mul_(self._scales).addcmul_(self._decay, self._weights)
+        self._mean.mul_(momentum).add_(gradient)
+        self._weights.addcmul_(self._mean, self._rates, value=-1)
 
     def _replay(self, size: int) -> tuple[Tensor, CudaGraph]:
         """Return the buffer of rows, and the recorded step, for batches of this size."""
@@ -105,11 +106,11 @@ class StackedEngine(Engine):
         self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]
     ) -> list[tuple[Tensor, Tensor]]:
         """Send the rates and rows of several steps to the device at once."""
-        none = np.zeros((len(self._weights), 0), np.int64)
-        batches = [none if batch[0] is None else np.array(batch) for batch in rows]
+        none = np.zeros(0, np.int64)
+        batches = [padded([none if own is None else own for own in step], PADDING) for step in rows]
         joined = torch.from_numpy(np.hstack(batches)).to(self.device)
         on_device = joined.split_with_sizes([batch.shape[1] for batch in batches], dim=1)
-        return list(zip(self.upload(rates).float()[:, :, None], on_device, strict=True))
+        return list(zip(self._upload(rates)[:, :, None], on_device, strict=True))
 
     def take_steps(self, steps: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
         """Take the steps that `upload_steps` sent, and leave their losses on the device."""
@@ -125,13 +126,13 @@ class StackedEngine(Engine):
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
         return self.take_steps(self.upload_steps(rates, rows)).cpu().numpy()
 
-    def outputs(self, x: Tensor) -> Tensor:
-        return torch.cat(
-            [self._forward(self._weights, tile) for tile in torch.split(x, _TILE, dim=1)], dim=1
-        )
+    def outputs(self, x: StackedRows) -> Tensor:
+        tiles = (x.span(slice(top, top + TILE)) for top in range(0, max(1, x.length), TILE))
+        return torch.cat([self._layout.forward(self._weights, tile) for tile in tiles], dim=1)
 
     def predict(self, xs: Sequence[Array]) -> list[Array]:
-        return list(self.outputs(self.upload(xs)).cpu().numpy())
+        outputs = self.outputs(StackedRows(xs, self.device)).cpu().numpy()
+        return [own[: len(x)] for own, x in zip(outputs, xs, strict=True)]
 
     def keep(self, member: int) -> None:
         self._kept[member] = self._weights[member]
@@ -143,5 +144,4 @@ class StackedEngine(Engine):
         self._weights.copy_(self._kept)
 
     def networks(self) -> list[nn.Module]:
-        layers = [layer.numpy() for layer in self._layers(self._weights.cpu())]
-        return [from_matrices(matrices) for matrices in zip(*layers, strict=True)]
+        return self._layout.unpack(self._weights)

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from trainables.data.arrays import Split
 from trainables.engines.cuda_graph import CudaGraph
-from trainables.engines.stacked import StackedEngine, mean_losses
+from trainables.engines.stacked import StackedEngine, mean_losses, row_means
+from trainables.engines.stacked_rows import StackedRows
 from trainables.settings import Training
 
 
@@ -16,8 +17,13 @@ class StackedEarlyStopping:
 
     def __init__(self, engine: StackedEngine, vals: Sequence[Split], training: Training) -> None:
         self._engine, self._training = engine, training
-        self._x, self._y = engine.upload([v.x for v in vals]), engine.upload([v.y for v in vals])
-        self._variance = None if vals[0].has_classes else self._y.double().var(dim=1, correction=0)
+        self._x = StackedRows([val.x for val in vals], engine.device)
+        self._y = StackedRows([val.y for val in vals], engine.device)
+        self._variance = None
+        if not vals[0].has_classes:
+            ys = zip(self._y.span(), vals, strict=True)
+            variances = [y[: len(val)].double().var(correction=0) for y, val in ys]
+            self._variance = torch.stack(variances)
         self._readings = torch.zeros((3, len(vals)), dtype=torch.float64, device=engine.device)
         self._best = torch.full_like(self._readings[0], -torch.inf)
         self._waited = torch.zeros_like(self._best)
@@ -26,9 +32,10 @@ class StackedEarlyStopping:
 
     def _validate(self) -> None:
         outputs = self._engine.outputs(self._x).double()
-        loss = mean_losses(outputs, self._y)
+        y, is_real = self._y.span(), self._y.is_real
+        loss = mean_losses(outputs, y, is_real)
         if self._variance is None:
-            score = (outputs.argmax(dim=2) == self._y).double().mean(dim=1)
+            score = row_means((outputs.argmax(dim=2) == y).double(), is_real)
         else:
             score = 1 - loss / self._variance
         merit = score if self._training.checkpoint == "score" else -loss

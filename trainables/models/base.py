@@ -58,11 +58,17 @@ class Model(Named):
         return {}
 
     def engines(self) -> tuple[EngineName, ...]:
-        """The engines that can train it, the fastest first."""
+        """The engines that train it on the CPU, the fastest first."""
         return ("autograd",)
 
+    def gpu_engine(self) -> EngineName:
+        """The engine that trains it on a GPU, with either optimiser."""
+        return "stacked" if "stacked" in self.engines() else "autograd"
+
     def compute(self, wanted: Compute, training: Training) -> Compute:
-        """What was wanted, or else the fastest engine that can do the job, on the CPU."""
+        """What was wanted, or else the fastest engine that can do the job on that device."""
+        if wanted.on_gpu:
+            return wanted.model_copy(update={"engine": self.gpu_engine()})
         able = self.engines() if training.optimizer == "adamw" else ("autograd",)
         return wanted if wanted.engine in able else Compute(engine=able[0])
 

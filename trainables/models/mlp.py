@@ -36,8 +36,12 @@ class Mlp(Model):
         return self.activation == "relu" and not self.residual and self.norm == "none"
 
     def engines(self) -> tuple[EngineName, ...]:
-        can_stack = self._is_plain and self.init != "mup"
-        return ("tuned", "autograd", "stacked") if can_stack else ("tuned", "autograd")
+        # The stacked engine could take the others too, but their stored keys name the tuned one.
+        stacks = self._is_plain and self.init != "mup"
+        return ("tuned", "autograd", "stacked") if stacks else ("tuned", "autograd")
+
+    def gpu_engine(self) -> EngineName:
+        return "stacked"
 
     def flops_a_unit(self) -> float:
         return 0 if self._is_plain else 150

@@ -42,7 +42,9 @@ class PenalisedModel(Frozen):
 
     def compute(self, wanted: Compute) -> Compute:
         """What was wanted, if that can train the model. Autograd can train any."""
-        return wanted if self.is_papers else Compute(engine="autograd")
+        if self.is_papers or (wanted.on_gpu and not self.custom):
+            return wanted
+        return wanted.model_copy(update={"engine": "autograd"})
 
 
 PAPERS_MODEL = PenalisedModel()

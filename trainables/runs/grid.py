@@ -1,12 +1,14 @@
 """A run of the grid: build the network, train it under the budget protocol, and score it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from torch import nn
 
 from trainables.data.arrays import Array, Dataset, Split
+from trainables.data.batches import batches_per_epoch
 from trainables.data.scores import loss, score
 from trainables.data.splits import built_in_task, check_varies, load_task
 from trainables.data.tasks.sources import Sources
@@ -15,6 +17,7 @@ from trainables.engines.choose import in_parts, make_engine
 from trainables.models.base import Shape
 from trainables.models.networks import seeded, to_bytes
 from trainables.results import GridResult, OnMetrics
+from trainables.runs.stacking import in_groups, shared_rows
 from trainables.runs.training_loop import CURVE, EarlyStopping, train
 from trainables.specs import GridSpec
 
@@ -77,7 +80,7 @@ def _result(
 def _with_fresh_scores(
     results: list[GridResult], engine: Engine, specs: Sequence[GridSpec]
 ) -> list[GridResult]:
-    samples = [fresh_data(spec) for spec in specs]
+    samples = shared_rows(specs, fresh_data)
     for column, splits in zip(_FRESH, zip(*samples, strict=True), strict=True):
         scores = map(score, engine.predict([split.x for split in splits]), splits)
         results = [
@@ -102,22 +105,17 @@ def _member(spec: GridSpec, data: Dataset, shape: Shape, width: int) -> Member:
     )
 
 
-def run_grid(
-    specs: Sequence[GridSpec], sources: Sources, on_metrics: OnMetrics | None = None
+def _train_part(
+    specs: Sequence[GridSpec],
+    data: Sequence[Dataset],
+    members: Sequence[Member],
+    shape: Shape,
+    width: int,
+    on_metrics: OnMetrics | None,
 ) -> list[GridResult]:
-    """Train one spec, or a stack of specs that differ only in seed, lr and weight decay."""
-    data = [grid_data(spec, sources) for spec in specs]
     first = specs[0]
-    shape = Shape(data[0].inputs, max(each.outputs for each in data), first.hidden_layers)
-    width = first.model.width_for(first.budget, shape, first.rounding)
-    if width == 0:
-        raise ValueError(f"a budget of {first.budget} leaves no room for a unit in each layer")
-    members = [_member(spec, each, shape, width) for spec, each in zip(specs, data, strict=True)]
-    parts = in_parts(members, first.training.batch_size, first.compute)
-    if len(parts) > 1:
-        return [result for part in parts for result in run_grid(specs[part], sources)]
     engine = make_engine(members, first.compute)
-    with seeded(first.seed):  # a user's model may have dropout
+    with seeded(first.seed, first.compute.device):  # a user's model may have dropout
         stoppings = train(engine, specs, data, on_metrics)
     by_split = [
         engine.predict([getattr(each, split).x for each in data])
@@ -126,3 +124,34 @@ def run_grid(
     runs = zip(specs, data, stoppings, engine.networks(), zip(*by_split, strict=True), strict=True)
     results = [_result(*run, shape, width) for run in runs]
     return _with_fresh_scores(results, engine, specs) if first.fresh_rows else results
+
+
+def _train_alike(
+    runs: Sequence[tuple[GridSpec, Dataset]], on_metrics: OnMetrics | None
+) -> list[GridResult]:
+    specs, data = zip(*runs, strict=True)
+    first = specs[0]
+    shape = Shape(data[0].inputs, data[0].outputs, first.hidden_layers)
+    width = first.model.width_for(first.budget, shape, first.rounding)
+    if width == 0:
+        raise ValueError(f"a budget of {first.budget} leaves no room for a unit in each layer")
+    members = [_member(*run, shape, width) for run in runs]
+    results = []
+    for part in in_parts(members, first.training.batch_size, first.compute):
+        results += _train_part(specs[part], data[part], members[part], shape, width, on_metrics)
+    return results
+
+
+def _likeness(run: tuple[GridSpec, Dataset]) -> Hashable:
+    """A table's splits may differ in their numbers of rows, but must agree on these."""
+    spec, data = run
+    return data.inputs, data.outputs, batches_per_epoch(len(data.train), spec.training.batch_size)
+
+
+def run_grid(
+    specs: Sequence[GridSpec], sources: Sources, on_metrics: OnMetrics | None = None
+) -> list[GridResult]:
+    """Train one spec, or a stack of specs that differ only in seed, split, lr and weight decay."""
+    data = shared_rows(specs, partial(grid_data, sources=sources))
+    runs = list(zip(specs, data, strict=True))
+    return in_groups(runs, _likeness, partial(_train_alike, on_metrics=on_metrics))

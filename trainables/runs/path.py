@@ -1,8 +1,8 @@
 """One λ: start a network, minimise its loss plus its penalty, and measure the result."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 from torch import nn
 
@@ -13,7 +13,8 @@ from trainables.data.tasks.sources import Sources
 from trainables.models.networks import seeded, to_bytes
 from trainables.results import OnMetrics, PathResult
 from trainables.runs.path_measures import measure, outputs_of
-from trainables.solvers.base import OnEpoch, Problem, Route, Setting, Solution, routes_along
+from trainables.runs.stacking import in_groups, sample_of, shared_rows
+from trainables.solvers.base import OnEpoch, Problem, Route, Setting, Solution, WarmStart
 from trainables.specs import CertificateSpec, PathSpec
 from trainables.theory.floor import Floor
 from trainables.theory.profiles import task_profile
@@ -39,76 +40,95 @@ def _report(
     on_metrics({"epoch": epoch, **metrics})
 
 
-def _setting(spec: PathSpec, data: Dataset, oracle: Split) -> Setting:
-    place = spec.task, spec.d, data.inputs, spec.samples, spec.hidden_layers, spec.start
-    outputs = max(data.outputs, replace(data, test=oracle).outputs)
-    return Setting(*place, outputs=outputs, model=spec.model)
+@dataclass(frozen=True)
+class _Run:
+    spec: PathSpec
+    data: Dataset
+    oracle: Split
+
+    @cached_property
+    def setting(self) -> Setting:
+        spec, data = self.spec, self.data
+        place = spec.task, spec.d, data.inputs, spec.samples, spec.hidden_layers, spec.start
+        outputs = max(data.outputs, replace(data, test=self.oracle).outputs)
+        return Setting(*place, outputs=outputs, model=spec.model)
+
+    @property
+    def route(self) -> Route:
+        return self.spec.route or (self.spec.lam,)
+
+    def point(self, length: int) -> Hashable:
+        """Name the network that the first λs of its route lead to. Runs may have it in common."""
+        return sample_of(self.spec), self.route[:length]
+
+    def problem(self, length: int) -> Problem:
+        return Problem(self.data.train, self.route[length - 1], self.spec.seed, self.spec.model)
 
 
-def _follow(
-    spec: PathSpec,
-    setting: Setting,
-    train: Split,
-    solved: dict[Route, Solution],
-    on_epoch: OnEpoch | None,
-) -> Solution:
-    """Solve what `solved` lacks of the spec's route. Only the last λ is shown to `on_epoch`."""
-    method, compute = spec.method, spec.compute
-    for route in routes_along(spec.route):
-        if route in solved:
-            continue
-        problem = Problem(train, route[-1], spec.seed, spec.model)
-        shown = on_epoch if route == spec.route else None
-        with seeded(spec.seed):  # a user's model may have dropout
-            if len(route) == 1:
-                (solved[route],) = method.solve(setting, [problem], compute, shown)
-            else:
-                earlier = solved[route[:-1]].network
-                solved[route] = method.resume(earlier, route[-2], problem, compute, shown)
-    return solved[spec.route]
+def _solve(
+    runs: Sequence[_Run], length: int, solved: dict[Hashable, Solution], on_epoch: OnEpoch | None
+) -> list[Solution]:
+    """Solve the λ that ends the first `length` of each run's route, side by side."""
+    first = runs[0].spec
+    with seeded(first.seed, first.compute.device):  # a user's model may have dropout
+        if length == 1:
+            problems = [run.problem(1) for run in runs]
+            return first.method.solve(runs[0].setting, problems, first.compute, on_epoch)
+        starts = [
+            WarmStart(
+                solved[run.point(length - 1)].network, run.route[length - 2], run.problem(length)
+            )
+            for run in runs
+        ]
+        return first.method.resume_all(starts, first.compute, on_epoch)
 
 
-def _with_floors(spec: PathSpec, results: list[PathResult]) -> list[PathResult]:
-    profile = task_profile(spec.task, spec.d)
-    if spec.hidden_layers != 1 or profile is None or not spec.model.is_papers:
+def _follow_routes(runs: Sequence[_Run], on_epoch: OnEpoch | None) -> list[Solution]:
+    """Go along all routes in step, solving each point once. `on_epoch` sees only the last λ."""
+    solved: dict[Hashable, Solution] = {}
+    longest = max(len(run.route) for run in runs)
+    for length in range(1, longest + 1):
+        due = [*{run.point(length): run for run in runs if len(run.route) >= length}.values()]
+        for stack in [due] if runs[0].spec.is_stacked else [[run] for run in due]:
+            solutions = _solve(stack, length, solved, on_epoch if length == longest else None)
+            solved.update(zip([run.point(length) for run in stack], solutions, strict=True))
+    return [solved[run.point(len(run.route))] for run in runs]
+
+
+def _with_floors(specs: Sequence[PathSpec], results: list[PathResult]) -> list[PathResult]:
+    """Give the points of a traced depth-2 path the floor under their error."""
+    first = specs[0]
+    if first.hidden_layers != 1 or not first.model.is_papers or not any(s.route for s in specs):
+        return results
+    profile = task_profile(first.task, first.d)
+    if profile is None:
         return results
     floor = Floor(profile)
     return [
-        result if result.cost is None else replace(result, error_floor=floor.error(result.cost))
-        for result in results
+        replace(result, error_floor=floor.error(result.cost))
+        if spec.route and result.cost is not None
+        else result
+        for spec, result in zip(specs, results, strict=True)
     ]
 
 
-def _trace(
-    specs: Sequence[PathSpec], sources: Sources, on_metrics: OnMetrics | None
-) -> list[PathResult]:
-    """Points of one traced path, each λ of their routes solved once."""
-    data, oracle = path_data(specs[0], sources)
-    check_varies(data.test, "test")
-    on_epoch = partial(_report, on_metrics, specs[0], data) if on_metrics else None
-    solved: dict[Route, Solution] = {}
-    setting = _setting(specs[0], data, oracle)
-    solutions = [_follow(spec, setting, data.train, solved, on_epoch) for spec in specs]
-    results = [_result(*pair, data, oracle) for pair in zip(specs, solutions, strict=True)]
-    return _with_floors(specs[0], results)
+def _likeness(run: _Run) -> Hashable:
+    """A table's splits may differ in these, and then cannot train side by side."""
+    return run.setting.inputs, run.setting.outputs, len(run.data.train)
 
 
 def run_path(
     specs: Sequence[PathSpec], sources: Sources, on_metrics: OnMetrics | None = None
 ) -> list[PathResult]:
-    """Train one spec, or a stack of specs that differ only in seed and λ."""
-    if specs[0].route:
-        return _trace(specs, sources, on_metrics)
-    runs = [(spec, *path_data(spec, sources)) for spec in specs]
-    for _, data, _ in runs:
-        check_varies(data.test, "test")
-    first, first_data, _ = runs[0]
-    problems = [Problem(data.train, spec.lam, spec.seed, spec.model) for spec, data, _ in runs]
-    on_epoch = partial(_report, on_metrics, first, first_data) if on_metrics else None
-    setting = max((_setting(*run) for run in runs), key=lambda each: each.outputs)
-    with seeded(first.seed):
-        solutions = first.method.solve(setting, problems, first.compute, on_epoch)
-    return [
-        _result(spec, solution, data, oracle)
-        for solution, (spec, data, oracle) in zip(solutions, runs, strict=True)
+    """Train one spec, or a stack of specs that differ only in seed, split, λ and route."""
+    samples = shared_rows(specs, partial(path_data, sources=sources))
+    runs = [_Run(spec, *sample) for spec, sample in zip(specs, samples, strict=True)]
+    for run in runs:
+        check_varies(run.data.test, "test")
+    on_epoch = partial(_report, on_metrics, specs[0], runs[0].data) if on_metrics else None
+    solutions = in_groups(runs, _likeness, partial(_follow_routes, on_epoch=on_epoch))
+    results = [
+        _result(run.spec, solution, run.data, run.oracle)
+        for run, solution in zip(runs, solutions, strict=True)
     ]
+    return _with_floors(specs, results)

@@ -97,11 +97,11 @@ def _train_stack(
     on_device = StackedEarlyStopping(engine, vals, training)
     while not all(stopping.stopped for stopping in stoppings):
         count = min(math.ceil(_STEPS_BETWEEN_CHECKS / steps), training.max_epochs - done)
-        epochs = np.repeat(range(done + 1, done + 1 + count), steps)
-        rates = [
+        by_epoch = [
             [cosine_rate(stopping.training, epoch) for stopping in stoppings]
-            for epoch in epochs.tolist()
+            for epoch in range(done + 1, done + 1 + count)
         ]
+        rates = [each for each in by_epoch for _ in range(steps)]
         planned = engine.upload_steps(rates, take(streams, len(rates)))
         readings = [
             on_device.end_epoch(engine.take_steps(planned[first : first + steps]).mean(dim=0))
@@ -122,9 +122,9 @@ def train(
     """Afterwards the engine holds each network as it was at its best epoch."""
     stoppings = [EarlyStopping(spec.training, on_metrics) for spec in specs]
     vals = [each.val for each in data]
-    rows, batch_size = len(data[0].train), specs[0].training.batch_size
-    streams = [batches(rows, batch_size, spec.seed) for spec in specs]
-    steps = batches_per_epoch(rows, batch_size)
+    sizes, batch_size = [len(each.train) for each in data], specs[0].training.batch_size
+    streams = [batches(n, batch_size, spec.seed) for n, spec in zip(sizes, specs, strict=True)]
+    steps = batches_per_epoch(sizes[0], batch_size)
     if isinstance(engine, StackedEngine):
         _train_stack(engine, stoppings, vals, streams, steps)
     else:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from torch import nn
 
@@ -44,6 +44,14 @@ class Solution:
     network: nn.Module
     facts: dict[str, Any] = field(default_factory=dict)
     """Fields of `PathResult` that only the solver knows."""
+
+
+class WarmStart(NamedTuple):
+    """A problem, and the network of a neighbouring λ to solve it from."""
+
+    earlier: nn.Module
+    earlier_lam: float
+    problem: Problem
 
 
 OnEpoch = Callable[[int, nn.Module], None]
@@ -103,6 +111,12 @@ class Solver(Named):
     ) -> Solution:
         """Solve from the network of a neighbouring λ. Only longer `routes` call for this."""
         raise NotImplementedError
+
+    def resume_all(
+        self, starts: Sequence[WarmStart], compute: Compute, on_epoch: OnEpoch | None = None
+    ) -> list[Solution]:
+        """Resume each of these. A solver that stacks overrides this, to take them at once."""
+        return [self.resume(*start, compute, on_epoch) for start in starts]
 
     @abstractmethod
     def seconds(self, setting: Setting, compute: Compute) -> float:

@@ -27,6 +27,7 @@ from trainables.solvers.base import (
     Setting,
     Solution,
     Solver,
+    WarmStart,
     routes_along,
 )
 from trainables.solvers.starts import Random, growth, start_named
@@ -85,6 +86,12 @@ def _objective(network: nn.Module, problem: Problem) -> float:
 def _member(start: nn.Module, problem: Problem) -> Member:
     penalty, biases = 2 * problem.lam / weight_layers(start), problem.model.penalise_biases
     return Member(start, problem.train, beta2=0.99, penalty=penalty, penalise_biases=biases)
+
+
+def _shrunk(start: WarmStart) -> nn.Module:
+    """A unit that has died stays dead under a larger λ, so it can be left out."""
+    can_shrink = start.problem.lam > start.earlier_lam and not start.problem.model.custom
+    return without_idle_units(start.earlier) if can_shrink else start.earlier
 
 
 class Descent(Solver):
@@ -173,11 +180,15 @@ class Descent(Solver):
         compute: Compute,
         on_epoch: OnEpoch | None = None,
     ) -> Solution:
-        can_shrink = problem.lam > earlier_lam and not problem.model.custom
-        start = without_idle_units(earlier) if can_shrink else earlier
+        return self.resume_all([WarmStart(earlier, earlier_lam, problem)], compute, on_epoch)[0]
+
+    def resume_all(
+        self, starts: Sequence[WarmStart], compute: Compute, on_epoch: OnEpoch | None = None
+    ) -> list[Solution]:
+        networks, problems = [*map(_shrunk, starts)], [start.problem for start in starts]
         steps = min(self.steps, max(math.ceil(self.steps / WARM_SHARE), _LEAST_WARM_STEPS))
         shorter = self.model_copy(update={"steps": steps})
-        return Solution(shorter.descend([start], [problem], compute, on_epoch)[0])
+        return [*map(Solution, shorter.descend(networks, problems, compute, on_epoch))]
 
     def descend(
         self,

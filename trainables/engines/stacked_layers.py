@@ -1,0 +1,109 @@
+"""The built-in networks as rows of one matrix of weights, and their batched forward pass."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from trainables.data.arrays import Array
+from trainables.models.blocks import Block
+
+Layer = nn.Linear | nn.LayerNorm
+
+
+def _can_stack(network: nn.Module) -> bool:
+    parts = {type(part) for part in network.children()}
+    return type(network) is nn.Sequential and parts <= {nn.Linear, nn.ReLU, Block}
+
+
+def _layers(network: nn.Module) -> dict[str, Layer]:
+    return {name: part for name, part in network.named_modules() if isinstance(part, Layer)}
+
+
+def _matrix(layer: Layer) -> Array:
+    """The biases, if it has any, and under them the weights by input, or a norm's gains."""
+    parts = [part for part in (layer.bias, layer.weight.t()) if part is not None]
+    return torch.vstack(parts).detach().numpy()
+
+
+def _forward(part: nn.Module, x: Tensor, matrices: Iterator[Tensor]) -> Tensor:
+    """Do as `part` does, with each member's own weights. Each layer takes the next matrix."""
+    if isinstance(part, nn.Linear):
+        matrix = next(matrices)
+        return (
+            x.bmm(matrix) if part.bias is None else torch.baddbmm(matrix[:, :1], x, matrix[:, 1:])
+        )
+    if isinstance(part, nn.ReLU):
+        return x.relu_()
+    assert isinstance(part, Block)
+    z = _forward(part.linear, x, matrices)
+    if part.norm is not None:
+        biases, gains = next(matrices).chunk(2, dim=1)
+        z = biases.addcmul(functional.layer_norm(z, z.shape[2:], eps=part.norm.eps), gains)
+    units: Tensor = part.activation(z)
+    return x + units if part.residual else units
+
+
+class Layout:
+    """Where each layer's weights lie in a member's row.
+
+    A ReLU network that is narrower than the others is filled up with units whose weights are all
+    zero. Those get no gradient, and so stay zero.
+    """
+
+    def __init__(self, networks: Sequence[nn.Module]) -> None:
+        if not all(map(_can_stack, networks)):
+            raise ValueError("the stacked engine trains only the built-in networks")
+        self._networks = networks
+        self._own_shapes = [[_matrix(each).shape for each in _layers(n).values()] for n in networks]
+        self._shapes = np.max(self._own_shapes, axis=0).tolist()
+
+    def pack(self) -> Array:
+        """The networks' weights, a row for each."""
+        weights = torch.zeros((len(self._networks), sum(map(math.prod, self._shapes))))
+        places = [matrices.numpy() for matrices in self._matrices(weights)]
+        for number, network in enumerate(self._networks):
+            for place, matrix in zip(places, map(_matrix, _layers(network).values()), strict=True):
+                place[number, : len(matrix), : matrix.shape[1]] = matrix
+        return weights.numpy()
+
+    def unpack(self, weights: Tensor) -> list[nn.Module]:
+        """Copies of the networks, with these weights."""
+        networks = [deepcopy(network) for network in self._networks]
+        matrices = self._matrices(weights.cpu())
+        for number, network in enumerate(networks):
+            layers = zip(_layers(network).values(), matrices, self._own_shapes[number], strict=True)
+            for layer, matrix, (rows, columns) in layers:
+                values = matrix[number, :rows, :columns]
+                if layer.bias is not None:
+                    layer.bias.detach().copy_(values[0])
+                    values = values[1:]
+                layer.weight.detach().copy_(values.T.reshape(layer.weight.shape))
+        return networks
+
+    def by_parameter(self, value: Callable[[str], float]) -> Array:
+        """A value for each weight, from its parameter's name. If all are equal, just the one."""
+        parts = []
+        for (name, layer), shape in zip(
+            _layers(self._networks[0]).items(), self._shapes, strict=True
+        ):
+            matrix = np.full(shape, value(f"{name}.weight"), np.float32)
+            if layer.bias is not None:
+                matrix[0] = value(f"{name}.bias")
+            parts.append(matrix.ravel())
+        values = np.concatenate(parts)
+        return values if np.ptp(values) else values[:1]
+
+    def _matrices(self, weights: Tensor) -> list[Tensor]:
+        parts = weights.split_with_sizes([*map(math.prod, self._shapes)], dim=1)
+        return [part.view(-1, *shape) for part, shape in zip(parts, self._shapes, strict=True)]
+
+    def forward(self, weights: Tensor, x: Tensor) -> Tensor:
+        matrices = iter(self._matrices(weights))
+        for part in self._networks[0].children():
+            x = _forward(part, x, matrices)
+        return x
