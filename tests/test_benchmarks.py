@@ -31,6 +31,13 @@ def test_a_benchmark_runs_at_a_tiny_size(script, monkeypatch, capsys):
     assert "nan" not in printed.lower()
 
 
+def test_the_gpu_benchmark_says_that_it_needs_one(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["gpu.py"])
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    with pytest.raises(SystemExit, match="no CUDA GPU"):
+        runpy.run_path(str(ROOT / "benchmarks/gpu.py"), run_name="__main__")
+
+
 def test_the_real_command_is_measured_and_its_failure_is_noticed():
     assert common.measure("--version").driver_bytes
     with pytest.raises(SystemExit, match="failed"):
