@@ -12,6 +12,7 @@ from trainables.engines import block_kernels
 from trainables.engines.compiling import kernel
 from trainables.engines.kernels import (
     ADD,
+    CONTINUE,
     MASK,
     RELU,
     SET,
@@ -116,27 +117,31 @@ def forward(weights: Array, layout: Array, work: Array, rows: int) -> None:
             product(_inputs(work, layer, rows), matrix, units, finish)
 
 
+@njit(inline="always")
+def _copy_transposed(source: Array, target: Array) -> None:
+    for j in range(source.shape[1]):
+        for i in range(source.shape[0]):
+            target[j, i] = source[i, j]
+
+
 @kernel(f"void({_FLAT}, {_LAYOUT}, {_FLAT})")
 def transpose(weights: Array, layout: Array, work: Array) -> None:
     for layer in layout[1:]:
-        matrix, transposed = _matrix(weights, layer), _transposed(work, layer)
-        for i in range(layer[FAN_IN]):
-            for j in range(layer[WIDTH]):
-                transposed[j, i] = matrix[1 + i, j]
+        _copy_transposed(_matrix(weights, layer)[1:, : layer[WIDTH]], _transposed(work, layer))
 
 
 @kernel()
 def _add_gradient(gradient: Array, work: Array, layer: Array, delta: Array) -> None:
     matrix, rows = _matrix(gradient, layer), len(delta)
     if layer[WIDTH] > NARROW:
-        product(_inputs(work, layer, rows).T, delta, matrix, ADD)
+        product(_inputs(work, layer, rows).T, delta, matrix, CONTINUE)
         return
     below = _below(work, layer, rows)  # the very same sums, with the lanes along the inputs
-    sums = np.empty((layer[WIDTH], below.shape[1]), np.float32)
-    product(delta[:, : layer[WIDTH]].T, below, sums, SET)
-    for j in range(layer[WIDTH]):
-        for i in range(len(matrix)):
-            matrix[i, j] += sums[j, LANES - 1 + i]
+    sums = np.zeros((layer[WIDTH], below.shape[1]), np.float32)
+    own = sums[:, LANES - 1 : LANES + layer[FAN_IN]]
+    _copy_transposed(matrix[:, : layer[WIDTH]], own)
+    product(delta[:, : layer[WIDTH]].T, below, sums, CONTINUE)
+    _copy_transposed(own, matrix)
 
 
 @kernel()

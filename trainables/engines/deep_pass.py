@@ -13,7 +13,7 @@ from trainables.engines.passes import Adam, Pass
 from trainables.engines.simd import LANES
 from trainables.models.blocks import Block
 
-_MOST_ROWS = 256
+_MOST_ROWS, _FLOATS_IN_CACHE = 256, 2**16
 
 
 class _Space:
@@ -55,9 +55,9 @@ class DeepPass(Pass):
     """Lays out the arrays on which `deep_kernels` takes whole steps."""
 
     def __init__(self, weights: Array, sizes: Sequence[int], blocks: Sequence[Block]) -> None:
-        """`weights` holds the matrices in turn. `sizes` counts the inputs and each layer's units."""
-        # A block has four tiles, which must stay in the cache.
-        self.tile = int(np.clip(2**14 // sum(sizes) // 6 * 6, 12, 252)) if blocks else _MOST_ROWS
+        """`weights` holds the matrices in turn. `sizes` counts the inputs and then the units."""
+        floats_a_row, least = (4 * sum(sizes), 12) if blocks else (sum(sizes), 84)
+        self.tile = int(np.clip(_FLOATS_IN_CACHE // floats_a_row // 6 * 6, least, _MOST_ROWS))
         self._layout, size = _layout(sizes, blocks, self.tile)
         self._weights, self._work = weights, aligned(size)
         for start, width in self._layout[:, [deep.LIVE, deep.WIDTH]]:

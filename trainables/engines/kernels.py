@@ -29,6 +29,7 @@ SET = 0  # out = z
 ADD = 1  # out += z
 RELU = 2  # out = max(z, 0)
 MASK = 3  # out = z where out was positive, else 0
+CONTINUE = 4  # the sums go on from out, so a product taken in parts gives the same bits
 
 _FLOATS_IN_CACHE, _FLOATS_A_PANEL = 2**20, 2**16
 
@@ -55,12 +56,18 @@ def _end_of_pairs(left: int, right: int) -> int:
 
 
 @njit(inline="always")
-def _block(a: Array, b: Array, top: int, column: int, zero: Any) -> tuple[Any, ...]:
+def _block(
+    a: Array, b: Array, out: Array, finish: int, top: int, column: int, zero: Any
+) -> tuple[Any, ...]:
     """Six rows of a @ b, as wide as `zero`, in registers. Rows past the end repeat the last."""
     last = a.shape[0] - 1
     r1, r2, r3 = min(top + 1, last), min(top + 2, last), min(top + 3, last)
     r4, r5 = min(top + 4, last), min(top + 5, last)
     z0 = z1 = z2 = z3 = z4 = z5 = zero
+    if finish == CONTINUE:
+        z0, z1 = load(out, top, column, zero), load(out, r1, column, zero)
+        z2, z3 = load(out, r2, column, zero), load(out, r3, column, zero)
+        z4, z5 = load(out, r4, column, zero), load(out, r5, column, zero)
     tall = top + 3 <= last
     for k in range(a.shape[1]):
         lanes = load(b, k, column, zero)
@@ -94,9 +101,9 @@ def _panel(a: Array, b: Array, out: Array, finish: int, left: int, right: int) -
     out = out[: a.shape[0]]
     for top in range(0, a.shape[0], 6):
         for column in range(left, middle, 2 * LANES):
-            _put(_block(a, b, top, column, paired_zeros()), out, top, column, finish)
+            _put(_block(a, b, out, finish, top, column, paired_zeros()), out, top, column, finish)
         for column in range(middle, right, LANES):
-            _put(_block(a, b, top, column, zeros()), out, top, column, finish)
+            _put(_block(a, b, out, finish, top, column, zeros()), out, top, column, finish)
 
 
 @kernel(f"void({_MATRIX}, {_MATRIX}, {_MATRIX}, intp)", _nrt=False)
