@@ -1,106 +1,73 @@
-"""`fit --max-params 5K` beside default gradient boosting and an MLP of that size, on equal rows.
+"""`fit` at its defaults beside default gradient boosting, with the processor time of each table.
 
-python -m benchmarks.accuracy [--public FOLDER] [--quick] [--out FILE]
+python -m benchmarks.accuracy [--exhaustive] [--out FILE]
 """
 
 import argparse
 import json
 import tempfile
-import warnings
-from itertools import product
+import time
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import scipy
 from joblib import Parallel, delayed
-from sklearn import ensemble, neural_network
-from threadpoolctl import threadpool_limits
 
-import depthsep
 from benchmarks.common import size
-from benchmarks.datasets import tables
-from depthsep.fitting.folds import FoldOptions, Folds, make_folds
-from study.tabular.options import TableOptions
-from study.tabular.prepare import TypedRows, prepare
-from trainables.models.budgets import width_for
+from benchmarks.datasets import Table, suite_tables, tables_for_trees
+from study.planning.recipes import EXHAUSTIVE, FULL, SearchEffort
 
-LIMIT, SPLITS = size(5000, 100), size(3, 1)
+EFFORTS = {"full": FULL, "exhaustive": EXHAUSTIVE}
 
 
-def boosting_score(rows: TypedRows, classes: bool) -> float:
-    """On the raw columns, with its own handling of gaps and categories."""
-    frame = rows.typed.frame.apply(lambda c: c.astype("category") if c.dtype == "str" else c)
-    train, test = frame.drop(index=rows.test.index), frame.loc[rows.test.index]
-    kind = ensemble.HistGradientBoostingRegressor
-    if classes:
-        kind = ensemble.HistGradientBoostingClassifier
-    model = kind(random_state=0).fit(train.drop(columns="y"), train["y"])
-    return float(model.score(test.drop(columns="y"), test["y"]))
-
-
-def mlp_score(folds: Folds) -> float:
-    """scikit-learn's, with two hidden layers. Validation picks its rate, and if it stops early."""
-    first, refit = folds.validated[0].data, folds.refit.data
-    width = width_for(LIMIT, refit.inputs, refit.outputs, 2, "at_most")
-    kind = neural_network.MLPClassifier if refit.classes else neural_network.MLPRegressor
-    batch_size = min(200, len(first.train) // 10)
-    settings = {
-        "max_iter": size(500, 5),
-        "n_iter_no_change": 25,
-        "batch_size": batch_size,
-        "random_state": 0,
-    }
-    models = [
-        kind(
-            hidden_layer_sizes=(width, width),
-            learning_rate_init=rate,
-            early_stopping=early,
-            **settings,
-        )
-        for rate, early in product((0.001, 0.01), (False, True))
-    ]
-    best = max(
-        models, key=lambda m: m.fit(first.train.x, first.train.y).score(first.val.x, first.val.y)
-    )
-    return float(best.fit(refit.train.x, refit.train.y).score(refit.test.x, refit.test.y))
-
-
-def compare(case: tuple[str, int], public: Path | None, quick: bool) -> dict[str, Any]:
-    name, split = case
-    frame = tables(public)[name]().sample(frac=1, random_state=split)  # the order sets the split
-    classes = frame["y"].dtype == "str"
+def fit(table: Table, effort: SearchEffort) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
-        metric = "accuracy" if classes else "r2"
-        depthsep.fit(
-            frame, "y", folder, max_params=LIMIT, quick=quick, metric=metric, executor="process"
-        )
+        began = time.process_time()
+        table.fit(Path(folder), full_effort=effort)
+        seconds = time.process_time() - began
         model = json.loads(Path(folder, "model.json").read_text())
-    table = prepare(frame, TableOptions(target="y"), LIMIT)
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        rivals = {
-            "boosting": boosting_score(table.rows, classes),
-            "mlp": mlp_score(make_folds(table, FoldOptions(LIMIT))),
-        }
-    place = {"table": name, "split": split, "rows": len(frame), "metric": metric}
-    scores = place | {"params": model["params"], "fit": model["test_score"]} | rivals
-    print(scores, flush=True)
-    return scores
+    facts = ("metric", "params", "hidden_layers", "val_score", "test_score", "boosting_score")
+    return {name: model[name] for name in facts} | {"seconds": seconds}
+
+
+def compare(table: Table, made_for_trees: bool, searches: list[str]) -> pd.DataFrame:
+    place = {"table": table.name, "made_for_trees": made_for_trees}
+    rows = [place | {"search": name} | fit(table, EFFORTS[name]) for name in searches]
+    print(*rows, sep="\n", flush=True)
+    return pd.DataFrame(rows)
+
+
+def with_interval(differences: pd.Series) -> str:
+    if len(differences) < 2:
+        return f"{differences.mean():+.4f}"
+    low, high = scipy.stats.ttest_1samp(differences, 0).confidence_interval()
+    return f"{differences.mean():+.4f} [{low:+.4f}, {high:+.4f}]"
+
+
+def summarise(scores: pd.DataFrame) -> None:
+    searches = {name: rows.set_index("table") for name, rows in scores.groupby("search")}
+    full = searches["full"]
+    lead = full["test_score"] - full["boosting_score"]
+    print(f"lead over boosting: {with_interval(lead)}, ahead on {sum(lead > 0)} of {len(lead)}")
+    if (other := searches.get("exhaustive")) is not None:
+        print(f"  {full['seconds'].sum() / other['seconds'].sum():.2f} of the exhaustive time")
+        for score in ("val_score", "test_score"):
+            print(f"  {score} minus the exhaustive: {with_interval(full[score] - other[score])}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--public", type=Path, help="a folder with the four public tables")
-    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--exhaustive", action="store_true", help="run release 1.1's search too")
     parser.add_argument("--tiny", action="store_true")
-    parser.add_argument("--out", type=Path, help="a CSV file for each split's scores")
+    parser.add_argument("--out", type=Path, help="a CSV file for the scores")
     asked = parser.parse_args()
-    cases = product(size(list(tables(asked.public)), ["diabetes"]), range(SPLITS))
-    jobs = (delayed(compare)(case, asked.public, asked.quick or asked.tiny) for case in cases)
-    scores = pd.DataFrame(Parallel(size(-1, 1))(jobs))
-    scores["lead"] = scores["fit"] - scores["boosting"]
+    searches = list(EFFORTS) if asked.exhaustive else ["full"]
+    groups = {False: suite_tables(), True: size(tables_for_trees(), [])}
+    jobs = (delayed(compare)(table, made, searches) for made in groups for table in groups[made])
+    scores = pd.concat(Parallel(size(-1, 1))(jobs))
     if asked.out:
         scores.round(4).to_csv(asked.out, index=False)
-    means = scores.groupby("table", sort=False)[["params", "fit", "boosting", "mlp", "lead"]].mean()
-    print(means.round(3).to_string())
-    leads = means["lead"].mean(), means["lead"].min(), scores["lead"].min()
-    print("lead: mean {:+.3f}, worst table {:+.3f}, worst split {:+.3f}".format(*leads))
+    for made_for_trees, rows in scores.groupby("made_for_trees"):
+        print("Tables made for trees:" if made_for_trees else "The suite:")
+        summarise(rows)

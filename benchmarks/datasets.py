@@ -1,28 +1,45 @@
-"""Tables to judge `fit` on. Each has its target in the column `y`."""
+"""Tables to judge `fit` on: the suite's, and three that are made to suit trees."""
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import datasets
 
-ROWS = 4000
+from benchmarks.common import size
+from depthsep.fitting import FitSettings, fit_table
+from depthsep.saved_model import SavedModel
+from study.execution.options import Options
+from study.tabular.options import TableOptions
+from study.tabular.public_tables import fetch_suite_table, suite
+
+ROWS = size(4000, 150)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    source: Path | pd.DataFrame
+    options: TableOptions
+
+    @property
+    def has_classes(self) -> bool:
+        return self.options.kind == "classification"
+
+    @property
+    def metric(self) -> str:
+        return "accuracy" if self.has_classes else "r2"
+
+    def fit(self, folder: Path, **more: Any) -> SavedModel:
+        """Call `fit` on one core, with any more of its settings."""
+        limit, quick = size((None, False), (100, True))
+        settings = FitSettings(self.source, self.options, limit, quick, self.metric, **more)
+        return fit_table(settings, folder, Options(executor="process"))
 
 
 def _frame(x: np.ndarray, y: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(x).add_prefix("x").assign(y=y)
-
-
-def _bundled(name: str) -> pd.DataFrame:
-    x, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-    return _frame(x, y if name == "diabetes" else np.char.add("class ", y.astype(str)))
-
-
-def friedman() -> pd.DataFrame:
-    """Smooth, with as many useless columns as useful ones."""
-    return _frame(*datasets.make_friedman1(ROWS, noise=1, random_state=0))
 
 
 def steps() -> pd.DataFrame:
@@ -59,37 +76,20 @@ def checkerboard() -> pd.DataFrame:
     return _frame(x, random.normal(size=(6, 6))[row, column] + random.normal(0, 0.2, ROWS))
 
 
-def _wine_quality(path: Path) -> pd.DataFrame:
-    """Without its copies of rows, which would flatter whatever memorises."""
-    return pd.read_csv(path, sep=";").drop_duplicates().rename(columns={"quality": "y"})
+def tables_for_trees() -> list[Table]:
+    kinds = {steps: "regression", rules: "classification", checkerboard: "regression"}
+    return [
+        Table(f.__name__, f(), TableOptions.from_flags(target="y", kind=kind))
+        for f, kind in kinds.items()
+    ]
 
 
-def _airfoil(path: Path) -> pd.DataFrame:
-    values = np.loadtxt(path)
-    return _frame(values[:, :-1], values[:, -1])
+def _suite_table(name: str) -> Table:
+    facts = suite()[name]
+    options = TableOptions.from_flags(target=facts.target, kind=facts.kind, drop=facts.drop or [])
+    return Table(name, fetch_suite_table(facts), options)
 
 
-def _auto_mpg(path: Path) -> pd.DataFrame:
-    values = pd.read_csv(path, sep=r"\s+", header=None, na_values="?").iloc[:, :8].to_numpy()
-    return _frame(values[:, 1:], values[:, 0])
-
-
-def _penguins(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path).rename(columns={"body_mass_g": "y"}).dropna(subset="y")
-
-
-_PUBLIC = {
-    "winequality-white.csv": _wine_quality,
-    "airfoil_self_noise.dat": _airfoil,
-    "auto-mpg.data": _auto_mpg,
-    "penguins.csv": _penguins,
-}
-
-
-def tables(public: Path | None = None) -> dict[str, Callable[[], pd.DataFrame]]:
-    """`public` is a folder with the files of three UCI tables and the Palmer penguins."""
-    found: dict[str, Callable[[], pd.DataFrame]] = {}
-    if public:
-        found |= {Path(name).stem: partial(read, public / name) for name, read in _PUBLIC.items()}
-    found |= {name: partial(_bundled, name) for name in ("diabetes", "breast_cancer", "digits")}
-    return found | {make.__name__: make for make in (friedman, steps, rules, checkerboard)}
+def suite_tables() -> list[Table]:
+    """A tiny run downloads nothing, and takes one made-up table instead."""
+    return [*map(_suite_table, size(list(suite()), []))] or tables_for_trees()[-1:]

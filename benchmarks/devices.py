@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,13 +60,24 @@ def int8_call(has_classes: bool) -> str:
     return f"net_predict_int(numbers, labels{', 0' if has_classes else ''})"
 
 
-def build_for_arm(folder: Path, code: str, chip: Sequence[str] = CORTEX_M0) -> int:
-    """Link a function `run` with what it needs, and nothing else. Return the bytes of flash."""
+def _link(folder: Path, code: str, flags: Sequence[str], libraries: Sequence[str]) -> int:
     (folder / "arm.c").write_text(code)
     bare = ["-mthumb", "-nostdlib", "-Wl,-e,run,-Ttext=0,--gc-sections", "-ffunction-sections"]
-    _run(folder, "arm-none-eabi-gcc", *STRICT, *chip, *bare, "arm.c", "-lgcc", "-o", "arm.elf")
+    _run(folder, "arm-none-eabi-gcc", *flags, *bare, "arm.c", *libraries, "-o", "arm.elf")
     _run(folder, "arm-none-eabi-objcopy", "-O", "binary", "arm.elf", "arm.bin")
-    return (folder / "arm.bin").stat().st_size
+    text, data = _run(folder, "arm-none-eabi-size", "arm.elf").splitlines()[1].split()[:2]
+    return int(text) + int(data)
+
+
+def build_for_arm(folder: Path, code: str, chip: Sequence[str] = CORTEX_M0) -> int:
+    """Link a function `run` with what it needs, and nothing else. Return the bytes of flash."""
+    return _link(folder, code, [*STRICT, *chip], ["-lgcc"])
+
+
+def flash_on_arm(code: str, *flags: str) -> int:
+    """The flash that another project's `run` takes. It may warn, and may need the C library."""
+    with tempfile.TemporaryDirectory() as folder:
+        return _link(Path(folder), code, ["-Os", "-w", *CORTEX_M0, *flags], ["-lc_nano", "-lgcc"])
 
 
 def build_int8_for_arm(folder: Path, has_classes: bool) -> int:

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from benchmarks import common
+from benchmarks import common, devices
 from tests.helpers import ROOT, depthsep
 
 SCRIPTS = [path for path in sorted(ROOT.glob("benchmarks/*.py")) if "__main__" in path.read_text()]
@@ -22,6 +22,8 @@ def measure_here(*arguments):
 @pytest.mark.usefixtures("unrendered", "few_teachers")
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
 def test_a_benchmark_runs_at_a_tiny_size(script, monkeypatch, capsys):
+    if script.stem == "flash" and devices.missing_tools():
+        pytest.skip("no cross-compilers")
     monkeypatch.setattr(sys, "argv", [str(script), "--tiny"])
     monkeypatch.setattr(common, "measure", measure_here)
     monkeypatch.setattr("depthsep.running.write_and_log_report", lambda *_: None)

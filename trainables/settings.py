@@ -126,6 +126,8 @@ class Distillation(Frozen):
     """Made-up rows, which teachers label."""
     thorough: bool
     """Whether there are more teachers, and more kinds."""
+    selective: bool = False
+    """Whether teachers are trained only as far as they add to the blend."""
 
     @property
     def rows(self) -> int:

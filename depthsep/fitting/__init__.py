@@ -27,7 +27,7 @@ from study.config.files import parse_time_limit
 from study.execution.options import Executor, Options, Progress
 from study.planning.fit import FitSearch, Shape, fold_task, shapes
 from study.planning.plan import Plan, compute_for
-from study.planning.recipes import FULL, QUICK, SearchEffort
+from study.planning.recipes import EXHAUSTIVE, FULL, QUICK, SearchEffort
 from study.tabular.options import TableOptions, parse_limit
 from study.tabular.prepare import PreparedTable, prepare
 from study.tabular.reading import Source
@@ -51,6 +51,7 @@ class FitSettings:
     max_bytes: int | str | None = None
     class_weight: str | None = None
     all_rows: bool = False
+    full_effort: SearchEffort = FULL
 
     @property
     def name(self) -> str:
@@ -58,7 +59,7 @@ class FitSettings:
 
     @property
     def effort(self) -> SearchEffort:
-        return QUICK if self.quick else FULL
+        return QUICK if self.quick else self.full_effort
 
 
 def _metric(asked: Metric | None, table: PreparedTable, balanced: bool) -> Metric:
@@ -115,7 +116,9 @@ def _folds(table: PreparedTable, options: FoldOptions, folder: Path) -> tuple[Fo
             if fold_task("", folds.refit.data, []).ref.digest in set(
                 load(folder).runs["task_digest"]
             ):
-                log.info("This fit keeps its way with extreme values. A new folder gets today's.")
+                log.info(
+                    "This fit goes on as an older release began it. A new folder gets today's."
+                )
                 return folds, began_in_format(stored)
     return make_folds(table, options), None
 
@@ -131,6 +134,8 @@ def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
     metric = _metric(asked, table, balanced)
     options = FoldOptions(limit, effort.cross_validated_rows, balanced, settings.all_rows)
     folds, older_format = _folds(table, options, folder)
+    if older_format:
+        settings = replace(settings, full_effort=EXHAUSTIVE)
     if max_bytes is not None:
         limit = min(limit, most_parameters(folds.final.encoder, effort.depths, max_bytes))
     save = partial(save_choice, folder, table, Scorer(folds, table.rows, metric))

@@ -1,7 +1,7 @@
-"""The search of `fit`: a recipe is chosen on one shape, and then trains every shape."""
+"""The search of `fit`: a recipe is chosen on one shape, and then trains the others."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -17,8 +17,8 @@ from study.planning.recipes import (
     SearchEffort,
     distillation_for,
     epochs_for,
-    first_recipes,
     proposals,
+    rate_for,
 )
 from study.planning.searches import Job, Search, Steps, val_loss
 from study.planning.task import Task
@@ -31,6 +31,8 @@ from trainables.specs import FitSpec
 
 LEAST_WIDTH = 5
 _TUNED_SIZE, _TUNED_DEPTH = 5000, 4
+_PARAMETERS_A_SIZE = 10_000
+"""A selective search gives a size as many depths as have about so many parameters together."""
 _BATCH = 256
 
 
@@ -76,6 +78,10 @@ def shapes(task: Task, limit: int, encodings: int, effort: SearchEffort) -> list
     return wide or [Shape(budgets[0], 1)]
 
 
+def _in_grid(settings: str) -> Json:
+    return {"table": "grid", "settings": settings, "as_published": False}
+
+
 @dataclass(frozen=True)
 class FitSearch:
     folds: Sequence[Task]
@@ -91,7 +97,8 @@ class FitSearch:
         assert isinstance(task.source, Fold)
         distillation = distillation_for(task.source, recipe, self.effort)
         epochs = epochs_for(distillation, shape.budget, self.effort)
-        changes = {"lr": recipe.lr, "weight_decay": recipe.weight_decay}
+        rate = rate_for(recipe, shape.budget, self.effort)
+        changes = {"lr": rate, "weight_decay": recipe.weight_decay}
         changes |= {"max_epochs": epochs, "patience": epochs}
         # A fold's own encoding may have a few more inputs than the one that is saved.
         least = count_parameters(task.inputs, task.outputs, shape.hidden_layers, 1)
@@ -125,38 +132,68 @@ class FitSearch:
 
         return min(self.shapes, key=distance)
 
-    def _try(self, recipes: list[Recipe], losses: dict[Recipe, float], phase: str) -> Steps[None]:
+    def _validate(self, networks: Sequence[tuple[Shape, Recipe, Json]]) -> Steps[list[float]]:
+        """Train each network on every fold, and return its mean validation loss."""
+        folds = len(self.folds)
+        results = yield [self._job(fold, *each) for each in networks for fold in range(folds)]
+        values = [val_loss(result) for result in results]
+        return list(np.reshape(values, (-1, folds)).mean(axis=1))
+
+    def _try(
+        self, recipes: Sequence[Recipe], losses: dict[Recipe, float], phase: str
+    ) -> Steps[None]:
         """Add each new recipe's mean validation loss to `losses`."""
         new = [each for each in dict.fromkeys(recipes) if each not in losses]
-        shape, folds = self._tuned_shape(), len(self.folds)
-        results = yield [
-            self._job(fold, shape, recipe, {"table": "tuning", "trial": trial, "phase": phase})
+        trials = [
+            (self._tuned_shape(), recipe, {"table": "tuning", "trial": trial, "phase": phase})
             for trial, recipe in enumerate(new, len(losses))
-            for fold in range(folds)
         ]
-        values = [val_loss(result) for result in results]
-        losses.update(zip(new, np.reshape(values, (-1, folds)).mean(axis=1), strict=True))
+        losses.update(zip(new, (yield from self._validate(trials)), strict=True))
 
     def _choose_recipe(self) -> Steps[Recipe]:
-        if not self.folds:
-            return REAL_ROWS_ONLY
         losses: dict[Recipe, float] = {}
-        yield from self._try(first_recipes(self.effort), losses, "span")
+        yield from self._try(self.effort.recipes, losses, "span")
         if self.effort.proposals:
             yield from self._try(proposals(losses, self.effort.proposals), losses, "guided")
         return min(losses, key=losses.__getitem__)
 
-    def _shape_jobs(self, recipe: Recipe) -> list[Job]:
-        jobs = []
-        kinds = ["tuned"] * len(self.folds) + ["refit", "all_rows"][: len(self.finals)]
-        for shape, (fold, settings) in product(self.shapes, enumerate(kinds)):
-            labels = {"table": "grid", "settings": settings, "as_published": False}
-            jobs.append(self._job(fold, shape, recipe, labels))
-        return jobs
+    def _entrants(self, budget: int, losses: dict[Shape, float]) -> list[Shape]:
+        """Choose a size's depths: the best at the size below, and those not yet tried."""
+        shapes, tuned = [each for each in self.shapes if each.budget == budget], self._tuned_shape()
+        if not (self.effort.selective and losses):
+            return shapes
+        below, tried = max(each.budget for each in losses), {each.hidden_layers for each in losses}
+
+        def rank(shape: Shape) -> tuple[bool, float]:
+            """The shape that chose the recipe comes first, as it is trained already."""
+            return shape != tuned, losses.get(Shape(below, shape.hidden_layers), math.inf)
+
+        count = max(1 + (tuned in shapes), round(_PARAMETERS_A_SIZE / budget))
+        best = sorted(shapes, key=rank)[:count]
+        return [shape for shape in shapes if shape in best or shape.hidden_layers not in tried]
+
+    @property
+    def _sizes(self) -> list[int]:
+        return sorted({shape.budget for shape in self.shapes})
+
+    def _final_jobs(self, shapes: Iterable[Shape], recipe: Recipe) -> list[Job]:
+        kinds = enumerate(["refit", "all_rows"][: len(self.finals)], len(self.folds))
+        return [
+            self._job(fold, shape, recipe, _in_grid(kind))
+            for (fold, kind), shape in product(kinds, shapes)
+        ]
 
     def _steps(self) -> Steps[None]:
+        if not self.folds:
+            yield self._final_jobs(self.shapes, REAL_ROWS_ONLY)
+            return
         recipe = yield from self._choose_recipe()
-        yield self._shape_jobs(recipe)
+        losses: dict[Shape, float] = {}
+        for budget in self._sizes:
+            shapes = self._entrants(budget, losses)
+            networks = [(shape, recipe, _in_grid("tuned")) for shape in shapes]
+            losses.update(zip(shapes, (yield from self._validate(networks)), strict=True))
+        yield self._final_jobs(losses, recipe)
 
     def _memory(self) -> float:
         fold = self.finals[-1].source
@@ -164,10 +201,19 @@ class FitSearch:
         rows = distillation_for(fold, Recipe(), self.effort).rows + len(fold.test)
         return 24 * rows * (fold.inputs + fold.outputs)
 
+    def _expected_jobs(self) -> list[Job]:
+        """List as many jobs, of the same sizes, as the search will ask for."""
+        shapes: dict[Shape, float] = {}
+        for budget in self._sizes:
+            shapes |= dict.fromkeys(self._entrants(budget, shapes), 0)
+        trials = [self._tuned_shape()] * (len(self.effort.recipes) + self.effort.proposals)
+        validated = product(range(len(self.folds)), [*trials, *shapes])
+        return [self._job(*each, Recipe(), {}) for each in validated] + self._final_jobs(
+            shapes, Recipe()
+        )
+
     def search(self) -> Search:
-        trials = (len(first_recipes(self.effort)) + self.effort.proposals) * len(self.folds)
-        jobs = self._shape_jobs(Recipe())
-        jobs += [self._job(0, self._tuned_shape(), Recipe(), {})] * trials
+        jobs = self._expected_jobs()
         seconds = sum(job.seconds for job in jobs)
         return Search(
             f"fit {self.finals[-1].label}", self._steps, len(jobs), seconds, self._memory()

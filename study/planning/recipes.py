@@ -1,5 +1,6 @@
 """How the networks of `fit` are trained: on which rows, for how long, and with what to try."""
 
+import math
 from dataclasses import dataclass, replace
 
 from study.planning.searches import tpe_study
@@ -13,41 +14,6 @@ _MOST_SYNTHETIC, _MOST_SYNTHETIC_CELLS = 88_000, 25_000_000
 
 
 @dataclass(frozen=True)
-class SearchEffort:
-    thorough: bool
-    proposals: int
-    """Recipes that Optuna proposes."""
-    divisors: tuple[int, ...]
-    """The sizes tried are the limit divided by each."""
-    depths: tuple[int, ...]
-    cross_validated_rows: int
-    share_of_rows: float
-    """This effort takes this share of the usual synthetic rows, and so of the steps."""
-    full_size: int
-    """Larger networks get fewer epochs, so that they take no longer."""
-
-
-FULL = SearchEffort(
-    thorough=True,
-    proposals=2,
-    divisors=(1, 4, 16),
-    depths=(1, 2, 4, 8),
-    cross_validated_rows=2000,
-    share_of_rows=1,
-    full_size=20_000,
-)
-QUICK = SearchEffort(
-    thorough=False,
-    proposals=0,
-    divisors=(1, 8),
-    depths=(1, 2, 4),
-    cross_validated_rows=500,
-    share_of_rows=0.3,
-    full_size=7000,
-)
-
-
-@dataclass(frozen=True)
 class Recipe:
     lr: float = 0.01
     weight_decay: float = 0.001
@@ -58,9 +24,54 @@ class Recipe:
 REAL_ROWS_ONLY = Recipe(synthetic=False, weight_decay=0.1)
 
 
-def first_recipes(effort: SearchEffort) -> list[Recipe]:
-    recipes = [Recipe(), Recipe(lr=0.025), REAL_ROWS_ONLY]
-    return [*recipes, Recipe(lr=0.004), Recipe(real=False)] if effort.thorough else recipes
+@dataclass(frozen=True)
+class SearchEffort:
+    recipes: tuple[Recipe, ...]
+    divisors: tuple[int, ...]
+    """The sizes tried are the limit divided by each."""
+    depths: tuple[int, ...]
+    cross_validated_rows: int
+    full_size: int
+    """Larger networks get fewer epochs, so that they take no longer."""
+    share_of_rows: float = 1
+    """This effort takes this share of the usual synthetic rows, and so of the steps."""
+    thorough: bool = True
+    """Whether there are more teachers, and more kinds."""
+    selective: bool = False
+    """Whether depths and kinds of teacher that fall behind are dropped."""
+    full_rate_size: float = math.inf
+    """Larger networks get a lower rate."""
+    proposals: int = 0
+    """Further recipes, which Optuna proposes."""
+
+
+FULL = SearchEffort(
+    recipes=(Recipe(), REAL_ROWS_ONLY),
+    divisors=(1, 4, 16),
+    depths=(1, 2, 4, 8),
+    cross_validated_rows=2000,
+    full_size=10_000,
+    selective=True,
+    full_rate_size=5000,
+)
+QUICK = SearchEffort(
+    recipes=(Recipe(), Recipe(lr=0.025), REAL_ROWS_ONLY),
+    divisors=(1, 8),
+    depths=(1, 2, 4),
+    cross_validated_rows=500,
+    full_size=7000,
+    share_of_rows=0.3,
+    thorough=False,
+)
+EXHAUSTIVE = replace(
+    FULL,
+    recipes=(*QUICK.recipes, Recipe(lr=0.004), Recipe(real=False)),
+    full_size=20_000,
+    selective=False,
+    full_rate_size=math.inf,
+    proposals=2,
+)
+"""The full search of release 1.1. A fit that it began is resumed with it."""
 
 
 def proposals(losses: dict[Recipe, float], count: int) -> list[Recipe]:
@@ -87,7 +98,8 @@ def distillation_for(fold: Fold, recipe: Recipe, effort: SearchEffort) -> Distil
     real = max(rows, synthetic // 9) if recipe.real else 0
     if not recipe.synthetic:
         real, synthetic = max(real, synthetic), 0
-    return Distillation(real_rows=real, synthetic_rows=synthetic, thorough=effort.thorough)
+    teachers = {"thorough": effort.thorough, "selective": effort.selective}
+    return Distillation(real_rows=real, synthetic_rows=synthetic, **teachers)
 
 
 def epochs_for(distillation: Distillation, budget: int, effort: SearchEffort) -> int:
@@ -96,3 +108,10 @@ def epochs_for(distillation: Distillation, budget: int, effort: SearchEffort) ->
     epochs = min(_EPOCHS, max(3, most_rows / distillation.rows))
     share = min(1, max(0.25, effort.full_size / budget))
     return max(2, round(epochs * share))
+
+
+def rate_for(recipe: Recipe, budget: int, effort: SearchEffort) -> float:
+    """The rate falls as the width grows, which goes with the root of the parameters."""
+    if budget <= effort.full_rate_size:
+        return recipe.lr
+    return rounded(recipe.lr * max(0.1, math.sqrt(effort.full_rate_size / budget)))

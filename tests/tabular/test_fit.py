@@ -226,7 +226,7 @@ def test_rare_classes_get_a_threshold_and_the_limit_counts_lookups(tmp_path):
 
 
 @pytest.mark.usefixtures("unrendered", "few_teachers")
-def test_the_full_search_tunes_the_rate_and_its_choice_ignores_the_test_rows(tmp_path):
+def test_the_full_search_chooses_its_recipe_and_its_choice_ignores_the_test_rows(tmp_path):
     bent_rows()[:60].to_csv(tmp_path / "t.csv", index=False)
     test = bent_rows()[60:]
     choices = []
@@ -238,9 +238,10 @@ def test_the_full_search_tunes_the_rate_and_its_choice_ignores_the_test_rows(tmp
     assert choices[0]["weights_sha256"] == choices[1]["weights_sha256"]
     assert choices[0]["test_score"] > 0.8 > 0 > choices[1]["test_score"]
     trials = library.load(tmp_path / name).tuning
-    losses = trials.groupby("trial").agg({"val_loss": "mean", "lr": "first", "phase": "first"})
-    assert losses["lr"].nunique() >= 4 and "guided" in set(losses["phase"])
-    assert choices[1]["lr"] == losses["lr"][losses["val_loss"].idxmin()]
+    recipes = trials.groupby("trial").agg({"val_loss": "mean", "synthetic_rows": "first"})
+    assert recipes["synthetic_rows"].nunique() == 2
+    is_distilled = recipes["synthetic_rows"][recipes["val_loss"].idxmin()] > 0
+    assert (choices[1]["synthetic_rows"] > 0) == is_distilled
 
 
 def test_a_refit_that_got_stuck_is_not_credited_with_its_folds_score():

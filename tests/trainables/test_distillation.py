@@ -77,10 +77,22 @@ def test_synthetic_rows_keep_categories_whole_and_are_mostly_new():
     np.testing.assert_allclose(made.mean(axis=0), x.mean(axis=0), atol=0.06)
 
 
+def teachers(target, selective):
+    how = Distillation(real_rows=0, synthetic_rows=1, thorough=False, selective=selective)
+    return train_ensemble(rows(600, 0, target), np.arange(600), 1, how, 0)
+
+
+@pytest.mark.slow
+def test_a_kind_of_teacher_with_no_weight_is_trained_no_further():
+    x, ensemble = rows(200, 1).x, teachers(lambda x: x.sum(axis=1), selective=True)
+    assert [len(fold) for fold in ensemble.folds] == [1] * 4
+    np.testing.assert_allclose(ensemble.label(x)[:, 0], x.sum(axis=1), atol=0.01)
+
+
 @pytest.mark.slow
 def test_the_panel_trusts_the_kind_of_teacher_that_suits_the_table():
     def weights(target):
-        return train_ensemble(rows(600, 0, target), np.arange(600), 1, False, 0).weights
+        return teachers(target, selective=False).weights
 
     assert weights(lambda x: np.floor(3 * x[:, 0]) % 2).argmax() == 0  # boosting
     assert weights(lambda x: x.sum(axis=1)).argmax() == 2  # linear

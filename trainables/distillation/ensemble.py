@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 from scipy.optimize import nnls
@@ -12,12 +12,16 @@ from sklearn.model_selection import GroupKFold
 from trainables.data.arrays import Array, Split
 from trainables.distillation.predictors import Predictor, as_targets
 from trainables.distillation.teachers import FoldRows, teacher_kinds
+from trainables.settings import Distillation
 
 _FOLDS = 4
 _LEAST_RELATIVE_WEIGHT = 0.05
+_LEAST_ROWS_TO_DROP_A_KIND = 200
 _MOST_ROWS = 60_000
 _MOST_ROWS_FOR_ALL_FOLDS = {True: 10_000, False: 1000}
 """Above this many rows only one fold is trained. The key says whether the search is thorough."""
+_MOST_ROWS_FOR_SELECTIVE_FOLDS = 2000
+"""Above this many, selective teachers are trained on two folds at most."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,12 @@ class Ensemble:
         return np.vstack(chunks, dtype=np.float32)
 
 
+def _fold_count(rows: int, how: Distillation) -> int:
+    if rows > _MOST_ROWS_FOR_ALL_FOLDS[how.thorough]:
+        return 1
+    return 2 if how.selective and rows > _MOST_ROWS_FOR_SELECTIVE_FOLDS else _FOLDS
+
+
 def _fold_rows(train: Split, groups: Array, outputs: int, seed: int) -> Iterator[FoldRows]:
     if len(np.unique(groups)) < _FOLDS:
         groups = np.arange(len(train))
@@ -45,28 +55,37 @@ def _fold_rows(train: Split, groups: Array, outputs: int, seed: int) -> Iterator
             yield FoldRows(train[kept], train[held], outputs, seed + int(held[0]))
 
 
-def _weights(folds: list[list[Predictor]], fold_rows: list[FoldRows]) -> Array:
-    """The blend with the least squared error on the rows that each fold left out."""
-    guesses = [
-        np.column_stack([predict(fold.held.x).ravel() for predict in teachers])
-        for teachers, fold in zip(folds, fold_rows, strict=True)
-    ]
-    truth = [as_targets(fold.held, fold.outputs).ravel() for fold in fold_rows]
-    weights: Array = nnls(np.vstack(guesses), np.concatenate(truth))[0]
+def _weights(guesses: list[Array], truths: list[Array]) -> Array:
+    """The blend with the least squared error. Each fold's guesses have a column for each kind."""
+    weights: Array = nnls(np.vstack(guesses), np.concatenate(truths))[0]
     if not weights.any():
         weights[:] = 1
     weights[weights < _LEAST_RELATIVE_WEIGHT * weights.max()] = 0
     return np.asarray(weights / weights.sum())
 
 
+def _train_folds(fold_rows: list[FoldRows], how: Distillation) -> Ensemble:
+    kinds, held_rows = teacher_kinds(fold_rows[0].outputs, how.thorough), 0
+    folds, guesses, truths = list[list[Predictor]](), list[Array](), list[Array]()
+    for fold in fold_rows:
+        if how.selective and held_rows >= _LEAST_ROWS_TO_DROP_A_KIND:
+            useful = _weights(guesses, truths) > 0
+            kinds = list(compress(kinds, useful))
+            folds = [list(compress(teachers, useful)) for teachers in folds]
+            guesses = [each[:, useful] for each in guesses]
+        folds.append([learn(fold) for learn in kinds])
+        guesses.append(np.column_stack([predict(fold.held.x).ravel() for predict in folds[-1]]))
+        truths.append(as_targets(fold.held, fold.outputs).ravel())
+        held_rows += len(fold.held)
+    return Ensemble(folds, _weights(guesses, truths))
+
+
 def train_ensemble(
-    train: Split, groups: Array, outputs: int, thorough: bool, seed: int
+    train: Split, groups: Array, outputs: int, how: Distillation, seed: int
 ) -> Ensemble:
     """Train and weight the teachers. `groups` keeps duplicates in one fold, so memorising fails."""
     rows = np.random.default_rng(seed).permutation(len(train))[:_MOST_ROWS]
-    count = _FOLDS if len(rows) <= _MOST_ROWS_FOR_ALL_FOLDS[thorough] else 1
+    count = _fold_count(len(rows), how)
     fold_rows = list(islice(_fold_rows(train[rows], groups[rows], outputs, seed), count))
-    kinds = teacher_kinds(outputs, thorough)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # ConvergenceWarning
-        folds = [[learn(fold) for learn in kinds] for fold in fold_rows]
-    return Ensemble(folds, _weights(folds, fold_rows))
+        return _train_folds(fold_rows, how)
