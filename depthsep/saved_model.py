@@ -103,22 +103,26 @@ class SavedModel:
             x = (np.maximum(x, 0) if number else x) @ weights.T + biases
         return x
 
+    def _quantities(self, outputs: Array) -> Array:
+        return outputs[:, 0] * self.encoder.target_scale + self.encoder.target_mean
+
+    def _merits(self, outputs: Array) -> Array:
+        return np.asarray(outputs - np.log(self.thresholds or 1))
+
     def predict_typed(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Give typed rows a `prediction`, and a `probability_CLASS` for each class."""
-        encoder = self.encoder
-        outputs = self.outputs(encoder.encode(rows))
-        if encoder.classes is None:
-            values = outputs[:, 0] * encoder.target_scale + encoder.target_mean
-            return pd.DataFrame({"prediction": values})
-        return class_table(encoder.classes, outputs, outputs - np.log(self.thresholds or 1))
+        outputs = self.outputs(self.encoder.encode(rows))
+        if self.encoder.classes is None:
+            return pd.DataFrame({"prediction": self._quantities(outputs)})
+        return class_table(self.encoder.classes, outputs, self._merits(outputs))
 
-    def _for_frame(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def _outputs_of_raw(self, rows: pd.DataFrame) -> Array:
         if not isinstance(rows, pd.DataFrame):
             raise InputError(f"rows: a DataFrame is needed, not {type(rows).__name__}.")
         new = read_new_rows(rows, ReadOptions(), self.encoder)
         for warning in new.warnings:
             log.warning("%s", warning)
-        return self.predict_typed(new.frame).set_axis(rows.index)
+        return self.outputs(self.encoder.encode(new.columns))
 
     def predict(self, rows: pd.DataFrame) -> pd.Series:
         """The target of each row, in its own units, or the class.
@@ -130,11 +134,11 @@ class SavedModel:
             A value for each row, under the same index. Classes are text, unless they are all whole
             numbers or truth values.
         """
-        predicted = self._for_frame(rows)["prediction"]
-        classes = self.encoder.classes
+        outputs, classes = self._outputs_of_raw(rows), self.encoder.classes
         if classes is None:
-            return predicted
-        return predicted.map(dict(zip(classes, _as_values(classes), strict=True)))
+            return pd.Series(self._quantities(outputs), rows.index, name="prediction")
+        predicted = pd.Index(_as_values(classes)).take(self._merits(outputs).argmax(axis=1))
+        return pd.Series(predicted, rows.index, name="prediction")
 
     def predict_proba(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The probability of each class.
@@ -149,8 +153,8 @@ class SavedModel:
             raise InputError(
                 f"This model predicts the quantity {self.encoder.target!r}, not classes."
             )
-        table = self._for_frame(rows).drop(columns="prediction")
-        return table.set_axis(_as_values(self.encoder.classes), axis=1)
+        probabilities = softmax(self._outputs_of_raw(rows), axis=1)
+        return pd.DataFrame(probabilities, rows.index, _as_values(self.encoder.classes))
 
 
 def class_table(classes: list[str], logits: Array, merits: Array) -> pd.DataFrame:

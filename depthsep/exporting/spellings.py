@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from study.tabular.arrow_column import Column
 from study.tabular.encoder import Encoder
 from study.tabular.values import GAPS, Notation
 
@@ -29,6 +30,6 @@ def spellings(encoder: Encoder, name: str) -> dict[str, int]:
     usual = [respell(category) for respell in _RESPELLINGS for category in known]
     texts = [*usual, *encoder.spellings.get(name, []), *GAPS, *encoder.missing]
     texts += [f" {text}" for text in (*known, *GAPS, *encoder.missing)]  # as after a comma
-    cells = pd.Series(texts, dtype="str").str.strip()
+    cells = Column.of(pd.Series(texts, dtype="str").str.strip())
     labels = Notation(".", encoder.missing).labels(cells, format_1=encoder.version == 1)
     return dict(zip(texts, encoder.codes(labels, known).tolist(), strict=True))

@@ -1,5 +1,6 @@
 """The grid of cells that every format is read into, and its limits."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
@@ -8,29 +9,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from analysis.errors import InputError
+from study.tabular.arrow_column import TEXT, Column, arrow_text
 
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 10_000
 _CHUNK_ROWS = 20_000
 _MOST_PADDED = 10_000  # in one column; more are numbers or free text
+_NUMPY_NUMBERS = {np.dtype(code) for code in np.typecodes["AllInteger"] + "fd"}
 
 
 @dataclass(frozen=True)
 class Cells:
-    grid: pd.DataFrame
-    """Indexed by line number. A short row ends in missing values."""
+    arrays: list[Any]
+    """An Arrow array for each column. A short row ends in nulls."""
+    lines: pd.Index
     form: str
     names: list[str] | None = None
-    """The column names of a typed format, whose grid may hold numbers and categories too."""
+    """The column names of a typed format, whose arrays may hold numbers too."""
     separator: str | None = None
     quote: str = '"'
     types: list[Any] = field(default_factory=list)
     """A typed format's Arrow type for each column, or None for bytes, lists and the like."""
     padded: set[str] = field(default_factory=set)
     """Labels as they were before the spaces around them were stripped."""
+
+    def grid(self) -> pd.DataFrame:
+        columns = (Column(array, self.lines, None).series() for array in self.arrays)
+        return pd.DataFrame(dict(enumerate(columns)))
 
 
 def check_bytes(size: int) -> None:
@@ -61,51 +70,44 @@ def text_grid(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
     return pd.concat(chunks) if chunks else pd.DataFrame()
 
 
+def arrays_of(grid: pd.DataFrame) -> list[Any]:
+    return [pa.array(column) for _, column in grid.items()]
+
+
 def stripped(cells: Cells) -> Cells:
-    columns, padded = dict(cells.grid.items()), set[str]()
-    for position, column in cells.grid.items():
-        if column.dtype == "str":
-            columns[position] = column.str.strip()
-            changed = column[column.str.len() > columns[position].str.len()].unique()
-            padded.update(changed if len(changed) <= _MOST_PADDED else ())
-    return replace(cells, grid=pd.DataFrame(columns), padded=padded)
+    arrays, padded = list(cells.arrays), set[str]()
+    for position, array in enumerate(cells.arrays):
+        if array.type == TEXT and not (bare := pc.utf8_trim_whitespace(array)).equals(array):
+            arrays[position] = bare
+            changed = array.filter(pc.not_equal(array, bare)).unique()
+            padded.update(changed.to_pylist() if len(changed) <= _MOST_PADDED else ())
+    return replace(cells, arrays=arrays, padded=padded)
 
 
-def _arrow_text(column: Any) -> pd.Series:
-    text: pd.Series = column.cast(pa.large_string()).to_pandas()
-    return text.astype("str").fillna("")
-
-
-def as_text(cells: pd.Series) -> pd.Series:
-    """Turn any column of a grid into text, with "" for a gap."""
-    if not pd.api.types.is_numeric_dtype(cells):
-        return cells.astype("str")
-    return pd.Series(_arrow_text(pa.array(cells)).array, cells.index, name=cells.name)
-
-
-def _typed_column(column: Any) -> pd.Series:
-    if pa.types.is_integer(column.type) or pa.types.is_float64(column.type):
-        return pd.Series(pd.arrays.ArrowExtensionArray(column))
-    if pa.types.is_duration(column.type):
-        return pd.Series(column.to_pandas() / pd.Timedelta(seconds=1), dtype="float64[pyarrow]")
-    text = _arrow_text(column)
-    if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
+def _typed_array(array: Any) -> Any:
+    kind = array.type
+    if pa.types.is_float64(kind) or pa.types.is_integer(kind):
+        return array
+    if pa.types.is_duration(kind):
+        return pa.array(array.to_pandas() / pd.Timedelta(seconds=1))
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         # By way of text, so that a float32 0.1 is the 0.1 of a CSV file.
-        return text.replace("", np.nan).astype("float64[pyarrow]")
-    return text
+        return array.cast(TEXT).cast(pa.float64())
+    return arrow_text(array)
 
 
-def typed_cells(table: Any, form: str) -> Cells:
-    """Convert an Arrow table. Dates become ISO text, and durations their seconds."""
-    check_size(table.num_rows, table.num_columns)
-    columns, types = {}, table.schema.types
-    for position, column in enumerate(table.columns):
+def typed_cells(columns: list[Any], names: list[str], form: str) -> Cells:
+    """Convert Arrow arrays. Dates become ISO text, and durations their seconds."""
+    rows = len(columns[0]) if columns else 0
+    check_size(rows, len(columns))
+    arrays, types = [], [column.type for column in columns]
+    for position, column in enumerate(columns):
         try:
-            columns[position] = _typed_column(column)
+            arrays.append(_typed_array(column))
         except pa.ArrowException:
-            columns[position], types[position] = pd.Series([""] * len(table), dtype="str"), None
-    grid = pd.DataFrame(columns)
-    return Cells(grid.set_axis(grid.index + 1), form, table.column_names, types=types)
+            arrays.append(pa.array([""] * rows, TEXT))
+            types[position] = None
+    return Cells(arrays, pd.RangeIndex(1, rows + 1), form, names, types=types)
 
 
 def _arrow_column(column: pd.Series) -> Any:
@@ -113,8 +115,8 @@ def _arrow_column(column: pd.Series) -> Any:
         column = pd.Series(column.to_numpy())
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
-    if isinstance(column.dtype, pd.CategoricalDtype):  # whose categories may be intervals
-        column = column.cat.rename_categories(str)
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.dtype != "str":
+        column = column.cat.rename_categories(str)  # they may be intervals
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # such as numbers and text in one column
@@ -122,7 +124,23 @@ def _arrow_column(column: pd.Series) -> Any:
         return pa.array(text.astype(object), pa.string(), from_pandas=True)
 
 
+def _arrow_numbers(frame: pd.DataFrame) -> Iterator[tuple[int, Any]]:
+    """The columns of NumPy numbers, by position. One Series for each would cost far more."""
+    positions = defaultdict(list)
+    for position, dtype in enumerate(frame.dtypes.tolist()):
+        if isinstance(dtype, np.dtype) and dtype in _NUMPY_NUMBERS:
+            positions[dtype].append(position)
+    for alike in positions.values():
+        block = (frame if len(alike) == frame.shape[1] else frame.take(alike, axis=1)).to_numpy()
+        joined, rows = pa.array(block.ravel("F"), from_pandas=True), len(block)
+        for number, position in enumerate(alike):
+            yield position, joined.slice(number * rows, rows)
+
+
 def frame_cells(frame: pd.DataFrame, form: str = "a DataFrame") -> Cells:
     """The index is no part of the table."""
-    columns = [_arrow_column(column) for _, column in frame.items()]
-    return typed_cells(pa.table(columns, names=[str(name) for name in frame.columns]), form)
+    numbers, names = dict(_arrow_numbers(frame)), [str(name) for name in frame.columns.tolist()]
+    columns = [
+        numbers[n] if n in numbers else _arrow_column(frame.iloc[:, n]) for n in range(len(names))
+    ]
+    return typed_cells(columns, names, form)

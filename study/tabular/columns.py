@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from analysis.errors import InputError
 from study.tabular import dates
-from study.tabular.cells import as_text
+from study.tabular.arrow_column import Column
 from study.tabular.names import lines_in_words
 from study.tabular.options import DateOrder, Layout, TableOptions
 from study.tabular.reading import Table
@@ -106,7 +106,7 @@ def _as_numbers(numbers: Numbers, decimal: str, unit: str | None) -> pd.Series |
     """The column's numbers, or None if it is text. Numbers with a little text are an error."""
     values, others = numbers
     if others.empty:
-        check_finite(values)
+        check_finite(values.to_numpy(), Column.of(values))
         return values
     if is_number(others.head(100)).all() and is_number(others).all():
         raise InputError(
@@ -195,7 +195,8 @@ class _Reader:
         return totals
 
     def labels(self, cells: pd.Series) -> pd.Series:
-        name, written = str(cells.name), self.notation.labels(cells)
+        name, column = str(cells.name), Column.of(cells)
+        written = self.notation.labels(column).series()
         labels = written if self.table.types else one_case(written)
         if labels is not written:
             joined = written[written != labels]
@@ -203,7 +204,7 @@ class _Reader:
                 f"{place(joined)} was read as {labels[joined.index[0]]!r}, from which it differs "
                 "only in case. If they are two categories, rename one."
             )
-        text = as_text(cells)
+        text = column.text().series()
         distinct = set(text.unique()) if self.table.source.padded else set()
         padded = [cell for cell in self.table.source.padded if cell.strip() in distinct]
         self.spellings[name] = sorted({*text[text != labels].unique(), *padded})
@@ -250,7 +251,7 @@ class _Reader:
         names = self._as_categories(cells, numbers)
         return names[names != ""]
 
-    def date_order(self, columns: list[pd.Series]) -> DateOrder | None:
+    def date_order(self, columns: list[Column]) -> DateOrder | None:
         order, unsure = dates.date_order(columns)
         if unsure is not None:
             order = dates.steadier_order(unsure)
@@ -261,12 +262,12 @@ class _Reader:
             )
         return order
 
-    def dates(self, cells: pd.Series, order: DateOrder | None) -> pd.Series:
+    def dates(self, cells: Column, order: DateOrder | None) -> pd.Series:
         name = str(cells.name)
         zone = getattr(self.table.types.get(name), "tz", None) or dates.usual_zone(cells)
         if zone:
             self.zones[name] = zone
-        found = dates.read_dates(cells, order, self.notation.missing, zone)
+        found = cells.series(dates.read_dates(cells, order, self.notation.missing, zone))
         years = found[dates.lacks_century(cells)].dt.year
         if years.min() < 2000 or years.max() > 2030:
             self.warnings.append(
@@ -276,12 +277,18 @@ class _Reader:
         return found
 
 
-def _reader(table: Table, cells: pd.DataFrame, options: TableOptions) -> _Reader:
-    decimal = options.decimal or decimal_mark(cells, table.source.separator)
+def _parsed(cells: Column, notation: Notation, unit: str | None) -> Numbers:
+    values, others = notation.numbers(cells, unit)
+    return Numbers(cells.series(values), cells[others].text().series())
+
+
+def _reader(table: Table, left_out: set[str | None], options: TableOptions) -> _Reader:
+    cells = {name: column for name, column in table.columns.items() if name not in left_out}
+    decimal = options.decimal or decimal_mark(cells.values(), table.source.separator)
     notation = Notation(decimal, options.missing or ())
-    units = {name: find_unit(cells[name]) for name in cells.columns}
+    units = {name: find_unit(column) for name, column in cells.items()}
     units |= {name: "s" for name in units if isinstance(table.types.get(name), pa.DurationType)}
-    parsed = {name: notation.numbers(cells[name], unit) for name, unit in units.items()}
+    parsed = {name: _parsed(cells[name], notation, unit) for name, unit in units.items()}
     return _Reader(table, notation, units, parsed, [*table.warnings])
 
 
@@ -293,7 +300,7 @@ def type_columns(table: Table, options: TableOptions) -> TypedTable:
     dropped |= {roles.weight: "the rows' weights"} if roles.weight else {}
     unread = set(dropped) - {roles.target, roles.group, roles.time}
     text = {*roles.categorical, roles.group} - {roles.target, roles.time, None}
-    reader = _reader(table, table.cells.drop(columns=list(unread | text)), options)
+    reader = _reader(table, unread | text, options)
 
     cells = table.cells.drop(index=reader.totals(), columns=list(unread))
     target = reader.target(cells[roles.target], options.kind)
@@ -308,14 +315,15 @@ def type_columns(table: Table, options: TableOptions) -> TypedTable:
         _check_target(target)
     cells = cells.drop(columns=roles.target).loc[target.index]
 
-    dated = [name for name in cells.columns if name not in text and dates.holds_dates(cells[name])]
-    order = options.dates or reader.date_order([cells[name] for name in sorted(dated)])
+    untyped = {name: Column.of(cells[name]) for name in cells.columns if name not in text}
+    dated = {name: column for name, column in untyped.items() if dates.holds_dates(column)}
+    order = options.dates or reader.date_order([dated[name] for name in sorted(dated)])
     columns = {}
     for name in cells.columns:
         if name in text:
             columns[name] = reader.labels(cells[name])
         elif name in dated:
-            columns[name] = reader.dates(cells[name], order)
+            columns[name] = reader.dates(dated[name], order)
         else:
             columns[name] = reader.feature(cells[name], ordered=name == roles.time)
     frame = pd.DataFrame(columns | {roles.target: target})

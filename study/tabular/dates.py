@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from analysis.errors import InputError
-from study.tabular.cells import as_text
+from study.tabular.arrow_column import TEXT, Column
 from study.tabular.options import DateOrder
-from study.tabular.values import NUMERIC_GAPS, place, sample
+from study.tabular.values import means_nothing, place, sample
+from trainables.data.arrays import Array
 
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -26,7 +28,7 @@ _DATE = rf"(?i)(?:{_DAY})(?:[ T,]+{_TIME}(?:{_ZONE})?)?|{_TIME}"
 _IS_DATE = re.compile(_DATE).fullmatch  # compiled once, where Arrow would do so for each column
 
 
-def _towards_iso(text: pd.Series, order: DateOrder) -> pd.Series:
+def _towards_iso(text: Column, order: DateOrder) -> Column:
     rewrites = {
         r"(?i) ?(?:Z|UTC|GMT)$": "+00:00",
         _EITHER_ORDER: r"\3-\2-\1" if order == "dmy" else r"\3-\1-\2",
@@ -35,44 +37,49 @@ def _towards_iso(text: pd.Series, order: DateOrder) -> pd.Series:
         r"^(\d[-/.\d]+),? +": r"\1 ",
     }
     for pattern, replacement in rewrites.items():
-        text = text.str.replace(pattern, replacement, regex=True)
+        text = text.replace(pattern, replacement)
     return text
 
 
-def _parse(cells: pd.Series, order: DateOrder, zone: str | None = None) -> pd.Series:
+def _in_utc(text: Column, form: str) -> Array:
+    dates = pd.to_datetime(np.array(text.tolist(), object), format=form, errors="coerce", utc=True)
+    return dates.as_unit("us").tz_convert(None).to_numpy(copy=True)
+
+
+def _parse(cells: Column, order: DateOrder, zone: str | None = None) -> Array:
     """Parse dates as clocks in `zone` show them, or as written. Any other cell becomes NaT."""
     codes, distinct = cells.factorize()
-    text = pd.Series(distinct, dtype="str")
-    text = text.where(text.str.fullmatch(_DATE), "")
-    if not text.str.fullmatch(f"{_ISO}|").all():
-        text = text if zone else text.str.replace(rf"(?i)({_TIME}){_ZONE}$", r"\1", regex=True)
+    text = Column(pa.array(distinct, TEXT), pd.RangeIndex(len(distinct)), cells.name)
+    text = text.mask(~text.fullmatch(_DATE))
+    if not text.fullmatch(f"{_ISO}|").all():
+        text = text if zone else text.replace(rf"(?i)({_TIME}){_ZONE}$", r"\1")
         text = _towards_iso(text, order)
-    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
-    rest = text[dates.isna() & (text != "")]
-    if len(rest):
-        worded = rest[rest.str.contains(f"(?i){_MONTH}|[ap]m")]  # which take the slow way
-        found = pd.to_datetime(worded, format="mixed", errors="coerce", utc=True)
-        dates = dates.fillna(found.dt.as_unit("us"))
-    clocks = dates.dt.tz_localize(None)
+    dates = _in_utc(text, "ISO8601")
+    rest = np.isnat(dates) & ~text.is_empty()
+    if rest.any():
+        rest[rest] = text[rest].contains(f"(?i){_MONTH}|[ap]m")  # which take the slow way
+        dates[rest] = _in_utc(text[rest], "mixed")
     if zone:
-        clocks = clocks.mask(names_a_zone(text), dates.dt.tz_convert(zone).dt.tz_localize(None))
-    return pd.Series(clocks.to_numpy()[codes], cells.index, name=cells.name)
+        clocks = pd.DatetimeIndex(dates, tz="UTC").tz_convert(zone).tz_localize(None)
+        dates = np.where(names_a_zone(text), clocks, dates)
+    return dates.take(codes)
 
 
-def names_a_zone(cells: pd.Series) -> pd.Series:
-    return as_text(cells).str.contains(rf"(?i){_TIME}{_ZONE}$")
+def names_a_zone(cells: Column) -> Array:
+    return cells.text().contains(rf"(?i){_TIME}{_ZONE}$")
 
 
-def usual_zone(cells: pd.Series) -> str | None:
+def usual_zone(cells: Column) -> str | None:
     """The offset from UTC that most of a column's times have, if any has one."""
-    offsets = sample(cells[names_a_zone(cells)]).str.extract(rf"(?i)({_ZONE})$")[0].str.strip()
+    zoned = sample(cells[names_a_zone(cells)]).series()
+    offsets = zoned.str.extract(rf"(?i)({_ZONE})$")[0].str.strip()
     offsets = offsets.str.replace("^[A-Za-z]+$", "Z", regex=True)
     return str(pd.Timestamp(f"2000-01-01T00:00{offsets.mode()[0]}").tz) if len(offsets) else None
 
 
-def lacks_century(cells: pd.Series) -> pd.Series:
-    text = as_text(cells)
-    return text.str.match(f"(?i){_DAY}") & ~text.str.match(r"[^:]*\d{4}")
+def lacks_century(cells: Column) -> Array:
+    text = cells.text()
+    return text.match(f"(?i){_DAY}") & ~text.match(r"[^:]*\d{4}")
 
 
 def _near_year(dates: pd.Series, middle: int | None) -> pd.Series:
@@ -88,58 +95,62 @@ def _near_year(dates: pd.Series, middle: int | None) -> pd.Series:
     return dates
 
 
-def holds_dates(cells: pd.Series) -> bool:
-    if cells.dtype != "str":
+def holds_dates(cells: Column) -> bool:
+    if not cells.is_text:
         return False
-    known = sample(cells[cells != ""])
-    known = known[~known.str.lower().isin(NUMERIC_GAPS)]
-    if known.empty or np.mean([bool(_IS_DATE(cell)) for cell in known.iloc[:100]]) <= 0.9:
+    known = sample(cells[~cells.is_empty()])
+    known = known[~means_nothing(known)]
+    if not len(known) or np.mean([bool(_IS_DATE(cell)) for cell in known.tolist()[:100]]) <= 0.9:
         return False
-    return any(_parse(known, order).notna().mean() > 0.9 for order in _ORDERS)
+    return any(np.mean(~np.isnat(_parse(known, order))) > 0.9 for order in _ORDERS)
 
 
-def date_order(columns: Sequence[pd.Series]) -> tuple[DateOrder | None, pd.Series | None]:
+def date_order(columns: Sequence[Column]) -> tuple[DateOrder | None, Column | None]:
     """The order that the dates settle; if they settle none, the cells such as 01/02/2024."""
     ambiguous = None
-    for column in columns:
-        cells = as_text(column)
-        cells = cells[cells.str.match(_EITHER_ORDER)]
-        if cells.empty:
+    for cells in map(Column.text, columns):
+        either = cells.match(_EITHER_ORDER)
+        if not either.any():
             continue
+        cells = cells[either]
         day_first, month_first = _parse(cells, "dmy"), _parse(cells, "mdy")
-        if day_first.count() != month_first.count():
-            return "dmy" if day_first.count() > month_first.count() else "mdy", None
-        if cells.str.match(r"\d+\.").all():
+        if lead := np.isnat(month_first).sum() - np.isnat(day_first).sum():
+            return "dmy" if lead > 0 else "mdy", None
+        if cells.match(r"\d+\.").all():
             return "dmy", None
-        unsure = cells[day_first.notna() & (day_first != month_first)]
+        unsure = cells[~np.isnat(day_first) & (day_first != month_first)]
         ambiguous = unsure if len(unsure) else ambiguous
     return None, ambiguous
 
 
-def steadier_order(cells: pd.Series) -> DateOrder:
+def steadier_order(cells: Column) -> DateOrder:
     """The order in which the longest pause between dates is shorter."""
 
     def longest_pause(order: DateOrder) -> float:
-        return float(_parse(cells, order).sort_values().diff().dt.total_seconds().max())
+        dates = cells.series(_parse(cells, order))
+        return float(dates.sort_values().diff().dt.total_seconds().max())
 
     return "mdy" if longest_pause("mdy") < longest_pause("dmy") else "dmy"
 
 
 def read_dates(
-    cells: pd.Series,
+    cells: Column,
     order: DateOrder | None,
     missing: Sequence[str],
     zone: str | None,
     middle_year: int | None = None,
-) -> pd.Series:
-    cells = as_text(cells)
-    cells = cells.mask(cells.isin(missing) | cells.str.lower().isin(NUMERIC_GAPS), "")
+) -> Array:
+    cells = cells.text()
+    gaps = cells.isin(missing) | means_nothing(cells)
+    cells = cells.mask(gaps)
     dates = _parse(cells, order or "dmy", zone)
-    others = cells[dates.isna() & (cells != "")]
-    if len(others):
+    others = np.isnat(dates) & ~gaps
+    if others.any():
         raise InputError(
-            f"{place(others)} is not a date like the rest of its column. Fix it, mark it as a gap "
-            "with --missing, or give the order of day and month with --dates."
+            f"{place(cells[others])} is not a date like the rest of its column. Fix it, mark it as "
+            "a gap with --missing, or give the order of day and month with --dates."
         )
     short = lacks_century(cells)
-    return dates.mask(short, _near_year(dates[short], middle_year)) if short.any() else dates
+    if short.any():
+        dates[short] = _near_year(pd.Series(dates[short]), middle_year)
+    return dates

@@ -9,7 +9,7 @@ import chardet
 import clevercsv
 
 from analysis.errors import InputError
-from study.tabular.cells import MAX_BYTES, Cells, check_size, text_grid
+from study.tabular.cells import MAX_BYTES, Cells, arrays_of, check_size, text_grid
 from study.tabular.names import match_columns
 from study.tabular.options import Layout, ReadOptions
 
@@ -113,4 +113,5 @@ def read_delimited(
     form = f"{_FORMS.get(separator, separator)}-separated"
     if separator == _NO_SEPARATOR:
         form = "one-column"
-    return Cells(grid, f"{form} {encoding} text", separator=separator, quote=quote)
+    form = f"{form} {encoding} text"
+    return Cells(arrays_of(grid), grid.index, form, separator=separator, quote=quote)

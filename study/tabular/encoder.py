@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
+from study.tabular.arrow_column import Column
 from study.tabular.operations import NUMPY, Operations, Value
 from study.tabular.options import Layout
 from study.tabular.values import Notation
@@ -20,6 +21,8 @@ CYCLES: dict[Cycle, tuple[int, int]] = {
     "season": (DAY, round(365.2425 * DAY)),
 }
 """Each cycle has a step that the time is rounded down to, and a period. Both are in seconds."""
+Rows = pd.DataFrame | Mapping[str, Any]
+"""Typed columns by name: floats, dates, and labels as a Series or a `Column`."""
 
 
 class Block(NamedTuple):
@@ -66,8 +69,8 @@ class Numeric(BaseModel):
     codes: bool = False
     """Whether it has a few whole numbers, which may name categories. New text is then a gap."""
 
-    def extreme(self, values: Array) -> Array:
-        return np.asarray(NUMPY.is_outside(values, *self.limits or (-np.inf, np.inf)))
+    def extreme(self, values: Value) -> Value:
+        return NUMPY.is_outside(values, *self.limits or (-np.inf, np.inf))
 
     def gaps(self, values: Value, ops: Operations = NUMPY, markers: Sequence[float] = ()) -> Value:
         gaps = ops.is_nan(values)
@@ -189,27 +192,25 @@ class Encoder(Layout):
         """The learned numbers that count towards a model's size. Scales fold into the weights."""
         return sum(len(how.categories) * how.width for how in self.lookups.values())
 
-    def codes(self, labels: pd.Series, known: list[str]) -> Array:
+    def codes(self, labels: pd.Series | Column, known: list[str]) -> Array:
         """Positions in `known`, and −1 for the rest. Case and leading zeros may differ."""
         loose = str.casefold if self.version == 1 else _loose
         exact = {name: code for code, name in enumerate(known)}
-        alike = {loose(name): code for name, code in exact.items()}
         rows, distinct = labels.factorize()
+        inexact = any(name not in exact for name in distinct)
+        alike = {loose(name): code for name, code in exact.items()} if inexact else {}
         found = [exact.get(name, alike.get(loose(name), -1)) for name in distinct]
         return np.array(found, np.int64).take(rows)
 
-    def encode(self, frame: pd.DataFrame, looked_up: dict[str, Array] | None = None) -> Array:
+    def encode(self, rows: Rows, looked_up: dict[str, Array] | None = None) -> Array:
         """`looked_up` stands in for the lookups: a training row must not see its own target."""
-        columns = {name: frame[name].to_numpy() for name in self.numeric}
-        columns |= {name: as_seconds(frame[name]) for name in self.dates}
+        columns = {name: np.asarray(rows[name]) for name in self.numeric}
+        columns |= {name: as_seconds(rows[name]) for name in self.dates}
         for name, known in self.known_categories.items():
-            columns[name] = self.codes(frame[name], known)
-        x, first = np.empty((self.inputs, len(frame)), np.float32), 0
-        for name, value, width in self.blocks(columns):
-            x[first : first + width] = (
-                looked_up[name] if looked_up and name in looked_up else value
-            ).T
-            first += width
+            columns[name] = self.codes(rows[name], known)
+        given: dict[str, Value] = looked_up or {}
+        values = (given.get(name, value) for name, value, _ in self.blocks(columns))
+        x = np.concatenate([np.array(value.T, np.float32, ndmin=2) for value in values])
         return np.ascontiguousarray(x.T)
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
@@ -226,5 +227,5 @@ def _loose(label: str) -> str:
     return (label.lstrip("0") or "0") if label.isdigit() else label.lower()
 
 
-def as_seconds(dates: pd.Series) -> Array:
-    return np.asarray((dates.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+def as_seconds(dates: pd.Series | Array) -> Array:
+    return np.asarray((np.asarray(dates) - np.datetime64(0, "s")) / np.timedelta64(1, "s"))

@@ -29,6 +29,7 @@ from python_calamine import (
 from analysis.errors import InputError
 from study.tabular.cells import (
     Cells,
+    arrays_of,
     check_bytes,
     check_size,
     frame_cells,
@@ -105,7 +106,8 @@ def _parquet(source: Path | bytes) -> Cells:
         dataset = pa.dataset.dataset(source, schema, format="parquet", partitioning="hive")
     check_size(dataset.count_rows(), len(schema))
     check_bytes(sum(group.total_byte_size for part in parts for group in part.row_groups))
-    return typed_cells(dataset.to_table(), "Parquet")
+    table = dataset.to_table()
+    return typed_cells(table.columns, table.column_names, "Parquet")
 
 
 def _arff(text: str) -> Cells:
@@ -169,7 +171,7 @@ def _workbook(file: IO[bytes], given: str | None, names: list[str], fitted: Layo
             row[left : left + 1] = rows[top][left : left + 1]
     version = fitted.version if isinstance(fitted, Encoder) else 3
     grid = text_grid(enumerate(([_cell_text(cell, version) for cell in row] for row in rows), 1))
-    return Cells(grid, f"sheet {sheet.name!r} of a workbook")
+    return Cells(arrays_of(grid), grid.index, f"sheet {sheet.name!r} of a workbook")
 
 
 def _read(path: Path, options: ReadOptions, names: list[str], fitted: Layout | None) -> Cells:

@@ -1,7 +1,10 @@
 """Reading rows for a model that exists. Its columns are known, so their kinds are not guessed."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +13,10 @@ import pyarrow as pa
 from analysis.errors import InputError
 from analysis.words import counted, series
 from study.tabular import dates
+from study.tabular.arrow_column import Column
 from study.tabular.encoder import Date, Encoder, Numeric, as_seconds
 from study.tabular.names import listed, match_columns
+from study.tabular.operations import Value
 from study.tabular.options import DateOrder, ReadOptions
 from study.tabular.reading import Source, Table, read_table
 from study.tabular.values import Notation, check_finite, decimal_mark, place
@@ -23,56 +28,67 @@ _GAPS_TO_PANDAS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "Non
 
 @dataclass(frozen=True)
 class NewRows:
-    frame: pd.DataFrame
-    """The typed columns, under the names that `fit` saw."""
+    columns: dict[str, Any]
+    """Arrays of floats or dates, and a `Column` for labels, under the names that `fit` saw."""
+    lines: pd.Index
     description: str
     warnings: list[str]
 
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        columns = {
+            name: values.series() if isinstance(values, Column) else values
+            for name, values in self.columns.items()
+        }
+        return pd.DataFrame(columns, self.lines)
 
-def _columns(table: Table, names: list[str], optional: list[str]) -> pd.DataFrame:
-    found = match_columns([*names, *optional], table.cells.columns)
+
+def _columns(table: Table, names: list[str], optional: list[str]) -> dict[str, Column]:
+    found = match_columns([*names, *optional], table.columns)
     absent = [name for name in names if name not in found]
     if absent:
         raise InputError(
             f"The file lacks the columns {series(absent)}. It was read as {table.description}. "
             "If it has the columns in their first order but no header, use --no-header."
         )
-    return pd.DataFrame({name: table.cells[column] for name, column in found.items()})
+    lines = table.source.lines
+    return {name: Column(table.columns[each].array, lines, name) for name, each in found.items()}
 
 
-def _notation(cells: pd.DataFrame, table: Table, options: ReadOptions, fitted: Encoder) -> Notation:
+def _notation(cells: list[Column], table: Table, options: ReadOptions, fitted: Encoder) -> Notation:
     separator = table.source.separator
     plain = fitted.decimal == "." and separator != ";"
-    text = [name for name in cells.columns if cells[name].dtype == "str"]
-    commas = any(cells[name].str.contains(",").any() for name in text)
+    text = [column for column in cells if column.is_text]
+    commas = any(column.contains(",").any() for column in text)
     settled = separator == fitted.separator or (plain and not commas)
-    decimal = options.decimal or decimal_mark(cells, separator, fitted.decimal if settled else None)
+    decimal = options.decimal or decimal_mark(text, separator, fitted.decimal if settled else None)
     return Notation(decimal, [*(options.missing or ()), *fitted.missing])
 
 
-def _percent_factor(cells: pd.Series, values: pd.Series, how: Numeric) -> float:
+def _percent_factor(cells: Column, values: Array, how: Numeric) -> float:
     """A spreadsheet stores as 0.132 what it shows, and saves in a CSV file, as 13.2%."""
-    if how.seen is None or values.isna().all():
+    signed = cells.is_text and cells.endswith("%").any()
+    if how.seen is None or not (signed or how.unit == "%") or np.isnan(values).all():
         return 1
-    signed = cells.dtype == "str" and cells.str.endswith("%").any()
     largest = max(map(abs, how.seen))
     if signed and how.unit is None and abs(how.fill) <= 1 and largest <= 10:
         return 0.01
-    if not signed and how.unit == "%" and 0 < 100 * values.abs().max() <= 2 * largest:
+    if not signed and 0 < 100 * np.nanmax(np.abs(values)) <= 2 * largest:
         return 100
     return 1
 
 
-def _numbers(cells: pd.Series, notation: Notation, how: Numeric, notes: list[str]) -> pd.Series:
+def _numbers(cells: Column, notation: Notation, how: Numeric, notes: list[str]) -> Array:
     values, others = notation.numbers(cells, how.unit)
-    check_finite(values)
-    if len(others) and not how.codes:
-        number = f"a number in {how.unit}" if how.unit else "a number"
-        raise InputError(
-            f"{place(others)} is not {number}. Fix it, or mark it as a gap with --missing."
-        )
-    if len(others):
-        notes.append(f"{place(others)} is not a number, and counts as a gap.")
+    check_finite(values, cells)
+    if np.count_nonzero(others):
+        if not how.codes:
+            number = f"a number in {how.unit}" if how.unit else "a number"
+            raise InputError(
+                f"{place(cells[others])} is not {number}. Fix it, or mark it as a gap with "
+                "--missing."
+            )
+        notes.append(f"{place(cells[others])} is not a number, and counts as a gap.")
     factor = _percent_factor(cells, values, how)
     if factor != 1:
         reading = "0.1 as 10%" if factor > 1 else "10% as 0.1"
@@ -81,7 +97,7 @@ def _numbers(cells: pd.Series, notation: Notation, how: Numeric, notes: list[str
     return values
 
 
-def _date_order(columns: list[pd.Series], fitted: DateOrder | None) -> DateOrder | None:
+def _date_order(columns: list[Column], fitted: DateOrder | None) -> DateOrder | None:
     order, ambiguous = dates.date_order(columns)
     if ambiguous is not None and fitted is None:
         raise InputError(
@@ -91,25 +107,33 @@ def _date_order(columns: list[pd.Series], fitted: DateOrder | None) -> DateOrder
     return order or fitted
 
 
-def _far_outside(values: Array, how: Numeric) -> Array:
+def _far_outside(values: Value, how: Numeric) -> Value:
     if how.seen is None:
-        return np.asarray(np.abs(values - how.mean) > _FORMAT_1_DEVIATIONS * how.scale)
+        return abs(values - how.mean) > _FORMAT_1_DEVIATIONS * how.scale
     low, high = how.seen
-    return np.asarray((values < low - (high - low) / 2) | (values > high + (high - low) / 2))
+    return (values < low - (high - low) / 2) | (values > high + (high - low) / 2)
 
 
-def _surprises(frame: pd.DataFrame, encoder: Encoder) -> Iterator[str]:
+def _is_ordinary(values: Array, how: Numeric) -> bool:
+    """Most columns hold no surprise, which their two ends show. A gap makes both NaN."""
+    ends = {values.item(values.argmin()), values.item(values.argmax())}
+    return not any(math.isnan(end) or how.extreme(end) or _far_outside(end, how) for end in ends)
+
+
+def _surprises(columns: dict[str, Any], lines: pd.Index, encoder: Encoder) -> Iterator[str]:
     gaps, unseen, far, extreme, held = {}, {}, {}, {}, {}
-    quantities = {name: (frame[name].to_numpy(), how) for name, how in encoder.numeric.items()}
+    quantities = {name: (columns[name], how) for name, how in encoder.numeric.items()}
     for name, date in encoder.dates.items():
-        quantities[name] = as_seconds(frame[name]), date.seconds
+        quantities[name] = as_seconds(columns[name]), date.seconds
     for name, (values, how) in quantities.items():
-        gaps[name], beyond = np.isnan(values), how.extreme(values)
-        extreme[name], held[name] = beyond & how.gaps(values), beyond & ~how.gaps(values)
+        if _is_ordinary(values, how):
+            continue
+        gaps[name], beyond, filled = np.isnan(values), how.extreme(values), how.gaps(values)
+        extreme[name], held[name] = beyond & filled, beyond & ~filled
         far[name] = _far_outside(values, how) & ~beyond
     for name, known in encoder.known_categories.items():
-        gaps[name] = (frame[name] == "").to_numpy()
-        unseen[name] = (encoder.codes(frame[name], known) < 0) & ~gaps[name]
+        gaps[name] = columns[name].is_empty()
+        unseen[name] = (encoder.codes(columns[name], known) < 0) & ~gaps[name]
     kinds = {
         "Gaps, filled in as in training": gaps,
         "Categories that the network has not seen, treated as unknown": unseen,
@@ -119,28 +143,29 @@ def _surprises(frame: pd.DataFrame, encoder: Encoder) -> Iterator[str]:
     }
     for label, marks in kinds.items():
         counts = [
-            f"{name} ({counted(int(rows.sum()), 'row')}, first on line {frame.index[rows][0]})"
+            f"{name} ({counted(count, 'row')}, first on line {lines[rows.argmax()]})"
             for name, rows in marks.items()
-            if rows.any()
+            if (count := int(np.count_nonzero(rows)))
         ]
         if counts:
             yield f"{label}: {listed(counts)}."
 
 
 def _dates(
-    cells: pd.Series, order: DateOrder | None, missing: Sequence[str], how: Date, notes: list[str]
-) -> pd.Series:
-    zoned = cells[dates.names_a_zone(cells)]
-    if len(zoned) and how.zone is None:
-        notes.append(f"{place(zoned)} has a time zone, which is ignored: the model knows of none.")
+    cells: Column, order: DateOrder | None, missing: Sequence[str], how: Date, notes: list[str]
+) -> Array:
+    if how.zone is None and (zoned := dates.names_a_zone(cells)).any():
+        notes.append(
+            f"{place(cells[zoned])} has a time zone, which is ignored: the model knows of none."
+        )
     middle = pd.Timestamp(round(np.mean(how.seconds.seen or how.seconds.fill)), unit="s")
     return dates.read_dates(cells, order, missing, how.zone, middle.year)
 
 
-def _undo_pandas_gaps(labels: pd.Series, known: list[str], notes: list[str]) -> pd.Series:
+def _undo_pandas_gaps(labels: Column, known: list[str], notes: list[str]) -> Column:
     """`pandas.read_csv` turns a category such as NA or None into a gap."""
     lost = [name for name in known if name in _GAPS_TO_PANDAS]
-    if not (lost and (labels == "").any()):
+    if not (lost and labels.is_empty().any()):
         return labels
     is_clear = len(lost) == 1 and "" not in known
     notes.append(
@@ -148,31 +173,31 @@ def _undo_pandas_gaps(labels: pd.Series, known: list[str], notes: list[str]) -> 
         f"were taken as {repr(lost[0]) if is_clear else 'gaps'}. To tell the two apart, use "
         "read_csv(..., keep_default_na=False)."
     )
-    return labels.replace("", lost[0]) if is_clear else labels
+    return labels.mask(labels.is_empty(), lost[0]) if is_clear else labels
 
 
-def _durations(cells: pd.DataFrame, table: Table, encoder: Encoder) -> pd.DataFrame:
+def _durations(cells: dict[str, Column], table: Table, encoder: Encoder) -> dict[str, Column]:
     """Models of formats 1 and 2 learned from the count of a duration's own unit."""
-    for name, column in match_columns(cells.columns, table.types).items():
+    for name, column in match_columns(cells, table.types).items():
         if not isinstance(kind := table.types[column], pa.DurationType):
             continue
         if encoder.version < 3:
-            counts = cells[name] * (pd.Timedelta(1, "s") / pd.Timedelta(1, kind.unit))
-            cells[name] = counts.round().astype("int64[pyarrow]")
+            counts = cells[name].series() * (pd.Timedelta(1, "s") / pd.Timedelta(1, kind.unit))
+            cells[name] = Column.of(counts.round().astype("int64[pyarrow]"))
         elif name in encoder.numeric and encoder.numeric[name].unit != "s":
             raise InputError(f"Column {name!r} holds durations, but fit saw numbers. Give numbers.")
     return cells
 
 
-def _target(cells: pd.Series, notation: Notation, encoder: Encoder, how: Numeric) -> pd.Series:
+def _target(cells: Column, notation: Notation, encoder: Encoder, how: Numeric) -> Array | Column:
     if encoder.classes is None:
         return _numbers(cells, notation, how, [])
     numbered = all(name.lstrip("-").isdigit() for name in encoder.classes)
     labels = notation.labels(cells)
     if numbered:  # among numbers, NA is a gap
         values, others = notation.numbers(cells)
-        labels = labels.where(values.notna() | labels.index.isin(others.index), "")
-    return labels.mask(labels == "")
+        labels = labels.mask(np.isnan(values) & ~others)
+    return labels.mask(labels.is_empty(), None)
 
 
 def read_new_rows(
@@ -188,11 +213,11 @@ def read_new_rows(
     cells = _columns(table, names, [name for name in extra or [] if name not in names])
     cells = _durations(cells, table, encoder)
     numeric = [*encoder.numeric, encoder.target] if target else [*encoder.numeric]
-    notation = _notation(cells[numeric], table, options, encoder)
+    notation = _notation([cells[name] for name in numeric], table, options, encoder)
     dated = [cells[name] for name in encoder.dates]
     order = options.dates or _date_order(dated, encoder.date_order)
-    columns, notes = {}, [*table.warnings]
-    for name in cells.columns:
+    columns, notes = dict[str, Any](), [*table.warnings]
+    for name in cells:
         if name in encoder.numeric:
             columns[name] = _numbers(cells[name], notation, encoder.numeric[name], notes)
         elif name in encoder.dates:
@@ -203,5 +228,7 @@ def read_new_rows(
             columns[name] = notation.labels(cells[name], format_1=encoder.version == 1)
     for name, known in encoder.known_categories.items() if isinstance(source, pd.DataFrame) else []:
         columns[name] = _undo_pandas_gaps(columns[name], known, notes)
-    frame = pd.DataFrame(columns)
-    return NewRows(frame, table.description, [*notes, *_surprises(frame, encoder)])
+    lines = table.source.lines
+    return NewRows(
+        columns, lines, table.description, [*notes, *_surprises(columns, lines, encoder)]
+    )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.words import counted
-from study.tabular.cells import Cells, frame_cells, stripped
+from study.tabular.arrow_column import Column
+from study.tabular.cells import Cells, arrays_of, frame_cells, stripped
 from study.tabular.files import read_cells
 from study.tabular.names import lines_in_words, match_columns, tidy
 from study.tabular.options import Layout, ReadOptions
@@ -24,8 +26,7 @@ _TITLE_ROWS = 20
 
 @dataclass(frozen=True)
 class Table:
-    cells: pd.DataFrame
-    """The cells under their column names, indexed by line number."""
+    columns: dict[str, Column]
     source: Cells
     """The format that the cells came in. Its own copy of them is emptied, to save memory."""
     has_header: bool
@@ -35,6 +36,12 @@ class Table:
     types: dict[str, Any]
     """The Arrow type of each column of a typed format."""
     warnings: list[str]
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The columns as one DataFrame, indexed by line number."""
+        columns = {name: column.series() for name, column in self.columns.items()}
+        return pd.DataFrame(columns, self.source.lines)
 
     def find(self, name: str, role: str) -> str:
         found = match_columns([name], self.cells.columns)
@@ -182,15 +189,22 @@ def _with_suffixes(names: list[str]) -> list[str]:
     return distinct
 
 
-def _named(rows: pd.DataFrame, names: list[str], cells: Cells, header: bool, how: str) -> Table:
-    if rows.empty:
+def _has_cells(cells: Cells, position: int) -> bool:
+    return not Column(cells.arrays[position], cells.lines, None).text().is_empty().all()
+
+
+def _named(cells: Cells, names: list[str], header: bool, how: str) -> Table:
+    if cells.lines.empty:
         raise InputError(f"The table has no rows. It was read as {cells.form}, {how}.")
-    kept = [i for i, name in enumerate(names) if name or (rows.iloc[:, i] != "").any()]
+    kept = [i for i, name in enumerate(names) if name or _has_cells(cells, i)]
     written = [tidy(names[i]) or str(i + 1) for i in kept]
     columns = _with_suffixes(written)
     return Table(
-        cells=rows.iloc[:, kept].set_axis(columns, axis=1),
-        source=replace(cells, grid=pd.DataFrame()),
+        columns={
+            name: Column(cells.arrays[i], cells.lines, name)
+            for i, name in zip(kept, columns, strict=True)
+        },
+        source=replace(cells, arrays=[]),
         has_header=header,
         description=f"{cells.form}, {how}",
         unnamed=[column for i, column in zip(kept, columns, strict=True) if not names[i]],
@@ -229,10 +243,11 @@ def _extra_headers(rows: pd.DataFrame, missing: list[str]) -> list[int]:
 def _from_text(
     cells: Cells, options: ReadOptions, names: list[str], fitted: Layout | None
 ) -> Table:
-    used = _filled(cells.grid).any(axis=1)
+    grid = cells.grid()
+    used = _filled(grid).any(axis=1)
     if not used.any():
         raise InputError("The table has no rows.")
-    rows = cells.grid if fitted else cells.grid[used]
+    rows = grid if fitted else grid[used]
     start, header = _find_start(rows, options.header, names, fitted)
     rows = rows.iloc[start:] if fitted else _without_notes(rows.iloc[start:])
     used_columns = _filled(rows).any().to_numpy().nonzero()[0]
@@ -252,8 +267,9 @@ def _from_text(
         how += f", skipping {counted(skipped, 'line')} of titles or notes"
     missing = [*(options.missing or ()), *(fitted.missing if fitted else ())]
     extra = _extra_headers(rows.loc[[rows.index[0], *body.index]], missing) if header else []
-    _check_fields(body.drop(extra), len(found), cells.form)
-    table = _named(body.drop(extra), found, cells, header, how)
+    body = body.drop(extra)
+    _check_fields(body, len(found), cells.form)
+    table = _named(replace(cells, arrays=arrays_of(body), lines=body.index), found, header, how)
     if extra:
         table.warnings.append(f"Left out {lines_in_words(extra)}: a second header, or units.")
     return table
@@ -269,4 +285,4 @@ def read_table(
         cells = stripped(read_cells(source, options, names, fitted))
     if cells.names is None:
         return _from_text(cells, options, names, fitted)
-    return _named(cells.grid, cells.names, cells, True, "with named columns")
+    return _named(cells, cells.names, True, "with named columns")

@@ -3,16 +3,20 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from statistics import multimode
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from analysis.errors import InputError
-from study.tabular.cells import as_text
+from study.tabular.arrow_column import TEXT, Column
 from study.tabular.names import tidy
+from trainables.data.arrays import Array
 
 Mark = Literal[".", ","]
 FEW_VALUES = 10
@@ -36,109 +40,113 @@ _OTHER_WIDTH = re.compile("[\uff01-\uffee]+")  # the same letters, as East Asian
 _SAMPLE_ROWS = 2000
 
 
-def place(cells: pd.Series) -> str:
+def place(cells: pd.Series | Column) -> str:
     """The first of these cells, for a message."""
+    cells = cells.series() if isinstance(cells, Column) else cells
     value = cells.iloc[0]
     shown = f"{value:.12g}" if isinstance(value, float) else repr(str(value)[:40])
     return f"Line {cells.index[0]}, column {cells.name!r}: {shown}"
 
 
-def sample(cells: pd.Series) -> pd.Series:
-    return cells.iloc[:: max(1, len(cells) // _SAMPLE_ROWS)]
+def sample(cells: Column) -> Column:
+    step = len(cells) // _SAMPLE_ROWS
+    return Column(cells.array[::step], cells.lines[::step], cells.name) if step > 1 else cells
 
 
-def _bare(cells: pd.Series) -> pd.Series:
+def _bare(cells: Column) -> Column:
     """Remove currency and percent signs, and the spaces between thousands."""
-    cells = cells.str.replace("−", "-")
-    cells = cells.str.replace(r"^\((.*\d.*)\)$|^(\d[\d.,]*)-$", r"-\1\2", regex=True)
-    signs = f"^([-+]?)(?:{_MONEY})[{_SPACE}]?|[{_SPACE}]?[%{_SIGNS}]$"
-    cells = cells.str.replace(signs, r"\1", regex=True)
-    spaced = cells.str.fullmatch(rf"[-+]?\d{{1,3}}(?:[{_SPACE}'’]\d{{3}})+(?:[.,]\d*)?")
-    return cells.mask(spaced, cells.str.replace(f"[{_SPACE}'’]", "", regex=True))
+    cells = cells.replace("−", "-").replace(r"^\((.*\d.*)\)$|^(\d[\d.,]*)-$", r"-\1\2")
+    cells = cells.replace(f"^([-+]?)(?:{_MONEY})[{_SPACE}]?|[{_SPACE}]?[%{_SIGNS}]$", r"\1")
+    spaced = cells.fullmatch(rf"[-+]?\d{{1,3}}(?:[{_SPACE}'’]\d{{3}})+(?:[.,]\d*)?")
+    return cells.mask(spaced, cells.replace(f"[{_SPACE}'’]", ""))
 
 
-def _respelled(cells: pd.Series, decimal: Mark) -> pd.Series:
-    """Numbers as programs write them, and "" for the other cells."""
-    cells, thousands = _bare(cells), "," if decimal == "." else "."
-    cells = cells.mask(cells.str.fullmatch(_GROUPED[decimal]), cells.str.replace(thousands, ""))
-    cells = cells.mask(cells.str.contains(thousands, regex=False), "").str.replace(",", ".")
-    return cells.where(cells.str.fullmatch(_PLAIN), "")
+def _respelled(cells: Column, decimal: Mark) -> Column:
+    """Numbers as programs write them, and nulls for the other cells."""
+    cells, thousands = _bare(cells), "," if decimal == "." else r"\."
+    cells = cells.mask(cells.fullmatch(_GROUPED[decimal]), cells.replace(thousands, ""))
+    cells = cells.mask(cells.contains(thousands)).replace(",", ".")
+    return cells.mask(~cells.fullmatch(_PLAIN), None)
 
 
-def parse_numbers(cells: pd.Series, decimal: Mark) -> pd.Series:
+def parse_numbers(cells: Column, decimal: Mark) -> Array:
     """Floats, with NaN for each cell that is not a number."""
-    plain = cells.str.fullmatch(_PLAIN if decimal == "." else r"[-+]?\d+")
-    text = cells.where(plain)
-    if not plain.all():
-        rest = cells[~plain]
-        rest = rest[rest.str.match(_NUMBER_START)]  # which spares most text the slow part
-        if len(rest):
-            rest = _respelled(rest, decimal)
-            text = text.fillna(rest[rest != ""])
-    return _floats(text.astype("float64[pyarrow]"))
-
-
-def _floats(numbers: pd.Series) -> pd.Series:
-    return pd.Series(numbers.to_numpy(float, na_value=np.nan), numbers.index, name=numbers.name)
+    rest = ~cells.fullmatch(_PLAIN if decimal == "." else r"[-+]?\d+")
+    values = cells.mask(rest, None).floats().copy()
+    if rest.any():
+        rest[rest] = cells[rest].match(_NUMBER_START)  # which spares most text the slow part
+    if rest.any():
+        values[rest] = _respelled(cells[rest], decimal).floats()
+    return values
 
 
 def is_number(cells: pd.Series) -> pd.Series:
     """Mark the cells that are numbers, with either decimal mark."""
-    numbers = parse_numbers(cells, ".").notna()
-    return numbers if numbers.all() else numbers | parse_numbers(cells, ",").notna()
+    text = Column.of(cells).text()
+    others = np.isnan(parse_numbers(text, "."))
+    return text.series(~(others & np.isnan(parse_numbers(text, ",")) if others.any() else others))
 
 
-def find_unit(cells: pd.Series) -> str | None:
+def means_nothing(cells: Column) -> Array:
+    """Mark the cells that are gaps in a column of numbers or dates."""
+    return cells.lower().isin(NUMERIC_GAPS)
+
+
+def find_unit(cells: Column) -> str | None:
     """The unit that follows most of a column's numbers, such as m2 or %."""
-    if cells.dtype != "str":
+    if not cells.is_text:
         return None
     cells = sample(cells)
-    if not cells.str.contains(r"\d.*[^\d.,:/-]").any():
+    if not cells.contains(r"\d.*[^\d.,:/-]").any():
         return None
-    cells = cells[cells.str.contains(r"\d")]
-    if cells.str.endswith("%").any():
+    cells = cells[cells.contains(r"\d")]
+    if cells.endswith("%").any():
         return "%"
-    cells, count = cells[~cells.str.fullmatch(_PLAIN)], len(cells)
-    matches = [match for match in map(_WITH_UNIT.fullmatch, cells) if match]
-    spaced = any(match[1] for match in matches)
-    if 2 * len(matches) <= count or not (spaced or cells.nunique() > FEW_VALUES):
+    cells, count = cells[~cells.fullmatch(_PLAIN)], len(cells)
+    matches = [match for match in map(_WITH_UNIT.fullmatch, cells.tolist()) if match]
+    spaced, varied = any(match[1] for match in matches), len(set(cells.tolist())) > FEW_VALUES
+    if 2 * len(matches) <= count or not (spaced or varied):
         return None  # 2B and 4K are names
-    units = pd.Series([match[2] for match in matches])
-    kinds = units.str.lower().str.removesuffix("s").nunique()
-    measured = spaced or cells.str.contains(r"\d[.,]\d").any()
+    units = [match[2] for match in matches]
+    kinds = len({unit.lower().removesuffix("s") for unit in units})
+    measured = spaced or cells.contains(r"\d[.,]\d").any()
     # With a few units the first is returned, and the cells with another are then refused.
-    one_measure = kinds == 1 or (kinds <= 3 and measured and cells.nunique() > FEW_VALUES)
-    return str(units.mode()[0]) if one_measure else None
+    return min(multimode(units)) if kinds == 1 or (kinds <= 3 and measured and varied) else None
 
 
-def without_unit(cells: pd.Series, unit: str | None) -> pd.Series:
+def without_unit(cells: Column, unit: str | None) -> Column:
     if unit is None:
         return cells
     singular = re.escape(unit.removesuffix("s") or unit).replace("\\ ", " ")  # for Arrow's regex
-    return cells.str.replace(rf"(\d)[{_SPACE}]?(?i:{singular}s?)$", r"\1", regex=True)
+    return cells.replace(rf"(\d)[{_SPACE}]?(?i:{singular}s?)$", r"\1")
 
 
-def decimal_mark(frame: pd.DataFrame, separator: str | None, known: Mark | None = None) -> Mark:
+def decimal_mark(
+    columns: Iterable[Column], separator: str | None, known: Mark | None = None
+) -> Mark:
     """The mark that the numbers settle. 1,234 settles nothing, and then only a `known` mark can."""
     dots, commas, unclear = 0, 0, list[str]()
-    samples = {name: sample(frame[name]) for name in frame.columns if frame[name].dtype == "str"}
-    any_comma = any(cells.str.contains(",", regex=False).any() for cells in samples.values())
-    for name, cells in samples.items():
+    samples = [sample(cells) for cells in columns if cells.is_text]
+    if known == "." and not any(cells.contains(r",|\..*\.").any() for cells in samples):
+        return known  # only a comma or a second point could speak against it
+    any_comma = any(cells.contains(",").any() for cells in samples)
+    for cells in samples:
         if dots and not any_comma:
             break
-        if not cells.str.contains("[.,]").any():
+        if not cells.contains("[.,]").any():
             continue
         cells = without_unit(cells, find_unit(cells))
         dot, comma = parse_numbers(cells, "."), parse_numbers(cells, ",")
-        if (dot.notna() | comma.notna() | cells.str.lower().isin(NUMERIC_GAPS)).mean() < 0.9:
+        by_dot, by_comma = ~np.isnan(dot), ~np.isnan(comma)
+        if (by_dot | by_comma | means_nothing(cells)).mean() < 0.9:
             continue
-        dots += (dot.notna() & comma.isna()).sum()
-        commas += (comma.notna() & dot.isna()).sum()
-        unsure = cells[dot.notna() & comma.notna() & (dot != comma)]
+        dots += (by_dot & ~by_comma).sum()
+        commas += (by_comma & ~by_dot).sum()
+        unsure = cells[by_dot & by_comma & (dot != comma)]
         # 1.547 has decimals, unless the file is continental or has a bare 985 beside it.
         continental = separator == ";" or (separator is not None and (dot == comma).any())
-        if len(unsure) and (continental or "," in unsure.iloc[0]):
-            unclear.append(f"Line {unsure.index[0]}, column {name!r}: {unsure.iloc[0]}")
+        if len(unsure) and (continental or "," in unsure.tolist()[0]):
+            unclear.append(f"Line {unsure.lines[0]}, column {cells.name!r}: {unsure.tolist()[0]}")
     if dots or commas:
         return "." if dots >= commas else ","
     if unclear and not known:
@@ -182,6 +190,12 @@ class Numbers(NamedTuple):
     """The cells that are neither numbers nor gaps."""
 
 
+@lru_cache(64)
+def _numbers_among(texts: tuple[str, ...]) -> tuple[float, ...]:
+    values = parse_numbers(Column.of(pd.Series(texts, dtype="str")), ".")
+    return tuple(values[~np.isnan(values)].tolist())
+
+
 @dataclass(frozen=True)
 class Notation:
     """How one file writes its values."""
@@ -191,33 +205,35 @@ class Notation:
 
     @property
     def numeric_markers(self) -> list[float]:
-        return list(parse_numbers(pd.Series(list(self.missing), dtype="str"), ".").dropna())
+        return list(_numbers_among(tuple(self.missing)))
 
-    def numbers(self, cells: pd.Series, unit: str | None = None) -> Numbers:
-        if pd.api.types.is_numeric_dtype(cells):
-            values, others = _floats(cells), as_text(cells.iloc[:0])
-        else:
-            cells = as_text(cells)
-            cells = cells.mask(cells.isin(self.missing), "")
+    def numbers(self, cells: Column, unit: str | None = None) -> tuple[Array, Array]:
+        """The values, and a mark for each cell that is neither a number nor a gap."""
+        if cells.is_text:
+            cells = cells.mask(cells.isin(self.missing)) if self.missing else cells
             values = parse_numbers(without_unit(cells, unit), self.decimal)
-            others = cells[values.isna()]
-            others = others[~others.str.lower().isin(NUMERIC_GAPS)]
-        if self.missing:
-            values = values.mask(values.isin(self.numeric_markers))  # -999 also marks -999.0
-        return Numbers(values, others)
+            others = np.isnan(values)
+            if others.any():
+                others[others] = ~means_nothing(cells[others])
+        else:
+            values, others = cells.floats(), np.zeros(len(cells), bool)
+        for marker in self.numeric_markers if self.missing else ():  # -999 also marks -999.0
+            values = np.where(values == marker, np.nan, values)
+        return values, others
 
-    def labels(self, cells: pd.Series, format_1: bool = False) -> pd.Series:
+    def labels(self, cells: Column, format_1: bool = False) -> Column:
         """Each cell's category, or "" for a gap."""
-        codes, texts = as_text(cells).factorize()
+        codes, texts = cells.text().factorize()
         gaps, label = {*GAPS, *self.missing}, format_1_label if format_1 else _label
-        labels = pd.array(["" if text in gaps else label(text) for text in texts], dtype="str")
-        return pd.Series(labels.take(codes), cells.index, name=cells.name)
+        labels = ["" if text in gaps else label(text) for text in texts]
+        return cells.holding(pa.array(labels, TEXT).take(pa.array(codes)))
 
 
-def check_finite(values: pd.Series) -> None:
-    infinite = values[values.abs() > 1e100]
-    if len(infinite):
+def check_finite(values: Array, cells: Column) -> None:
+    """`values` were read from `cells`."""
+    infinite = np.abs(values) > 1e100
+    if np.count_nonzero(infinite):
         raise InputError(
-            f"{place(infinite)} is infinite or too large. Fix it, or mark it as a gap "
-            "with --missing."
+            f"{place(cells.series(values)[infinite])} is infinite or too large. Fix it, or mark it "
+            "as a gap with --missing."
         )

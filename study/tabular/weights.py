@@ -5,12 +5,14 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.words import counted
+from study.tabular.arrow_column import Column
 from study.tabular.values import Notation
 
 
 def read_weights(cells: pd.Series, notation: Notation, warnings: list[str]) -> pd.Series:
     """Return the weights of the rows that count at all."""
-    weights, _ = notation.numbers(cells)
+    column = Column.of(cells)
+    weights = column.series(notation.numbers(column)[0])
     wrong = cells[~(np.isfinite(weights) & (weights >= 0))]
     if len(wrong):
         raise InputError(
