@@ -119,7 +119,9 @@ class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
                 ensure_min_samples=least,
             )
         names = getattr(self, "feature_names_in_", [f"x{n}" for n in range(self.n_features_in_)])
-        return pd.DataFrame(X).set_axis(list(names), axis=1)
+        if not isinstance(X, pd.DataFrame):
+            return pd.DataFrame(X, columns=list(names))
+        return X if X.columns.tolist() == list(names) else X.set_axis(list(names), axis=1)
 
     def _target(self, X: Any, y: Any, dtype: type | None) -> Array:
         if y is None:
@@ -195,4 +197,6 @@ class BudgetClassifier(ClassifierMixin, _BudgetEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         rows = self._new_rows(X)
         table = self._model.predict_proba(rows)
-        return table.reindex(columns=range(len(self.classes_)), fill_value=0).to_numpy(copy=True)
+        probabilities = np.zeros((len(table), len(self.classes_)))
+        probabilities[:, table.columns.to_numpy()] = table.to_numpy()
+        return probabilities

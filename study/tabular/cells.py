@@ -84,8 +84,7 @@ def stripped(cells: Cells) -> Cells:
     return replace(cells, arrays=arrays, padded=padded)
 
 
-def _typed_array(array: Any) -> Any:
-    kind = array.type
+def _typed_array(array: Any, kind: Any) -> Any:
     if pa.types.is_float64(kind) or pa.types.is_integer(kind):
         return array
     if pa.types.is_duration(kind):
@@ -103,7 +102,7 @@ def typed_cells(columns: list[Any], names: list[str], form: str) -> Cells:
     arrays, types = [], [column.type for column in columns]
     for position, column in enumerate(columns):
         try:
-            arrays.append(_typed_array(column))
+            arrays.append(_typed_array(column, types[position]))
         except pa.ArrowException:
             arrays.append(pa.array([""] * rows, TEXT))
             types[position] = None
@@ -126,15 +125,20 @@ def _arrow_column(column: pd.Series) -> Any:
 
 def _arrow_numbers(frame: pd.DataFrame) -> Iterator[tuple[int, Any]]:
     """The columns of NumPy numbers, by position. One Series for each would cost far more."""
-    positions = defaultdict(list)
-    for position, dtype in enumerate(frame.dtypes.tolist()):
+    dtypes, positions, alike = frame.dtypes.tolist(), list[int](), defaultdict(list)
+    for position, dtype in enumerate(dtypes):
         if isinstance(dtype, np.dtype) and dtype in _NUMPY_NUMBERS:
-            positions[dtype].append(position)
-    for alike in positions.values():
-        block = (frame if len(alike) == frame.shape[1] else frame.take(alike, axis=1)).to_numpy()
-        joined, rows = pa.array(block.ravel("F"), from_pandas=True), len(block)
-        for number, position in enumerate(alike):
-            yield position, joined.slice(number * rows, rows)
+            alike[dtype].append(len(positions))
+            positions.append(position)
+    numbers = frame if len(positions) == len(dtypes) else frame.take(positions, axis=1)
+    floats, rows = numbers.to_numpy(float).T, len(frame)
+    for dtype, places in alike.items():
+        values = (floats if len(alike) == 1 else floats[places]).ravel()
+        if dtype.kind != "f" and np.abs(values).max(initial=0) >= 2**53:
+            continue  # as floats they may have lost digits
+        joined = pa.array(values.astype(dtype, copy=False), from_pandas=True)
+        for number, place in enumerate(places):
+            yield positions[place], joined.slice(number * rows, rows)
 
 
 def frame_cells(frame: pd.DataFrame, form: str = "a DataFrame") -> Cells:

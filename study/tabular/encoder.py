@@ -1,5 +1,6 @@
 """How a table's columns become a network's inputs. An encoder is saved as JSON with its model."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
@@ -21,6 +22,7 @@ CYCLES: dict[Cycle, tuple[int, int]] = {
     "season": (DAY, round(365.2425 * DAY)),
 }
 """Each cycle has a step that the time is rounded down to, and a period. Both are in seconds."""
+_TILE_CELLS = 50_000  # which stay in the processor's cache
 Rows = pd.DataFrame | Mapping[str, Any]
 """Typed columns by name: floats, dates, and labels as a Series or a `Column`."""
 
@@ -99,6 +101,37 @@ class Numeric(BaseModel):
         super().__setstate__(state)
 
 
+def _side_by_side(alike: list[Numeric]) -> Numeric:
+    """One `Numeric` that encodes several columns at once. Each of its numbers is an array."""
+
+    def joined(parts: Sequence[Any], field: str) -> Any:
+        values = [getattr(part, field) for part in parts]
+        if values[0] is None:
+            return None
+        if isinstance(values[0], Squash):
+            return Squash.model_construct(**{f: joined(values, f) for f in Squash.model_fields})
+        return tuple(np.array(values).T) if isinstance(values[0], Sequence) else np.array(values)
+
+    fields = ("fill", "mean", "scale", "squash", "limits", "markers", "bounds")
+    return alike[0].model_copy(update={field: joined(alike, field) for field in fields})
+
+
+def _encode_together(numbers: list[Numeric], columns: list[Array], markers: list[float]) -> Array:
+    """What each `encode` gives, by column and row. Columns that take the same steps share them."""
+    groups = defaultdict(list)
+    for position, how in enumerate(numbers):
+        steps = not how.squash, not how.limits, how.held, len(how.markers), not how.bounds
+        groups[steps].append(position)
+    x = np.empty((len(columns), len(columns[0])), np.float32)
+    for positions in groups.values():
+        how = _side_by_side([numbers[position] for position in positions])
+        tile = 1 + _TILE_CELLS // len(positions)
+        for top in range(0, x.shape[1], tile):
+            values = np.array([columns[position][top : top + tile] for position in positions])
+            x[positions, top : top + tile] = how.encode(values.T, NUMPY, markers).T
+    return x
+
+
 class Date(BaseModel):
     """A date enters as seconds since 1970, and as a sine and a cosine for each of its cycles."""
 
@@ -164,16 +197,21 @@ class Encoder(Layout):
 
         `columns` holds numbers as they are, dates as seconds, and categories as their positions.
         """
-        markers = Notation(".", self.missing).numeric_markers
         for name, number in self.numeric.items():
-            yield Block(name, number.encode(columns[name], ops, markers))
+            yield Block(name, number.encode(columns[name], ops, self._markers()))
+        yield from self._after_numbers(columns, ops)
+
+    def _markers(self) -> list[float]:
+        return Notation(".", self.missing).numeric_markers
+
+    def _after_numbers(self, columns: Mapping[str, Value], ops: Operations) -> Iterator[Block]:
         for name, known in self.categorical.items():
             yield Block(name, ops.one_hot(columns[name], len(known)), len(known))
         for name, lookup in self.lookups.items():
             yield Block(name, ops.look_up(columns[name], lookup.values), lookup.width)
         for name, number in self.numeric.items():
             if number.gap_input:
-                yield Block(name, number.gaps(columns[name], ops, markers))
+                yield Block(name, number.gaps(columns[name], ops, self._markers()))
         for name, date in self.dates.items():
             yield from (Block(name, value) for value in date.encode(columns[name], ops))
 
@@ -208,10 +246,13 @@ class Encoder(Layout):
         columns |= {name: as_seconds(rows[name]) for name in self.dates}
         for name, known in self.known_categories.items():
             columns[name] = self.codes(rows[name], known)
-        given: dict[str, Value] = looked_up or {}
-        values = (given.get(name, value) for name, value, _ in self.blocks(columns))
-        x = np.concatenate([np.array(value.T, np.float32, ndmin=2) for value in values])
-        return np.ascontiguousarray(x.T)
+        inputs = []
+        if numbers := [columns[name] for name in self.numeric]:
+            inputs.append(_encode_together([*self.numeric.values()], numbers, self._markers()))
+        for name, value, _ in self._after_numbers(columns, NUMPY):
+            value = looked_up[name] if looked_up and name in looked_up else value
+            inputs.append(np.array(value.T, np.float32, ndmin=2))
+        return np.concatenate(inputs).T.copy()
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         state["__dict__"].setdefault("spellings", {})  # for estimators that release 1.1 pickled

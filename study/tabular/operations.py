@@ -35,7 +35,7 @@ class Operations:
         return np.arcsinh(value)
 
     def clip(self, value: Value, low: float, high: float) -> Value:
-        return np.minimum(np.maximum(value, low), high)  # np.clip is slow to start
+        return np.clip(value, low, high)
 
     def sine_and_cosine(self, seconds: Value, step: int, period: int) -> tuple[Value, Value]:
         """The angle is the time's place in its period, after rounding it down to a whole step."""

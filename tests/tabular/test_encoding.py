@@ -1,10 +1,12 @@
 """Each encoding lets a small network learn what the plain one could not."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from study.tabular.encoder import Encoder
+from study.tabular.encoder import Encoder, Numeric, Squash
 from tests.tabular.tables import from_frame, homes, train
 
 
@@ -117,3 +119,29 @@ def test_test_rows_shape_no_encoding():
     frame.loc[before.held_out.index - 1, "shop"] = "s1"
     frame.loc[before.held_out.index - 1, "z"] = np.arange(len(before.held_out)) + 0.5
     assert from_frame(frame, "y").encoder == before.encoder
+
+
+def test_numbers_encoded_together_are_what_each_gives_alone():
+    rng = np.random.default_rng(0)
+
+    def numeric(squash, limits, held, markers, bounds):
+        fill, mean, scale, centre, spread, limit, bound = rng.uniform(1, 2, 7)
+        return Numeric(
+            fill=fill,
+            mean=mean,
+            scale=scale,
+            squash=Squash(centre=centre, spread=spread) if squash else None,
+            limits=(-limit, 4 * limit) if limits else None,
+            held=held,
+            markers=rng.integers(-9, 9, markers).tolist(),
+            bounds=(-bound, bound) if bounds else None,
+        )
+
+    kinds = list(product([False, True], [False, True], [False, True], [0, 1, 2], [False, True]))
+    numbers = {str(n): numeric(*kind) for n, kind in enumerate(kinds * 2)}
+    encoder = from_frame(homes().drop(columns="town"), missing=["3"]).encoder
+    encoder.numeric = numbers
+    cells = rng.choice([np.nan, *range(-9, 9)], (26_000, len(numbers)))  # more than one tile
+    rows = pd.DataFrame(cells, columns=list(numbers))
+    alone = [how.encode(rows[name].to_numpy(), markers=[3]) for name, how in numbers.items()]
+    np.testing.assert_array_equal(encoder.encode(rows), np.float32(alone).T)

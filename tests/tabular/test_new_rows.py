@@ -149,3 +149,10 @@ def test_predict_counts_gaps_unseen_categories_and_far_values(tmp_path, caplog):
     assert "town (1 row, first on line 2)" in unseen
     assert "area (1 row, first on line 4)" in far
     assert "rooms (1 row, first on line 5)" in extreme
+
+
+def test_long_codes_keep_their_digits_beside_floats():
+    codes = [2**60 + 1, 2**60 + 2]
+    encoder = from_frame(homes().assign(code=codes * 75), categorical=["code"]).encoder
+    rows = read_new_rows(homes(2).assign(code=codes), ReadOptions(), encoder)
+    assert rows.frame["code"].tolist() == [str(code) for code in codes]

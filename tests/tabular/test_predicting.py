@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -202,3 +204,49 @@ def test_a_category_that_pandas_takes_for_a_gap(tmp_path, other, caplog):
     agrees = np.allclose(model.predict(pd.read_csv(tmp_path / "rows.csv")), expected)
     assert agrees == (other != "")
     assert "keep_default_na=False" in caplog.text
+
+
+@pytest.mark.parametrize("stored", [None, "model_v1", "model_v2"])
+def test_a_new_process_predicts_without_torch_or_ray(tmp_path, stored):
+    if stored:
+        folder = ROOT / "tests/fixtures" / stored
+    else:
+        folder = save_model(tmp_path / "m", from_frame(homes()))
+        homes().to_csv(folder / "held_out.csv", index=False)
+    code = """if True:
+        import runpy, sys, pandas, depthsep
+        _, _, folder, rows, _, _ = sys.argv
+        assert depthsep.load_model(folder).predict(pandas.read_csv(rows)).notna().all()
+        try:
+            runpy.run_module("depthsep", run_name="__main__")
+        finally:
+            assert not {"ray", "torch"} & set(sys.modules)
+    """
+    command = ["predict", folder, folder / "held_out.csv", "--out", tmp_path / "p.csv"]
+    subprocess.run([sys.executable, "-c", code, *command], cwd=ROOT, check=True)
+    assert len(pd.read_csv(tmp_path / "p.csv")) == len(pd.read_csv(folder / "held_out.csv"))
+
+
+AWKWARD = {
+    "area": [np.nan, -999, 0, 400, 1e9, -1e9],
+    "weight": ["", "n/a", " 7 ", "1,234.5 kg", "(3)", "12KG", "1e3", "−2", "1 234"],
+    "town": [None, "?", "ASH", " Elm ", "Yew", "Ｏak"],
+    "day": [None, "NA", "13/04/2024", "3.4.24", "4 Mar 2024", "2024-03-04T05:06Z", "1999-01"],
+}
+
+
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_a_row_alone_gets_its_answer_in_a_batch(tmp_path, has_classes):
+    """The batch is long enough for its text to be matched by pandas, where a row's is by `re`."""
+    rng = np.random.default_rng(0)
+    table = homes(300).assign(
+        weight=[f"{value:.1f} kg" for value in rng.lognormal(3, 1, 300)],
+        day=pd.date_range("2024-01-01", periods=300, freq="29h").strftime("%d/%m/%Y %H:%M"),
+    )
+    table = table.assign(price=table["price"] > 280) if has_classes else table
+    model = depthsep.load_model(save_model(tmp_path / "m", from_frame(table, missing=["-999"])))
+    for name, cells in AWKWARD.items():
+        table.loc[rng.permutation(40)[: len(cells)], name] = cells
+    for answer in [model.predict, model.predict_proba] if has_classes else [model.predict]:
+        alone = pd.concat([answer(table.iloc[[row]]) for row in range(40)])
+        np.testing.assert_allclose(alone, answer(table).iloc[:40], rtol=1e-12)
