@@ -1,5 +1,6 @@
 """How a table's columns become a network's inputs. An encoder is saved as JSON with its model."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
+from study.tabular.arrow_column import Column
 from study.tabular.operations import NUMPY, Operations, Value
 from study.tabular.options import Layout
 from study.tabular.values import Notation
@@ -20,6 +22,9 @@ CYCLES: dict[Cycle, tuple[int, int]] = {
     "season": (DAY, round(365.2425 * DAY)),
 }
 """Each cycle has a step that the time is rounded down to, and a period. Both are in seconds."""
+_TILE_CELLS = 50_000  # which stay in the processor's cache
+Rows = pd.DataFrame | Mapping[str, Any]
+"""Typed columns by name: floats, dates, and labels as a Series or a `Column`."""
 
 
 class Block(NamedTuple):
@@ -66,8 +71,8 @@ class Numeric(BaseModel):
     codes: bool = False
     """Whether it has a few whole numbers, which may name categories. New text is then a gap."""
 
-    def extreme(self, values: Array) -> Array:
-        return np.asarray(NUMPY.is_outside(values, *self.limits or (-np.inf, np.inf)))
+    def extreme(self, values: Value) -> Value:
+        return NUMPY.is_outside(values, *self.limits or (-np.inf, np.inf))
 
     def gaps(self, values: Value, ops: Operations = NUMPY, markers: Sequence[float] = ()) -> Value:
         gaps = ops.is_nan(values)
@@ -94,6 +99,37 @@ class Numeric(BaseModel):
         # Estimators that release 1.1 pickled lack these.
         state["__dict__"] = {"held": False, "markers": []} | state["__dict__"]
         super().__setstate__(state)
+
+
+def _side_by_side(alike: list[Numeric]) -> Numeric:
+    """One `Numeric` that encodes several columns at once. Each of its numbers is an array."""
+
+    def joined(parts: Sequence[Any], field: str) -> Any:
+        values = [getattr(part, field) for part in parts]
+        if values[0] is None:
+            return None
+        if isinstance(values[0], Squash):
+            return Squash.model_construct(**{f: joined(values, f) for f in Squash.model_fields})
+        return tuple(np.array(values).T) if isinstance(values[0], Sequence) else np.array(values)
+
+    fields = ("fill", "mean", "scale", "squash", "limits", "markers", "bounds")
+    return alike[0].model_copy(update={field: joined(alike, field) for field in fields})
+
+
+def _encode_together(numbers: list[Numeric], columns: list[Array], markers: list[float]) -> Array:
+    """What each `encode` gives, by column and row. Columns that take the same steps share them."""
+    groups = defaultdict(list)
+    for position, how in enumerate(numbers):
+        steps = not how.squash, not how.limits, how.held, len(how.markers), not how.bounds
+        groups[steps].append(position)
+    x = np.empty((len(columns), len(columns[0])), np.float32)
+    for positions in groups.values():
+        how = _side_by_side([numbers[position] for position in positions])
+        tile = 1 + _TILE_CELLS // len(positions)
+        for top in range(0, x.shape[1], tile):
+            values = np.array([columns[position][top : top + tile] for position in positions])
+            x[positions, top : top + tile] = how.encode(values.T, NUMPY, markers).T
+    return x
 
 
 class Date(BaseModel):
@@ -161,16 +197,21 @@ class Encoder(Layout):
 
         `columns` holds numbers as they are, dates as seconds, and categories as their positions.
         """
-        markers = Notation(".", self.missing).numeric_markers
         for name, number in self.numeric.items():
-            yield Block(name, number.encode(columns[name], ops, markers))
+            yield Block(name, number.encode(columns[name], ops, self._markers()))
+        yield from self._after_numbers(columns, ops)
+
+    def _markers(self) -> list[float]:
+        return Notation(".", self.missing).numeric_markers
+
+    def _after_numbers(self, columns: Mapping[str, Value], ops: Operations) -> Iterator[Block]:
         for name, known in self.categorical.items():
             yield Block(name, ops.one_hot(columns[name], len(known)), len(known))
         for name, lookup in self.lookups.items():
             yield Block(name, ops.look_up(columns[name], lookup.values), lookup.width)
         for name, number in self.numeric.items():
             if number.gap_input:
-                yield Block(name, number.gaps(columns[name], ops, markers))
+                yield Block(name, number.gaps(columns[name], ops, self._markers()))
         for name, date in self.dates.items():
             yield from (Block(name, value) for value in date.encode(columns[name], ops))
 
@@ -189,28 +230,29 @@ class Encoder(Layout):
         """The learned numbers that count towards a model's size. Scales fold into the weights."""
         return sum(len(how.categories) * how.width for how in self.lookups.values())
 
-    def codes(self, labels: pd.Series, known: list[str]) -> Array:
+    def codes(self, labels: pd.Series | Column, known: list[str]) -> Array:
         """Positions in `known`, and −1 for the rest. Case and leading zeros may differ."""
         loose = str.casefold if self.version == 1 else _loose
         exact = {name: code for code, name in enumerate(known)}
-        alike = {loose(name): code for name, code in exact.items()}
         rows, distinct = labels.factorize()
+        inexact = any(name not in exact for name in distinct)
+        alike = {loose(name): code for name, code in exact.items()} if inexact else {}
         found = [exact.get(name, alike.get(loose(name), -1)) for name in distinct]
         return np.array(found, np.int64).take(rows)
 
-    def encode(self, frame: pd.DataFrame, looked_up: dict[str, Array] | None = None) -> Array:
+    def encode(self, rows: Rows, looked_up: dict[str, Array] | None = None) -> Array:
         """`looked_up` stands in for the lookups: a training row must not see its own target."""
-        columns = {name: frame[name].to_numpy() for name in self.numeric}
-        columns |= {name: as_seconds(frame[name]) for name in self.dates}
+        columns = {name: np.asarray(rows[name]) for name in self.numeric}
+        columns |= {name: as_seconds(rows[name]) for name in self.dates}
         for name, known in self.known_categories.items():
-            columns[name] = self.codes(frame[name], known)
-        x, first = np.empty((self.inputs, len(frame)), np.float32), 0
-        for name, value, width in self.blocks(columns):
-            x[first : first + width] = (
-                looked_up[name] if looked_up and name in looked_up else value
-            ).T
-            first += width
-        return np.ascontiguousarray(x.T)
+            columns[name] = self.codes(rows[name], known)
+        inputs = []
+        if numbers := [columns[name] for name in self.numeric]:
+            inputs.append(_encode_together([*self.numeric.values()], numbers, self._markers()))
+        for name, value, _ in self._after_numbers(columns, NUMPY):
+            value = looked_up[name] if looked_up and name in looked_up else value
+            inputs.append(np.array(value.T, np.float32, ndmin=2))
+        return np.concatenate(inputs).T.copy()
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         state["__dict__"].setdefault("spellings", {})  # for estimators that release 1.1 pickled
@@ -226,5 +268,5 @@ def _loose(label: str) -> str:
     return (label.lstrip("0") or "0") if label.isdigit() else label.lower()
 
 
-def as_seconds(dates: pd.Series) -> Array:
-    return np.asarray((dates.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+def as_seconds(dates: pd.Series | Array) -> Array:
+    return np.asarray((np.asarray(dates) - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
