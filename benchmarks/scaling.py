@@ -1,5 +1,9 @@
-"""Two workers against one, and the driver under 10,000 trivial runs."""
+"""Two workers against one, and the driver under many trivial runs.
 
+python -m benchmarks.scaling [RUNS ...]
+"""
+
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -20,7 +24,7 @@ def workers(scratch: Path) -> None:
     )
 
 
-def trivial_runs(scratch: Path) -> None:
+def trivial_runs(scratch: Path, counts: list[int]) -> None:
     training = {"max_epochs": 1, "train_rows": 20, "test_rows": 10}
     grid = {
         "tasks": "smooth_regression",
@@ -28,7 +32,7 @@ def trivial_runs(scratch: Path) -> None:
         "budgets": 100,
         "training": training,
     }
-    for count in size([1000, 10_000], [10]):
+    for count in counts:
         config, folder = {"grid": grid | {"seeds": list(range(count // 2))}}, scratch / f"n{count}"
         usage = run_config(config, folder)
         print(
@@ -59,7 +63,9 @@ def single_trials(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
+    asked = [int(word) for word in sys.argv[1:] if word.isdigit()]
     with tempfile.TemporaryDirectory() as directory:
-        trivial_runs(Path(directory))
-        single_trials(Path(directory))
-        workers(Path(directory))
+        trivial_runs(Path(directory), asked or size([1000, 10_000], [10]))
+        if not asked:
+            single_trials(Path(directory))
+            workers(Path(directory))

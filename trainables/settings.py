@@ -1,6 +1,7 @@
 """The immutable settings of a run, whose JSON form is what its key hashes."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
@@ -35,10 +36,16 @@ class Frozen(BaseModel):
     @model_serializer(mode="wrap")
     def _without_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
         values: dict[str, Any] = serialise(self)
-        for name, field in type(self).model_fields.items():
-            if name not in self.always_hashed and getattr(self, name) == field.default:
+        for name, default in _omitted_defaults(type(self)).items():
+            if getattr(self, name) == default:
                 values.pop(name, None)
         return self._tags() | values
+
+
+@cache
+def _omitted_defaults(kind: type[Frozen]) -> dict[str, Any]:
+    optional = {name: each for name, each in kind.model_fields.items() if not each.is_required()}
+    return {name: each.default for name, each in optional.items() if name not in kind.always_hashed}
 
 
 class Named(Frozen):

@@ -29,7 +29,8 @@ class _Spec(Frozen):
     """Return the trained weights too. That changes no result, so it is no part of the key."""
 
     def _hashed(self) -> dict[str, Any]:
-        return self.model_copy(update={"keep_weights": False}).model_dump(mode="json")
+        spec = self.model_copy(update={"keep_weights": False}) if self.keep_weights else self
+        return spec.model_dump(mode="json")
 
     @property
     def key(self) -> str:

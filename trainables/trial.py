@@ -1,6 +1,7 @@
 """The Ray Tune trainables. Each trains in a thread, so that it can answer Tune meanwhile."""
 
 import json
+import pickle
 import queue
 import threading
 import time
@@ -53,12 +54,12 @@ class _Trial(tune.Trainable):
 
 
 class BatchTrial(_Trial):
-    """Several short runs, or one long one. The config is {"specs": [...]}."""
+    """Several short runs, or one long one. The config has their pickled list under "specs"."""
 
     def step(self) -> dict[str, Any]:
         """Wait for the whole batch. If that is slow, hand over what is done, and go on."""
         if self._open is None:
-            self._open = self._begin(self.config["specs"])
+            self._open = self._begin(pickle.loads(self.config["specs"]))
         finished: list[tuple[str, Result]] = []
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while self._open:

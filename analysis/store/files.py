@@ -33,8 +33,11 @@ class CorruptRecordError(FolderError):
     """A file is torn, altered, or not the one that its name says."""
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Whole or not at all. A file keeps its mode, and a link is replaced and not followed."""
+def write_atomically(path: Path, content: bytes, sync: bool = True) -> None:
+    """Whole or not at all. A file keeps its mode, and a link is replaced and not followed.
+
+    Without `sync` that holds if the process is killed, but not if the machine loses power.
+    """
     partial = path.with_name(f".{path.name}.partial")
     try:
         partial.unlink(missing_ok=True)
@@ -42,8 +45,9 @@ def write_atomically(path: Path, content: bytes) -> None:
             if path.is_file() and not path.is_symlink():
                 shutil.copymode(path, partial)
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -30,6 +30,9 @@ from analysis.store.index import as_lines
 
 log = logging.getLogger("depthsep")
 
+_WORTH_A_SYNC = 0.05
+"""A run of fewer seconds is not worth a wait for the disk. If its record is torn, it runs again."""
+
 
 class Store:
     def __init__(self, folder: Path) -> None:
@@ -82,7 +85,8 @@ class Store:
             write_atomically(record_path(self.folder, key, ".safetensors"), weights)
             record["weights"] = weights_checksum(weights)
         record["checksum"] = checksum(record)
-        write_atomically(record_path(self.folder, key), json.dumps(record).encode())
+        sync = weights is not None or (result.get("seconds") or 0) >= _WORTH_A_SYNC
+        write_atomically(record_path(self.folder, key), json.dumps(record).encode(), sync)
 
     def put_source(self, digest: str, packed: bytes) -> None:
         """Keep a task's code or a table's rows, so that its runs can be trained again."""

@@ -1,5 +1,6 @@
 """The searcher, callback and scheduler that connect Ray Tune to a study's queue of runs."""
 
+import pickle
 import time
 from collections.abc import Callable
 from typing import Any
@@ -33,6 +34,11 @@ def flat_config(job: Job) -> Json:
     return shown | {"name": job.name, "key": job.key, "spec": job.spec.model_dump_json()}
 
 
+def batch_config(jobs: list[Job]) -> Json:
+    """Tune copies and prints a config several times over, which bytes make cheap."""
+    return {"specs": pickle.dumps([job.spec for job in jobs])}
+
+
 class QueueSearcher(_NotSaved, Searcher):
     """Suggests the queue's ready runs: one to a trial if each is logged, or else in batches."""
 
@@ -52,7 +58,7 @@ class QueueSearcher(_NotSaved, Searcher):
         if not jobs:
             return None
         self._in_flight.add(trial_id, jobs)
-        config = {"specs": [job.spec for job in jobs]} if self._batched else flat_config(jobs[0])
+        config = batch_config(jobs) if self._batched else flat_config(jobs[0])
         return config | {"device": jobs[0].device}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:

@@ -121,7 +121,10 @@ def _train_part(
         engine.predict([getattr(each, split).x for each in data])
         for split in ("train", "val", "test")
     ]
-    runs = zip(specs, data, stoppings, engine.networks(), zip(*by_split, strict=True), strict=True)
+    # Only the count of parameters is needed of a network whose weights are not kept.
+    keeps_weights = any(spec.keep_weights for spec in specs)
+    networks = engine.networks() if keeps_weights else [member.network for member in members]
+    runs = zip(specs, data, stoppings, networks, zip(*by_split, strict=True), strict=True)
     results = [_result(*run, shape, width) for run in runs]
     return _with_fresh_scores(results, engine, specs) if first.fresh_rows else results
 
