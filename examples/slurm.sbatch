@@ -5,7 +5,6 @@
 #SBATCH --job-name=depthsep
 #SBATCH --ntasks-per-node=1
 #SBATCH --cpus-per-task=8
-#SBATCH --mem-per-cpu=2G
 #SBATCH --time=4:00:00
 #SBATCH --requeue
 #SBATCH --open-mode=append
