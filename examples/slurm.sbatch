@@ -19,7 +19,7 @@ trap '((${SLURM_RESTART_COUNT:-0} < 20)) && scontrol requeue "$job"' USR1
 # The token travels in the environment, which other users cannot read.
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))') || exit
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
-export RAY_USAGE_STATS_ENABLED=0 RAY_enable_metrics_collection=0
+export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=off RAY_enable_metrics_collection=0
 export RAY_enable_worker_prestart=0 # Tune cannot use workers that were started ahead of it
 export RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S=0 # a node holds nothing that needs saving
 
@@ -29,9 +29,10 @@ make_folder() {
     trap 'trap "" TERM USR1; kill $(jobs -p) 2>/dev/null; wait; rm -rf "$folder"' EXIT
 }
 
-# Port 0 is any free port: Ray's defaults would clash with another job's.
+# Ray opens its temporary folder to everyone, so that goes inside ours. Port 0 is any free port:
+# the defaults would clash with another job's.
 start_ray() {
-    ray start --block --temp-dir "$folder" --min-worker-port 0 --max-worker-port 0 \
+    ray start --block --temp-dir "$folder/ray" --min-worker-port 0 --max-worker-port 0 \
         --dashboard-agent-listen-port 0 "$@" &>"$folder/log" &
 }
 
@@ -52,11 +53,11 @@ host=$(scontrol show node "$SLURMD_NODENAME" | grep -oP 'NodeAddr=\K\S+') || exi
 PYTHONUSERBASE=${PYTHONUSERBASE:-~/.local} HOME=$folder start_ray --head \
     --node-ip-address "$host" --port 0 --ray-client-server-port $((20000 + SLURM_JOB_ID % 10000)) \
     --num-cpus 0 --num-gpus 0 --include-dashboard false
-until [[ -s $folder/ray_current_cluster ]]; do
+until [[ -s $folder/ray/ray_current_cluster ]]; do
     kill -0 $! 2>/dev/null || { cat "$folder/log" >&2 && exit 1; }
     sleep 0.2
 done
-RAY_ADDRESS=$(<"$folder/ray_current_cluster")
+RAY_ADDRESS=$(<"$folder/ray/ray_current_cluster")
 export RAY_ADDRESS
 
 depthsep run --wait 600 "$@" & # Ray can be slow to start from a shared disk
