@@ -25,7 +25,8 @@ _WORDS_FOR_NOTHING = ("na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", "none"
 NUMERIC_GAPS = (*GAPS, *_WORDS_FOR_NOTHING, "-", "--", "–", "—", ".")
 """Among numbers these can only be gaps. Among words, None and NA may well be values."""
 
-_PLAIN = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+# Arrow reads ASCII alone, while \d takes any script's digits, and (?i) takes İ for I.
+_PLAIN = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[iI](?i:nf)(?:inity|INITY)?)"
 _GROUPED = {
     ".": r"[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+|(?:,\d\d)+,\d{3})(?:\.\d*)?",
     ",": r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?",
@@ -71,7 +72,7 @@ def _respelled(cells: Column, decimal: Mark) -> Column:
 
 def parse_numbers(cells: Column, decimal: Mark) -> Array:
     """Floats, with NaN for each cell that is not a number."""
-    rest = ~cells.fullmatch(_PLAIN if decimal == "." else r"[-+]?\d+")
+    rest = ~cells.fullmatch(_PLAIN if decimal == "." else "[-+]?[0-9]+")
     values = cells.mask(rest, None).floats().copy()
     if rest.any():
         rest[rest] = cells[rest].match(_NUMBER_START)  # which spares most text the slow part

@@ -79,6 +79,7 @@ def test_a_disk_that_fills_while_a_run_is_stored_leaves_no_torn_file(tmp_path, m
     config = {"grid": GRID | {"seeds": [0, 1, 5]}, "keep_weights": suffix == ".safetensors"}
     with monkeypatch.context() as patched, pytest.raises(StudyError, match="No space"):
         patched.setattr(os, "fsync", full_for_records)
+        patched.setattr("analysis.store.writing._WORTH_A_SYNC", 0)
         run_plainly(config, tmp_path)
     assert len(torn) == 1
     assert not [*tmp_path.rglob("*.partial")]

@@ -156,3 +156,11 @@ def test_long_codes_keep_their_digits_beside_floats():
     encoder = from_frame(homes().assign(code=codes * 75), categorical=["code"]).encoder
     rows = read_new_rows(homes(2).assign(code=codes), ReadOptions(), encoder)
     assert rows.frame["code"].tolist() == [str(code) for code in codes]
+
+
+@pytest.mark.parametrize("cell", ["٣", "1e٣", "$٣", "1,٢٣٤", "ınf"])
+@pytest.mark.parametrize("rows", [1, 900])
+def test_a_number_in_another_script_is_named_as_no_number(tmp_path, cell, rows):
+    encoder = from_frame(homes(60)[["area", "price"]]).encoder
+    with pytest.raises(InputError, match=f"Line {rows + 2}, column 'area'"):
+        new_rows(tmp_path, encoder, "area,other\n" + "1.5,a\n" * rows + f'"{cell}",a\n')
