@@ -11,23 +11,12 @@ from torch.nn import functional
 
 from trainables.data.arrays import Array
 from trainables.models.blocks import Block
-
-Layer = nn.Linear | nn.LayerNorm
+from trainables.models.networks import layer_matrix, named_layers
 
 
 def _can_stack(network: nn.Module) -> bool:
     parts = {type(part) for part in network.children()}
     return type(network) is nn.Sequential and parts <= {nn.Linear, nn.ReLU, Block}
-
-
-def _layers(network: nn.Module) -> dict[str, Layer]:
-    return {name: part for name, part in network.named_modules() if isinstance(part, Layer)}
-
-
-def _matrix(layer: Layer) -> Array:
-    """The biases, if it has any, and under them the weights by input, or a norm's gains."""
-    parts = [part for part in (layer.bias, layer.weight.t()) if part is not None]
-    return torch.vstack(parts).detach().numpy()
 
 
 def _forward(part: nn.Module, x: Tensor, matrices: Iterator[Tensor]) -> Tensor:
@@ -59,7 +48,9 @@ class Layout:
         if not all(map(_can_stack, networks)):
             raise ValueError("the stacked engine trains only the built-in networks")
         self._networks = networks
-        self._own_shapes = [[_matrix(each).shape for each in _layers(n).values()] for n in networks]
+        self._own_shapes = [
+            [layer_matrix(each).shape for each in named_layers(n).values()] for n in networks
+        ]
         self._shapes = np.max(self._own_shapes, axis=0).tolist()
 
     def pack(self) -> Array:
@@ -67,7 +58,9 @@ class Layout:
         weights = torch.zeros((len(self._networks), sum(map(math.prod, self._shapes))))
         places = [matrices.numpy() for matrices in self._matrices(weights)]
         for number, network in enumerate(self._networks):
-            for place, matrix in zip(places, map(_matrix, _layers(network).values()), strict=True):
+            for place, matrix in zip(
+                places, map(layer_matrix, named_layers(network).values()), strict=True
+            ):
                 place[number, : len(matrix), : matrix.shape[1]] = matrix
         return weights.numpy()
 
@@ -76,7 +69,9 @@ class Layout:
         networks = [deepcopy(network) for network in self._networks]
         matrices = self._matrices(weights.cpu())
         for number, network in enumerate(networks):
-            layers = zip(_layers(network).values(), matrices, self._own_shapes[number], strict=True)
+            layers = zip(
+                named_layers(network).values(), matrices, self._own_shapes[number], strict=True
+            )
             for layer, matrix, (rows, columns) in layers:
                 values = matrix[number, :rows, :columns]
                 if layer.bias is not None:
@@ -89,7 +84,7 @@ class Layout:
         """A value for each weight, from its parameter's name. If all are equal, just the one."""
         parts = []
         for (name, layer), shape in zip(
-            _layers(self._networks[0]).items(), self._shapes, strict=True
+            named_layers(self._networks[0]).items(), self._shapes, strict=True
         ):
             matrix = np.full(shape, value(f"{name}.weight"), np.float32)
             if layer.bias is not None:

@@ -17,18 +17,7 @@ from trainables.engines.passes import Adam, Pass
 from trainables.engines.shallow_pass import ShallowPass
 from trainables.models.blocks import Block
 from trainables.models.cost import working_units
-from trainables.models.networks import from_matrices, is_plain, linears
-
-Layer = nn.Linear | nn.LayerNorm
-
-
-def _layers(network: nn.Module) -> dict[str, Layer]:
-    return {name: part for name, part in network.named_modules() if isinstance(part, Layer)}
-
-
-def _matrix(layer: Layer) -> Array:
-    """The biases, and under them the weights by input, or a norm's gains."""
-    return torch.vstack([layer.bias, layer.weight.t()]).detach().numpy()
+from trainables.models.networks import from_matrices, is_plain, layer_matrix, linears, named_layers
 
 
 def _blocks(network: nn.Module) -> list[Block]:
@@ -59,7 +48,7 @@ class TunedEngine(Engine):
         self._member, self._steps = member, 0
         # Arrays from Ray's object store are read-only, which numba's signatures refuse.
         self._train = Split(member.train.x, member.train.y.copy())
-        start = [_matrix(layer) for layer in _layers(member.network).values()]
+        start = [layer_matrix(layer) for layer in named_layers(member.network).values()]
         self._widths = [matrix.shape[1] for matrix in start]
         shapes = [(len(matrix), kernels.padded(matrix.shape[1])) for matrix in start]
         if not any(map(_adds_anything, blocks)):
@@ -86,7 +75,9 @@ class TunedEngine(Engine):
         if not by_name:
             return np.zeros(0, np.float32)
         scales = np.ones_like(self._gradient)
-        for matrix, name in zip(_views(scales, shapes), _layers(self._member.network), strict=True):
+        for matrix, name in zip(
+            _views(scales, shapes), named_layers(self._member.network), strict=True
+        ):
             matrix[0], matrix[1:] = by_name.get(f"{name}.bias", 1), by_name.get(f"{name}.weight", 1)
         return scales
 
@@ -144,7 +135,7 @@ class TunedEngine(Engine):
 
     def networks(self) -> list[nn.Module]:
         network = deepcopy(self._member.network)
-        layers = _layers(network).values()
+        layers = named_layers(network).values()
         for layer, matrix, width in zip(layers, self._matrices, self._widths, strict=True):
             values = torch.tensor(matrix[:, :width])
             layer.bias.data = values[0].clone()

@@ -11,6 +11,8 @@ from torch import nn
 
 from trainables.data.arrays import Array
 
+Layer = nn.Linear | nn.LayerNorm
+
 
 def linears(network: nn.Module) -> list[nn.Linear]:
     return [layer for layer in network.modules() if isinstance(layer, nn.Linear)]
@@ -52,11 +54,19 @@ def random_network(sizes: Sequence[int], seed: int) -> nn.Sequential:
         return relu_network(sizes)
 
 
+def named_layers(network: nn.Module) -> dict[str, Layer]:
+    return {name: part for name, part in network.named_modules() if isinstance(part, Layer)}
+
+
+def layer_matrix(layer: Layer) -> Array:
+    """The biases, if it has any, and under them the weights by input, or a norm's gains."""
+    parts = [part for part in (layer.bias, layer.weight.t()) if part is not None]
+    return torch.vstack(parts).detach().numpy()
+
+
 def to_matrices(network: nn.Module) -> list[Array]:
     """One (1 + inputs, outputs) matrix a layer, with the biases as its first row."""
-    return [
-        torch.cat([layer.bias[None], layer.weight.T]).detach().numpy() for layer in linears(network)
-    ]
+    return [layer_matrix(layer) for layer in linears(network)]
 
 
 def _linear(weights: Array, biases: Array | None = None) -> nn.Linear:
