@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import scipy
 from joblib import Parallel, delayed
 
-from benchmarks.common import size
+from benchmarks.common import size, with_interval
 from benchmarks.datasets import Table, suite_tables, tables_for_trees
 from study.planning.recipes import EXHAUSTIVE, FULL, SearchEffort
 
@@ -36,13 +35,6 @@ def compare(table: Table, made_for_trees: bool, searches: list[str]) -> pd.DataF
     rows = [place | {"search": name} | fit(table, EFFORTS[name]) for name in searches]
     print(*rows, sep="\n", flush=True)
     return pd.DataFrame(rows)
-
-
-def with_interval(differences: pd.Series) -> str:
-    if len(differences) < 2:
-        return f"{differences.mean():+.4f}"
-    low, high = scipy.stats.ttest_1samp(differences, 0).confidence_interval()
-    return f"{differences.mean():+.4f} [{low:+.4f}, {high:+.4f}]"
 
 
 def summarise(scores: pd.DataFrame) -> None:

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+import pandas as pd
 import psutil
+import scipy
 
 COMMAND = [sys.executable, str(Path(__file__).parent.parent / "study" / "run.py")]
 
@@ -18,6 +20,14 @@ T = TypeVar("T")
 
 def size(full: T, tiny: T) -> T:
     return tiny if "--tiny" in sys.argv else full
+
+
+def with_interval(differences: pd.Series) -> str:
+    """The mean over tables, with its 95% interval."""
+    if len(differences) < 2:
+        return f"{differences.mean():+.4f}"
+    low, high = scipy.stats.ttest_1samp(differences, 0).confidence_interval()
+    return f"{differences.mean():+.4f} [{low:+.4f}, {high:+.4f}]"
 
 
 @dataclass

@@ -1,12 +1,11 @@
 """Test scores within a budget of real flash: `fit`'s int8 export, a forest and boosted trees.
 
-python -m benchmarks.flash [--out FILE]
+python -m benchmarks.flash [--max-bytes N] [--out FILE]
 """
 
 import argparse
 import tempfile
 from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 import depthsep
 from benchmarks import devices, small_trees
-from benchmarks.common import size
+from benchmarks.common import size, with_interval
 from benchmarks.datasets import Table, suite_tables
 from benchmarks.small_trees import Learner, Program
 from depthsep.exporting.costs import int8_scores
@@ -25,8 +24,6 @@ from depthsep.fitting.folds import FoldOptions, Folds, make_folds
 from study.planning.recipes import FULL
 from study.tabular.prepare import prepare
 from trainables.data.arrays import Split
-
-BUDGETS = size([4000, 16_000], [2500])
 
 
 def score(program: Program, rows: Split) -> float:
@@ -71,24 +68,20 @@ def compare(table: Table, limit: int) -> dict[str, Any]:
 
 def summarise(scores: pd.DataFrame) -> None:
     lost = scores["full"] - scores["int8"]
-    print(
-        f"{scores['budget'].iloc[0]} bytes: int8 loses {lost.mean():.4f}, at most {lost.max():.4f}"
-    )
+    print(f"int8 loses {lost.mean():.4f} on average, and at most {lost.max():.4f}")
     for rival in ("forest", "boosted"):
         lead = scores["int8"] - scores[rival]
-        print(
-            f"  lead over {rival}: {lead.mean():+.3f}, ahead on {(lead > 0).sum()} of {len(lead)}"
-        )
+        print(f"lead over {rival}: {with_interval(lead)}, ahead on {sum(lead > 0)} of {len(lead)}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
+    parser.add_argument("--max-bytes", type=int, default=size(8000, 4000))
     parser.add_argument("--tiny", action="store_true")
     parser.add_argument("--out", type=Path, help="a CSV file for the scores")
     asked = parser.parse_args()
-    jobs = (delayed(compare)(*case) for case in product(suite_tables(), BUDGETS))
+    jobs = (delayed(compare)(table, asked.max_bytes) for table in suite_tables())
     scores = pd.DataFrame(Parallel(size(-1, 1))(jobs))
     if asked.out:
         scores.round(4).to_csv(asked.out, index=False)
-    for _, rows in scores.groupby("budget"):
-        summarise(rows)
+    summarise(scores)

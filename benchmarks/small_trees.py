@@ -13,7 +13,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import emlearn
 import lightgbm
 import numpy as np
 from sklearn import ensemble
@@ -21,6 +20,9 @@ from sklearn import ensemble
 from benchmarks.common import size
 from benchmarks.devices import flash_on_arm
 from trainables.data.arrays import Array, Fold
+
+with np.errstate():  # on import it makes NumPy raise on every underflow, in all of this process
+    import emlearn
 
 _LEAF = 255
 _BOOSTED = """

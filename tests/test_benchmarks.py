@@ -5,10 +5,13 @@ import runpy
 import sys
 import time
 
+import numpy as np
+import pandas as pd
 import pytest
 
-from benchmarks import common, devices
+from benchmarks import common, devices, small_trees
 from tests.helpers import ROOT, depthsep
+from trainables.data.arrays import Fold, Split
 
 SCRIPTS = [path for path in sorted(ROOT.glob("benchmarks/*.py")) if "__main__" in path.read_text()]
 
@@ -44,3 +47,19 @@ def test_the_real_command_is_measured_and_its_failure_is_noticed():
     assert common.measure("--version").driver_bytes
     with pytest.raises(SystemExit, match="failed"):
         common.measure("--no-such-flag")
+
+
+@pytest.mark.skipif(devices.missing_tools(), reason="no cross-compilers")
+@pytest.mark.parametrize("classes", [0, 2, 5])
+def test_the_boosted_rival_answers_in_c_as_lightgbm_does(classes):
+    x = np.random.default_rng(0).normal(size=(600, 4)).astype("f")
+    y = np.sin(2 * x[:, 0]) + x[:, 1]
+    rows = Split(x, pd.qcut(y, classes, labels=False) if classes else y)
+    fold = Fold(rows[:400], rows[400:], rows[400:], np.arange(400), np.arange(4), classes)
+    model = small_trees.train_boosting(6, 0.3, fold, 300)
+    expected = model.predict(small_trees.whole(fold.test.x))
+    if classes:
+        expected = expected > 0.5 if classes == 2 else expected.argmax(axis=1)
+    program = small_trees.boosted_program(model, classes)
+    np.testing.assert_allclose(program.predict(fold.test.x), expected, atol=1e-3)
+    assert 50 * 11 * 3 * 0.9 < program.flash() < 50 * 11 * 3 + 300  # 50 trees of 11 nodes
