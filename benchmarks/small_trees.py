@@ -24,9 +24,9 @@ from trainables.data.arrays import Array, Fold
 with np.errstate():  # on import it makes NumPy raise on every underflow, in all of this process
     import emlearn
 
-_LEAF = 255
+_LEAF = -1
 _BOOSTED = """
-static const unsigned char column[] = {%(columns)s};
+static const %(type)s column[] = {%(columns)s};
 static const short value[] = {%(values)s};
 static int after(int node) {
     for (int open = 1; open; node++) open += column[node] == %(leaf)d ? -1 : 1;
@@ -36,7 +36,7 @@ long run(const short *x) {
     long sums[%(sums)d];
     int best = 0, turn = 0;
     for (int i = 0; i < %(sums)d; i++) sums[i] = 0;
-    for (int root = 0; root < (int)sizeof column; root = after(root)) {
+    for (int root = 0; root < (int)(sizeof value / sizeof *value); root = after(root)) {
         int node = root;
         while (column[node] != %(leaf)d)
             node = x[column[node]] <= value[node] ? node + 1 : after(node + 1);
@@ -126,7 +126,7 @@ def _nodes(tree: dict[str, Any]) -> Iterator[tuple[int, float]]:
 
 
 def boosted_program(model: lightgbm.Booster, classes: int) -> Program:
-    """Write LightGBM's trees at three bytes a node, with no floating point."""
+    """Write LightGBM's trees with no floating point, at three bytes a node for few inputs."""
     trees = [tree["tree_structure"] for tree in model.dump_model()["tree_info"]]
     columns, values = np.array([node for tree in trees for node in _nodes(tree)]).T
     unit = np.abs(values[columns == _LEAF]).max() / 32767
@@ -137,6 +137,7 @@ def boosted_program(model: lightgbm.Booster, classes: int) -> Program:
     lists = {name: ",".join(map(str, part.astype(int))) for name, part in parts.items()}
     answer = {0: "sums[0]", 2: "sums[0] > 0"}.get(classes, "best")
     facts = {"leaf": _LEAF, "sums": model.num_model_per_iteration(), "answer": answer}
+    facts["type"] = "signed char" if columns.max() < 128 else "short"
     return Program(_BOOSTED % (lists | facts), 1 if classes else unit)
 
 

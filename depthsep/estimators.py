@@ -23,6 +23,7 @@ from depthsep.saved_model import SavedModel
 from study.execution import machine
 from study.execution.options import Options
 from study.tabular.options import TableOptions
+from study.tabular.splitting import repeats_by_chance
 from trainables.data.arrays import Array
 
 _MANUAL = """The smallest ReLU network within a budget that validation finds as good as any.
@@ -73,8 +74,10 @@ def _table(
     if sample_weight is not None:
         weights = _a_value_a_row(sample_weight, rows, "sample_weight").astype(float)
         are_counts = ((weights >= 0) & (weights % 1 == 0)).all() and 0 < weights.mean() <= 10
-        if are_counts:  # scikit-learn takes those to mean the same as repeated rows
-            copies = np.repeat(np.arange(len(rows)), weights.astype(int))
+        copies = np.repeat(np.arange(len(rows)), weights.astype(int) if are_counts else 1)
+        # scikit-learn takes counts to mean repeated rows. With few possible inputs the split would
+        # take the copies for separate observations, and put them on both sides.
+        if are_counts and not repeats_by_chance(rows.iloc[copies]):
             rows, columns = (
                 rows.iloc[copies],
                 {role: each[copies] for role, each in columns.items()},

@@ -28,6 +28,11 @@ def _finite_or_none(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def _sample(rows: int, most: int) -> Array:
+    """At random, as a regular step could fall in with a pattern in the rows' order."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
+
+
 def score_facts(part: str, found: Estimate) -> Json:
     low, high = found.interval
     interval = [low, high] if math.isfinite(low + high) else None
@@ -47,7 +52,9 @@ class HeldOut:
     groups: Array
     weights: Array | None
     class_counts: Array
-    """Of the rows that trained the model."""
+    """Each class's weight in the rows that trained the model."""
+    positive: int
+    """The class with fewer of those rows, whatever their weight."""
 
     @classmethod
     def read(cls, folder: Path, encoder: Encoder) -> Self:
@@ -67,13 +74,15 @@ class HeldOut:
             np.array(kept.get("groups", range(len(rows)))),
             np.array(kept["weights"]) if kept.get("weights") else None,
             np.array(kept.get("class_counts", own_counts)),
+            kept.get("positive", positive_class(own_counts)),
         )
 
     @property
     def stored(self) -> Json:
         weights = None if self.weights is None else self.weights.tolist()
         counts = self.class_counts.tolist()
-        return {"groups": self.groups.tolist(), "weights": weights, "class_counts": counts}
+        classes = {"class_counts": counts, "positive": self.positive}
+        return {"groups": self.groups.tolist(), "weights": weights} | classes
 
     def predictions(self, model: Model) -> Predictions:
         table, classes = model.predict_typed(self.rows), self.encoder.classes
@@ -81,9 +90,7 @@ class HeldOut:
         if classes is None:
             return Predictions(truth, predicted.to_numpy(), weights=self.weights)
         numbers = self.encoder.codes(predicted, classes)
-        return Predictions(
-            truth, numbers, table.to_numpy(), self.weights, positive_class(self.class_counts)
-        )
+        return Predictions(truth, numbers, table.to_numpy(), self.weights, self.positive)
 
     def scores(self, test: Predictions) -> Json:
         others = metrics_for(self.metric.for_classes)
@@ -107,7 +114,7 @@ class HeldOut:
         """Collect some true and predicted values for the report, or a confusion matrix."""
         classes = self.encoder.classes
         if classes is None:
-            rows = test[np.arange(0, len(test.truth), 1 + (len(test.truth) - 1) // _SHOWN_ROWS)]
+            rows = test[_sample(len(test.truth), _SHOWN_ROWS)]
             return {"truth": rows.truth.tolist(), "predicted": rows.predicted.tolist()}
         shown = np.sort(np.argsort(-self.class_counts, kind="stable")[:_SHOWN_CLASSES])
         places = np.full(len(classes), len(shown))
@@ -127,7 +134,7 @@ class HeldOut:
         names = self.encoder.features
         if len(names) > _MOST_SHUFFLED_COLUMNS:
             return None
-        some = np.arange(0, len(self.rows), 1 + (len(self.rows) - 1) // _MOST_SHUFFLED_ROWS)
+        some = _sample(len(self.rows), _MOST_SHUFFLED_ROWS)
         part = replace(self, weights=None if self.weights is None else self.weights[some])
         rows = self.rows.iloc[some].reset_index(drop=True)
 

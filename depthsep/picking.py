@@ -11,7 +11,7 @@ from analysis.store.files import Json, read_versioned, require, write_atomically
 from analysis.store.loading import load
 from analysis.store.writing import Store
 from analysis.words import layers, series
-from depthsep.held_out import HeldOut, positive_class
+from depthsep.held_out import HeldOut
 from depthsep.reporting import write_and_log_report
 from depthsep.saved_model import save_model, scored_model
 from study.tabular.encoder import Encoder
@@ -60,7 +60,7 @@ def _described(folder: Path, chosen: Json, listing: Json, threshold: float | Non
     encoder = Encoder.model_validate(listing.get("scored_preprocessing") or chosen["preprocessing"])
     held_out = HeldOut.read(folder, encoder)
     if threshold is not None:
-        positive, pair = positive_class(held_out.class_counts), [1 - threshold, threshold]
+        positive, pair = held_out.positive, [1 - threshold, threshold]
         chosen = chosen | {"thresholds": pair if positive else pair[::-1]}
         chosen |= {"picked_threshold": threshold, "positive_class": positive}
         test = held_out.predictions(scored_model(folder, chosen, encoder))

@@ -50,16 +50,17 @@ def test_the_real_command_is_measured_and_its_failure_is_noticed():
 
 
 @pytest.mark.skipif(devices.missing_tools(), reason="no cross-compilers")
-@pytest.mark.parametrize("classes", [0, 2, 5])
-def test_the_boosted_rival_answers_in_c_as_lightgbm_does(classes):
-    x = np.random.default_rng(0).normal(size=(600, 4)).astype("f")
-    y = np.sin(2 * x[:, 0]) + x[:, 1]
+@pytest.mark.parametrize(("classes", "inputs"), [(0, 4), (2, 300), (5, 128)])
+def test_the_boosted_rival_answers_in_c_as_lightgbm_does(classes, inputs):
+    x = np.random.default_rng(0).normal(size=(600, inputs)).astype("f")
+    y = np.sin(2 * x[:, 0]) + x[:, -1]
     rows = Split(x, pd.qcut(y, classes, labels=False) if classes else y)
-    fold = Fold(rows[:400], rows[400:], rows[400:], np.arange(400), np.arange(4), classes)
+    fold = Fold(rows[:400], rows[400:], rows[400:], np.arange(400), np.arange(inputs), classes)
     model = small_trees.train_boosting(6, 0.3, fold, 300)
     expected = model.predict(small_trees.whole(fold.test.x))
     if classes:
         expected = expected > 0.5 if classes == 2 else expected.argmax(axis=1)
     program = small_trees.boosted_program(model, classes)
     np.testing.assert_allclose(program.predict(fold.test.x), expected, atol=1e-3)
-    assert 50 * 11 * 3 * 0.9 < program.flash() < 50 * 11 * 3 + 300  # 50 trees of 11 nodes
+    nodes = 50 * 11 * (3 if inputs <= 128 else 4)  # 50 trees of 6 leaves
+    assert 0.9 * nodes < program.flash() < nodes + 300

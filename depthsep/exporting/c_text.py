@@ -51,8 +51,11 @@ def literal(value: float, real: str) -> str:
 
 
 def plain(value: float) -> str:
-    """A constant that is an integer where it can be, so that using it needs no floating point."""
-    return f"({value:.0f})" if value % 1 == 0 and abs(value) < 2**63 else f"({value!r})"
+    """A constant that is an integer where it can be, so that using it needs no floating point.
+
+    It is a long, since a product of two ints has only 16 bits on an AVR.
+    """
+    return f"({value:.0f}L)" if value % 1 == 0 and abs(value) < 2**63 else f"({value!r})"
 
 
 def constant_names(texts: Iterable[str]) -> list[str]:

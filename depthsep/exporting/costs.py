@@ -7,6 +7,7 @@ import numpy as np
 
 from analysis.errors import InputError
 from analysis.metrics import Metric, shown
+from analysis.store.files import read_versioned
 from analysis.words import counted, metric_name, number
 from depthsep.held_out import HeldOut
 from depthsep.int8 import footprint
@@ -47,8 +48,11 @@ def score_lost(model: SavedModel) -> str:
     except InputError:  # only model.json and the weights need to have been copied
         return unknown
     lost = metric.error(rounded) - metric.error(full)
+    facts = read_versioned(model.folder / "model.json")
+    is_unseen = facts.get("scored_key", facts["key"]) == facts["key"]
+    rows = "the held-out rows" if is_unseen else "the test rows, on which it was trained too,"
     return (
-        f"On the held-out rows its {metric_name(metric.name)} is {shown(rounded, metric.name)}, "
+        f"On {rows} its {metric_name(metric.name)} is {shown(rounded, metric.name)}, "
         f"against {shown(full, metric.name)} in full precision: int8 "
         + (f"loses {number(lost)}." if lost > 0 else "loses nothing.")
     )

@@ -17,8 +17,8 @@ from analysis.store.files import FORMAT_VERSION, began_in_format
 from analysis.store.history import stored_manifest
 from analysis.store.loading import load
 from analysis.words import series
-from depthsep.fitting.byte_budget import most_parameters
-from depthsep.fitting.folds import FoldOptions, Folds, make_folds
+from depthsep.fitting.byte_budget import most_parameters, spare_bytes
+from depthsep.fitting.folds import Encoded, FoldOptions, Folds, make_folds
 from depthsep.fitting.saving import save_choice
 from depthsep.fitting.scoring import Scorer, class_counts
 from depthsep.running import PathLike, cluster_address, execute_plan
@@ -123,6 +123,15 @@ def _folds(table: PreparedTable, options: FoldOptions, folder: Path) -> tuple[Fo
     return make_folds(table, options), None
 
 
+def _warn_of_light_rows(fold: Encoded) -> None:
+    if fold.left_out > 0.1 * len(fold.train_x):
+        log.warning(
+            "Warning: the weights are so uneven that training leaves out %s of its %s rows.",
+            f"{fold.left_out:,}",
+            f"{len(fold.train_x):,}",
+        )
+
+
 def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
     (limit, max_bytes), effort = _limits(settings), settings.effort
     asked = metric_named(settings.metric) if settings.metric else None
@@ -132,12 +141,14 @@ def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
     table.log()
     balanced = settings.class_weight is not None
     metric = _metric(asked, table, balanced)
-    options = FoldOptions(limit, effort.cross_validated_rows, balanced, settings.all_rows)
+    room = limit if max_bytes is None else min(limit, spare_bytes(table.encoder, max_bytes))
+    options = FoldOptions(room, effort.cross_validated_rows, balanced, settings.all_rows)
     folds, older_format = _folds(table, options, folder)
     if older_format:
         settings = replace(settings, full_effort=EXHAUSTIVE)
     if max_bytes is not None:
         limit = min(limit, most_parameters(folds.final.encoder, effort.depths, max_bytes))
+    _warn_of_light_rows(folds.final)
     save = partial(save_choice, folder, table, Scorer(folds, table.rows, metric))
     plan = replace(_plan(settings, table, folds, limit), older_format=older_format)
     execute_plan(plan, folder, how, report=settings.scored, save_model=save)

@@ -10,6 +10,11 @@ from study.tabular.encoder import Encoder
 from trainables.models.budgets import count_parameters
 
 
+def spare_bytes(encoder: Encoder, max_bytes: int) -> int:
+    """What the smallest network and its code leave. Learned encodings take their share of this."""
+    return max(0, max_bytes - FLASH_MARGIN - flash_bytes(encoder, 1, 1) + encoder.params)
+
+
 def most_parameters(encoder: Encoder, depths: Iterable[int], max_bytes: int) -> int:
     """The largest limit under which a network of any of these depths surely fits, as int8."""
     outputs, room = len(encoder.classes) if encoder.classes else 1, max_bytes - FLASH_MARGIN

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from analysis.errors import InputError
 from study.tabular.encoder import Encoder, as_seconds
 from study.tabular.encoder_fitting import fit_encoder
-from study.tabular.prepare import PreparedTable, TypedRows
-from study.tabular.scaling import hold_extremes, input_bounds
+from study.tabular.prepare import PreparedTable, TypedRows, clip_extremes
+from study.tabular.scaling import fit_numeric, hold_extremes, input_bounds
 from study.tabular.selection import why_constant
 from study.tabular.splitting import duplicate_groups, thirds
 from trainables.data.arrays import Array, Fold, Split
@@ -41,6 +42,8 @@ class Encoded:
     train_x: Array
     val_rows: pd.DataFrame
     """These two have each row once."""
+    left_out: int
+    """The training rows that are too light to be repeated even once."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +128,11 @@ def _encode(
         return Split(encoder.encode(part), encoder.encode_target(part[target]))
 
     repeats = _repeats(train, table, options.balanced)
+    if rows.typed.roles.weight and train[target].iloc[repeats].nunique() < 2:
+        raise InputError(
+            f"weight: a few rows have nearly all of the weight in {rows.typed.roles.weight!r}, "
+            "and they have one target value. Give them less."
+        )
     data = Fold(
         Split(x, encoder.encode_target(train[target]))[repeats],
         split(val)[_repeats(val, table, options.balanced)],
@@ -133,7 +141,7 @@ def _encode(
         columns=pd.Series(encoder.input_columns).factorize()[0].astype(np.int64),
         classes=len(classes or []),
     )
-    return Encoded(data, encoder, x, val)
+    return Encoded(data, encoder, x, val, left_out=len(train) - len(np.unique(repeats)))
 
 
 def _every_row(table: PreparedTable, options: FoldOptions) -> Encoded:
@@ -143,6 +151,10 @@ def _every_row(table: PreparedTable, options: FoldOptions) -> Encoded:
         test = test.set_axis(range(groups.index.max() + 1, groups.index.max() + 1 + len(test)))
         own = groups.max() + 1 + _groups(test, rows, in_table=False)
         groups = pd.concat([groups, pd.Series(own, test.index)])
+    if not table.encoder.classes:  # the other rows' extreme targets are clipped already
+        name = table.encoder.target
+        how = fit_numeric(rows.train[name].to_numpy())
+        test = test.assign(**{name: clip_extremes(test[name], how)})
     whole = replace(table, rows=replace(rows, groups=groups, test=rows.test.iloc[:0]))
     return _encode(whole, pd.concat([rows.train, rows.val, test]), rows.val.iloc[:0], options)
 

@@ -1,6 +1,8 @@
 """From the runs of `fit` to its candidates, the choice among them, and the model's files."""
 
-from dataclasses import dataclass
+import logging
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +12,10 @@ from scipy.special import softmax
 from analysis import choosing
 from analysis.errors import StudyError
 from analysis.formats import to_csv
+from analysis.metrics import shown
 from analysis.store.files import FORMAT_VERSION, Json, write_atomically, write_json
 from analysis.store.loading import Results
+from analysis.words import metric_name
 from depthsep.fitting.baselines import baselines
 from depthsep.fitting.scoring import Evaluation, Scorer
 from depthsep.int8.footprint import flash_bytes
@@ -20,6 +24,8 @@ from study.tabular.encoder import Encoder
 from study.tabular.prepare import PreparedTable
 from trainables.data.arrays import Array
 from trainables.distillation.predictors import Predictor
+
+log = logging.getLogger("depthsep")
 
 _BRIEF = ("hidden_layers", "width", "params", "budget", "seed", "weight_decay", "metric", "key")
 _BRIEF_SCORES = ("val_score", "mean_val_score", "test_score")
@@ -115,6 +121,25 @@ def _inputs(encoder: Encoder) -> Json:
     }
 
 
+def _check_all_rows(folder: Path, facts: Json, scorer: Scorer) -> None:
+    """That network saw the test rows, so it does worse on them only if its training got stuck."""
+    saved, held_out = (
+        stored_model(folder, facts["key"], scorer.folds.final.encoder),
+        scorer.held_out,
+    )
+    saved = replace(saved, thresholds=facts["thresholds"])
+    score, metric = held_out.metric.score(held_out.predictions(saved)), held_out.metric
+    if facts["test_score"] is not None and choosing.is_behind(
+        metric, score, facts["test_score"], math.inf
+    ):
+        log.warning(
+            "Warning: trained on every row, the network got worse: its %s on the test rows is %s. "
+            "Fit without --all-rows.",
+            metric_name(metric.name),
+            shown(score, metric.name),
+        )
+
+
 def save_choice(folder: Path, table: PreparedTable, scorer: Scorer, results: Results) -> None:
     candidates = _candidates(folder, results.runs, scorer)
     chosen, best = _choose(candidates)
@@ -124,6 +149,8 @@ def save_choice(folder: Path, table: PreparedTable, scorer: Scorer, results: Res
     if chosen.evaluation.test:
         model |= _baselines(scorer)
         model["importance"] = held_out.importance(scored_model(folder, model, held_out.encoder))
+        if scorer.folds.all_rows:
+            _check_all_rows(folder, model, scorer)
     evaluations = {each.facts["key"]: each.evaluation for each in candidates}
     listing = {
         "format_version": FORMAT_VERSION,

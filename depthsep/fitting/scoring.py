@@ -39,12 +39,13 @@ def _decoded_outputs(predict: Predictor, x: Array, encoder: Encoder) -> Array:
     )
 
 
-def class_counts(rows: TypedRows, encoder: Encoder) -> Array:
+def class_counts(rows: TypedRows, encoder: Encoder, weighted: bool = True) -> Array:
     """The weight of each class in all but the test rows. It is empty for a quantity."""
     if encoder.classes is None:
         return np.zeros(0)
     known = pd.concat([rows.train, rows.val])
-    return np.bincount(truth_of(known, encoder), rows.weights(known), len(encoder.classes))
+    weights = rows.weights(known) if weighted else None
+    return np.bincount(truth_of(known, encoder), weights, len(encoder.classes))
 
 
 def _by_threshold(rows: Predictions) -> Json | None:
@@ -69,7 +70,8 @@ class Scorer:
     def held_out(self) -> HeldOut:
         encoder, test = self.folds.refit.encoder, self.rows.test
         about = self.folds.test_groups, self.rows.weights(test), class_counts(self.rows, encoder)
-        return HeldOut(test, encoder, self.metric, *about)
+        positive = positive_class(class_counts(self.rows, encoder, weighted=False))
+        return HeldOut(test, encoder, self.metric, *about, positive)
 
     def _predictions(self, rows: pd.DataFrame, decoded: Array) -> Predictions:
         found = Predictions(
@@ -77,7 +79,7 @@ class Scorer:
         )
         if decoded.ndim == 1:
             return found
-        positive = positive_class(self.held_out.class_counts)
+        positive = self.held_out.positive
         return replace(
             found, predicted=decoded.argmax(axis=1), probabilities=decoded, positive=positive
         )

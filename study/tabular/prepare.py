@@ -108,15 +108,20 @@ def _target_scaling(typed: TypedTable, parts: RowSplit) -> Numeric | None:
     return how
 
 
+def clip_extremes(target: pd.Series, how: Numeric) -> pd.Series:
+    if not how.seen:
+        return target
+    return target.mask(how.extreme(target.to_numpy()), target.clip(*how.seen))
+
+
 def _split_frames(
     typed: TypedTable, parts: RowSplit, target_scaling: Numeric | None
 ) -> list[pd.DataFrame]:
     """Split into training, validation and test rows, clipping extreme targets but in the last."""
     frame, target = typed.frame, typed.frame[typed.roles.target]
-    if target_scaling and target_scaling.seen:
-        extreme = target_scaling.extreme(target.to_numpy()) & (parts.part != TEST)
-        frame = frame.copy()
-        frame[typed.roles.target] = target.mask(extreme, target.clip(*target_scaling.seen))
+    if target_scaling:
+        clipped = clip_extremes(target, target_scaling).mask(parts.part == TEST, target)
+        frame = frame.assign(**{typed.roles.target: clipped})
     if typed.roles.weight:
         frame = frame.assign(**{typed.roles.weight: typed.weights})
     return [frame[parts.part == which] for which in (TRAIN, VALIDATION, TEST)]

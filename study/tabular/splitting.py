@@ -41,7 +41,7 @@ def duplicate_groups(values: pd.DataFrame) -> pd.Series:
     return pd.Series(hashes.factorize()[0], values.index)
 
 
-def _repeats_by_chance(features: pd.DataFrame) -> bool:
+def repeats_by_chance(features: pd.DataFrame) -> bool:
     """With few possible inputs, equal rows are separate observations rather than copies."""
     counts = features.nunique(dropna=False)
     few = sum(map(math.log, counts)) <= math.log(10 * len(features))
@@ -160,7 +160,7 @@ def split_rows(
     Without a `seed`, this is the table's fixed split. A split by time is the same for any seed.
     """
     target, copy = frame[roles.target], duplicate_groups(frame)
-    together = not _repeats_by_chance(frame.drop(columns=roles.target))
+    together = not repeats_by_chance(frame.drop(columns=roles.target))
     groups = copy if together else pd.Series(range(len(frame)), frame.index)
     if groups.nunique() < MIN_ROWS:
         raise TooFewRowsError(

@@ -11,7 +11,7 @@ import pytest
 import depthsep
 from benchmarks import devices
 from depthsep.exporting.c_header import c_header
-from depthsep.exporting.c_text import constant_names
+from depthsep.exporting.c_text import constant_names, plain
 from depthsep.fitting.folds import FoldOptions, make_folds
 from depthsep.int8 import fixed_point, footprint
 from depthsep.int8.fixed_point import GAP, INPUT_ONE, MOST
@@ -207,3 +207,10 @@ def test_an_estimator_is_exported_with_the_names_of_its_classes(tmp_path):
     assert '/* 2 */ "Oak"' in (tmp_path / "net.h").read_text()
     with pytest.raises(depthsep.InputError, match="A DataFrame cannot be exported"):
         depthsep.export(rows, "c", tmp_path / "net.h")
+
+
+@needs_tools
+def test_a_reading_times_its_scale_does_not_overflow_where_an_int_has_16_bits():
+    code = f"typedef char fits[120 * {plain(1000)} == 120000L ? 1 : -1];"
+    command = ["avr-gcc", "-mmcu=atmega328p", "-fsyntax-only", "-xc", "-"]
+    assert subprocess.run(command, input=code, text=True).returncode == 0

@@ -12,6 +12,7 @@ import depthsep
 from analysis.report.model_findings import recommendation
 from benchmarks import devices
 from depthsep import fitting
+from depthsep.exporting.costs import score_lost
 from depthsep.fitting.byte_budget import most_parameters
 from depthsep.fitting.folds import FoldOptions, make_folds
 from depthsep.int8.footprint import FLASH_MARGIN, flash_bytes
@@ -157,3 +158,61 @@ def test_an_estimator_keeps_groups_whole_and_heeds_weights(monkeypatch):
     (used,) = seen
     assert not set(used.train["group"]) & set(used.val["group"])
     assert used.weights(pd.concat([used.train, used.val])).sum() == pytest.approx(weights.sum())
+
+
+def test_an_extreme_target_among_the_test_rows_does_not_reach_training_on_all_rows():
+    rows = homes()
+    table = from_frame(rows)
+    test = table.rows.test.copy()
+    test.loc[test.index[0], "price"] = 1e6 * rows["price"].max()
+    table = replace(table, rows=replace(table.rows, test=test))
+    fold = make_folds(table, FoldOptions(100, 0, all_rows=True)).all_rows
+    assert fold.encoder.target_scale == pytest.approx(rows["price"].std(), rel=0.2)
+
+
+def test_a_network_that_got_worse_on_all_rows_is_warned_of(tmp_path, monkeypatch, caplog):
+    def with_wrong_targets(table, options):
+        folds = make_folds(table, options)
+        folds.all_rows.data.train.y[:] *= -1
+        return folds
+
+    model, _ = fit(homes(), tmp_path / "sound", "price", all_rows=True)
+    assert "got worse" not in caplog.text
+    assert "on which it was trained too" in score_lost(model)
+    monkeypatch.setattr(fitting, "make_folds", with_wrong_targets)
+    fit(homes(), tmp_path / "stuck", "price", all_rows=True)
+    assert "got worse" in caplog.text
+
+
+def test_a_heavy_rare_class_is_still_the_one_that_a_threshold_is_for(tmp_path):
+    rows = rare_alarms(300)
+    fit(rows.assign(w=np.where(rows["y"] == "alarm", 30.5, 1)), tmp_path, weight="w")
+    assert "Class alarm is predicted from" in command("pick", tmp_path, "--threshold", 0.1)[0]
+
+
+def test_very_uneven_weights_are_warned_of_or_refused(tmp_path, caplog):
+    weights = np.random.default_rng(0).lognormal(sigma=2, size=150)
+    fit(homes().assign(w=weights), tmp_path, "price", weight="w")
+    assert "so uneven that training leaves out" in caplog.text
+    table = from_frame(homes().assign(w=1.5), weight="w")
+    table.rows.train.loc[table.rows.train.index[0], "w"] = 1e9
+    with pytest.raises(depthsep.InputError, match="nearly all of the weight in 'w'"):
+        make_folds(table, FoldOptions(100))
+
+
+def test_counts_as_weights_put_no_row_on_both_sides(monkeypatch):
+    seen = []
+    monkeypatch.setattr(fitting, "make_folds", lambda *a: seen.append(a[0].rows) or make_folds(*a))
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(4, size=(150, 4)), rng.normal(size=150)
+    depthsep.BudgetRegressor(60, quick=True).fit(x, y, rng.integers(1, 6, 150))
+    assert not set(seen[0].train["target"]) & set(seen[0].val["target"])
+
+
+def test_learned_encodings_leave_room_within_a_small_budget_of_bytes(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(1500, 10))).add_prefix("x")
+    rows["shop"] = [f"shop {n}" for n in rng.integers(200, size=1500)]
+    rows["y"] = pd.qcut(rows["x0"], 5, list("abcde")).astype("str")
+    model, facts = fit(rows, tmp_path, max_bytes=1500, max_params=None)
+    assert model.encoder.lookups and facts["int8_bytes"] <= 1500 - FLASH_MARGIN
