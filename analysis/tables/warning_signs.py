@@ -78,7 +78,9 @@ def _stopped_too_soon(ended: pd.DataFrame) -> pd.Series:
 def _cut_short(runs: pd.DataFrame, curves: pd.DataFrame) -> Iterator[Caution]:
     ended = runs[runs["status"] == "ok"].merge(_trends(curves))
     capped = ended["hit_epoch_cap"].astype(bool)
-    improving = (ended["best_epoch"] >= 0.9 * ended["epochs"]) & (ended["new_best_by"] > _RISE)
+    # The rate has decayed by the last quarter, so any rise counts in a run that has hardly begun.
+    least_rise = (ended["train_score"] >= 0) * _RISE
+    improving = (ended["best_epoch"] >= 0.9 * ended["epochs"]) & (ended["new_best_by"] > least_rise)
     hits = {"max_epochs": capped & improving, "patience": ~capped & _stopped_too_soon(ended)}
     for setting, hit in hits.items():
         for place, flags in hit.groupby([ended[name] for name in CELL]):

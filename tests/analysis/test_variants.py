@@ -61,6 +61,8 @@ def test_runs_that_were_cut_short_while_improving():
     rising, capped = [0.5, 0.7, 0.8, 0.9], {"hit_epoch_cap": True}
     assert cautions(rising, best_epoch=100, **capped) == ["cut short by max_epochs"]
     assert cautions([0.5, 0.9, 0.9, 0.9], best_epoch=100, **capped) == []
+    hardly_begun = {"best_epoch": 100, "train_score": -1.0} | capped
+    assert cautions([-1.3, -1.21, -1.202, -1.2], **hardly_begun) == ["cut short by max_epochs"]
     plateau = {"train_score": 0.55, "val_score": 0.52, "epochs_to_threshold": np.nan}
     stopped = ["cut short by patience"]
     assert cautions([0.52, 0.5, 0.5, 0.5], (1, 0.7, 0.6, 0.5), **plateau) == stopped
