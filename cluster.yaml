@@ -1,4 +1,4 @@
-# A Ray cluster on AWS for depthsep. docs/cluster.md has the steps.
+# A Ray cluster on AWS for depthsep. docs/how-to/cluster.md has the steps.
 cluster_name: depthsep
 max_workers: 20
 upscaling_speed: 2.0

@@ -5,7 +5,7 @@
 `data` gives a run's rows, and `layer_summary` describes a network's layers.
 `depth2_error` computes what no network with one hidden layer can beat at a given cost.
 For your own table there are `fit`, `load_model`, `export` and two scikit-learn estimators.
-docs/python.md is the guide.
+docs/how-to/python.md is the guide.
 """
 
 from importlib import import_module

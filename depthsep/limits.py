@@ -30,7 +30,7 @@ def depth2_error(
 
     A cost takes about a second for one cycle. It can take minutes for f_d, or if it is so large
     that almost no error is left. From d = 5 on f_d, only the floor in closed form is computed.
-    docs/certificate.md has the derivation.
+    docs/findings/certificate.md has the derivation.
 
     Args:
         task: `"sawtooth"` or `"sinusoid"`, or a dict with that `name` and its `cycles`.

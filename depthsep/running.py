@@ -129,8 +129,8 @@ def run(
     If you have started Ray, it is used and left running. Notes go to the logger "depthsep".
 
     Args:
-        config: A dict with the keys of docs/config.md, the path of a YAML file, or a preset's
-            name. Paths in a dict start at the working folder.
+        config: A dict with the keys of docs/reference/config.md, the path of a YAML file, or a
+            preset's name. Paths in a dict start at the working folder.
         out: The results folder. By default results/NAME, after the file or preset, or
             results/study for a dict.
         workers: Runs at a time. By default one for each core.
@@ -150,7 +150,7 @@ def run(
         on_progress: Is called often with a `Progress`.
 
     Returns:
-        `Results`, whose DataFrames have the columns that docs/columns.md explains.
+        `Results`, whose DataFrames have the columns that docs/reference/columns.md explains.
 
     Raises:
         InputError: The config, an argument or the folder is wrong. Nothing was changed.

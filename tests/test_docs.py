@@ -26,8 +26,8 @@ from tests.helpers import depthsep as command
 from trainables import results as run_results
 from trainables.sections import Section
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TEXT = {page.name: page.read_text("utf-8") for page in PAGES}
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+TEXT = {page.relative_to(ROOT).as_posix(): page.read_text("utf-8") for page in PAGES}
 RELEASED = {
     path.stem: path.read_text("utf-8") for path in sorted(ROOT.glob("tests/fixtures/snippets_*.md"))
 }
@@ -91,10 +91,10 @@ def test_yaml_snippets_are_configs(code):
     assert parse_config(YAML(typ="safe").load(code)).resolved()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", TEXT)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", TEXT[page.name]):
-        target = page.parent / file if file else page
+    for file, anchor in re.findall(r'(?:\]\(|src=")(?!https:)([^)#"]*)#?([^)"]*)', TEXT[page]):
+        target = (ROOT / page).parent / file if file else ROOT / page
         assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
@@ -105,9 +105,9 @@ def subclasses(kind):
     return [each for child in kind.__subclasses__() for each in (child, *subclasses(child))]
 
 
-def test_every_key_and_function_is_named_as_code_on_its_page():
+def test_every_key_is_named_as_code_on_its_page():
     def as_code(*pages):
-        spans = re.findall(r"(?<!`)`([^`\n]+)`", "".join(TEXT[page] for page in pages))
+        spans = re.findall(r"(?<!`)`([^`\n]+)`", "".join(TEXT[f"docs/{p}"] for p in pages))
         return set(re.findall(r"\w+", " ".join(spans)))
 
     ours = [kind for kind in subclasses(Section) if not kind.__module__.startswith("tests")]
@@ -115,20 +115,17 @@ def test_every_key_and_function_is_named_as_code_on_its_page():
     in_configs = {
         key for kind in ours if kind not in TableOptions.__mro__ for key in kind.model_fields
     }
-    assert set(Config.model_fields) <= in_configs <= as_code("config.md", "grid.md")
-    assert in_tables <= as_code("data.md")
-    assert set(depthsep.__all__) <= as_code("python.md")
-    functions = {*analysis.tables.__all__, *analysis.figures.__all__, *analysis.rules.__all__}
-    assert functions <= as_code("results.md")
+    assert set(Config.model_fields) <= in_configs
+    assert in_configs <= as_code("reference/config.md", "how-to/grid.md")
+    assert in_tables <= as_code("reference/tables.md", "how-to/tables.md", "how-to/fit.md")
 
 
-def test_the_columns_page_is_the_schema():
-    def row(column):
-        frames = ", ".join(column.tables).replace("grid", "runs")
-        return f"| `{column.name}` | {frames} | {column.meaning} |"
+def test_the_contents_lead_to_every_page():
+    linked = {f"docs/{file}" for file in re.findall(r"\]\((.*?)\)", TEXT["docs/README.md"])}
+    assert linked == set(TEXT) - {"README.md", "docs/README.md"}
 
-    table = TEXT["columns.md"].split("| column | in | meaning |\n|---|---|---|\n")[1]
-    assert table.splitlines() == [row(column) for column in schema.COLUMNS]
+
+def test_no_column_is_declared_twice():
     assert len({column.name for column in schema.COLUMNS}) == len(schema.COLUMNS)
 
 
@@ -153,7 +150,7 @@ def test_every_field_of_a_result_is_a_column(table, result):
 
 
 def test_the_lemma_table_names_real_code_and_tests():
-    table = TEXT["method.md"].split("| statement |")[1]
+    table = TEXT["docs/findings/norm-method.md"].split("| statement |")[1]
     tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/*/test_*.py"))
     for name in re.findall(r"`([\w.]+)`", table):
         if name.startswith("test_"):
@@ -163,15 +160,16 @@ def test_the_lemma_table_names_real_code_and_tests():
             assert callable(pkgutil.resolve_name(f"{package}.{name}"))
 
 
-def test_the_reference_is_the_docstrings():
-    assert TEXT["reference.md"] == runpy.run_path(str(ROOT / "docs/reference.py"))["page"]()
+def test_the_generated_pages_are_up_to_date():
+    for name, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
+        assert TEXT[f"docs/reference/{name}"] == text
 
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("unrendered", "few_teachers")
 def test_the_tutorial_works(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", TEXT["tutorial.md"], re.DOTALL):
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", TEXT["docs/tutorial.md"], re.DOTALL):
         if language == "py":
             exec(code, {})
         elif language != "sh":

@@ -1,4 +1,4 @@
-"""A task, a model and a solver each take one file and one list, as docs/architecture.md says."""
+"""A task, a model and a solver each take one file and one list, as docs/how-to/extend.md says."""
 
 import re
 import shutil
@@ -74,7 +74,7 @@ def test_one_file_and_one_list_each(tmp_path):
     # The copy uses the original engines, whose kernels are compiled already.
     engines = str(ROOT / "trainables/engines")
     (tmp_path / "trainables/engines/__init__.py").write_text(f"__path__ = [{engines!r}]")
-    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    page = (ROOT / "docs/how-to/extend.md").read_text("utf-8")
     (solver,) = [c for c in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "(Solver)" in c]
     add(tmp_path / "trainables/data/tasks", "built_in.py", "TASKS", TASK)
     add(tmp_path / "trainables/models", "catalogue.py", "MODELS", MODEL)

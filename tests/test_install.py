@@ -89,7 +89,9 @@ def test_only_a_node_with_a_gpu_installs_cuda(tmp_path, has_gpu):
 
 @pytest.mark.parametrize("copy_works", [False, True])
 def test_the_cluster_goes_down_only_after_its_results_have_come_home(tmp_path, copy_works):
-    blocks = re.findall(r"```\n(.*?)```", (ROOT / "docs/cluster.md").read_text("utf-8"), re.DOTALL)
+    blocks = re.findall(
+        r"```\n(.*?)```", (ROOT / "docs/how-to/cluster.md").read_text("utf-8"), re.DOTALL
+    )
     (script,) = [block for block in blocks if "ray down" in block]
     copy = 'mkdir "$4/runs"' if copy_works else "false"  # like rsync, it makes no parent folders
     executable(tmp_path / "bin/ray", f'if [ "$1" = down ]; then touch down; else {copy}; fi')

@@ -31,7 +31,7 @@ _MISSING = ["table", "task", "hidden_layers", "budget", "d", "samples", "seed", 
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """A study's results, as DataFrames. docs/columns.md explains every column.
+    """A study's results, as DataFrames. docs/reference/columns.md explains every column.
 
     Example:
         >>> results = depthsep.load("results/default")
@@ -153,7 +153,7 @@ def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
             different things under one label, the `task` or `variant` gains the folder's name.
 
     Returns:
-        `Results`, whose DataFrames have the columns that docs/columns.md explains.
+        `Results`, whose DataFrames have the columns that docs/reference/columns.md explains.
 
     Raises:
         FolderError: A folder holds no results, or its manifest or index is damaged.

@@ -1,7 +1,7 @@
 """Every column of the results: its tables, its type and its meaning.
 
 A value comes from the run's line in the index, from its result, or from its spec (facts.py).
-The tables of docs/columns.md are these declarations, and a test holds the two together.
+docs/reference/columns.md is generated from these declarations.
 """
 
 from dataclasses import dataclass
@@ -86,12 +86,12 @@ COLUMNS = [
     # Scores, and results under a budget.
     Column("metric", TEXT, SCORED + PATH, "what a score is: `accuracy` or `r2`"),
     Column("train_score", REAL, TRAINED, "on the training rows; in a grid, at `best_epoch`"),
-    Column("val_score", REAL, SCORED + PATH, "on the validation rows, likewise"),
+    Column("val_score", REAL, SCORED + PATH, "on the validation rows; in a grid, at `best_epoch`"),
     Column(
         "test_score",
         REAL,
         SCORED + PATH,
-        "on the test rows, likewise; on a table, the oracle's half included",
+        "likewise on the test rows; on a table, the oracle's half included",
     ),
     Column(
         "test_std",
@@ -112,8 +112,8 @@ COLUMNS = [
     Column("final_train_loss", REAL, GRID, "in the last epoch"),
     # Results on a regularization path.
     Column("train_loss", REAL, PATH, "mean squared error, or cross-entropy, on the training rows"),
-    Column("val_loss", REAL, TRAINED, "the same on the validation rows"),
-    Column("test_loss", REAL, PATH, "on the test rows"),
+    Column("val_loss", REAL, TRAINED, "mean squared error, or cross-entropy, on validation"),
+    Column("test_loss", REAL, PATH, "the same on the test rows"),
     Column("oracle_loss", REAL, PATH, "on the oracle's own sample"),
     Column(
         "train_error",
@@ -151,7 +151,7 @@ COLUMNS = [
         "error_floor",
         REAL,
         SAMPLED,
-        "the least `relative_error` of depth 2 at that cost; on a path, at `cost`, if traced",
+        "depth 2's least `relative_error` at `interpolant_cost`; on a traced path, at `cost`",
     ),
     Column(
         "network_cost", REAL, CERTIFICATES, "up to 4,096 rows: the cost of a memoriser as built"
@@ -233,7 +233,7 @@ COLUMNS = [
     Column("fresh_rows", WHOLE, RUNS, "rows in each fresh sample, or 0"),
     Column("val_samples", WHOLE_OR_EMPTY, TRAINED, "validation rows"),
     # The run itself.
-    Column("seconds", REAL, ALL, "the time that it took"),
+    Column("seconds", REAL, ALL, "the time that the run took"),
     Column("error", TEXT, ALL, "why it failed"),
     Column("traceback", TEXT, ALL, "where it failed"),
     Column("engine", TEXT, GRID, "what trained it: the config's engine, if that is able to"),

@@ -45,8 +45,8 @@ def export(
 ) -> None:
     """Write a network that `fit` chose as one file that takes raw rows.
 
-    docs/export.md says how to call each. The size and the arithmetic go to the logger "depthsep",
-    and for int8 the flash, the stack and the score that is lost.
+    docs/how-to/export.md says how to call each. The size and the arithmetic go to the logger
+    "depthsep", and for int8 the flash, the stack and the score that is lost.
 
     Args:
         folder: The folder that `fit` wrote, a model from `fit` or `load_model`, or a fitted

@@ -197,7 +197,7 @@ def fit(
         time_limit: As for `run`.
         executor: As for `run`.
         on_progress: As for `run`.
-        **options: Those of docs/data.md, such as `drop=["street"]` or `group="owner"`.
+        **options: Those of docs/reference/tables.md, such as `drop=["street"]` or `group="owner"`.
 
     Returns:
         The saved model, as `load_model` gives it. Its scores are in model.json and the report.

@@ -1,7 +1,7 @@
 """The least error that any depth-2 network of a given cost can have, at any width.
 
 A network of cost R has at most R·κ_n of the harmonic q_n(⟨x¹, x²⟩), so it misses the rest of the
-target's share of it. docs/certificate.md has the derivation.
+target's share of it. docs/findings/certificate.md has the derivation.
 """
 
 import math

@@ -1,7 +1,7 @@
 """The least error of a depth-2 network at a given cost, from both sides.
 
 Averaging a network over the target's symmetries raises neither its error nor its
-cost, which leaves a small convex program. docs/certificate.md has the derivation.
+cost, which leaves a small convex program. docs/findings/certificate.md has the derivation.
 """
 
 import math

@@ -1,7 +1,8 @@
 """What one ReLU unit holds of each harmonic, and the unit that best matches a given function.
 
 A unit is [s + ratio·s′ + bias]₊, scaled to cost 1, with s = ⟨u, x¹⟩ and s′ = ⟨v, x²⟩ for unit
-vectors u and v at some angle. Only odd degrees are kept. docs/certificate.md has the derivation.
+vectors u and v at some angle. Only odd degrees are kept.
+docs/findings/certificate.md has the derivation.
 """
 
 import heapq

@@ -1,0 +1,80 @@
+"""Writes the pages of the reference that come from the code: python docs/generate.py"""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import analysis
+import depthsep
+from analysis.store import schema
+
+FOLDER = Path(__file__).with_name("reference")
+NAMES = """# Python names
+
+`help()` on any of these gives its parameters, its columns and an example.
+[From Python](../how-to/python.md) is the guide. Tables, figures and rules take the
+[DataFrames](columns.md) that are named here.
+"""
+COLUMNS = """# Columns of the results
+
+`depthsep.run` and `depthsep.load` return `Results`, which holds these DataFrames:
+
+| frame | a row for each |
+|---|---|
+| `runs` | run of the grid |
+| `tuning` | trial that chose a grid cell's `tuned` settings |
+| `baselines` | split of each table in the grid: the scores of default boosting |
+| `path` | λ that was tried |
+| `theory` | dimension of the computed bounds |
+| `certificates` | sample that was [certified](../findings/certificate.md) |
+| `least_errors` | cost at which depth 2's least error was computed |
+| `curves` | sampled epoch of a grid run: `epoch`, `train_loss` and `val_score` |
+| `layers` | layer of a network on a path: its `key`, and the columns of `layer_summary` |
+| `functions` | point of a network of one or two inputs: `key`, `x1`, `x2`, `y` and `part` |
+| `missing` | run without a sound record; its `reason` is `not run` or `damaged` |
+
+In `functions`, `part` is `learned` or `training`. `manifests` has each folder's config, package
+versions and hardware. The columns of the first seven frames follow, by the frames that have them.
+"""
+
+
+def call(name: str, thing: Any) -> str:
+    """The name, with the arguments that cannot be left out."""
+    if not inspect.isfunction(thing):
+        return name
+    parameters = inspect.signature(thing).parameters.values()
+    needed = [p.name for p in parameters if p.default is p.empty and "VAR" not in p.kind.name]
+    return f"{name}({', '.join(needed)})"
+
+
+def names() -> Iterator[str]:
+    yield NAMES
+    for module in (depthsep, analysis.tables, analysis.figures, analysis.rules):
+        yield f"## {module.__name__}\n"
+        for name in sorted(module.__all__, key=lambda name: (name[0].isupper(), name)):
+            if callable(thing := getattr(module, name)):
+                summary = (inspect.getdoc(thing) or "").splitlines()[0].split(". ")[0]
+                yield f"- `{call(name, thing)}`: {summary.rstrip('.')}."
+        yield ""
+
+
+def columns() -> Iterator[str]:
+    yield COLUMNS
+    groups = defaultdict(list)
+    for column in schema.COLUMNS:
+        groups[tuple(sorted(column.tables, key=schema.ALL.index))].append(column)
+    for tables in sorted(groups, key=lambda each: (-len(each), schema.ALL.index(each[0]))):
+        yield f"**{', '.join(tables).replace('grid', 'runs')}**\n"
+        yield from (f"- `{column.name}`: {column.meaning}" for column in groups[tables])
+        yield ""
+
+
+def pages() -> dict[str, str]:
+    return {"python.md": "\n".join(names()), "columns.md": "\n".join(columns())}
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        (FOLDER / page).write_text(text, "utf-8")
