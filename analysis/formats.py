@@ -71,7 +71,7 @@ def _cell(value: Any, column: str) -> str:
     return upper_bound(value) if column in _UPPER_BOUNDS else number(value)
 
 
-def as_text(table: pd.DataFrame) -> pd.DataFrame:
+def as_text(table: pd.DataFrame, headings: dict[str, str] | None = None) -> pd.DataFrame:
     """Cells as a reader sees them, with `x`, `x_low` and `x_high` joined into one."""
     text = pd.DataFrame({name: [_cell(v, name) for v in table[name]] for name in table.columns})
     for name in table.columns:
@@ -80,7 +80,7 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
             show, cells = partial(_cell, column=name), zip(text[name], ends, strict=True)
             text[name] = [cell + interval(low, high, show) for cell, (low, high) in cells]
             text = text.drop(columns=[f"{name}_low", f"{name}_high"])
-    return text.rename(columns=lambda name: name.replace("_", " "))
+    return text.rename(columns=lambda name: (headings or {}).get(name, name.replace("_", " ")))
 
 
 def numeric_columns(table: pd.DataFrame) -> list[bool]:
@@ -102,8 +102,8 @@ def markdown_text(text: str) -> str:
     )
 
 
-def to_markdown(table: pd.DataFrame) -> str:
-    text = as_text(table)
+def to_markdown(table: pd.DataFrame, headings: dict[str, str] | None = None) -> str:
+    text = as_text(table, headings)
     lines = [[markdown_text(cell) for cell in row] for row in (text.columns, *text.to_numpy())]
     lines.insert(1, ["--:" if right else ":--" for right in numeric_columns(table)])
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)

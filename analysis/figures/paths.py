@@ -34,6 +34,11 @@ def _draw_learner(axes: list[Axes], rows: pd.DataFrame) -> Line2D:
     return key(learner_name(rows), **look)
 
 
+def with_floor(cell: pd.DataFrame) -> pd.DataFrame:
+    """The points under which an area is shaded."""
+    return cell.dropna(subset="error_floor").query("phase == 'span'")
+
+
 def _draw_floor(ax: Axes, rows: pd.DataFrame) -> Line2D:
     """Shade the errors that no depth-2 network can have at each point's cost."""
     bottom = ax.get_ylim()[0]
@@ -63,7 +68,7 @@ def lambda_path(path: pd.DataFrame) -> Figure:
         ax.set(xlabel="λ", ylabel=label)
         log_axis(ax.xaxis)
         log_axis(ax.yaxis)
-    floored = cell.dropna(subset="error_floor").query("phase == 'span'")
+    floored = with_floor(cell)
     if len(floored):
         entries.append(_draw_floor(axes[1], floored[floored["solver"] == floored["solver"].min()]))
     if (cell["phase"] != "span").any() and cell["warm_from"].notna().any():

@@ -7,7 +7,7 @@ from analysis.figures.across_tasks import MOST_SETUPS
 from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
 from analysis.inference import MIN_SEEDS
 from analysis.report import answers, budget_findings, task_findings
-from analysis.report.sections import Answer, Section
+from analysis.report.sections import Answer, Section, with_intervals
 from analysis.store.loading import Results
 from analysis.tables.ranks import MANY_TASKS
 from analysis.tables.standings import AS_GOOD
@@ -34,15 +34,17 @@ def _figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) -> None
     crowded = runs["budget"].nunique() > MOST_BUDGETS or groups > MOST_ROWS
     part = " Only some tasks and budgets are drawn; the tables have them all." if crowded else ""
     if setups > 1:
-        caption = "Lines that peak at different depths mean that the variant decides the winner."
+        caption = (
+            "Mean test score against depth, for each way of building and training the networks."
+        )
         section.figure("variants", caption, figures.variants, runs)
-    caption = f"A depth is clearly better where its interval lies above the others'.{part}"
+    caption = f"Test score against depth, for each task and budget.{part}"
     section.figure("score_by_depth", caption, figures.score_by_depth, runs)
     caption = f"Mean test scores. The brightest cell of a column is that budget's best depth.{part}"
     section.figure("heat_map", caption, figures.heat_map, runs)
-    caption = "Up to five seeds. A line that still climbs at its end was stopped too soon."
+    caption = f"Validation score during training, with a line for each of up to five seeds.{part}"
     section.figure("learning_curves", caption, figures.learning_curves, curves)
-    caption = "Epochs until the validation score reaches its threshold. Lower is faster."
+    caption = f"Epochs until the validation score reaches its threshold. Lower is faster.{part}"
     section.figure("convergence", caption, figures.convergence, runs)
 
 
@@ -58,7 +60,7 @@ def _across_tasks(section: Section, results: Results, setups: list[tuple[str, st
     runs = results.runs
     tests, gains = tables.rank_tests(runs), tables.depth_gains(runs, results.baselines)
     if runs["task"].nunique() > 1:
-        caption = "Each depth's mean rank across tasks, where 1 is the best, and its regret."
+        caption = "Each depth's rank across tasks, and the test score that it loses to the best."
         _add(section, "ranking", caption, tables.ranking(runs))
     if runs["task"].nunique() >= MANY_TASKS or len(results.baselines):
         caption = "The best deeper network against the shallowest, on each task, over all budgets."
@@ -66,14 +68,14 @@ def _across_tasks(section: Section, results: Results, setups: list[tuple[str, st
     _add(section, "rank_tests", "Which depths differ across tasks.", tests)
     if runs["task"].nunique() >= MANY_TASKS and (runs["status"] == "ok").any():
         caption = (
-            "Means over the budgets, with 95% intervals; further left is better. The scale is "
-            "logarithmic beyond 0.01."
+            "The test score that each depth loses to the one that validates best, as a mean over "
+            f"the budgets{with_intervals(runs)}. The scale is logarithmic beyond 0.01."
         )
         section.figure("regret_by_task", caption, figures.regret_by_task, runs, results.baselines)
     if tests.empty:
         return
-    caption = "Further left is better. The tests cannot tell apart the depths that a bar joins."
-    caption += " Others need not differ: rank_tests.csv has each pair."
+    caption = "Each depth's mean rank across the tasks, where 1 is the best. The test of each pair "
+    caption += "of depths is in rank_tests.csv."
     section.figure("critical_difference", caption, figures.critical_difference, runs)
     tests_of, gains_of = (dict(list(t.groupby(["variant", "settings"]))) for t in (tests, gains))
     answered = [setup for setup in setups if setup in tests_of and setup in gains_of]
@@ -103,15 +105,15 @@ def grid_section(results: Results) -> Section:
     if (runs["status"] == "ok").any():
         _figures(section, runs, results.curves)
     if len(laws):
-        caption = "A steeper line gains more from size. Each α is the exponent in loss ∝ size^(−α)."
+        caption = "Test loss against size. Each α is the exponent in loss ∝ size^(−α)."
         section.figure("scaling_laws", caption, figures.scaling_laws, runs)
     answer, leads = answers.budget(runs, setups)
     shown = {earlier.figure for earlier in section.answers}
     unused = [name for name, _, _ in section.figures if name not in shown]
     section.answers.append(Answer(answer, unused[0] if unused else None))
     for name, caption, table in (
-        ("robustness", "Each depth's regret over all conditions.", compared.robustness),
-        ("decisions", "What each condition decided.", compared.decisions),
+        ("robustness", "The test score that each depth loses to the best.", compared.robustness),
+        ("decisions", "Which depth wins on each task, at each budget.", compared.decisions),
         ("variant_effects", "What each variant changes, over all budgets.", effects),
         ("leads", "The safest depth's lead over its closest rival, in each other variant.", leads),
         ("sensitivity", "Does tuning change the winner?", sensitivity),

@@ -6,7 +6,7 @@ import scipy
 from analysis import figures, rules, tables
 from analysis.inference import MIN_SEEDS
 from analysis.report import budget_findings, norm_cautions, task_findings
-from analysis.report.sections import Answer, Section
+from analysis.report.sections import Answer, Section, with_intervals
 from analysis.store.loading import Results
 from analysis.tables.by_task import PAYS
 from analysis.tables.under_norm import chosen_networks
@@ -50,7 +50,10 @@ def tables_section(results: Results) -> Section:
         return section
     section.answers = [Answer(f"Under a norm penalty: {task_findings.where_depth_pays(gains)}")]
     if len(both):
-        caption = "Means over splits, with 95% intervals. The scale is logarithmic beyond 0.01."
+        caption = (
+            f"What a second hidden layer gains, as a mean over splits{with_intervals(path)}. The "
+            "scale is logarithmic beyond 0.01."
+        )
         section.figure("second_layer", caption, figures.second_layer, results.runs, path)
     if len(both) and min(gains["seeds"].max(), results.runs["seed"].nunique()) >= MIN_SEEDS:
         section.answers.append(Answer(_agreement(both), "second_layer"))
@@ -77,9 +80,9 @@ def inside_section(results: Results) -> Section:
     varied = path[path.groupby(list(rules.CELL))["lam"].transform("nunique") > 2]
     if len(varied):
         caption = (
-            "Layer 1 takes the inputs. A stable rank is about the number of directions that a "
-            "layer uses, and a live unit is one that affects the next layer. Norms under 0.01 are "
-            "drawn at 0.01."
+            "Each layer against the penalty λ; layer 1 takes the inputs. A stable rank is about "
+            "the number of directions that a layer uses, and a live unit is one that affects the "
+            "next layer. Norms under 0.01 are drawn at 0.01."
         )
         section.figure(
             "layers_by_lambda", caption, figures.layers_by_lambda, varied, results.layers

@@ -124,14 +124,16 @@ def _left_out(runs: pd.DataFrame) -> list[str]:
 
 
 def _sizes(model: Json, listing: Json, runs: pd.DataFrame) -> Section:
-    section = Section("Size and depth", notes=_left_out(runs), method=_method(model), folded=True)
+    section = Section("Size and depth", notes=_left_out(runs), method=_method(model))
     rows = [
         {name: each[name] for name in (*_SHAPE, "bytes")} | _scores(each, "val")
         for each in listing["candidates"]
     ]
     table = pd.DataFrame(rows).astype(float).sort_values("params")
     if model["val_score"] is not None:
-        caption = "Where the lines level off, more parameters buy nothing."
+        caption = (
+            "Validation score against the number of parameters, for each depth that was tried."
+        )
         section.figure(
             "score_by_size",
             caption,

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from analysis import figures, rules, tables
-from analysis.figures.costs import comparable_picks
+from analysis.figures import paths
+from analysis.figures.costs import comparable_picks, example_cell
 from analysis.report import answers, norm_cautions, norm_findings
 from analysis.report.sections import Answer, Section
 from analysis.store.loading import Results
@@ -24,25 +25,24 @@ def _separation_figures(section: Section, path: pd.DataFrame, epsilon: float, al
         name = "error_by_samples" + (f"_{number + 1}" if number else "")
         section.figure(
             name,
-            f"Test error on {task}; a line is one seed. Hollow marks far above ε are networks that "
-            "fitted their training rows and did not learn.",
+            f"Test error on {task} against the number of samples, for each seed. An error under "
+            "ε counts as learning.",
             figures.error_by_samples,
             path,
             epsilon,
             task,
         )
     if not teacher.all():
-        caption = "Median samples needed, with intervals. A gap that widens with d is a separation."
+        caption = "The samples that each depth needs to learn, as the median over seeds."
         section.figure(
             "samples_needed", caption, figures.samples_needed, learning[~teacher], epsilon
         )
     if teacher.any():
-        caption = "The target is a cheap depth-2 network. Lines that stay together show that depth "
-        caption += "costs few samples even here."
+        caption = "The samples needed to learn a target that is itself a small depth-2 network."
         section.figure("no_reverse", caption, figures.samples_needed, learning[teacher], epsilon)
     if len(path):
-        caption = "A closer fit costs more, and the rings show where each rule settles. "
-        caption += "Costs under 0.1 are drawn at 0.1."
+        caption = "Cost against training error, for each penalty λ. Rings mark what the rules for "
+        caption += "choosing λ pick. Costs under 0.1 are drawn at 0.1."
         section.figure(
             "regularization_path",
             caption,
@@ -53,7 +53,7 @@ def _separation_figures(section: Section, path: pd.DataFrame, epsilon: float, al
         )
     picks = comparable_picks(path, epsilon)
     if tasks_with_dims := {*picks["task"][picks.groupby("task")["d"].transform("nunique") > 1]}:
-        caption = "The least cost that fits the training rows. The flatter line scales better."
+        caption = "The cost of the cheapest network found that fits the training rows, against d."
         rows = path[path["task"].isin(tasks_with_dims)]
         section.figure("cost_by_dimension", caption, figures.cost_by_dimension, rows, epsilon)
 
@@ -64,10 +64,11 @@ def _path_figure(section: Section, path: pd.DataFrame) -> str | None:
     if varied.empty:
         return None
     caption = (
-        "As the penalty λ falls, training error falls (left) and cost rises (right). A depth "
-        "learns only if its test error (middle) follows its training error down. No depth-2 "
-        "network can lie in a shaded area."
+        "Training error, test error and cost against the penalty λ. A depth learns only if its "
+        "test error follows its training error down."
     )
+    if len(paths.with_floor(example_cell(varied))):
+        caption += " No depth-2 network of that cost can lie in the shaded area."
     section.figure("lambda_path", caption, figures.lambda_path, varied)
     return "lambda_path"
 
@@ -90,7 +91,10 @@ def _theta_rule(section: Section, path: pd.DataFrame, epsilon: float) -> None:
     costs = tables.theta_costs(path, epsilon)
     if costs.groupby(["task", "d"])["samples"].nunique().gt(1).any():
         section.notes += norm_findings.theta_change(costs, epsilon)
-        caption = "The θ rule takes the lowest line. A cheaper network may exist, unfound."
+        caption = (
+            "For each start of depth 3, the cheapest network found that fits the training rows. "
+            "The θ rule takes the cheapest of all."
+        )
         section.figure("cost_by_samples", caption, figures.cost_by_samples, path, epsilon)
         section.table("theta_costs", "Each start's cheapest network that fits.", costs)
 
@@ -125,7 +129,7 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
     if answer := _separation_answer(section, path, cells):
         section.answers = [answer]
     section.table(
-        "samples_needed", "Samples needed to reach ε; coverage is that of the interval.", needed
+        "samples_needed", "The samples needed to reach ε: medians, with intervals.", needed
     )
     caption = (
         "Ratios of samples, paired by seed: medians and ranges. A depth fails at the largest "
@@ -162,12 +166,15 @@ def certificate_section(results: Results, epsilon: float) -> Section:
     table = tables.certified(results.path, results.certificates, epsilon)
     section.notes = [*norm_findings.certified(table, certificates, epsilon)]
     if len(table):
-        caption = "The depths are separated where the floor lies above ε, and a network below it."
+        caption = (
+            "Deeper networks' test error, and the floor that is proved for depth 2's on the same "
+            "rows: medians over seeds. The depths are separated where ε lies between the two."
+        )
         rows = results.path, results.certificates
         section.figure("certified", caption, figures.certified, *rows, epsilon)
     curves = results.least_errors.query("status == 'ok'")
     if len(curves):
-        caption = "No depth-2 network lies in the shaded area. A point is one λ of one seed."
+        caption = "Test error against cost. No depth-2 network can lie under the line."
         section.figure("least_error", caption, figures.least_error, results.path, curves)
     if answer := answers.certified(table):
         section.answers = [Answer(answer, "certified")]
@@ -184,7 +191,7 @@ def certificate_section(results: Results, epsilon: float) -> Section:
             " With label noise it still holds: the memoriser passes through the noisy labels, and "
             "the floor is under the error against the clean target."
         )
-    caption = "Deeper networks, chosen on validation, beside the floor for the same rows."
+    caption = "Deeper networks beside depth 2's floor for the same rows: medians and ranges."
     section.table("certified", caption, table)
     section.table("certificates", "The floor for each sample.", certificates)
     caption = "Depth 2's least error at each cost: not below `lower`, and reached at `upper`."
@@ -216,14 +223,14 @@ def target_section(results: Results, epsilon: float) -> Section:
         measured = measured_thresholds(results.path, epsilon)
         if len(measured) and bounds["samples_sharp"].notna().any():
             caption = (
-                "What depth 2 provably needs grows exponentially with d, unlike what depth 3 took."
+                "The samples that depth 2 provably needs for f_d, and those that depth 3 took."
             )
             section.figure(
                 "theorem", caption, figures.theorem, results.path, results.theory, epsilon
             )
         section.figure(
             "cost_bounds",
-            "To approximate f_d, depth 2 must cost more than depth 3 wherever its line is higher.",
+            "The cost of approximating f_d: at least this at depth 2, and at most this at depth 3.",
             figures.cost_bounds,
             results.theory,
         )

@@ -13,11 +13,12 @@ from matplotlib.font_manager import FontProperties
 
 from analysis import formats
 from analysis.labels import typeset
+from analysis.report.headings import for_readers
 from analysis.report.sections import Section
 from analysis.store.files import Json, write_atomically
 from analysis.words import printable
 
-_MOST_ROWS, _OPEN_ROWS, _OPEN_TABLES = 100, 12, 2
+_MOST_ROWS, _OPEN_ROWS = 100, 20
 _POINTS = 40
 
 
@@ -61,6 +62,6 @@ def write_pages(
             html=_html,
             most_rows=_MOST_ROWS,
             open_rows=_OPEN_ROWS,
-            open_tables=_OPEN_TABLES,
+            for_readers=for_readers,
         )
         write_atomically(folder / name, printable(page).encode())

@@ -34,8 +34,6 @@ class Section:
     """The details, which stand in the section."""
     verbatim: list[str] = field(default_factory=list)
     """Code or tracebacks."""
-    folded: bool = False
-    """Whether its tables and facts are shown only on request."""
     figures: list[tuple[str, str, partial[Figure]]] = field(default_factory=list)
     """File name, caption, and how to draw it."""
     tables: list[tuple[str, str, pd.DataFrame]] = field(default_factory=list)
@@ -48,6 +46,11 @@ class Section:
         self.figures.append((name, caption, partial(draw, *data)))
 
 
+def with_intervals(rows: pd.DataFrame) -> str:
+    """For a caption: one seed gives no interval to draw."""
+    return ", with 95% intervals" if rows["seed"].nunique() > 1 else ""
+
+
 def _provenance(manifest: Json) -> Json:
     facts: Json = {"written": manifest["written"]} | manifest["compute"] | manifest["hardware"]
     facts |= manifest["versions"]
@@ -55,7 +58,7 @@ def _provenance(manifest: Json) -> Json:
 
 
 def closing_section(results: Results) -> Section:
-    section, several = Section("Provenance", folded=True), len(results.manifests) > 1
+    section, several = Section("Provenance"), len(results.manifests) > 1
     facts = {
         f"study {number}: {name}" if several else name: value
         for number, manifest in enumerate(results.manifests, 1)

@@ -1,0 +1,83 @@
+"""The tables that a report shows, under plain headings. It only links to the others."""
+
+import pandas as pd
+
+from analysis.words import NO_VARIANT, setup_name
+
+_PLACE = {"task": "task", "way": "training", "d": "d", "metric": "score"}
+_GAINS = {
+    "hidden_layers": "fewest layers",
+    "test_score": "their test score",
+    "deeper": "best deeper",
+    "gain": "its gain",
+    "depth": "depth",
+}
+_HEADINGS = {
+    "certified": {
+        "samples": "samples",
+        "hidden_layers": "hidden layers",
+        "start": "start",
+        "relative_error": "their test error",
+        "error_floor": "depth 2's, at least",
+        "separated": "seeds that separate",
+        "seeds": "out of",
+    },
+    "samples_needed": {
+        "hidden_layers": "hidden layers",
+        "start": "start",
+        "solver": "solver",
+        "bound": "they need",
+        "samples": "samples",
+        "reached": "seeds that learned",
+        "seeds": "out of",
+    },
+    "depth_gains": _GAINS | {"boosting_test_score": "boosting's test score"},
+    "norm_gains": _GAINS,
+    "ranking": {
+        "budget": "parameters",
+        "hidden_layers": "hidden layers",
+        "mean_rank": "mean rank",
+        "mean_regret": "mean score lost",
+        "worst_regret": "most lost on a task",
+    },
+    "robustness": {
+        "hidden_layers": "hidden layers",
+        "mean_regret": "mean score lost",
+        "worst_regret": "most lost",
+        "in_best_set": "conditions unbeaten",
+        "conditions": "out of",
+    },
+    "decisions": {
+        "budget": "parameters",
+        "decision": "result",
+        "hidden_layers": "hidden layers",
+        "seeds": "seeds",
+    },
+}
+_WHOLE = {
+    "errors": {},
+    "surviving_claims": {},
+    "recommendation": {"val_score": "validation score", "params": "parameters"},
+}
+"""Tables whose columns all show, with the headings of those that need one."""
+
+
+def _with_way(table: pd.DataFrame) -> pd.DataFrame:
+    """Name each row's variant and settings in one column, if they differ between rows."""
+    if "settings" not in table:
+        return table
+    variants = table.get("variant", [NO_VARIANT] * len(table))
+    ways = [*map(setup_name, variants, table["settings"])]
+    return table.assign(way=ways) if len(set(ways)) > 1 else table
+
+
+def for_readers(name: str, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]] | None:
+    """Give the columns of a table that a report shows, with their headings, or None for none."""
+    if name in _WHOLE:
+        return table, _WHOLE[name]
+    if name not in _HEADINGS:
+        return None
+    table, headings = _with_way(table), _PLACE | _HEADINGS[name]
+    filled = [column for column in headings if column in table and table[column].notna().any()]
+    with_intervals = [column + end for column in filled for end in ("", "_low", "_high")]
+    return table.filter(with_intervals), headings
