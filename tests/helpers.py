@@ -1,4 +1,4 @@
-"""Comparisons to run the product, and simulated results."""
+"""Ways to run the product, and simulated results."""
 
 import io
 import logging

@@ -1,1 +1,1 @@
-"""Comparisons to minimise the norm paper's objective at one λ."""
+"""Ways to minimise the norm paper's objective at one λ."""
