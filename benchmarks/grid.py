@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from ray import tune
 
 import depthsep
 from benchmarks import baseline
 from benchmarks.common import run_config, size
+from benchmarks.peak import peak_flops
 from study.execution.machine import cores
 from study.execution.manifest import hardware
 from study.execution.ray_adapter import ray_session
@@ -27,17 +27,6 @@ GRID: dict[str, Any] = size(
 """The defaults are the paper's grid."""
 SEEDS = size([42, 0, 1, 2, 3], [42, 0])
 """The first is the paper's, so the plain loop's runs serve both comparisons."""
-
-
-def peak_flops() -> float:
-    """The best rate of a large float32 product on all cores, by NumPy's or torch's BLAS."""
-    side = size(2048, 8)
-    matrix, rates = np.ones((side, side), np.float32), []
-    for square in (matrix, torch.from_numpy(matrix)) * 6:
-        began = time.perf_counter()
-        square @ square
-        rates.append(2 * side**3 / (time.perf_counter() - began))
-    return max(rates)
 
 
 def specs_of(runs: pd.DataFrame) -> list[GridSpec]:
@@ -81,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tune", action="store_true", help="time the plain Tune script too")
     parser.add_argument("--tiny", action="store_true")
-    options, peak = parser.parse_args(), peak_flops()
+    options, peak = parser.parse_args(), cores() * peak_flops()
     print(hardware(), f"peak {peak / 1e9:.0f} GFLOP/s")
 
     def show(name: str, runs: pd.DataFrame, seconds: float) -> None:

@@ -12,7 +12,7 @@ _GAINS = {
     "gain": "its gain",
     "depth": "depth",
 }
-_HEADINGS = {
+HEADINGS = {
     "certified": {
         "samples": "samples",
         "hidden_layers": "hidden layers",
@@ -75,9 +75,9 @@ def for_readers(name: str, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str,
     """Give the columns of a table that a report shows, with their headings, or None for none."""
     if name in _WHOLE:
         return table, _WHOLE[name]
-    if name not in _HEADINGS:
+    if name not in HEADINGS:
         return None
-    table, headings = _with_way(table), _PLACE | _HEADINGS[name]
+    table, headings = _with_way(table), _PLACE | HEADINGS[name]
     filled = [column for column in headings if column in table and table[column].notna().any()]
     with_intervals = [column + end for column in filled for end in ("", "_low", "_high")]
     return table.filter(with_intervals), headings

@@ -129,7 +129,7 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
     if answer := _separation_answer(section, path, cells):
         section.answers = [answer]
     section.table(
-        "samples_needed", "The samples needed to reach ε: medians, with intervals.", needed
+        "samples_needed", "The samples needed to reach ε, as the median over seeds.", needed
     )
     caption = (
         "Ratios of samples, paired by seed: medians and ranges. A depth fails at the largest "
@@ -194,7 +194,7 @@ def certificate_section(results: Results, epsilon: float) -> Section:
     caption = "Deeper networks beside depth 2's floor for the same rows: medians and ranges."
     section.table("certified", caption, table)
     section.table("certificates", "The floor for each sample.", certificates)
-    caption = "Depth 2's least error at each cost: not below `lower`, and reached at `upper`."
+    caption = "Depth 2's least error at each cost, bounded from below and from above."
     section.table("least_errors", caption, curves[["task", "d", "cost", "lower", "upper"]])
     return section
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import analysis
 import depthsep
 from analysis import figures, formats, words
 from analysis.labels import OPEN
-from analysis.report import drawing
+from analysis.report import drawing, headings, norm_sections
 from analysis.report.writing import write_report
 from tests.helpers import ROOT, TINY, run_plainly
 
@@ -201,3 +202,44 @@ def test_a_bad_label_is_refused_before_anything_runs(tmp_path, labels, message):
     with pytest.raises(depthsep.InputError, match=message):
         run_plainly(CONFIG | {"labels": labels}, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.slow
+def test_a_report_shows_tables_with_plain_headings_and_links_to_all(folder):
+    write_report(folder)
+    html, markdown = ((folder / name).read_text("utf-8") for name in ("report.html", "report.md"))
+    stored = {path.stem for path in folder.glob("tables/*.csv")}
+    for page in html, markdown:
+        assert set(re.findall(r'[("]tables/(\w+).csv[)"]', page)) == stored
+    shown = re.findall(r"<details open>\n.*?tables/(\w+).csv", html)
+    assert shown == ["samples_needed", "robustness", "decisions"]
+    assert markdown.count("\n| :--") == len(shown)
+    assert "| mean score lost | most lost |" in markdown
+    assert "| leads |" in (folder / "tables/robustness.md").read_text("utf-8")
+    assert "| leads |" not in markdown
+
+
+@pytest.mark.parametrize("name", headings.HEADINGS)
+def test_every_heading_belongs_to_a_column_of_its_table(name):
+    documented = getattr(analysis.tables, name).__doc__
+    assert set(headings.HEADINGS[name]) <= set(re.findall(r"`(\w+)`", documented))
+
+
+def test_a_shown_table_keeps_its_intervals_and_tells_its_variants_apart():
+    table = pd.DataFrame({"variant": ["a", "b"], "settings": ["custom", "tuned"], "leads": 1})
+    table = table.assign(mean_regret=0.5, mean_regret_low=0.25, mean_regret_high=0.75)
+    text = formats.as_text(*headings.for_readers("robustness", table))
+    assert text.to_dict("list") == {
+        "training": ["a", "b, tuned"],
+        "mean score lost": ["0.500 [0.250, 0.750]"] * 2,
+    }
+    assert "training" not in formats.as_text(*headings.for_readers("robustness", table[:1]))
+
+
+@pytest.mark.parametrize("floor", [0.3, float("nan")])
+def test_a_caption_speaks_of_a_shaded_area_only_if_there_is_one(stored, floor):
+    path = analysis.load(stored).path
+    path = pd.concat([path, path.assign(lam=path["lam"] * 2)], ignore_index=True)
+    section = norm_sections.separation_section(path.assign(error_floor=floor), 0.1, 2)
+    ((caption, draw),) = [rest for name, *rest in section.figures if name == "lambda_path"]
+    assert ("shaded" in caption) == bool(draw().axes[1].collections) == (floor == 0.3)
