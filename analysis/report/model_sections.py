@@ -67,7 +67,7 @@ def _thresholds(section: Section, model: Json, listing: Json) -> None:
     in_use = model["thresholds"][found["positive"]] if model["thresholds"] else 0.5
     caption = (
         f"On validation rows: of those predicted as {name}, the share that are (precision), and of "
-        "those that are, the share found (recall). `depthsep pick --threshold` moves the ring."
+        "those that are, the share found (recall). The --threshold of depthsep pick moves the ring."
     )
     section.figure("precision_recall", caption, figures.precision_recall, table, in_use)
     section.table("thresholds", "Precision and recall on validation, by threshold.", table)
