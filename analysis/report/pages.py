@@ -2,10 +2,12 @@
 
 import base64
 import io
+from dataclasses import dataclass
 from functools import cache
 from html import escape
 from pathlib import Path
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib import mathtext
@@ -20,6 +22,15 @@ from analysis.words import printable
 
 _MOST_ROWS, _OPEN_ROWS = 100, 20
 _POINTS = 40
+
+
+@dataclass(frozen=True)
+class _Table:
+    name: str
+    caption: str
+    frame: pd.DataFrame
+    headings: dict[str, str] | None = None
+    is_open: bool = False
 
 
 @cache
@@ -39,9 +50,21 @@ def _html(text: str) -> Markup:
     return Markup(typeset(text, escape, _formula))
 
 
+def _split_tables(section: Section) -> tuple[list[_Table], list[_Table]]:
+    """The tables that have plain headings, and those that stand behind a link."""
+    plain, linked = [], []
+    for name, caption, frame in section.tables:
+        if readable := for_readers(name, frame):
+            plain.append(_Table(name, caption, *readable, is_open=len(frame) <= _OPEN_ROWS))
+        else:
+            linked.append(_Table(name, caption, frame))
+    return plain, linked
+
+
 def write_pages(
     folder: Path, title: str, problems: list[str], sections: list[Section], images: dict[str, Json]
 ) -> None:
+    tables = [*map(_split_tables, sections)]
     for name in ("report.html", "report.md"):
         environment = Environment(
             loader=PackageLoader("analysis.report"),
@@ -61,7 +84,6 @@ def write_pages(
             formats=formats,
             html=_html,
             most_rows=_MOST_ROWS,
-            open_rows=_OPEN_ROWS,
-            for_readers=for_readers,
+            tables=tables,
         )
         write_atomically(folder / name, printable(page).encode())
