@@ -1,6 +1,7 @@
 """Writes the pages of the reference that come from the code: python docs/generate.py"""
 
 import inspect
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -55,8 +56,9 @@ def names() -> Iterator[str]:
         yield f"## {module.__name__}\n"
         for name in sorted(module.__all__, key=lambda name: (name[0].isupper(), name)):
             if callable(thing := getattr(module, name)):
-                summary = (inspect.getdoc(thing) or "").splitlines()[0].split(". ")[0]
-                yield f"- `{call(name, thing)}`: {summary.rstrip('.')}."
+                summary = (inspect.getdoc(thing) or "").splitlines()[0]
+                first_sentence = re.split(r"(?<=\.) ", summary)[0]
+                yield f"- `{call(name, thing)}`: {first_sentence}"
         yield ""
 
 

@@ -79,5 +79,5 @@ def for_readers(name: str, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str,
         return None
     table, headings = _with_way(table), _PLACE | HEADINGS[name]
     filled = [column for column in headings if column in table and table[column].notna().any()]
-    with_intervals = [column + end for column in filled for end in ("", "_low", "_high")]
-    return table.filter(with_intervals), headings
+    kept = [column + end for column in filled for end in ("", "_low", "_high")]
+    return table.filter(kept), headings

@@ -93,7 +93,7 @@ def _theta_rule(section: Section, path: pd.DataFrame, epsilon: float) -> None:
         section.notes += norm_findings.theta_change(costs, epsilon)
         caption = (
             "For each start of depth 3, the cheapest network found that fits the training rows. "
-            "The θ rule takes the cheapest of all."
+            "The θ rule takes the cheapest of these. A still cheaper network may exist."
         )
         section.figure("cost_by_samples", caption, figures.cost_by_samples, path, epsilon)
         section.table("theta_costs", "Each start's cheapest network that fits.", costs)
@@ -191,7 +191,10 @@ def certificate_section(results: Results, epsilon: float) -> Section:
             " With label noise it still holds: the memoriser passes through the noisy labels, and "
             "the floor is under the error against the clean target."
         )
-    caption = "Deeper networks beside depth 2's floor for the same rows: medians and ranges."
+    caption = (
+        "Deeper networks, chosen on validation, beside depth 2's floor for the same rows: medians "
+        "and ranges."
+    )
     section.table("certified", caption, table)
     section.table("certificates", "The floor for each sample.", certificates)
     caption = "Depth 2's least error at each cost, bounded from below and from above."

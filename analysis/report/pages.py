@@ -55,7 +55,8 @@ def _split_tables(section: Section) -> tuple[list[_Table], list[_Table]]:
     plain, linked = [], []
     for name, caption, frame in section.tables:
         if readable := for_readers(name, frame):
-            plain.append(_Table(name, caption, *readable, is_open=len(frame) <= _OPEN_ROWS))
+            is_open = name == "errors" or len(frame) <= _OPEN_ROWS
+            plain.append(_Table(name, caption, *readable, is_open))
         else:
             linked.append(_Table(name, caption, frame))
     return plain, linked

@@ -13,6 +13,8 @@ import depthsep
 from analysis import figures, formats, words
 from analysis.labels import OPEN
 from analysis.report import drawing, headings, norm_sections
+from analysis.report.pages import write_pages
+from analysis.report.sections import Section
 from analysis.report.writing import write_report
 from tests.helpers import ROOT, TINY, run_plainly
 
@@ -243,3 +245,11 @@ def test_a_caption_speaks_of_a_shaded_area_only_if_there_is_one(stored, floor):
     section = norm_sections.separation_section(path.assign(error_floor=floor), 0.1, 2)
     ((caption, draw),) = [rest for name, *rest in section.figures if name == "lambda_path"]
     assert ("shaded" in caption) == bool(draw().axes[1].collections) == (floor == 0.3)
+
+
+def test_errors_are_shown_however_many_there_are(tmp_path):
+    section = Section("Provenance")
+    section.table("errors", "Why.", pd.DataFrame({"error": [f"cause {n}" for n in range(30)]}))
+    write_pages(tmp_path, "A study", [], [section], {})
+    assert "<details open>" in (tmp_path / "report.html").read_text("utf-8")
+    assert "| cause 29 |" in (tmp_path / "report.md").read_text("utf-8")
