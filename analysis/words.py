@@ -129,3 +129,9 @@ def setup_name(variant: str, settings: str) -> str:
     if variant == NO_VARIANT:
         return settings
     return f"{variant}, tuned" if settings == "tuned" else variant
+
+
+def setup_label(variant: str, settings: str) -> str:
+    """As `setup_name`, but with words that need no glossary, for figures and headings."""
+    plain = {"protocol": "untuned", "custom": "as configured"}
+    return setup_name(variant, plain.get(settings, settings))

@@ -7,12 +7,22 @@ from matplotlib.figure import Figure
 
 from analysis import tables
 from analysis.figures.grid import MOST_BUDGETS
-from analysis.figures.style import GREY, PAGE, colour, key, legend, panels, spread, styled
+from analysis.figures.style import (
+    GREY,
+    PAGE,
+    colour,
+    key,
+    legend,
+    panel_grid,
+    panels,
+    spread,
+    styled,
+)
 from analysis.figures.text import title
 from analysis.tables.by_task import BOOSTING, UNCLEAR, task_regrets
 from analysis.tables.grid import setups_in_order
 from analysis.tables.ranks import mean_ranks
-from analysis.words import compact, layers, metric_name, setup_name
+from analysis.words import compact, layers, metric_name, setup_label
 
 MOST_SETUPS = 4
 _LINEAR_UP_TO = 0.01
@@ -84,7 +94,7 @@ def regret_by_task(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) ->
     for ax, setup in zip(axes, setups, strict=True):
         rows = regrets[(regrets[["variant", "settings"]] == [*setup]).all(axis=1)]
         _draw_regrets(ax, rows, tasks, depths)
-        ax.set_title(title(setup_name(*setup), 30) if len(setups) > 1 else "")
+        ax.set_title(title(setup_label(*setup), 30) if len(setups) > 1 else "")
     _gap_axis(axes[0], regrets[["regret", "regret_low", "regret_high"]])
     _task_rows(axes, regrets.groupby("task")["metric"].first()[tasks], row_height=0.36)
     for ax in axes:
@@ -184,14 +194,14 @@ def critical_difference(runs: pd.DataFrame) -> Figure:
     by_setup = dict(list(tests.groupby(["variant", "settings"])))
     setups = [setup for setup in setups_in_order(runs) if setup in by_setup][:MOST_SETUPS]
     budgets, height = spread(tests["budget"], MOST_BUDGETS), 0.9 + 0.17 * tests["versus"].nunique()
-    figure, axes = panels(len(setups) * len(budgets), len(budgets), height)
+    figure, axes = panel_grid(len(setups), len(budgets), height)
     for ax, (setup, budget) in zip(axes, [(s, b) for s in setups for b in budgets], strict=True):
         rows = by_setup[setup][by_setup[setup]["budget"] == budget]
         if rows.empty:  # a variant may have budgets of its own
             ax.set_axis_off()
             continue
         _draw_ranks(ax, rows)
-        name = f"{title(setup_name(*setup), 30)}\n" if len(setups) > 1 else ""
+        name = f"{title(setup_label(*setup), 30)}\n" if len(setups) > 1 else ""
         ax.set_title(f"{name}{compact(budget)} parameters, {rows['tasks'].iloc[0]} tasks")
     legend(figure, [key("not told apart; the scale is the mean rank", color="black", lw=2.5)])
     return figure

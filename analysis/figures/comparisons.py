@@ -9,11 +9,21 @@ from matplotlib.figure import Figure
 
 from analysis import tables
 from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
-from analysis.figures.style import colour, key, legend, log_axis, panels, same_scale, spread, styled
+from analysis.figures.style import (
+    colour,
+    key,
+    legend,
+    log_axis,
+    panel_grid,
+    panels,
+    same_scale,
+    spread,
+    styled,
+)
 from analysis.figures.text import title
 from analysis.tables.grid import setups_in_order
 from analysis.tables.scaling import LAW, scaling_points
-from analysis.words import NO_VARIANT, compact, layers, metric_name, setup_name
+from analysis.words import NO_VARIANT, compact, layers, metric_name, setup_label
 
 _LOOKS = [
     ("#000000", "o"),
@@ -45,7 +55,9 @@ def variants(runs: pd.DataFrame) -> Figure:
     scores = tables.scores(runs).query("seeds > 0")
     tasks, budgets = sorted(set(scores["task"]))[:MOST_ROWS], spread(scores["budget"], MOST_BUDGETS)
     depths = sorted(set(scores["hidden_layers"]))
-    figure, axes = panels(len(tasks) * len(budgets), len(budgets), 2.0, sharey="row")
+    figure, axes = panel_grid(len(tasks), len(budgets), 2.0)
+    for first in range(0, len(axes), len(budgets)):
+        same_scale(axes[first : first + len(budgets)])
     for ax, (task, budget) in zip(axes, [(t, b) for t in tasks for b in budgets], strict=True):
         of_task = scores[scores["task"] == task]
         for setup, rows in of_task[of_task["budget"] == budget].groupby(["variant", "settings"]):
@@ -55,9 +67,10 @@ def variants(runs: pd.DataFrame) -> Figure:
         ax.set_xticks(range(len(depths)), map(str, depths))
         ax.set(title=f"{title(task, 30)}\n{compact(budget)} parameters", xlabel="hidden layers")
         ax.grid(axis="x", visible=False)
+        ax.tick_params(labelleft=budget == budgets[0])
         if budget == budgets[0]:
             ax.set_ylabel(f"test {metric_name(of_task['metric'].iloc[0])}")
-    names = [title(setup_name(*setup), 28) for setup in setups]
+    names = [title(setup_label(*setup), 28) for setup in setups]
     entries = zip(names, looks.values(), strict=True)
     legend(figure, [key(name, color=ink, marker=marker) for name, (ink, marker) in entries])
     return figure

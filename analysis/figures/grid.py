@@ -15,6 +15,7 @@ from analysis.figures.style import (
     key,
     legend,
     log_axis,
+    panel_grid,
     panels,
     same_scale,
     spread,
@@ -23,7 +24,7 @@ from analysis.figures.style import (
 from analysis.figures.text import title
 from analysis.store.migration import with_variants
 from analysis.tables.grid import in_order
-from analysis.words import compact, layers, metric_name, setup_name
+from analysis.words import compact, layers, metric_name, setup_label
 
 MOST_ROWS, MOST_BUDGETS = 8, 4
 """A figure shows this many rows of (task, variant, settings), and budgets, at most."""
@@ -36,7 +37,7 @@ def _groups(frame: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     groups = [rows for _, rows in frame.groupby(rows_of, observed=True)][:MOST_ROWS]
 
     def name(task: str, variant: str, settings: str) -> str:
-        return f"{task}, {setup_name(variant, settings)}" if several else task
+        return f"{task}, {setup_label(variant, settings)}" if several else task
 
     return [(name(*rows[rows_of].iloc[0]), rows) for rows in groups]
 
@@ -47,7 +48,7 @@ def _budget_panels(frame: pd.DataFrame) -> tuple[Figure, Iterator[tuple[Axes, pd
     All the panels of a task have one scale.
     """
     groups, budgets = _groups(frame), spread(frame["budget"], MOST_BUDGETS)
-    figure, axes = panels(len(groups) * len(budgets), max(len(budgets), 1), 1.75)
+    figure, axes = panel_grid(len(groups), len(budgets), 1.75)
     parts = [(name, b, rows[rows["budget"] == b]) for name, rows in groups for b in budgets]
     filled, rows_begun, of_task = [], set(), defaultdict(list)
     for ax, (name, budget, rows) in zip(axes, parts, strict=True):

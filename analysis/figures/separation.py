@@ -135,7 +135,8 @@ def _draw_certified(ax: Axes, rows: pd.DataFrame, shallow: pd.DataFrame) -> None
 def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     """Depth 2's error floor, and deeper networks' errors on the same rows: medians and ranges.
 
-    For each d, it shows the least sample size at which the most seeds separate the depths.
+    For each d, it shows the least sample size at which the most seeds separate the depths. Tasks
+    that were trained from a random start come first, as only that comparison is like for like.
 
     Args:
         path: `results.path`, or some of its rows.
@@ -151,7 +152,9 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
         >>> analysis.figures.certified(results.path, results.certificates).savefig("figure.pdf")
     """
     table = clearest_sizes(tables.certified(path, certificates, epsilon))
-    tasks, shallow = sorted(set(table["task"]))[:9], _trained_at_depth_2(path, table)
+    fair = set(table["task"][table["start"] == "random"])
+    tasks = sorted(set(table["task"]), key=lambda task: (task not in fair, task))[:9]
+    shallow = _trained_at_depth_2(path, table)
     figure, axes = panels(len(tasks), height=2.1, sharey=True)
     for ax, task in zip(axes, tasks, strict=True):
         _draw_certified(ax, table[table["task"] == task], shallow[shallow["task"] == task])

@@ -97,6 +97,11 @@ def panels(
     return figure, axes[:count]
 
 
+def panel_grid(rows: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
+    """Panels in rows and columns. A lone column is wrapped, as it would be taller than a page."""
+    return panels(rows * columns, columns if columns > 1 else None, height)
+
+
 def same_scale(axes: Sequence[Axes]) -> None:
     """Give panels one vertical scale. Call it before plotting."""
     for ax in axes[1:]:

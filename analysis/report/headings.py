@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from analysis.words import NO_VARIANT, setup_name
+from analysis.words import NO_VARIANT, setup_label
 
 _PLACE = {"task": "task", "way": "training", "d": "d", "metric": "score"}
 _GAINS = {
@@ -67,7 +67,7 @@ def _with_way(table: pd.DataFrame) -> pd.DataFrame:
     if "settings" not in table:
         return table
     variants = table.get("variant", [NO_VARIANT] * len(table))
-    ways = [*map(setup_name, variants, table["settings"])]
+    ways = [*map(setup_label, variants, table["settings"])]
     return table.assign(way=ways) if len(set(ways)) > 1 else table
 
 

@@ -42,6 +42,21 @@ def test_the_variants_of_a_task_have_one_scale():
     assert len({ax.images[0].get_clim() for ax in figures.heat_map(runs).axes}) == 1
 
 
+@pytest.mark.parametrize("draw", [figures.variants, figures.score_by_depth])
+def test_the_tasks_of_one_budget_stand_side_by_side_on_their_own_scales(draw):
+    tasks = [simulated_runs({1: mean, 2: mean}).assign(task=str(mean)) for mean in (0.2, 0.5, 0.9)]
+    axes = draw(pd.concat(tasks)).axes
+    assert [ax.get_subplotspec().get_geometry()[:2] for ax in axes] == [(1, 3)] * 3
+    assert len({ax.get_ylim() for ax in axes}) == 3
+    assert all(ax.get_ylabel() for ax in axes)
+
+
+def test_a_figure_says_untuned_for_a_tasks_own_settings():
+    runs = simulated_runs({1: 0.5, 2: 0.6})
+    both = pd.concat([runs.assign(settings="protocol"), runs.assign(settings="tuned")])
+    assert [t.get_text() for t in figures.variants(both).legends[0].texts] == ["untuned", "tuned"]
+
+
 def test_points_stand_at_their_true_place():
     (ax, _), path = figures.error_by_samples(paths()).axes, paths()
     marks = [line for line in ax.lines if line.get_marker() != "None"]

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import formats, tables, words
+from analysis import figures, formats, tables, words
 from analysis.report import answers, norm_findings
 from analysis.tables.floors import measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
@@ -42,6 +42,13 @@ def test_neither_another_size_nor_the_witness_is_set_beside_a_floor():
     assert tables.certified(path, floors([0.5] * 3, samples=50)).empty
     table = tables.certified(path.assign(start="construction"), certificates)
     assert "3 of 3 samples" in next(norm_findings.certified(table, certificates, 0.1))
+
+
+def test_the_like_for_like_comparison_is_drawn_first():
+    starts = {"a": "spectral", "b": "random"}
+    path = pd.concat([deep([0.05] * 3).assign(task=t, start=s) for t, s in starts.items()])
+    certificates = pd.concat([floors([0.5] * 3).assign(task=task) for task in starts])
+    assert [ax.get_title() for ax in figures.certified(path, certificates).axes] == ["b", "a"]
 
 
 def test_the_exponent_leaves_out_thresholds_that_were_not_bracketed():
