@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import analysis
@@ -16,7 +17,7 @@ NAMES = """# Python names
 
 `help()` on any of these gives its parameters, its columns and an example.
 [From Python](../how-to/python.md) is the guide. Tables, figures and rules take the
-[DataFrames](columns.md) that are named here.
+[DataFrames](columns.md) that are named here. Most have the name of their file in a report.
 """
 COLUMNS = """# Columns of the results
 
@@ -50,16 +51,24 @@ def call(name: str, thing: Any) -> str:
     return f"{name}({', '.join(needed)})"
 
 
+def public(module: ModuleType) -> dict[str, Any]:
+    ordered = sorted(module.__all__, key=lambda name: (name[0].isupper(), name))
+    return {name: getattr(module, name) for name in ordered if callable(getattr(module, name))}
+
+
+def first_sentence(thing: Any) -> str:
+    return re.split(r"(?<=\.) ", (inspect.getdoc(thing) or "").splitlines()[0])[0]
+
+
 def names() -> Iterator[str]:
     yield NAMES
-    for module in (depthsep, analysis.tables, analysis.figures, analysis.rules):
-        yield f"## {module.__name__}\n"
-        for name in sorted(module.__all__, key=lambda name: (name[0].isupper(), name)):
-            if callable(thing := getattr(module, name)):
-                summary = (inspect.getdoc(thing) or "").splitlines()[0]
-                first_sentence = re.split(r"(?<=\.) ", summary)[0]
-                yield f"- `{call(name, thing)}`: {first_sentence}"
-        yield ""
+    yield "## depthsep\n"
+    for name, thing in public(depthsep).items():
+        yield f"- `{call(name, thing)}`: {first_sentence(thing)}"
+    for module in (analysis.tables, analysis.figures, analysis.rules):
+        yield f"\n## {module.__name__}\n"
+        yield ",\n".join(f"`{call(name, thing)}`" for name, thing in public(module).items())
+    yield ""
 
 
 def columns() -> Iterator[str]:

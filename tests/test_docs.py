@@ -149,15 +149,21 @@ def test_every_field_of_a_result_is_a_column(table, result):
     } <= set(schema.dtypes(table))
 
 
-def test_the_lemma_table_names_real_code_and_tests():
-    table = TEXT["docs/findings/norm-method.md"].split("| statement |")[1]
-    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/*/test_*.py"))
-    for name in re.findall(r"`([\w.]+)`", table):
-        if name.startswith("test_"):
-            assert f"def {name}(" in tests
-        else:
-            package = "analysis" if name.startswith(("rules.", "tables.")) else "trainables"
-            assert callable(pkgutil.resolve_name(f"{package}.{name}"))
+def test_the_lemma_table_names_real_code():
+    table = TEXT["docs/findings/norm-method.md"].split("| statement |")[1].split("\n\n")[0]
+    names = re.findall(r"`([\w.]+)`", table)
+    assert names
+    for name in names:
+        package = "analysis" if name.startswith(("rules.", "tables.")) else "trainables"
+        assert callable(pkgutil.resolve_name(f"{package}.{name}"))
+
+
+def test_the_findings_keep_only_files_that_a_study_refreshes():
+    script = runpy.run_path(str(ROOT / "docs/findings/refresh.py"))
+    for folder in (ROOT / "docs/findings/data").glob("*/"):
+        kept = script["STUDIES"][folder.name]
+        names = {f"{name}.csv" for name in kept.tables} | {f"{name}.png" for name in kept.figures}
+        assert {file.name for file in folder.iterdir()} == names
 
 
 def test_the_generated_pages_are_up_to_date():

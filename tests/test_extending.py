@@ -74,8 +74,7 @@ def test_one_file_and_one_list_each(tmp_path):
     # The copy uses the original engines, whose kernels are compiled already.
     engines = str(ROOT / "trainables/engines")
     (tmp_path / "trainables/engines/__init__.py").write_text(f"__path__ = [{engines!r}]")
-    page = (ROOT / "docs/how-to/extend.md").read_text("utf-8")
-    (solver,) = [c for c in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "(Solver)" in c]
+    solver = (ROOT / "examples/my_solver.py").read_text("utf-8")
     add(tmp_path / "trainables/data/tasks", "built_in.py", "TASKS", TASK)
     add(tmp_path / "trainables/models", "catalogue.py", "MODELS", MODEL)
     add(tmp_path / "trainables/solvers", "catalogue.py", "SOLVERS", solver)

@@ -34,6 +34,7 @@ from tests.helpers import (
 )
 from tests.study.faulty import assert_same_as_without_ray, custom, write
 
+# Harsher: DEPTHSEP_TEST_KILLS=20 DEPTHSEP_TEST_WORKER_KILLS=30 make test ARGS='-k kill'
 KILLS = int(os.environ.get("DEPTHSEP_TEST_KILLS", "1"))
 WORKER_KILLS = int(os.environ.get("DEPTHSEP_TEST_WORKER_KILLS", "2"))
 CONFIG = {

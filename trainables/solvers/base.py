@@ -98,7 +98,11 @@ class Solver(Named):
     ) -> list[Solution]: ...
 
     def routes(self, setting: Setting, lambdas: Sequence[float]) -> list[Route]:
-        """How to reach each of a path's λs, which come in rising order. By default, separately."""
+        """How to reach each of a path's λs, which come in rising order. By default, separately.
+
+        A spec holds its whole route, so it can be trained alone. Specs whose routes begin alike
+        run together and share the work.
+        """
         return [(lam,) for lam in lambdas]
 
     def resume(
