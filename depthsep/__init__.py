@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from depthsep.saved_model import load_model
     from study.execution.options import Progress
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 __all__ = [
     "BudgetClassifier",
