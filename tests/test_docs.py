@@ -34,11 +34,12 @@ RELEASED = {
 
 
 def snippets(language):
-    return [
-        pytest.param(code, id=name)
-        for name, text in (TEXT | RELEASED).items()
+    found = {
+        code: name
+        for name, text in (RELEASED | TEXT).items()
         for code in re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
-    ]
+    }
+    return [pytest.param(code, id=name) for code, name in found.items()]
 
 
 PUBLIC = {

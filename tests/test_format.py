@@ -17,7 +17,7 @@ FIXTURES = ROOT / "tests/fixtures"
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("unrendered")
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_results_open_whole(tmp_path, version):
     folder = shutil.copytree(FIXTURES / f"results_v{version}", tmp_path / "results")
     results = analysis.load(folder)
@@ -25,20 +25,27 @@ def test_results_open_whole(tmp_path, version):
     frames = sorted((FIXTURES / f"results_v{version}_frames").iterdir())
     assert len(frames) >= 5
     for frame in frames:
-        expected = pd.read_csv(frame).dropna(axis=1, how="all")
+        expected = pd.read_csv(frame, dtype={"test_file": "boolean"}).dropna(axis=1, how="all")
         found = getattr(results, frame.stem)[expected.columns].astype(expected.dtypes.to_dict())
         pd.testing.assert_frame_equal(found, expected)
     assert "Under a parameter budget" in " ".join(write_report(folder))
 
 
-def test_format_2_networks_open_with_their_sizes():
-    results = analysis.load(FIXTURES / "results_v2")
+@pytest.mark.parametrize("version", [2, 3])
+def test_stored_networks_open_with_their_sizes(version):
+    results = analysis.load(FIXTURES / f"results_v{version}")
     for key, params in results.runs[["key", "params"]].to_numpy():
         assert sum(p.numel() for p in depthsep.network(results, key).parameters()) == params
 
 
-def test_a_format_2_model_predicts_as_it_did(tmp_path):
-    model = FIXTURES / "model_v2"
+def test_a_study_of_release_1_2_resumes_without_training(tmp_path):
+    folder = shutil.copytree(FIXTURES / "results_v3", tmp_path / "study")
+    assert run_plainly(FIXTURES / "release_1_2/study.yaml", folder) == 0
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_model_predicts_as_it_did(tmp_path, version):
+    model = FIXTURES / f"model_v{version}"
     predict_file(model, model / "held_out.csv", ReadOptions(), tmp_path / "p.csv")
     found, expected = (pd.read_csv(f) for f in (tmp_path / "p.csv", model / "predictions.csv"))
     pd.testing.assert_series_equal(found["prediction"], expected["prediction"], rtol=1e-5)
