@@ -10,6 +10,7 @@ from typing import Any
 
 import analysis
 import depthsep
+from analysis.report.terms import TERMS
 from analysis.store import schema
 
 FOLDER = Path(__file__).with_name("reference")
@@ -82,8 +83,15 @@ def columns() -> Iterator[str]:
         yield ""
 
 
+def glossary() -> Iterator[str]:
+    yield "# Glossary\n"
+    yield from (f"- **{term}**: {meaning}" for term, meaning in TERMS.items())
+    yield ""
+
+
 def pages() -> dict[str, str]:
-    return {"python.md": "\n".join(names()), "columns.md": "\n".join(columns())}
+    lines = {"python.md": names(), "columns.md": columns(), "glossary.md": glossary()}
+    return {page: "\n".join(each) for page, each in lines.items()}
 
 
 if __name__ == "__main__":

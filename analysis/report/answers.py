@@ -55,9 +55,16 @@ def budget(runs: pd.DataFrame, setups: budget_findings.Comparisons) -> tuple[str
     if reason := budget_findings.no_leader(standings):
         return f"{opening}, {reason} {tally}", pd.DataFrame()
     if decisions["seeds"].max() < MIN_SEEDS or (decisions["decision"] == "open").all():
-        text = f"{opening}, the network with {layers(safest)} leads, perhaps by chance. {tally}"
+        verdict = (
+            f"no depth is shown to be the best. The network with {layers(safest)} leads on "
+            "validation, perhaps by chance"
+        )
     else:
-        text = f"{opening}, the safest network has {layers(safest)}. {tally}"
+        verdict = (
+            f"the safest network has {layers(safest)}: on average, it is the least behind the "
+            "best depth on validation"
+        )
+    text = f"{opening}, {verdict}. {tally}"
     table = leads(runs, safest, (variant, settings))
     return f"{text} {_how_the_lead_changes(table)}" if len(table) else text, table
 
@@ -72,17 +79,18 @@ def certified(table: pd.DataFrame) -> str | None:
         return None
     ranked = shown.assign(fair=shown["start"] == "random", repeated=shown["seeds"] >= MIN_SEEDS)
     row = ranked.sort_values(["fair", "repeated", "d", "error_floor"]).iloc[-1]
-    alike, deep = ["task", *LEARNER], depth(row["hidden_layers"])
+    alike, deep, shallow = ["task", *LEARNER], learner(row["hidden_layers"]), learner(1)
     others = shown[(shown[alike] == row[alike]).all(axis=1) & (shown["d"] != row["d"])]["d"]
-    claim = f"{deep} learns where depth 2 provably cannot, from the same rows and the same penalty"
+    claim = f"{deep} learns where {shallow} provably cannot, from the same rows and penalty"
     if not row["fair"]:
-        claim = f"a network of {deep} can be found where the penalty provably leaves depth 2 none"
+        claim = f"a network of {deep} can be found where the penalty provably leaves {shallow} none"
     return (
         f"On {row['task']}, {claim}. With {row['samples']:,} samples at d = {row['d']}, "
-        f"{learner(row['hidden_layers'])} from a {row['start']} start has a test error of "
+        f"{depth(row['hidden_layers'])} from a {row['start']} start has a test error of "
         f"{number(row['relative_error'])}, where a constant has 1. Every depth-2 network that a "
-        f"norm penalty can select, at any width, has at least {lower_bound(row['error_floor'])} "
-        f"(medians; {row['separated']} of {counted(row['seeds'], 'seed')} separate)."
+        f"penalty on the weights can select, at any width, has at least "
+        f"{lower_bound(row['error_floor'])} (medians; {row['separated']} of "
+        f"{counted(row['seeds'], 'seed')} separate)."
         + (f" They separate at d = {series(others)} too." if len(others) else "")
     )
 
@@ -111,7 +119,7 @@ def separation(cell: pd.Series) -> str:
     """State what `clearest_cell` found. Only descent on both sides is ordinary training."""
     opening = f"On {cell['task']}, the depths separate."
     if cell["solver"] == cell["solver_shallow"] == "descent":
-        opening = f"Ordinary training, from a random start, separates the depths on {cell['task']}."
+        opening = f"Training both depths from a random start separates them on {cell['task']}."
     return (
         f"{opening} With {cell['samples']:,} samples at d = {cell['d']}, "
         f"{learner(cell['hidden_layers'], solver=cell['solver'])} has a test error of "

@@ -71,9 +71,9 @@ def _least_regret(robustness: pd.DataFrame, standings: pd.DataFrame) -> str:
     first, second = by_regret(standings)[:2]
     of_depth = dict(list(robustness.groupby("hidden_layers")))
     return (
-        "the least regret on validation (score lost to each condition's best depth) comes with "
-        f"{layers(first)}: on test, {_regrets(of_depth[first])}. Next is {second}, with "
-        f"{_regrets(of_depth[second])}."
+        f"{layers(first)} {'is' if first == 1 else 'are'} the least behind on validation, and "
+        f"{second} next. On the test rows, the first loses {_regrets(of_depth[first])} to each "
+        f"condition's leader on average, and the second {_regrets(of_depth[second])}."
     )
 
 
@@ -101,11 +101,15 @@ def limits_of_seeds(runs: pd.DataFrame, compared: Comparison) -> Iterator[str]:
             f"Wins and ties are about typical runs: a failure that none of {fewest['seeds']} seeds "
             f"showed could still strike up to {fewest['unseen_failure_rate']:.0%} of runs."
         )
-    # Splits of one table overlap, so more of them soon stop narrowing an interval.
     drawn = in_order(runs).query("split_overlap == 0")["task"]
-    undecided = decisions[(decisions["decision"] == "open") & decisions["task"].isin(drawn)]
-    if (undecided["seeds"] >= MIN_SEEDS).any():
+    undecided = decisions[(decisions["decision"] == "open") & (decisions["seeds"] >= MIN_SEEDS)]
+    if undecided["task"].isin(drawn).any():
         yield "More seeds (max_seeds) may settle what is open."
+    elif len(undecided):
+        yield (
+            "The splits of a table overlap, so past about ten seeds only more rows narrow an "
+            "interval much."
+        )
 
 
 def shared_splits(runs: pd.DataFrame) -> Iterator[str]:
@@ -205,7 +209,7 @@ def caution_summary(cautions: pd.DataFrame) -> Iterator[str]:
             f"{counted(len(rows), 'cell')} {caution}, on {_some(sorted(set(rows['task'])))}"
             for caution, rows in cautions.groupby("caution")
         )
-        yield f"Read with care: {listed} (tables/cautions.csv)."
+        yield f"Read with care: {listed}. A cell is one depth at one budget (tables/cautions.csv)."
 
 
 def surviving_claims(claims: pd.DataFrame) -> pd.DataFrame:

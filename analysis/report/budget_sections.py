@@ -11,7 +11,7 @@ from analysis.report.sections import Answer, Section, with_intervals
 from analysis.store.loading import Results
 from analysis.tables.ranks import MANY_TASKS
 from analysis.tables.standings import AS_GOOD
-from analysis.words import NO_VARIANT
+from analysis.words import NO_VARIANT, series
 
 _METHOD = (
     "A condition is one task, variant, settings and budget. Each run is scored at its best "
@@ -40,11 +40,15 @@ def _figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) -> None
         section.figure("variants", caption, figures.variants, runs)
     caption = f"Test score against depth, for each task and budget.{part}"
     section.figure("score_by_depth", caption, figures.score_by_depth, runs)
-    caption = f"Mean test scores. The brightest cell of a column is that budget's best depth.{part}"
+    caption = f"Mean test scores. Colours span a task's scores, however close they lie.{part}"
     section.figure("heat_map", caption, figures.heat_map, runs)
     caption = f"Validation score during training, with a line for each of up to five seeds.{part}"
     section.figure("learning_curves", caption, figures.learning_curves, curves)
-    caption = f"Epochs until the validation score reaches its threshold. Lower is faster.{part}"
+    thresholds = series((f"{value:g}" for value in sorted(set(runs["threshold"].dropna()))), "or")
+    caption = (
+        f"Epochs until the validation score reaches {thresholds}, which `threshold` sets and a "
+        f"noisy task may not allow. Lower is faster.{part}"
+    )
     section.figure("convergence", caption, figures.convergence, runs)
 
 
@@ -73,6 +77,8 @@ def _across_tasks(section: Section, results: Results, setups: list[tuple[str, st
         )
         section.figure("regret_by_task", caption, figures.regret_by_task, runs, results.baselines)
     if tests.empty:
+        if len(results.baselines):
+            section.answers += map(Answer, task_findings.task_scores(gains[:MOST_SETUPS]))
         return
     caption = "Each depth's mean rank across the tasks, where 1 is the best. The test of each pair "
     caption += "of depths is in rank_tests.csv."

@@ -10,7 +10,7 @@ _GAINS = {
     "test_score": "their test score",
     "deeper": "best deeper",
     "gain": "its gain",
-    "depth": "depth",
+    "depth": "does depth pay?",
 }
 HEADINGS = {
     "certified": {
@@ -44,7 +44,7 @@ HEADINGS = {
         "hidden_layers": "hidden layers",
         "mean_regret": "mean score lost",
         "worst_regret": "most lost",
-        "in_best_set": "conditions unbeaten",
+        "in_best_set": "conditions not clearly beaten",
         "conditions": "out of",
     },
     "decisions": {

@@ -104,7 +104,7 @@ def _size(model: Json) -> Iterator[str]:
     smallest, best = model["smallest_as_good"], model.get("best_on_validation", model)
     if "bytes" in model:
         work = counted(model["multiply_adds"], "multiply-add")
-        yield f"It takes {model['bytes']:,} bytes, and {work} a row."
+        yield f"Its parameters take {model['bytes']:,} bytes, and a row takes {work}."
     if "int8_bytes" in model:
         yield f"As int8 it takes about {model['int8_bytes']:,} bytes of flash, code included."
     if model.get("scored_key", model["key"]) != model["key"]:

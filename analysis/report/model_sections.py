@@ -154,8 +154,7 @@ def _use(folder: Path, fit: Fit) -> Section:
         f"depthsep export {path} --format onnx --out model.onnx",
     ]
     if fit.listing:
-        most = max(each["params"] for each in fit.listing["candidates"])
-        commands.append(f"depthsep pick {path} --max-params {most}    # save another size")
+        commands.append(f"depthsep pick {path} --max-params N    # save another of the sizes")
     commands.insert(2, f"depthsep export {path} --format c --precision int8 --out model_int8.h")
     python = f"import depthsep\n\ndepthsep.load_model({name!r}).predict(data_frame)"
     notes = ["From the folder above this report's:"]

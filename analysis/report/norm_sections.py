@@ -65,7 +65,7 @@ def _path_figure(section: Section, path: pd.DataFrame) -> str | None:
         return None
     caption = (
         "Training error, test error and cost against the penalty λ. A depth learns only if its "
-        "test error follows its training error down."
+        "test error follows its training error down. Errors under 1e-5 are drawn at 1e-5."
     )
     if len(paths.with_floor(example_cell(varied))):
         caption += " No depth-2 network of that cost can lie in the shaded area."

@@ -32,11 +32,19 @@ class Section:
     facts: Json = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """The details, which stand in the section."""
+    terms: dict[str, str] = field(default_factory=dict)
     verbatim: list[str] = field(default_factory=list)
     """Code or tracebacks."""
     figures: list[tuple[str, str, partial[Figure]]] = field(default_factory=list)
     """File name, caption, and how to draw it."""
     tables: list[tuple[str, str, pd.DataFrame]] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        """Every sentence and caption."""
+        captions = [caption for _, caption, _ in (*self.figures, *self.tables)]
+        answers = [answer.text for answer in self.answers]
+        return " ".join([*answers, *self.cautions, *self.notes, self.method, *captions])
 
     def table(self, name: str, caption: str, frame: pd.DataFrame) -> None:
         if len(frame):

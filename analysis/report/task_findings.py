@@ -1,6 +1,7 @@
 """A grid of many tasks in sentences: how the depths rank, and where depth pays."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -78,6 +79,22 @@ def against_boosting(gains: pd.DataFrame) -> str:
         f"For scale, the shallowest network has a higher mean test score than default boosting on "
         f"{shallow} of {counted(len(rows), 'table')}, and the best deeper one on {deeper}."
     )
+
+
+def task_scores(gains: pd.DataFrame) -> Iterator[str]:
+    """A sentence for each row of `depth_gains`."""
+    several = gains.groupby(["variant", "settings"]).ngroups > 1
+    for row in gains.to_dict("records"):
+        setup = f" {setup_phrase(row['variant'], row['settings'])}" if several else ""
+        text = (
+            f"On {row['task']}{setup}, the mean test {metric_name(row['metric'])} is "
+            f"{row['test_score']:.3f} with {layers(row['hidden_layers'])}. The best deeper "
+            f"network, with {row['deeper']}, gains "
+            f"{signed(row['gain'], row['gain_low'], row['gain_high'])}."
+        )
+        if pd.notna(row["boosting_test_score"]):
+            text += f" Default gradient boosting scores {row['boosting_test_score']:.3f}."
+        yield text
 
 
 def across_tasks(tests: pd.DataFrame, gains: pd.DataFrame) -> str:

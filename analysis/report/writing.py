@@ -19,6 +19,7 @@ from analysis.report.labelling import labelled
 from analysis.report.ownership import LISTING, SOURCES, check_writable, holds_a_study
 from analysis.report.pages import write_pages
 from analysis.report.sections import Section
+from analysis.report.terms import terms_in
 from analysis.store.files import Json, write_atomically
 from analysis.store.loading import Results, load
 
@@ -54,7 +55,9 @@ def _contents(folder: Path, results: Results) -> tuple[str, list[Section]]:
     """The title and the sections."""
     config, closing = results.manifests[0]["config"], sections.closing_section(results)
     if "fit" not in config:
-        return "When does depth help?", [*_study_sections(labelled(results)), closing]
+        found = _study_sections(labelled(results))
+        terms = Section("Terms", terms=terms_in(" ".join(section.text for section in found)))
+        return "When does depth help?", [*found, *([terms] if terms.terms else []), closing]
     fit = model_sections.read_fit(folder, results)
     found = [*model_sections.model_sections(folder, fit, results)] if fit else []
     return f"A network for {config['fit']['target']}", [*found, closing]
@@ -104,10 +107,11 @@ def write_report(folder: Path, results: Results | None = None, cores: int = 1) -
     images = _write_files(folder, results, found, cores)
     problems = [*findings.gaps(results), *findings.boxes(images)]
     write_pages(folder, title, problems, found, images)
-    lines = [*problems, *(caution for section in found for caution in section.cautions)]
+    lines = [*problems]
     for answer in (answer for section in found for answer in section.answers):
         figure = folder / "figures" / f"{answer.figure}.png"
         lines.append(answer.text + (f"\n  {figure}" if answer.figure in images else ""))
+    lines += [caution for section in found for caution in section.cautions]
     return [typeset(line, formula=str) for line in lines]
 
 

@@ -138,9 +138,9 @@ def _set_aside_other_study(
 
 
 def _log_summary(queue: RunQueue, seconds: float) -> None:
-    stored = queue.total_runs - queue.trained
+    runs = len(queue.keys)  # searches may ask for one run twice
     log.info(
-        f"{queue.total_runs:,} runs: {queue.trained:,} trained, {stored:,} already stored, in "
+        f"{runs:,} runs: {queue.trained:,} trained, {runs - queue.trained:,} already stored, in "
         f"{duration(seconds)}."
     )
     errors = Counter(result["error"] for result in queue.failures.values())

@@ -25,5 +25,7 @@ separation:
     seeds: *seeds
 theory:
 labels:
+  paper: as published
+  spread: random biases
   sawtooth: the one-cycle sawtooth
   sawtooth(cycles=paper): {math: 'the norm paper’s target $f_d$'}

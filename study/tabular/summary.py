@@ -1,6 +1,7 @@
 """The account of how a table was read: data.json, and the lines that `fit` prints."""
 
 from collections.abc import Iterator
+from itertools import islice
 from shlex import quote
 
 import pandas as pd
@@ -57,6 +58,14 @@ def _target_note(target: pd.Series, classes: list[str] | None) -> str:
     return note
 
 
+def _categories_like_gaps(encoder: Encoder) -> Iterator[str]:
+    for name, categories in encoder.known_categories.items():
+        for each in categories:
+            if each and each.lower() in NUMERIC_GAPS:
+                remedy = f"--missing {quote(each)}"
+                yield f"In {name}, {each} is a category; if it is a gap, use {remedy}."
+
+
 def _column_notes(
     typed: TypedTable, encoder: Encoder, dropped: dict[str, str], gaps: dict[str, int]
 ) -> Iterator[str]:
@@ -78,6 +87,7 @@ def _column_notes(
         ],
     }
     yield from (f"{label}: {listed(names)}." for label, names in lists.items() if names)
+    yield from islice(_categories_like_gaps(encoder), 1)
     if encoder.dates and not typed.roles.time:
         first = quote(next(iter(encoder.dates)))
         yield f"To score on the latest rows, as in a forecast, use --time {first}."

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from analysis import tables
-from analysis.report import answers, budget_findings
+from analysis.report import answers, budget_findings, task_findings
+from analysis.report.terms import terms_in
 from analysis.tables.variants import leads
 from tests.helpers import path_table, simulated_runs
 
@@ -75,3 +76,23 @@ def test_a_certified_separation_is_stated_at_the_largest_d_that_has_one():
     text = answers.certified(tables.certified(path, floors))
     assert all(part in text for part in ("at d = 3", "0.070", "at least 0.500"))
     assert answers.certified(tables.certified(path, floors.assign(error_floor=0.05))) is None
+
+
+def test_open_conditions_name_no_best_depth_and_say_what_would_settle_them():
+    runs = simulated_runs({1: 0.8, 2: 0.8}, 5, (5000,), sd=0.05)
+    assert "no depth is shown to be the best" in budget(runs)[0]
+    assert "max_seeds" in budget(runs.assign(split_overlap=0.0))[0]
+    assert "only more rows" in budget(runs.assign(split_overlap=0.25))[0]
+
+
+def test_a_tasks_scores_are_stated_with_the_gain_and_boosting():
+    gains = tables.depth_gains(simulated_runs({1: 0.7, 2: 0.9, 4: 0.8}, 5, sd=1e-5))
+    (text,) = task_findings.task_scores(gains.assign(boosting_test_score=0.75))
+    assert "0.700 with 1 hidden layer" in text
+    assert "with 2, gains +0.200" in text
+    assert "boosting scores 0.750" in text
+
+
+def test_a_report_explains_only_the_terms_that_it_uses():
+    found = terms_in("Depth 3 at d = 8 beats the floors. A bodied cellar isn't opened.")
+    assert set(found) == {"d", "depth 2, depth 3", "floor"}

@@ -60,7 +60,8 @@ def test_one_example_more_in_every_seed_is_no_proof():
 def test_a_planted_winner_is_found_and_other_data_gives_other_words():
     runs = simulated_runs(PLANTED)
     assert standings(runs) == {1: "beaten", 2: "best", 4: "beaten", 8: "beaten"}
-    assert "comes with 2 hidden layers: on test, 0.000 in R²" in answer(runs)
+    assert "2 hidden layers are the least behind on validation" in answer(runs)
+    assert "the first loses 0.000 in R²" in answer(runs)
     assert "2 hidden layers won 1" in answer(runs)
     assert "8 hidden layers won" in answer(simulated_runs(PLANTED | {8: 0.97}))
     regret = tables.robustness(runs).set_index("hidden_layers")["mean_regret"]

@@ -136,7 +136,7 @@ def test_each_solver_is_a_learner_of_its_own_and_is_named():
     ]
     said = answers.separation(answers.clearest_cell(tables.outcomes(path)))
     assert "Depth 2 by the convex solver fits" in said
-    assert "Ordinary training" not in said
+    assert "Training both depths" not in said
 
 
 def test_a_solver_that_fails_is_no_separation_where_another_learns():

@@ -91,7 +91,7 @@ def test_the_fair_separation_leads_and_a_fitted_start_claims_less():
     random, spectral = deep([0.05] * 3), deep([0.01] * 3).assign(start="spectral", d=9)
     certificates = pd.concat([floors([0.5] * 3), floors([0.99] * 3).assign(d=9)])
     both = answers.certified(tables.certified(pd.concat([random, spectral]), certificates))
-    assert "the same rows and the same penalty" in both
+    assert "the same rows and penalty" in both
     assert "at least 0.500" in both
     assert "can be found" in answers.certified(tables.certified(spectral, certificates))
 

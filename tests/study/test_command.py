@@ -63,8 +63,8 @@ def test_a_study_is_quiet_tidy_on_loopback_and_equal_to_plain_calls(tmp_path):
     assert err == ""
     assert re.fullmatch(
         r"(\d+/18 runs, about .* left\n)+18 runs: 18 trained.*\n\n"
-        r"(The chosen λ.*\n\n)*Read with care.*\n\nOn sawtooth.*\n  .*png\n\n"
-        r"Under a parameter budget.*\n  .*png\n\nReport: .*html\n",
+        r"On sawtooth.*\n  .*png\n\nUnder a parameter budget.*\n  .*png\n\n"
+        r"(The chosen λ.*\n\n)*Read with care.*\n\nReport: .*html\n",
         out,
     )
     assert not [*home.iterdir()]

@@ -104,3 +104,9 @@ def test_a_custom_task_may_take_any_parameters(tmp_path):
     trained(tmp_path / "out", tmp_path, tasks={"name": "mine.py:make", "a": "2K"})
     runs = analysis.load(tmp_path / "out").runs
     assert (set(runs["task"]), set(runs["status"])) == ({"mine.py:make(a=2000)"}, {"ok"})
+
+
+def test_a_run_that_is_asked_for_twice_is_not_counted_as_stored(tmp_path, caplog):
+    with caplog.at_level("INFO", "depthsep"):
+        trained(tmp_path, variants={"one": {}, "same": {}})
+    assert "4 runs: 4 trained, 0 already stored" in caplog.text

@@ -140,3 +140,9 @@ def test_pixels_that_are_mostly_zero_are_not_taken_for_codes():
     pixels, digit = load_digits(return_X_y=True, as_frame=True)
     said = warnings_of(pixels.assign(digit=digit), "digit", kind="classification")
     assert not [warning for warning in said if "codes" in warning]
+
+
+def test_a_category_that_is_spelled_like_a_gap_is_named_with_its_remedy(tmp_path):
+    note = "In town, NA is a category; if it is a gap, use --missing NA."
+    assert note in read(tmp_path, csv()).summary["notes"]
+    assert note not in read(tmp_path, csv(), missing=["NA"]).summary["notes"]
