@@ -131,7 +131,11 @@ def setup_name(variant: str, settings: str) -> str:
     return f"{variant}, tuned" if settings == "tuned" else variant
 
 
+def plain_settings(name: str) -> str:
+    """Put words that need no glossary in place of a value of the column `settings`."""
+    return {"protocol": "untuned", "custom": "as configured"}.get(name, name)
+
+
 def setup_label(variant: str, settings: str) -> str:
-    """As `setup_name`, but with words that need no glossary, for figures and headings."""
-    plain = {"protocol": "untuned", "custom": "as configured"}
-    return setup_name(variant, plain.get(settings, settings))
+    """As `setup_name`, but for figures and headings."""
+    return setup_name(variant, plain_settings(settings))

@@ -9,6 +9,7 @@ from analysis.tables.complexity import LEARNED, OVERFIT
 from analysis.tables.floors import clearest_sizes
 from analysis.tables.variants import leads
 from analysis.words import (
+    NO_VARIANT,
     by_solver,
     counted,
     depth,
@@ -17,6 +18,7 @@ from analysis.words import (
     lower_bound,
     metric_name,
     number,
+    plain_settings,
     series,
 )
 
@@ -31,11 +33,14 @@ def _how_the_lead_changes(table: pd.DataFrame) -> str:
         for name in ("first_lead", "lead")
     )
     cause = "How the networks start" if row["other_start"] else "How they are built or trained"
+    against, way = row["against"], row["way"]
+    if row["variant"] == NO_VARIANT:
+        against, way = plain_settings(against), plain_settings(way)
     verdict = "matters" if row["differs"] else "made no clear difference"
     return (
         f"{cause} {verdict}: on {row['task']}, the lead of {layers(row['hidden_layers'])} over "
-        f"{row['rival']} in {metric_name(row['metric'])} is {first} in “{row['against']}”, "
-        f"and {other} in “{row['way']}”."
+        f"{row['rival']} in {metric_name(row['metric'])} is {first} in “{against}”, "
+        f"and {other} in “{way}”."
     )
 
 

@@ -38,7 +38,7 @@ STUDIES = {
         ("error_by_samples",),
     ),
     "wide": Kept(["outcomes"]),
-    "tables": Kept(["depth_gains", "ranking", "rank_tests"], ("regret_by_task",)),
+    "tables": Kept(["depth_gains", "ranking", "rank_tests", "robustness"], ("regret_by_task",)),
     "suite_control": Kept(["depth_gains"]),
     "tables_norm": Kept(["second_layer"], ("second_layer",)),
     "suite_norm_control": Kept(["norm_gains"]),
