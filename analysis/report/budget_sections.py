@@ -37,7 +37,8 @@ def _figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) -> None
         caption = (
             "Mean test score against depth, for each way of building and training the networks."
         )
-        section.figure("variants", caption, figures.variants, runs)
+        whole = runs["budget"].nunique() <= MOST_BUDGETS and runs["task"].nunique() <= MOST_ROWS
+        section.figure("variants", caption + ("" if whole else part), figures.variants, runs)
     caption = f"Test score against depth, for each task and budget.{part}"
     section.figure("score_by_depth", caption, figures.score_by_depth, runs)
     caption = f"Mean test scores. Colours span a task's scores, however close they lie.{part}"

@@ -21,11 +21,13 @@ def gaps(results: Results) -> Iterator[str]:
             f"This study is partial: {len(statuses):,} of up to {counted(planned, 'run')} are "
             f"stored. Missing so far: {parts}. Run the same command again to finish it."
         )
-    # Among the narrow networks that fit tries, a few always die. Its report lists them.
-    is_fit = "fit" in results.manifests[0]["config"]
-    for status in ["failed"] if is_fit else ["diverged", "failed"]:
-        if count := (statuses == status).sum():
-            yield f"{count:,} of {counted(len(statuses), 'run')} {status}."
+    # Tuning tries rates that are too high, and among the narrow networks of fit a few always die.
+    if "fit" not in results.manifests[0]["config"]:
+        scored = pd.concat([frame["status"] for frame in frames if frame is not results.tuning])
+        if count := (scored == "diverged").sum():
+            yield f"{count:,} of {counted(len(scored), 'run')} diverged."
+    if count := (statuses == "failed").sum():
+        yield f"{count:,} of {counted(len(statuses), 'run')} failed."
 
 
 def boxes(images: dict[str, Json]) -> Iterator[str]:

@@ -1,14 +1,18 @@
 """The statements that open a report say what was planted in the results."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import analysis
 from analysis import tables
-from analysis.report import answers, budget_findings, task_findings
+from analysis.report import answers, budget_findings, findings, task_findings
 from analysis.report.terms import terms_in
 from analysis.tables.variants import leads
-from tests.helpers import path_table, simulated_runs
+from tests.helpers import ROOT, path_table, simulated_runs
 
 PAPER = {1: 0.85, 2: 0.92, 4: 0.90}
 
@@ -96,3 +100,11 @@ def test_a_tasks_scores_are_stated_with_the_gain_and_boosting():
 def test_a_report_explains_only_the_terms_that_it_uses():
     found = terms_in("Depth 3 at d = 8 beats the floors. A bodied cellar isn't opened.")
     assert set(found) == {"d", "depth 2, depth 3", "floor"}
+
+
+def test_a_report_counts_diverged_runs_but_not_the_trials_of_tuning():
+    results = analysis.load(ROOT / "tests/fixtures/results_v3")
+    trials = replace(results, tuning=results.tuning.assign(status="diverged"))
+    assert len(trials.tuning) and not [*findings.gaps(trials)]
+    (said,) = findings.gaps(replace(trials, runs=results.runs.assign(status="diverged")))
+    assert re.fullmatch(rf"{len(results.runs)} of \d+ runs diverged.", said)
