@@ -11,6 +11,9 @@ CHECK_VERSION := import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <=
 	"depthsep needs Python 3.11 to 3.14, not %d.%d. Name one, as in: make PYTHON=python3.12" \
 	% sys.version_info[:2])
 
+# What an install is made from. The last holds the version.
+METADATA := pyproject.toml constraints.txt depthsep/__init__.py
+
 .PHONY: study test test-quick lint install dev venv torch
 
 study: install
@@ -48,12 +51,12 @@ else
 	echo "On Linux, torch from PyPI brings about 3 GB of CUDA. With no NVIDIA GPU, add TORCH=cpu."
 endif
 
-$(VENV)/.installed: pyproject.toml constraints.txt
+$(VENV)/.installed: $(METADATA)
 	@$(MAKE) --no-print-directory torch
 	$(PIP) --editable .
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml constraints.txt
+$(VENV)/.installed-dev: $(METADATA)
 	@$(MAKE) --no-print-directory torch
 	$(PIP) --editable '.[dev]'
 	@touch $@ $(VENV)/.installed

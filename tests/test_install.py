@@ -32,8 +32,9 @@ def python_of_version(folder, minor):
 
 @pytest.fixture
 def make(tmp_path):
-    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
-        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / "depthsep").mkdir()
+    for name in ("Makefile", "pyproject.toml", "constraints.txt", "depthsep/__init__.py"):
+        shutil.copy(ROOT / name, tmp_path / name)
     env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
 
     def call(*arguments):
