@@ -28,17 +28,20 @@ _SPLITS = (
 )
 
 
+def _left_out(runs: pd.DataFrame, rows_of: list[str]) -> str:
+    """For the caption of a figure that has a row of panels for each value of `rows_of`."""
+    crowded = runs["budget"].nunique() > MOST_BUDGETS or runs.groupby(rows_of).ngroups > MOST_ROWS
+    return " Only some tasks and budgets are drawn; the tables have them all." if crowded else ""
+
+
 def _figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) -> None:
     setups = runs.groupby(["variant", "settings"]).ngroups
-    groups = runs.groupby(["task", "variant", "settings"]).ngroups
-    crowded = runs["budget"].nunique() > MOST_BUDGETS or groups > MOST_ROWS
-    part = " Only some tasks and budgets are drawn; the tables have them all." if crowded else ""
+    part = _left_out(runs, ["task", "variant", "settings"])
     if setups > 1:
         caption = (
             "Mean test score against depth, for each way of building and training the networks."
         )
-        whole = runs["budget"].nunique() <= MOST_BUDGETS and runs["task"].nunique() <= MOST_ROWS
-        section.figure("variants", caption + ("" if whole else part), figures.variants, runs)
+        section.figure("variants", caption + _left_out(runs, ["task"]), figures.variants, runs)
     caption = f"Test score against depth, for each task and budget.{part}"
     section.figure("score_by_depth", caption, figures.score_by_depth, runs)
     caption = f"Mean test scores. Colours span a task's scores, however close they lie.{part}"
