@@ -12,6 +12,7 @@ from analysis import rules, tables
 from analysis.figures.samples import learner_name
 from analysis.figures.style import (
     GREY,
+    START_MARKS,
     colour,
     key,
     learner_look,
@@ -104,11 +105,15 @@ def theorem(path: pd.DataFrame, theory: pd.DataFrame, epsilon: float = 0.1) -> F
     return figure
 
 
-def _draw_range(ax: Axes, rows: pd.DataFrame, column: str, color: Any, ls: str) -> None:
-    ax.plot(rows["place"], rows[column], ls=ls, marker="o", color=color)
-    ax.vlines(
-        rows["place"], rows[f"{column}_low"], rows[f"{column}_high"], color=color, linewidth=1
-    )
+def _draw_range(ax: Axes, rows: pd.DataFrame, column: str, look: dict[str, Any]) -> None:
+    ax.plot(rows["place"], rows[column], **look)
+    ends = rows[f"{column}_low"], rows[f"{column}_high"]
+    ax.vlines(rows["place"], *ends, color=look["color"], linewidth=1)
+
+
+def _marked_look(rows: pd.DataFrame) -> dict[str, Any]:
+    """A lone point has no line to tell its start by."""
+    return learner_look(rows) | {"marker": START_MARKS[rows["start"].iloc[0]]}
 
 
 def _trained_at_depth_2(path: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
@@ -121,11 +126,11 @@ def _trained_at_depth_2(path: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame
 def _draw_certified(ax: Axes, rows: pd.DataFrame, shallow: pd.DataFrame) -> None:
     floors = rows.drop_duplicates(["d", "samples"]).sort_values(["d", "samples"])
     floors = floors.assign(place=range(len(floors)))
-    _draw_range(ax, floors, "error_floor", colour(1), "-")
+    _draw_range(ax, floors, "error_floor", {"color": colour(1), "marker": "o"})
     placed, trained = (each.merge(floors[["d", "samples", "place"]]) for each in (rows, shallow))
     ax.plot(trained["place"], trained["relative_error"], "x", color=colour(1))
     for _, part in placed.groupby(list(LEARNER)):
-        _draw_range(ax, part, "relative_error", **learner_look(part))
+        _draw_range(ax, part, "relative_error", _marked_look(part))
     names = [f"{d}\n{m:,}" for d, m in zip(floors["d"], floors["samples"], strict=True)]
     ax.set_xticks(floors["place"], names)
     ax.set(xlim=(-0.4, len(floors) - 0.6), xlabel="d, and training samples")
@@ -159,7 +164,7 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
     for ax, task in zip(axes, tasks, strict=True):
         _draw_certified(ax, table[table["task"] == task], shallow[shallow["task"] == task])
         ax.axhline(epsilon, color=GREY, linestyle="-.", linewidth=0.7)
-        ax.set_title(title(task, 32))
+        ax.set_title(title(task, 32) + ("" if task in fair else "\n(not like for like)"))
     axes[0].set_ylim(
         -0.04, 1.05 * max(1, *table["relative_error_high"], *shallow["relative_error"])
     )
@@ -167,7 +172,7 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
     deeper = [rows for _, rows in table.groupby(list(LEARNER))]
     entries = [
         key(f"{learner(1)}: proved to be at least this", color=colour(1), marker="o"),
-        *(key(f"{learner_name(rows)}: measured", **learner_look(rows)) for rows in deeper),
+        *(key(f"{learner_name(rows)}: measured", **_marked_look(rows)) for rows in deeper),
         key(f"ε = {epsilon:g}", ls="-.", lw=0.7),
     ]
     if len(shallow):

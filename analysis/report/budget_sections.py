@@ -11,7 +11,7 @@ from analysis.report.sections import Answer, Section, with_intervals
 from analysis.store.loading import Results
 from analysis.tables.ranks import MANY_TASKS
 from analysis.tables.standings import AS_GOOD
-from analysis.words import NO_VARIANT, series
+from analysis.words import NO_VARIANT, counted, series
 
 _METHOD = (
     "A condition is one task, variant, settings and budget. Each run is scored at its best "
@@ -50,8 +50,8 @@ def _figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) -> None
     section.figure("learning_curves", caption, figures.learning_curves, curves)
     thresholds = series((f"{value:g}" for value in sorted(set(runs["threshold"].dropna()))), "or")
     caption = (
-        f"Epochs until the validation score reaches {thresholds}, which `threshold` sets and a "
-        f"noisy task may not allow. Lower is faster.{part}"
+        f"Epochs until the validation score reaches {thresholds}, the config's threshold. A noisy "
+        f"task may never reach it. Lower is faster.{part}"
     )
     section.figure("convergence", caption, figures.convergence, runs)
 
@@ -82,7 +82,7 @@ def _across_tasks(section: Section, results: Results, setups: list[tuple[str, st
         section.figure("regret_by_task", caption, figures.regret_by_task, runs, results.baselines)
     if tests.empty:
         if len(results.baselines):
-            section.answers += map(Answer, task_findings.task_scores(gains[:MOST_SETUPS]))
+            section.answers += map(Answer, task_findings.task_scores(gains))
         return
     caption = "Each depth's mean rank across the tasks, where 1 is the best. The test of each pair "
     caption += "of depths is in rank_tests.csv."
@@ -92,6 +92,9 @@ def _across_tasks(section: Section, results: Results, setups: list[tuple[str, st
     for number, setup in enumerate(answered[:MOST_SETUPS]):
         text = task_findings.across_tasks(tests_of[setup], gains_of[setup])
         section.answers.append(Answer(text, None if number else "regret_by_task"))
+    if len(answered) > MOST_SETUPS:
+        more = counted(len(answered) - MOST_SETUPS, "more variant")
+        section.answers.append(Answer(f"The tables of ranks and gains have {more}."))
 
 
 def grid_section(results: Results) -> Section:

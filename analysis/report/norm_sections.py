@@ -170,6 +170,8 @@ def certificate_section(results: Results, epsilon: float) -> Section:
             "Deeper networks' test error, and the floor that is proved for depth 2's on the same "
             "rows: medians over seeds. The depths are separated where ε lies between the two."
         )
+        if (table["start"] != "random").any():
+            caption += " Only a random start is like for like, as depth 2 gets no other."
         rows = results.path, results.certificates
         section.figure("certified", caption, figures.certified, *rows, epsilon)
     curves = results.least_errors.query("status == 'ok'")
@@ -231,11 +233,10 @@ def target_section(results: Results, epsilon: float) -> Section:
             section.figure(
                 "theorem", caption, figures.theorem, results.path, results.theory, epsilon
             )
-        section.figure(
-            "cost_bounds",
-            "The cost of approximating f_d: at least this at depth 2, and at most this at depth 3.",
-            figures.cost_bounds,
-            results.theory,
+        caption = (
+            "The cost of approximating f_d: at least this at depth 2, and at most this at depth 3. "
+            "Costs over 1e13 are in the table alone."
         )
+        section.figure("cost_bounds", caption, figures.cost_bounds, results.theory)
         section.table("cost_bounds", "The computed bounds.", bounds)
     return section

@@ -11,7 +11,7 @@ from analysis.tables.by_task import COSTS, PAYS
 from analysis.tables.ranks import mean_ranks
 from analysis.words import compact, counted, layers, metric_name, series
 
-_MOST_NAMED = 6
+_MOST_NAMED, _MOST_SCORES = 6, 5
 
 
 def _at_budgets(budgets: list[int], all_budgets: int) -> str:
@@ -82,9 +82,9 @@ def against_boosting(gains: pd.DataFrame) -> str:
 
 
 def task_scores(gains: pd.DataFrame) -> Iterator[str]:
-    """A sentence for each row of `depth_gains`."""
+    """A sentence for each of the first rows of `depth_gains`."""
     several = gains.groupby(["variant", "settings"]).ngroups > 1
-    for row in gains.to_dict("records"):
+    for row in gains[:_MOST_SCORES].to_dict("records"):
         setup = f" {setup_phrase(row['variant'], row['settings'])}" if several else ""
         text = (
             f"On {row['task']}{setup}, the mean test {metric_name(row['metric'])} is "
@@ -95,6 +95,8 @@ def task_scores(gains: pd.DataFrame) -> Iterator[str]:
         if pd.notna(row["boosting_test_score"]):
             text += f" Default gradient boosting scores {row['boosting_test_score']:.3f}."
         yield text
+    if len(gains) > _MOST_SCORES:
+        yield f"The table of depth gains has {len(gains) - _MOST_SCORES} more such scores."
 
 
 def across_tasks(tests: pd.DataFrame, gains: pd.DataFrame) -> str:

@@ -25,6 +25,8 @@ TERMS = {
     "sawtooth": "a target that zigzags with the inner product of two vectors",
     "separate, separation": "depth 3 learns from samples on which depth 2 fails",
     "spectral start": "first weights for depth 3 that are fitted to the rows, and not random",
+    "start": "a network's weights before training",
+    "suite": "16 public tables",
     "validation": "rows that steer choices, and are not trained on. Test rows steer nothing",
     "variant": "a labelled change to the model or its training, with which a grid is repeated",
     "winner, tie, open": "one depth beats all others; several are within 0.01; neither is shown",

@@ -42,6 +42,14 @@ def _row_notes(typed: TypedTable, parts: RowSplit, sizes: list[int]) -> Iterator
         yield f"{counted(parts.duplicates, 'duplicate row')} kept, {how}."
 
 
+def _maybe_a_gap(name: str, role: str) -> str:
+    return f"{name} is {role}; if it is a gap, use --missing {quote(name)}."
+
+
+def _named_like_gaps(names: list[str]) -> list[str]:
+    return [name for name in names if name and name.lower() in NUMERIC_GAPS]
+
+
 def _target_note(target: pd.Series, classes: list[str] | None) -> str:
     if classes is None:
         note = f"Target {target.name}: regression, mean {target.mean():.6g}"
@@ -50,9 +58,8 @@ def _target_note(target: pd.Series, classes: list[str] | None) -> str:
             note += f", with {count} different values (for classes, use --kind classification)"
         return f"{note}."
     note = f"Target {target.name}: {len(classes)} classes ({listed(classes)})."
-    odd = [name for name in classes if name.lower() in NUMERIC_GAPS]
-    if odd:
-        note += f" {odd[0]} counts as a class; if it is a gap, use --missing {odd[0]}."
+    if odd := _named_like_gaps(classes):
+        note += f" {_maybe_a_gap(odd[0], 'a class')}"
     if all(name.lstrip("-").isdigit() for name in classes):
         note += " For a quantity, use --kind regression."
     return note
@@ -60,10 +67,8 @@ def _target_note(target: pd.Series, classes: list[str] | None) -> str:
 
 def _categories_like_gaps(encoder: Encoder) -> Iterator[str]:
     for name, categories in encoder.known_categories.items():
-        for each in categories:
-            if each and each.lower() in NUMERIC_GAPS:
-                remedy = f"--missing {quote(each)}"
-                yield f"In {name}, {each} is a category; if it is a gap, use {remedy}."
+        for each in _named_like_gaps(categories):
+            yield f"In {name}, {_maybe_a_gap(each, 'a category')}"
 
 
 def _column_notes(

@@ -95,6 +95,8 @@ def test_a_tasks_scores_are_stated_with_the_gain_and_boosting():
     assert "0.700 with 1 hidden layer" in text
     assert "with 2, gains +0.200" in text
     assert "boosting scores 0.750" in text
+    many = pd.concat([gains.assign(boosting_test_score=0.75)] * 7)
+    assert "2 more" in [*task_findings.task_scores(many)][-1]
 
 
 def test_a_report_explains_only_the_terms_that_it_uses():

@@ -48,7 +48,9 @@ def test_the_like_for_like_comparison_is_drawn_first():
     starts = {"a": "spectral", "b": "random"}
     path = pd.concat([deep([0.05] * 3).assign(task=t, start=s) for t, s in starts.items()])
     certificates = pd.concat([floors([0.5] * 3).assign(task=task) for task in starts])
-    assert [ax.get_title() for ax in figures.certified(path, certificates).axes] == ["b", "a"]
+    axes = figures.certified(path, certificates).axes
+    assert [ax.get_title() for ax in axes] == ["b", "a\n(not like for like)"]
+    assert len({ax.lines[2].get_marker() for ax in axes}) == 2
 
 
 def test_the_exponent_leaves_out_thresholds_that_were_not_bracketed():
