@@ -15,6 +15,8 @@ from analysis.words import NO_VARIANT, counted, interval, layers, metric_name, s
 
 _MOST_SETUPS, _MOST_TASKS = 6, 5
 _SETUP = ["variant", "settings"]
+_ENOUGH_SPLITS = 10
+NEGATIVE_LOSS = "A negative loss means a higher test score than the leader's."
 
 
 class Comparison(NamedTuple):
@@ -69,11 +71,13 @@ def _least_regret(robustness: pd.DataFrame, standings: pd.DataFrame) -> str:
     if reason := no_leader(standings):
         return reason
     first, second = by_regret(standings)[:2]
-    of_depth = dict(list(robustness.groupby("hidden_layers")))
+    shown = robustness[robustness["hidden_layers"].isin([first, second])]
+    of_depth = dict(list(shown.groupby("hidden_layers")))
     return (
         f"{layers(first)} {'is' if first == 1 else 'are'} the least behind on validation, and "
         f"{second} next. On the test rows, the first loses {_regrets(of_depth[first])} to each "
         f"condition's leader on average, and the second {_regrets(of_depth[second])}."
+        + (f" {NEGATIVE_LOSS}" if shown["mean_regret"].round(3).lt(0).any() else "")
     )
 
 
@@ -103,12 +107,12 @@ def limits_of_seeds(runs: pd.DataFrame, compared: Comparison) -> Iterator[str]:
         )
     drawn = in_order(runs).query("split_overlap == 0")["task"]
     undecided = decisions[(decisions["decision"] == "open") & (decisions["seeds"] >= MIN_SEEDS)]
-    if undecided["task"].isin(drawn).any():
+    if (undecided["task"].isin(drawn) | (undecided["seeds"] < _ENOUGH_SPLITS)).any():
         yield "More seeds (max_seeds) may settle what is open."
     elif len(undecided):
         yield (
-            "The splits of a table overlap, so past about ten seeds only more rows narrow an "
-            "interval much."
+            "The splits of a table overlap, so with this many seeds only more rows would narrow "
+            "an interval much."
         )
 
 

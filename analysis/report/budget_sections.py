@@ -13,6 +13,10 @@ from analysis.tables.ranks import MANY_TASKS
 from analysis.tables.standings import AS_GOOD
 from analysis.words import NO_VARIANT, counted, series
 
+_REGRET = (
+    "The test score that each depth loses to the leader, which is the depth that validates best. "
+    + budget_findings.NEGATIVE_LOSS
+)
 _METHOD = (
     "A condition is one task, variant, settings and budget. Each run is scored at its best "
     "validation epoch. Each depth is tested against the best of its condition, on validation "
@@ -50,8 +54,8 @@ def _figures(section: Section, runs: pd.DataFrame, curves: pd.DataFrame) -> None
     section.figure("learning_curves", caption, figures.learning_curves, curves)
     thresholds = series((f"{value:g}" for value in sorted(set(runs["threshold"].dropna()))), "or")
     caption = (
-        f"Epochs until the validation score reaches {thresholds}, the config's threshold. A noisy "
-        f"task may never reach it. Lower is faster.{part}"
+        f"Epochs until the validation score reaches {thresholds}. Lower is faster. A noisy task "
+        f"may never get there, and the setting training.threshold changes that score.{part}"
     )
     section.figure("convergence", caption, figures.convergence, runs)
 
@@ -68,10 +72,12 @@ def _across_tasks(section: Section, results: Results, setups: list[tuple[str, st
     runs = results.runs
     tests, gains = tables.rank_tests(runs), tables.depth_gains(runs, results.baselines)
     if runs["task"].nunique() > 1:
-        caption = "Each depth's rank across tasks, and the test score that it loses to the best."
+        caption = "Each depth's rank across tasks, and the test score it loses to the leader."
         _add(section, "ranking", caption, tables.ranking(runs))
     if runs["task"].nunique() >= MANY_TASKS or len(results.baselines):
-        caption = "The best deeper network against the shallowest, on each task, over all budgets."
+        caption = (
+            "The deeper network that validates best, against the shallowest, over all budgets."
+        )
         _add(section, "depth_gains", caption, gains)
     _add(section, "rank_tests", "Which depths differ across tasks.", tests)
     if runs["task"].nunique() >= MANY_TASKS and (runs["status"] == "ok").any():
@@ -125,7 +131,7 @@ def grid_section(results: Results) -> Section:
     unused = [name for name, _, _ in section.figures if name not in shown]
     section.answers.append(Answer(answer, unused[0] if unused else None))
     for name, caption, table in (
-        ("robustness", "The test score that each depth loses to the best.", compared.robustness),
+        ("robustness", _REGRET, compared.robustness),
         ("decisions", "Which depth wins on each task, at each budget.", compared.decisions),
         ("variant_effects", "What each variant changes, over all budgets.", effects),
         ("leads", "The safest depth's lead over its closest rival, in each other variant.", leads),

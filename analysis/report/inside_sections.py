@@ -60,7 +60,8 @@ def tables_section(results: Results) -> Section:
     section.cautions = [*budget_findings.shared_splits(path)]
     if only_tables(results.path):
         section.cautions += norm_cautions.at_an_end(path, chosen_networks(path))
-    section.table("norm_gains", "The best deeper network against the shallowest.", gains)
+    caption = "The deeper network that validates best, against the shallowest."
+    section.table("norm_gains", caption, gains)
     section.table("second_layer", "What a second hidden layer gains, in both ways.", both)
     section.method = (
         "Every depth starts at random, and chooses its λ on the validation rows. Scores are R² or "

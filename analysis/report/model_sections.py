@@ -111,8 +111,9 @@ def _method(model: Json) -> str:
         taught += ", beside the real ones" if model["real_rows"] else ""
     return (
         f"Each network was scored {validated}, and then trained again with the validation rows "
-        f"too. It learned {taught}, at a rate of {model['lr']:g}. Two networks tie if they differ "
-        "by less than the standard error of their difference, or by too little to matter."
+        f"too. It learned {taught}, at a learning rate of {model['lr']:g}. Two networks tie if "
+        "they differ by less than the standard error of their difference, or by too little to "
+        "matter."
     )
 
 

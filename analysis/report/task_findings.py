@@ -12,6 +12,8 @@ from analysis.tables.ranks import mean_ranks
 from analysis.words import compact, counted, layers, metric_name, series
 
 _MOST_NAMED, _MOST_SCORES = 6, 5
+_VERDICTS = {PAYS: "more layers clearly do better", COSTS: "more layers clearly do worse"}
+_UNCLEAR = "more layers are not shown to do better or worse"
 
 
 def _at_budgets(budgets: list[int], all_budgets: int) -> str:
@@ -87,10 +89,12 @@ def task_scores(gains: pd.DataFrame) -> Iterator[str]:
     for row in gains[:_MOST_SCORES].to_dict("records"):
         setup = f" {setup_phrase(row['variant'], row['settings'])}" if several else ""
         text = (
-            f"On {row['task']}{setup}, the mean test {metric_name(row['metric'])} is "
-            f"{row['test_score']:.3f} with {layers(row['hidden_layers'])}. The best deeper "
-            f"network, with {row['deeper']}, gains "
-            f"{signed(row['gain'], row['gain_low'], row['gain_high'])}."
+            f"On {row['task']}{setup}, {_VERDICTS.get(row['depth'], _UNCLEAR)}. The mean test "
+            f"{metric_name(row['metric'])} is {row['test_score']:.3f} with "
+            f"{layers(row['hidden_layers'])}. Of the deeper networks, the one with "
+            f"{layers(row['deeper'])} validates best, and changes that score by "
+            f"{signed(row['gain'], row['gain_low'], row['gain_high'])}"
+            f"{' (95% interval)' if pd.notna(row['gain_low']) else ''}."
         )
         if pd.notna(row["boosting_test_score"]):
             text += f" Default gradient boosting scores {row['boosting_test_score']:.3f}."

@@ -86,14 +86,17 @@ def test_open_conditions_name_no_best_depth_and_say_what_would_settle_them():
     runs = simulated_runs({1: 0.8, 2: 0.8}, 5, (5000,), sd=0.05)
     assert "no depth is shown to be the best" in budget(runs)[0]
     assert "max_seeds" in budget(runs.assign(split_overlap=0.0))[0]
-    assert "only more rows" in budget(runs.assign(split_overlap=0.25))[0]
+    assert "max_seeds" in budget(runs.assign(split_overlap=0.25))[0]
+    many = simulated_runs({1: 0.8, 2: 0.8}, 10, (5000,), sd=0.05)
+    assert "only more rows" in budget(many.assign(split_overlap=0.25))[0]
 
 
 def test_a_tasks_scores_are_stated_with_the_gain_and_boosting():
     gains = tables.depth_gains(simulated_runs({1: 0.7, 2: 0.9, 4: 0.8}, 5, sd=1e-5))
     (text,) = task_findings.task_scores(gains.assign(boosting_test_score=0.75))
     assert "0.700 with 1 hidden layer" in text
-    assert "with 2, gains +0.200" in text
+    assert "more layers clearly do better" in text
+    assert "2 hidden layers validates best, and changes that score by +0.200" in text
     assert "boosting scores 0.750" in text
     many = pd.concat([gains.assign(boosting_test_score=0.75)] * 7)
     assert "2 more" in [*task_findings.task_scores(many)][-1]
