@@ -17,4 +17,5 @@ if __name__ == "__main__":
 
     results = depthsep.run(__file__.replace(".py", ".yaml"))
     best = analysis.rules.validation_choice(results.path).groupby(["samples", "linear_layers"])
-    print(best[["relative_error", "stable_rank", "lam"]].agg(["min", "median", "max"]))
+    ranges = best[["relative_error", "stable_rank", "lam"]].agg(["min", "median", "max"])
+    print(ranges.to_string())

@@ -162,9 +162,7 @@ def test_the_lemma_table_names_real_code():
 def test_the_findings_keep_only_files_that_a_study_refreshes():
     script = runpy.run_path(str(ROOT / "docs/findings/refresh.py"))
     for folder in (ROOT / "docs/findings/data").glob("*/"):
-        kept = script["STUDIES"][folder.name]
-        names = {f"{name}.csv" for name in kept.tables} | {f"{name}.png" for name in kept.figures}
-        assert {file.name for file in folder.iterdir()} == names
+        assert {file.name for file in folder.iterdir()} == script["STUDIES"][folder.name].files
 
 
 def test_the_generated_pages_are_up_to_date():

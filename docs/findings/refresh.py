@@ -7,6 +7,7 @@ folder to measure anew. The pages' text is written by hand, from these tables.
 """
 
 import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,40 +16,64 @@ import depthsep
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
+NETWORK = ["task", "d", "samples", "hidden_layers", "start", "seed", "lam"]
+MEASURED = ["train_error", "val_error", "relative_error", "cost", "error_floor"]
 
 
 @dataclass(frozen=True)
 class Kept:
-    """The names of the files that the findings take from one study's report."""
+    """What the findings take from one study."""
 
-    tables: list[str]
+    tables: tuple[str, ...] = ()
     figures: tuple[str, ...] = ()
+    networks: bool = False
+    """Whether networks.csv lists every network that was trained."""
+    script: str = ""
+    """The arguments of a Python command, whose output is kept as printed.txt."""
+
+    @property
+    def has_report(self) -> bool:
+        return bool(self.tables or self.figures or self.networks)
+
+    @property
+    def files(self) -> set[str]:
+        names = {f"{name}.csv" for name in self.tables} | {f"{name}.png" for name in self.figures}
+        optional = {"networks.csv": self.networks, "printed.txt": self.script}
+        return names | {name for name, is_kept in optional.items() if is_kept}
 
 
 # A study is the file examples/NAME.yaml, or else the preset of that name.
 STUDIES = {
-    "fair": Kept(["certified"], ("certified", "least_error")),
+    "fair": Kept(("certified", "certificates"), ("certified", "least_error"), networks=True),
     "theorem": Kept(
-        ["certified", "samples_needed", "start_choices", "cost_bounds"], ("cost_bounds",)
+        ("certified", "samples_needed", "start_choices", "cost_bounds"), ("cost_bounds",)
     ),
-    "spectral": Kept(["outcomes"]),
-    "theta": Kept(["theta_costs"], ("cost_by_samples",)),
+    "spectral": Kept(("outcomes",)),
+    "spectral_control": Kept(script="examples/spectral_control.py"),
+    "theta": Kept(("theta_costs", "certificates"), ("cost_by_samples",), networks=True),
     "separation": Kept(
-        ["samples_needed", "sample_ratios", "outcomes", "paper_target", "solver_gaps"],
+        ("samples_needed", "sample_ratios", "outcomes", "paper_target", "solver_gaps"),
         ("error_by_samples",),
     ),
-    "wide": Kept(["outcomes"]),
-    "tables": Kept(["depth_gains", "ranking", "rank_tests", "robustness"], ("regret_by_task",)),
-    "suite_control": Kept(["depth_gains"]),
-    "tables_norm": Kept(["second_layer"], ("second_layer",)),
-    "suite_norm_control": Kept(["norm_gains"]),
-    "kinks": Kept([], ("learned_function",)),
+    "wide": Kept(("outcomes",)),
+    "tables": Kept(
+        ("depth_gains", "ranking", "rank_tests", "robustness"),
+        ("regret_by_task",),
+        script="examples/suite_findings.py results/tables",
+    ),
+    "suite_control": Kept(("depth_gains",)),
+    "tables_norm": Kept(("second_layer", "chosen_networks"), ("second_layer",)),
+    "suite_norm_control": Kept(("norm_gains",)),
+    "linear_layers": Kept(script="examples/linear_layers.py"),
+    "kinks": Kept(figures=("learned_function",), script="examples/kinks.py"),
+    "published": Kept(("scores",)),
     "robustness": Kept(
-        ["robustness", "decisions", "variant_effects", "scores", "tuned_settings", "claims"],
+        ("robustness", "decisions", "variant_effects", "scores", "tuned_settings", "claims"),
         ("variants",),
     ),
-    "ball": Kept(["scores"]),
-    "scaling": Kept(["scaling_laws"]),
+    "ball": Kept(("scores",)),
+    "scaling": Kept(("scaling_laws",)),
+    "error_rates": Kept(script="-m benchmarks.error_rates"),
 }
 
 
@@ -57,14 +82,26 @@ def config_of(study: str) -> Path | str:
     return example if example.exists() else study
 
 
-def refresh(study: str) -> None:
-    kept, results, folder = STUDIES[study], ROOT / "results" / study, HERE / "data" / study
-    depthsep.run(config_of(study), results)
-    folder.mkdir(exist_ok=True)
+def copy_from_report(study: str, folder: Path) -> None:
+    kept, out = STUDIES[study], ROOT / "results" / study
+    results = depthsep.run(config_of(study), out)
     for name in kept.tables:
-        shutil.copy(results / "tables" / f"{name}.csv", folder)
+        shutil.copy(out / "tables" / f"{name}.csv", folder)
     for name in kept.figures:
-        shutil.copy(results / "figures" / f"{name}.png", folder)
+        shutil.copy(out / "figures" / f"{name}.png", folder)
+    if kept.networks:
+        networks = results.path[NETWORK + MEASURED].sort_values(NETWORK)
+        networks.to_csv(folder / "networks.csv", index=False, float_format="%.5g")
+
+
+def refresh(study: str) -> None:
+    kept, folder = STUDIES[study], HERE / "data" / study
+    folder.mkdir(exist_ok=True)
+    if kept.has_report:
+        copy_from_report(study, folder)
+    if kept.script:
+        printed = subprocess.check_output([sys.executable, *kept.script.split()], cwd=ROOT)
+        (folder / "printed.txt").write_bytes(printed)
 
 
 if __name__ == "__main__":
