@@ -23,11 +23,13 @@ from trainables.solvers.descent import Descent
 from trainables.solvers.starts import Random, start_named
 from trainables.specs import CertificateSpec, LeastErrorSpec, PathSpec
 from trainables.theory import memorisers
-from trainables.theory.least_error import curve_costs
+from trainables.theory.least_error import curve_costs, solving_seconds
 from trainables.theory.profiles import task_profile
 
 CONVEX_SAMPLES = 2000
 """Up to here the convex solver takes over when descent cannot fit at depth 2."""
+_MEMORISING_COST_A_ROW = 0.4
+"""Typical at d = 3 and 4, where certificates can be slow. It only serves their estimate."""
 _FITTING_LAMBDA = 1e-4
 """With no λ as small as this, a poor fit may be just what the penalty asks for."""
 
@@ -140,8 +142,10 @@ class _Cell:
         if not self.block.certify or not (is_first or self.block.sample_search):
             return []
         labels = self._sample_labels | {"table": "certificates", "samples": samples}
-        seconds = 2 + memorisers.interpolant_seconds(samples, self.task.inputs)
         spec = CertificateSpec(**self._sample(samples), exact=not self.context.older_defaults)
+        seconds = 1 + memorisers.interpolant_seconds(samples, self.task.inputs)
+        if profile := task_profile(spec.task, spec.d):
+            seconds += solving_seconds(profile, _MEMORISING_COST_A_ROW * samples)
         return [Job(spec, labels, seconds)]
 
     def _may_turn_convex(self, samples: int) -> bool:

@@ -222,3 +222,13 @@ def test_a_certificate_takes_the_exact_least_error_and_stores_its_curve(tmp_path
     assert curve["lower"].is_monotonic_decreasing
     assert (curve["upper"] - curve["lower"]).between(0, 0.01).all()
     assert curve["lower"].iloc[0] > 0.9 > 0.1 > curve["upper"].iloc[-1]
+
+
+def test_the_estimate_of_a_certificate_counts_the_least_error_only_where_it_is_solved(tmp_path):
+    def seconds(task, d):
+        block = QUICK | {"tasks": task, "dims": d, "samples": 8000, "certify": True}
+        plan = make_plan(parse_config({"separation": block | {"hidden_layers": 2}}), tmp_path)
+        return max(search.seconds for search in plan.searches)
+
+    # At d = 4 the simple floor is high enough, and one cycle is quick to solve.
+    assert seconds(PAPER, 3) > 5 * max(seconds(PAPER, 4), seconds("sawtooth", 3))

@@ -15,13 +15,11 @@ from trainables.runs.path import path_data
 from trainables.specs import CertificateSpec, LeastErrorSpec, TheorySpec
 from trainables.theory import bounds, from_norms, guarantees, memorisers
 from trainables.theory.floor import Floor
-from trainables.theory.least_error import Program
+from trainables.theory.least_error import NEARLY_EXACT, Program
 from trainables.theory.profiles import Profile, sawtooth_profile, task_profile
 
 _CHEAP_KERNEL_ROWS, _HIGH_ENOUGH = 8192, 0.99
 """Past this many rows the kernel interpolant is slow, and is skipped if caps give this floor."""
-_NEARLY_EXACT = 0.95
-"""The exact error can add little to a floor this high."""
 
 
 def _with_sharp_bounds(result: TheoryResult, spec: TheorySpec) -> TheoryResult:
@@ -65,7 +63,7 @@ def certify(train: Split, profile: Profile, seed: int, exact: bool = True) -> Ce
     if len(train) <= _CHEAP_KERNEL_ROWS or floor.error(found.cost) < _HIGH_ENOUGH:
         found = memorisers.cheapest_interpolant(train.x, train.y, caps)
     error = floor.error(found.cost)
-    if exact and error < _NEARLY_EXACT and math.isfinite(found.cost):
+    if exact and error < NEARLY_EXACT and math.isfinite(found.cost):
         error = Program(profile).solve(found.cost).lower
     result = CertificateResult(
         status="ok",

@@ -16,6 +16,8 @@ from trainables.theory.floor import Floor, log_kappa
 from trainables.theory.profiles import Profile, expand
 from trainables.theory.units import Harmonics, Series, Unit, UnitSearch
 
+NEARLY_EXACT = 0.95
+"""The exact error can add little to a floor this high."""
 _HIGHEST_FREQUENCY, _HIGHEST_D = 80, 64
 """Past these the program is too large, or its Bessel functions underflow. The floor stands in."""
 _QUICK_FREQUENCY = 20
@@ -81,6 +83,13 @@ def curve_costs(profile: Profile) -> list[float]:
         return []
     top = _PAST_THE_FLOOR * Floor(profile).least_cost(0.1)
     return [rounded(10 ** (power / 2)) for power in range(math.floor(2 * math.log10(top)) + 1)]
+
+
+def solving_seconds(profile: Profile, cost: float) -> float:
+    """Roughly how long a certificate spends on the least error at this cost."""
+    is_slow = _QUICK_FREQUENCY < profile.frequency <= _HIGHEST_FREQUENCY
+    is_solved = is_slow and Floor(profile).error(cost) < NEARLY_EXACT
+    return 5e-4 * profile.frequency**3 if is_solved else 1
 
 
 class Program:
