@@ -13,7 +13,7 @@ TERMS = {
     "d": "the dimension: the sawtooth takes two vectors of d numbers",
     "depth 2, depth 3": "the norm paper's count: one hidden layer, and two",
     "f_d": "the norm paper's target: the sawtooth with 3d cycles",
-    "floor": "a proved lower bound on the test error of every depth-2 network of a given cost",
+    "floor": "a proved lower bound on the true error of every depth-2 network of a given cost",
     "frontier": "the networks that no other beats in both training error and cost",
     "leader, regret": "the depth that validates best; the test score that another loses to it",
     "memoriser": "a network that fits its training rows and learns nothing",

@@ -2,7 +2,7 @@
 
     python docs/findings/refresh.py [STUDY ...]
 
-Together they take about five hours on two cores. Each resumes from results/STUDY, so delete that
+Together they take six hours or more on two cores. Each resumes from results/STUDY, so delete that
 folder to measure anew. The pages' text is written by hand, from these tables.
 """
 
@@ -56,17 +56,13 @@ STUDIES = {
         ("error_by_samples",),
     ),
     "wide": Kept(("outcomes",)),
-    "tables": Kept(
-        ("depth_gains", "ranking", "rank_tests", "robustness"),
-        ("regret_by_task",),
-        script="examples/suite_findings.py results/tables",
-    ),
+    "tables": Kept(("depth_gains", "ranking", "rank_tests", "robustness"), ("regret_by_task",)),
     "suite_control": Kept(("depth_gains",)),
     "tables_norm": Kept(("second_layer", "chosen_networks"), ("second_layer",)),
     "suite_norm_control": Kept(("norm_gains",)),
     "linear_layers": Kept(script="examples/linear_layers.py"),
     "kinks": Kept(figures=("learned_function",), script="examples/kinks.py"),
-    "published": Kept(("scores",)),
+    "published": Kept(("scores", "convergence")),
     "robustness": Kept(
         ("robustness", "decisions", "variant_effects", "scores", "tuned_settings", "claims"),
         ("variants",),
