@@ -39,7 +39,7 @@ def speed_ups(results):
 
 
 def tuning_control(results, folder):
-    """Tuning's gain on the scored splits, minus its gain on test rows that it never saw."""
+    """Tuning's gain on the scored splits, and how much more it gains on rows that it never saw."""
     grid = results.manifests[0]["config"]["grid"]
     own_split = grid | {"seeds": int(results.tuning["seed"].max()), "tune": None}
     untuned = depthsep.run({"grid": own_split}, f"{folder}_control", report=False).runs
@@ -48,10 +48,12 @@ def tuning_control(results, folder):
     unseen = tuned.set_index(CELL)["test_score"] - untuned.set_index(CELL)["test_score"]
     scores = results.runs.pivot_table("test_score", CELL, "settings")
     scored = scores["tuned"] - scores["protocol"]
-    return scored.mean(), mean_interval((scored - unseen).groupby("task").mean())
+    return scored.mean(), mean_interval((unseen - scored).groupby("task").mean())
 
 
 if __name__ == "__main__":
     results = depthsep.load(sys.argv[1])
-    print(rmses(results).round(4), speed_ups(results).unstack("settings").round(2), sep="\n")
-    print("Tuning's gain, and how much of it is flattery:", tuning_control(results, sys.argv[1]))
+    print("Test RMSE", rmses(results).round(4), sep="\n")
+    print("Two layers' speed-up", speed_ups(results).unstack("settings").round(2), sep="\n")
+    gain, more = tuning_control(results, sys.argv[1])
+    print(f"Tuning gains {gain:.4f}. On unseen rows it gains more by {np.round(more, 4)}")

@@ -18,6 +18,8 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 NETWORK = ["task", "d", "samples", "hidden_layers", "start", "seed", "lam"]
 MEASURED = ["train_error", "val_error", "relative_error", "cost", "error_floor"]
+RUN = ["task", "variant", "settings", "budget", "hidden_layers", "seed"]
+SCORED = ["status", "train_score", "val_score", "test_score", "fresh_test_score"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,9 @@ class Kept:
     tables: tuple[str, ...] = ()
     figures: tuple[str, ...] = ()
     networks: bool = False
-    """Whether networks.csv lists every network that was trained."""
+    """Whether networks.csv lists every network of the separation study."""
+    runs: bool = False
+    """Whether runs.csv lists every scored run of the grid."""
     script: str = ""
     """The arguments of a Python command, whose output is kept as printed.txt."""
 
@@ -38,7 +42,11 @@ class Kept:
     @property
     def files(self) -> set[str]:
         names = {f"{name}.csv" for name in self.tables} | {f"{name}.png" for name in self.figures}
-        optional = {"networks.csv": self.networks, "printed.txt": self.script}
+        optional = {
+            "networks.csv": self.networks,
+            "runs.csv": self.runs,
+            "printed.txt": self.script,
+        }
         return names | {name for name, is_kept in optional.items() if is_kept}
 
 
@@ -56,7 +64,12 @@ STUDIES = {
         ("error_by_samples",),
     ),
     "wide": Kept(("outcomes",)),
-    "tables": Kept(("depth_gains", "ranking", "rank_tests", "robustness"), ("regret_by_task",)),
+    "tables": Kept(
+        ("depth_gains", "ranking", "rank_tests", "robustness", "cautions"),
+        ("regret_by_task",),
+        runs=True,
+        script="examples/suite_findings.py results/tables",
+    ),
     "suite_control": Kept(("depth_gains",)),
     "tables_norm": Kept(("second_layer", "chosen_networks"), ("second_layer",)),
     "suite_norm_control": Kept(("norm_gains",)),
@@ -64,8 +77,17 @@ STUDIES = {
     "kinks": Kept(figures=("learned_function",), script="examples/kinks.py"),
     "published": Kept(("scores", "convergence")),
     "robustness": Kept(
-        ("robustness", "decisions", "variant_effects", "scores", "tuned_settings", "claims"),
+        (
+            "robustness",
+            "decisions",
+            "variant_effects",
+            "scores",
+            "tuned_settings",
+            "claims",
+            "cautions",
+        ),
         ("variants",),
+        runs=True,
     ),
     "ball": Kept(("scores",)),
     "scaling": Kept(("scaling_laws",)),
@@ -88,6 +110,9 @@ def copy_from_report(study: str, folder: Path) -> None:
     if kept.networks:
         networks = results.path[NETWORK + MEASURED].sort_values(NETWORK)
         networks.to_csv(folder / "networks.csv", index=False, float_format="%.5g")
+    if kept.runs:
+        runs = results.runs[RUN + SCORED].dropna(axis=1, how="all").sort_values(RUN)
+        runs.to_csv(folder / "runs.csv", index=False, float_format="%.5g")
 
 
 def refresh(study: str) -> None:
