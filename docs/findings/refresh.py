@@ -19,7 +19,14 @@ ROOT = HERE.parents[1]
 NETWORK = ["task", "d", "samples", "hidden_layers", "start", "seed", "lam"]
 MEASURED = ["train_error", "val_error", "relative_error", "cost", "error_floor"]
 RUN = ["task", "variant", "settings", "budget", "hidden_layers", "seed"]
-SCORED = ["status", "train_score", "val_score", "test_score", "fresh_test_score"]
+SCORED = [
+    "status",
+    "final_train_loss",
+    "train_score",
+    "val_score",
+    "test_score",
+    "fresh_test_score",
+]
 
 
 @dataclass(frozen=True)
@@ -89,8 +96,8 @@ STUDIES = {
         ("variants",),
         runs=True,
     ),
-    "ball": Kept(("scores",)),
-    "scaling": Kept(("scaling_laws",)),
+    "ball": Kept(("scores", "cautions")),
+    "scaling": Kept(("scaling_laws", "scores")),
     "error_rates": Kept(script="-m benchmarks.error_rates"),
 }
 
