@@ -56,8 +56,6 @@ def beside_results(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "tests/fixtures/results_v1", tmp_path / "results/default")
     shutil.copytree(ROOT / "tests/fixtures/model_v1", tmp_path / "houses")
     monkeypatch.chdir(tmp_path)
-    # The snippets train stored runs again, and another processor gives one of those 1% less error.
-    monkeypatch.setattr("depthsep.networks._TOLERANCE", 0.05)
 
 
 @pytest.mark.slow
