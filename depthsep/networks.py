@@ -73,8 +73,8 @@ def _train_again(folder: Path, spec: TrainedSpec, stored: Json) -> tuple[bytes, 
     if not math.isclose(again, stored[score], rel_tol=_TOLERANCE, abs_tol=_TOLERANCE):
         raise ReproductionError(
             f"Trained again, the run has a {score} of {again:.6g}, but {stored[score]:.6g} is "
-            "stored. Another processor, other package versions or a task's changed files can do "
-            "that. Run the study with keep_weights to have its very networks."
+            "stored. Another processor, other package versions, a newer release or a task's "
+            "changed files can do that. Run the study with keep_weights to have its very networks."
         )
     return result.weights, vars(result)
 

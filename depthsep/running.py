@@ -8,13 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from analysis.errors import InputError, RunsFailedError, StudyError
 from analysis.report.ownership import check_writable
-from analysis.store.files import FORMAT_VERSION, began_in_format
-from analysis.store.history import stored_manifest
 from analysis.store.writing import Store
 from analysis.words import counted
 from depthsep.reporting import write_and_log_report
 from study.config.files import load_config, parse_config, preset_path
-from study.config.old_defaults import as_begun
 from study.config.schema import Config
 from study.execution import machine
 from study.execution.options import Executor, Options, Progress
@@ -57,15 +54,6 @@ def _read_config(config: Mapping[str, Any] | PathLike, **overrides: Any) -> Conf
     return ConfigSource(
         parse_config(checked.model_dump(mode="json", exclude_unset=True) | given), file
     )
-
-
-def _plan(source: ConfigSource, folder: Path, device: str) -> Plan:
-    stored = stored_manifest(folder)
-    began = began_in_format(stored) if stored else FORMAT_VERSION
-    resumed = stored and began < FORMAT_VERSION and as_begun(source.config, stored["config"], began)
-    if resumed:
-        return make_plan(resumed, source.base, device, began)
-    return make_plan(source.config, source.base, device)
 
 
 def cluster_address(address: str | None) -> str | None:
@@ -174,7 +162,7 @@ def run(
         on_progress=on_progress,
     )
     folder = source.folder(out)
-    plan = _plan(source, folder, device)
+    plan = make_plan(source.config, source.base, device)
     return execute_plan(plan, folder, options, report=report, config_file=source.file)
 
 
@@ -184,6 +172,6 @@ def dry_run(
     """What `run` would do, in lines of text. Nothing is written."""
     source = _read_config(config, **overrides)
     folder = source.folder(out)
-    plan = _plan(source, folder, device)
+    plan = make_plan(source.config, source.base, device)
     check_writable(folder, plan.files, writes_model=False)
     return list(describe(plan, Store(folder), options))

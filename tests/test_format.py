@@ -10,7 +10,7 @@ import depthsep
 from analysis.report.writing import write_report
 from depthsep.predicting import predict_file
 from study.tabular.options import ReadOptions
-from tests.helpers import ROOT, TINY, records, run_plainly
+from tests.helpers import ROOT, run_plainly
 
 FIXTURES = ROOT / "tests/fixtures"
 
@@ -38,9 +38,12 @@ def test_stored_networks_open_with_their_sizes(version):
         assert sum(p.numel() for p in depthsep.network(results, key).parameters()) == params
 
 
-def test_a_study_of_release_1_2_resumes_without_training(tmp_path):
+def test_a_study_of_release_1_2_keeps_its_networks_of_the_grid(tmp_path):
     folder = shutil.copytree(FIXTURES / "results_v3", tmp_path / "study")
-    assert run_plainly(FIXTURES / "release_1_2/study.yaml", folder) == 0
+    before = analysis.load(folder).runs.query("task_name != 'table'")
+    run_plainly(FIXTURES / "release_1_2/study.yaml", folder)
+    assert len(before)
+    assert set(before["key"]) <= set(analysis.load(folder).runs["key"])
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -63,43 +66,29 @@ def test_a_format_1_model_predicts_as_it_did(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("release", ["1_0", "1_1"])
-def test_a_released_study_resumes_from_its_own_config_without_training(tmp_path, release, caplog):
+def test_a_released_study_run_again_is_kept_whole_beside_todays(tmp_path, release):
     stored = FIXTURES / f"release_{release}"
     folder = shutil.copytree(stored / "study", tmp_path / "study")
     before, claims = analysis.load(folder), pd.read_csv(stored / "claims.csv")
-    for _ in range(2):
-        results = analysis.load(folder)
-        found = analysis.tables.claims(
-            results.runs, results.path, results.theory, 0.1, results.certificates
-        )
-        assert set(claims["claim"]) <= set(found["claim"])
-        assert (found["paper"] == "budget").sum() == (claims["paper"] == "budget").sum()
-        assert run_plainly(stored / "study.yaml", folder) == 0
-    for old, new in zip(before.run_tables, analysis.load(folder).run_tables, strict=True):
-        assert set(old["key"]) == set(new["key"])
-    assert caplog.text == ""
-    assert not (folder / "earlier").exists()
+    found = analysis.tables.claims(
+        before.runs, before.path, before.theory, 0.1, before.certificates
+    )
+    assert set(claims["claim"]) <= set(found["claim"])
+    assert (found["paper"] == "budget").sum() == (claims["paper"] == "budget").sum()
+    assert run_plainly(stored / "study.yaml", folder) > 0
+    for old, kept in zip(
+        before.run_tables, analysis.load(folder / "earlier/1").run_tables, strict=True
+    ):
+        assert set(old["key"]) == set(kept["key"])
 
 
-def test_another_study_in_a_format_1_folder_is_told_which_defaults_changed(tmp_path, caplog):
-    folder = shutil.copytree(FIXTURES / "release_1_0/study", tmp_path / "study")
-    grid = {"tasks": "ball", "hidden_layers": 1, "budgets": 50, "seeds": 0, "training": TINY}
-    run_plainly({"grid": grid | {"tune": {}}}, folder)
-    assert "`tune` was `trials: 8`" in caplog.text
-    assert analysis.load(folder).tuning["rung"].notna().all()
-
-
-@pytest.mark.usefixtures("unrendered")
-def test_a_fit_of_release_1_1_predicts_as_it_did_and_resumes_without_training(tmp_path):
+def test_a_fit_of_release_1_1_predicts_as_it_did():
     stored = FIXTURES / "release_1_1"
-    folder, before = shutil.copytree(stored / "fit", tmp_path / "fit"), records(stored / "fit")
+    folder = stored / "fit"
     expected = pd.read_csv(stored / "predictions.csv")["prediction"]
     rows = pd.read_parquet(stored / "table.parquet")
     assert depthsep.load_model(folder).predict(rows).to_numpy() == pytest.approx(expected, abs=1e-6)
     assert analysis.load(folder).missing.empty
-    model = depthsep.fit(stored / "table.parquet", "y", folder, max_params=150, quick=True)
-    assert records(folder) == before
-    assert model.predict(rows).to_numpy() == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_model_of_release_1_1_reads_durations_and_zones_as_it_did():

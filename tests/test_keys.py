@@ -1,10 +1,11 @@
-"""A key names a stored run, so the keys of released runs must never change."""
+"""A key names a computation: it stays while today's code computes the same, and only then."""
 
 import json
 import shutil
 
 import pytest
 
+from analysis.store.files import read_record
 from tests.helpers import ROOT, run_plainly
 from trainables.settings import Training
 from trainables.specs import GridSpec, read_spec
@@ -13,9 +14,10 @@ RECORDS = sorted(ROOT.glob("tests/fixtures/results_v*/runs/*.json"))
 
 
 @pytest.mark.parametrize("path", RECORDS, ids=lambda path: path.stem)
-def test_released_specs_keep_their_keys(path):
-    spec = read_spec(json.loads(path.read_text())["spec"])
-    assert spec.key == path.stem
+def test_a_released_key_holds_unless_its_algorithm_was_replaced(path):
+    stored = read_record(path.parent.parent, path.stem)["spec"]
+    replaced = stored["kind"] in ("theory", "certificate") or "gap" in stored.get("method", {})
+    assert (read_spec(stored).key != path.stem) == replaced
 
 
 def test_a_later_setting_changes_a_key_only_when_it_is_used():

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, TypeAdapter
 
@@ -15,9 +15,6 @@ from trainables.settings import Compute, Distillation, Frozen, TaskRef, Training
 from trainables.solvers.base import Solver
 from trainables.solvers.catalogue import read_solver
 
-KEY_VERSION = 1
-"""Part of every key. Raising it makes every stored run train again, so prefer a new field."""
-
 
 def _varying_split(task: TaskRef, compute: Compute) -> dict[str, Any]:
     """What a stack key leaves out, so that a GPU stacks the seeds' own splits of a table."""
@@ -25,16 +22,16 @@ def _varying_split(task: TaskRef, compute: Compute) -> dict[str, Any]:
 
 
 class _Spec(Frozen):
+    version: ClassVar[int] = 1
+    """Part of the key. Raise it when the same settings come to compute something else."""
+
     keep_weights: bool = False
     """Return the trained weights too. That changes no result, so it is no part of the key."""
 
-    def _hashed(self) -> dict[str, Any]:
-        spec = self.model_copy(update={"keep_weights": False}) if self.keep_weights else self
-        return spec.model_dump(mode="json")
-
     @property
     def key(self) -> str:
-        text = json.dumps([KEY_VERSION, self._hashed()], sort_keys=True)
+        spec = self.model_copy(update={"keep_weights": False}) if self.keep_weights else self
+        text = json.dumps([self.version, spec.model_dump(mode="json")], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 
     @property
@@ -78,12 +75,6 @@ class FitSpec(_BudgetSpec):
 
     kind: Literal["fit"] = "fit"
     distillation: Distillation
-
-    def _hashed(self) -> dict[str, Any]:
-        """Hash the names that results format 2 gave these runs, so that their keys still hold."""
-        settings = super()._hashed()
-        settings["kind"], settings["lessons"] = "grid", settings.pop("distillation")
-        return settings
 
 
 class PathSpec(_Spec):
@@ -129,19 +120,18 @@ class PathSpec(_Spec):
 class TheorySpec(_Spec):
     """The norm paper's bounds for one value of d."""
 
+    version = 2
     always_hashed = ("kind", "epsilon")
 
     kind: Literal["theory"] = "theory"
     d: int
     epsilon: float = 0.25
-    sharp: bool = False
-    """Also compute the bounds that come from the error floor, and the θ rule's guarantee."""
-    from_norms: bool = False
-    """Base that guarantee on the cheaper of the two depth-3 constructions."""
 
 
 class CertificateSpec(_Spec):
     """A floor under depth 2's error, for the training rows of every path with these settings."""
+
+    version = 2
 
     kind: Literal["certificate"] = "certificate"
     task: TaskRef
@@ -149,8 +139,6 @@ class CertificateSpec(_Spec):
     samples: int
     noise: float = 0.0
     seed: int
-    exact: bool = False
-    """Use depth 2's exact least error, where it is higher than the floor in closed form."""
 
     def _tags(self) -> dict[str, str]:
         return {"kind": self.kind}

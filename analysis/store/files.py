@@ -11,7 +11,7 @@ from typing import Any
 from analysis.errors import FolderError
 from analysis.words import series
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST, INDEX, LOCK = "manifest.json", "index.jsonl", ".lock"
 RUNS, SOURCES, EARLIER, TUNE = "runs", "sources", "earlier", "tune"
 MODEL_FILES = ("model.json", "model.safetensors", "data.json", "held_out.csv", "candidates.json")
@@ -99,10 +99,6 @@ def read_manifest(folder: Path) -> Json:
     return manifest
 
 
-def began_in_format(manifest: Json) -> int:
-    return int(manifest.get("began_in_format") or manifest["format_version"])
-
-
 def records_folder(folder: Path) -> Path:
     """An earlier study shares the records of the folder that it is kept in."""
     parent = folder.resolve().parent
@@ -117,6 +113,18 @@ def source_path(folder: Path, digest: str) -> Path:
     return folder / SOURCES / f"{digest}.safetensors"
 
 
+def _upgraded_spec(spec: Json) -> Json:
+    """A stored spec in today's words, without the switches that chose older algorithms."""
+    spec = {
+        key: value for key, value in spec.items() if key not in ("sharp", "from_norms", "exact")
+    }
+    if "method" in spec:
+        spec["method"].pop("warm_share", None)
+    if "lessons" in spec:  # format 2 stored the runs of `fit` as grid runs
+        spec |= {"kind": "fit", "distillation": spec.pop("lessons")}
+    return spec
+
+
 def read_record(folder: Path, key: str) -> Json | None:
     path = record_path(folder, key)
     if not path.exists():
@@ -124,9 +132,7 @@ def read_record(folder: Path, key: str) -> Json | None:
     record = read_versioned(path)
     if record.get("key") != key or record.get("checksum") != checksum(record):
         raise CorruptRecordError(f"{path} is damaged: its checksum does not match.")
-    if "lessons" in record.get("spec", {}):  # format 2 stored the runs of `fit` as grid runs
-        record["spec"] |= {"kind": "fit", "distillation": record["spec"].pop("lessons")}
-    return record
+    return record | {"spec": _upgraded_spec(record["spec"])} if "spec" in record else record
 
 
 def read_weights(folder: Path, record: Json) -> bytes | None:

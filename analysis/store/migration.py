@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from analysis.store.files import Json, began_in_format
+from analysis.store.files import Json
 from analysis.store.schema import LATER_LABELS
 
 _PUBLISHED_EPOCHS = {"sparse_parity": 1500, "smooth_regression": 800}
@@ -11,7 +11,8 @@ _LATER_PATH_COLUMNS = ("warm_from", "error_floor", "target_mean", "target_std")
 
 def upgraded_entry(entry: Json, manifest: Json) -> Json:
     """An index line of any format as one of today's."""
-    entry = LATER_LABELS | entry | {"from_format_1": began_in_format(manifest) == 1}
+    began = manifest.get("began_in_format") or manifest["format_version"]
+    entry = LATER_LABELS | entry | {"from_format_1": began == 1}
     if manifest["format_version"] > 1 or entry["table"] != "grid":
         return entry
     changed = manifest["config"].get("grid", {}).get("training")

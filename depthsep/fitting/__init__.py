@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,11 +10,8 @@ from typing import Any
 import pandas as pd
 
 from analysis.choosing import default_metric
-from analysis.errors import FolderError, InputError
+from analysis.errors import InputError
 from analysis.metrics import METRICS, Metric, metric_named, metrics_for
-from analysis.store.files import FORMAT_VERSION, began_in_format
-from analysis.store.history import stored_manifest
-from analysis.store.loading import load
 from analysis.words import series
 from depthsep.fitting.byte_budget import most_parameters, spare_bytes
 from depthsep.fitting.folds import Encoded, FoldOptions, Folds, make_folds
@@ -27,7 +23,7 @@ from study.config.files import parse_time_limit
 from study.execution.options import Executor, Options, Progress
 from study.planning.fit import FitSearch, Shape, fold_task, shapes
 from study.planning.plan import Plan, compute_for
-from study.planning.recipes import EXHAUSTIVE, FULL, QUICK, SearchEffort
+from study.planning.recipes import FULL, QUICK, SearchEffort
 from study.tabular.options import TableOptions, parse_limit
 from study.tabular.prepare import PreparedTable, prepare
 from study.tabular.reading import Source
@@ -51,7 +47,6 @@ class FitSettings:
     max_bytes: int | str | None = None
     class_weight: str | None = None
     all_rows: bool = False
-    full_effort: SearchEffort = FULL
 
     @property
     def name(self) -> str:
@@ -59,7 +54,7 @@ class FitSettings:
 
     @property
     def effort(self) -> SearchEffort:
-        return QUICK if self.quick else self.full_effort
+        return QUICK if self.quick else FULL
 
 
 def _metric(asked: Metric | None, table: PreparedTable, balanced: bool) -> Metric:
@@ -107,22 +102,6 @@ def _limits(settings: FitSettings) -> tuple[int, int | None]:
     return max_bytes if max_params is None else min(max_params, max_bytes), max_bytes
 
 
-def _folds(table: PreparedTable, options: FoldOptions, folder: Path) -> tuple[Folds, int | None]:
-    """Make the folds. A fit of an older format is resumed as it began, and its format returned."""
-    stored = stored_manifest(folder)
-    if stored and "fit" in stored["config"] and began_in_format(stored) < FORMAT_VERSION:
-        folds = make_folds(table, replace(options, holds_edges=False))
-        with suppress(FolderError):
-            if fold_task("", folds.refit.data, []).ref.digest in set(
-                load(folder).runs["task_digest"]
-            ):
-                log.info(
-                    "This fit goes on as an older release began it. A new folder gets today's."
-                )
-                return folds, began_in_format(stored)
-    return make_folds(table, options), None
-
-
 def _warn_of_light_rows(fold: Encoded) -> None:
     if fold.left_out > 0.1 * len(fold.train_x):
         log.warning(
@@ -143,14 +122,12 @@ def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
     metric = _metric(asked, table, balanced)
     room = limit if max_bytes is None else min(limit, spare_bytes(table.encoder, max_bytes))
     options = FoldOptions(room, effort.cross_validated_rows, balanced, settings.all_rows)
-    folds, older_format = _folds(table, options, folder)
-    if older_format:
-        settings = replace(settings, full_effort=EXHAUSTIVE)
+    folds = make_folds(table, options)
     if max_bytes is not None:
         limit = min(limit, most_parameters(folds.final.encoder, effort.depths, max_bytes))
     _warn_of_light_rows(folds.final)
     save = partial(save_choice, folder, table, Scorer(folds, table.rows, metric))
-    plan = replace(_plan(settings, table, folds, limit), older_format=older_format)
+    plan = _plan(settings, table, folds, limit)
     execute_plan(plan, folder, how, report=settings.scored, save_model=save)
     return load_model(folder)
 

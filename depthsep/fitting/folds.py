@@ -28,8 +28,6 @@ class FoldOptions:
     balanced: bool = False
     """Whether every class has the same weight in training."""
     all_rows: bool = False
-    holds_edges: bool = True
-    """Whether extreme values and the trends of dates are held. Before format 3 they were not."""
 
 
 @dataclass(frozen=True)
@@ -121,8 +119,7 @@ def _encode(
     _set_bounds(encoder, train)
     # An extreme cell among the training rows is more likely a slip, so there it stays a gap.
     x = encoder.encode(train, out_of_fold)
-    if options.holds_edges:
-        _hold_edges(encoder, train)
+    _hold_edges(encoder, train)
 
     def split(part: pd.DataFrame) -> Split:
         return Split(encoder.encode(part), encoder.encode_target(part[target]))

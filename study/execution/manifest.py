@@ -8,7 +8,6 @@ from importlib import metadata
 from analysis.store.files import Json
 from study.execution import machine
 from study.planning.plan import Plan
-from trainables.specs import KEY_VERSION
 
 _PACKAGES = ("depthsep", "torch", "numba", "numpy", "scipy", "ray", "optuna", "pandas")
 
@@ -33,9 +32,7 @@ def hardware() -> Json:
 
 
 def manifest(plan: Plan, planned_runs: int) -> Json:
-    origin = {"began_in_format": plan.older_format} if plan.older_format else {}
-    return origin | {
-        "protocol": KEY_VERSION,
+    return {
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
         "config": plan.config,
         "compute": plan.compute.model_dump(),

@@ -127,9 +127,7 @@ def _set_aside_other_study(
     unlabelled = {"labels": None}  # new labels alone make no new study
     stored = history.stored_config(store.folder)
     same_config = stored | unlabelled == plan.config | unlabelled
-    # Today's format spells out more of the same config, except for that of a fit.
-    upgraded = plan.older_format is not None and "fit" not in stored
-    if (same_config or upgraded) and earlier_keys <= queue.keys:
+    if same_config and earlier_keys <= queue.keys:
         return None
     kept = history.set_aside(store.folder)
     if kept and (kept / MODEL_FILES[0]).exists():

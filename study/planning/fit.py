@@ -17,7 +17,6 @@ from study.planning.recipes import (
     SearchEffort,
     distillation_for,
     epochs_for,
-    proposals,
     rate_for,
 )
 from study.planning.searches import Job, Search, Steps, val_loss
@@ -139,23 +138,13 @@ class FitSearch:
         values = [val_loss(result) for result in results]
         return list(np.reshape(values, (-1, folds)).mean(axis=1))
 
-    def _try(
-        self, recipes: Sequence[Recipe], losses: dict[Recipe, float], phase: str
-    ) -> Steps[None]:
-        """Add each new recipe's mean validation loss to `losses`."""
-        new = [each for each in dict.fromkeys(recipes) if each not in losses]
-        trials = [
-            (self._tuned_shape(), recipe, {"table": "tuning", "trial": trial, "phase": phase})
-            for trial, recipe in enumerate(new, len(losses))
-        ]
-        losses.update(zip(new, (yield from self._validate(trials)), strict=True))
-
     def _choose_recipe(self) -> Steps[Recipe]:
-        losses: dict[Recipe, float] = {}
-        yield from self._try(self.effort.recipes, losses, "span")
-        if self.effort.proposals:
-            yield from self._try(proposals(losses, self.effort.proposals), losses, "guided")
-        return min(losses, key=losses.__getitem__)
+        trials = [
+            (self._tuned_shape(), recipe, {"table": "tuning", "trial": trial, "phase": "span"})
+            for trial, recipe in enumerate(self.effort.recipes)
+        ]
+        losses = yield from self._validate(trials)
+        return self.effort.recipes[int(np.argmin(losses))]
 
     def _entrants(self, budget: int, losses: dict[Shape, float]) -> list[Shape]:
         """Choose a size's depths: the best at the size below, and those not yet tried."""
@@ -206,7 +195,7 @@ class FitSearch:
         shapes: dict[Shape, float] = {}
         for budget in self._sizes:
             shapes |= dict.fromkeys(self._entrants(budget, shapes), 0)
-        trials = [self._tuned_shape()] * (len(self.effort.recipes) + self.effort.proposals)
+        trials = [self._tuned_shape()] * len(self.effort.recipes)
         validated = product(range(len(self.folds)), [*trials, *shapes])
         return [self._job(*each, Recipe(), {}) for each in validated] + self._final_jobs(
             shapes, Recipe()

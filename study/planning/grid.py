@@ -38,7 +38,6 @@ class Context:
     keep_weights: bool = False
     base: Path = Path()
     time_limit: float | None = None
-    with_boosting: bool = True
 
 
 def _scorings(grid: Grid) -> int:
@@ -206,8 +205,7 @@ def plan_grid(grid: Grid, context: Context) -> tuple[list[Task], list[Search]]:
                 searches += _tuned_searches(cells, tuning, seeds)
             if tuning is None or tuning.compare:
                 searches += _untuned_searches(cells, seeds)
-            if context.with_boosting:
-                searches += _boosting_searches(task, variant, seeds)
+            searches += _boosting_searches(task, variant, seeds)
     if grid.fresh_rows and (labels := sorted({task.label for task in tasks if task.source})):
         log.warning(
             "grid.fresh_rows is for built-in tasks. It does nothing for %s.", series(labels)

@@ -151,7 +151,7 @@ class Path:
         if self._is_traced:
             traced = yield from self.trace()
             guided = yield from self._around_the_best(traced)
-            can_resume = max(map(len, self._routes)) > 1 and not self.setting.older_defaults
+            can_resume = max(map(len, self._routes)) > 1
             again = (yield from self._again(traced, guided)) if can_resume else []
             return traced + guided + again
         first = [{"lam": lam} for lam in first_lambdas(block)]

@@ -40,8 +40,6 @@ class Plan:
     tasks: Sequence[Task]
     searches: Sequence[Search]
     has_users_code: bool = False
-    older_format: int | None = None
-    """The results format that the study began in, if it keeps that format's defaults."""
 
     @property
     def sources(self) -> Sources:
@@ -105,13 +103,13 @@ def _look_up_all(config: Config, base: Path) -> FoundTasks:
     return found
 
 
-def _told_apart(found: FoundTasks, always_long: bool) -> FoundTasks:
+def _told_apart(found: FoundTasks) -> FoundTasks:
     """Give tables their long labels where different tasks would share a name."""
     meanings = {(task.label, task.long_label) for tasks in found.values() for task in tasks}
     uses = Counter(label for label, _ in meanings)
 
     def labelled(task: Task) -> Task:
-        if task.long_label and (always_long or uses[task.label] > 1):
+        if task.long_label and uses[task.label] > 1:
             return replace(task, label=task.long_label)
         return task
 
@@ -143,24 +141,19 @@ def _checked_model(
     return model
 
 
-def _theory_searches(theory: Theory, older_format: int | None) -> Iterator[Search]:
+def _theory_searches(theory: Theory) -> Iterator[Search]:
     for d in theory.dims:
         labels = {"table": "theory", "d": d, "epsilon": theory.epsilon}
-        spec = TheorySpec(
-            d=d, epsilon=theory.epsilon, sharp=older_format != 1, from_norms=not older_format
-        )
-        job = Job(spec, labels, seconds=0.1)
+        job = Job(TheorySpec(d=d, epsilon=theory.epsilon), labels, seconds=0.1)
         yield single_run(f"theory d={d}", job, memory=1e8)
 
 
-def make_plan(
-    config: Config, base: Path, device: str = "cpu", older_format: int | None = None
-) -> Plan:
+def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
     """`base` is the folder that the config's paths start from."""
     stored, config = config.resolved(), with_patterns_expanded(config, base)
     _check_size(config)
     compute = compute_for(config.engine, device)
-    found = _told_apart(_look_up_all(config, base), always_long=bool(older_format))
+    found = _told_apart(_look_up_all(config, base))
     tasks: list[Task] = []
     searches: list[Search] = []
     if config.grid:
@@ -170,7 +163,6 @@ def make_plan(
             config.keep_weights,
             base,
             config.time_limit,
-            with_boosting=not older_format,
         )
         tasks, searches = grid.plan_grid(config.grid, context)
     path_labels: set[str] = set()
@@ -178,15 +170,15 @@ def make_plan(
         own = [task for entry in block.tasks for task in found[number, entry.model_dump_json()]]
         check_distinct(own, "separation")
         model = _checked_model(block, own, base, config.time_limit)
-        shared = separation.Context(model, compute, config.keep_weights, bool(older_format))
+        shared = separation.Context(model, compute, config.keep_weights)
         tasks += own
         searches += [search for task in own for search in separation.searches(block, task, shared)]
         path_labels |= {separation.path_label(block, task) for task in own}
     if config.theory:
-        searches += _theory_searches(config.theory, older_format)
+        searches += _theory_searches(config.theory)
     if config.labels:
         stored["labels"] = _checked_labels(config, tasks, path_labels)
     own_tasks = any(isinstance(task.source, UserCode) for task in tasks)
     own_models = config.grid is not None and config.grid.has_custom_model
     own_models |= any(block.model.is_custom for block in config.separation or [])
-    return Plan(stored, compute, tasks, searches, own_tasks or own_models, older_format)
+    return Plan(stored, compute, tasks, searches, own_tasks or own_models)

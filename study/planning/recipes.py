@@ -1,14 +1,12 @@
 """How the networks of `fit` are trained: on which rows, for how long, and with what to try."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from study.planning.searches import tpe_study
 from trainables.data.arrays import Fold
 from trainables.quantities import rounded
 from trainables.settings import Distillation
 
-_SPACE = {"lr": (1e-3, 0.05), "weight_decay": (1e-4, 0.3)}
 _EPOCHS = 32
 _MOST_SYNTHETIC, _MOST_SYNTHETIC_CELLS = 88_000, 25_000_000
 
@@ -17,7 +15,6 @@ _MOST_SYNTHETIC, _MOST_SYNTHETIC_CELLS = 88_000, 25_000_000
 class Recipe:
     lr: float = 0.01
     weight_decay: float = 0.001
-    real: bool = True
     synthetic: bool = True
 
 
@@ -41,8 +38,6 @@ class SearchEffort:
     """Whether depths and kinds of teacher that fall behind are dropped."""
     full_rate_size: float = math.inf
     """Larger networks get a lower rate."""
-    proposals: int = 0
-    """Further recipes, which Optuna proposes."""
 
 
 FULL = SearchEffort(
@@ -63,30 +58,6 @@ QUICK = SearchEffort(
     share_of_rows=0.3,
     thorough=False,
 )
-EXHAUSTIVE = replace(
-    FULL,
-    recipes=(*QUICK.recipes, Recipe(lr=0.004), Recipe(real=False)),
-    full_size=20_000,
-    selective=False,
-    full_rate_size=math.inf,
-    proposals=2,
-)
-"""The full search of release 1.1. A fit that it began is resumed with it."""
-
-
-def proposals(losses: dict[Recipe, float], count: int) -> list[Recipe]:
-    """Ask Optuna for more rates and decays, to try with the kind of rows that did best."""
-    best = min(losses, key=losses.__getitem__)
-    known = [
-        ({name: getattr(recipe, name) for name in _SPACE}, loss)
-        for recipe, loss in losses.items()
-        if recipe.synthetic == best.synthetic
-    ]
-    study, ranges = tpe_study(_SPACE, known, seed=0)
-    points = [study.ask(ranges).params for _ in range(count)]
-    return [
-        replace(best, lr=rounded(p["lr"]), weight_decay=rounded(p["weight_decay"])) for p in points
-    ]
 
 
 def distillation_for(fold: Fold, recipe: Recipe, effort: SearchEffort) -> Distillation:
@@ -95,7 +66,7 @@ def distillation_for(fold: Fold, recipe: Recipe, effort: SearchEffort) -> Distil
     wanted = min(max(22_000, 30 * rows), 100 * rows, _MOST_SYNTHETIC)
     room = _MOST_SYNTHETIC_CELLS // (fold.inputs + fold.outputs)
     synthetic = min(round(wanted * effort.share_of_rows), room)
-    real = max(rows, synthetic // 9) if recipe.real else 0
+    real = max(rows, synthetic // 9)
     if not recipe.synthetic:
         real, synthetic = max(real, synthetic), 0
     teachers = {"thorough": effort.thorough, "selective": effort.selective}

@@ -72,7 +72,6 @@ class Context:
     model: PenalisedModel
     compute: Compute
     keep_weights: bool
-    older_defaults: bool
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,7 @@ class _Cell:
     def _path(self, samples: int, solver: type[Solver]) -> Path:
         task, block, context = self.task, self.block, self.context
         place = task.ref, task.d or task.inputs, task.inputs, samples, self.layers, self.start
-        setting = Setting(*place, context.older_defaults, task.outputs, context.model)
+        setting = Setting(*place, task.outputs, context.model)
         try:
             method = solver.configure(getattr(block, solver.config_key), setting, block.max_width)
         except ValueError as error:
@@ -142,7 +141,7 @@ class _Cell:
         if not self.block.certify or not (is_first or self.block.sample_search):
             return []
         labels = self._sample_labels | {"table": "certificates", "samples": samples}
-        spec = CertificateSpec(**self._sample(samples), exact=not self.context.older_defaults)
+        spec = CertificateSpec(**self._sample(samples))
         seconds = 1 + memorisers.interpolant_seconds(samples, self.task.inputs)
         if profile := task_profile(spec.task, spec.d):
             seconds += solving_seconds(profile, _MEMORISING_COST_A_ROW * samples)
@@ -235,5 +234,5 @@ def searches(block: Separation, task: Task, context: Context) -> Iterator[Search
     for layers, start in _learners(block):
         for seed in block.seeds:
             yield from _Cell(block, task, layers, start, seed, context).searches()
-    if block.certify and not context.older_defaults:
+    if block.certify:
         yield from _least_error_searches(block, task)

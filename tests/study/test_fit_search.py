@@ -1,10 +1,12 @@
 """Which networks the search of `fit` asks for, given made-up validation losses."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from study.planning.fit import FitSearch, fold_task, shapes
-from study.planning.recipes import EXHAUSTIVE, FULL
+from study.planning.recipes import FULL
 from trainables.data.arrays import Fold, Split
 from trainables.settings import Compute
 
@@ -52,16 +54,8 @@ def test_the_best_depth_goes_on_to_the_larger_sizes(best):
 @pytest.mark.parametrize("limit", [5000, 20_000, 300_000])
 def test_every_size_and_depth_that_fits_can_be_picked(inputs, limit):
     every, chosen = (
-        depths_by_size(asked(effort, 1, limit, inputs)[0], "refit") for effort in (EXHAUSTIVE, FULL)
+        depths_by_size(asked(effort, 1, limit, inputs)[0], "refit")
+        for effort in (replace(FULL, selective=False), FULL)
     )
     assert chosen.keys() == every.keys()
     assert set.union(*chosen.values()) == set.union(*every.values())
-
-
-def test_the_exhaustive_search_asks_for_the_runs_that_release_1_1_did():
-    keys = sorted({job.key for job in asked(EXHAUSTIVE)[0]})
-    assert (len(keys), keys[0], keys[-1]) == (
-        30,
-        "06841062a334032860ac31c2",
-        "e269cfdbe2dc70bfe66e4378",
-    )

@@ -70,18 +70,17 @@ def test_each_point_of_a_convex_path_gets_the_rounds_that_it_needs(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("d", "samples", "older_format", "widths", "steps"),
+    ("d", "samples", "widths", "steps"),
     [
-        (4, 64_000, None, (128, 32), 20_000),
-        (6, 5000, None, (192, 32), 6243),
-        (16, 1000, None, (128, 32), 4250),
-        (16, 64_000, None, (512, 32), 40_000),
-        (16, 64_000, 2, (128, 32), 20_000),
+        (4, 64_000, (128, 32), 20_000),
+        (6, 5000, (192, 32), 6243),
+        (16, 1000, (128, 32), 4250),
+        (16, 64_000, (512, 32), 40_000),
     ],
 )
-def test_depth_3_grows_with_d_and_the_samples(d, samples, older_format, widths, steps):
+def test_depth_3_grows_with_d_and_the_samples(d, samples, widths, steps):
     config = parse_config({"separation": {"dims": d, "samples": samples, "hidden_layers": 2}})
-    search = make_plan(config, ROOT, older_format=older_format).searches[0]
+    search = make_plan(config, ROOT).searches[0]
     method = next(search.begin())[0].spec.method
     assert (method.widths, method.steps) == (widths, steps)
 

@@ -15,7 +15,7 @@ from study.planning.plan import make_plan
 from trainables.runs.path import path_data
 from trainables.settings import TaskRef
 from trainables.solvers.convex import Convex
-from trainables.specs import PathSpec, TheorySpec, read_spec
+from trainables.specs import PathSpec, read_spec
 
 QUICK = {"dims": 2, "samples": 200, "seeds": 0, "training": {"steps": 800, "width": 64}}
 PAPER = {"name": "sawtooth", "cycles": "paper"}
@@ -112,9 +112,8 @@ def test_listed_and_searched_lambdas_keep_their_released_keys(tmp_path):
 
 def test_runs_that_compute_more_than_they_did_have_new_keys(tmp_path):
     block = {"dims": 2, "samples": 50, "hidden_layers": 2, "seeds": 0, "lambdas": 1}
-    config = {"separation": block | {"starts": "spectral"}, "theory": {"dims": 3}}
+    config = {"separation": block | {"starts": "spectral"}}
     specs = {job.spec.kind: job.spec for batch in first_jobs(config, tmp_path) for job in batch}
-    assert specs["theory"].key != TheorySpec(d=3).key
     stored = specs["path"].model_dump(mode="json")
     del stored["method"]["start_version"]
     assert read_spec(stored).key != specs["path"].key

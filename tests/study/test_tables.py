@@ -1,6 +1,5 @@
 """Tables in a grid: a split for each seed, patterns of files, labels and the baseline."""
 
-import json
 import shutil
 
 import numpy as np
@@ -154,17 +153,6 @@ def test_tables_of_one_name_are_told_apart(folder):
 def test_a_table_is_renamed_by_either_of_its_labels(folder, name):
     config = parse_config({"grid": GRID | {"tasks": HOMES}, "labels": {name: "Houses"}})
     assert make_plan(config, folder).config["labels"] == {"homes": "Houses"}
-
-
-def test_a_study_of_format_2_keeps_its_split_its_label_and_its_tuning(folder):
-    config = {"grid": GRID | {"tasks": HOMES, "hidden_layers": 1, "tune": {"effort": 4}}}
-    old = {"grid": config["grid"] | {"split": "fixed", "tune": {"effort": 4, "extend": 0}}}
-    run_plainly(old, folder / "out", folder)
-    manifest = json.loads((folder / "out/manifest.json").read_text())
-    del manifest["config"]["grid"]["split"], manifest["config"]["grid"]["tune"]["extend"]
-    (folder / "out/manifest.json").write_text(json.dumps(manifest | {"format_version": 2}))
-    assert run_plainly(config, folder / "out", folder) == 0
-    assert set(analysis.load(folder / "out").runs["task"]) == {"homes.csv(target=price)"}
 
 
 def test_seeds_that_ran_apart_are_pooled_but_not_with_a_fixed_split(folder):

@@ -79,7 +79,7 @@ def save_model(folder, table, epochs=5):
     result = train(table, epochs)
     folder.mkdir(exist_ok=True)
     model = {
-        "format_version": 3,
+        "format_version": 4,
         "hidden_layers": 1,
         "width": result.width,
         "thresholds": None,

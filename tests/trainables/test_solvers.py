@@ -134,11 +134,9 @@ def test_depth_3_learns_the_sawtooth_where_depth_2_only_fits():
     assert deep.relative_error < 0.05
 
 
-@pytest.mark.parametrize(
-    ("start", "version"), [("spectral", 1), ("spectral", 2), ("construction", 1)]
-)
-def test_starts_reach_the_papers_target(start, version):
-    method = Descent(widths=(384, 96), steps=200, lr=1e-4, start_version=version)
+@pytest.mark.parametrize("start", ["spectral", "construction"])
+def test_starts_reach_the_papers_target(start):
+    method = Descent(widths=(384, 96), steps=200, lr=1e-4)
     (result,) = execute([spec(3, 4000, 1e-6, method, 2, "paper", start=start)])
     assert result.relative_error < 0.05
 

@@ -26,13 +26,12 @@ def _with_sharp_bounds(result: TheoryResult, spec: TheorySpec) -> TheoryResult:
     d, profile = spec.d, sawtooth_profile(spec.d, 3 * spec.d)
     floor = Floor(profile)
     cost, theta = floor.least_cost(spec.epsilon), spec.epsilon * floor.variance / 2
-    depth3_cost = bounds.approximant_cost(d, bounds.pieces_within(d, theta))
-    if spec.from_norms:
-        cheap = from_norms.approximant_cost(d, from_norms.splits_within(d, theta))
-        depth3_cost, result = min(depth3_cost, cheap), replace(result, r3_sharp=cheap)
+    cheap = from_norms.approximant_cost(d, from_norms.splits_within(d, theta))
+    depth3_cost = min(cheap, bounds.approximant_cost(d, bounds.pieces_within(d, theta)))
     return replace(
         result,
         r2_sharp=cost,
+        r3_sharp=cheap,
         samples_sharp=guarantees.depth2_samples(profile, cost),
         samples_theta=guarantees.theta_rule_samples(depth3_cost, slack=theta),
     )
@@ -53,17 +52,17 @@ def theory_result(spec: TheorySpec) -> TheoryResult:
         pieces=pieces,
         samples_lower=bounds.depth2_samples_bound(spec.d, r2_lower),
     )
-    return _with_sharp_bounds(result, spec) if spec.sharp else result
+    return _with_sharp_bounds(result, spec)
 
 
-def certify(train: Split, profile: Profile, seed: int, exact: bool = True) -> CertificateResult:
+def certify(train: Split, profile: Profile, seed: int) -> CertificateResult:
     """What memorising these rows costs, and so the least error on their depth-2 frontier."""
     caps, floor = memorisers.Caps(train.x), Floor(profile)
     found = memorisers.Interpolant("caps", caps.cost(train.y))
     if len(train) <= _CHEAP_KERNEL_ROWS or floor.error(found.cost) < _HIGH_ENOUGH:
         found = memorisers.cheapest_interpolant(train.x, train.y, caps)
     error = floor.error(found.cost)
-    if exact and error < NEARLY_EXACT and math.isfinite(found.cost):
+    if error < NEARLY_EXACT and math.isfinite(found.cost):
         error = Program(profile).solve(found.cost).lower
     result = CertificateResult(
         status="ok",
@@ -98,10 +97,7 @@ def run_theory(
 def run_certificates(
     specs: Sequence[CertificateSpec], sources: Sources, on_metrics: OnMetrics | None = None
 ) -> list[CertificateResult]:
-    return [
-        certify(path_data(spec, sources)[0].train, _profile(spec), spec.seed, spec.exact)
-        for spec in specs
-    ]
+    return [certify(path_data(spec, sources)[0].train, _profile(spec), spec.seed) for spec in specs]
 
 
 def run_least_errors(

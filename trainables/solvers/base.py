@@ -23,8 +23,6 @@ class Setting:
     samples: int
     hidden_layers: int
     start: str
-    older_defaults: bool = False
-    """Whether its study began before results format 3, and so keeps the defaults of its time."""
     outputs: int = 1
     model: PenalisedModel = PAPERS_MODEL
 

@@ -1,6 +1,5 @@
 """Depth 2 at unbounded width, where the problem is convex."""
 
-import math
 from collections.abc import Sequence
 from typing import Self
 
@@ -10,7 +9,6 @@ from trainables.quantities import Count, Fraction, Seconds
 from trainables.sections import Section
 from trainables.settings import Compute
 from trainables.solvers.base import (
-    WARM_SHARE,
     OnEpoch,
     Problem,
     Route,
@@ -38,16 +36,10 @@ class Convex(Solver):
     max_rounds: int = 150
     max_seconds: float = 600
     max_width: int | None = None
-    warm_share: int = WARM_SHARE
-    """A warm start may take `max_rounds` divided by this."""
-
-    def _tags(self) -> dict[str, str]:
-        return {}  # format 1 did not name its solvers
 
     @classmethod
     def configure(cls, options: ConvexLimits, setting: Setting, max_width: int | None) -> Self:
-        share = WARM_SHARE if setting.older_defaults else 1
-        return cls(**options.model_dump(), max_width=max_width, warm_share=share)
+        return cls(**options.model_dump(), max_width=max_width)
 
     def solve(
         self,
@@ -76,8 +68,7 @@ class Convex(Solver):
     ) -> Solution:
         from trainables.solvers.column_generation import Limits, regenerate_columns
 
-        rounds = math.ceil(self.max_rounds / self.warm_share)
-        limits = Limits(self.gap, rounds, self.max_seconds, self.max_width)
+        limits = Limits(self.gap, self.max_rounds, self.max_seconds, self.max_width)
         return regenerate_columns(earlier, problem, limits)
 
     def seconds(self, setting: Setting, compute: Compute) -> float:

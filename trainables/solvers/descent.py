@@ -143,7 +143,7 @@ class Descent(Solver):
         compute: Compute,
         on_epoch: OnEpoch | None = None,
     ) -> list[Solution]:
-        start = start_named(setting.start, self.start_version)
+        start = start_named(setting.start)
 
         def attempt(number: int, shown: OnEpoch | None) -> list[nn.Module]:
             reseeded = [replace(each, seed=each.seed + number * _SEEDS_APART) for each in problems]

@@ -14,7 +14,6 @@ from trainables.quantities import rounded
 from trainables.settings import Named, choose
 from trainables.solvers.base import Problem, Setting
 from trainables.solvers.spectral import cheap_spectral_start, spectral_start
-from trainables.solvers.spectral_v1 import spectral_start_v1
 from trainables.theory import from_norms, memorisers
 from trainables.theory.constructions import approximant, cheap_lift
 
@@ -34,7 +33,7 @@ class Start(Named):
     fixed_shape: ClassVar[bool] = True
     """Whether its widths are known before it has seen the sample."""
     version: ClassVar[int] = 1
-    """Part of a run's key. Raise it with the algorithm, and keep the old one in `_RETIRED`."""
+    """Part of a run's key. Raise it with the algorithm."""
 
     @abstractmethod
     def width(self, setting: Setting) -> int:
@@ -69,7 +68,7 @@ def growth(setting: Setting) -> float:
     Only a task with both many inputs and many samples needs more.
     """
     wanted = min(setting.inputs / 8, math.sqrt(setting.samples / 2500), _MOST_GROWTH)
-    return 1 if setting.older_defaults else max(1, wanted)
+    return max(1, wanted)
 
 
 class Random(Start):
@@ -158,16 +157,6 @@ class Spectral(_FromSquares):
     def memory(self, setting: Setting) -> float:
         products = setting.inputs**2 / 2
         return 200 * setting.samples + 60_000 * products + 120 * products**2
-
-
-class _SpectralV1(Spectral):
-    version = 1
-
-    def build(
-        self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
-    ) -> nn.Sequential:
-        pieces = widths[0] // self.units_a_piece(setting)
-        return balance(spectral_start_v1(problem.train, pieces)).float()
 
 
 class Construction(_FromSquares):
@@ -288,10 +277,7 @@ STARTS: list[type[Start]] = [
     CheapConstruction,
     Memoriser,
 ]
-_RETIRED: list[type[Start]] = [_SpectralV1]
 
 
-def start_named(name: object, version: int | None = None) -> Start:
-    """Today's start of this name, or the `version` of it that a stored run used."""
-    retired = [kind for kind in _RETIRED if (kind.name, kind.version) == (name, version)]
-    return choose(name, retired or STARTS, "start")()
+def start_named(name: object) -> Start:
+    return choose(name, STARTS, "start")()
