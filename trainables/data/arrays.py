@@ -17,12 +17,16 @@ class Split:
 
     x: Array
     y: Array
+    weights: Array | None = None
+    """Float32 factors on the rows' losses, about 1 on average. None counts all rows alike."""
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: slice | Array) -> "Split":
-        return Split(self.x[rows], self.y[rows])
+        return Split(
+            self.x[rows], self.y[rows], None if self.weights is None else self.weights[rows]
+        )
 
     @property
     def has_classes(self) -> bool:

@@ -5,21 +5,27 @@ import numpy as np
 from trainables.data.arrays import Array, Split
 
 
+def _mean(values: Array, split: Split) -> float:
+    return float(np.average(values, weights=split.weights))
+
+
 def loss(outputs: Array, split: Split) -> float:
     """Mean squared error, or cross-entropy."""
     outputs = outputs.astype(np.float64)
     if not split.has_classes:
-        return float(np.square(outputs[:, 0] - split.y).mean())
+        return _mean(np.square(outputs[:, 0] - split.y), split)
     outputs -= outputs.max(axis=1, keepdims=True)
     truth = outputs[np.arange(len(split)), split.y]
-    return float((np.log(np.exp(outputs).sum(axis=1)) - truth).mean())
+    return _mean(np.log(np.exp(outputs).sum(axis=1)) - truth, split)
 
 
 def score(outputs: Array, split: Split) -> float:
     """Accuracy or R²."""
     if split.has_classes:
-        return float((outputs.argmax(axis=1) == split.y).mean())
-    return float(1 - loss(outputs, split) / split.y.var(dtype=np.float64))
+        return _mean(outputs.argmax(axis=1) == split.y, split)
+    y = split.y.astype(np.float64)
+    variance = np.average(np.square(y - _mean(y, split)), weights=split.weights)
+    return float(1 - loss(outputs, split) / variance)
 
 
 def constants_error(split: Split) -> float:

@@ -22,6 +22,8 @@ def digest(text: str, *splits: Split) -> str:
         hasher.update(str(split.x.shape).encode())
         hasher.update(np.ascontiguousarray(split.x).data)
         hasher.update(np.ascontiguousarray(split.y).data)
+        if split.weights is not None:
+            hasher.update(np.ascontiguousarray(split.weights).data)
     return hasher.hexdigest()[:24]
 
 
@@ -37,6 +39,7 @@ def pack(source: Source) -> bytes:
             f"{part}.{name}": np.ascontiguousarray(values)
             for part in _PARTS
             for name, values in vars(getattr(source, part)).items()
+            if values is not None
         }
     if isinstance(source, Fold):
         arrays |= {name: np.ascontiguousarray(getattr(source, name)) for name in _OF_FOLDS}
@@ -48,7 +51,10 @@ def unpack(packed: bytes) -> Source:
     if "text" in arrays:
         texts = {name: raw.tobytes().decode(errors="surrogatepass") for name, raw in arrays.items()}
         return UserCode(**texts)
-    train, val, test = (Split(arrays[f"{part}.x"], arrays[f"{part}.y"]) for part in _PARTS)
+    train, val, test = (
+        Split(arrays[f"{part}.x"], arrays[f"{part}.y"], arrays.get(f"{part}.weights"))
+        for part in _PARTS
+    )
     if "groups" not in arrays:
         return Dataset(train, val, test)
     return Fold(train, val, test, arrays["groups"], arrays["columns"], arrays["classes"].item())
