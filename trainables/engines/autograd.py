@@ -12,10 +12,15 @@ from trainables.engines.base import BETA1, EPSILON, Engine, Member
 from trainables.models.cost import is_bias
 
 
-def mean_loss(outputs: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+def mean_loss(
+    outputs: torch.Tensor, y: torch.Tensor, row_weights: torch.Tensor | None = None
+) -> torch.Tensor:
+    reduction = "mean" if row_weights is None else "none"
     if y.is_floating_point() and y.ndim == 1:
-        return functional.mse_loss(outputs[:, 0], y)
-    return functional.cross_entropy(outputs, y)
+        loss = functional.mse_loss(outputs[:, 0], y, reduction=reduction)
+    else:
+        loss = functional.cross_entropy(outputs, y, reduction=reduction)
+    return loss if row_weights is None else (row_weights * loss).mean()
 
 
 def _optimiser(network: nn.Module, member: Member) -> torch.optim.Optimizer:
@@ -41,7 +46,8 @@ class AutogradEngine(Engine):
 
     def __init__(self, member: Member, device: str = "cpu") -> None:
         self._device = device
-        self._x, self._y = self._upload(member.train.x), self._upload(member.train.y)
+        arrays = member.train.x, member.train.y, member.train.weights
+        self._train = [self._upload(array) for array in arrays if array is not None]
         self._network, self._kept = deepcopy(member.network).to(device), member.network
         self._optimiser = _optimiser(self._network, member)
 
@@ -53,19 +59,21 @@ class AutogradEngine(Engine):
         losses = [self._step(rate, batch) for (rate,), (batch,) in pairs]
         return torch.stack(losses)[:, None].double().cpu().numpy()
 
-    def _batch(self, rows: Rows) -> tuple[torch.Tensor, torch.Tensor]:
+    def _batch(self, rows: Rows) -> list[torch.Tensor]:
+        """The inputs and the targets, and then the rows' weights if there are any."""
         if rows is None:
-            return self._x.clone(), self._y  # a user's module may change its input in place
+            x, *rest = self._train
+            return [x.clone(), *rest]  # a user's module may change its input in place
         numbers = self._upload(rows)
-        return self._x.index_select(0, numbers), self._y.index_select(0, numbers)
+        return [tensor.index_select(0, numbers) for tensor in self._train]
 
     def _step(self, rate: float, rows: Rows) -> torch.Tensor:
-        x, y = self._batch(rows)
+        x, *truth = self._batch(rows)
         for group in self._optimiser.param_groups:
             group["lr"] = rate * group["scale"]
         self._network.train()
         self._optimiser.zero_grad()
-        loss = mean_loss(self._network(x), y)
+        loss = mean_loss(self._network(x), *truth)
         torch.autograd.backward(loss)
         self._optimiser.step()
         return loss.detach()

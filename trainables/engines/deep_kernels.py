@@ -34,7 +34,7 @@ NARROW = 3
 """A last layer with at most this many outputs is not worth a vector's lanes."""
 
 _FLAT, _DENSE, _LAYOUT = "float32[::1]", "float32[:, ::1]", "int64[:, ::1]"
-_DATA = f"Tuple((Array(float32, 2, 'C', readonly=True), {_DENSE}, int64[::1]))"
+_DATA = f"Tuple((Array(float32, 2, 'C', readonly=True), {_DENSE}, int64[::1], {_FLAT}))"
 
 
 @njit(inline="always")
@@ -174,16 +174,19 @@ def _backward(weights: Array, gradient: Array, layout: Array, work: Array, rows:
 
 
 @kernel()
-def _loss(out: Array, targets: Array, labels: Array, rows: Array, scale: float) -> float:
+def _loss(out: Array, data: tuple[Array, Array, Array, Array], rows: Array, scale: float) -> float:
+    _, targets, labels, row_weights = data
+    if len(row_weights):
+        row_weights = row_weights[rows]
     if len(labels):
-        return cross_entropy(out, labels[rows], scale)
+        return cross_entropy(out, labels[rows], row_weights, scale)
     chosen = np.empty((len(rows), targets.shape[1]), np.float32)
     for i, row in enumerate(rows):
         for j in range(targets.shape[1]):
             chosen[i, j] = targets[row, j]
     if targets.shape[1] == 1:
-        return squared_error(out, chosen[:, 0], scale)
-    return soft_cross_entropy(out, chosen, scale)
+        return squared_error(out, chosen[:, 0], row_weights, scale)
+    return soft_cross_entropy(out, chosen, row_weights, scale)
 
 
 @kernel()
@@ -192,10 +195,10 @@ def _backpropagate(
     gradient: Array,
     layout: Array,
     work: Array,
-    data: tuple[Array, Array, Array],
+    data: tuple[Array, Array, Array, Array],
     batch: Array,
 ) -> float:
-    (x, targets, labels), head, loss = data, layout[-1], 0.0
+    x, head, loss = data[0], layout[-1], 0.0
     gradient[:] = 0
     transpose(weights, layout, work)
     for top in range(0, len(batch), head[TILE]):
@@ -206,7 +209,7 @@ def _backpropagate(
                 tile[i, LANES + j] = x[row, j]
         forward(weights, layout, work, len(rows))
         out = _units(work, head, len(rows))[:, : head[WIDTH]]
-        loss += _loss(out, targets, labels, rows, np.float32(1 / len(batch)))
+        loss += _loss(out, data, rows, np.float32(1 / len(batch)))
         _backward(weights, gradient, layout, work, len(rows))
     return loss
 
@@ -223,13 +226,14 @@ def train(
     scales: Array,
     layout: Array,
     work: Array,
-    data: tuple[Array, Array, Array],
+    data: tuple[Array, Array, Array, Array],
     batches: tuple[Array, Array],
     settings: Array,
 ) -> Array:
     """Take a step for each row of `settings`, which holds the numbers that `adam` takes.
 
-    `data` is the inputs, the targets as columns, and the class numbers, if those are given instead.
+    `data` is the inputs, the targets as columns, the class numbers if those are given instead, and
+    the rows' weights, if any.
     `batches` is the rows of one step after another, and where each step's begin and end.
     """
     (order, bounds), losses = batches, np.empty(len(settings))

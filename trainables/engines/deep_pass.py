@@ -8,7 +8,7 @@ import numpy as np
 from trainables.data.arrays import Array, Rows, Split
 from trainables.engines import deep_kernels as deep
 from trainables.engines.block_kernels import ACTIVATIONS
-from trainables.engines.kernels import aligned, padded
+from trainables.engines.kernels import UNWEIGHTED, aligned, padded
 from trainables.engines.passes import Adam, Pass
 from trainables.engines.simd import LANES
 from trainables.models.blocks import Block
@@ -90,5 +90,6 @@ class DeepPass(Pass):
             targets = data.y.reshape(len(data), -1)
         x = np.ascontiguousarray(data.x).view()
         x.flags.writeable = False  # as Ray's arrays are, and the kernel therefore expects
-        rest = (x, targets, labels), (np.concatenate(batches), bounds), settings
+        row_weights = UNWEIGHTED if data.weights is None else data.weights
+        rest = (x, targets, labels, row_weights), (np.concatenate(batches), bounds), settings
         return np.asarray(deep.train(*adam, self._layout, self._work, *rest))

@@ -31,6 +31,9 @@ RELU = 2  # out = max(z, 0)
 MASK = 3  # out = z where out was positive, else 0
 CONTINUE = 4  # the sums go on from out, so a product taken in parts gives the same bits
 
+UNWEIGHTED = np.zeros(0, np.float32)
+"""In place of the rows' weights, this counts every row once."""
+
 _FLOATS_IN_CACHE, _FLOATS_A_PANEL = 2**20, 2**16
 
 _MATRIX = "float32[:, :]"
@@ -162,51 +165,56 @@ def gate(x: Array, weights: Array, head: Array, mask: Array, sums: Array) -> Non
             store(sums, rows[i], 0, totals[i])
 
 
-@kernel(f"float64({_MATRIX}, float32[:], float32)")
-def squared_error(out: Array, y: Array, scale: float) -> float:
-    """Return scale × the summed loss, and replace `out` by its gradient."""
+@njit(inline="always")
+def _weight(row_weights: Array, row: int) -> Any:
+    return row_weights[row] if len(row_weights) else np.float32(1)
+
+
+@kernel(f"float64({_MATRIX}, float32[:], float32[:], float32)")
+def squared_error(out: Array, y: Array, row_weights: Array, scale: float) -> float:
+    """Return scale × the weighted sum of the losses, and replace `out` by its gradient."""
     total = 0.0
     for row in range(len(y)):
-        residual = out[row, 0] - y[row]
-        total += residual * residual
-        out[row, 0] = 2 * scale * residual
+        weight, residual = _weight(row_weights, row), out[row, 0] - y[row]
+        total += weight * residual * residual
+        out[row, 0] = 2 * scale * weight * residual
     return total * scale
 
 
-@kernel(f"float64({_MATRIX}, int64[:], float32)", error_model="numpy")
-def cross_entropy(out: Array, y: Array, scale: float) -> float:
-    """Return scale × the summed loss, and replace `out` by its gradient."""
+@kernel(f"float64({_MATRIX}, int64[:], float32[:], float32)", error_model="numpy")
+def cross_entropy(out: Array, y: Array, row_weights: Array, scale: float) -> float:
+    """Return scale × the weighted sum of the losses, and replace `out` by its gradient."""
     total = 0.0
     for row in range(len(y)):
-        top, mass = out[row, 0], np.float32(0)
+        weight, top, mass = _weight(row_weights, row), out[row, 0], np.float32(0)
         for k in range(1, out.shape[1]):
             top = max(top, out[row, k])
-        total += top - out[row, y[row]]
+        total += weight * (top - out[row, y[row]])
         for k in range(out.shape[1]):
             out[row, k] = np.exp(out[row, k] - top)
             mass += out[row, k]
-        total += np.log(mass)
+        total += weight * np.log(mass)
         out[row, y[row]] -= mass
         for k in range(out.shape[1]):
-            out[row, k] *= scale / mass
+            out[row, k] *= scale * weight / mass
     return total * scale
 
 
-@kernel(f"float64({_MATRIX}, {_MATRIX}, float32)", error_model="numpy")
-def soft_cross_entropy(out: Array, y: Array, scale: float) -> float:
+@kernel(f"float64({_MATRIX}, {_MATRIX}, float32[:], float32)", error_model="numpy")
+def soft_cross_entropy(out: Array, y: Array, row_weights: Array, scale: float) -> float:
     """Do what `cross_entropy` does, against a probability for each class."""
     total = 0.0
     for row in range(len(y)):
-        top, mass = out[row, 0], np.float32(0)
+        weight, top, mass = _weight(row_weights, row), out[row, 0], np.float32(0)
         for k in range(1, out.shape[1]):
             top = max(top, out[row, k])
         for k in range(out.shape[1]):
-            total += y[row, k] * (top - out[row, k])
+            total += weight * y[row, k] * (top - out[row, k])
             out[row, k] = np.exp(out[row, k] - top)
             mass += out[row, k]
-        total += np.log(mass)
+        total += weight * np.log(mass)
         for k in range(out.shape[1]):
-            out[row, k] = scale * (out[row, k] / mass - y[row, k])
+            out[row, k] = scale * weight * (out[row, k] / mass - y[row, k])
     return total * scale
 
 

@@ -73,8 +73,10 @@ class TiledPass(Pass):
         loss_of, loss = _loss_kernel(batch), 0.0
         self.begin()
         for top in range(0, len(batch), self.tile):
-            x = self._with_ones(batch.x[top : top + self.tile])
-            loss += loss_of(self.forward(x), batch.y[top : top + len(x)], 1 / len(batch))
+            rows = slice(top, top + self.tile)
+            x = self._with_ones(batch.x[rows])
+            weights = kernels.UNWEIGHTED if batch.weights is None else batch.weights[rows]
+            loss += loss_of(self.forward(x), batch.y[rows], weights, 1 / len(batch))
             self.backward(x)
         self.end()
         return loss

@@ -12,27 +12,31 @@ from trainables.data.arrays import Array, Rows
 from trainables.engines.base import BETA1, EPSILON, Engine, Member
 from trainables.engines.cuda_graph import CudaGraph
 from trainables.engines.stacked_layers import Layout
-from trainables.engines.stacked_rows import PADDING, StackedRows, padded
+from trainables.engines.stacked_rows import PADDING, StackedRows, padded, stacked_weights
 from trainables.models.cost import is_bias
 
 TILE = 4096
 """Rows are scored this many at a time."""
 
 
-def row_means(values: Tensor, is_real: Tensor | None) -> Tensor:
-    """Average over each member's rows, leaving out any padding."""
+def row_means(values: Tensor, is_real: Tensor | None, row_weights: Tensor | None) -> Tensor:
+    """Average weight × value over each member's rows, leaving out any padding."""
+    if row_weights is not None:
+        values = values * row_weights
     if is_real is None:
         return values.mean(dim=1)
     return values.where(is_real, 0).sum(dim=1) / is_real.sum(dim=1)
 
 
-def mean_losses(outputs: Tensor, y: Tensor, is_real: Tensor | None) -> Tensor:
+def mean_losses(
+    outputs: Tensor, y: Tensor, is_real: Tensor | None, row_weights: Tensor | None
+) -> Tensor:
     """Compute each network's loss. The targets are quantities, class numbers or probabilities."""
     if y.is_floating_point() and y.ndim == 2:
-        return row_means((outputs[:, :, 0] - y).square(), is_real)
+        return row_means((outputs[:, :, 0] - y).square(), is_real, row_weights)
     if not y.is_floating_point():
         y = y[:, :, None] == torch.arange(outputs.shape[2], device=y.device)
-    return -row_means((y * outputs.log_softmax(dim=2)).sum(dim=2), is_real)
+    return -row_means((y * outputs.log_softmax(dim=2)).sum(dim=2), is_real, row_weights)
 
 
 class StackedEngine(Engine):
@@ -46,6 +50,7 @@ class StackedEngine(Engine):
         self._mean, self._square = torch.zeros_like(self._kept), torch.zeros_like(self._kept)
         self._x = StackedRows([member.train.x for member in members], device)
         self._y = StackedRows([member.train.y for member in members], device)
+        self._row_weights = stacked_weights([member.train for member in members], device)
         self._beta2, self._momentum = first.beta2, first.sgd_momentum
         scales = self._layout.by_parameter(lambda name: first.rate_scales.get(name, 1))
         counts = self._layout.by_parameter(lambda name: first.penalise_biases or not is_bias(name))
@@ -61,17 +66,28 @@ class StackedEngine(Engine):
     def _upload(self, values: ArrayLike) -> Tensor:
         return torch.from_numpy(np.asarray(values, np.float32)).to(self.device)
 
-    def _batch(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-        """The inputs, targets and real rows among these, or among all if `rows` is empty."""
+    def _batch(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor | None, Tensor | None]:
+        """The inputs, targets, real rows and weights of these rows, or of all if none is named."""
+        weights = self._row_weights
         if not rows.shape[1]:
-            return self._x.span(), self._y.span(), self._y.is_real
+            return (
+                self._x.span(),
+                self._y.span(),
+                self._y.is_real,
+                None if weights is None else weights.span(),
+            )
         is_real = None if self._y.is_real is None else rows != PADDING
-        return self._x.pick(rows), self._y.pick(rows), is_real
+        return (
+            self._x.pick(rows),
+            self._y.pick(rows),
+            is_real,
+            None if weights is None else weights.pick(rows),
+        )
 
     def _step(self, rows: Tensor) -> None:
-        x, y, is_real = self._batch(rows)
+        x, y, is_real, row_weights = self._batch(rows)
         weights = self._weights.detach().requires_grad_()
-        losses = mean_losses(self._layout.forward(weights, x), y, is_real)
+        losses = mean_losses(self._layout.forward(weights, x), y, is_real, row_weights)
         (gradient,) = torch.autograd.grad(losses.sum(), weights)
         self._losses.copy_(losses.detach())
         gradient.addcmul_(self._penalty, self._weights)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.data.arrays import Array
+from trainables.data.arrays import Array, Split
 
 PADDING = -1
 """The row number that fills up a batch which is shorter than the stack's longest."""
@@ -46,3 +46,14 @@ class StackedRows:
     def pick(self, rows: Tensor) -> Tensor:
         """Each member's own batch, from its row of row numbers."""
         return self._copies[self._copy_of[:, None], rows]
+
+
+def stacked_weights(splits: Sequence[Split], device: str) -> StackedRows | None:
+    """The weights of each member's rows, or None if no member has any."""
+    if all(split.weights is None for split in splits):
+        return None
+    weights = [
+        np.ones(len(split), np.float32) if split.weights is None else split.weights
+        for split in splits
+    ]
+    return StackedRows(weights, device)

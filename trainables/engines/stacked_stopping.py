@@ -8,7 +8,7 @@ from torch import Tensor
 from trainables.data.arrays import Split
 from trainables.engines.cuda_graph import CudaGraph
 from trainables.engines.stacked import StackedEngine, mean_losses, row_means
-from trainables.engines.stacked_rows import StackedRows
+from trainables.engines.stacked_rows import StackedRows, stacked_weights
 from trainables.settings import Training
 
 
@@ -19,23 +19,32 @@ class StackedEarlyStopping:
         self._engine, self._training = engine, training
         self._x = StackedRows([val.x for val in vals], engine.device)
         self._y = StackedRows([val.y for val in vals], engine.device)
-        self._variance = None
-        if not vals[0].has_classes:
-            ys = zip(self._y.span(), vals, strict=True)
-            variances = [y[: len(val)].double().var(correction=0) for y, val in ys]
-            self._variance = torch.stack(variances)
+        self._row_weights = None
+        if (stacked := stacked_weights(vals, engine.device)) is not None:
+            # A score is a weighted average, so these must average exactly 1.
+            weights = stacked.span().double()
+            self._row_weights = weights / row_means(weights, self._y.is_real, None)[:, None]
+        self._variance = None if vals[0].has_classes else self._variances(vals)
         self._readings = torch.zeros((3, len(vals)), dtype=torch.float64, device=engine.device)
         self._best = torch.full_like(self._readings[0], -torch.inf)
         self._waited = torch.zeros_like(self._best)
         self._running = torch.ones_like(self._best, dtype=torch.bool)
         self._graph = CudaGraph(engine.device)
 
+    def _variances(self, vals: Sequence[Split]) -> Tensor:
+        ys, is_real = self._y.span().double(), self._y.is_real
+        if self._row_weights is None:
+            pairs = zip(ys, vals, strict=True)
+            return torch.stack([y[: len(val)].var(correction=0) for y, val in pairs])
+        means = row_means(ys, is_real, self._row_weights)
+        return row_means((ys - means[:, None]).square(), is_real, self._row_weights)
+
     def _validate(self) -> None:
         outputs = self._engine.outputs(self._x).double()
         y, is_real = self._y.span(), self._y.is_real
-        loss = mean_losses(outputs, y, is_real)
+        loss = mean_losses(outputs, y, is_real, self._row_weights)
         if self._variance is None:
-            score = row_means((outputs.argmax(dim=2) == y).double(), is_real)
+            score = row_means((outputs.argmax(dim=2) == y).double(), is_real, self._row_weights)
         else:
             score = 1 - loss / self._variance
         merit = score if self._training.checkpoint == "score" else -loss

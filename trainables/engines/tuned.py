@@ -47,7 +47,8 @@ class TunedEngine(Engine):
             raise ValueError("the tuned engine trains only the built-in MLPs, with Adam")
         self._member, self._steps = member, 0
         # Arrays from Ray's object store are read-only, which numba's signatures refuse.
-        self._train = Split(member.train.x, member.train.y.copy())
+        x, y, weights = member.train.x, member.train.y, member.train.weights
+        self._train = Split(x, y.copy(), None if weights is None else weights.astype(np.float32))
         start = [layer_matrix(layer) for layer in named_layers(member.network).values()]
         self._widths = [matrix.shape[1] for matrix in start]
         shapes = [(len(matrix), kernels.padded(matrix.shape[1])) for matrix in start]
