@@ -7,6 +7,7 @@ from pathlib import Path
 from analysis.errors import InputError
 from analysis.formats import to_csv
 from analysis.words import counted
+from depthsep.exporting.fidelity import check_int8_rows, check_precision
 from depthsep.int8.model import Int8Model
 from depthsep.outputs import check_out, write_out
 from depthsep.saved_model import load_model
@@ -45,6 +46,9 @@ def predict_file(
     log.info("Read %s as %s.", path.name, rows.description)
     for warning in rows.warnings:
         log.warning("%s", warning)
+    if precision == "int8":
+        log.info("%s", check_precision(model, precision))
+        check_int8_rows(model, rows.frame)
     predictor = Int8Model(model) if precision == "int8" else model
     write_out(out, to_csv(predictor.predict_typed(rows.frame)).encode())
     log.info("Wrote %s to %s.", counted(len(rows.frame), "prediction"), out)

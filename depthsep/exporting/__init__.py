@@ -9,6 +9,7 @@ from analysis.errors import InputError
 from analysis.words import series
 from depthsep.exporting import costs
 from depthsep.exporting.c_header import c_header
+from depthsep.exporting.fidelity import check_precision
 from depthsep.outputs import check_out, write_out
 from depthsep.saved_model import SavedModel, load_model
 
@@ -45,8 +46,8 @@ def export(
 ) -> None:
     """Write a network that `fit` chose as one file that takes raw rows.
 
-    docs/how-to/export.md says how to call each. The size and the arithmetic go to the logger
-    "depthsep", and for int8 the flash, the stack and the score that is lost.
+    docs/how-to/export.md says how to call each. Its arithmetic is first compared with `predict`.
+    The difference and the size go to the logger "depthsep", and for int8 the score that is lost.
 
     Args:
         folder: The folder that `fit` wrote, a model from `fit` or `load_model`, or a fitted
@@ -57,7 +58,8 @@ def export(
         force: Replace `out` even if it is not an earlier export.
 
     Raises:
-        InputError: The format or precision is unknown, or `out` may not be replaced.
+        InputError: The format or precision is unknown, the precision cannot hold the model's data,
+            or `out` may not be replaced. Nothing is written.
         FolderError: The folder holds no model, or a damaged one.
 
     Example:
@@ -70,6 +72,7 @@ def export(
         raise InputError(f"--precision: for {format}, {precision!r} must be {choices}.")
     model, out = _model_of(folder), Path(out).expanduser()
     check_out(out, model.folder, _is_an_export, _EXAMPLES[format], force)
+    agreement = check_precision(model, precision)
     if format == "c":
         content = c_header(model, out.stem, precision).encode()
     else:
@@ -78,6 +81,4 @@ def export(
         content = onnx_model(model, precision == "float").SerializeToString()
     lost = [costs.score_lost(model)] if precision == "int8" else []
     write_out(out, content)
-    log.info("%s", " ".join([f"Wrote {out}.", costs.size(model, precision), *lost]))
-    for warning in costs.float_warnings(model.encoder) if precision == "float" else []:
-        log.warning("Warning: %s", warning)
+    log.info("%s", " ".join([f"Wrote {out}.", costs.size(model, precision), agreement, *lost]))

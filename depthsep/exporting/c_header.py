@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from depthsep.exporting import c_text
+from depthsep.exporting import c_names, c_text
+from depthsep.exporting.fidelity import holds_in_floats
 from depthsep.exporting.spellings import spellings
 from depthsep.int8 import fixed_point, footprint
 from depthsep.int8.model import Int8Model
@@ -109,22 +110,9 @@ def _in_floating_point(model: SavedModel, c: _Expressions) -> dict[str, Any]:
         "tables": c.tables,
         "encoding_code": " ".join(block.value for block in blocks),
         "widest": max(encoder.inputs, *(len(biases) for _, biases in model.layers)),
+        "flash": model.bytes,
         "handicaps": np.log(model.thresholds or []),
     }
-
-
-def _label_names(encoder: Encoder) -> list[tuple[str, list[str]]]:
-    """Name each label column, and a constant for each of its categories."""
-    known = encoder.known_categories
-    columns = c_text.constant_names(known)
-    pairs = zip(columns, known.values(), strict=True)
-    texts = [
-        f"{column} {category or 'gap'}" for column, categories in pairs for category in categories
-    ]
-    names = iter(c_text.constant_names(texts))
-    return [
-        (c, [next(names) for _ in each]) for c, each in zip(columns, known.values(), strict=True)
-    ]
 
 
 def _in_integers(model: SavedModel) -> dict[str, Any]:
@@ -144,12 +132,22 @@ def _in_integers(model: SavedModel) -> dict[str, Any]:
         "biases": np.hstack([layer.biases for layer in hidden]),
         "lookups": np.hstack(tables) if tables else [],
         "squashes": any(number.squashed for number in inputs.numbers),
-        "number_names": c_text.constant_names(number.name for number in inputs.numbers),
-        "label_names": _label_names(model.encoder),
+        "number_names": c_names.column_names(number.name for number in inputs.numbers),
+        "label_names": c_names.label_names(model.encoder.known_categories),
+        "markers": [(n, value) for n, each in enumerate(inputs.numbers) for value in each.marks],
+        "has_long_counts": footprint.has_long_counts(model.encoder),
         "fixed_point": fixed_point,
         "flash": footprint.flash_bytes(*shape),
         "stack": footprint.stack_bytes(*shape),
     }
+
+
+def _largest_count(model: SavedModel, aliases: list[dict[str, int]]) -> int:
+    """The most that an `int` must hold: a layer's size, or a place in a column's table."""
+    tables = [len(how.categories) * how.width for how in model.encoder.lookups.values()]
+    return max(
+        *tables, *map(len, aliases), *(n for weights, _ in model.layers for n in weights.shape)
+    )
 
 
 def c_header(model: SavedModel, name: str, precision: str = "double") -> str:
@@ -171,6 +169,7 @@ def c_header(model: SavedModel, name: str, precision: str = "double") -> str:
         "literal": c.literal,
     }
     weights = b"".join(values.tobytes() for layer in model.layers for values in layer)
+    aliases = [_aliases(encoder, column) for column in encoder.known_categories]
     is_int8 = precision == "int8"
     return environment.get_template("int8.h.jinja" if is_int8 else "real.h.jinja").render(
         p=c.prefix,
@@ -178,10 +177,12 @@ def c_header(model: SavedModel, name: str, precision: str = "double") -> str:
         real=real,
         fingerprint=hashlib.sha256(weights).hexdigest()[:8].upper(),
         model=model,
+        largest_count=_largest_count(model, aliases),
+        needs_64_bits=precision != "float" and not holds_in_floats(model),
         encoder=encoder,
         numbers=[*encoder.numeric, *encoder.dates],
         labels=encoder.known_categories,
-        aliases=[_aliases(encoder, column) for column in encoder.known_categories],
+        aliases=aliases,
         **_number_conditions(encoder, c),
         **_in_integers(model) if is_int8 else _in_floating_point(model, c),
     )

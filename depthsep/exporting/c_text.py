@@ -8,7 +8,6 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-_LONGEST_NAME = 60
 _NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\?]')  # two question marks could begin a trigraph
 
 
@@ -28,12 +27,17 @@ def floats(values: ArrayLike) -> str:
     return _lines(f"{value!s}f" for value in np.asarray(values, np.float32).ravel())
 
 
-def identifier(name: str) -> str:
-    """A file's name, made fit for C. A character outside ASCII becomes its code, as in u00e9."""
-    composed = unicodedata.normalize("NFC", name).lower()
+def words(text: str) -> list[str]:
+    """Its runs of letters and digits. A character outside ASCII becomes its code, as in u00e9."""
+    composed = unicodedata.normalize("NFC", text).lower()
     spelled = re.sub(r"[^\x00-\x7f]", lambda found: f"u{ord(found[0]):04x}", composed)
-    words = re.findall("[a-z0-9]+", spelled)
-    return "_".join(words if words and not words[0][0].isdigit() else ["model", *words])
+    return re.findall("[a-z0-9]+", spelled)
+
+
+def identifier(name: str) -> str:
+    """A file's name, made fit for C."""
+    parts = words(name)
+    return "_".join(parts if parts and not parts[0][0].isdigit() else ["model", *parts])
 
 
 def integers(values: ArrayLike) -> str:
@@ -56,16 +60,3 @@ def plain(value: float) -> str:
     It is a long, since a product of two ints has only 16 bits on an AVR.
     """
     return f"({value:.0f}L)" if value % 1 == 0 and abs(value) < 2**63 else f"({value!r})"
-
-
-def constant_names(texts: Iterable[str]) -> list[str]:
-    """A distinct name in capitals for each text. No name is another's with a suffix of ours."""
-    names: dict[str, None] = {}
-    for position, text in enumerate(texts):
-        name = (
-            identifier(f"x {text}").removeprefix("x").strip("_").upper()[:_LONGEST_NAME] or "EMPTY"
-        )
-        while name in names or name.endswith(("_ORIGIN", "_SCALE")):
-            name += f"_{position}"
-        names[name] = None
-    return list(names)

@@ -1,9 +1,6 @@
 """What an export costs: its size on a device, and what its precision loses."""
 
-from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
 
 from analysis.errors import InputError
 from analysis.metrics import Metric, shown
@@ -13,10 +10,6 @@ from depthsep.held_out import HeldOut
 from depthsep.int8 import footprint
 from depthsep.int8.model import Int8Model
 from depthsep.saved_model import SavedModel
-from study.tabular.encoder import Encoder
-
-_COARSE = 0.01
-"""A float's step matters from this share of a column's standard deviation on."""
 
 
 def size(model: SavedModel, precision: str) -> str:
@@ -56,13 +49,3 @@ def score_lost(model: SavedModel) -> str:
         f"against {shown(full, metric.name)} in full precision: int8 "
         + (f"loses {number(lost)}." if lost > 0 else "loses nothing.")
     )
-
-
-def float_warnings(encoder: Encoder) -> Iterator[str]:
-    """Name the columns that a 32-bit float cannot resolve."""
-    for name, how in encoder.numeric.items():
-        finest = how.scale * how.squash.spread if how.squash else how.scale
-        if abs(how.fill) * np.finfo(np.float32).eps > _COARSE * finest:
-            yield f"A float has too few digits for {name!r}. Use double or int8."
-    for name in encoder.dates:
-        yield f"A float holds a date such as {name!r} to about two minutes."

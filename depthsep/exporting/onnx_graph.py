@@ -16,6 +16,8 @@ from study.tabular.operations import Operations
 
 _OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
+_LARGEST_DOUBLE = float(np.finfo(float).max)
+_FAR = 1e9  # from here on, asinh grows as a logarithm does
 _IR_VERSION = 8  # the oldest that has these opsets, so that old runtimes load the file
 
 
@@ -52,6 +54,10 @@ class _Graph:
         )
         return out
 
+    def plus(self, value: str, constant: float) -> str:
+        """onnxruntime drops an Add or a Sub whose constant would be 0 as a float, such as 1e-50."""
+        return self("Sum", value, constant)
+
     def reals(self, value: ArrayLike) -> str:
         return self("Cast", value, to=self.real_type)
 
@@ -66,7 +72,8 @@ class _GraphOperations(Operations):
         self.g = graph
 
     def is_nan(self, value: str) -> str:
-        return self.g("IsNaN", value)
+        """Infinity is a gap too, as in C. It may be a marker that a float cannot hold."""
+        return self.either(self.g("IsNaN", value), self.g("IsInf", value))
 
     def equals(self, value: str, constant: float) -> str:
         return self.g("Equal", value, constant)
@@ -81,15 +88,16 @@ class _GraphOperations(Operations):
         return self.g("Where", condition, constant, otherwise)
 
     def standardise(self, value: str, centre: float, scale: float) -> str:
-        return self.g("Div", self.g("Sub", value, centre), scale)
+        return self.g("Div", self.g.plus(value, -centre), scale)
 
     def asinh(self, value: str) -> str:
-        """Runtimes have Asinh for floats only."""
+        """Runtimes have Asinh for floats only. A large value's square would overflow."""
         g = self.g
-        if g.real_type == TensorProto.FLOAT:
-            return g("Asinh", value)
-        root = g("Sqrt", g("Add", g("Mul", value, value), 1.0))
-        return g("Mul", g("Sign", value), g("Log", g("Add", g("Abs", value), root)))
+        size = g("Min", g("Abs", value), _LARGEST_DOUBLE)
+        near = g("Min", size, _FAR)
+        root = g("Sqrt", g("Add", g("Mul", near, near), 1.0))
+        beyond = g("Log", g("Div", g("Max", size, _FAR), _FAR))
+        return g("Mul", g("Sign", value), g("Add", g("Log", g("Add", near, root)), beyond))
 
     def clip(self, value: str, low: float, high: float) -> str:
         return self.g("Clip", value, low, high)
@@ -97,7 +105,11 @@ class _GraphOperations(Operations):
     def sine_and_cosine(self, seconds: str, step: int, period: int) -> tuple[str, str]:
         """Runtimes have Cos for floats only."""
         g = self.g
-        angle = g("Mul", g("Floor", g("Div", seconds, float(step))), 2 * math.pi * step / period)
+        # Remainders are exact, where a float would round a quotient up to the next day.
+        rest = g("Mod", seconds, float(step), fmod=1)
+        steps = g("Round", g("Div", g("Sub", seconds, rest), float(step)))
+        steps = g("Sub", steps, g.reals(g("Less", rest, 0.0)))
+        angle = g("Mul", g("Mod", steps, period / step, fmod=1), 2 * math.pi * step / period)
         return g("Sin", angle), g("Sin", g("Add", angle, math.pi / 2))
 
     def one_hot(self, position: str, count: int) -> str:
@@ -136,7 +148,7 @@ def _network(g: _Graph, model: SavedModel) -> str:
 def _outputs(g: _Graph, outputs: str, model: SavedModel) -> list[onnx.ValueInfoProto]:
     encoder, prediction = model.encoder, g.name("prediction")
     if encoder.classes is None:
-        values = g("Add", g("Mul", outputs, encoder.target_scale), encoder.target_mean)
+        values = g.plus(g("Mul", outputs, encoder.target_scale), encoder.target_mean)
         g("Squeeze", values, np.array([1], np.int64), out=prediction)
         return [helper.make_tensor_value_info(prediction, g.real_type, ["rows"])]
     probabilities = g("Softmax", outputs, out=g.name("probabilities"), axis=1)

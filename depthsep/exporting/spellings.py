@@ -1,5 +1,6 @@
 """The spellings of a category that an export knows."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 
@@ -16,6 +17,7 @@ _RESPELLINGS: list[Callable[[str], str]] = [
     str.title,
     str.capitalize,
     lambda text: text.lstrip("0"),
+    lambda text: re.sub(r"^(-?\d+)$", r"\1.0", text),  # as a float prints a code
     lambda text: unicodedata.normalize("NFD", text),
     lambda text: text.replace(" ", "\u00a0"),
 ]

@@ -4,6 +4,7 @@ The constants are counted. The code's sizes were measured, and tests hold them t
 """
 
 from study.tabular.encoder import Encoder
+from study.tabular.values import Notation
 
 FLASH_MARGIN, STACK_MARGIN = 256, 64
 """The compiler's figures lie within so many bytes of these."""
@@ -15,12 +16,26 @@ _CODE = {
     "classes": 50,
     "numbers": 160,
     "squash": 410,
+    "markers": 50,
     "cycles": 290,
     "labels": 30,
     "lookups": 70,
 }
-_NUMBER, _CYCLE, _LABEL = 32, 16, 6
+_NUMBER, _MARKER, _CYCLE, _LABEL = 32, 8, 16, 6
+_LONG_CYCLE, _LONG_LABEL = 20, 12
 _FRAMES = 48
+
+
+def has_long_counts(encoder: Encoder) -> bool:
+    """Whether the header needs 32 bits to count a column's categories, or its numbers."""
+    counts = [len(known) for known in encoder.known_categories.values()]
+    return max([*counts, len(encoder.numeric) + len(encoder.dates)]) > 32767
+
+
+def _markers(encoder: Encoder) -> int:
+    shared = len(Notation(".", encoder.missing).numeric_markers)
+    own = [*encoder.numeric.values(), *(date.seconds for date in encoder.dates.values())]
+    return shared * len(encoder.numeric) + sum(len(how.markers) for how in own)
 
 
 def _uses(encoder: Encoder, hidden_layers: int) -> dict[str, int]:
@@ -32,6 +47,7 @@ def _uses(encoder: Encoder, hidden_layers: int) -> dict[str, int]:
         "classes": bool(encoder.classes),
         "numbers": bool(numbers),
         "squash": any(how.squash for how in numbers),
+        "markers": _markers(encoder) > 0,
         "cycles": any(date.cycles for date in encoder.dates.values()),
         "labels": bool(encoder.known_categories),
         "lookups": bool(encoder.lookups),
@@ -43,8 +59,10 @@ def flash_bytes(encoder: Encoder, hidden_layers: int, width: int) -> int:
     weights = width * (encoder.inputs + (hidden_layers - 1) * width + outputs) + encoder.params
     biases = 2 * hidden_layers * width + 8 * outputs
     columns = _NUMBER * (len(encoder.numeric) + len(encoder.dates))
-    columns += _CYCLE * sum(len(date.cycles) for date in encoder.dates.values())
-    columns += _LABEL * len(encoder.known_categories)
+    cycle, label = (_LONG_CYCLE, _LONG_LABEL) if has_long_counts(encoder) else (_CYCLE, _LABEL)
+    columns += _MARKER * _markers(encoder)
+    columns += cycle * sum(len(date.cycles) for date in encoder.dates.values())
+    columns += label * len(encoder.known_categories)
     code = sum(_CODE[part] * count for part, count in _uses(encoder, hidden_layers).items())
     return weights + biases + columns + code
 

@@ -26,6 +26,8 @@ class Number:
     scale: Scale
     markers: list[float]
     """Values that stand for a gap."""
+    marks: list[int]
+    """Each marker as a device is given it, or `GAP` if other values may round to the same."""
     low: int
     high: int
     """The value is held between these two."""
@@ -45,7 +47,7 @@ class Number:
 
     def encode(self, values: Array) -> Iterator[Array]:
         is_far = (values < self.far_low) | (values > self.far_high)
-        gaps = (values == GAP) | (is_far & self.far_is_gap)
+        gaps = np.isin(values, [GAP, *self.marks]) | (is_far & self.far_is_gap)
         distance = values.clip(self.low, self.high) - self.centre
         size = np.abs(distance)
         size = fixed_point.asinh(size, self.spread) if self.squashed else size >> self.spread
@@ -117,6 +119,12 @@ def _date_scale(date: Date) -> Scale:
     return Scale(float((low + high) // 2 // DAY * DAY), 1 / 60 if is_long else 1.0)
 
 
+def _marks(how: Numeric, scale: Scale, markers: list[float]) -> list[int]:
+    wholes = scale.whole(np.array([*markers, *how.markers])).tolist()
+    low, high = scale.whole(np.array(how.seen or _held_range(how)))
+    return [GAP if low <= whole <= high or abs(whole) == MOST else whole for whole in wholes]
+
+
 def _number(name: str, how: Numeric, scale: Scale, markers: list[float]) -> Number:
     low, high = (int(scale.whole(end)) for end in _held_range(how))
     # A value that 32 bits cannot hold is extreme too.
@@ -140,6 +148,7 @@ def _number(name: str, how: Numeric, scale: Scale, markers: list[float]) -> Numb
         name,
         scale,
         [*markers, *how.markers],
+        _marks(how, scale, markers),
         *(low, high, far_low, far_high, centre),
         base=round(np.clip(INPUT_ONE * base, -MOST, MOST)),
         multiplier=min(32767, round(INPUT_ONE * slope * 2**shift)),

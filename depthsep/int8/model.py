@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from depthsep.int8.fixed_point import Scale
+from depthsep.int8.fixed_point import INPUT_ONE, Scale
 from depthsep.int8.inputs import IntegerEncoder
 from depthsep.int8.layers import quantise
 from depthsep.saved_model import SavedModel, class_table
@@ -35,6 +35,11 @@ class Int8Model:
         is_far = abs(mean) * 10.0**power > _ROOM
         self.output = Scale(round(mean, power) if is_far else 0.0, 10.0**power)
         self.offsets = self.output.whole(np.array([mean]))
+
+    def encode(self, rows: pd.DataFrame) -> Array:
+        """What its integer inputs stand for, in the order of the model's own encoder."""
+        x = self.inputs.encode(*self.inputs.whole_values(rows))
+        return np.asarray(x[:, np.argsort(self.inputs.order)] / INPUT_ONE)
 
     def outputs(self, numbers: Array, labels: Array) -> Array:
         """The last layer's integers. Plus `offsets`, they are the target or the classes' merits."""

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,12 +12,13 @@ import pytest
 import depthsep
 from benchmarks import devices
 from depthsep.exporting.c_header import c_header
-from depthsep.exporting.c_text import constant_names, plain
+from depthsep.exporting.c_text import plain
 from depthsep.fitting.folds import FoldOptions, make_folds
 from depthsep.int8 import fixed_point, footprint
 from depthsep.int8.fixed_point import GAP, INPUT_ONE, MOST
 from depthsep.int8.model import Int8Model
 from depthsep.saved_model import SavedModel
+from study.tabular.encoder import Lookup
 from tests.helpers import ROOT
 from tests.helpers import depthsep as command
 from tests.tabular.tables import from_frame, homes
@@ -31,6 +33,7 @@ def columns(count, seed):
         "tiny": random.normal(0, 1e-7, count),
         "far": random.normal(3e12, 50, count),
         "skewed": np.where(random.random(count) < 0.1, np.nan, random.lognormal(3, 3, count)),
+        "coded": np.where(np.arange(count) % 50, np.linspace(1, 9, count), -999),
         "town": random.choice(["Ash", "Elm", "Oak"], count),
         "shop": [f"s{n}" for n in random.integers(0, 60, count)],
         "sold": pd.to_datetime(random.integers(2.1e9, 2.2e9, count), unit="s"),
@@ -58,6 +61,7 @@ MODELS = [
     (["a"], 1, 300, 0),
     (["a", "skewed"], 8, 25, 2),
     (["town"], 1, 8, 3),
+    (["a", "coded"], 1, 8, 0),
     (list("abcd"), 2, 30, 26),
     (["a", "shop"], 4, 10, 0),
     (["sold"], 2, 20, 0),
@@ -178,13 +182,6 @@ def test_a_dates_trend_is_held_at_the_last_training_row():
     assert trend[0] == pytest.approx(model.encoder.encode(rows)[:, 0].max(), abs=0.1)
 
 
-def test_constants_are_distinct_names_whatever_the_text():
-    names = constant_names(["a b", "A-B", "a_b_1", "", "*/", "a scale", "é", "1"])
-    assert len(set(names)) == 8
-    assert all(f"X{name}".isidentifier() and name.isascii() for name in names)
-    assert not any(name.endswith("_SCALE") for name in names)
-
-
 @pytest.mark.parametrize("version", [1, 2])
 def test_export_states_the_score_that_int8_loses_for_a_model_of_any_release(tmp_path, version):
     folder = ROOT / f"tests/fixtures/model_v{version}"
@@ -215,3 +212,76 @@ def test_a_reading_times_its_scale_does_not_overflow_where_an_int_has_16_bits():
     code = f"typedef char fits[120 * {plain(1000)} == 120000L ? 1 : -1];"
     command = ["avr-gcc", "-mmcu=atmega328p", "-fsyntax-only", "-xc", "-"]
     assert subprocess.run(command, input=code, text=True).returncode == 0
+
+
+def with_many_categories(count):
+    """A model of two lookups, of which the first has `count` categories."""
+    model, _ = random_model(["shop"], 1, 6)
+    values = np.random.default_rng(0).normal(size=(count, 1)).round(3).tolist()
+    many = Lookup(categories=[f"u{n}" for n in range(count)], values=values, width=1)
+    encoder = model.encoder.model_copy(update={"lookups": {"user": many} | model.encoder.lookups})
+    first = np.random.default_rng(1).normal(size=(6, 2))
+    return SavedModel(encoder, model.weights | {"0.weight": first})
+
+
+@needs_tools
+def test_int8_counts_more_categories_than_16_bits_do(tmp_path):
+    model = with_many_categories(66_000)
+    (tmp_path / "net.h").write_text(c_header(model, "net", "int8"))
+    labels = np.array([[0, 1], [463, 5], [464, 7], [32_768, 2], [65_999, 9], [66_000, -1]])
+    numbers, int8 = np.zeros((len(labels), 0), np.int32), Int8Model(model)
+    flash = devices.build_int8_for_arm(tmp_path, has_classes=False)
+    found = devices.run_on_arm(tmp_path, numbers, labels.astype(np.int32))
+    labels[-1, 0] = -1  # past the last category is unknown
+    assert found.answers == list((int8.outputs(numbers, labels) + int8.offsets)[:, 0])
+    stated = footprint.flash_bytes(model.encoder, 1, 6)
+    assert flash == pytest.approx(stated, abs=footprint.FLASH_MARGIN)
+
+
+def errors_on_an_avr(tmp_path, header, code=""):
+    (tmp_path / "net.h").write_text(header)
+    (tmp_path / "main.c").write_text(f'#include "net.h"\n{code}')
+    gcc = ["avr-gcc", *devices.STRICT, "-mmcu=atmega2560", "-fsyntax-only", "main.c"]
+    return subprocess.run(gcc, cwd=tmp_path, capture_output=True, text=True).stderr
+
+
+@needs_tools
+def test_an_avr_does_not_compile_what_it_would_get_wrong(tmp_path):
+    errors = partial(errors_on_an_avr, tmp_path)
+    assert "net_needs_a_32_bit_int" in errors(c_header(with_many_categories(33_000), "net", "int8"))
+    large, _ = random_model(list("abcd"), 4, 80)  # each array fits, but not all of them
+    assert "64 KB" in errors(c_header(large, "net", "float"))
+    assert not errors(c_header(large, "net", "int8"))
+
+    far, _ = random_model(["far"], 1, 8)
+    assert "net_needs_a_64_bit_double" in errors(c_header(far, "net", "double"))
+    assert not errors(c_header(random_model(["a"], 1, 8)[0], "net", "double"))
+    assert not errors(c_header(far, "net", "int8"))
+    raw_call = "double run(const double *x) { return net_predict(x, 0); }"
+    assert "net_predict" in errors(c_header(far, "net", "int8"), raw_call)
+
+
+@needs_tools
+def test_a_device_takes_a_marker_for_a_gap(tmp_path):
+    model, _ = random_model(["a", "coded"], 1, 8)
+    assert model.encoder.numeric["coded"].markers == [-999]
+    (tmp_path / "net.h").write_text(c_header(model, "net", "int8"))
+    int8 = Int8Model(model)
+    marker = int(int8.inputs.numbers[1].scale.whole(-999))
+    numbers = np.array([[0, GAP], [0, marker], [0, marker + 1], [marker, GAP], [GAP, GAP]])
+    labels = np.zeros((len(numbers), 0), int)
+    found = devices.run_on_uno(tmp_path, numbers, labels, has_classes=False)
+    assert found == list((int8.outputs(numbers, labels) + int8.offsets)[:, 0])
+    assert found[0] == found[1] != found[2]
+    assert found[3] != found[4]
+
+
+@pytest.mark.parametrize("precision", ["double", "float", "int8"])
+@pytest.mark.parametrize("shape", [(EVERYTHING, 3, 5, 3), (["a"], 1, 5, 0), (["town"], 2, 5, 0)])
+def test_a_header_compiles_alone_as_c_and_as_cpp(tmp_path, shape, precision):
+    if not (shutil.which("gcc") and shutil.which("g++")):
+        pytest.skip("there is no GCC")
+    (tmp_path / "net.h").write_text(c_header(random_model(*shape)[0], "net", precision))
+    strict = ["-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-c", "net.h"]
+    for compiler in ("gcc -std=c99 -xc", "g++ -std=c++11 -xc++", "g++ -std=c++20 -xc++"):
+        subprocess.run([*compiler.split(), *strict], cwd=tmp_path, check=True)
