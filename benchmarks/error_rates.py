@@ -1,19 +1,25 @@
 """How often a verdict on depth is wrong, in simulations whose truth is known."""
 
+import math
 import sys
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 from analysis import tables
+from study.planning.table_tasks import ORIGINS_OVERLAP
 from study.tabular.options import TableOptions
-from study.tabular.prepare import prepare, split_again
+from study.tabular.prepare import PreparedTable, encode_split, prepare, split_again
 from trainables.data.arrays import Array, Dataset, with_ones
 
 DEPTHS = (1, 2, 4, 8)
 _ROWS, _SEEDS, _OVERLAP = 300, 10, 1 / 4
 _FAILURE_RATE = 0.1
+ORDERS = ("shuffled", "sorted", "in time", "drifting")
+_MEMORY = 0.9
+"""The correlation of a drifting column with itself one row earlier."""
 
 Learner = Callable[[Array, Array, Array, np.random.Generator], Array]
 """From training inputs and targets to its predictions for other inputs."""
@@ -49,13 +55,23 @@ def _scores(data: Dataset, learner: Learner, random: np.random.Generator) -> lis
     return [1 - np.square(guess - data.val.y).mean() / data.val.y.var() for guess in guesses]
 
 
-def equal_depths(number: int, is_sorted: bool, learners: list[Learner]) -> list[dict[str, object]]:
-    """Study one new table, whose columns are all equally useful. Any depth put out is an error."""
-    random = np.random.default_rng([number, is_sorted])
+def _table(number: int, order: str) -> PreparedTable:
+    """A new table, whose columns are all equally useful. In time, each of them drifts."""
+    random = np.random.default_rng([number, ORDERS.index(order)])
     x = random.normal(size=(_ROWS, 2 * len(DEPTHS)))
+    if order == "drifting":
+        x = lfilter([math.sqrt(1 - _MEMORY**2)], [1, -_MEMORY], x, axis=0)
     frame = pd.DataFrame(x).add_prefix("x").assign(y=np.sin(x).sum(axis=1))
-    table = prepare(frame.sort_values("y") if is_sorted else frame, TableOptions(target="y"))
-    splits = [data for data, _ in split_again(table, range(_SEEDS))]
+    if order in ("in time", "drifting"):
+        return prepare(frame.assign(t=range(_ROWS)), TableOptions(target="y", time="t", drop=["t"]))
+    return prepare(frame.sort_values("y") if order == "sorted" else frame, TableOptions(target="y"))
+
+
+def equal_depths(number: int, order: str, learners: list[Learner]) -> list[dict[str, object]]:
+    """Study one new table. Any depth that is put out is an error."""
+    table, random = _table(number, order), np.random.default_rng([number, len(ORDERS)])
+    overlap = ORIGINS_OVERLAP if table.rows.typed.roles.time else _OVERLAP
+    splits = [encode_split(table, split_again(table, seed))[0] for seed in range(_SEEDS)]
     found = []
     for learner in learners:
         own = np.array([_scores(data, learner, random) for data in splits])
@@ -63,10 +79,10 @@ def equal_depths(number: int, is_sorted: bool, learners: list[Learner]) -> list[
         ways = {
             "one split": _as_runs(shared),
             "uncorrected": _as_runs(own),
-            "corrected": _as_runs(own, split_overlap=_OVERLAP),
+            "corrected": _as_runs(own, split_overlap=overlap),
         }
         wrong = {way: not tables.best_sets(runs)["in_best_set"].all() for way, runs in ways.items()}
-        found.append({"learner": learner.__name__, "sorted": is_sorted, **wrong})
+        found.append({"learner": learner.__name__, "order": order, **wrong})
     return found
 
 
@@ -88,10 +104,8 @@ def rare_failures(number: int, seeds: int) -> dict[str, object]:
 def main() -> None:
     studies = range(2 if "--tiny" in sys.argv else 500)
     learners: list[Learner] = [linear, neighbours, random_relu_layer]
-    equal = [
-        row for n in studies for way in (False, True) for row in equal_depths(n, way, learners)
-    ]
-    print(pd.DataFrame(equal).groupby(["learner", "sorted"]).mean().round(3))
+    equal = [row for n in studies for order in ORDERS for row in equal_depths(n, order, learners)]
+    print(pd.DataFrame(equal).groupby(["order", "learner"]).mean().round(3))
     rare = [rare_failures(n, seeds) for n in studies for seeds in (3, 5, 10, 30)]
     print(pd.DataFrame(rare).groupby("seeds").mean().round(3))
 

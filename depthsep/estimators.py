@@ -18,6 +18,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from analysis.errors import InputError
 from depthsep.fitting import FitSettings, fit_table
 from depthsep.saved_model import SavedModel
 from study.execution import machine
@@ -70,7 +71,13 @@ def _table(
     """Join the arguments of `fit` into one table. Also return each new column's name, by role."""
     columns = {"target": y}
     if groups is not None:
-        columns["group"] = pd.factorize(_a_value_a_row(groups, rows, "groups"))[0]
+        labels = pd.Series(_a_value_a_row(groups, rows, "groups"))
+        if (blank := labels.isna() | (labels.astype("str").str.strip() == "")).any():
+            raise InputError(
+                f"groups: row {blank.argmax()} has none, so it belongs to no side of the split. "
+                "Give it a group, or remove the row."
+            )
+        columns["group"] = labels.factorize()[0]
     if sample_weight is not None:
         weights = _a_value_a_row(sample_weight, rows, "sample_weight").astype(float)
         are_counts = ((weights >= 0) & (weights % 1 == 0)).all() and 0 < weights.mean() <= 10

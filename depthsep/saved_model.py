@@ -38,11 +38,7 @@ from trainables.sections import explain
 log = logging.getLogger("depthsep")
 
 _TILE = 2048
-_SINCE_FORMAT_3: Json = {
-    "spellings": True,
-    "numeric": {"__all__": {"held", "markers"}},
-    "dates": {"__all__": {"zone": True, "seconds": {"held", "markers"}}},
-}
+_NUMBER_FIELDS_SINCE = {"held": 3, "markers": 3, "held_at": 4}
 
 
 class _Description(BaseModel):
@@ -213,6 +209,14 @@ def _lost_fields(expected: Json, found: Json) -> Iterator[str]:
             yield from (f"{name}.{inner}" for inner in _lost_fields(value, found[name]))
 
 
+def _later_fields(version: int) -> Json:
+    """The parts of `preprocessing` that came after this version of it."""
+    of_numbers = {name for name, since in _NUMBER_FIELDS_SINCE.items() if version < since}
+    of_dates: Json = {"seconds": of_numbers} | ({"zone": True} if version < 3 else {})
+    later = {"numeric": {"__all__": of_numbers}, "dates": {"__all__": of_dates}}
+    return later | ({"spellings": True} if version < 3 else {})
+
+
 def _read_description(path: Path) -> _Description:
     document = read_versioned(path)
     try:
@@ -222,7 +226,7 @@ def _read_description(path: Path) -> _Description:
         raise FolderError(f"{path} is damaged or incomplete. {problems} Run fit again.") from None
     if model.preprocessing.version > 1 or model.weights_sha256:
         # Defaults are there for format 1. In a later model they would hide a lost field.
-        later = _SINCE_FORMAT_3 if model.preprocessing.version < 3 else {}
+        later = _later_fields(model.preprocessing.version)
         expected = model.model_dump(exclude={"key": True, "preprocessing": later})
         lost = next(_lost_fields(expected, document), None)
         if lost:

@@ -56,6 +56,10 @@ def fit(
     test: Annotated[
         Path | None, Option(metavar="FILE", help="Take the test rows from this table.")
     ] = None,
+    whole_test: Annotated[
+        bool | None,
+        Option("--whole-test", help="Score every row of --test, even those that the table has."),
+    ] = None,
     weight: Annotated[
         str | None,
         Option(metavar="COLUMN", help="How much each row counts, in training and scores."),

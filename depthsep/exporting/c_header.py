@@ -14,7 +14,7 @@ from depthsep.exporting.spellings import spellings
 from depthsep.int8 import fixed_point, footprint
 from depthsep.int8.model import Int8Model
 from depthsep.saved_model import SavedModel
-from study.tabular.encoder import DAY, Encoder, Numeric
+from study.tabular.encoder import DAY, PLAUSIBLE_BITS, Encoder, Numeric
 from study.tabular.operations import Operations
 from study.tabular.values import Notation
 
@@ -66,6 +66,9 @@ class _Expressions(Operations):
 
     def clip(self, value: str, low: float, high: float) -> str:
         return f"{self.prefix}_clip({value}, {self.literal(low)}, {self.literal(high)})"
+
+    def hold(self, value: str, limits: tuple[float, float], ends: tuple[float, float]) -> str:
+        return f"{self.prefix}_hold({value}, {', '.join(map(self.literal, (*limits, *ends)))})"
 
     def sine_and_cosine(self, seconds: str, step: int, period: int) -> tuple[str, str]:
         """The header knows the step: a second for a period of one day, and else a day."""
@@ -137,6 +140,7 @@ def _in_integers(model: SavedModel) -> dict[str, Any]:
         "markers": [(n, value) for n, each in enumerate(inputs.numbers) for value in each.marks],
         "has_long_counts": footprint.has_long_counts(model.encoder),
         "fixed_point": fixed_point,
+        "plausible_bits": PLAUSIBLE_BITS,
         "flash": footprint.flash_bytes(*shape),
         "stack": footprint.stack_bytes(*shape),
     }

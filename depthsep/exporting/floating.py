@@ -44,6 +44,10 @@ class _Rounded(Operations):
     def clip(self, value: Array, low: float, high: float) -> Array:
         return np.asarray(value.clip(self.held(low), self.held(high)))
 
+    def hold(self, value: Array, limits: tuple[float, float], ends: tuple[float, float]) -> Array:
+        (low, high), (first, last) = map(self.held, limits), ends
+        return self.where(value < low, first, self.where(value > high, last, value))
+
     def sine_and_cosine(self, seconds: Array, step: int, period: int) -> tuple[Array, Array]:
         """The exports take whole periods off first, so only the date's own rounding counts."""
         return super().sine_and_cosine(seconds.astype(float), step, period)

@@ -102,6 +102,10 @@ class _GraphOperations(Operations):
     def clip(self, value: str, low: float, high: float) -> str:
         return self.g("Clip", value, low, high)
 
+    def hold(self, value: str, limits: tuple[float, float], ends: tuple[float, float]) -> str:
+        held = self.where(self.g("Greater", value, limits[1]), ends[1], value)
+        return self.where(self.g("Less", value, limits[0]), ends[0], held)
+
     def sine_and_cosine(self, seconds: str, step: int, period: int) -> tuple[str, str]:
         """Runtimes have Cos for floats only."""
         g = self.g

@@ -1,6 +1,5 @@
 """`depthsep fit`: search the networks for a table, and save the one that it recommends."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +13,7 @@ from analysis.errors import InputError
 from analysis.metrics import METRICS, Metric, metric_named, metrics_for
 from analysis.words import series
 from depthsep.fitting.byte_budget import most_parameters, spare_bytes
-from depthsep.fitting.folds import Encoded, FoldOptions, Folds, make_folds
+from depthsep.fitting.folds import FoldOptions, Folds, make_folds
 from depthsep.fitting.saving import save_choice
 from depthsep.fitting.scoring import Scorer, class_counts
 from depthsep.running import PathLike, cluster_address, execute_plan
@@ -27,8 +26,6 @@ from study.planning.recipes import FULL, QUICK, SearchEffort
 from study.tabular.options import TableOptions, parse_limit
 from study.tabular.prepare import PreparedTable, prepare
 from study.tabular.reading import Source
-
-log = logging.getLogger("depthsep")
 
 _DEFAULT_LIMIT = 20_000
 
@@ -102,15 +99,6 @@ def _limits(settings: FitSettings) -> tuple[int, int | None]:
     return max_bytes if max_params is None else min(max_params, max_bytes), max_bytes
 
 
-def _warn_of_light_rows(fold: Encoded) -> None:
-    if fold.left_out > 0.1 * len(fold.train_x):
-        log.warning(
-            "Warning: the weights are so uneven that training leaves out %s of its %s rows.",
-            f"{fold.left_out:,}",
-            f"{len(fold.train_x):,}",
-        )
-
-
 def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
     (limit, max_bytes), effort = _limits(settings), settings.effort
     asked = metric_named(settings.metric) if settings.metric else None
@@ -124,8 +112,8 @@ def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
     options = FoldOptions(room, effort.cross_validated_rows, balanced, settings.all_rows)
     folds = make_folds(table, options)
     if max_bytes is not None:
-        limit = min(limit, most_parameters(folds.final.encoder, effort.depths, max_bytes))
-    _warn_of_light_rows(folds.final)
+        for saved in (folds.refit, folds.final):
+            limit = min(limit, most_parameters(saved.encoder, effort.depths, max_bytes))
     save = partial(save_choice, folder, table, Scorer(folds, table.rows, metric))
     plan = _plan(settings, table, folds, limit)
     execute_plan(plan, folder, how, report=settings.scored, save_model=save)

@@ -13,6 +13,7 @@ from trainables.distillation.predictors import (
     Predictor,
     as_targets,
     predictor,
+    squared_error,
 )
 from trainables.runs.boosting import default_boosting
 
@@ -22,7 +23,7 @@ _ROWS_FOR_ONE_THREAD = 20_000
 
 
 def _constant(fold: Fold) -> Predictor:
-    mean = as_targets(fold.train, fold.outputs).mean(axis=0, dtype=float)
+    mean = np.average(as_targets(fold.train, fold.outputs).astype(float), 0, fold.train.weights)
     return lambda x: np.tile(mean, (len(x), 1))
 
 
@@ -31,7 +32,7 @@ def _linear(fold: Fold, penalty: float) -> Predictor:
     if fold.classes:
         model = linear_model.LogisticRegression(C=1 / penalty, max_iter=300)
     train = fold.train[:: 1 + len(fold.train) // _MOST_LINEAR_ROWS]
-    return predictor(model.fit(train.x.astype(float), train.y), fold.outputs)
+    return predictor(model.fit(train.x.astype(float), train.y, train.weights), fold.outputs)
 
 
 def _tuned_linear(validated: Sequence[Fold], refit: Fold) -> list[Predictor]:
@@ -39,8 +40,7 @@ def _tuned_linear(validated: Sequence[Fold], refit: Fold) -> list[Predictor]:
 
     def error(penalty: float) -> float:
         pairs = zip(models[penalty], validated, strict=True)
-        misses = [predict(f.val.x) - as_targets(f.val, f.outputs) for predict, f in pairs]
-        return float(np.square(np.vstack(misses)).sum())
+        return sum(squared_error(predict, fold.val, fold.outputs) for predict, fold in pairs)
 
     penalty = min(_PENALTIES, key=error)
     return [*models[penalty], _linear(refit, penalty)]

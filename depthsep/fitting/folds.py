@@ -5,18 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError
 from study.tabular.encoder import Encoder, as_seconds
-from study.tabular.encoder_fitting import fit_encoder
-from study.tabular.prepare import PreparedTable, TypedRows, clip_extremes
-from study.tabular.scaling import fit_numeric, hold_extremes, input_bounds
+from study.tabular.prepare import PreparedTable, TypedRows
+from study.tabular.scaling import hold_extremes, input_bounds
 from study.tabular.selection import why_constant
 from study.tabular.splitting import duplicate_groups, thirds
 from trainables.data.arrays import Array, Fold, Split
 
 _TIME_BLOCKS = 20
-_MOST_REPEATS = 3
-"""Weights make at most this many times as many rows."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +31,8 @@ class Encoded:
     """One fold, with an encoder of its own that has seen its training rows alone."""
 
     data: Fold
-    """What a run gets. With weights, its training and validation rows are repeated by them."""
     encoder: Encoder
-    train_x: Array
     val_rows: pd.DataFrame
-    """These two have each row once."""
-    left_out: int
-    """The training rows that are too light to be repeated even once."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +63,10 @@ def _groups(part: pd.DataFrame, rows: TypedRows, in_table: bool = True) -> Array
     return duplicate_groups(part[[group]] if group in part else part).to_numpy(np.int64)
 
 
-def _set_bounds(encoder: Encoder, train: pd.DataFrame) -> None:
+def _set_bounds(encoder: Encoder, train: pd.DataFrame, weights: Array | None) -> None:
     quantity = None if encoder.classes else train[encoder.target].to_numpy()
     for name, how in encoder.numeric.items():
-        how.bounds = input_bounds(how.encode(train[name].to_numpy()), quantity)
+        how.bounds = input_bounds(how.encode(train[name].to_numpy()), quantity, weights)
 
 
 def _hold_edges(encoder: Encoder, train: pd.DataFrame) -> None:
@@ -88,57 +79,42 @@ def _hold_edges(encoder: Encoder, train: pd.DataFrame) -> None:
         hold_extremes(date.seconds, as_seconds(train[name]))
 
 
-def _repeats(part: pd.DataFrame, table: PreparedTable, balanced: bool) -> Array:
-    """List each row's position about as often as its weight says.
-
-    So every teacher, baseline and network heeds the weights, though none knows of them.
-    """
-    weights = table.rows.weights(part)
+def _loss_weights(part: pd.DataFrame, rows: TypedRows, balanced: bool) -> Array | None:
+    weights = rows.weights(part)
     if part.empty or (weights is None and not balanced):
-        return np.arange(len(part))
-    shares = pd.Series(1.0 if weights is None else weights, part.index)
+        return None
+    shares = pd.Series(1.0 if weights is None else weights / weights.max(), part.index)
     if balanced:
-        shares /= shares.groupby(part[table.encoder.target]).transform("sum")
-    count = round(min(shares.sum() / shares.min(), _MOST_REPEATS * len(part)))
-    ends = np.round(shares.cumsum().to_numpy() / shares.sum() * count).astype(int)
-    times = np.diff(ends, prepend=0)
-    if table.encoder.classes:  # no class is lost, however light its rows
-        times = np.maximum(times, ~part[table.encoder.target].duplicated().to_numpy())
-    return np.repeat(np.arange(len(part)), times)
+        shares /= shares.groupby(part[rows.typed.roles.target]).transform("sum")
+    return np.asarray(shares / shares.mean(), np.float32)
 
 
 def _encode(
     table: PreparedTable, train: pd.DataFrame, val: pd.DataFrame, options: FoldOptions
 ) -> Encoded:
-    rows, target, classes = table.rows, table.encoder.target, table.encoder.classes
-    features = [name for name in rows.train.columns if name in table.encoder.features]
-    inputs = train[[*(name for name in features if not why_constant(train[name])), target]]
-    encoder, out_of_fold = fit_encoder(
-        rows.typed, inputs, classes, rows.groups[train.index], options.limit
-    )
-    _set_bounds(encoder, train)
+    rows, classes = replace(table.rows, features=_features(table)), table.encoder.classes
     # An extreme cell among the training rows is more likely a slip, so there it stays a gap.
-    x = encoder.encode(train, out_of_fold)
+    encoder, x = rows.fit_encoder(train, classes, options.limit)
+    _set_bounds(encoder, train, rows.weights(train))
     _hold_edges(encoder, train)
 
-    def split(part: pd.DataFrame) -> Split:
-        return Split(encoder.encode(part), encoder.encode_target(part[target]))
+    def split(part: pd.DataFrame, x: Array, balanced: bool) -> Split:
+        y = encoder.encode_target(part[encoder.target])
+        return Split(x, y, _loss_weights(part, rows, balanced))
 
-    repeats = _repeats(train, table, options.balanced)
-    if rows.typed.roles.weight and train[target].iloc[repeats].nunique() < 2:
-        raise InputError(
-            f"weight: a few rows have nearly all of the weight in {rows.typed.roles.weight!r}, "
-            "and they have one target value. Give them less."
-        )
     data = Fold(
-        Split(x, encoder.encode_target(train[target]))[repeats],
-        split(val)[_repeats(val, table, options.balanced)],
-        split(rows.test),
-        groups=_groups(train, rows)[repeats],
+        split(train, x, options.balanced),
+        split(val, encoder.encode(val), options.balanced),
+        split(rows.test, encoder.encode(rows.test), balanced=False),
+        groups=_groups(train, rows),
         columns=pd.Series(encoder.input_columns).factorize()[0].astype(np.int64),
         classes=len(classes or []),
     )
-    return Encoded(data, encoder, x, val, left_out=len(train) - len(np.unique(repeats)))
+    return Encoded(data, encoder, val)
+
+
+def _features(table: PreparedTable) -> list[str]:
+    return [name for name in table.rows.features if name in table.encoder.features]
 
 
 def _every_row(table: PreparedTable, options: FoldOptions) -> Encoded:
@@ -148,12 +124,9 @@ def _every_row(table: PreparedTable, options: FoldOptions) -> Encoded:
         test = test.set_axis(range(groups.index.max() + 1, groups.index.max() + 1 + len(test)))
         own = groups.max() + 1 + _groups(test, rows, in_table=False)
         groups = pd.concat([groups, pd.Series(own, test.index)])
-    if not table.encoder.classes:  # the other rows' extreme targets are clipped already
-        name = table.encoder.target
-        how = fit_numeric(rows.train[name].to_numpy())
-        test = test.assign(**{name: clip_extremes(test[name], how)})
     whole = replace(table, rows=replace(rows, groups=groups, test=rows.test.iloc[:0]))
-    return _encode(whole, pd.concat([rows.train, rows.val, test]), rows.val.iloc[:0], options)
+    every = rows.without_slips(pd.concat([rows.train, rows.val, test]))
+    return _encode(whole, every, rows.val.iloc[:0], options)
 
 
 def _can_learn(train: pd.DataFrame, encoder: Encoder) -> bool:

@@ -1,7 +1,6 @@
 """From the runs of `fit` to its candidates, the choice among them, and the model's files."""
 
 import logging
-import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,10 +11,8 @@ from scipy.special import softmax
 from analysis import choosing
 from analysis.errors import StudyError
 from analysis.formats import to_csv
-from analysis.metrics import shown
 from analysis.store.files import FORMAT_VERSION, Json, write_atomically, write_json
 from analysis.store.loading import Results
-from analysis.words import metric_name
 from depthsep.fitting.baselines import baselines
 from depthsep.fitting.scoring import Evaluation, Scorer
 from depthsep.int8.footprint import flash_bytes
@@ -50,6 +47,15 @@ def _predictor(model: SavedModel) -> Predictor:
     return predict
 
 
+def _is_worse(model: SavedModel, scored: Evaluation, scorer: Scorer) -> bool:
+    """Whether a network that has learned from the test rows does worse on them for all that."""
+    held_out, metric = scorer.held_out, scorer.metric
+    assert scored.test
+    thresholds = None if scored.thresholds is None else scored.thresholds.tolist()
+    own = held_out.predictions(replace(model, thresholds=thresholds))
+    return bool(metric.error(metric.score(own)) > metric.error(metric.score(scored.test)))
+
+
 def _candidate(folder: Path, runs: pd.DataFrame, scorer: Scorer) -> _Candidate:
     """`runs` are those of one shape: each fold's, the refitted one, and any on all rows."""
     folds, run = scorer.folds, runs.iloc[-1]
@@ -57,6 +63,8 @@ def _candidate(folder: Path, runs: pd.DataFrame, scorer: Scorer) -> _Candidate:
     models = [stored_model(folder, key, fold.encoder) for key, fold in scored]
     evaluation = scorer.evaluate([*map(_predictor, models)])
     model = stored_model(folder, run["key"], folds.final.encoder)
+    if folds.all_rows and _is_worse(model, evaluation, scorer):
+        run, model = runs.iloc[-2], models[-1]
     whole = ("hidden_layers", "width", "budget", "seed", "real_rows", "synthetic_rows")
     facts: Json = {name: int(run[name]) for name in whole}
     facts |= {"params": model.params, "bytes": model.bytes, "multiply_adds": model.multiply_adds}
@@ -68,6 +76,8 @@ def _candidate(folder: Path, runs: pd.DataFrame, scorer: Scorer) -> _Candidate:
     facts["thresholds"] = None if evaluation.thresholds is None else evaluation.thresholds.tolist()
     if evaluation.test:
         facts |= scorer.held_out.facts(evaluation.test)
+    if folds.all_rows:  # then candidates may differ in their encoder
+        facts |= _inputs(model.encoder)
     return _Candidate(facts, evaluation)
 
 
@@ -121,25 +131,6 @@ def _inputs(encoder: Encoder) -> Json:
     }
 
 
-def _check_all_rows(folder: Path, facts: Json, scorer: Scorer) -> None:
-    """That network saw the test rows, so it does worse on them only if its training got stuck."""
-    saved, held_out = (
-        stored_model(folder, facts["key"], scorer.folds.final.encoder),
-        scorer.held_out,
-    )
-    saved = replace(saved, thresholds=facts["thresholds"])
-    score, metric = held_out.metric.score(held_out.predictions(saved)), held_out.metric
-    if facts["test_score"] is not None and choosing.is_behind(
-        metric, score, facts["test_score"], math.inf
-    ):
-        log.warning(
-            "Warning: trained on every row, the network got worse: its %s on the test rows is %s. "
-            "Fit without --all-rows.",
-            metric_name(metric.name),
-            shown(score, metric.name),
-        )
-
-
 def save_choice(folder: Path, table: PreparedTable, scorer: Scorer, results: Results) -> None:
     candidates = _candidates(folder, results.runs, scorer)
     chosen, best = _choose(candidates)
@@ -149,8 +140,8 @@ def save_choice(folder: Path, table: PreparedTable, scorer: Scorer, results: Res
     if chosen.evaluation.test:
         model |= _baselines(scorer)
         model["importance"] = held_out.importance(scored_model(folder, model, held_out.encoder))
-        if scorer.folds.all_rows:
-            _check_all_rows(folder, model, scorer)
+    if scorer.folds.all_rows and model["key"] == model["scored_key"]:
+        log.warning("Trained on every row, the network got worse, so the scored one is saved.")
     evaluations = {each.facts["key"]: each.evaluation for each in candidates}
     listing = {
         "format_version": FORMAT_VERSION,
@@ -166,4 +157,4 @@ def save_choice(folder: Path, table: PreparedTable, scorer: Scorer, results: Res
     write_atomically(folder / "held_out.csv", to_csv(table.held_out).encode())
     write_json(folder / "data.json", table.summary)
     write_json(folder / "candidates.json", listing)
-    save_model(folder, model | _inputs(scorer.folds.final.encoder))
+    save_model(folder, _inputs(scorer.folds.final.encoder) | model)

@@ -92,11 +92,13 @@ class Scorer:
         unseen = self._predictions(rows, np.concatenate(decoded))
         # The worse score counts. The refitted model trained on these rows, so it is the worse only
         # if its training failed.
-        x = refit.train_x[self.folds.val_positions]
+        x = refit.data.train.x[self.folds.val_positions]
         both = [unseen, self._predictions(rows, _decoded_outputs(final_model, x, refit.encoder))]
         thresholds = None
         if self.metric.for_classes:
-            as_trained = np.bincount(refit.data.train.y, minlength=refit.data.classes)
+            as_trained = np.bincount(
+                refit.data.train.y, refit.data.train.weights, refit.data.classes
+            )
             thresholds = choose_thresholds(unseen, as_trained, self.metric)
             both = [with_thresholds(each, thresholds) for each in both]
         worse = max(both, key=lambda predictions: self.metric.error(self.metric.score(predictions)))

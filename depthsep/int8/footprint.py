@@ -14,14 +14,14 @@ _CODE = {
     "layer": 26,
     "deep": 100,
     "classes": 50,
-    "numbers": 160,
+    "numbers": 220,
     "squash": 410,
     "markers": 50,
     "cycles": 290,
     "labels": 30,
     "lookups": 70,
 }
-_NUMBER, _MARKER, _CYCLE, _LABEL = 32, 8, 16, 6
+_NUMBER, _MARKER, _CYCLE, _LABEL = 36, 8, 16, 6
 _LONG_CYCLE, _LONG_LABEL = 20, 12
 _FRAMES = 48
 

@@ -9,7 +9,16 @@ import pandas as pd
 
 from depthsep.int8 import fixed_point
 from depthsep.int8.fixed_point import ASINH_ONE, GAP, INPUT_ONE, LOG_ONE, MOST, Scale
-from study.tabular.encoder import CYCLES, DAY, Date, Encoder, Lookup, Numeric, as_seconds
+from study.tabular.encoder import (
+    CYCLES,
+    DAY,
+    PLAUSIBLE_BITS,
+    Date,
+    Encoder,
+    Lookup,
+    Numeric,
+    as_seconds,
+)
 from study.tabular.values import Notation
 from trainables.data.arrays import Array
 
@@ -41,18 +50,25 @@ class Number:
     spread: int
     """With a squash, log₂ of its spread. Without one, the bits that a distance drops first."""
     fill: int
+    when_far: tuple[int, int]
+    """The input for an extreme value that is held, on the low side and on the high one."""
     squashed: bool
     far_is_gap: bool
+    absurd_is_gap: bool
     gap_input: bool
 
     def encode(self, values: Array) -> Iterator[Array]:
-        is_far = (values < self.far_low) | (values > self.far_high)
-        gaps = np.isin(values, [GAP, *self.marks]) | (is_far & self.far_is_gap)
+        beyond = np.maximum(self.far_low - values, values - self.far_high)
+        is_absurd = beyond >> PLAUSIBLE_BITS > self.far_high - self.far_low
+        gaps = np.isin(values, [GAP, *self.marks])
+        gaps |= ((beyond > 0) & self.far_is_gap) | (is_absurd & self.absurd_is_gap)
         distance = values.clip(self.low, self.high) - self.centre
         size = np.abs(distance)
         size = fixed_point.asinh(size, self.spread) if self.squashed else size >> self.spread
         step = (size * self.multiplier + (1 << self.shift >> 1)) >> self.shift
-        yield np.where(gaps, self.fill, self.base + np.sign(distance) * step).astype(np.int16)
+        held = np.where(values < self.far_low, *self.when_far)
+        inputs = np.where(beyond > 0, held, self.base + np.sign(distance) * step)
+        yield np.where(gaps, self.fill, inputs).astype(np.int16)
         if self.gap_input:
             yield gaps * INPUT_ONE
 
@@ -98,7 +114,7 @@ class Label:
 def _held_range(how: Numeric) -> tuple[float, float]:
     """The values beyond which the input no longer changes."""
     ends = how.mean + how.scale * np.clip(how.bounds or (-_REACH, _REACH), -_REACH, _REACH)
-    ends = how.squash.undo(ends.clip(-200, 200)) if how.squash else ends
+    ends = how.squash.undo(ends) if how.squash else ends
     low, high = ends.clip(*how.limits) if how.limits else ends
     return float(low), float(high)
 
@@ -143,7 +159,8 @@ def _number(name: str, how: Numeric, scale: Scale, markers: list[float]) -> Numb
         spread = max(0, max(high - centre, centre - low).bit_length() - 16)
         slope = 2**spread / scale.factor / how.scale
     shift = int(np.clip(math.floor(math.log2(32767 / (INPUT_ONE * slope))), 0, 30))
-    fill = np.clip(how.encode(np.array([np.nan]))[0], -_REACH, _REACH)
+    special = np.array([np.nan, *(how.held_at or _held_range(how))])
+    fill, *when_far = (round(INPUT_ONE * x) for x in how.encode(special).clip(-_REACH, _REACH))
     return Number(
         name,
         scale,
@@ -154,9 +171,11 @@ def _number(name: str, how: Numeric, scale: Scale, markers: list[float]) -> Numb
         multiplier=min(32767, round(INPUT_ONE * slope * 2**shift)),
         shift=shift,
         spread=spread,
-        fill=round(INPUT_ONE * fill),
+        fill=fill,
+        when_far=(when_far[0], when_far[1]),
         squashed=how.squash is not None,
         far_is_gap=not how.held,
+        absurd_is_gap=how.held_at is not None,
         gap_input=how.gap_input,
     )
 

@@ -35,6 +35,7 @@ def manifest(plan: Plan, planned_runs: int) -> Json:
     return {
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
         "config": plan.config,
+        "tables": plan.tables,
         "compute": plan.compute.model_dump(),
         "planned_runs": planned_runs,
         "versions": {"python": platform.python_version()} | {p: _version(p) for p in _PACKAGES},

@@ -33,6 +33,8 @@ _TUNED_SIZE, _TUNED_DEPTH = 5000, 4
 _PARAMETERS_A_SIZE = 10_000
 """A selective search gives a size as many depths as have about so many parameters together."""
 _BATCH = 256
+_BYTES_A_PARAMETER = 40
+"""In training: the weights, their gradient, two moments, a checkpoint, and copies to store."""
 
 
 @dataclass(frozen=True)
@@ -188,7 +190,7 @@ class FitSearch:
         fold = self.finals[-1].source
         assert isinstance(fold, Fold)
         rows = distillation_for(fold, Recipe(), self.effort).rows + len(fold.test)
-        return 24 * rows * (fold.inputs + fold.outputs)
+        return 24 * rows * (fold.inputs + fold.outputs) + _BYTES_A_PARAMETER * self._sizes[-1]
 
     def _expected_jobs(self) -> list[Job]:
         """List as many jobs, of the same sizes, as the search will ask for."""

@@ -15,6 +15,7 @@ from study.planning.model_sizes import check_builds, look_up_penalised_model
 from study.planning.searches import Job, Search, single_run
 from study.planning.seeds import split_seeds
 from study.planning.table_names import with_patterns_expanded
+from study.planning.table_tasks import with_samples
 from study.planning.task import Task
 from study.planning.tasks import check_distinct, look_up
 from study.planning.variants import variants
@@ -44,11 +45,18 @@ class Plan:
     @property
     def sources(self) -> Sources:
         used = [each for task in self.tasks for each in task.splits.values() or [task]]
+        used += [each for task in self.tasks for each in task.samples.values()]
         return {t.ref.digest: t.source for t in used if t.ref.digest and t.source}
 
     @property
     def files(self) -> list[Path]:
         return [path for task in self.tasks for path in task.files]
+
+    @property
+    def tables(self) -> Json:
+        """How each table was read, and what was done to it."""
+        said = ("notes", "actions", "warnings")
+        return {t.label: {key: t.table.summary[key] for key in said} for t in self.tasks if t.table}
 
     def check_memory(self, available: float, where: str) -> float:
         """Refuse a run that cannot fit, and return the bytes that a worker needs."""
@@ -169,6 +177,7 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
     for number, block in enumerate(config.separation or []):
         own = [task for entry in block.tasks for task in found[number, entry.model_dump_json()]]
         check_distinct(own, "separation")
+        own = [with_samples(task, block.seeds, separation.sample_sizes(block)) for task in own]
         model = _checked_model(block, own, base, config.time_limit)
         shared = separation.Context(model, compute, config.keep_weights)
         tasks += own

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 from analysis.errors import InputError
 from analysis.store.files import Json
@@ -56,6 +57,16 @@ def path_label(block: Separation, task: Task) -> str:
     return " + ".join([task.label, *filter(None, additions)])
 
 
+def sample_sizes(block: Separation) -> set[int]:
+    """Every number of training rows that the block may ask for, short of all that there are."""
+    if block.sample_search is None:
+        return set() if block.all_samples else set(block.samples)
+    sizes = set(doublings(block.sample_search))
+    for _ in range(block.sample_search.bisections):
+        sizes |= {round(math.sqrt(low * high)) for low, high in pairwise(sorted(sizes))}
+    return sizes
+
+
 def count_runs(block: Separation) -> int:
     search = block.sample_search
     sizes = len(doublings(search)) + search.bisections if search else len(block.samples)
@@ -98,9 +109,12 @@ class _Cell:
         learner = {"hidden_layers": self.layers, "start": self.start, "solver": solver.name}
         return self._sample_labels | learner
 
+    def _split(self, samples: int) -> Task:
+        return self.task.for_sample(self.seed, samples)
+
     def _sample(self, samples: int) -> Json:
         """The fields of a spec that decide its rows."""
-        split = self.task.for_seed(self.seed)
+        split = self._split(samples)
         return {
             "task": split.ref,
             "d": self.task.d,
@@ -130,7 +144,7 @@ class _Cell:
             keep_weights=context.keep_weights,
         )
         labels = self._labels(solver) | {"table": "path", "samples": samples}
-        labels |= task.for_seed(self.seed).facts
+        labels |= self._split(samples).facts
         if task.target_std is not None and task.outputs == 1:
             labels |= {"target_mean": task.target_mean, "target_std": task.target_std}
         return Path(block, setting, template, labels)

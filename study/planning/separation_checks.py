@@ -5,7 +5,7 @@ import logging
 from analysis.errors import InputError
 from analysis.target_scale import scale_warning
 from study.config.schema import Separation
-from study.planning.table_tasks import warn_of_short_splits
+from study.planning.table_tasks import fewest_samples
 from study.planning.task import Task
 from trainables.solvers.catalogue import solver_named
 from trainables.solvers.starts import Random
@@ -42,12 +42,8 @@ def _check_samples(block: Separation, task: Task) -> None:
     most = block.sample_search.max if block.sample_search else max(block.samples)
     if block.all_samples and not task.most_samples:
         raise InputError(f"{place} is no table, so all_samples does not apply. List samples.")
-    if not block.all_samples and task.most_samples and most > task.most_samples:
-        raise InputError(
-            f"{place} has {task.most_samples} training rows. Lower samples, or set all_samples."
-        )
-    if not block.all_samples:
-        warn_of_short_splits(task, most)
+    if not block.all_samples and (fewest := fewest_samples(task)) and most > fewest:
+        raise InputError(f"{place} has {fewest} training rows. Lower samples, or set all_samples.")
     if block.noise and task.outputs > 1:
         raise InputError(f"{place} has classes, and noise is for a numeric target. Remove noise.")
 

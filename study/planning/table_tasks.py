@@ -1,7 +1,7 @@
 """A table as a task: its protocol, its split for each seed, and its smaller versions."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,20 +13,24 @@ from study.config.entries import TaskEntry
 from study.planning.table_names import file_label
 from study.planning.task import Task, task_label
 from study.tabular import public_tables
+from study.tabular.openml import fetch_openml_table
 from study.tabular.options import TableOptions
 from study.tabular.public_tables import OPENML, SUITE
-from trainables.data.arrays import Dataset, Split
+from trainables.data.arrays import Dataset
 from trainables.data.tasks.sources import digest
 from trainables.settings import TaskRef, Training
 
 if TYPE_CHECKING:
-    from study.tabular.prepare import PreparedTable
-    from study.tabular.reading import Source
+    import pandas as pd
+
+    from study.tabular.prepare import PreparedTable, TypedRows
 
 log = logging.getLogger("depthsep")
 
 MOST_SPLIT_VALUES = 500_000_000
 """Each split is an encoded copy of its table. This many values take 2 GB."""
+ORIGINS_OVERLAP = 0.5
+"""The overlap of splits by time. `benchmarks.error_rates` checks that it suffices."""
 
 
 def _protocol(data: Dataset) -> Training:
@@ -63,49 +67,70 @@ def table_task(label: str, data: Dataset, target_scale: float) -> Task:
     )
 
 
-def _with_splits(task: Task, splits: dict[int, Task], scored_share: float) -> Task:
-    """`scored_share` is the share of the table's rows on which a seed is validated or tested."""
+def _encoded(table: "PreparedTable", rows: "TypedRows", label: str) -> Task:
+    from study.tabular.prepare import encode_split  # pandas takes a while to import
+
+    data, encoder = encode_split(table, rows)
+    return table_task(label, data, encoder.target_scale)
+
+
+def _rows_of(task: Task, seed: int | None) -> "TypedRows":
+    """A seed's split of a table, before it is encoded. None is the fixed split."""
+    from study.tabular.prepare import split_again
+
+    assert task.table
+    return split_again(task.table, seed if task.splits else None)
+
+
+def _with_splits(task: Task, splits: dict[int, Task], overlap: float) -> Task:
+    """`overlap` is that of the seeds' splits, as `analysis.inference` takes it."""
     if not splits or not isinstance(task.source, Dataset):
         return task
     data = task.source
     shared = {
         "table_digest": digest("split for each seed", data.train, data.val, data.test),
-        "split_overlap": scored_share / (1 - scored_share),
+        "split_overlap": overlap,
     }
     described = {
         seed: replace(each, facts=task.facts | each.facts | shared) for seed, each in splits.items()
     }
-    return replace(task, splits=described, scored_share=scored_share)
+    return replace(task, splits=described)
 
 
-def _some_rows(split: Split, count: int) -> Split:
+def _overlap(table: "PreparedTable", kept: float = 1.0) -> float:
+    """The rows that a seed scores over the others, if it keeps this share of its scored rows."""
+    if table.rows.typed.roles.time:
+        return ORIGINS_OVERLAP
+    share = kept * (1 / 4 if table.rows.test_is_apart else 1 / 5)
+    return share / (1 - share)
+
+
+def _some_rows(rows: "pd.DataFrame", count: int) -> "pd.DataFrame":
     """Pick some rows, in such a way that a smaller pick is part of every larger one."""
-    return split[np.sort(np.random.default_rng(0).permutation(len(split))[:count])]
+    return rows.iloc[np.sort(np.random.default_rng(0).permutation(len(rows))[:count])]
 
 
-def _cut(task: Task, sizes: tuple[int, int, int]) -> Task:
-    data = task.source
-    assert isinstance(data, Dataset)
-    part = Dataset(*map(_some_rows, (data.train, data.val, data.test), sizes))
-    smaller = table_task(task.label, part, task.target_scale)
+def _cut(task: Task, seed: int | None, sizes: tuple[int, int, int]) -> Task:
+    """The rows are cut first, or the encoder would learn from more of them than the network."""
+    assert task.table
+    rows = _rows_of(task, seed)
+    train, val, test = map(_some_rows, (rows.train, rows.val, rows.test), sizes)
+    smaller = _encoded(task.table, replace(rows, train=train, val=val, test=test), task.label)
     facts = task.facts | smaller.facts
-    return replace(smaller, files=task.files, long_label=task.long_label, facts=facts)
+    return replace(
+        smaller, files=task.files, long_label=task.long_label, table=task.table, facts=facts
+    )
 
 
-def warn_of_short_splits(task: Task, training_rows: int) -> None:
-    """Groups stay whole, so a seed's split may have fewer training rows than the fixed one."""
-    fewest = min((each.most_samples or 0 for each in task.splits.values()), default=training_rows)
-    if fewest < training_rows:
-        log.warning(
-            f"Warning: some seeds train on fewer rows of {task.label} than the {training_rows:,} "
-            f"asked for, as their splits have as few as {fewest:,}."
-        )
+def fewest_samples(task: Task) -> int | None:
+    """The training rows that every seed has. Groups and origins in time make the seeds differ."""
+    return min((each.most_samples or 0 for each in task.splits.values()), default=task.most_samples)
 
 
 def with_rows(task: Task, train_rows: int | None, test_rows: int | None) -> Task:
     """A table cut down to these numbers of rows. Other tasks draw as many as they are asked for."""
     data, whole = task.source, task.protocol
-    if not isinstance(data, Dataset) or (train_rows is None and test_rows is None):
+    if not (task.table and isinstance(data, Dataset)) or (train_rows is None and test_rows is None):
         return task
     wanted = {
         "train_rows": train_rows or whole.train_rows,
@@ -118,36 +143,57 @@ def with_rows(task: Task, train_rows: int | None, test_rows: int | None) -> Task
             )
     val_rows = max(2, wanted["train_rows"] * len(data.val) // whole.train_rows)
     sizes = wanted["train_rows"] - val_rows, val_rows, wanted["test_rows"]
-    if train_rows:
-        warn_of_short_splits(task, sizes[0])
-    splits = {seed: _cut(each, sizes) for seed, each in task.splits.items()}
+    if train_rows and sizes[0] > (fewest := fewest_samples(task) or 0):
+        most = fewest * whole.train_rows // len(data.train) - 1
+        raise InputError(
+            f"grid.training.train_rows: some seeds' splits of {task.label} have too few rows for "
+            f"{train_rows:,}. Use {most:,} at most, or `split: fixed`."
+        )
+    splits = {seed: _cut(task, seed, sizes) for seed in task.splits}
     kept = max(val_rows / len(data.val), wanted["test_rows"] / len(data.test))
-    smaller = _with_splits(_cut(task, sizes), splits, kept * task.scored_share)
+    smaller = _with_splits(_cut(task, None, sizes), splits, _overlap(task.table, kept))
     # The protocol's own rows are still the whole table's, so that fewer count as a change.
     protocol = smaller.protocol.model_copy(update={key: getattr(whole, key) for key in wanted})
     return replace(smaller, protocol=protocol)
 
 
+def _check_copies(table: "PreparedTable", copies: int, remedy: str) -> None:
+    values = sum(part.x.size for part in vars(table.data).values())
+    if copies * values > MOST_SPLIT_VALUES:
+        raise InputError(f"{copies:,} encoded copies of the table would take over 2 GB. {remedy}")
+
+
+def with_samples(task: Task, seeds: Sequence[int], sizes: Collection[int]) -> Task:
+    """A table with a version for each seed and each of these numbers of training rows."""
+    if task.table is None:
+        return task
+    _check_copies(task.table, len(seeds) * len(sizes), "Use fewer seeds or sample sizes.")
+    versions = {}
+    for seed in seeds:
+        rows, whole = _rows_of(task, seed), task.for_seed(seed)
+        # A seed's smaller samples are part of its larger ones.
+        order = np.random.default_rng([seed, 1]).permutation(len(rows.train))
+        for size in (size for size in sizes if size < len(order)):
+            part = _encoded(
+                task.table, replace(rows, train=rows.train.iloc[order[:size]]), task.label
+            )
+            facts = {"table_digest": whole.ref.digest} | whole.facts | part.facts
+            versions[seed, size] = replace(part, facts=facts)
+    return replace(task, samples=versions)
+
+
 def _seed_splits(table: "PreparedTable", label: str, seeds: Sequence[int]) -> dict[int, Task]:
-    """Split the table for each seed. Return nothing if the seeds have to share one split."""
     from study.tabular.prepare import split_again
 
-    if not seeds or table.rows.typed.roles.time:
-        return {}
-    values = sum(part.x.size for part in vars(table.data).values())
+    remedy = "With `split: fixed` all seeds share one split, and verdicts hold for its rows alone."
+    _check_copies(table, len(seeds), f"Use fewer seeds. {remedy}")
     try:
-        if len(seeds) * values > MOST_SPLIT_VALUES:
-            raise InputError(f"{len(seeds):,} copies of it would take over 2 GB.")
-        pairs = zip(seeds, split_again(table, seeds), strict=True)
-        return {seed: table_task(label, data, how.target_scale) for seed, (data, how) in pairs}
+        return {seed: _encoded(table, split_again(table, seed), label) for seed in seeds}
     except InputError as error:
-        log.warning(
-            "Warning: all seeds share one split of %s, as in `split: fixed`. %s", label, error
-        )
-        return {}
+        raise InputError(f"it cannot be split anew for each seed. {error} {remedy}") from None
 
 
-def _locate(entry: TaskEntry, base: Path) -> "tuple[Source, str, dict[str, Any]]":
+def _locate(entry: TaskEntry, base: Path) -> tuple[Path, str, dict[str, Any]]:
     """Find the table's rows, its name, and the options that come with it."""
     if entry.name.startswith(SUITE):
         name = entry.name.removeprefix(SUITE)
@@ -159,17 +205,23 @@ def _locate(entry: TaskEntry, base: Path) -> "tuple[Source, str, dict[str, Any]]
         return path, name, options | {"drop": table.drop}
     if entry.name.startswith(OPENML):
         target = str(entry.given.get("target", "")) or None
-        found = public_tables.fetch_openml_table(entry.name.removeprefix(OPENML), target)
-        return found.frame, found.name, {"target": found.target, "kind": found.kind}
+        found = fetch_openml_table(entry.name.removeprefix(OPENML), target)
+        return (
+            found.path,
+            found.name,
+            {"target": found.target, "kind": found.kind, "drop": found.drop},
+        )
     path = base / Path(entry.name).expanduser()
     return path, file_label(path), {}
 
 
 def read_table_task(entry: TaskEntry, base: Path, split_seeds: Sequence[int]) -> Task:
-    from study.tabular.prepare import prepare  # pandas takes a while to import
+    from study.tabular.prepare import prepare
 
     source, label, own_options = _locate(entry, base)
     options = TableOptions.from_flags(**own_options | entry.given)
+    if entry.given.get("drop") and own_options.get("drop"):
+        options.drop = [*own_options["drop"], *(options.drop or [])]
     if options.weight:
         raise InputError("weight is for fit. A study counts all rows alike.")
     table = prepare(source, options, base=base)
@@ -180,8 +232,8 @@ def read_table_task(entry: TaskEntry, base: Path, split_seeds: Sequence[int]) ->
         table_task(label, table.data, table.encoder.target_scale),
         files=tuple(table.files),
         long_label=task_label(entry.name, given),
+        table=table,
     )
     about = {"whole_table": task.ref.digest, "test_file": table.rows.test_is_apart}
     task = replace(task, facts=task.facts | about)
-    scored_share = 1 / 4 if table.rows.test_is_apart else 1 / 5
-    return _with_splits(task, _seed_splits(table, label, split_seeds), scored_share)
+    return _with_splits(task, _seed_splits(table, label, split_seeds), _overlap(table))

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from analysis.store.files import Json
 from trainables.data.tasks.sources import Source
 from trainables.settings import TaskRef, Training
+
+if TYPE_CHECKING:
+    from study.tabular.prepare import PreparedTable
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,18 @@ class Task:
     """What a table's target was divided by."""
     splits: Mapping[int, "Task"] = field(default_factory=dict)
     """A table as each seed splits it. It is empty if all seeds share one split."""
-    scored_share: float = 0.0
-    """The share of a table's rows on which each of those splits is scored."""
+    samples: Mapping[tuple[int, int], "Task"] = field(default_factory=dict)
+    """A table by seed and number of training rows, where that is fewer than the seed has."""
+    table: "PreparedTable | None" = field(default=None, repr=False)
+    """The table as it was read, from which smaller versions are made."""
     facts: Json = field(default_factory=dict)
     """What the results' index says of a table's split."""
 
     def for_seed(self, seed: int) -> "Task":
         return self.splits[seed] if self.splits else self
+
+    def for_sample(self, seed: int, samples: int) -> "Task":
+        return self.samples.get((seed, samples)) or self.for_seed(seed)
 
 
 def task_label(name: str, parameters: Mapping[str, Any]) -> str:

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from study.tabular.names import words_of
 from study.tabular.values import FEW_VALUES
 
 _GIVEN_AWAY = {"quantity": 0.99, "classes": 0.96}
 _LEAST_PAIRS = 20
+_SERIAL_NAME = re.compile(r"\b(ref|serial|sample|record|case|invoice|order|ticket|entry|seq)\b")
 
 
 def gives_away(column: pd.Series, target: pd.Series) -> bool:
@@ -36,60 +38,33 @@ def gives_away(column: pd.Series, target: pd.Series) -> bool:
     return bool(by_chance >= FEW_VALUES and 1 - changes / by_chance >= _GIVEN_AWAY["classes"])
 
 
-def fixed_within(groups: pd.Series, columns: pd.DataFrame) -> list[str]:
-    """The columns that never change within a group, as a patient's age does not."""
-    codes = groups.factorize()[0]
-    order = np.argsort(codes, kind="stable")
-    pairs = np.diff(codes[order]) == 0
-    if pairs.sum() < _LEAST_PAIRS:
-        return []
-    return [
-        name
-        for name in columns.columns
-        if not np.diff(columns[name].factorize()[0][order])[pairs].any()
-    ]
-
-
 def is_serial(values: pd.Series) -> bool:
-    """Whether whole numbers only rise, or lie so close that measured ones would often repeat."""
-    if values.min() >= 1700 and values.max() <= 2100:  # years
-        return False
+    """Whether whole numbers count the rows, as measured ones would not.
+
+    They lie so close that measured ones would often repeat, or they only rise: in equal steps, or
+    under a name such as `ref`.
+    """
     count, distinct = values.count(), values.nunique()
+    if distinct <= FEW_VALUES or (values.min() >= 1700 and values.max() <= 2100):  # years
+        return False
     expected_repeats = count**2 / (2 * (values.max() - values.min() + 1))
     dense = distinct >= 0.95 * count and expected_repeats > 10 + 4 * (count - distinct)
-    return bool(dense or (values.is_monotonic_increasing and values.is_unique))
+    counts = values.diff().nunique() == 1 or _SERIAL_NAME.search(words_of(str(values.name)))
+    return bool(dense or (counts and values.is_monotonic_increasing and values.is_unique))
 
 
-def likely_marker(values: pd.Series) -> float | None:
-    """A value such as −1, −200 or 9999 that repeats at one end of a column, apart from the rest."""
-    distinct, counts = np.unique(values.dropna(), return_counts=True)
-    if len(distinct) < 3:
-        return None
-    low, high = distinct[0], distinct[-1]
-    nines = re.fullmatch(r"99+(\.9+)?", f"{high:.12g}")
-    if nines and counts[-1] >= 2 and high - distinct[-2] > (distinct[-2] - low) / 2:
-        return float(high)
-    if low >= 0 or counts[0] < 2:
-        return None
-    apart = distinct[1] - low > high - distinct[1]
-    only_negative = distinct[1] >= 0 and low % 1 == 0 and len(distinct) > FEW_VALUES
-    # The −1 of a column that runs −1, 0, 1, 2 is neither cut off nor piled up.
-    stands_out = distinct[1] - low > 2 * (distinct[2] - distinct[1]) or counts[0] > 3 * counts[1]
-    return float(low) if apart or (only_negative and stands_out) else None
-
-
-def order_means_nothing(numbers: pd.Series, columns: pd.DataFrame) -> bool:
+def order_means_nothing(numbers: pd.Series, columns: pd.DataFrame, least_rows: int = 3) -> bool:
     """Whether the columns depend on the numbers, but 3 is no more like 4 than it is like 9.
 
     This is von Neumann's ratio on the columns' means by number: 1 in a random order, and near 0
-    in a smooth one.
+    in a smooth one. Numbers with fewer than `least_rows` rows are passed over.
     """
     sizes = numbers.map(numbers.value_counts())
     # In a quantity that is often 0, the step from 0 to anything would pass for roughness.
-    used = (sizes >= 3) & ~((numbers == 0) & (sizes > len(numbers) / 4))
+    used = (sizes >= least_rows) & ~((numbers == 0) & (sizes > len(numbers) / 4))
     numbers, columns = numbers[used], columns[used].rank(pct=True)
     rows, levels = len(numbers), numbers.nunique()
-    if levels <= 5:
+    if levels <= 5 or rows == levels:
         return False
     grouped = columns.groupby(numbers)
     within = ((columns - grouped.transform("mean")) ** 2).sum() / (rows - levels)

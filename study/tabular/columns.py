@@ -1,6 +1,6 @@
 """From a table of cells to a typed DataFrame: numbers, dates, and text with "" for a gap."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 import pyarrow as pa
@@ -21,6 +21,7 @@ from study.tabular.values import (
     find_unit,
     is_number,
     one_case,
+    one_truth,
     place,
 )
 from study.tabular.weights import read_weights
@@ -41,6 +42,8 @@ class Roles:
     group: str | None
     time: str | None
     weight: str | None
+    undated_rows_train: bool = False
+    """Whether a split by time takes rows without one as the earliest, and does not refuse them."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class TypedTable:
     """For each column of text, how the file spells the categories that reading has tidied."""
     warnings: list[str]
     """There is a warning for each guess."""
+    markers: dict[str, list[float]]
+    """The numbers that were read as gaps in one column alone."""
     weights: pd.Series | None = None
     """How much each row counts, if the user said so."""
 
@@ -255,6 +260,11 @@ class _Reader:
         order, unsure = dates.date_order(columns)
         if unsure is not None:
             order = dates.steadier_order(unsure)
+            if order is None:
+                raise InputError(
+                    f"{place(unsure)} may start with the day or the month, and no date settles "
+                    "it. Say which with --dates dmy or --dates mdy."
+                )
             first, other = ("day", "mdy") if order == "dmy" else ("month", "dmy")
             self.warnings.append(
                 f"{place(unsure)} may start with the day or the month, and was read with the "
@@ -277,30 +287,40 @@ class _Reader:
         return found
 
 
-def _parsed(cells: Column, notation: Notation, unit: str | None) -> Numbers:
-    values, others = notation.numbers(cells, unit)
+def _parsed(cells: Column, notation: Notation, unit: str | None, markers: list[float]) -> Numbers:
+    values, others = notation.numbers(cells, unit, markers)
     return Numbers(cells.series(values), cells[others].text().series())
 
 
-def _reader(table: Table, left_out: set[str | None], options: TableOptions) -> _Reader:
+def _reader(
+    table: Table, left_out: set[str | None], options: TableOptions, markers: dict[str, list[float]]
+) -> _Reader:
     cells = {name: column for name, column in table.columns.items() if name not in left_out}
     decimal = options.decimal or decimal_mark(cells.values(), table.source.separator)
     notation = Notation(decimal, options.missing or ())
     units = {name: find_unit(column) for name, column in cells.items()}
     units |= {name: "s" for name in units if isinstance(table.types.get(name), pa.DurationType)}
-    parsed = {name: _parsed(cells[name], notation, unit) for name, unit in units.items()}
+    parsed = {
+        name: _parsed(cells[name], notation, unit, markers.get(name, []))
+        for name, unit in units.items()
+    }
     return _Reader(table, notation, units, parsed, [*table.warnings])
 
 
-def type_columns(table: Table, options: TableOptions) -> TypedTable:
-    """Decide what each column holds, and read it as that."""
+def type_columns(
+    table: Table, options: TableOptions, markers: dict[str, list[float]]
+) -> TypedTable:
+    """Decide what each column holds, and read it as that. `markers` are gaps, by column."""
+    table = replace(
+        table, columns={name: one_truth(cells) for name, cells in table.columns.items()}
+    )
     roles = _roles(table, options)
     dropped = {name: UNUSABLE for name, kind in table.types.items() if kind is None}
     dropped |= dict.fromkeys(roles.drop, "as asked")
     dropped |= {roles.weight: "the rows' weights"} if roles.weight else {}
     unread = set(dropped) - {roles.target, roles.group, roles.time}
     text = {*roles.categorical, roles.group} - {roles.target, roles.time, None}
-    reader = _reader(table, unread | text, options)
+    reader = _reader(table, unread | text, options, markers)
 
     cells = table.cells.drop(index=reader.totals(), columns=list(unread))
     target = reader.target(cells[roles.target], options.kind)
@@ -341,5 +361,6 @@ def type_columns(table: Table, options: TableOptions) -> TypedTable:
         zones=reader.zones,
         spellings=reader.spellings,
         warnings=reader.warnings,
+        markers=markers,
         weights=weights,
     )

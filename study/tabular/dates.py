@@ -105,6 +105,14 @@ def holds_dates(cells: Column) -> bool:
     return any(np.mean(~np.isnat(_parse(known, order))) > 0.9 for order in _ORDERS)
 
 
+def either_order(cells: Column) -> Column:
+    """The cells such as 03/04/2024, which are two different dates in the two orders."""
+    cells = cells.text()
+    cells = cells[cells.match(_EITHER_ORDER)]
+    day_first, month_first = _parse(cells, "dmy"), _parse(cells, "mdy")
+    return cells[~np.isnat(day_first) & ~np.isnat(month_first) & (day_first != month_first)]
+
+
 def date_order(columns: Sequence[Column]) -> tuple[DateOrder | None, Column | None]:
     """The order that the dates settle; if they settle none, the cells such as 01/02/2024."""
     ambiguous = None
@@ -118,19 +126,26 @@ def date_order(columns: Sequence[Column]) -> tuple[DateOrder | None, Column | No
             return "dmy" if lead > 0 else "mdy", None
         if cells.match(r"\d+\.").all():
             return "dmy", None
-        unsure = cells[~np.isnat(day_first) & (day_first != month_first)]
+        unsure = either_order(cells)
         ambiguous = unsure if len(unsure) else ambiguous
     return None, ambiguous
 
 
-def steadier_order(cells: Column) -> DateOrder:
-    """The order in which the longest pause between dates is shorter."""
+def steadier_order(cells: Column) -> DateOrder | None:
+    """The order in which the longest pause between dates is far shorter, if there is one.
+
+    Within one year, twelve months' first days are as steady as the first twelve days of January.
+    """
+    dated = cells.series(_parse(cells, "dmy"))
+    if dated.dt.year.nunique() == 1 and 1 in (dated.dt.day.nunique(), dated.dt.month.nunique()):
+        return None
 
     def longest_pause(order: DateOrder) -> float:
         dates = cells.series(_parse(cells, order))
         return float(dates.sort_values().diff().dt.total_seconds().max())
 
-    return "mdy" if longest_pause("mdy") < longest_pause("dmy") else "dmy"
+    steadier, other = sorted(_ORDERS, key=longest_pause)
+    return steadier if 2 * longest_pause(steadier) < longest_pause(other) else None
 
 
 def read_dates(

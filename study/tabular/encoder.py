@@ -10,10 +10,13 @@ from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
 from study.tabular.arrow_column import Column
 from study.tabular.operations import NUMPY, Operations, Value
-from study.tabular.options import Layout
-from study.tabular.values import Notation
+from study.tabular.options import Layout, Pickled
+from study.tabular.values import MOST_NUMBER, Notation
 from trainables.data.arrays import Array
 
+VERSION = 4
+PLAUSIBLE_BITS = 8
+"""No reading lies 2⁸ times the span of its limits beyond them: over 1,000 training ranges."""
 Cycle = Literal["hour", "weekday", "season"]
 DAY = 86_400
 CYCLES: dict[Cycle, tuple[int, int]] = {
@@ -22,6 +25,7 @@ CYCLES: dict[Cycle, tuple[int, int]] = {
     "season": (DAY, round(365.2425 * DAY)),
 }
 """Each cycle has a step that the time is rounded down to, and a period. Both are in seconds."""
+_OPTIONAL_STEPS = ("squash", "limits", "held_at", "bounds")
 _TILE_CELLS = 50_000  # which stay in the processor's cache
 Rows = pd.DataFrame | Mapping[str, Any]
 """Typed columns by name: floats, dates, and labels as a Series or a `Column`."""
@@ -45,10 +49,13 @@ class Squash(BaseModel):
         return ops.asinh(ops.standardise(values, self.centre, self.spread))
 
     def undo(self, squashed: Array) -> Array:
-        return np.asarray(self.centre + self.spread * np.sinh(squashed))
+        """The values, held within those that a table may have."""
+        with np.errstate(over="ignore"):
+            values = self.centre + self.spread * np.sinh(squashed)
+        return np.asarray(values.clip(-MOST_NUMBER, MOST_NUMBER))
 
 
-class Numeric(BaseModel):
+class Numeric(Pickled):
     """A number enters as (value − mean) / scale, after `fill` for a gap and then any `squash`."""
 
     fill: float
@@ -60,9 +67,11 @@ class Numeric(BaseModel):
     limits: tuple[float, float] | None = None
     """A value beyond these is extreme. It counts as a gap, unless it is `held`."""
     held: bool = False
-    """Whether an extreme value is held at its limit."""
+    """Whether an extreme value is held: at an end of `held_at`, or else at its limit."""
+    held_at: tuple[float, float] | None = None
+    """With this, a value that is not even `plausible` is a gap all the same."""
     markers: list[float] = Field(default_factory=list)
-    """Extreme values that the training rows repeat, such as −999. They stand for a gap."""
+    """Values that stand for a gap in this column, such as −999."""
     bounds: tuple[float, float] | None = None
     """The input is held between these."""
     gap_input: bool = False
@@ -71,6 +80,15 @@ class Numeric(BaseModel):
     codes: bool = False
     """Whether it has a few whole numbers, which may name categories. New text is then a gap."""
 
+    @property
+    def plausible(self) -> tuple[float, float] | None:
+        """A value beyond these counts as a gap."""
+        if not (self.limits and self.held):
+            return self.limits
+        low, high = self.limits
+        reach = (high - low) * 2**PLAUSIBLE_BITS
+        return (low - reach, high + reach) if self.held_at else None
+
     def extreme(self, values: Value) -> Value:
         return NUMPY.is_outside(values, *self.limits or (-np.inf, np.inf))
 
@@ -78,15 +96,16 @@ class Numeric(BaseModel):
         gaps = ops.is_nan(values)
         for marker in (*markers, *self.markers):
             gaps = ops.either(gaps, ops.equals(values, marker))
-        if self.limits and not self.held:
-            gaps = ops.either(gaps, ops.is_outside(values, *self.limits))
+        if limits := self.plausible:
+            gaps = ops.either(gaps, ops.is_outside(values, *limits))
         return gaps
 
     def filled(
         self, values: Value, ops: Operations = NUMPY, markers: Sequence[float] = ()
     ) -> Value:
         values = ops.where(self.gaps(values, ops, markers), self.fill, values)
-        values = ops.clip(values, *self.limits) if self.limits and self.held else values
+        if self.limits and self.held:
+            values = ops.hold(values, self.limits, self.held_at or self.limits)
         return self.squash(values, ops) if self.squash else values
 
     def encode(
@@ -94,11 +113,6 @@ class Numeric(BaseModel):
     ) -> Value:
         inputs = ops.standardise(self.filled(values, ops, markers), self.mean, self.scale)
         return ops.clip(inputs, *self.bounds) if self.bounds else inputs
-
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        # Estimators that release 1.1 pickled lack these.
-        state["__dict__"] = {"held": False, "markers": []} | state["__dict__"]
-        super().__setstate__(state)
 
 
 def _side_by_side(alike: list[Numeric]) -> Numeric:
@@ -112,7 +126,7 @@ def _side_by_side(alike: list[Numeric]) -> Numeric:
             return Squash.model_construct(**{f: joined(values, f) for f in Squash.model_fields})
         return tuple(np.array(values).T) if isinstance(values[0], Sequence) else np.array(values)
 
-    fields = ("fill", "mean", "scale", "squash", "limits", "markers", "bounds")
+    fields = ("fill", "mean", "scale", "markers", *_OPTIONAL_STEPS)
     return alike[0].model_copy(update={field: joined(alike, field) for field in fields})
 
 
@@ -120,7 +134,8 @@ def _encode_together(numbers: list[Numeric], columns: list[Array], markers: list
     """What each `encode` gives, by column and row. Columns that take the same steps share them."""
     groups = defaultdict(list)
     for position, how in enumerate(numbers):
-        steps = not how.squash, not how.limits, how.held, len(how.markers), not how.bounds
+        absent = [getattr(how, step) is None for step in _OPTIONAL_STEPS]
+        steps = *absent, how.held, len(how.markers)
         groups[steps].append(position)
     x = np.empty((len(columns), len(columns[0])), np.float32)
     for positions in groups.values():
@@ -132,7 +147,7 @@ def _encode_together(numbers: list[Numeric], columns: list[Array], markers: list
     return x
 
 
-class Date(BaseModel):
+class Date(Pickled):
     """A date enters as seconds since 1970, and as a sine and a cosine for each of its cycles."""
 
     seconds: Numeric
@@ -147,10 +162,6 @@ class Date(BaseModel):
                 yield ops.where(ops.is_nan(seconds), 0.0, wave)
         if self.seconds.gap_input:
             yield self.seconds.gaps(seconds, ops)
-
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        state["__dict__"].setdefault("zone", None)  # for estimators that release 1.1 pickled
-        super().__setstate__(state)
 
 
 class Lookup(BaseModel):
@@ -253,10 +264,6 @@ class Encoder(Layout):
             value = looked_up[name] if looked_up and name in looked_up else value
             inputs.append(np.array(value.T, np.float32, ndmin=2))
         return np.concatenate(inputs).T.copy()
-
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        state["__dict__"].setdefault("spellings", {})  # for estimators that release 1.1 pickled
-        super().__setstate__(state)
 
     def encode_target(self, target: pd.Series) -> Array:
         if self.classes:

@@ -186,7 +186,7 @@ def _read(path: Path, options: ReadOptions, names: list[str], fitted: Layout | N
         return _parquet(raw)
     if suffix in (".xlsx", ".xlsm", ".xls"):
         return _workbook(io.BytesIO(raw), options.sheet, names, fitted)
-    if suffix == ".arff":
+    if suffix in (".arff", ".sparse_arff"):
         return _arff(decode(raw, options, fitted)[0])
     return read_delimited(raw, options, names, fitted)
 

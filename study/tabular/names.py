@@ -1,5 +1,6 @@
 """Column names: finding them as people type them, and listing them."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,6 +14,12 @@ def tidy(name: str) -> str:
 
 def _plain(name: str) -> str:
     return tidy(unicodedata.normalize("NFKC", name).casefold().replace("_", " "))
+
+
+def words_of(name: str) -> str:
+    """A name as words in lower case: PatientID and patient_id are both "patient id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
 
 
 def match_columns(names: Iterable[str], columns: Iterable[str]) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """Reading rows for a model that exists. Its columns are known, so their kinds are not guessed."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,8 +19,20 @@ from study.tabular.encoder import Date, Encoder, Numeric, as_seconds
 from study.tabular.names import listed, match_columns
 from study.tabular.operations import Value
 from study.tabular.options import DateOrder, ReadOptions
+from study.tabular.percentages import in_fitted_scale
 from study.tabular.reading import Source, Table, read_table
-from study.tabular.values import Notation, check_finite, decimal_mark, place
+from study.tabular.values import (
+    FEW_VALUES,
+    Mark,
+    Notation,
+    check_finite,
+    decimal_mark,
+    find_unit,
+    parse_numbers,
+    place,
+    truths_as_numbers,
+    without_unit,
+)
 from trainables.data.arrays import Array
 
 _FORMAT_1_DEVIATIONS = 6  # those models do not know their range
@@ -55,31 +68,45 @@ def _columns(table: Table, names: list[str], optional: list[str]) -> dict[str, C
     return {name: Column(table.columns[each].array, lines, name) for name, each in found.items()}
 
 
+def _check_decimal(cells: Column, decimal: Mark, alone: Callable[[Column], Mark]) -> None:
+    """Refuse a number that other rows would make us read otherwise than it reads `alone`."""
+    dot, comma = parse_numbers(cells, "."), parse_numbers(cells, ",")
+    doubtful = np.abs(dot - comma) > 0
+    for mark in (r"\.", ","):
+        examples = cells[doubtful & cells.contains(mark)]
+        if len(examples) and alone(examples[np.arange(len(examples)) == 0]) != decimal:
+            raise InputError(
+                f"{place(examples)} may have decimals or thousands, and other rows have another "
+                "decimal mark than the training rows. Say which with --decimal . or --decimal ,"
+            )
+
+
 def _notation(cells: list[Column], table: Table, options: ReadOptions, fitted: Encoder) -> Notation:
-    separator = table.source.separator
-    plain = fitted.decimal == "." and separator != ";"
+    missing, separator = [*(options.missing or ()), *fitted.missing], table.source.separator
+    if options.decimal:
+        return Notation(options.decimal, missing)
     text = [column for column in cells if column.is_text]
     commas = any(column.contains(",").any() for column in text)
-    settled = separator == fitted.separator or (plain and not commas)
-    decimal = options.decimal or decimal_mark(text, separator, fitted.decimal if settled else None)
-    return Notation(decimal, [*(options.missing or ()), *fitted.missing])
+    plain = fitted.decimal == "." and separator != ";"
+    known = fitted.decimal if separator == fitted.separator or (plain and not commas) else None
+    decimal = decimal_mark(text, separator, known)
+
+    def alone(cell: Column) -> Mark:
+        with suppress(InputError):  # then it has no reading of its own to contradict
+            return decimal_mark([cell], separator, known)
+        return decimal
+
+    for column in text if decimal != (known or ".") else []:
+        _check_decimal(without_unit(column, find_unit(column)), decimal, alone)
+    return Notation(decimal, missing)
 
 
-def _percent_factor(cells: Column, values: Array, how: Numeric) -> float:
-    """A spreadsheet stores as 0.132 what it shows, and saves in a CSV file, as 13.2%."""
-    signed = cells.is_text and cells.endswith("%").any()
-    if how.seen is None or not (signed or how.unit == "%") or np.isnan(values).all():
-        return 1
-    largest = max(map(abs, how.seen))
-    if signed and how.unit is None and abs(how.fill) <= 1 and largest <= 10:
-        return 0.01
-    if not signed and 0 < 100 * np.nanmax(np.abs(values)) <= 2 * largest:
-        return 100
-    return 1
-
-
-def _numbers(cells: Column, notation: Notation, how: Numeric, notes: list[str]) -> Array:
-    values, others = notation.numbers(cells, how.unit)
+def _numbers(
+    cells: Column, notation: Notation, how: Numeric, in_workbook: bool, notes: list[str]
+) -> Array:
+    values, others = notation.numbers(cells, how.unit, how.markers)
+    if np.count_nonzero(others):
+        values, others = notation.numbers(truths_as_numbers(cells), how.unit, how.markers)
     check_finite(values, cells)
     if np.count_nonzero(others):
         if not how.codes:
@@ -89,22 +116,33 @@ def _numbers(cells: Column, notation: Notation, how: Numeric, notes: list[str]) 
                 "--missing."
             )
         notes.append(f"{place(cells[others])} is not a number, and counts as a gap.")
-    factor = _percent_factor(cells, values, how)
-    if factor != 1:
-        reading = "0.1 as 10%" if factor > 1 else "10% as 0.1"
-        notes.append(f"Column {cells.name!r}: read {reading}, to match the training rows.")
-        return (values * factor).round(12)
-    return values
+    return in_fitted_scale(cells, values, how, in_workbook, notes)
 
 
 def _date_order(columns: list[Column], fitted: DateOrder | None) -> DateOrder | None:
-    order, ambiguous = dates.date_order(columns)
-    if ambiguous is not None and fitted is None:
+    """A date such as 03/04/2024 never follows its neighbours against the training rows."""
+    order, _ = dates.date_order(columns)
+    if fitted and order in (None, fitted):
+        return fitted
+    doubtful = [cells for cells in map(dates.either_order, columns) if len(cells)]
+    if doubtful and (fitted or order is None):
         raise InputError(
-            f"{place(ambiguous)} may start with the day or the month. Say which with --dates dmy "
+            f"{place(doubtful[0])} may start with the day or the month. Say which with --dates dmy "
             "or --dates mdy."
         )
-    return order or fitted
+    return order
+
+
+def _truth_values(labels: Column, known: list[str]) -> Column:
+    """Spell TRUE and 1, and FALSE and 0, as the training rows did."""
+    if len(known) > FEW_VALUES:
+        return labels
+    words = {name.lower() for name in known} - {""}
+    if words and words <= {"true", "false"}:
+        return labels.mask(labels.isin(["1"]), "true").mask(labels.isin(["0"]), "false")
+    return (
+        labels if words & {"true", "false"} or not words & {"0", "1"} else truths_as_numbers(labels)
+    )
 
 
 def _far_outside(values: Value, how: Numeric) -> Value:
@@ -189,13 +227,15 @@ def _durations(cells: dict[str, Column], table: Table, encoder: Encoder) -> dict
     return cells
 
 
-def _target(cells: Column, notation: Notation, encoder: Encoder, how: Numeric) -> Array | Column:
+def _target(
+    cells: Column, notation: Notation, encoder: Encoder, how: Numeric, in_workbook: bool
+) -> Array | Column:
     if encoder.classes is None:
-        return _numbers(cells, notation, how, [])
+        return _numbers(cells, notation, how, in_workbook, [])
     numbered = all(name.lstrip("-").isdigit() for name in encoder.classes)
-    labels = notation.labels(cells)
+    labels = _truth_values(notation.labels(cells), encoder.classes)
     if numbered:  # among numbers, NA is a gap
-        values, others = notation.numbers(cells)
+        values, others = notation.numbers(cells, markers=how.markers)
         labels = labels.mask(np.isnan(values) & ~others)
     return labels.mask(labels.is_empty(), None)
 
@@ -217,17 +257,22 @@ def read_new_rows(
     dated = [cells[name] for name in encoder.dates]
     order = options.dates or _date_order(dated, encoder.date_order)
     columns, notes = dict[str, Any](), [*table.warnings]
+    in_workbook = table.source.names is None and table.source.separator is None
     for name in cells:
         if name in encoder.numeric:
-            columns[name] = _numbers(cells[name], notation, encoder.numeric[name], notes)
+            columns[name] = _numbers(
+                cells[name], notation, encoder.numeric[name], in_workbook, notes
+            )
         elif name in encoder.dates:
             columns[name] = _dates(cells[name], order, notation.missing, encoder.dates[name], notes)
         elif target and name == encoder.target:
-            columns[name] = _target(cells[name], notation, encoder, target)
+            columns[name] = _target(cells[name], notation, encoder, target, in_workbook)
         else:
             columns[name] = notation.labels(cells[name], format_1=encoder.version == 1)
-    for name, known in encoder.known_categories.items() if isinstance(source, pd.DataFrame) else []:
-        columns[name] = _undo_pandas_gaps(columns[name], known, notes)
+    for name, known in encoder.known_categories.items():
+        columns[name] = _truth_values(columns[name], known)
+        if isinstance(source, pd.DataFrame):
+            columns[name] = _undo_pandas_gaps(columns[name], known, notes)
     lines = table.source.lines
     return NewRows(
         columns, lines, table.description, [*notes, *_surprises(columns, lines, encoder)]

@@ -37,6 +37,10 @@ class Operations:
     def clip(self, value: Value, low: float, high: float) -> Value:
         return np.clip(value, low, high)
 
+    def hold(self, value: Value, limits: tuple[float, float], ends: tuple[float, float]) -> Value:
+        """Replace a value beyond one of the `limits` with the one of the `ends` on that side."""
+        return np.where(value < limits[0], ends[0], np.where(value > limits[1], ends[1], value))
+
     def sine_and_cosine(self, seconds: Value, step: int, period: int) -> tuple[Value, Value]:
         """The angle is the time's place in its period, after rounding it down to a whole step."""
         angle = 2 * np.pi * (seconds // step * step % period) / period

@@ -1,9 +1,10 @@
-"""From a file or a DataFrame to a dataset: read, type, choose columns, split, encode and check."""
+"""From a file or a DataFrame to a dataset: read, type, settle, split, encode and check."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from shlex import quote
 
 import pandas as pd
 
@@ -12,14 +13,16 @@ from analysis.store.files import Json
 from analysis.words import series
 from study.tabular.cells import MAX_CELLS
 from study.tabular.checks import CheckedTable, check
-from study.tabular.columns import TypedTable, type_columns
-from study.tabular.encoder import Encoder, Numeric
+from study.tabular.columns import TypedTable
+from study.tabular.encoder import Encoder
 from study.tabular.encoder_fitting import fit_encoder
+from study.tabular.extremes import without_slips
+from study.tabular.frequencies import counts_dealt_out
 from study.tabular.options import TableOptions
 from study.tabular.reading import Source, read_table
-from study.tabular.scaling import fit_numeric
 from study.tabular.selection import useless_columns, why_constant
 from study.tabular.separate_test_rows import read_test_rows
+from study.tabular.settling import Settler
 from study.tabular.splitting import (
     TEST,
     TRAIN,
@@ -27,22 +30,25 @@ from study.tabular.splitting import (
     RowSplit,
     TooFewRowsError,
     all_training_rows,
-    duplicate_groups,
+    distinct_rows,
     split_rows,
 )
 from study.tabular.summary import summarise
+from study.tabular.values import place
 from trainables.data.arrays import Array, Dataset, Split
 
 log = logging.getLogger("depthsep")
 
-_SHOWN_WARNINGS = 20
+_SHOWN_LINES = 20
 
 
 @dataclass(frozen=True)
 class TypedRows:
-    """The rows before they were encoded, from which folds are made."""
+    """One split of a table, before it is encoded."""
 
     typed: TypedTable
+    features: list[str]
+    """The columns that may be inputs."""
     train: pd.DataFrame
     val: pd.DataFrame
     test: pd.DataFrame
@@ -54,6 +60,33 @@ class TypedRows:
     def weights(self, part: pd.DataFrame) -> Array | None:
         name = self.typed.roles.weight
         return part[name].to_numpy(float) if name else None
+
+    def without_slips(self, part: pd.DataFrame) -> pd.DataFrame:
+        """These rows, with the extreme targets that nothing explains clipped."""
+        name = self.typed.roles.target
+        if part[name].dtype == "str" or name in self.typed.roles.keep:
+            return part
+        columns = part[self.features]
+        return part.assign(**{name: without_slips(part[name], columns, self.weights(part))})
+
+    def for_learning(self) -> "TypedRows":
+        """No slip reaches training or validation. The test rows stay as they are."""
+        known = self.without_slips(pd.concat([self.train, self.val]))
+        return replace(self, train=known.loc[self.train.index], val=known.loc[self.val.index])
+
+    def fit_encoder(
+        self, train: pd.DataFrame, classes: list[str] | None, max_params: int | None
+    ) -> tuple[Encoder, Array]:
+        """An encoder that has seen only the rows `train`, and their inputs."""
+        varying = [name for name in self.features if not why_constant(train[name])]
+        if not varying:
+            raise InputError(f"No column varies among the {len(train):,} training rows.")
+        columns, groups = train[[*varying, self.typed.roles.target]], self.groups[train.index]
+        encoder, out_of_fold = fit_encoder(
+            self.typed, columns, classes, groups, self.weights(train), max_params
+        )
+        _check_encoded_size(len(train) + len(self.val) + len(self.test), encoder)
+        return encoder, encoder.encode(train, out_of_fold)
 
 
 @dataclass(frozen=True)
@@ -73,19 +106,20 @@ class PreparedTable:
         return "\n".join(self.summary["notes"])
 
     def log(self) -> None:
-        """Say how the table was read. Warnings show even where the user has set up no logging."""
+        """Say how the table was read. Actions and warnings show even where no logging is set up."""
         log.info("%s", self.description)
-        warnings = self.summary["warnings"]
-        for warning in warnings[:_SHOWN_WARNINGS]:
-            log.warning("Warning: %s", warning)
-        if len(warnings) > _SHOWN_WARNINGS:
-            log.warning("There are %d more warnings.", len(warnings) - _SHOWN_WARNINGS)
+        lines = [*self.summary["actions"], *(f"Warning: {w}" for w in self.summary["warnings"])]
+        for line in lines[:_SHOWN_LINES]:
+            log.warning("%s", line)
+        if len(lines) > _SHOWN_LINES:
+            log.warning("The report has %d more such lines.", len(lines) - _SHOWN_LINES)
 
 
-def _features(typed: TypedTable, dropped: dict[str, str]) -> list[str]:
-    names = [name for name in typed.frame.columns.drop(typed.roles.target) if name not in dropped]
+def _features(typed: TypedTable) -> list[str]:
+    useless = useless_columns(typed)
+    names = [name for name in typed.frame.columns.drop(typed.roles.target) if name not in useless]
     if not names:
-        reasons = series(f"{name} ({reason})" for name, reason in dropped.items())
+        reasons = series(f"{name} ({reason})" for name, reason in useless.items())
         raise InputError(
             f"No column is left to learn from. Dropped: {reasons or 'none'}. "
             f"The file was read as {typed.description}."
@@ -97,34 +131,6 @@ def _split_columns(typed: TypedTable, features: list[str]) -> list[str]:
     """The columns that the split sees and that held_out.csv shows."""
     names = [*features, typed.roles.group, typed.roles.time, typed.roles.target]
     return [name for name in dict.fromkeys(names) if name is not None]
-
-
-def _target_scaling(typed: TypedTable, parts: RowSplit) -> Numeric | None:
-    target = typed.frame[typed.roles.target]
-    if target.dtype == "str":
-        return None
-    how = fit_numeric(target[parts.part == TRAIN].to_numpy())
-    how.unit, how.codes = typed.units.get(typed.roles.target), False
-    return how
-
-
-def clip_extremes(target: pd.Series, how: Numeric) -> pd.Series:
-    if not how.seen:
-        return target
-    return target.mask(how.extreme(target.to_numpy()), target.clip(*how.seen))
-
-
-def _split_frames(
-    typed: TypedTable, parts: RowSplit, target_scaling: Numeric | None
-) -> list[pd.DataFrame]:
-    """Split into training, validation and test rows, clipping extreme targets but in the last."""
-    frame, target = typed.frame, typed.frame[typed.roles.target]
-    if target_scaling:
-        clipped = clip_extremes(target, target_scaling).mask(parts.part == TEST, target)
-        frame = frame.assign(**{typed.roles.target: clipped})
-    if typed.roles.weight:
-        frame = frame.assign(**{typed.roles.weight: typed.weights})
-    return [frame[parts.part == which] for which in (TRAIN, VALIDATION, TEST)]
 
 
 def _check_encoded_size(rows: int, encoder: Encoder) -> None:
@@ -144,56 +150,58 @@ def _held_out(test: pd.DataFrame, typed: TypedTable, encoder: Encoder) -> pd.Dat
     return rows
 
 
-def _assign_rows(
-    frame: pd.DataFrame, typed: TypedTable, options: TableOptions, scored: bool
-) -> RowSplit:
+def _assign_rows(typed: TypedTable, test_is_apart: bool, scored: bool) -> RowSplit:
+    frame = typed.frame[_split_columns(typed, _features(typed))]
     try:
-        return split_rows(frame, typed.roles, with_test=scored and options.test is None)
+        return split_rows(frame, typed.roles, with_test=scored and not test_is_apart)
     except TooFewRowsError:
         if scored:
             raise
         return all_training_rows(frame)
 
 
-@dataclass(frozen=True)
-class _FittedSplit:
-    """One split, with all that is learned from its training rows."""
-
-    frames: list[pd.DataFrame]
-    """The training, validation and test rows."""
-    dropped: dict[str, str]
-    target_scaling: Numeric | None
-    encoder: Encoder
-    out_of_fold: dict[str, Array]
-
-    def encoded(self, test: pd.DataFrame) -> Dataset:
-        (train, val, _), encoder = self.frames, self.encoder
-        _check_encoded_size(len(train) + len(val) + len(test), encoder)
-
-        def split(rows: pd.DataFrame, own_values: dict[str, Array] | None = None) -> Split:
-            return Split(
-                encoder.encode(rows, own_values), encoder.encode_target(rows[encoder.target])
-            )
-
-        return Dataset(split(train, self.out_of_fold), split(val), split(test))
+def _rows(
+    typed: TypedTable, features: list[str], parts: RowSplit, test_is_apart: bool
+) -> TypedRows:
+    frame = typed.frame
+    if typed.roles.weight:
+        frame = frame.assign(**{typed.roles.weight: typed.weights})
+    train, val, test = (frame[parts.part == which] for which in (TRAIN, VALIDATION, TEST))
+    return TypedRows(typed, features, train, val, test, parts.groups, test_is_apart)
 
 
-def _fit_split(
-    typed: TypedTable, useless: dict[str, str], parts: RowSplit, max_params: int | None
-) -> _FittedSplit:
-    target, target_scaling = typed.roles.target, _target_scaling(typed, parts)
-    frames = _split_frames(typed, parts, target_scaling)
-    train, dropped = frames[0], dict(useless)
-    for name in _features(typed, useless):
-        reason = why_constant(train[name])
-        if reason:
-            dropped[name] = f"{reason} in the training rows"
-    classes = None if target_scaling else sorted(typed.frame[target].unique())
-    inputs = train[[*_features(typed, dropped), target]]
-    encoder, out_of_fold = fit_encoder(
-        typed, inputs, classes, parts.groups[train.index], max_params
-    )
-    return _FittedSplit(frames, dropped, target_scaling, encoder, out_of_fold)
+def _settled(source: Source, options: TableOptions, scored: bool) -> Settler:
+    settler = Settler(read_table(source, options, [options.target]), options)
+    try:
+        settler.gaps()
+        settler.relations()
+        settler.identifiers()
+        if counts_dealt_out(settler.typed, _features(settler.typed)):
+            return settler  # its rows are cells, of which none is a test row's alone
+        parts = _assign_rows(settler.typed, options.test is not None, scored)
+    except InputError as error:  # it may be about a role that the user did not give
+        raise type(error)(" ".join([str(error), *settler.actions])) from None
+    train = parts.part.index[parts.part == TRAIN]
+    settler.serial_numbers(train)
+    settler.codes(train)
+    return settler
+
+
+def _slip_actions(raw: TypedRows, rows: TypedRows) -> Iterator[str]:
+    name = raw.typed.roles.target
+    before, after = (pd.concat([each.train, each.val])[name].sort_index() for each in (raw, rows))
+    if len(slips := before[before != after]):
+        more = f", like {len(slips) - 1:,} more," if len(slips) > 1 else ""
+        yield (
+            f"{place(slips)}{more} is extreme, and the other columns do not explain it, so it was "
+            f"clipped to the usual range for training. To undo: --keep {quote(name)}."
+        )
+
+
+def _dataset(rows: TypedRows, encoder: Encoder, train_x: Array) -> Dataset:
+    inputs = train_x, encoder.encode(rows.val), encoder.encode(rows.test)
+    targets = [encoder.encode_target(p[encoder.target]) for p in (rows.train, rows.val, rows.test)]
+    return Dataset(*map(Split, inputs, targets))
 
 
 def prepare(
@@ -209,47 +217,54 @@ def prepare(
     half of `max_params`. `options.test` is relative to `base`. With `scored=False`
     there are no test rows, and a table too small to split is all training rows.
     """
-    typed = type_columns(read_table(source, options, [options.target]), options)
-    frame = typed.frame
-    first_copy = ~duplicate_groups(frame).duplicated()
-    useless = useless_columns(typed, first_copy)
-    split_by = frame[_split_columns(typed, _features(typed, useless))]
-    parts = _assign_rows(split_by, typed, options, scored)
-    fitted = _fit_split(typed, useless, parts, max_params)
-    (train, val, test), encoder, scaling = fitted.frames, fitted.encoder, fitted.target_scaling
+    settler, test_is_apart = _settled(source, options, scored), options.test is not None
+    as_read, features, actions = settler.typed, _features(settler.typed), settler.actions
+    typed = counts_dealt_out(as_read, features) or as_read
+    if typed is not as_read:
+        actions.append(
+            f"Each row stands for as many observations as its {typed.roles.weight!r} says, and the "
+            "split deals those out."
+        )
+    parts = _assign_rows(typed, test_is_apart, scored)
+    raw = _rows(typed, features, parts, test_is_apart)
+    rows, target = raw.for_learning(), typed.frame[typed.roles.target]
+    actions += _slip_actions(raw, rows)
+    classes = sorted(target.unique()) if target.dtype == "str" else None
+    encoder, train_x = rows.fit_encoder(rows.train, classes, max_params)
 
-    distinct_train = train[first_copy[train.index]] if parts.copies_together else train
-    warnings = check(
-        CheckedTable(typed, fitted.dropped, encoder, scaling, frame[first_copy], distinct_train)
-    )
+    unused = [name for name in features if name not in encoder.features]
+    dropped = useless_columns(as_read)
+    dropped |= {name: f"{why_constant(rows.train[name])} in the training rows" for name in unused}
+    train = distinct_rows(rows.train) if parts.copies_together else rows.train
+    warnings = check(CheckedTable(as_read, dropped, encoder, train, rows.test))
     files = [source] if isinstance(source, Path) else []
     if options.test is not None:
         files.append(base / Path(options.test).expanduser())
-        test, more = read_test_rows(files[-1], typed, encoder, scaling, parts.copies_together)
-        warnings += more
+        found = read_test_rows(files[-1], typed, encoder, parts.copies_together, options.whole_test)
+        rows = replace(rows, test=found.rows, features=[f for f in features if f not in unused])
+        actions, warnings = actions + found.actions, warnings + found.warnings
 
-    data, sizes = fitted.encoded(test), [len(train), len(val), len(test)]
     name = source.name if isinstance(source, Path) else "the table"
-    summary = summarise(name, typed, encoder, fitted.dropped, parts, sizes, options.test)
-    summary["warnings"] = warnings
-    rows = TypedRows(typed, train, val, test, parts.groups, options.test is not None)
-    return PreparedTable(data, encoder, _held_out(test, typed, encoder), summary, files, rows)
+    sizes = [len(rows.train), len(rows.val), len(rows.test)]
+    test_file = files[-1].name if test_is_apart else None
+    summary = summarise(name, typed, encoder, dropped, parts, sizes, test_file)
+    summary |= {"actions": actions, "warnings": warnings}
+    data, held_out = _dataset(rows, encoder, train_x), _held_out(rows.test, typed, encoder)
+    return PreparedTable(data, encoder, held_out, summary, files, rows)
 
 
-def split_again(table: PreparedTable, seeds: Iterable[int]) -> Iterator[tuple[Dataset, Encoder]]:
-    """Split a table anew for each seed. Each split's encoder sees its own training rows only.
+def split_again(table: PreparedTable, seed: int | None) -> TypedRows:
+    """A seed's own split, or the fixed one. Test rows from another file stay the test rows."""
+    typed, features, test_is_apart = table.rows.typed, table.rows.features, table.rows.test_is_apart
+    frame = typed.frame[_split_columns(typed, features)]
+    rows = _rows(
+        typed, features, split_rows(frame, typed.roles, not test_is_apart, seed), test_is_apart
+    )
+    return replace(rows, test=table.rows.test) if test_is_apart else rows
 
-    Test rows that come from another file stay the test rows.
-    """
-    typed, test_is_apart = table.rows.typed, table.rows.test_is_apart
-    useless = useless_columns(typed, ~duplicate_groups(typed.frame).duplicated())
-    split_by = typed.frame[_split_columns(typed, _features(typed, useless))]
-    for seed in seeds:
-        parts = split_rows(split_by, typed.roles, not test_is_apart, seed)
-        fitted = _fit_split(typed, useless, parts, max_params=None)
-        test = fitted.frames[-1]
-        if test_is_apart:
-            test, _ = read_test_rows(
-                table.files[-1], typed, fitted.encoder, fitted.target_scaling, parts.copies_together
-            )
-        yield fitted.encoded(test), fitted.encoder
+
+def encode_split(table: PreparedTable, rows: TypedRows) -> tuple[Dataset, Encoder]:
+    """Encode a split of the table, or a part of one, by what its own training rows show."""
+    rows = rows.for_learning()
+    encoder, train_x = rows.fit_encoder(rows.train, table.encoder.classes, max_params=None)
+    return _dataset(rows, encoder, train_x), encoder

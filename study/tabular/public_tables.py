@@ -1,22 +1,13 @@
-"""Public tables, downloaded on first use: those of the suite, and OpenML's."""
+"""The suite's public tables, which are downloaded on first use."""
 
-import logging
 import os
 import tomllib
-import warnings
 from dataclasses import dataclass
 from functools import cache
-from http.client import HTTPException
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from analysis.errors import InputError
 from trainables.sections import suggestion
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-log = logging.getLogger("depthsep")
 
 SUITE, OPENML = "suite:", "openml:"
 
@@ -30,14 +21,6 @@ class SuiteTable:
     url: str
     sha256: str
     drop: list[str] | None = None
-
-
-@dataclass(frozen=True)
-class OpenmlTable:
-    name: str
-    frame: "pd.DataFrame"
-    target: str
-    kind: str
 
 
 @cache
@@ -82,37 +65,3 @@ def fetch_suite_table(table: SuiteTable) -> Path:
         f"it could not be downloaded ({reason}). Fetch {table.url} yourself, and save it as "
         f"{folder / table.file}. DEPTHSEP_DATA can name another folder."
     )
-
-
-def fetch_openml_table(number: str, target: str | None) -> OpenmlTable:
-    """`target` is None for the one that OpenML names."""
-    from sklearn.datasets import fetch_openml
-
-    if not (number.isascii() and number.isdigit() and int(number) > 0):
-        raise InputError("an OpenML table is named by its number, as in openml:44.")
-    folder = data_folder()
-    try:
-        with warnings.catch_warnings(record=True, action="always") as notes:
-            found = fetch_openml(
-                data_id=int(number),
-                data_home=folder,
-                target_column=target or "default-target",
-                as_frame=True,
-                parser="liac-arff",  # the other parser fails on classes that are numbers
-            )
-    except (OSError, HTTPException) as error:
-        raise InputError(
-            f"it could not be downloaded ({error}). Run this config once on a connected machine, "
-            f"and copy the folder openml from its DEPTHSEP_DATA into {folder}. Or fetch the ARFF "
-            f"file from https://www.openml.org/d/{number}, and give its path as the task."
-        ) from None
-    except (ValueError, KeyError) as error:
-        is_sparse = "Sparse ARFF" in str(error)  # scikit-learn's advice is for its own callers
-        reason = "it is stored as a sparse matrix, not as a table." if is_sparse else error.args[0]
-        raise InputError(f"OpenML: {reason}") from None
-    for note in notes:
-        log.warning("OpenML: %s", note.message)
-    if len(found.target_names) != 1:
-        raise InputError("OpenML names no single target for it. Add `target: COLUMN`.")
-    kind = "regression" if found.target.dtype.kind in "iuf" else "classification"
-    return OpenmlTable(found.details["name"], found.frame, found.target_names[0], kind)

@@ -14,6 +14,9 @@ _HIGH_SKEW = 10
 _MARGIN, _SQUASHED_MARGIN = 2.0, 1.0  # from the usual range to its limit, in such ranges
 _LEAST_ROWS = 10
 _MOST_MARKERS = 4
+_MOST_SLIPS = 2
+"""More extreme cells than this are a pattern, which gets an input to be learned from."""
+_MOST_COUNTED = 100_000
 _LEAST_BOUND = 4.0  # in standard deviations
 
 
@@ -70,34 +73,68 @@ def _upper_end(ordered: Array, margin: float) -> tuple[int, float]:
     return last - tail + int(jumps[0]) if len(jumps) else last, margin
 
 
-def _ranges(ordered: Array, squash: Squash | None) -> tuple[Array, Array]:
-    """The range of the ordinary values, and the limits beyond which a value is extreme."""
+def _ranges(ordered: Array, squash: Squash | None, real: Array) -> tuple[Array, Array]:
+    """The range of the ordinary and the `real` values, and the limits of what is not extreme."""
     values, margin = (squash(ordered), _SQUASHED_MARGIN) if squash else (ordered, _MARGIN)
     (high, above), (low, below) = _upper_end(values, margin), _upper_end(-values[::-1], margin)
-    ends = [len(values) - 1 - low, high]
+    places = [
+        len(values) - 1 - low,
+        high,
+        *np.searchsorted(ordered, real).clip(max=len(values) - 1),
+    ]
+    ends = [min(places), max(places)]
     limits = values[ends] + np.ptp(values[ends]) * np.array([-below, above])
-    return ordered[ends], squash.undo(np.clip(limits, -200, 200)) if squash else limits
+    return ordered[ends], squash.undo(limits) if squash else limits
 
 
-def _raw_correlates_better(values: Array, target: Array, squash: Squash) -> bool:
+def _explained_share(values: Array, target: Array, weights: Array | None) -> float:
+    """The share of the target's variance that a straight line in the values explains."""
+    (of_values, shared), (_, of_target) = np.cov(values, target, aweights=weights, ddof=0)
+    return float(shared**2 / (of_values * of_target)) if of_values * of_target > 0 else 0.0
+
+
+def _raw_correlates_better(
+    values: Array, target: Array, squash: Squash, weights: Array | None
+) -> bool:
     """Whether the target follows the values more closely as they are than squashed."""
     known = ~np.isnan(values)
-    if np.ptp(target[known]) == 0:
-        return False
-    straight, squashed = np.corrcoef([target[known], values[known], squash(values[known])])[0, 1:]
-    return bool(straight**2 > squashed**2 + 0.05)
+    rest = target[known], None if weights is None else weights[known]
+    straight, squashed = (
+        _explained_share(each, *rest) for each in (values[known], squash(values[known]))
+    )
+    return straight > squashed + 0.05
 
 
-def standard_scale(values: Array) -> tuple[float, float]:
-    scaler = StandardScaler().fit(values[:, None])
+def standard_scale(values: Array, weights: Array | None) -> tuple[float, float]:
+    scaler = StandardScaler().fit(values[:, None], sample_weight=weights)
     return float(scaler.mean_[0]), float(scaler.scale_[0])
 
 
-def fit_numeric(values: Array, target: Array | None = None) -> Numeric:
-    """Fit a column's scaling to its training rows. `target` is given in a regression."""
-    ordered = np.sort(values[~np.isnan(values)])
+def _in_order(values: Array, weights: Array | None) -> Array:
+    """The known values in order, each as often as it would occur if the weights were counts."""
+    known = ~np.isnan(values)
+    if weights is None:
+        return np.sort(values[known])
+    values, weights = values[known], weights[known]
+    size = round(min(weights.sum() / weights.min(), max(_MOST_COUNTED, len(values))))
+    shares = (np.arange(size) + 0.5) / size
+    return np.asarray(np.quantile(values, shares, method="inverted_cdf", weights=weights))
+
+
+def fit_numeric(
+    values: Array,
+    target: Array | None = None,
+    weights: Array | None = None,
+    real: Array | None = None,
+) -> Numeric:
+    """Fit a column's scaling to its training rows.
+
+    `target` is given in a regression. `real` marks rows whose values are no slips, however extreme.
+    """
+    ordered = _in_order(values, weights)
     squash = _squash(ordered)
-    seen, limits = _ranges(ordered, squash)
+    vouched_for = values[:0] if real is None else values[real & ~np.isnan(values)]
+    seen, limits = _ranges(ordered, squash, vouched_for)
     ordinary = ordered[(ordered >= seen[0]) & (ordered <= seen[1])]
     scaling = Numeric(
         fill=np.median(ordinary),
@@ -105,31 +142,39 @@ def fit_numeric(values: Array, target: Array | None = None) -> Numeric:
         scale=1,
         seen=tuple(seen),
         limits=tuple(limits),
-        gap_input=len(ordered) < len(values) or len(ordered) - len(ordinary) > 2,
+        gap_input=bool(np.isnan(values).any()) or len(ordered) - len(ordinary) > _MOST_SLIPS,
         codes=len(np.unique(ordinary)) <= FEW_VALUES and bool((ordinary % 1 == 0).all()),
     )
     known = np.where(scaling.gaps(values), np.nan, values)
-    if squash and (target is None or not _raw_correlates_better(known, target, squash)):
+    if squash and (target is None or not _raw_correlates_better(known, target, squash, weights)):
         scaling.squash = squash
     filled = scaling.filled(values)
-    scaling.mean, scaling.scale = standard_scale(filled)
+    scaling.mean, scaling.scale = standard_scale(filled, weights)
     if 0 < _count_off_median(ordinary) < min(_LEAST_ROWS, len(ordinary) / 10):
         scaling.scale = float(np.ptp(filled))  # its tiny deviation would inflate the rare values
     return scaling
 
 
-def input_bounds(inputs: Array, target: Array | None) -> tuple[float, float] | None:
+def input_bounds(
+    inputs: Array, target: Array | None, weights: Array | None
+) -> tuple[float, float] | None:
     """Bound an input near its training rows, as a network extrapolates badly far beyond them.
 
     A column that the target follows in a straight line is not clipped.
     """
-    if target is not None and np.ptp(inputs) > 0 and np.corrcoef(inputs, target)[0, 1] ** 2 > 0.8:
+    if target is not None and _explained_share(inputs, target, weights) > 0.8:
         return None
     return min(float(inputs.min()), -_LEAST_BOUND), max(float(inputs.max()), _LEAST_BOUND)
 
 
 def hold_extremes(how: Numeric, training_values: Array) -> None:
-    """From now on hold an extreme value at its limit, as a gap could hide an alarming reading."""
+    """From now on hold an extreme value at the edge of the training range.
+
+    As a gap it could hide an alarming reading, and further out a typo would swamp the rest. An
+    absurd value is a gap. So is what the training rows often had, as it was learned as one.
+    """
     values, counts = np.unique(training_values[how.extreme(training_values)], return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_MARKERS]
-    how.held, how.markers = True, [float(values[n]) for n in commonest if counts[n] > 1]
+    repeated = [n for n in np.argsort(-counts, kind="stable")[:_MOST_MARKERS] if counts[n] > 1]
+    if counts.sum() - counts[repeated].sum() <= _MOST_SLIPS:
+        how.held, how.held_at = True, how.seen
+        how.markers = [*how.markers, *map(float, values[repeated])]

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from study.tabular.columns import TypedTable
+from study.tabular.splitting import distinct_rows
 from study.tabular.values import FEW_VALUES
 
 ROW_NUMBERS, IDENTIFIER, NAMES = "row numbers", "identifier", "identifier-like text"
@@ -44,16 +45,17 @@ def why_constant(values: pd.Series) -> str | None:
     return "constant" if values.nunique() == 1 and not values.hasnans else None
 
 
-def useless_columns(typed: TypedTable, first_copy: pd.Series) -> dict[str, str]:
-    """Give each useless column's reason. Only `first_copy` rows count, as repeats hide an id."""
+def useless_columns(typed: TypedTable) -> dict[str, str]:
+    """Give each useless column's reason. Copies of a row do not count, as they hide an id."""
     roles, features = typed.roles, typed.frame.drop(columns=typed.roles.target)
+    distinct = distinct_rows(typed.frame)
     wanted, reasons = {*roles.keep, *roles.categorical, roles.time}, {}
     for name in features.columns:
         reason = why_constant(features[name])
         if name == roles.group and name not in roles.keep:
             reason = "the groups of the split"
         elif reason is None and name not in wanted:
-            reason = _fault(name, features[name][first_copy], name in typed.unnamed)
+            reason = _fault(name, distinct[name], name in typed.unnamed)
         if reason:
             reasons[name] = reason
     return reasons | typed.dropped

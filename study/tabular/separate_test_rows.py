@@ -1,6 +1,7 @@
-"""Test rows that come in a file of their own, and what they share with the training table."""
+"""Test rows that come in a file of their own, less those that the training table gives away."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -16,29 +17,45 @@ from study.tabular.splitting import duplicate_groups
 from study.tabular.values import Notation
 from study.tabular.weights import read_weights
 
+_LEAST_ROWS_LEFT = 10
+_UNDO = "To score every row of the test file, use --whole-test."
+
+
+@dataclass
+class SeparateRows:
+    rows: pd.DataFrame
+    actions: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
 
 def _overlaps(
     test: pd.DataFrame, typed: TypedTable, encoder: Encoder, copied: bool
-) -> Iterator[str]:
+) -> Iterator[tuple[pd.Series, str]]:
+    """Mark the rows that would flatter the score, for each reason in turn."""
     known, group, time = typed.frame, typed.roles.group, typed.roles.time
-    used = [*encoder.features, encoder.target]
-    copy = duplicate_groups(pd.concat([known[used], test[used]], ignore_index=True))
-    repeats = copy.iloc[len(known) :].isin(copy.iloc[: len(known)]).sum()
-    if repeats and copied:
-        yield (
-            f"The test file repeats {counted(repeats, 'row')} of the table, target "
-            f"{encoder.target!r} and all, which flatters the score. Remove them from one file."
-        )
-    if group and group in test and test[group].isin(known[group]).any():
-        yield (
-            f"Column {group!r} has values that are in both the table and the test file, so the "
-            "score is not one for new groups. Remove them from one file."
-        )
-    if time and time in encoder.features and test[time].min() < known[time].max():
-        yield (
-            f"Column {time!r} starts earlier in the test file than it ends in the table, so the "
-            "score is not a forecast's. Test on later rows only."
-        )
+    if copied:
+        used = [*encoder.features, encoder.target]
+        copy = duplicate_groups(pd.concat([known[used], test[used]], ignore_index=True))
+        repeats = copy.iloc[len(known) :].isin(copy.iloc[: len(known)])
+        yield repeats.set_axis(test.index), "as in the table, target and all"
+    if group and group in test:
+        yield test[group].isin(known[group]), f"of a {group!r} that the table has too"
+    if time and time in encoder.features and not group:
+        yield test[time] < known[time].max(), f"earlier by {time!r} than the table's last"
+
+
+def _leave_out(test: SeparateRows, marked: pd.Series, reason: str, whole: bool) -> None:
+    marked = marked[test.rows.index]
+    if not marked.any():
+        return
+    rows = f"{counted(marked.sum(), 'row')} {reason}"
+    if whole:
+        test.warnings.append(f"The test file has {rows}, which flatters the score.")
+    elif (~marked).sum() < _LEAST_ROWS_LEFT:
+        raise InputError(f"it has {rows}, and too few others for a fair score. {_UNDO}")
+    else:
+        test.rows = test.rows[~marked]
+        test.actions.append(f"Left out of the test {rows}. {_UNDO}")
 
 
 def _add_new_classes(target: pd.Series, encoder: Encoder) -> Iterator[str]:
@@ -64,20 +81,29 @@ def _weighted(test: pd.DataFrame, typed: TypedTable, warnings: list[str]) -> pd.
     return test.loc[weights.index].assign(**{name: weights})
 
 
+def _read(path: Path, typed: TypedTable, encoder: Encoder) -> SeparateRows:
+    roles, markers = typed.roles, typed.markers.get(typed.roles.target, [])
+    target = Numeric(fill=0, mean=0, scale=1, unit=encoder.target_unit, markers=markers)
+    extra = [name for name in (roles.group, roles.weight) if name]
+    rows = read_new_rows(path, ReadOptions(), encoder, target, extra).frame
+    test = SeparateRows(rows.dropna(subset=encoder.target))
+    if roles.weight:
+        test.rows = _weighted(test.rows, typed, test.warnings)
+    return test
+
+
 def read_test_rows(
-    path: Path, typed: TypedTable, encoder: Encoder, target_scaling: Numeric | None, copied: bool
-) -> tuple[pd.DataFrame, list[str]]:
-    """The rows and the warnings. `copied` says that equal rows are copies and not chance."""
-    how = target_scaling or Numeric(fill=0, mean=0, scale=1)
-    extra = [name for name in (typed.roles.group, typed.roles.weight) if name]
+    path: Path, typed: TypedTable, encoder: Encoder, copied: bool, whole: bool | None
+) -> SeparateRows:
+    """`copied` says that equal rows are copies and not chance. With `whole`, all rows stay."""
     try:
-        new = read_new_rows(path, ReadOptions(), encoder, how, extra)
-        test = new.frame.dropna(subset=encoder.target)
-        notes: list[str] = []
-        test = _weighted(test, typed, notes) if typed.roles.weight else test
-        if test[encoder.target].nunique() < (1 if encoder.classes else 2):
+        test = _read(path, typed, encoder)
+        for marked, reason in _overlaps(test.rows, typed, encoder, copied):
+            _leave_out(test, marked, reason, bool(whole))
+        target = test.rows[encoder.target]
+        if target.nunique() < (1 if encoder.classes else 2):
             raise InputError(f"too few of its rows have a value of {encoder.target!r} to score.")
-        warnings = [*notes, *_add_new_classes(test[encoder.target], encoder)]
+        test.warnings += _add_new_classes(target, encoder)
     except InputError as error:
         raise InputError(f"test: {path.name}: {error}") from None
-    return test, [*warnings, *_overlaps(test, typed, encoder, copied)]
+    return test

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from analysis.errors import InputError
 from study.tabular.columns import Roles
 from trainables.data.arrays import Array
 
 MIN_ROWS = 30
-TRAIN, VALIDATION, TEST = 0, 1, 2
-_MOST_LEVELS = 25
+TRAIN, VALIDATION, TEST, UNUSED = 0, 1, 2, 3
+MOST_LEVELS = 25
 _MOST_STRATIFIED_GROUPS = 2000  # more are slow to place one by one, and balance by themselves
 _MOST_DEALS, _SHARE_TOLERANCE = 50, 0.15
+_ORIGIN_SPAN, _ORIGIN_BLOCK = 0.4, 0.1
+"""The share of the rows over which seeds move the end of training, and that which each scores."""
+_GOLDEN = (math.sqrt(5) - 1) / 2
 _CYCLE = np.array([TRAIN, TEST, TRAIN, VALIDATION, TRAIN])
 _CYCLE_WITHOUT_TEST = np.array([TRAIN, VALIDATION, TRAIN, TRAIN])
 
@@ -28,7 +31,7 @@ class TooFewRowsError(InputError):
 @dataclass(frozen=True)
 class RowSplit:
     part: pd.Series
-    """TRAIN, VALIDATION or TEST for each row."""
+    """TRAIN, VALIDATION, TEST or UNUSED for each row."""
     groups: pd.Series
     """The same number for rows that belong on one side of any split."""
     duplicates: int
@@ -41,11 +44,15 @@ def duplicate_groups(values: pd.DataFrame) -> pd.Series:
     return pd.Series(hashes.factorize()[0], values.index)
 
 
+def distinct_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[~duplicate_groups(rows).duplicated()]
+
+
 def repeats_by_chance(features: pd.DataFrame) -> bool:
     """With few possible inputs, equal rows are separate observations rather than copies."""
     counts = features.nunique(dropna=False)
     few = sum(map(math.log, counts)) <= math.log(10 * len(features))
-    return few and counts.max() <= _MOST_LEVELS
+    return few and counts.max() <= MOST_LEVELS
 
 
 def _stratified(target: pd.Series, groups: pd.Series, cycle: Array, seed: int = 0) -> Array:
@@ -104,13 +111,21 @@ def _by_random_groups(target: pd.Series, groups: pd.Series, held: list[int], see
     return min(deals, key=lambda deal: deal[0])[1]
 
 
-def _by_time(times: pd.Series, held: list[int]) -> Array:
-    order = np.argsort(times.to_numpy(), kind="stable")
-    splitter = TimeSeriesSplit(2, test_size=len(times) // (3 + len(held)))
-    latest = [rows for _, rows in splitter.split(order)][-len(held) :]
-    parts = np.full(len(times), TRAIN)
-    for part, rows in zip(held, latest, strict=True):
-        parts[order[rows]] = part
+def _by_time(times: pd.Series, held: list[int], seed: int | None) -> Array:
+    """The latest rows are held out. Each seed has an origin of its own, and no rows after its test.
+
+    Seed 0 has the latest origin. Steps of the golden ratio spread any run of seeds evenly.
+    """
+    rows = len(times)
+    block, end = rows // (3 + len(held)), rows
+    if seed is not None:
+        block, end = (
+            round(_ORIGIN_BLOCK * rows),
+            round(rows * (1 - _ORIGIN_SPAN * (seed * _GOLDEN % 1))),
+        )
+    sizes = [end - block * len(held), *[block] * len(held), rows - end]
+    parts = np.empty(rows, int)
+    parts[np.argsort(times.to_numpy(), kind="stable")] = np.repeat([TRAIN, *held, UNUSED], sizes)
     # Rows of one moment go together, to where the middle one fell.
     middle = pd.Series(parts).groupby(times.to_numpy()).transform("median")
     return middle.to_numpy().astype(int)
@@ -152,12 +167,28 @@ def all_training_rows(frame: pd.DataFrame) -> RowSplit:
     return RowSplit(pd.Series(TRAIN, frame.index), duplicate_groups(frame), 0, copies_together=True)
 
 
+def _deal(
+    frame: pd.DataFrame, roles: Roles, groups: pd.Series, held: list[int], seed: int | None
+) -> Array:
+    target = frame[roles.target]
+    if roles.time:
+        if roles.undated_rows_train:
+            frame = frame.fillna({roles.time: frame[roles.time].min()})
+        times = _split_column(frame, roles.time, "time", 1 + len(held))
+        return _by_time(times.groupby(groups).transform("min"), held, seed)
+    if roles.group and seed is None:
+        return _by_group(target, groups, held)
+    if roles.group:
+        return _by_random_groups(target, groups, held, seed or 0)
+    return _stratified(target, groups, _CYCLE if TEST in held else _CYCLE_WITHOUT_TEST, seed or 0)
+
+
 def split_rows(
     frame: pd.DataFrame, roles: Roles, with_test: bool, seed: int | None = None
 ) -> RowSplit:
     """Split 3 : 1 : 1, or 3 : 1 if the test rows come from elsewhere.
 
-    Without a `seed`, this is the table's fixed split. A split by time is the same for any seed.
+    Without a `seed`, this is the table's fixed split.
     """
     target, copy = frame[roles.target], duplicate_groups(frame)
     together = not repeats_by_chance(frame.drop(columns=roles.target))
@@ -171,20 +202,15 @@ def split_rows(
     if roles.group:
         labels = _split_column(frame, roles.group, "group", 2 + len(held))
         groups = pd.Series(labels.factorize()[0], frame.index)
-    if roles.time:
-        times = _split_column(frame, roles.time, "time", 1 + len(held))
-        parts = _by_time(times.groupby(groups).transform("min"), held)
-    elif roles.group and seed is None:
-        parts = _by_group(target, groups, held)
-    elif roles.group:
-        parts = _by_random_groups(target, groups, held, seed or 0)
-    else:
-        parts = _stratified(target, groups, _CYCLE if with_test else _CYCLE_WITHOUT_TEST, seed or 0)
-    if not _varies_in_each_part(target, parts, held):
-        column = roles.time or roles.group
-        cause = f"the split by {column!r}" if column else "the split"
-        raise TooFewRowsError(
-            f"Too few rows differ in {target.name!r}: {cause} would leave a part with one value "
-            "or none."
-        )
-    return RowSplit(pd.Series(parts, frame.index), groups, int(copy.duplicated().sum()), together)
+    # A seed whose split cannot be scored draws again, with numbers that no other seed has.
+    for draw in [None] if seed is None else range(seed, seed + (_MOST_DEALS << 32), 1 << 32):
+        parts = _deal(frame, roles, groups, held, draw)
+        if _varies_in_each_part(target, parts, held):
+            copies = int(copy.duplicated().sum())
+            return RowSplit(pd.Series(parts, frame.index), groups, copies, together)
+    column = roles.time or roles.group
+    cause = f"the split by {column!r}" if column else "the split"
+    raise TooFewRowsError(
+        f"Too few rows differ in {target.name!r}: {cause} would leave a part with one value or "
+        "none."
+    )

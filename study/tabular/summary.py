@@ -93,9 +93,6 @@ def _column_notes(
     }
     yield from (f"{label}: {listed(names)}." for label, names in lists.items() if names)
     yield from islice(_categories_like_gaps(encoder), 1)
-    if encoder.dates and not typed.roles.time:
-        first = quote(next(iter(encoder.dates)))
-        yield f"To score on the latest rows, as in a forecast, use --time {first}."
 
 
 def summarise(

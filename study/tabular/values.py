@@ -20,6 +20,7 @@ from trainables.data.arrays import Array
 
 Mark = Literal[".", ","]
 FEW_VALUES = 10
+MOST_NUMBER = 1e100
 GAPS = ("", "?")
 _WORDS_FOR_NOTHING = ("na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", "none", "\\n")
 NUMERIC_GAPS = (*GAPS, *_WORDS_FOR_NOTHING, "-", "--", "–", "—", ".")
@@ -184,6 +185,21 @@ def one_case(labels: pd.Series) -> pd.Series:
     return labels.map(merged).fillna(labels).astype("str") if merged else labels
 
 
+def truths_as_numbers(cells: Column) -> Column:
+    """TRUE as 1 and FALSE as 0, as they are to a spreadsheet."""
+    if not cells.is_text:
+        return cells
+    words = cells.lower()
+    return cells.mask(words.isin(["true"]), "1").mask(words.isin(["false"]), "0")
+
+
+def one_truth(cells: Column) -> Column:
+    """A column that has both ways to write a truth value gets the digits."""
+    if not cells.is_text or not cells.isin(["0", "1", "0.0", "1.0"]).any():
+        return cells
+    return truths_as_numbers(cells)
+
+
 class Numbers(NamedTuple):
     values: pd.Series
     """NaN for gaps and for the others."""
@@ -208,8 +224,13 @@ class Notation:
     def numeric_markers(self) -> list[float]:
         return list(_numbers_among(tuple(self.missing)))
 
-    def numbers(self, cells: Column, unit: str | None = None) -> tuple[Array, Array]:
-        """The values, and a mark for each cell that is neither a number nor a gap."""
+    def numbers(
+        self, cells: Column, unit: str | None = None, markers: Sequence[float] = ()
+    ) -> tuple[Array, Array]:
+        """The values, and a mark for each cell that is neither a number nor a gap.
+
+        `markers` are gaps in this column alone.
+        """
         if cells.is_text:
             cells = cells.mask(cells.isin(self.missing)) if self.missing else cells
             values = parse_numbers(without_unit(cells, unit), self.decimal)
@@ -218,7 +239,8 @@ class Notation:
                 others[others] = ~means_nothing(cells[others])
         else:
             values, others = cells.floats(), np.zeros(len(cells), bool)
-        for marker in self.numeric_markers if self.missing else ():  # -999 also marks -999.0
+        everywhere = self.numeric_markers if self.missing else []  # -999 also marks -999.0
+        for marker in (*everywhere, *markers):
             values = np.where(values == marker, np.nan, values)
         return values, others
 
@@ -232,7 +254,7 @@ class Notation:
 
 def check_finite(values: Array, cells: Column) -> None:
     """`values` were read from `cells`."""
-    infinite = np.abs(values) > 1e100
+    infinite = np.abs(values) > MOST_NUMBER
     if np.count_nonzero(infinite):
         raise InputError(
             f"{place(cells.series(values)[infinite])} is infinite or too large. Fix it, or mark it "

@@ -108,9 +108,9 @@ def test_every_interval_allows_for_the_overlap(table, column):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("is_sorted", [False, True])
-def test_equal_depths_on_a_table_are_seldom_told_apart(is_sorted):
-    studies = (error_rates.equal_depths(n, is_sorted, [error_rates.linear]) for n in range(30))
+@pytest.mark.parametrize("order", ["shuffled", "sorted", "in time"])
+def test_equal_depths_on_a_table_are_seldom_told_apart(order):
+    studies = (error_rates.equal_depths(n, order, [error_rates.linear]) for n in range(30))
     wrong = pd.DataFrame(row for (row,) in studies).sum(numeric_only=True)
     assert wrong["corrected"] <= 4 < wrong["uncorrected"]  # 5 has a chance of 2% at a rate of 5%
 

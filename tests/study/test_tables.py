@@ -1,5 +1,6 @@
 """Tables in a grid: a split for each seed, patterns of files, labels and the baseline."""
 
+import json
 import shutil
 
 import numpy as np
@@ -67,9 +68,19 @@ def test_no_split_cuts_a_group_and_every_group_gets_tested(folder):
     assert set().union(*(test for _, _, test in owners)) == set(range(20))
 
 
-def test_a_fixed_split_and_a_split_by_time_are_shared_by_all_seeds(folder):
-    for study in (plan(folder, split="fixed"), plan(folder, HOMES | {"time": "area"})):
-        assert len(study.sources) == 1
+def test_a_fixed_split_is_shared_by_all_seeds(folder):
+    assert len(plan(folder, split="fixed").sources) == 1
+
+
+def test_each_seed_has_its_own_origin_in_time_and_never_trains_on_the_future(folder):
+    (folder / "homes.csv").write_text(csv(homes().assign(price=np.arange(150.0), step=range(150))))
+    (task,) = plan(folder, HOMES | {"time": "step"}, seeds=list(range(8))).tasks
+    parts = [prices(split) for split in task.splits.values()]
+    for train, val, test in parts:
+        assert [*sorted(train), *sorted(val), *sorted(test)] == list(range(max(test) + 1))
+        assert len(val) == len(test) == 15
+    assert len({val for _, val, _ in parts}) == 8
+    assert max(parts[0][2]) == 149
 
 
 @pytest.mark.usefixtures("unrendered")
@@ -90,10 +101,10 @@ def test_a_test_file_stays_the_test_rows(folder):
 
 def test_fewer_rows_are_taken_from_each_seeds_split(folder):
     training = {"train_rows": 60, "test_rows": 15}
-    (whole,), (part,) = plan(folder).tasks, plan(folder, training=training).tasks
-    for seed, split in part.splits.items():
+    (part,) = plan(folder, training=training).tasks
+    for split in part.splits.values():
         assert [len(each) for each in vars(split.source).values()] == [45, 15, 15]
-        assert np.isin(split.source.test.y, whole.splits[seed].source.test.y).all()
+        assert split.source.train.y.std() == pytest.approx(1)
         assert split.facts["split_overlap"] == pytest.approx(0.1 / 0.9)
 
 
@@ -101,10 +112,46 @@ def test_added_seeds_and_tuning_have_splits_too(folder):
     assert len(plan(folder, max_seeds=6, tune={}).sources) == 7
 
 
-def test_splits_that_would_fill_the_memory_become_one(folder, monkeypatch, caplog):
+def test_splits_that_would_fill_the_memory_are_refused(folder, monkeypatch):
     monkeypatch.setattr(table_tasks, "MOST_SPLIT_VALUES", 1000)
-    assert len(plan(folder).sources) == 1
-    assert "all seeds share one split of homes" in caplog.text
+    with pytest.raises(InputError, match="split: fixed"):
+        plan(folder)
+
+
+@pytest.mark.parametrize("split", ["per_seed", "fixed"])
+@pytest.mark.parametrize("study", ["grid", "separation"])
+def test_no_row_that_was_cut_reaches_the_encoder(tmp_path, study, split):
+    """The target is the street's, and 150 rows have met few of the 400 streets: R² 0.31 at best."""
+    rng = np.random.default_rng(0)
+    street = rng.integers(0, 400, 4000)
+    rows = homes(4000).assign(street=[f"s{n}" for n in street], price=rng.normal(size=400)[street])
+    (tmp_path / "homes.csv").write_text(csv(rows))
+    shared = {"tasks": HOMES, "hidden_layers": 1, "seeds": [0, 1], "split": split}
+    sizes = {
+        "grid": {"budgets": 50, "training": {"train_rows": 200, "max_epochs": 60}},
+        "separation": {"samples": 150, "lambdas": 1e-3, "training": {"steps": 300, "width": 8}},
+    }
+    run_plainly({study: shared | sizes[study]}, tmp_path / "out", tmp_path)
+    results = analysis.load(tmp_path / "out")
+    scores = (results.runs if study == "grid" else results.path)["test_score"]
+    assert (scores < 0.45).tolist() == [True, True]
+
+
+def test_every_size_that_a_search_may_ask_for_is_encoded_from_its_own_rows(folder):
+    block = {"tasks": HOMES, "seeds": 0, "sample_search": {"min": 10, "max": 40, "bisections": 1}}
+    (task,) = make_plan(parse_config({"separation": block}), folder).tasks
+    assert sorted(size for _, size in task.samples) == [10, 14, 20, 28, 40]
+    for (_, size), part in task.samples.items():
+        assert (len(part.source.train), part.source.train.y.std()) == (size, pytest.approx(1))
+
+
+def test_what_was_done_to_a_table_is_stored_with_its_study(folder):
+    rows = homes().assign(patient=np.arange(150) // 5)
+    (folder / "homes.csv").write_text(csv(rows))
+    run_plainly({"grid": GRID | {"tasks": HOMES}}, folder / "out", folder)
+    manifest = json.loads((folder / "out/manifest.json").read_text())
+    (action,) = manifest["tables"]["homes"]["actions"]
+    assert "--keep patient" in action
 
 
 def test_boosting_is_scikit_learns_on_the_same_rows(folder):
@@ -128,7 +175,7 @@ def test_a_pattern_names_every_file_but_the_test_file(folder):
     (folder / "in [2024]").mkdir()
     for name in ("b.csv", "a.csv", "test.csv", "notes.txt"):
         shutil.copy(folder / "homes.csv", folder / "in [2024]" / name)
-    pattern = {"name": "*.csv", "target": "price", "test": "test.csv"}
+    pattern = {"name": "*.csv", "target": "price", "test": "test.csv", "whole_test": True}
     assert labels(plan(folder / "in [2024]", pattern)) == ["a", "b"]
     assert labels(plan(folder, HOMES | {"name": "in [2024]/a.csv"})) == ["a"]
     assert labels(plan(folder, HOMES | {"name": f"{folder}/h*.csv"})) == ["homes"]
@@ -183,7 +230,7 @@ def test_a_grid_and_a_path_on_other_targets_of_one_file_are_two_tasks(folder):
         assert len(analysis.tables.second_layer(results.runs, results.path)) == shared
 
 
-def test_unequal_groups_leave_most_rows_to_train_and_a_shortage_is_named(folder, caplog):
+def test_unequal_groups_leave_most_rows_to_train_and_a_shortage_is_refused(folder):
     owners = np.repeat(range(10), [50, 50, 30, 20, 10, 10, 10, 10, 5, 5])
     (folder / "homes.csv").write_text(csv(homes(200).assign(owner=owners)))
     tasks = HOMES | {"group": "owner"}
@@ -191,12 +238,12 @@ def test_unequal_groups_leave_most_rows_to_train_and_a_shortage_is_named(folder,
     fewest = min(split.most_samples for split in task.splits.values())
     assert 90 <= fewest < task.most_samples
     block = {"tasks": tasks, "samples": fewest + 1, "seeds": list(range(12))}
-    make_plan(parse_config({"separation": block}), folder)
-    assert f"as few as {fewest}" in caplog.text
+    with pytest.raises(InputError, match=f"has {fewest} training rows"):
+        make_plan(parse_config({"separation": block}), folder)
 
 
 def test_the_report_says_that_seeds_share_a_test_file(folder):
-    shutil.copy(folder / "homes.csv", folder / "later.csv")
+    (folder / "later.csv").write_text(csv(homes(40, seed=1).assign(owner=1)))
     run_plainly({"grid": GRID | {"tasks": HOMES | {"test": "later.csv"}}}, folder / "out", folder)
     (caution,) = budget_findings.shared_splits(analysis.load(folder / "out").runs)
     assert caution.startswith("All seeds share the test file of homes.")

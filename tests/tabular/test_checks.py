@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import datasets
-from sklearn.datasets import load_digits
 
 from tests.tabular.tables import csv, from_frame, homes, read, warnings_of
 
@@ -63,15 +62,9 @@ def test_serial_text_is_dropped_whatever_its_name():
 
 
 @pytest.mark.parametrize(("name", "dropped"), [("day", []), ("invoice_no", ["invoice_no"])])
-def test_serial_numbers_are_dropped_only_if_their_name_agrees(rng, name, dropped):
+def test_a_harmless_serial_number_is_dropped_only_if_its_name_agrees(rng, name, dropped):
     summary = from_frame(homes().assign(**{name: rng.permutation(150) + 70_001})).summary
-    assert f"--keep {name}" in only(summary["warnings"])
     assert summary["dropped"] == dropped
-
-
-def test_a_number_that_only_rises_is_named(rng):
-    frame = homes().assign(ref=np.cumsum(rng.integers(5, 900, 150)))
-    assert "--drop ref or --time ref" in only(warnings_of(frame))
 
 
 def test_a_column_that_gives_the_target_away(rng):
@@ -85,47 +78,14 @@ def test_a_column_that_gives_the_target_away(rng):
         assert "--drop status" in only(warnings_of(sold.assign(status=sold["price"].map(leak))))
 
 
-@pytest.mark.parametrize("name", ["patient_id", "subject#", "who"])
-def test_an_identifier_that_repeats(rng, name):
-    who = np.repeat(np.arange(25), 8)
-    frame = pd.DataFrame({name: who + 1, "weight": rng.normal(70, 9, 25)[who]})
-    frame = frame.assign(x=rng.normal(size=200), y=rng.normal(size=25)[who] + rng.normal(size=200))
-    warning = only(warnings_of(frame, "y"))
-    assert f"Column {name!r}" in warning
-    assert "--group" in warning
-    assert warnings_of(frame, "y", group=name) == []
-
-
 def test_an_extreme_date():
     days = ["9999-12-31", *pd.date_range("2024-01-01", periods=149).astype(str)]
     assert "Line 1, column 'day': '9999-12-31" in only(warnings_of(homes().assign(day=days)))
 
 
-@pytest.mark.parametrize(
-    ("column", "marker"), [("area", -200), ("area", -1), ("rooms", 99), ("price", 9999)]
-)
-def test_a_likely_marker_of_gaps(column, marker):
-    frame = homes()
-    frame.loc[::9, column] = marker
-    warning = only(warnings_of(frame))
-    assert f"Column {column!r}" in warning
-    assert f"--missing {marker}." in warning
-    assert warnings_of(frame, missing=marker) == []
-
-
 def test_rare_classes():
     frame = homes(500).assign(price=["no"] * 485 + ["yes"] * 15)
     assert "yes (15 rows) of 500. Always answering no is right 97.0%" in only(warnings_of(frame))
-
-
-def test_whole_numbers_whose_order_means_nothing(rng):
-    """Of 30 codes in a random order, 6% of draws look smooth by chance. Of 60, almost none do."""
-    frame, code = homes(900), rng.integers(0, 60, 900)
-    shifted = frame.assign(district=code, price=frame["price"] + rng.normal(0, 200, 60)[code])
-    assert "--categorical district" in only(warnings_of(shifted))
-    assert "--categorical zip" in only(warnings_of(frame.assign(zip=10_001 + code)))
-    kinds = pd.DataFrame(rng.normal(size=(60, 4))[code] + rng.normal(0, 0.5, (900, 4)))
-    assert "--kind classification" in only(warnings_of(kinds.assign(y=code), "y"))
 
 
 def test_a_stray_full_stop_and_dates_saved_as_numbers(rng):
@@ -134,12 +94,6 @@ def test_a_stray_full_stop_and_dates_saved_as_numbers(rng):
     assert "Line 4, column 'town': 'Oak.'" in only(warnings_of(frame))
     serials = homes().assign(sale_date=rng.integers(45_000, 45_400, 150))
     assert "'sale_date' looks like dates" in only(warnings_of(serials))
-
-
-def test_pixels_that_are_mostly_zero_are_not_taken_for_codes():
-    pixels, digit = load_digits(return_X_y=True, as_frame=True)
-    said = warnings_of(pixels.assign(digit=digit), "digit", kind="classification")
-    assert not [warning for warning in said if "codes" in warning]
 
 
 def test_a_category_that_is_spelled_like_a_gap_is_named_with_its_remedy(tmp_path):

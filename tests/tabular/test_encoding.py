@@ -38,7 +38,8 @@ def test_a_typo_in_the_target_is_clipped_in_training_but_scored_as_it_is():
     frame = homes(300).assign(day=np.arange(300) / 2)
     frame.loc[[5, 295], "price"] = 1e6
     table = from_frame(frame, time="day")
-    assert "Line 6, column 'price': 1000000 is extreme" in table.summary["warnings"][0]
+    assert table.summary["actions"][0].startswith("Line 6, column 'price'")
+    assert table.summary["warnings"][0].startswith("Line 296, column 'price'")
     assert table.summary["split"] == {"train": 180, "validation": 60, "test": 60}
     assert table.encoder.target_scale < 150
     assert table.held_out["price"].max() == 1e6

@@ -164,7 +164,10 @@ def test_days_as_eight_digits_and_in_a_workbook(tmp_path):
 
 
 def test_a_doubtful_order_of_day_and_month_is_never_silent(tmp_path):
-    days = pd.Series(np.resize(pd.date_range("2024-03-01", periods=10), 80))
+    one_month = np.resize(pd.date_range("2024-03-01", periods=10).strftime("%m/%d/%Y"), 80)
+    with pytest.raises(InputError, match="--dates dmy or --dates mdy"):
+        read(tmp_path, CLEAN.assign(day=one_month))
+    days = pd.Series(np.resize(pd.date_range("2022-01-01", periods=30, freq="MS"), 80))
     frame = CLEAN.assign(day=days.dt.strftime("%m/%d/%Y"))
     guessed, told = read(tmp_path, frame), read(tmp_path, frame, dates="mdy")
     assert_same(guessed, from_frame(CLEAN.assign(day=days)))

@@ -64,6 +64,15 @@ def test_a_bad_weight_is_named(bad):
         from_frame(rows, weight="w")
 
 
+def test_a_class_that_has_little_of_the_weight_is_still_told_apart(tmp_path):
+    rows, fresh = rare_alarms(3000), rare_alarms(5000)
+    rows = rows[(rows["y"] == "alarm") | (rows.index % 8 == 0)]
+    rows = rows.assign(w=np.where(rows["y"] == "alarm", 1, 300))
+    model, _ = fit(rows, tmp_path, weight="w", metric="auc")
+    found = metrics.roc_auc_score(fresh["y"] == "alarm", model.predict_proba(fresh)["alarm"])
+    assert found > metrics.roc_auc_score(fresh["y"] == "alarm", fresh["signal"]) - 0.02
+
+
 def test_rows_without_weight_are_left_out_and_a_test_file_has_its_own_weights(tmp_path):
     rows = homes().assign(w=np.arange(150) % 3)
     (tmp_path / "test.csv").write_text(csv(homes(30, seed=1).assign(w=np.arange(30) / 10)))
@@ -71,7 +80,7 @@ def test_rows_without_weight_are_left_out_and_a_test_file_has_its_own_weights(tm
     assert len(table.rows.train) + len(table.rows.val) == 100
     assert table.rows.weights(table.rows.test) == pytest.approx(np.arange(1, 30) / 10)
     assert "Left out 50 rows whose weight is 0." in table.summary["warnings"]
-    assert len(make_folds(table, FoldOptions(100, 0, all_rows=True)).all_rows.train_x) == 129
+    assert len(make_folds(table, FoldOptions(100, 0, all_rows=True)).all_rows.data.train.x) == 129
 
 
 def test_balanced_classes_raise_the_rare_ones_probability(tmp_path):
@@ -170,34 +179,41 @@ def test_an_extreme_target_among_the_test_rows_does_not_reach_training_on_all_ro
     assert fold.encoder.target_scale == pytest.approx(rows["price"].std(), rel=0.2)
 
 
-def test_a_network_that_got_worse_on_all_rows_is_warned_of(tmp_path, monkeypatch, caplog):
+def test_a_network_that_got_worse_on_all_rows_is_not_saved(tmp_path, monkeypatch):
     def with_wrong_targets(table, options):
         folds = make_folds(table, options)
         folds.all_rows.data.train.y[:] *= -1
         return folds
 
     model, _ = fit(homes(), tmp_path / "sound", "price", all_rows=True)
-    assert "got worse" not in caplog.text
     assert "on which it was trained too" in score_lost(model)
     monkeypatch.setattr(fitting, "make_folds", with_wrong_targets)
-    fit(homes(), tmp_path / "stuck", "price", all_rows=True)
-    assert "got worse" in caplog.text
+    fit(homes(), tmp_path, "price", all_rows=True)
+    held = pd.read_csv(tmp_path / "held_out.csv")
+    for limit in (100, 60):
+        command("pick", tmp_path, "--max-params", limit)
+        stated = json.loads((tmp_path / "model.json").read_text())["test_score"]
+        predicted = depthsep.load_model(tmp_path).predict(held)
+        assert metrics.r2_score(held["price"], predicted) == pytest.approx(stated, abs=1e-5)
+
+
+def test_a_limit_that_no_memory_holds_is_refused_before_anything_is_written(tmp_path):
+    with pytest.raises(depthsep.InputError, match="GB of memory"):
+        fit(homes(), tmp_path, "price", max_params="1e12")
+    assert not (tmp_path / "manifest.json").exists()
+
+
+@pytest.mark.parametrize("blank", [np.nan, None, ""])
+def test_an_estimator_refuses_a_row_without_a_group(blank):
+    rows, groups = homes(), np.array([*range(149), blank], object)
+    with pytest.raises(depthsep.InputError, match="groups: row 149"):
+        depthsep.BudgetRegressor(60, quick=True).fit(rows[["area"]], rows["price"], groups=groups)
 
 
 def test_a_heavy_rare_class_is_still_the_one_that_a_threshold_is_for(tmp_path):
     rows = rare_alarms(300)
     fit(rows.assign(w=np.where(rows["y"] == "alarm", 30.5, 1)), tmp_path, weight="w")
     assert "Class alarm is predicted from" in command("pick", tmp_path, "--threshold", 0.1)[0]
-
-
-def test_very_uneven_weights_are_warned_of_or_refused(tmp_path, caplog):
-    weights = np.random.default_rng(0).lognormal(sigma=2, size=150)
-    fit(homes().assign(w=weights), tmp_path, "price", weight="w")
-    assert "so uneven that training leaves out" in caplog.text
-    table = from_frame(homes().assign(w=1.5), weight="w")
-    table.rows.train.loc[table.rows.train.index[0], "w"] = 1e9
-    with pytest.raises(depthsep.InputError, match="nearly all of the weight in 'w'"):
-        make_folds(table, FoldOptions(100))
 
 
 def test_counts_as_weights_put_no_row_on_both_sides(monkeypatch):

@@ -12,6 +12,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from urllib.error import HTTPError, URLError
 from urllib.response import addinfourl
 
+import numpy as np
 import pytest
 
 from analysis.errors import InputError
@@ -143,11 +144,10 @@ class Openml(urllib.request.BaseHandler):
 
 
 @pytest.fixture
-def openml(monkeypatch):
+def openml():
     opener, handler = urllib.request.OpenerDirector(), Openml()
     opener.add_handler(handler)
     urllib.request.install_opener(opener)
-    monkeypatch.setattr("time.sleep", lambda seconds: None)  # between attempts
     yield handler
     urllib.request.install_opener(None)
 
@@ -167,3 +167,21 @@ def test_an_openml_table_brings_its_name_and_its_target_and_is_kept(openml, kept
 def test_an_unknown_openml_table(openml, tmp_path, number, cause):
     with pytest.raises(InputError, match=cause):
         task_of(f"openml:{number}", tmp_path)
+
+
+def test_an_openml_table_is_read_as_its_file_is(openml, kept, tmp_path):
+    days = np.datetime64("2024-01-01") + np.random.default_rng(0).integers(0, 99, 150)
+    rows = homes().assign(day=days.astype(str), town=np.resize(["0", "1", "2", "?"], 150))
+    kinds = {"town": "{0,1,2}", "area": "integer", "day": 'date "yyyy-MM-dd"'}
+    header = "".join(f"@attribute {name} {kinds.get(name, 'real')}\n" for name in rows)
+    arff = f"@relation homes\n{header}@data\n{csv(rows, header=False)}".encode()
+    about = json.loads(openml.replies["/api/v1/json/data/7"])
+    about["data_set_description"]["md5_checksum"] = hashlib.md5(arff).hexdigest()
+    openml.replies["/api/v1/json/data/7"] = json.dumps(about).encode()
+    with pytest.raises(InputError, match="wrong checksum"):
+        task_of("openml:7", tmp_path)
+    openml.replies["/data/v1/download/7/towns.arff"] = arff
+    (tmp_path / "t.arff").write_bytes(arff)
+    fetched = task_of("openml:7", tmp_path)
+    assert fetched.ref == task_of({"name": "t.arff", "target": "town"}, tmp_path).ref
+    assert (fetched.table.summary["dates"], fetched.table.summary["rows"]) == (["day"], 113)

@@ -41,7 +41,7 @@ def test_groups_with_classes_too_small_to_stratify():
 
 
 def test_groups_take_away_the_score_that_came_from_recognising_them():
-    assert train(from_frame(visits(), "y")).test_score > 0.9
+    assert train(from_frame(visits(), "y", keep="who")).test_score > 0.9
     assert train(from_frame(visits(), "y", group="who")).test_score < 0.2
 
 
@@ -97,14 +97,30 @@ def test_a_test_file_is_the_whole_test_and_shapes_nothing(tmp_path):
         with_test_file(tmp_path, homes(200), csv(test.drop(columns="price")))
 
 
-def test_what_a_test_file_shares_with_the_table_is_named(tmp_path):
+def test_a_whole_test_file_is_scored_with_what_it_shares_named(tmp_path):
     frame = visits(classes=True)
     test = frame[:30].copy()
     test.loc[0, "y"] = "cured"
-    table = with_test_file(tmp_path, frame, csv(test), "y", group="who")
-    classes, repeats, groups = table.summary["warnings"]
+    table = with_test_file(tmp_path, frame, csv(test), "y", group="who", whole_test=True)
+    repeats, groups, classes = table.summary["warnings"]
     assert "classes only in the test file (cured)" in classes
-    assert "repeats 29 rows" in repeats
-    assert "Column 'who'" in groups
+    assert "29 rows" in repeats
+    assert "'who'" in groups
     assert table.data.outputs == len(table.encoder.classes) == 3
     assert len(set(sides(table)[0]) & set(sides(table)[1])) == 0
+
+
+@pytest.mark.parametrize("shared", ["rows", "group", "time"])
+def test_test_rows_that_the_table_gives_away_are_left_out(tmp_path, shared):
+    table = homes(200).assign(owner=np.arange(200) // 5, step=np.arange(200) / 2)
+    fresh = homes(40, seed=1).assign(owner=99, step=150)
+    known = {
+        "rows": table[:25],
+        "group": homes(25, seed=2).assign(owner=3, step=150),
+        "time": homes(25, seed=2).assign(owner=99, step=20),
+    }[shared]
+    options = {"group": {"group": "owner"}, "time": {"time": "step"}}.get(shared, {})
+    found = with_test_file(tmp_path, table, csv(pd.concat([known, fresh])), **options)
+    assert found.held_out["price"].tolist() == fresh["price"].tolist()
+    with pytest.raises(InputError, match="--whole-test"):
+        with_test_file(tmp_path, table, csv(known), **options)

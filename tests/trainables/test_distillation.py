@@ -71,7 +71,7 @@ def test_the_input_penalty_shortens_each_inputs_weights_by_one_amount():
 def test_synthetic_rows_keep_categories_whole_and_are_mostly_new():
     rng = np.random.default_rng(0)
     x = np.hstack([rng.normal(size=(300, 3)), np.eye(4)[rng.integers(4, size=300)]]).astype("f")
-    made = synthetic_rows(x, np.array([0, 1, 2, 3, 3, 3, 3]), 10_000, rng)
+    made, _ = synthetic_rows(x, np.array([0, 1, 2, 3, 3, 3, 3]), 10_000, rng)
     assert (np.sort(made[:, 3:]) == [0, 0, 0, 1]).all()
     assert len(np.unique(made, axis=0)) > 8000
     np.testing.assert_allclose(made.mean(axis=0), x.mean(axis=0), atol=0.06)

@@ -74,8 +74,11 @@ def _train_folds(fold_rows: list[FoldRows], how: Distillation) -> Ensemble:
             folds = [list(compress(teachers, useful)) for teachers in folds]
             guesses = [each[:, useful] for each in guesses]
         folds.append([learn(fold) for learn in kinds])
-        guesses.append(np.column_stack([predict(fold.held.x).ravel() for predict in folds[-1]]))
-        truths.append(as_targets(fold.held, fold.outputs).ravel())
+        # Least squares weighs each row by the square of its factor.
+        factors = 1 if fold.held.weights is None else np.sqrt(fold.held.weights)[:, None]
+        answers = [factors * predict(fold.held.x) for predict in folds[-1]]
+        guesses.append(np.column_stack([each.ravel() for each in answers]))
+        truths.append((factors * as_targets(fold.held, fold.outputs)).ravel())
         held_rows += len(fold.held)
     return Ensemble(folds, _weights(guesses, truths))
 

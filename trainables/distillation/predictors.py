@@ -19,6 +19,12 @@ def as_targets(split: Split, outputs: int) -> Array:
     return np.eye(outputs, dtype=np.float32)[split.y] if split.has_classes else split.y[:, None]
 
 
+def squared_error(predict: Predictor, split: Split, outputs: int) -> float:
+    """The sum over the rows, each by its weight."""
+    errors = np.square(predict(split.x) - as_targets(split, outputs))
+    return float((errors if split.weights is None else errors * split.weights[:, None]).sum())
+
+
 def predictor(model: Any, outputs: int) -> Predictor:
     """Wrap a fitted scikit-learn model, which may not have met every class."""
 

@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from trainables.data.arrays import Array, Fold, Split
+from trainables.data.arrays import Fold, Split
 from trainables.distillation.ensemble import train_ensemble
 from trainables.distillation.predictors import as_targets
 from trainables.distillation.synthetic import synthetic_rows
 from trainables.settings import Distillation
 
 _MOST_KEPT = 5
-_labelled: dict[tuple[object, ...], tuple[Array, Array]] = {}
+_labelled: dict[tuple[object, ...], Split] = {}
 """Teachers cost more than a student, so the runs of one fold share their work."""
 
 
-def _label_rows(fold: Fold, distillation: Distillation, seed: int) -> tuple[Array, Array]:
+def _label_rows(fold: Fold, distillation: Distillation, seed: int) -> Split:
     """Make up rows, and label them with teachers that have seen the training rows alone."""
     ensemble = train_ensemble(fold.train, fold.groups, fold.outputs, distillation, seed)
     random = np.random.default_rng([seed, 3])
-    x = synthetic_rows(fold.train.x, fold.columns, distillation.synthetic_rows, random)
-    return x, ensemble.label(x)
+    x, origins = synthetic_rows(fold.train.x, fold.columns, distillation.synthetic_rows, random)
+    weights = fold.train.weights
+    return Split(x, ensemble.label(x), None if weights is None else weights[origins])
 
 
 def student_rows(fold: Fold, digest: str, distillation: Distillation, seed: int) -> Split:
@@ -32,6 +33,9 @@ def student_rows(fold: Fold, digest: str, distillation: Distillation, seed: int)
         if len(_labelled) == _MOST_KEPT:
             del _labelled[next(iter(_labelled))]
         _labelled[key] = _label_rows(fold, distillation, seed)
-    x, y = _labelled[key]
-    y = np.vstack([y, as_targets(real, fold.outputs)])
-    return Split(np.vstack([x, real.x]), y if fold.classes else y[:, 0].copy())
+    made_up = _labelled[key]
+    y = np.vstack([made_up.y, as_targets(real, fold.outputs)])
+    weights = None
+    if made_up.weights is not None and real.weights is not None:
+        weights = np.hstack([made_up.weights, real.weights])
+    return Split(np.vstack([made_up.x, real.x]), y if fold.classes else y[:, 0].copy(), weights)

@@ -14,8 +14,8 @@ from trainables.data.batches import batches, take
 from trainables.distillation.predictors import (
     MOST_CLASSES_FOR_TREES,
     Predictor,
-    as_targets,
     predictor,
+    squared_error,
 )
 from trainables.engines.base import Member
 from trainables.engines.tuned import TunedEngine
@@ -50,8 +50,10 @@ def _boosting(fold: FoldRows, **settings: float) -> Predictor:
         random_state=fold.seed,
         **settings,
     )
-    watched = {"X_val": held.x, "y_val": held.y} if len(held) else {}
-    return predictor(model.fit(train.x, train.y, **watched), fold.outputs)
+    watched = (
+        {"X_val": held.x, "y_val": held.y, "sample_weight_val": held.weights} if len(held) else {}
+    )
+    return predictor(model.fit(train.x, train.y, train.weights, **watched), fold.outputs)
 
 
 deep_boosting = partial(_boosting, min_samples_leaf=15)
@@ -64,7 +66,7 @@ def forest(fold: FoldRows) -> Predictor:
     train = fold.train[:_MOST_FOREST_ROWS]
     kind = ensemble.ExtraTreesClassifier if train.has_classes else ensemble.ExtraTreesRegressor
     model = kind(30, max_features=0.5, random_state=fold.seed)
-    return predictor(model.fit(train.x, train.y), fold.outputs)
+    return predictor(model.fit(train.x, train.y, train.weights), fold.outputs)
 
 
 def linear(fold: FoldRows) -> Predictor:
@@ -72,7 +74,7 @@ def linear(fold: FoldRows) -> Predictor:
     model = linear_model.RidgeCV([0.1, 1, 10, 100])
     if train.has_classes:
         model = linear_model.LogisticRegression()
-    return predictor(model.fit(train.x, train.y), fold.outputs)
+    return predictor(model.fit(train.x, train.y, train.weights), fold.outputs)
 
 
 def network(fold: FoldRows) -> Predictor:
@@ -87,14 +89,14 @@ def network(fold: FoldRows) -> Predictor:
         (outputs,) = engine.predict([x])
         return np.asarray(softmax(outputs, axis=1)) if train.has_classes else outputs
 
-    targets, least = as_targets(held, fold.outputs), math.inf
+    least = math.inf
     done = np.arange(steps) / steps
     rates = 0.01 * np.minimum(1, 30 * done + 0.01) * (1 + np.cos(np.pi * done)) / 2
     for stretch in np.array_split(rates, min(25, steps)):
         for few in np.array_split(stretch, math.ceil(len(stretch) / 5)):
             engine.steps(few[:, None].tolist(), take([stream], len(few)))
             engine.shrink_inputs(few.sum() * _INPUT_PENALTY * math.sqrt(_WIDTH))
-        error = np.square(predict(held.x) - targets).sum()
+        error = squared_error(predict, held, fold.outputs)
         if error < least:
             least = error
             engine.keep(0)

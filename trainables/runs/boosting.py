@@ -25,7 +25,7 @@ def default_boosting(data: Dataset) -> Predictor:
             early_stopping=False if lone_row else "auto", random_state=0
         )
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of many classes
-        return predictor(model.fit(data.train.x, data.train.y), data.outputs)
+        return predictor(model.fit(data.train.x, data.train.y, data.train.weights), data.outputs)
 
 
 def run_boosting(

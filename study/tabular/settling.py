@@ -1,0 +1,196 @@
+"""Settling from a table's own signs what the options leave open, and saying so in one line each.
+
+Each step gives the table as the matching option would have, and `--keep COLUMN` undoes any of them.
+"""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from shlex import quote
+from typing import Any
+
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.words import counted, series
+from study.tabular import dates
+from study.tabular.arrow_column import Column
+from study.tabular.check_statistics import is_serial, order_means_nothing
+from study.tabular.columns import MAX_CLASSES, type_columns
+from study.tabular.likeness import in_order_of, likeness, outcomes
+from study.tabular.markers import column_markers, target_markers
+from study.tabular.names import words_of
+from study.tabular.options import TableOptions
+from study.tabular.reading import Table
+from study.tabular.selection import ID_NAME, is_whole, useless_columns
+from study.tabular.splitting import distinct_rows
+from study.tabular.subjects import KIND, find_subjects, fixed_within, other_identifiers
+from study.tabular.time_order import come_and_go, find_time
+from study.tabular.values import FEW_VALUES
+
+_SAMPLE_ROWS = 5000
+_CODE_NAME = re.compile(r"\b(zip|plz|(zip|post|postal) ?code|(?<!of )code)$")
+
+
+def _undo(name: str) -> str:
+    return f"To undo: --keep {quote(name)}."
+
+
+def _many_whole_numbers(values: pd.Series, least: int) -> bool:
+    return is_whole(values) and least < values.nunique() <= values.count() / 3
+
+
+def _are_codes(values: pd.Series, outcome: pd.DataFrame) -> bool:
+    name = str(values.name)
+    if not _many_whole_numbers(values, 2):
+        return False
+    called_id = words_of(name).endswith(" id") and KIND.search(words_of(name))
+    if _CODE_NAME.search(words_of(name)) or (called_id and values.nunique() <= FEW_VALUES):
+        return True
+    return values.nunique() > FEW_VALUES and order_means_nothing(values, outcome)
+
+
+@dataclass
+class Settler:
+    table: Table
+    options: TableOptions
+    actions: list[str] = field(default_factory=list)
+    _markers: dict[str, list[float]] = field(default_factory=dict)
+    _dropped: dict[str, str] = field(default_factory=dict)
+    _time_was_found: bool = False
+
+    def __post_init__(self) -> None:
+        self._read()
+
+    def _read(self, **changes: Any) -> None:
+        self.options = self.options.model_copy(update=changes)
+        typed = type_columns(self.table, self.options, self._markers)
+        roles = replace(typed.roles, undated_rows_train=self._time_was_found)
+        self.typed = replace(typed, roles=roles, dropped=typed.dropped | self._dropped)
+
+    def _drop(self, name: str, reason: str) -> None:
+        self._dropped[name] = reason
+        self.typed = replace(self.typed, dropped=self.typed.dropped | self._dropped)
+
+    def _open(self, names: Iterable[str]) -> list[str]:
+        """The columns of which the user has said nothing that settles them."""
+        roles = self.typed.roles
+        settled = {*roles.keep, roles.target, roles.group, roles.time, roles.weight}
+        return [name for name in names if name not in settled]
+
+    def gaps(self) -> None:
+        frame, target = self.typed.frame, self.typed.roles.target
+        found = {name: column_markers(frame[name]) for name in self._open(frame.columns)}
+        if target not in self.typed.roles.keep and frame.shape[1] > 1:
+            found[target] = target_markers(frame[target], frame.drop(columns=target))
+        self._markers = {name: markers for name, markers in found.items() if markers}
+        for name, markers in self._markers.items():
+            rows = counted(pd.to_numeric(frame[name]).isin(markers).sum(), "row")
+            self.actions.append(
+                f"Took {series(f'{each:.12g}' for each in markers)} in {name!r} for a gap "
+                f"({rows}), as it lies apart from the other values. {_undo(name)}"
+            )
+        if self._markers:
+            self._read()
+
+    def _unread_signs(self, lines: pd.Index) -> dict[str, pd.Series]:
+        """The dates and identifiers that the user dropped. Rows are no less related for that."""
+        found = {}
+        for name in self.typed.roles.drop:
+            cells = Column.of(self.table.cells[name][lines]).text()
+            if dates.holds_dates(cells):
+                with suppress(InputError):  # it may have been dropped for that very fault
+                    order = self.options.dates or dates.date_order([cells])[0]
+                    found[name] = cells.series(dates.read_dates(cells, order, [], None))
+            elif ID_NAME.search(name) or not cells.fullmatch(r"[-+\d.,e]*").all():
+                found[name] = cells.series()
+        return found
+
+    def relations(self) -> None:
+        """Keep each subject's rows together, and split by time where neighbours are alike."""
+        roles, rows = self.typed.roles, distinct_rows(self.typed.frame)
+        target, rows = rows[roles.target], rows.drop(columns=roles.target)
+        rows = rows.assign(**self._unread_signs(rows.index))
+        candidates, group, time = self._open(rows.columns), roles.group, roles.time
+        are_people = False
+        if not group:
+            group, are_people = find_subjects(rows, target, candidates)
+        if not time and rows.shape[1] > 1:
+            time = find_time(rows, target, candidates, rows[group] if group else None)
+        if group and time and not come_and_go(rows[group], rows[time]):
+            # No split can heed both. What the user asked for comes first, and then people.
+            if roles.group or (are_people and not roles.time):
+                time = roles.time
+            else:
+                group = None
+        self._split_by(group, time)
+
+    def _split_by(self, group: str | None, time: str | None) -> None:
+        roles, changes = self.typed.roles, {}
+        if group and not roles.group:
+            changes["group"] = group
+            self.actions.append(
+                f"Took {group!r} for the identifier of a subject: its rows stay on one side of the "
+                f"split, and it is no input. {_undo(group)}"
+            )
+        if time and not roles.time:
+            changes["time"], self._time_was_found = time, True
+            self.actions.append(
+                f"Split by {time!r}, as neighbours in time have like targets: the score is a "
+                f"forecast's. {_undo(time)}"
+            )
+        if changes:
+            self._read(**changes)
+
+    def _inputs(self) -> list[str]:
+        useless = useless_columns(self.typed)
+        return [name for name in self._open(self.typed.frame.columns) if name not in useless]
+
+    def identifiers(self) -> None:
+        frame, group = self.typed.frame, self.typed.roles.group
+        for name in other_identifiers(frame[group], frame[self._inputs()]) if group else []:
+            self._drop(name, f"an identifier within {group}")
+            self.actions.append(
+                f"Dropped {name!r}, as each of its values belongs to one {group!r}. {_undo(name)}"
+            )
+
+    def serial_numbers(self, train: pd.Index) -> None:
+        """`train` has the lines of the training rows, so that no test row's target is seen."""
+        rows, inputs = distinct_rows(self.typed.frame), self._inputs()
+        seen = rows[rows.index.isin(train)]
+        for name in inputs if len(inputs) > 1 else []:
+            if not (is_whole(rows[name]) and is_serial(rows[name])):
+                continue
+            if likeness(outcomes(seen[self.typed.roles.target]), in_order_of(seen[name])):
+                self._drop(name, "a serial number")
+                self.actions.append(
+                    f"Dropped {name!r}, a serial number that gives the target away. {_undo(name)}"
+                )
+
+    def codes(self, train: pd.Index) -> None:
+        frame, roles = self.typed.frame, self.typed.roles
+        rows = distinct_rows(frame.loc[train])
+        rows = rows.sample(min(len(rows), _SAMPLE_ROWS), random_state=0)
+        numbers, target = rows[self._inputs()].select_dtypes(float), rows[roles.target]
+        changes: dict[str, Any] = {}
+        may_be_classes = self.options.kind is None and frame[roles.target].nunique() <= MAX_CLASSES
+        if (
+            may_be_classes
+            and _many_whole_numbers(target, 5)
+            and order_means_nothing(target, numbers)
+        ):
+            changes["kind"], target = "classification", target.astype("str")
+            self.actions.append(
+                f"Took the whole numbers of the target {roles.target!r} for classes, as their "
+                "order means nothing. To undo: --kind regression."
+            )
+        # With few groups, whatever is fixed in each would pass for a code.
+        traits = fixed_within(rows[roles.group], numbers) if roles.group else []
+        outcome = outcomes(target)
+        codes = [name for name in numbers.columns.drop(traits) if _are_codes(rows[name], outcome)]
+        for name in codes:
+            changes["categorical"] = [*(self.options.categorical or []), *codes]
+            self.actions.append(f"Took the numbers of {name!r} for categories. {_undo(name)}")
+        if changes:
+            self._read(**changes)
