@@ -56,6 +56,9 @@ def count_runs(grid: Grid) -> int:
 def _training(task: Task, variant: Variant, size: Size) -> Training:
     given = dict(variant.training)
     flops = given.pop("flops", None)
+    if given.get("optimizer") == "sgd":
+        # A task's decay is AdamW's. SGD would add it to the gradient, where it acts far more.
+        given.setdefault("weight_decay", 0.0)
     training = task.protocol.model_copy(update=given)
     if flops is None:
         return training

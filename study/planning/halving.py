@@ -5,6 +5,7 @@ in rounds, each of which waits for the whole of the round before, so no order of
 it.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -74,6 +75,13 @@ class _Halving:
         losses = self.losses[rung]
         return [self.points[number] for number in sorted(losses, key=losses.__getitem__)]
 
+    def winner(self) -> Point:
+        """The best in a full run. If none of those was sound, the best of the other short runs."""
+        full = self.ranked(FULL)
+        if min(self.losses[FULL].values()) < math.inf:
+            return full[0]
+        return next((point for point in self.ranked(SHORT) if point not in full), full[0])
+
     def try_out(self, points: list[Point], rung: int, phase: str) -> Steps[None]:
         for point in points:
             if point not in self.points:
@@ -111,6 +119,8 @@ class _Halving:
         steps = (
             training.max_epochs * training.train_rows / (training.batch_size or training.train_rows)
         )
+        if training.optimizer == "sgd":  # momentum applies each step's decay again and again
+            steps /= 1 - training.momentum
         return 2 / (point.get("lr", training.lr) * steps)
 
     def _with_strong_decay(self, point: Point) -> Point:
@@ -147,12 +157,12 @@ class _Halving:
 
     def _steps_past_the_ends(self) -> Iterator[tuple[str, float]]:
         """Yield a further value for each parameter in which nothing tried lies past the winner."""
-        best = self.ranked(FULL)[0]
+        best = self.winner()
         for name in self.space:
             value, rivals = best[name], self.points
             if name == "lr":  # short runs favour low rates, so they cannot rule out a higher one
                 rivals = [point for point in self.ranked(FULL) if point | {name: value} == best]
-            if value >= max(point[name] for point in rivals):
+            if all(value >= point[name] for point in rivals):
                 yield name, value * _FACTORS[name]
             slight = name == "weight_decay" and value < _SLIGHT_DECAY * self._decay_scale(best)
             if value <= min(point[name] for point in self.points) and not slight:
@@ -161,15 +171,15 @@ class _Halving:
     def extend(self, most_steps: int, limits: Space) -> Steps[Choice]:
         """Search on while the winner is at an end, but not past the `limits` that the user set."""
         for _ in range(most_steps):
-            best = self.ranked(FULL)[0]
+            best = self.winner()
             further = [best | {name: rounded(value)} for name, value in self._steps_past_the_ends()]
             allowed = [point | clipped(point, limits) for point in further]
-            new = [point for point in allowed if point not in self.ranked(FULL)]
+            new = [point for point in (best, *allowed) if point not in self.ranked(FULL)]
             if not new:
                 break
             yield from self.try_out(new[:1], FULL, "extended")
         at_an_end = dict(self._steps_past_the_ends())
-        return Choice(self.ranked(FULL)[0], series(at_an_end) or None)
+        return Choice(self.winner(), series(at_an_end) or None)
 
 
 def _neighbours(cell: Cell, cells: Sequence[Cell]) -> list[int]:

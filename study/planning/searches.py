@@ -93,7 +93,7 @@ def together(searches: Sequence[Steps[T]]) -> Steps[list[T]]:
 
 
 def _value(result: Json, loss: Callable[[Json], float]) -> float:
-    """A run that diverged or failed is worse than any other."""
+    """A run that diverged, collapsed or failed is worse than any other."""
     return loss(result) if result["status"] == "ok" else math.inf
 
 
@@ -154,7 +154,7 @@ def proposed_point(trial: "optuna.Trial", space: Space) -> Point:
 
 
 def _is_near(first: Point, second: Point, ratio: float) -> bool:
-    return all(1 / ratio <= first[name] / second[name] <= ratio for name in first)
+    return all(second[name] / ratio <= first[name] <= second[name] * ratio for name in first)
 
 
 def guide(

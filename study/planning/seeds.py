@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, count, islice
 
+from analysis.store.collapse import judged
 from analysis.store.files import Json
 from study.config.grid import Grid
 from study.planning.cells import TUNING_SEED, Cell, Choice, tuning_seeds
@@ -59,6 +60,6 @@ def score(cells: Sequence[Cell], choices: Sequence[Choice | None], plan: SeedPla
         if not contenders:
             return
         jobs = [cell.scored_job(seed, choice) for cell, choice in contenders for seed in seeds]
-        results = yield jobs
+        results = map(judged, (yield jobs))
         fresh = {"fresh_rows": cells[0].spec.fresh_rows}
         rows += [job.labels | fresh | result for job, result in zip(jobs, results, strict=True)]

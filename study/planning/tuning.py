@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from analysis.store.collapse import judged
 from analysis.words import series
 from study.config.grid import Tuning
 from study.planning.cells import Cell, Choice
@@ -22,6 +23,9 @@ from trainables.quantities import rounded
 _RANGES = {"lr": (1e-4, 1.0), "weight_decay": (1e-4, 10.0)}
 _RANGES_FOR_TRIALS = {"lr": (1e-4, 0.1), "weight_decay": (1e-4, 3.0)}
 """Stored searches by `trials` would take another course in any other range."""
+_SGD_DECAYS = (1e-6, 1e-2)
+_STRONG_DECAY = {"adamw": 0.5, "sgd": 5e-4}
+"""SGD's decay is part of the gradient, so its useful values are far lower than AdamW's."""
 
 _WARMUP = 0.05
 """Without a warm-up, a high rate wrecks a wide network on some seeds and not on others."""
@@ -30,8 +34,11 @@ _EDGE = 0.05
 """The share of a range, on a log scale, that counts as its end."""
 
 
-def _space(tuning: Tuning) -> Space:
-    ranges = (_RANGES_FOR_TRIALS if tuning.trials else _RANGES) | tuning.ranges
+def _space(cell: Cell, tuning: Tuning) -> Space:
+    usual = _RANGES_FOR_TRIALS if tuning.trials else _RANGES
+    if cell.spec.training.optimizer == "sgd":
+        usual = usual | {"weight_decay": _SGD_DECAYS}
+    ranges = usual | tuning.ranges
     return {name: ranges[name] for name in tuning.parameters}
 
 
@@ -56,9 +63,10 @@ def _choice(point: Point, space: Space) -> Choice:
 
 def _by_trials(cell: Cell, tuning: Tuning) -> Steps[Choice]:
     """Full runs: the task's settings, a faster rate, that with a strong decay, and then TPE's."""
-    own, space, trials = cell.own_point(_RANGES), _space(tuning), tuning.trials or 1
+    own, space, trials = cell.own_point(_RANGES), _space(cell, tuning), tuning.trials or 1
     fast = own | {"lr": rounded(5 * own["lr"])}
-    candidates = [_within(p, tuning) for p in (own, fast, fast | {"weight_decay": 0.5})]
+    decayed = fast | {"weight_decay": _STRONG_DECAY[cell.spec.training.optimizer]}
+    candidates = [_within(point, tuning) for point in (own, fast, decayed)]
     first = distinct([{name: point[name] for name in space} for point in candidates])
     seed = cell.spec.hidden_layers
     tried = yield from minimise(
@@ -99,13 +107,24 @@ def _ready_to_tune(cell: Cell, tuning: Tuning, warmup: float) -> Cell:
     return replace(cell, spec=cell.spec.model_copy(update={"training": training}))
 
 
+def _with_collapses(search: Steps[list[Choice]]) -> Steps[list[Choice]]:
+    """Run a search that is told of each run that collapsed, and so ranks it last."""
+    jobs = next(search)
+    while True:
+        results = yield jobs
+        try:
+            jobs = search.send([*map(judged, results)])
+        except StopIteration as stop:
+            return list(stop.value)
+
+
 def tune(cells: Sequence[Cell], tuning: Tuning) -> Steps[list[Choice]]:
     """A choice for each of the cells, which share a task and a variant."""
-    space, warmup = _space(tuning), _warmup(cells[0], tuning)
+    space, warmup = _space(cells[0], tuning), _warmup(cells[0], tuning)
     cells = [_ready_to_tune(cell, tuning, warmup) for cell in cells]
     if tuning.effort is None:
         searches = together([_by_trials(cell, tuning) for cell in cells])
     else:
         searches = halve(cells, space, Rungs.of(tuning), _limits(tuning))
-    choices = yield from searches
+    choices = yield from _with_collapses(searches)
     return [replace(choice, point=choice.point | {"warmup": warmup}) for choice in choices]

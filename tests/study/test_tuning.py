@@ -187,3 +187,20 @@ def test_several_seeds_keep_one_unlucky_run_from_ending_the_search():
     assert alone["lr"] < 1.2
     assert averaged["lr"] == pytest.approx(1.2, rel=0.4)
     assert set(trials.query("rung == 1").groupby("trial")["seed"].nunique()) == {3}
+
+
+def test_sgd_has_no_weight_decay_unless_it_is_given():
+    variants = {"a": {}, "b": {"training": {"optimizer": "sgd"}}}
+    variants["c"] = {"training": {"optimizer": "sgd", "weight_decay": 0.03}}
+    rows = answered(plan(variants=variants, seeds=0), bowl(0.01))
+    assert rows["weight_decay"].tolist() == [0.01, 0, 0.03]
+
+
+@pytest.mark.parametrize("method", [{}, {"trials": 8}])
+@pytest.mark.parametrize("parameters", [["lr", "weight_decay"], "weight_decay"])
+def test_sgd_is_tuned_from_no_decay_and_among_decays_of_its_own(method, parameters):
+    tune = method | {"parameters": parameters}
+    rows = answered(plan(training={"optimizer": "sgd"}, tune=tune), bowl(0.003))
+    decays = rows.query("table == 'tuning'")["weight_decay"]
+    assert decays.iloc[0] == 0
+    assert 0 < decays.max() <= 0.01
