@@ -47,7 +47,7 @@ _RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top"
 
 def inert(value: Any) -> Any:
     """Put a quote before text that a spreadsheet would run as a formula."""
-    return _FORMULA.sub("'", typeset(value)) if isinstance(value, str) else value
+    return _FORMULA.sub("'", value) if isinstance(value, str) else value
 
 
 def to_csv(table: pd.DataFrame) -> str:
@@ -55,6 +55,14 @@ def to_csv(table: pd.DataFrame) -> str:
     for name in safe.select_dtypes(include=["str", "object"]):
         safe[name] = safe[name].map(inert)
     return safe.to_csv(index=False, lineterminator="\n")
+
+
+def to_labelled_csv(table: pd.DataFrame) -> str:
+    """A report's table, whose labels may hold maths. A user's own rows go through `to_csv`."""
+    shown = table.rename(columns=typeset)
+    for name in shown.select_dtypes(include=["str", "object"]):
+        shown[name] = shown[name].map(lambda cell: typeset(cell) if isinstance(cell, str) else cell)
+    return to_csv(shown)
 
 
 def _cell(value: Any, column: str) -> str:

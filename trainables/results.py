@@ -99,7 +99,8 @@ class PathResult(Result):
     live_units: int | None = None
     layers: list[dict[str, float]] | None = None
     function: dict[str, list[list[float]]] | None = None
-    """For one input or two: points of the `learned` function, and some of the `training` rows."""
+    """For one input or two: points of the `learned` function, and some `training` rows,
+    unless they are a table's."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -71,7 +71,8 @@ def _draw_curve(
 
 
 def _draw_surface(ax: Axes, learned: pd.DataFrame, training: pd.DataFrame) -> None:
-    scale = Normalize(training["y"].min(), training["y"].max())
+    values = (training if len(training) else learned)["y"]
+    scale = Normalize(values.min(), values.max())
     grid = learned.pivot_table("y", "x2", "x1")
     mesh = ax.pcolormesh(
         grid.columns, grid.index, grid, norm=scale, cmap="cividis", rasterized=True
@@ -85,6 +86,8 @@ def _draw_surface(ax: Axes, learned: pd.DataFrame, training: pd.DataFrame) -> No
 @styled
 def learned_function(path: pd.DataFrame, functions: pd.DataFrame) -> Figure:
     """Networks of one or two inputs, each over up to 300 of its training rows.
+
+    A table's rows are not stored with its runs, and so not drawn.
 
     Each task and learner gets a panel, up to six: its validation choice, at its first seed and its
     most samples. To see other networks, pass just their rows of `path`.
@@ -116,5 +119,6 @@ def learned_function(path: pd.DataFrame, functions: pd.DataFrame) -> Figure:
             _draw_surface(ax, learned, training)
         network = f"{learner_name(pick)}, λ = {number(pick['lam'].iloc[0])}"
         ax.set_title(f"{title(pick['task'].iloc[0], 48)}\n{title(network, 48)}")
-    legend(figure, [key("training rows", marker=".", ls="", color=GREY)])
+    if (functions["part"][functions["key"].isin(keys)] == "training").any():
+        legend(figure, [key("training rows", marker=".", ls="", color=GREY)])
     return figure

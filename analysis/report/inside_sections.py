@@ -75,7 +75,9 @@ def inside_section(results: Results) -> Section:
     section = Section("Inside the networks")
     path = results.path[results.path["key"].isin(results.layers["key"])]
     if len(results.functions):
-        caption = "The network that validates best, over its training rows."
+        caption = (
+            "The network that validates best, over its training rows unless they are a table's."
+        )
         rows = results.path, results.functions
         section.figure("learned_function", caption, figures.learned_function, *rows)
     varied = path[path.groupby(list(rules.CELL))["lam"].transform("nunique") > 2]

@@ -19,7 +19,7 @@ def _renamed(frame: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
     return frame.assign(**{name: rename(frame[name]) for name in _NAMES if name in frame})
 
 
-def _names(results: Results) -> dict[str, str]:
+def label_names(results: Results) -> dict[str, str]:
     """The labels of all folders. The first folder's come first, and no two may look alike."""
     names: dict[str, str] = {}
     for manifest in results.manifests:
@@ -33,7 +33,7 @@ def _names(results: Results) -> dict[str, str]:
 
 
 def labelled(results: Results) -> Results:
-    names = _names(results)
+    names = label_names(results)
     if not names:
         return results
     frames = {key: value for key, value in vars(results).items() if key != "manifests"}

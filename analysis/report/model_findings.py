@@ -8,7 +8,6 @@ from analysis.store.files import Json
 from analysis.words import counted, layers, metric_name, series
 
 _MOST_RECALLS = 5
-_MOST_WARNINGS = 20
 _FAR = 0.05
 
 
@@ -125,10 +124,3 @@ def recommendation(model: Json) -> list[str]:
         [*_other_metrics(model), *_thresholds(model)],
     )
     return [text for text in map(" ".join, parts) if text]
-
-
-def data_warnings(data: Json) -> Iterator[str]:
-    warnings = data.get("warnings", [])
-    yield from (f"Warning: {warning}" for warning in warnings[:_MOST_WARNINGS])
-    if len(warnings) > _MOST_WARNINGS:
-        yield f"data.json has {counted(len(warnings) - _MOST_WARNINGS, 'more warning')}."

@@ -8,8 +8,9 @@ from shlex import quote
 import pandas as pd
 
 from analysis.figures import model as figures
-from analysis.report import model_findings
+from analysis.report import model_findings, reading_sections
 from analysis.report.sections import Answer, Section
+from analysis.report.users_text import Cleaner
 from analysis.store.files import Json, read_versioned
 from analysis.store.loading import Results
 from analysis.words import counted, layers, metric_name, series
@@ -33,7 +34,7 @@ def read_fit(folder: Path, results: Results) -> Fit | None:
     if not (results.runs["key"] == model["key"]).any():
         return None
     listing = read_versioned(folder / "candidates.json") if "baselines" in model else None
-    return Fit(model, data, listing)
+    return Fit(*Cleaner().json([model, data, listing]))
 
 
 def _scores(entry: Json, part: str) -> Json:
@@ -75,8 +76,7 @@ def _thresholds(section: Section, model: Json, listing: Json) -> None:
 
 def _answer(fit: Fit) -> Section:
     section = Section("How good it is")
-    sentences = *model_findings.recommendation(fit.model), *model_findings.data_warnings(fit.data)
-    section.answers = [*map(Answer, sentences)]
+    section.answers = [*map(Answer, model_findings.recommendation(fit.model))]
     metric, rows = metric_name(fit.model["metric"]), fit.data.get("split", {}).get("test")
     caption = f"The score is {metric}."
     if rows:
@@ -167,4 +167,4 @@ def model_sections(folder: Path, fit: Fit, results: Results) -> Iterator[Section
     if fit.listing:
         yield _sizes(fit.model, fit.listing, results.runs)
     yield _use(folder, fit)
-    yield Section("How the table was read", notes=[" ".join(fit.data["notes"])])
+    yield reading_sections.of_fit(fit.data)

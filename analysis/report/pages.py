@@ -79,6 +79,7 @@ def write_pages(
             problems=problems,
             answers=[answer for section in sections for answer in section.answers],
             cautions=[caution for section in sections for caution in section.cautions],
+            notices=[notice for section in sections for notice in section.notices],
             sections=sections,
             captions={name: text for section in sections for name, text, _ in section.figures},
             images=images,

@@ -28,6 +28,8 @@ class Section:
     """Plain statements, which open the report and end the command."""
     cautions: list[str] = field(default_factory=list)
     """What could make an answer false."""
+    notices: list[str] = field(default_factory=list)
+    """What the reader did to a table, or warned of. The command said so as it began."""
     method: str = ""
     facts: Json = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import FolderError
+from analysis.labels import as_words
+from analysis.store.collapse import judged
 from analysis.store.facts import facts
 from analysis.store.files import (
     INDEX,
@@ -20,12 +22,14 @@ from analysis.store.files import (
 )
 from analysis.store.index import check_whole, read_index
 from analysis.store.merging import keep_unlike_apart
-from analysis.store.migration import upgraded_entry
+from analysis.store.migration import upgraded_entry, upgraded_function
 from analysis.store.schema import CURVE, LAYER, PLACE, dtypes
 from analysis.words import printable
 
 Folder = str | PathLike[str]
 
+_TEXTS = ("task", "variant", "variant_family", "task_name", "model", "error", "traceback")
+"""These hold a user's names or messages, which need not even be valid Unicode."""
 _MISSING = ["table", "task", "hidden_layers", "budget", "d", "samples", "seed", "reason", "key"]
 
 
@@ -61,7 +65,10 @@ class Results:
     layers: pd.DataFrame = field(default_factory=lambda: _layers([]))
     """A row for each layer of each network on a path."""
     functions: pd.DataFrame = field(default_factory=lambda: _functions([]))
-    """For each network on a path that has one input or two, points of it and of its data."""
+    """For each network on a path that has one input or two, points of it and of its data.
+
+    A table's rows are left out.
+    """
 
     @property
     def run_tables(self) -> tuple[pd.DataFrame, ...]:
@@ -82,11 +89,14 @@ def _stored(folder: Path, key: str) -> Json:
         return {"reason": "damaged"}
     if record is None:
         return {"reason": "not run"}
-    result: Json = record["result"]
+    result: Json = (
+        judged(record["result"]) if record["spec"]["kind"] == "grid" else record["result"]
+    )
     if "curve" in result:  # as lists, curves would be most of the memory
         result["curve"] = np.array([result["curve"][name] for name in CURVE])
     if result.get("function"):
-        result["function"] = {part: np.array(points) for part, points in result["function"].items()}
+        parts = upgraded_function(result["function"], record["spec"])
+        result["function"] = {part: np.array(points) for part, points in parts.items()}
     return facts(record["spec"]) | result | {"spec": record["spec"]}
 
 
@@ -95,12 +105,8 @@ def _rows(folder: Path, manifest: Json) -> Iterator[Json]:
     check_whole(folder, entries, manifest)
     for entry in entries:
         row = upgraded_entry(entry, manifest) | _stored(records, entry["key"])
-        row |= {"folder": str(records), "loaded_from": printable(str(folder))}
-        # These may hold a file's name, or a message, that is not valid Unicode.
-        for name in ("task", "variant", "task_name", "error", "traceback", "folder"):
-            if isinstance(row.get(name), str):
-                row[name] = printable(row[name])
-        yield row
+        row |= {"folder": printable(str(records)), "loaded_from": as_words(str(folder))}
+        yield row | {name: as_words(row[name]) for name in _TEXTS if isinstance(row.get(name), str)}
 
 
 def _frame(table: str, rows: list[Json]) -> pd.DataFrame:

@@ -19,6 +19,11 @@ def upgraded_entry(entry: Json, manifest: Json) -> Json:
     return entry | {"as_published": entry["task"] in _PUBLISHED_EPOCHS and not changed}
 
 
+def upgraded_function(function: Json, spec: Json) -> Json:
+    """Format 3 stored some of a table's training rows with it, which must reach no report."""
+    return {"learned": function["learned"]} if spec["task"]["name"] == "table" else function
+
+
 def _task_names(labels: pd.Series) -> pd.Series:
     return labels.astype("str").str.replace(r"(\(| \+ noise ).*", "", regex=True)
 

@@ -69,7 +69,13 @@ COLUMNS = [
         TUNING,
         "in successive halving: 0 for a short run, and 1 for a full one",
     ),
-    Column("status", TEXT, ALL, "`ok`, `diverged` or `failed`; scores are empty unless `ok`"),
+    Column(
+        "status",
+        TEXT,
+        ALL,
+        "`ok`, `diverged`, `collapsed` (in a grid: it lost what it had learned, or died) or "
+        "`failed`; scores are empty unless `ok`",
+    ),
     # The network.
     Column("width", WHOLE_OR_EMPTY, TRAINED, "units in the widest hidden layer"),
     Column("params", WHOLE_OR_EMPTY, GRID, "the parameters that it has"),

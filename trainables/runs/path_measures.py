@@ -100,7 +100,9 @@ def _function(network: nn.Module, spec: PathSpec, train: Split) -> dict[str, Any
         return None
     outputs, shown = outputs_of(network, grid, spec), train[:_DRAWN_ROWS]
     values = outputs.argmax(axis=1) if train.has_classes else np.nan_to_num(outputs[:, 0])
-    return {"learned": _points(grid, values), "training": _points(shown.x, shown.y)}
+    drawn = {"learned": _points(grid, values)}
+    # Records and reports get passed on, so a table's rows stay in sources/ alone.
+    return drawn if spec.task.name == "table" else drawn | {"training": _points(shown.x, shown.y)}
 
 
 def _rademacher(spec: PathSpec, cost: float, data: Dataset, oracle: Split) -> dict[str, Any]:
