@@ -140,45 +140,29 @@ def second_layer(runs: pd.DataFrame, path: pd.DataFrame) -> Figure:
     return figure
 
 
-def _groups_not_separated(tests: pd.DataFrame, order: list[int]) -> list[tuple[int, int]]:
-    """The first and last position of each longest run of depths in which no two differ."""
-    differing = tests[tests["differ"]][["hidden_layers", "versus"]].to_numpy().tolist()
-    apart = [sorted(map(order.index, pair)) for pair in differing]
-    groups: list[tuple[int, int]] = []
-    for first in range(len(order)):
-        last = min((b for a, b in apart if a >= first), default=len(order)) - 1
-        if last > first and (not groups or last > groups[-1][1]):
-            groups.append((first, last))
-    return groups
+def _not_told_apart(tests: pd.DataFrame, depth: int) -> list[int]:
+    pairs = tests[~tests["differ"]][["hidden_layers", "versus"]].to_numpy().tolist()
+    return sorted(other for pair in pairs if depth in pair for other in pair if other != depth)
 
 
 def _draw_ranks(ax: Axes, tests: pd.DataFrame) -> None:
+    """Ties are listed. The usual bars cannot join two depths without those that rank between."""
     ranks = mean_ranks(tests)
-    order, groups = list(ranks.index), _groups_not_separated(tests, list(ranks.index))
-    for number, (first, last) in enumerate(groups):
-        ends = ranks.iloc[[first, last]] + [-0.04, 0.04]
-        ax.plot(ends, [0.7 + 0.45 * number] * 2, color="black", lw=2.5, solid_capstyle="butt")
-    top = 0.9 + 0.45 * len(groups)
-    for position, depth in enumerate(order):
-        x, y = ranks[depth], top + 0.8 * position
-        ax.plot([x, x], [0, y], color=colour(depth), marker="o", markevery=[1], lw=0.9)
-        side = "left" if x < (1 + len(order)) / 2 else "right"
-        label_x, backing = (
-            x + (0.03 if side == "left" else -0.03) * len(order),
-            {"color": "white", "pad": 0},
-        )
-        ax.text(label_x, y, layers(depth), ha=side, va="center", size=7, bbox=backing)
-    ax.set(xlim=(0.9, len(order) + 0.1), ylim=(top + 0.8 * len(order) - 0.3, 0), yticks=[])
-    ax.set_xticks(spread(range(1, len(order) + 1), 10))
-    ax.xaxis.tick_top()
-    ax.spines[["left", "bottom"]].set_visible(False)
-    ax.spines["top"].set_visible(True)
-    ax.grid(visible=False)
+    places = range(len(ranks))
+    ax.scatter(ranks, places, 25, [*map(colour, ranks.index)])
+    ax.set_yticks(places, map(str, ranks.index))
+    ax.set_xticks(spread(range(1, len(ranks) + 1), 10))
+    ax.set(xlim=(0.8, len(ranks) + 0.2), ylim=(len(ranks) - 0.5, -0.5))
+    ax.set(xlabel="mean rank", ylabel="hidden layers")
+    ties = [", ".join(map(str, _not_told_apart(tests, depth))) for depth in ranks.index]
+    beside = ax.secondary_yaxis("right")
+    beside.set_yticks(places, [f"≈ {tied}" if tied else "" for tied in ties])
+    beside.tick_params(length=0)
 
 
 @styled
 def critical_difference(runs: pd.DataFrame) -> Figure:
-    """Each depth's mean rank across tasks. A bar joins depths that `rank_tests` cannot tell apart.
+    """Each depth's mean rank across tasks, beside the depths that `rank_tests` cannot tell from it.
 
     Args:
         runs: `results.runs`, or some of its rows, with three tasks or more.
@@ -193,7 +177,7 @@ def critical_difference(runs: pd.DataFrame) -> Figure:
     tests = tables.rank_tests(runs)
     by_setup = dict(list(tests.groupby(["variant", "settings"])))
     setups = [setup for setup in setups_in_order(runs) if setup in by_setup][:MOST_SETUPS]
-    budgets, height = spread(tests["budget"], MOST_BUDGETS), 0.9 + 0.17 * tests["versus"].nunique()
+    budgets, height = spread(tests["budget"], MOST_BUDGETS), 1.1 + 0.17 * tests["versus"].nunique()
     figure, axes = panel_grid(len(setups), len(budgets), height)
     for ax, (setup, budget) in zip(axes, [(s, b) for s in setups for b in budgets], strict=True):
         rows = by_setup[setup][by_setup[setup]["budget"] == budget]
@@ -203,5 +187,5 @@ def critical_difference(runs: pd.DataFrame) -> Figure:
         _draw_ranks(ax, rows)
         name = f"{title(setup_label(*setup), 30)}\n" if len(setups) > 1 else ""
         ax.set_title(f"{name}{compact(budget)} parameters, {rows['tasks'].iloc[0]} tasks")
-    legend(figure, [key("not told apart; the scale is the mean rank", color="black", lw=2.5)])
+    legend(figure, [key("≈ not told apart from these depths", ls="")])
     return figure

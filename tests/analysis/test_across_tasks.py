@@ -6,7 +6,6 @@ import pytest
 from scipy import stats
 
 from analysis import figures, inference, tables
-from analysis.figures.across_tasks import _groups_not_separated
 from analysis.report import answers, budget_findings, task_findings
 from benchmarks import error_rates
 from tests.helpers import simulated_runs
@@ -134,10 +133,15 @@ def test_the_answer_states_the_rate_of_failure_that_the_seeds_leave_possible():
     assert "none of 10 seeds showed could still strike up to 26% of runs" in text
 
 
-def test_bars_join_the_longest_runs_of_depths_that_do_not_differ():
-    tests = pd.DataFrame({"hidden_layers": [2, 1, 2], "versus": [4, 8, 8], "differ": True})
-    assert _groups_not_separated(tests, [2, 1, 4, 8]) == [(0, 1), (1, 2), (2, 3)]
-    assert _groups_not_separated(tests.assign(differ=False), [2, 1, 4, 8]) == [(0, 3)]
+def test_the_rank_diagram_shows_a_tie_between_depths_that_are_not_neighbours():
+    """8 layers are always just ahead of 2, and 1 is far ahead of both on a few tasks only."""
+    means = [(0.95 - n / 500, 0.7, 0.701 + n / 1000) for n in range(5)]
+    means += [(0.69 - n / 1000, 0.7, 0.71 + n / 1000) for n in range(12)]
+    runs = many_tasks(means, depths=(1, 2, 8))
+    assert tables.rank_tests(runs)["differ"].tolist() == [False, False, True]
+    (ax,) = figures.critical_difference(runs).axes
+    depths, ties = ([t.get_text() for t in each.get_yticklabels()] for each in (ax, *ax.child_axes))
+    assert list(zip(depths, ties, strict=True)) == [("8", "≈ 1"), ("2", "≈ 1"), ("1", "≈ 2, 8")]
 
 
 def test_the_figure_has_every_task_on_one_page_with_the_most_helped_first():
@@ -162,7 +166,7 @@ def test_depths_that_each_diverged_somewhere_do_not_tie():
     runs = many_tasks([(0.7, 0.9), (0.7, 0.9)], (1, 2)).reset_index(drop=True)
     runs.loc[[0, len(runs) - 1], ["status", "val_score", "test_score"]] = "diverged", np.nan, np.nan
     text, _ = answers.budget(runs, budget_findings.setups(runs, budget_findings.compare(runs)))
-    assert "each diverged somewhere" in text
+    assert "no depth leads" in text
 
 
 def test_the_figure_is_drawn_though_no_seed_has_every_budget():
