@@ -6,4 +6,3 @@ separation:
   tasks: my_tasks.py:make
   dims: 4
   samples: [100, 400]
-  seeds: 0

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import tables
-from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS
+from analysis.figures.grid import MOST_BUDGETS, MOST_ROWS, score_label, whole_scores
 from analysis.figures.style import (
     colour,
     key,
@@ -23,7 +23,7 @@ from analysis.figures.style import (
 from analysis.figures.text import title
 from analysis.tables.grid import setups_in_order
 from analysis.tables.scaling import LAW, scaling_points
-from analysis.words import NO_VARIANT, compact, layers, metric_name, setup_label
+from analysis.words import NO_VARIANT, compact, layers, setup_label
 
 _LOOKS = [
     ("#000000", "o"),
@@ -37,9 +37,20 @@ _LOOKS = [
 _MOST_LAWS = 9
 
 
+def _mark_lost(ax: Axes, cells: pd.DataFrame, inks: list[str], depths: list[int]) -> None:
+    """Cross out each cell that lost a seed, side by side at the foot of the panel."""
+    for _, rows in cells.assign(ink=inks).query("lost_seeds > 0").groupby("hidden_layers"):
+        offsets = 0.15 * (np.arange(len(rows)) - (len(rows) - 1) / 2)
+        x = rows["hidden_layers"].map(depths.index) + offsets
+        foot, place = np.zeros(len(rows)), ax.get_xaxis_transform()
+        ax.scatter(x, foot, 20, rows["ink"], marker="x", transform=place, clip_on=False, zorder=3)
+
+
 @styled
 def variants(runs: pd.DataFrame) -> Figure:
     """Test score against depth, with a line for each variant: means with 95% intervals.
+
+    A cell that lost a seed has a cross in place of its mean.
 
     Args:
         runs: `results.runs`, or some of its rows.
@@ -52,7 +63,7 @@ def variants(runs: pd.DataFrame) -> Figure:
     """
     setups = setups_in_order(runs)
     looks = dict(zip(setups, cycle(_LOOKS), strict=False))
-    scores = tables.scores(runs).query("seeds > 0")
+    scores = whole_scores(runs)
     tasks, budgets = sorted(set(scores["task"]))[:MOST_ROWS], spread(scores["budget"], MOST_BUDGETS)
     depths = sorted(set(scores["hidden_layers"]))
     figure, axes = panel_grid(len(tasks), len(budgets), 2.0)
@@ -60,19 +71,26 @@ def variants(runs: pd.DataFrame) -> Figure:
         same_scale(axes[first : first + len(budgets)])
     for ax, (task, budget) in zip(axes, [(t, b) for t in tasks for b in budgets], strict=True):
         of_task = scores[scores["task"] == task]
-        for setup, rows in of_task[of_task["budget"] == budget].groupby(["variant", "settings"]):
+        cells = of_task[of_task["budget"] == budget]
+        for setup, rows in cells.groupby(["variant", "settings"]):
             (ink, marker), x = looks[setup], rows["hidden_layers"].map(depths.index)
             ax.plot(x, rows["test_score"], color=ink, marker=marker, ms=3.5, lw=1)
             ax.vlines(x, rows["test_score_low"], rows["test_score_high"], color=ink, lw=0.8)
+        inks = [looks[setup][0] for setup in zip(cells["variant"], cells["settings"], strict=True)]
+        _mark_lost(ax, cells, inks, depths)
         ax.set_xticks(range(len(depths)), map(str, depths))
+        ax.set_xlim(-0.3, len(depths) - 0.7)
         ax.set(title=f"{title(task, 30)}\n{compact(budget)} parameters", xlabel="hidden layers")
         ax.grid(axis="x", visible=False)
         ax.tick_params(labelleft=budget == budgets[0])
         if budget == budgets[0]:
-            ax.set_ylabel(f"test {metric_name(of_task['metric'].iloc[0])}")
+            ax.set_ylabel(score_label(of_task))
     names = [title(setup_label(*setup), 28) for setup in setups]
-    entries = zip(names, looks.values(), strict=True)
-    legend(figure, [key(name, color=ink, marker=marker) for name, (ink, marker) in entries])
+    named = zip(names, looks.values(), strict=True)
+    entries = [key(name, color=ink, marker=marker) for name, (ink, marker) in named]
+    if scores["lost_seeds"].any():
+        entries.append(key("no mean, as a seed was lost", marker="x", ls=""))
+    legend(figure, entries)
     return figure
 
 

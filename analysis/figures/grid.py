@@ -24,7 +24,7 @@ from analysis.figures.style import (
 from analysis.figures.text import title
 from analysis.store.migration import with_variants
 from analysis.tables.grid import in_order
-from analysis.words import compact, layers, metric_name, setup_label
+from analysis.words import compact, counted, layers, metric_name, setup_label
 
 MOST_ROWS, MOST_BUDGETS = 8, 4
 """A figure shows this many rows of (task, variant, settings), and budgets, at most."""
@@ -65,6 +65,11 @@ def _budget_panels(frame: pd.DataFrame) -> tuple[Figure, Iterator[tuple[Axes, pd
     return figure, iter(filled)
 
 
+def score_label(rows: pd.DataFrame) -> str:
+    """A run that failed does not know its metric."""
+    return f"test {metric_name(next(iter(rows['metric'].dropna()), 'score'))}"
+
+
 def _label_y(ax: Axes, text: str) -> None:
     """Only the first panel of a row shows the scale that the row shares."""
     if ax.yaxis.get_tick_params().get("labelleft"):
@@ -82,14 +87,23 @@ def _seeds_by_depth(ax: Axes, rows: pd.DataFrame, column: str, depths: list[int]
     ax.grid(axis="x", visible=False)
 
 
-def _note_above(ax: Axes, position: int, text: str) -> None:
+def _note_below(ax: Axes, position: int, text: str) -> None:
     place = ax.get_xaxis_transform()
-    ax.text(position, 0.99, text, transform=place, ha="center", va="top", size=6, color=GREY)
+    ax.text(position, 0.01, text, transform=place, ha="center", va="bottom", size=6, color=GREY)
+
+
+def whole_scores(runs: pd.DataFrame) -> pd.DataFrame:
+    """`tables.scores`, but a cell that lost a seed has no mean: its survivors could seem to win."""
+    scores = tables.scores(runs)
+    scores.loc[scores["lost_seeds"] > 0, scores.columns.str.startswith("test_score")] = np.nan
+    return scores
 
 
 @styled
 def score_by_depth(runs: pd.DataFrame) -> Figure:
     """Test score against depth for each budget: every seed, and the mean with its 95% interval.
+
+    A cell that lost a seed has no mean.
 
     Args:
         runs: `results.runs`, or some of its rows.
@@ -101,17 +115,17 @@ def score_by_depth(runs: pd.DataFrame) -> Figure:
         >>> analysis.figures.score_by_depth(results.runs).savefig("figure.pdf")
     """
     depths = sorted(set(runs["hidden_layers"]))
-    figure, parts = _budget_panels(in_order(runs).query("status != 'failed'"))
+    figure, parts = _budget_panels(in_order(runs))
     for ax, rows in parts:
         _seeds_by_depth(ax, rows, "test_score", depths)
-        for cell in tables.scores(rows).to_dict("records"):
+        for cell in whole_scores(rows).to_dict("records"):
             position, mean = depths.index(cell["hidden_layers"]), cell["test_score"]
             bar = [[mean - cell["test_score_low"]], [cell["test_score_high"] - mean]]
             ax.errorbar(position + 0.1, mean, bar, fmt="o", color=colour(cell["hidden_layers"]))
-        diverged = rows.query("status == 'diverged'").value_counts("hidden_layers")
-        for depth, count in diverged.items():
-            _note_above(ax, depths.index(depth), f"{count}\ndiverged")
-        _label_y(ax, f"test {metric_name(rows['metric'].iloc[0])}")
+        for depth, lost in rows.query("status != 'ok'").groupby("hidden_layers")["status"]:
+            counts = [f"{count}\n{status}" for status, count in lost.value_counts().items()]
+            _note_below(ax, depths.index(depth), "\n".join(counts))
+        _label_y(ax, score_label(rows))
     legend(figure, [key(_SEEDS, marker=".", ls=""), key("mean, 95% interval", marker="o")])
     return figure
 
@@ -119,6 +133,8 @@ def score_by_depth(runs: pd.DataFrame) -> Figure:
 @styled
 def heat_map(runs: pd.DataFrame) -> Figure:
     """Mean test score by depth and budget. The panels of one task share their colours.
+
+    A cell that lost a seed has no mean, and says how many it lost.
 
     Args:
         runs: `results.runs`, or some of its rows.
@@ -129,21 +145,25 @@ def heat_map(runs: pd.DataFrame) -> Figure:
     Example:
         >>> analysis.figures.heat_map(results.runs).savefig("figure.pdf")
     """
-    scores = tables.scores(runs).query("seeds > 0")
+    scores = whole_scores(runs)
     groups, ranges = _groups(scores), scores.groupby("task")["test_score"].agg(["min", "max"])
     figure, axes = panels(len(groups), 2, 1.9)
     for ax, (name, rows) in zip(axes, groups, strict=True):
         means = rows.pivot(index="hidden_layers", columns="budget", values="test_score")
         means = means.loc[spread(means.index, 10), spread(means.columns, 6)]
-        low, high = ranges.loc[rows["task"].iloc[0]]
-        image = ax.imshow(means, "cividis", aspect="auto", origin="lower", vmin=low, vmax=high)
+        counts = rows.pivot(index="hidden_layers", columns="budget", values="lost_seeds")
+        lost = counts.reindex_like(means).fillna(0).to_numpy(int)
+        low, high = ranges.fillna(0).loc[rows["task"].iloc[0]]
+        ax.imshow(means, "cividis", aspect="auto", origin="lower", vmin=low, vmax=high)
         for (row, column), value in np.ndenumerate(means.to_numpy()):
-            ink = "white" if np.less(image.norm(value), 0.55) else "black"
+            ink = "white" if value - low < 0.55 * (high - low) or value == low else "black"
             shown = "–" if np.isnan(value) else f"{value:.3f}"
+            if lost[row, column]:
+                shown = f"{counted(int(lost[row, column]), 'seed')} lost"
             ax.text(column, row, shown, ha="center", va="center", color=ink, size=7)
         ax.set_xticks(range(means.shape[1]), map(compact, means.columns.to_numpy()))
         ax.set_yticks(range(means.shape[0]), map(str, means.index))
-        heading = title(f"{name}: test {metric_name(rows['metric'].iloc[0])}", 48)
+        heading = title(f"{name}: {score_label(rows)}", 48)
         ax.set(title=heading, xlabel="parameter budget", ylabel="hidden layers")
         ax.grid(visible=False)
     return figure

@@ -23,11 +23,12 @@ from analysis.figures.style import (
     styled,
 )
 from analysis.figures.text import title
+from analysis.inference import MIN_SEEDS
 from analysis.rules import LEARNER
 from analysis.store.migration import with_solver
 from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
-from analysis.words import learner
+from analysis.words import counted, learner
 
 
 def _draw_measured(ax: Axes, needed: pd.DataFrame) -> None:
@@ -131,7 +132,10 @@ def _draw_certified(ax: Axes, rows: pd.DataFrame, shallow: pd.DataFrame) -> None
     ax.plot(trained["place"], trained["relative_error"], "x", color=colour(1))
     for _, part in placed.groupby(list(LEARNER)):
         _draw_range(ax, part, "relative_error", _marked_look(part))
-    names = [f"{d}\n{m:,}" for d, m in zip(floors["d"], floors["samples"], strict=True)]
+    names = [
+        f"{d}\n{samples:,}" + (f"\n{counted(seeds, 'seed')}" if seeds < MIN_SEEDS else "")
+        for d, samples, seeds in floors[["d", "samples", "seeds"]].itertuples(index=False)
+    ]
     ax.set_xticks(floors["place"], names)
     ax.set(xlim=(-0.4, len(floors) - 0.6), xlabel="d, and training samples")
 
@@ -166,7 +170,7 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
         ax.axhline(epsilon, color=GREY, linestyle="-.", linewidth=0.7)
         ax.set_title(title(task, 32) + ("" if task in fair else "\n(not like for like)"))
     axes[0].set_ylim(
-        -0.04, 1.05 * max(1, *table["relative_error_high"], *shallow["relative_error"])
+        -0.04, 1.05 * max(1, *table["relative_error_high"].dropna(), *shallow["relative_error"])
     )
     axes[0].set_ylabel("relative test error")
     deeper = [rows for _, rows in table.groupby(list(LEARNER))]

@@ -6,7 +6,7 @@ from analysis.inference import MIN_SEEDS
 from analysis.report import budget_findings
 from analysis.rules import LEARNER
 from analysis.tables.complexity import LEARNED, OVERFIT
-from analysis.tables.floors import clearest_sizes
+from analysis.tables.floors import clearest_sizes, separates
 from analysis.tables.variants import leads
 from analysis.words import (
     NO_VARIANT,
@@ -79,11 +79,11 @@ def certified(table: pd.DataFrame) -> str | None:
 
     Only from a random start do the depths get the same treatment, so that comes first.
     """
-    shown = clearest_sizes(table).query("separated > seeds / 2")
+    shown = clearest_sizes(table).loc[separates]
     if shown.empty:
         return None
-    ranked = shown.assign(fair=shown["start"] == "random", repeated=shown["seeds"] >= MIN_SEEDS)
-    row = ranked.sort_values(["fair", "repeated", "d", "error_floor"]).iloc[-1]
+    ranked = shown.assign(fair=shown["start"] == "random")
+    row = ranked.sort_values(["fair", "d", "error_floor"]).iloc[-1]
     alike, deep, shallow = ["task", *LEARNER], learner(row["hidden_layers"]), learner(1)
     others = shown[(shown[alike] == row[alike]).all(axis=1) & (shown["d"] != row["d"])]["d"]
     claim = f"{deep} learns where {shallow} provably cannot, from the same rows and penalty"
@@ -116,7 +116,7 @@ def clearest_cell(outcomes: pd.DataFrame) -> pd.Series | None:
         deep=("relative_error", "median"),
         shallow=("relative_error_shallow", "median"),
     )
-    table = table.assign(share=table["separated"] / table["seeds"]).query("share > 0.5")
+    table = table.assign(share=table["separated"] / table["seeds"]).loc[separates]
     return table.sort_values(["share", "shallow"]).iloc[-1] if len(table) else None
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis import tables
 from analysis.inference import MIN_SEEDS
 from analysis.tables.budget_claims import FAILS, HOLDS
-from analysis.tables.grid import CONDITION, in_order, setups_in_order
+from analysis.tables.grid import BROKE_DOWN, CONDITION, in_order, setups_in_order
 from analysis.tables.standings import AS_GOOD, EXACT_TIE
 from analysis.words import NO_VARIANT, counted, interval, layers, metric_name, series, setup_name
 
@@ -47,7 +47,7 @@ def shortfalls(standings: pd.DataFrame) -> pd.Series:
     """How far each depth is behind on validation, in the metric in which it loses more."""
     condition = standings.groupby(["task", "budget"])["val_score"]
     behind = condition.transform("max") - standings["val_score"]
-    behind = behind.mask(standings["standing"] == "diverged", float("inf"))
+    behind = behind.mask(standings["standing"].isin(BROKE_DOWN), float("inf"))
     means = behind.groupby([standings["hidden_layers"], standings["metric"]]).mean()
     return means.groupby("hidden_layers").max().sort_values(kind="stable")
 
@@ -60,7 +60,7 @@ def no_leader(standings: pd.DataFrame) -> str | None:
     """Say why no depth is least behind, if none is."""
     behind = shortfalls(standings)
     if behind.iloc[0] == math.inf:
-        return "no depth leads, as each diverged somewhere."
+        return "no depth leads, as each diverged or collapsed somewhere."
     tied = sorted(behind.index[behind <= behind.iloc[0] + EXACT_TIE])
     if len(tied) < 2:
         return None
@@ -140,7 +140,7 @@ def setup_phrase(variant: str, settings: str) -> str:
 
 def no_comparison(standings: pd.DataFrame, decisions: pd.DataFrame) -> str | None:
     if not standings["in_best_set"].any():
-        return "every run diverged, so no depth can be ranked."
+        return "every run diverged or collapsed, so no depth can be ranked."
     if decisions.empty:
         depths = sorted(set(standings["hidden_layers"]))
         ran = f"only {layers(depths[0])} ran" if len(depths) == 1 else "each budget had one depth"

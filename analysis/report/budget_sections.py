@@ -23,7 +23,8 @@ _METHOD = (
     "scores paired by seed, with Holm's correction over the whole study at the 5% level; nothing "
     f"is decided on fewer than {MIN_SEEDS} seeds. A winner beats every other depth. In a tie, two "
     f"or more are shown to be within {AS_GOOD} of every other. Regret is the validation leader's "
-    "test score minus this depth's, and brackets hold 95% intervals."
+    "test score minus this depth's, and brackets hold 95% intervals. In these comparisons a run "
+    "that diverged or collapsed scores at most 0, so that no depth wins by its survivors."
 )
 _FRESH = " Built-in tasks are ranked and reported on two large fresh samples."
 _SPLITS = (
@@ -137,7 +138,11 @@ def grid_section(results: Results) -> Section:
         ("leads", "The safest depth's lead over its closest rival, in each other variant.", leads),
         ("sensitivity", "Does tuning change the winner?", sensitivity),
         ("cautions", "Cells whose score may say more about training than depth.", cautions),
-        ("scores", "Mean scores, with 95% intervals.", tables.scores(runs)),
+        (
+            "scores",
+            "Mean scores of the runs that finished, with 95% intervals.",
+            tables.scores(runs),
+        ),
         ("best_sets", "Each depth's standing in each condition.", compared.standings),
         (
             "win_probabilities",

@@ -6,6 +6,7 @@ import pandas as pd
 
 from analysis.store.files import Json
 from analysis.store.loading import Results
+from analysis.tables.grid import BROKE_DOWN
 from analysis.words import counted, series
 
 
@@ -24,8 +25,9 @@ def gaps(results: Results) -> Iterator[str]:
     # Tuning tries rates that are too high, and among the narrow networks of fit a few always die.
     if "fit" not in results.manifests[0]["config"]:
         scored = pd.concat([frame["status"] for frame in frames if frame is not results.tuning])
-        if count := (scored == "diverged").sum():
-            yield f"{count:,} of {counted(len(scored), 'run')} diverged."
+        for status in BROKE_DOWN:
+            if count := (scored == status).sum():
+                yield f"{count:,} of {counted(len(scored), 'run')} {status}."
     if count := (statuses == "failed").sum():
         yield f"{count:,} of {counted(len(statuses), 'run')} failed."
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from analysis import tables
+from analysis.inference import MIN_SEEDS
 from analysis.rules import LEARNER
-from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
+from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent, separates
 from analysis.tables.ratios import PAIR, paired_seeds
 from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_exponent, crossing
@@ -23,6 +24,7 @@ from analysis.words import (
 )
 
 _MOST_SENTENCES = 8
+_TOO_FEW_SEEDS = f"To tell the depths apart takes {MIN_SEEDS} seeds or more."
 _NOT_LIKE_FOR_LIKE = (
     "That is not like for like: the start does the learning, and depth 2 is given no such help."
 )
@@ -73,7 +75,8 @@ def _which_networks(path: pd.DataFrame, ratio: pd.Series, epsilon: float) -> str
 def _comparison(path: pd.DataFrame, rows: pd.DataFrame, epsilon: float, is_teacher: bool) -> str:
     first = rows.iloc[0]
     deep, rival = depth(first["deep_layers"]), _rival(first)
-    seeds = counted(rows["seeds"].min(), "seed")
+    fewest, most = rows["seeds"].min(), rows["seeds"].max()
+    seeds = ("" if fewest == most else f"{fewest} to ") + counted(most, "seed")
     subject = f"On {first['task']} ({seeds}), {deep}{_origin(first)}"
     learned = rows[rows["deep_learned"] > rows["seeds"] / 2]
     if learned.empty:
@@ -83,6 +86,9 @@ def _comparison(path: pd.DataFrame, rows: pd.DataFrame, epsilon: float, is_teach
         )
     on_top = f"up to {number(learned['val_samples'].max())} validation rows on top of its samples"
     parts = [f"{subject} learned at d = {series(learned['d'])}, with {on_top}."]
+    rows, learned = (each[each["seeds"] >= MIN_SEEDS] for each in (rows, learned))
+    if learned.empty:
+        return f"{parts[0]} {_TOO_FEW_SEEDS}"
     if ratios := _ratios(rows):
         parts.append(f"It needed {ratios} the samples that {rival} did.")
     best = learned.sort_values(["shallow_fails_at", "d"]).iloc[-1]
@@ -97,12 +103,17 @@ def _comparison(path: pd.DataFrame, rows: pd.DataFrame, epsilon: float, is_teach
     return " ".join(parts)
 
 
+def _strength(rows: pd.DataFrame) -> tuple[bool, float]:
+    """How strong one pair's evidence of separation is."""
+    return max(zip(rows["seeds"] >= MIN_SEEDS, rows["shallow_fails_at"], strict=True))
+
+
 def separation(
     path: pd.DataFrame, ratios: pd.DataFrame, needed: pd.DataFrame, epsilon: float
 ) -> list[str]:
     """A sentence for each pair of depths in `ratios`, and for each learner that has no partner."""
     pairs, teachers = [rows for _, rows in ratios.groupby(PAIR)], teacher_tasks(path)
-    pairs.sort(key=lambda rows: -rows["shallow_fails_at"].max())  # the strongest evidence first
+    pairs.sort(key=_strength, reverse=True)
     sentences = [
         _comparison(path, rows, epsilon, rows["task"].iloc[0] in teachers)
         for rows in pairs[:_MOST_SENTENCES]
@@ -159,10 +170,22 @@ def theta_change(costs: pd.DataFrame, epsilon: float) -> Iterator[str]:
 def certified(table: pd.DataFrame, certificates: pd.DataFrame, epsilon: float) -> Iterator[str]:
     """`table` sets deeper learners beside the `certificates`."""
     for _, rows in clearest_sizes(table).groupby(["task", *LEARNER]):
-        first, shown = rows.iloc[0], rows[rows["separated"] > rows["seeds"] / 2]
+        first, shown = rows.iloc[0], rows.loc[separates]
         subject = f"On {first['task']}, {depth(first['hidden_layers'])}{_origin(first)}"
+        if rows["seeds"].max() < MIN_SEEDS:
+            last = rows.iloc[-1]
+            yield (
+                f"{subject} has a test error of {number(last['relative_error'])} with "
+                f"{last['samples']:,} samples at d = {last['d']}, where depth 2's floor is "
+                f"{lower_bound(last['error_floor'])} ({counted(last['seeds'], 'seed')}). "
+                + _TOO_FEW_SEEDS
+            )
+            continue
         if shown.empty:
-            yield f"{subject} did not, in most seeds, reach ε on a sample whose floor is above ε."
+            yield (
+                f"{subject} did not, in most of {MIN_SEEDS} seeds or more, reach ε on a sample "
+                "whose floor is above ε."
+            )
             continue
         sizes = series(
             f"{row['samples']:,} at d = {row['d']} "

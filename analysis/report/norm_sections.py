@@ -1,19 +1,43 @@
 """The report's sections on the norm paper."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from analysis import figures, rules, tables
+from analysis.errors import InputError
 from analysis.figures import paths
 from analysis.figures.costs import comparable_picks, example_cell
+from analysis.inference import MIN_SEEDS
 from analysis.report import answers, norm_cautions, norm_findings
 from analysis.report.sections import Answer, Section
 from analysis.store.loading import Results
 from analysis.tables.complexity import learners
 from analysis.tables.floors import measured_thresholds
 from analysis.tables.targets import on_paper_target, teacher_tasks
+from analysis.words import series
 
 _MOST_TASK_FIGURES = 12
 _LEAST_LAMBDAS = 3
+
+
+def _agreed(name: str, values: Iterable[float], default: float) -> float:
+    distinct = sorted(set(values))
+    if len(distinct) > 1:
+        raise InputError(
+            f"These folders differ in {name} ({series(f'{value:g}' for value in distinct)}), and a "
+            "report's verdicts need one value. Report on them apart, or run them again with one "
+            "value, which reuses their stored runs where it can."
+        )
+    return distinct[0] if distinct else default
+
+
+def epsilon_and_alpha(results: Results) -> tuple[float, float]:
+    """The ε and α by which the paths are judged. Folders that disagree on them are refused."""
+    blocks = [block for each in results.manifests for block in each["config"].get("separation", [])]
+    _agreed("theory.epsilon", results.theory["epsilon"], 0.25)
+    epsilon = _agreed("separation.epsilon", (block["epsilon"] for block in blocks), 0.1)
+    return epsilon, _agreed("separation.alpha", (block["alpha"] for block in blocks), 2.0)
 
 
 def _separation_figures(section: Section, path: pd.DataFrame, epsilon: float, alpha: float) -> None:
@@ -114,7 +138,7 @@ def separation_section(path: pd.DataFrame, epsilon: float, alpha: float) -> Sect
         f"= {epsilon:g}. Depth 2 gets the oracle, which picks among the λs tried on a fresh sample "
         "of its own; deeper networks choose λ on validation rows, which are extra to the samples "
         "counted. A failure is evidence of separation only if the network fitted its training "
-        "data to ε."
+        f"data to ε, and nothing is decided on fewer than {MIN_SEEDS} seeds."
     )
     if (path["metric"] == "accuracy").any():
         section.method += (
@@ -168,7 +192,8 @@ def certificate_section(results: Results, epsilon: float) -> Section:
     if len(table):
         caption = (
             "Deeper networks' test error, and the floor that is proved for depth 2's on the same "
-            "rows: medians over seeds. The depths are separated where ε lies between the two."
+            "rows: medians over seeds. The depths are separated where ε lies between the two, on "
+            f"{MIN_SEEDS} seeds or more."
         )
         if (table["start"] != "random").any():
             caption += " Only a random start is like for like, as depth 2 gets no other."

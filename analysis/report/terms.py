@@ -8,6 +8,7 @@ TERMS = {
     "budget paper": "Du and Ji's sweep of depth against width at a fixed number of parameters",
     "cell": "one depth on one task, with its other settings",
     "certificate": "a proof that depth 2 fails on a given sample",
+    "collapsed": "said of a run that lost what it had learned, or died, mostly at a high rate",
     "condition": "one task, variant and budget, tuned or not: where depths are compared",
     "cost": "the sum of a network's squared weights and biases, over its depth",
     "d": "the dimension: the sawtooth takes two vectors of d numbers",

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import bdtr
 
 from analysis.inference import LEVEL, MIN_SEEDS, mean_interval
+from analysis.tables.standings import scored
 from analysis.words import compact, number, with_interval
 
 PARITY, REGRESSION = "sparse_parity", "smooth_regression"
@@ -49,7 +50,7 @@ def _best_set(standings: pd.DataFrame) -> Iterator[Claim]:
 
 def _one_and_two(runs: pd.DataFrame, task: str, column: str) -> pd.DataFrame:
     """Columns 1 and 2 (hidden layers), for each budget and seed that has both."""
-    rows = runs[(runs["task_name"] == task) & (runs["status"] == "ok")]
+    rows = runs[(runs["task_name"] == task) & (runs["status"] != "failed")]
     wide = rows.pivot(index=["budget", "seed"], columns="hidden_layers", values=column)
     return wide.reindex(columns=[1, 2]).dropna()
 
@@ -119,7 +120,7 @@ def _deep_parity(runs: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _regression(runs: pd.DataFrame) -> Iterator[Claim]:
-    test = _one_and_two(runs, REGRESSION, "test_score")
+    test = _one_and_two(scored(runs), REGRESSION, "test_score")
     if test.empty:
         return
     gains, seeds = _by_budget(test[2] - test[1])

@@ -75,7 +75,8 @@ def thresholds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
 
     Fitting without learning counts only below the size at which any solver learned.
     """
-    cells = outcomes(learners(path), epsilon).query("outcome != 'no finished run'")
+    # A run that failed is missing, but one that diverged has tried and not learned.
+    cells = outcomes(learners(path).query("status != 'failed'"), epsilon)
     seed = [*_LEARNER_ON_TASK, "seed"]
     cells = cells.assign(needed=cells["samples"].where(cells["outcome"] == LEARNED, np.inf))
     needed = cells.groupby(seed)["needed"].transform("min")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import rules
+from analysis.inference import MIN_SEEDS
 from analysis.store.migration import with_solver
 from analysis.tables.complexity import learners, samples_needed
 from analysis.tables.targets import on_paper_target
@@ -46,7 +47,11 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
     Example:
         >>> table = analysis.tables.certified(results.path, results.certificates)
     """
-    picks = rules.validation_choice(learners(with_solver(path)).query("hidden_layers > 1"))
+    deeper = learners(with_solver(path)).query("hidden_layers > 1 and status != 'failed'")
+    # A seed that diverged at every λ has no pick, and counts as one that does not separate.
+    picks = (
+        deeper[list(rules.CELL)].drop_duplicates().merge(rules.validation_choice(deeper), "left")
+    )
     floors = certificates.query("status == 'ok'")[[*_SAMPLE, "error_floor"]]
     rows = picks[[*rules.CELL, "relative_error", "val_samples"]].merge(floors, on=_SAMPLE)
     rows["separated"] = (rows["relative_error"] <= epsilon) & (rows["error_floor"] > epsilon)
@@ -64,13 +69,19 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
     return table.reset_index()
 
 
+def separates(table: pd.DataFrame) -> pd.Series:
+    """Mark the rows with enough `seeds` for a verdict, most of which are `separated`."""
+    return (table["seeds"] >= MIN_SEEDS) & (table["separated"] > table["seeds"] / 2)
+
+
 def clearest_sizes(table: pd.DataFrame) -> pd.DataFrame:
     """Keep, for each learner and d of `certified`, the least size at which most seeds separate."""
     place = ["task", *rules.LEARNER, "d"]
-    ranked = table.sort_values(
-        [*place, "separated", "samples"], ascending=[*[True] * len(place), False, True]
+    ranked = table.assign(verdict=separates(table)).sort_values(
+        [*place, "verdict", "separated", "samples"],
+        ascending=[*[True] * len(place), False, False, True],
     )
-    return ranked.drop_duplicates(place)
+    return ranked.drop_duplicates(place).drop(columns="verdict")
 
 
 def measured_thresholds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:

@@ -9,6 +9,8 @@ from analysis.words import series
 
 CONDITION = ["task", "variant", "settings", "budget"]
 CELL = [*CONDITION, "hidden_layers"]
+BROKE_DOWN = ("diverged", "collapsed")
+"""The statuses of a run whose training went wrong, which counts against its depth."""
 _SETTINGS = (
     *("task_digest", "train_rows", "test_rows", "model", "model_settings", "optimizer", "lr"),
     *("weight_decay", "momentum", "warmup", "batch_size", "max_epochs", "patience", "checkpoint"),
@@ -65,8 +67,16 @@ def overlap(runs: pd.DataFrame) -> float:
     return float(runs["split_overlap"].max()) if len(runs) else 0.0
 
 
+def mostly_sound(runs: pd.DataFrame) -> pd.Series:
+    """Mark the sound runs of the cells in which they are the majority, and so are typical."""
+    sound = runs["status"] == "ok"
+    return sound & (sound.groupby([runs[name] for name in CELL]).transform("mean") > 0.5)
+
+
 def scores(runs: pd.DataFrame) -> pd.DataFrame:
     """Mean scores of the finished runs, with a 95% interval for the test score.
+
+    A cell has no means if half of its runs or more were lost: diverged, collapsed or failed.
 
     Args:
         runs: `results.runs`, or some of its rows.
@@ -74,25 +84,29 @@ def scores(runs: pd.DataFrame) -> pd.DataFrame:
     Returns:
         A row for each `task`, `variant`, `settings`, `budget` and `hidden_layers`, with `width`,
         `params`, `metric`, the number of `seeds` that finished, the mean `test_score` between
-        `test_score_low` and `test_score_high`, the mean `val_score`, and `train_test_gap`.
+        `test_score_low` and `test_score_high`, the mean `val_score`, `train_test_gap`, and the
+        number of `lost_seeds`.
 
     Example:
         >>> table = analysis.tables.scores(results.runs)
     """
-    runs = in_order(runs)
+    runs, columns = in_order(runs), ["train_score", "val_score", "test_score"]
+    runs[columns] = runs[columns].where(mostly_sound(runs), axis=0)
+    sound = runs["status"] == "ok"
     table = (
-        runs.assign(gap=runs["train_score"] - runs["test_score"])
+        runs.assign(gap=runs["train_score"] - runs["test_score"], sound=sound, lost=~sound)
         .groupby(CELL)
         .agg(
             width=("width", "first"),
             params=("params", "first"),
             metric=("metric", "first"),
-            seeds=("test_score", "count"),
+            seeds=("sound", "sum"),
             test_score=("test_score", "mean"),
             sd=("test_score", "std"),
             overlap=("split_overlap", "max"),
             val_score=("val_score", "mean"),
             train_test_gap=("gap", "mean"),
+            lost_seeds=("lost", "sum"),
         )
     )
     half = half_width(
@@ -126,14 +140,14 @@ def convergence(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def reliability(runs: pd.DataFrame) -> pd.DataFrame:
-    """The shares of runs that diverged, raised an error, or were still going at the epoch cap.
+    """The shares of runs that diverged, collapsed, raised an error, or reached the epoch cap.
 
     Args:
         runs: `results.runs`, or some of its rows.
 
     Returns:
         A row for each `task`, `variant`, `settings`, `budget` and `hidden_layers`, with the number
-        of `seeds`, `diverged_rate`, `failed_rate` and `epoch_cap_rate`.
+        of `seeds`, `diverged_rate`, `collapsed_rate`, `failed_rate` and `epoch_cap_rate`.
 
     Example:
         >>> table = analysis.tables.reliability(results.runs)
@@ -141,6 +155,7 @@ def reliability(runs: pd.DataFrame) -> pd.DataFrame:
     runs = in_order(runs)
     flags = runs[CELL].assign(
         diverged_rate=runs["status"] == "diverged",
+        collapsed_rate=runs["status"] == "collapsed",
         failed_rate=runs["status"] == "failed",
         epoch_cap_rate=runs["hit_epoch_cap"].fillna(False).astype(bool),
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.inference import mean_interval
-from analysis.tables.grid import in_order, overlap
+from analysis.tables.grid import in_order, mostly_sound, overlap
 
 MIN_SIZES = 3
 
@@ -30,8 +30,8 @@ def _points(runs: pd.DataFrame) -> Iterator[pd.DataFrame]:
 
 def scaling_points(runs: pd.DataFrame) -> pd.DataFrame:
     """The `size` and `loss` of each run, for every law that has enough sizes."""
-    runs = in_order(runs).query("status == 'ok'")
-    points = pd.concat(_points(runs), ignore_index=True)
+    runs = in_order(runs)
+    points = pd.concat(_points(runs[mostly_sound(runs)]), ignore_index=True)
     points = points.assign(loss=1 - points["test_score"], size=points["size"].astype(float))
     points = points[points["loss"] > 0]  # a perfect score has no logarithm
     enough = points.groupby(LAW)["size"].transform("nunique") >= MIN_SIZES

@@ -7,13 +7,15 @@ import pandas as pd
 
 from analysis import inference
 from analysis.inference import LEVEL, MIN_SEEDS
-from analysis.tables.grid import CONDITION, in_order, overlap
+from analysis.tables.grid import BROKE_DOWN, CONDITION, in_order, overlap
 
 AS_GOOD = 0.01
 """A score this close to another is as good as it."""
 
 EXACT_TIE = 1e-12
 """Means that differ by less do so only through rounding."""
+
+_NEAR_CHANCE = 0.1
 
 SHOWN_AS_GOOD = ("best", "as good as any")
 
@@ -37,7 +39,7 @@ COLUMNS = [
 
 
 def scored(runs: pd.DataFrame) -> pd.DataFrame:
-    """A failed run is missing. A diverged one scores 0, or the condition's worst if less."""
+    """A failed run is missing. One that broke down scores 0, or the condition's worst if less."""
     runs, columns = in_order(runs), ["val_score", "test_score"]
     runs = runs[runs["status"] != "failed"]
     if runs[columns].isna().any(axis=None):
@@ -85,11 +87,27 @@ def on_top(table: pd.DataFrame) -> pd.Series:
     return contending >= best - EXACT_TIE
 
 
+def near_chance(runs: pd.DataFrame) -> pd.Series:
+    """Mark the runs whose validation score shows no learning."""
+    classes = pd.Series(runs.get("outputs", 2), runs.index).fillna(2).astype(float)
+    return runs["val_score"] < (1 / classes).where(runs["metric"] == "accuracy", 0) + _NEAR_CHANCE
+
+
+def _unstable(rows: pd.DataFrame) -> pd.Series:
+    """Mark the depths that always broke down, or did so more often than another.
+
+    Where no run learns, as on noise, a collapse loses nothing and decides nothing.
+    """
+    broken, depths = rows["status"].isin(BROKE_DOWN), rows["hidden_layers"]
+    harmed = rows["status"] == "diverged" if near_chance(rows).all() else broken
+    rate = harmed.groupby(depths).mean()
+    return (rate > rate.min()) | broken.groupby(depths).all()
+
+
 def _evidence(rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each depth of one condition, before any correction for their number."""
     val, metric, looks = by_seed(rows, "val_score"), rows["metric"].iloc[0], rows["looks"].max()
-    diverged = (rows["status"] == "diverged").groupby(rows["hidden_layers"]).mean()
-    unstable = (diverged > diverged.min()) | (diverged == 1)
+    unstable = _unstable(rows)
     step = score_step(rows)
     pairs = inference.paired_differences(val.to_numpy(float), step, overlap(rows))
     if metric == "accuracy":  # two ways to show it, which share the error rate
@@ -123,9 +141,10 @@ def _standings_of_condition(evidence: pd.DataFrame, rows: pd.DataFrame) -> pd.Da
     top = in_best_set & (val_score >= val_score[in_best_set].max(initial=-np.inf) - EXACT_TIE)
     leading = test[test.columns[top]][shared].mean(axis=1)
     regrets = [regret_interval(leading - test[h], rows) for h in test]
+    diverged = (rows["status"] == "diverged").groupby(rows["hidden_layers"]).any()
     standing = np.select(
         [unstable, beaten, ~evidence["comparable"], in_best_set.sum() == 1, evidence["as_good"]],
-        ["diverged", "beaten", "too few seeds", *SHOWN_AS_GOOD],
+        [np.where(diverged, *BROKE_DOWN), "beaten", "too few seeds", *SHOWN_AS_GOOD],
         "not separated",
     )
     return pd.DataFrame(

@@ -8,13 +8,21 @@ from analysis.tables.by_task import depth_gains
 from analysis.tables.grid import setups_in_order
 
 _SHARED = ["task", "hidden_layers", "seed", "status", "metric", "val_score", "test_score"]
+_CELL = [name for name in rules.CELL if name != "solver"]
 GAIN = ["gain", "gain_low", "gain_high", "depth"]
 
 
 def chosen_networks(path: pd.DataFrame) -> pd.DataFrame:
     """Each depth's validation choice from a random start, by whichever solver."""
     rows = with_solver(path).query("start == 'random'")
-    return rules.validation_choice(rows, by=[name for name in rules.CELL if name != "solver"])
+    return rules.validation_choice(rows, by=_CELL)
+
+
+def _diverged_cells(path: pd.DataFrame) -> pd.DataFrame:
+    """A row for each depth and sample that diverged at every λ, so that it counts against it."""
+    rows = path.query("start == 'random' and status != 'failed'")
+    never = (rows["status"] == "diverged").groupby([rows[name] for name in _CELL]).transform("all")
+    return rows[never].drop_duplicates(_CELL)
 
 
 def norm_gains(path: pd.DataFrame) -> pd.DataFrame:
@@ -34,7 +42,7 @@ def norm_gains(path: pd.DataFrame) -> pd.DataFrame:
     Example:
         >>> table = analysis.tables.norm_gains(results.path)
     """
-    picks = chosen_networks(path).dropna(subset="test_score")
+    picks = pd.concat([chosen_networks(path).dropna(subset="test_score"), _diverged_cells(path)])
     as_runs = picks[[*_SHARED, "val_samples", "split_overlap"]].assign(
         variant=picks["d"], settings="", budget=picks["samples"]
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from analysis.inference import MIN_SEEDS
 from analysis.rules import LEARNER
 from analysis.store.migration import upgraded_runs
 from analysis.tables.budget_claims import (
@@ -95,13 +96,17 @@ def _no_reverse(rows: pd.DataFrame) -> Claim:
 def _certified_claims(table: pd.DataFrame) -> Iterator[Claim]:
     """A low floor proves nothing either way, so such a claim can only hold or stay undecided."""
     for _, rows in clearest_sizes(table).groupby(["task", *LEARNER]):
-        first, shown = rows.iloc[0], rows[rows["separated"] == rows["seeds"]]
+        first, repeated = rows.iloc[0], rows[rows["seeds"] >= MIN_SEEDS]
+        shown = repeated[repeated["separated"] == repeated["seeds"]]
+        ours = (
+            f"in every seed at d = {series(shown['d'])}" if len(shown) else "at no d in every seed"
+        )
         yield Claim(
             f"{depth(first['hidden_layers']).capitalize()} learns {first['task']} from samples on "
             f"which the whole depth-2 frontier fails ({first['start']} start)",
             "Theorem 5.1, for f_d and large d",
-            f"in every seed at d = {series(shown['d'])}" if len(shown) else "at no d in every seed",
-            verdict(len(shown) > 0, False, (shown if len(shown) else rows)["seeds"].max()),
+            ours if len(repeated) else f"no d has {MIN_SEEDS} seeds",
+            HOLDS if len(shown) else UNDECIDED,
         )
 
 

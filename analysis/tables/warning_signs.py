@@ -9,12 +9,11 @@ import pandas as pd
 from analysis.inference import mean_interval
 from analysis.store.migration import with_variants
 from analysis.tables.grid import CELL, in_order, overlap
-from analysis.tables.standings import AS_GOOD, scored
+from analysis.tables.standings import AS_GOOD, near_chance, scored
 from analysis.words import compact, counted
 
 _RISE = 0.005
 """A run is improving if its validation score rose by this much in its last quarter."""
-_NEAR_CHANCE = 0.1
 
 Caution = tuple[Any, ...]
 
@@ -68,10 +67,9 @@ def _stopped_too_soon(ended: pd.DataFrame) -> pd.Series:
     """
     overfits = ended["train_score"] - ended["val_score"] > AS_GOOD
     climbing_back = (ended["rise"] > _RISE) & (ended["loss_over_least"] > 2) & ~overfits
-    chance = 1 / pd.Series(ended.get("outputs", 2), ended.index).fillna(2).astype(float)
     by_accuracy = (ended["metric"] == "accuracy") & (ended.get("checkpoint", "score") == "score")
-    near_chance = (ended["val_score"] < chance + _NEAR_CHANCE) & (ended["train_score"] < 0.8)
-    on_plateau = by_accuracy & near_chance & (ended["loss_kept"] < 0.95)
+    unlearned = near_chance(ended) & (ended["train_score"] < 0.8)
+    on_plateau = by_accuracy & unlearned & (ended["loss_kept"] < 0.95)
     return (climbing_back | on_plateau) & (ended["val_score"] < 1 - AS_GOOD)
 
 

@@ -8,6 +8,7 @@ separation:
   # From here the floor speaks for depth 2, which is slow to train on so many rows.
   - &deep {<<: *both, dims: 12, samples: 32000, hidden_layers: 2}
   - {<<: *deep, dims: 16, samples: 64000}
+  # A look further, on one seed, which gives no verdict.
   - {<<: *deep, dims: 24, samples: 160000, seeds: 0}
   - {<<: *deep, dims: 32, samples: 300000, seeds: 0, lambdas: [1e-5, 3e-5]}
 labels:

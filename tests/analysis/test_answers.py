@@ -9,7 +9,7 @@ import pytest
 
 import analysis
 from analysis import tables
-from analysis.report import answers, budget_findings, findings, task_findings
+from analysis.report import answers, budget_findings, findings, norm_findings, task_findings
 from analysis.report.terms import terms_in
 from analysis.tables.variants import leads
 from tests.helpers import ROOT, path_table, simulated_runs
@@ -113,3 +113,27 @@ def test_a_report_counts_diverged_runs_but_not_the_trials_of_tuning():
     assert len(trials.tuning) and not [*findings.gaps(trials)]
     (said,) = findings.gaps(replace(trials, runs=results.runs.assign(status="diverged")))
     assert re.fullmatch(rf"{len(results.runs)} of \d+ runs diverged.", said)
+
+
+@pytest.mark.parametrize(("seeds", "decided"), [(1, False), (2, False), (3, True)])
+def test_a_separation_takes_three_seeds(seeds, decided):
+    path = cells(0.01).assign(val_samples=500).query(f"seed < {seeds}")
+    floors = path.query("hidden_layers == 1").assign(error_floor=0.5)
+    table = tables.certified(path, floors)
+    assert (clearest_cell(path, 0.1) is not None) == decided
+    assert (answers.certified(table) is not None) == decided
+    assert ("holds" in set(tables.claims(path=path, certificates=floors)["verdict"])) == decided
+    ratios, needed = tables.depth_ratios(path), tables.samples_needed(path)
+    notes = norm_findings.separation(path, ratios, needed, 0.1)
+    notes += norm_findings.certified(table, floors, 0.1)
+    assert ["3 seeds or more" not in note for note in notes] == [decided] * 2
+
+
+def test_a_dimension_with_one_seed_is_not_listed_among_those_that_separate():
+    path = cells(0.01).assign(val_samples=500).query("d == 2 or seed == 0")
+    floors = path.query("hidden_layers == 1").assign(error_floor=0.5)
+    table, claims = tables.certified(path, floors), tables.claims(path=path, certificates=floors)
+    assert table["separated"].tolist() == [3, 1, 0]
+    (note,) = norm_findings.certified(table, floors, 0.1)
+    for text in (answers.certified(table), note, claims["ours"].iloc[-1]):
+        assert re.findall(r"d = ([\d, and]*\d)", text) == ["2"]

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from analysis import figures, tables
@@ -49,7 +50,7 @@ def test_medians_intervals_and_censoring():
         (study([1] * 3, [1] * 3, task="teacher"), 0, "undecided", "learned too"),
         (study([400] * 3, [200] * 3), 1, "undecided", "failed with as many samples as depth 3."),
         (study([800] * 3, [200] * 3), 2, "holds", "needed 0.250×"),
-        (study([9999] * 2, [200] * 2), 4, "undecided", "still failed"),
+        (study([9999] * 2, [200] * 2), 4, "undecided", "takes 3 seeds"),
         (study([200] * 3, [400] * 3), 0.25, "does not hold", "needed 2×"),
         (study([9999] * 3, [9999] * 3), 0, "undecided", "reached ε in 0 of 3"),
         (study([200] * 3, [400] * 3, task="teacher"), 0.25, "holds", "needed 2×"),
@@ -94,6 +95,7 @@ def test_the_network_that_fits_is_told_from_the_one_that_tests_best():
         0.99,
     ]
     assert cell[["lam", "train_error", "relative_error"]].tolist() == [1e-3, 0.84, 0.88]
+    path = pd.concat([path.assign(seed=seed) for seed in range(3)], ignore_index=True)
     assert (
         "at λ = 1e-6, has a training error of 0.0090 and a test error of 0.990; "
         "its pick, at λ = 0.0010, has 0.840 and 0.880"
