@@ -35,8 +35,8 @@ def test_a_later_setting_changes_a_key_only_when_it_is_used():
     assert len(changed - {RECORDS[0].stem}) == 2
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_released_grid_trains_nothing_again(tmp_path, version):
+@pytest.mark.parametrize(("version", "sgd_runs"), [(1, 0), (2, 2)])
+def test_a_released_grid_trains_again_only_where_a_default_changed(tmp_path, version, sgd_runs):
     folder = shutil.copytree(ROOT / f"tests/fixtures/results_v{version}", tmp_path / "results")
     config = json.loads((folder / "manifest.json").read_text())["config"]
-    assert run_plainly({"grid": config["grid"]}, folder) == 0
+    assert run_plainly({"grid": config["grid"]}, folder) == sgd_runs

@@ -12,6 +12,7 @@ from analysis.report import (
     inside_sections,
     model_sections,
     norm_sections,
+    reading_sections,
     sections,
 )
 from analysis.report.drawing import save_figures
@@ -20,16 +21,15 @@ from analysis.report.ownership import LISTING, SOURCES, check_writable, holds_a_
 from analysis.report.pages import write_pages
 from analysis.report.sections import Section
 from analysis.report.terms import terms_in
+from analysis.report.users_text import cleaned
 from analysis.store.files import Json, write_atomically
 from analysis.store.loading import Results, load
 
-_WRITERS = {".csv": formats.to_csv, ".md": formats.to_markdown, ".tex": formats.to_latex}
+_WRITERS = {".csv": formats.to_labelled_csv, ".md": formats.to_markdown, ".tex": formats.to_latex}
 
 
 def _study_sections(results: Results) -> list[Section]:
-    configs = [manifest["config"] for manifest in results.manifests]
-    block: Json = next((each["separation"][0] for each in configs if "separation" in each), {})
-    epsilon, alpha = block.get("epsilon", 0.1), block.get("alpha", 2.0)
+    epsilon, alpha = norm_sections.epsilon_and_alpha(results)
     found = []
     if len(results.certificates):
         found.append(norm_sections.certificate_section(results, epsilon))
@@ -55,7 +55,7 @@ def _contents(folder: Path, results: Results) -> tuple[str, list[Section]]:
     """The title and the sections."""
     config, closing = results.manifests[0]["config"], sections.closing_section(results)
     if "fit" not in config:
-        found = _study_sections(labelled(results))
+        found = [*_study_sections(labelled(results)), *reading_sections.of_study(results)]
         terms = Section("Terms", terms=terms_in(" ".join(section.text for section in found)))
         return "When does depth help?", [*found, *([terms] if terms.terms else []), closing]
     fit = model_sections.read_fit(folder, results)
@@ -101,7 +101,7 @@ def _remove_stale(folder: Path, written: set[str]) -> None:
 
 def write_report(folder: Path, results: Results | None = None, cores: int = 1) -> list[str]:
     """Rebuild every derived file in `folder`, and return what the terminal should say."""
-    results = results or load(folder)
+    results = cleaned(results or load(folder))
     check_writable(folder, [], writes_model=False)
     title, found = _contents(folder, results)
     images = _write_files(folder, results, found, cores)
@@ -121,6 +121,7 @@ def load_for_report(folders: Sequence[Path], out: Path) -> Results:
     for folder, manifest in zip(folders, results.manifests, strict=True):
         if "fit" in manifest["config"]:
             raise InputError(f"{folder} holds a fitted model. Report on it alone, without --out.")
+    norm_sections.epsilon_and_alpha(results)  # refuse before anything is written
     if holds_a_study(out):
         raise FolderError(
             f"--out: {out} holds a study, whose own report this would replace. Use another folder."
