@@ -159,7 +159,10 @@ def _number(name: str, how: Numeric, scale: Scale, markers: list[float]) -> Numb
         spread = max(0, max(high - centre, centre - low).bit_length() - 16)
         slope = 2**spread / scale.factor / how.scale
     shift = int(np.clip(math.floor(math.log2(32767 / (INPUT_ONE * slope))), 0, 30))
-    special = np.array([np.nan, *(how.held_at or _held_range(how))])
+    # Where 32 bits end before a limit does, a value that they cannot hold need not be a slip.
+    has_room = np.abs([far_low, far_high]) < MOST - 1
+    held_at = np.where(has_room, how.held_at or _held_range(how), scale.real(np.array([low, high])))
+    special = np.array([np.nan, *held_at])
     fill, *when_far = (round(INPUT_ONE * x) for x in how.encode(special).clip(-_REACH, _REACH))
     return Number(
         name,
