@@ -38,19 +38,26 @@ def gives_away(column: pd.Series, target: pd.Series) -> bool:
     return bool(by_chance >= FEW_VALUES and 1 - changes / by_chance >= _GIVEN_AWAY["classes"])
 
 
-def is_serial(values: pd.Series) -> bool:
+def _is_sorted(target: pd.Series) -> bool:
+    in_order = target if target.dtype == float else pd.Series(target.factorize()[0])
+    return in_order.is_monotonic_increasing or in_order.is_monotonic_decreasing
+
+
+def is_serial(values: pd.Series, target: pd.Series) -> bool:
     """Whether whole numbers count the rows, as measured ones would not.
 
-    They lie so close that measured ones would often repeat, or they only rise: in equal steps, or
-    under a name such as `ref`.
+    They lie so close that measured ones would often repeat, or they only rise: in equal steps,
+    under a name such as `ref`, or down a table that is sorted by its `target`.
     """
     count, distinct = values.count(), values.nunique()
     if distinct <= FEW_VALUES or (values.min() >= 1700 and values.max() <= 2100):  # years
         return False
     expected_repeats = count**2 / (2 * (values.max() - values.min() + 1))
     dense = distinct >= 0.95 * count and expected_repeats > 10 + 4 * (count - distinct)
-    counts = values.diff().nunique() == 1 or _SERIAL_NAME.search(words_of(str(values.name)))
-    return bool(dense or (counts and values.is_monotonic_increasing and values.is_unique))
+    if dense or not (values.is_monotonic_increasing and values.is_unique):
+        return bool(dense)
+    named = _SERIAL_NAME.search(words_of(str(values.name)))
+    return bool(values.diff().nunique() == 1 or named or _is_sorted(target))
 
 
 def order_means_nothing(numbers: pd.Series, columns: pd.DataFrame, least_rows: int = 3) -> bool:

@@ -158,11 +158,11 @@ class Settler:
     def serial_numbers(self, train: pd.Index) -> None:
         """`train` has the lines of the training rows, so that no test row's target is seen."""
         rows, inputs = distinct_rows(self.typed.frame), self._inputs()
-        seen = rows[rows.index.isin(train)]
+        seen, target = rows[rows.index.isin(train)], self.typed.roles.target
         for name in inputs if len(inputs) > 1 else []:
-            if not (is_whole(rows[name]) and is_serial(rows[name])):
+            if not (is_whole(rows[name]) and is_serial(rows[name], seen[target])):
                 continue
-            if likeness(outcomes(seen[self.typed.roles.target]), in_order_of(seen[name])):
+            if likeness(outcomes(seen[target]), in_order_of(seen[name])):
                 self._drop(name, "a serial number")
                 self.actions.append(
                     f"Dropped {name!r}, a serial number that gives the target away. {_undo(name)}"

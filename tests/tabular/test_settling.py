@@ -98,12 +98,17 @@ def test_subjects_and_time_are_both_heeded_where_one_split_can_do_so():
     assert roles(from_frame(panel, "y", time="seen")) == (None, "seen")
 
 
-@pytest.mark.parametrize("serial", [range(900, 1200), range(10, 3010, 10)])
+@pytest.mark.parametrize("serial", [np.arange(900, 1200), np.arange(300) ** 2])
 def test_a_serial_number_that_gives_the_target_away_is_dropped(serial):
     frame = homes(300).sort_values("price").assign(lot=serial).sample(frac=1, random_state=0)
-    frame = frame if serial.step == 1 else frame.sort_values("lot")
+    frame = frame if serial[0] else frame.sort_values("lot")
     assert_same(from_frame(frame), from_frame(frame, drop="lot"))
     assert "lot" in from_frame(frame, keep="lot").encoder.features
+
+
+def test_a_measurement_by_which_the_table_is_sorted_stays():
+    frame = homes(100).assign(area=lambda t: (100 * t["area"]).round()).drop_duplicates("area")
+    assert from_frame(frame.sort_values("area")).summary["dropped"] == []
 
 
 @pytest.mark.parametrize(
