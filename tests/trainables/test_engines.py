@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
@@ -99,7 +101,7 @@ def test_restore_returns_to_the_kept_weights(make):
     engine = make(subject)
     take_step(engine, [0.1], [None])
     engine.keep(0)
-    kept = engine.networks()[0]
+    kept = deepcopy(engine.networks()[0])
     take_step(engine, [0.1], [None])
     engine.restore()
     expected = kept(torch.tensor(subject.train.x)).detach()

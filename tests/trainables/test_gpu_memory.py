@@ -165,7 +165,7 @@ def test_a_users_module_and_its_rows_go_to_the_device():
     with another_device():
         losses = [engine._step(0.1, rows) for rows in (None, np.arange(4))]
     assert {loss.device.type for loss in losses} == {"meta"}
-    assert network[0].weight.is_cpu
+    assert network[0].weight.is_meta
 
 
 def test_dropout_on_a_gpu_is_seeded_and_its_generator_put_back(monkeypatch):

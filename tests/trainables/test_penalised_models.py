@@ -56,9 +56,9 @@ def test_descent_follows_the_gradient_of_the_stated_objective(model, layers, cla
     y = np.arange(30) % classes if classes else np.sin(X[:, 0])
     start, descent = model.build(3, (6, 4), classes or 1, seed=0), Descent(widths=(6, 4), steps=8)
     problem = Problem(Split(X, y), 0.3, 0, model)
-    (trained,) = descent.descend([start], [problem], model.compute(Compute()))
+    (trained,) = descent.descend([deepcopy(start)], [problem], model.compute(Compute()))
 
-    network = deepcopy(start)
+    network = start
     counted = [p for n, p in network.named_parameters() if model.penalise_biases or "bias" not in n]
     adam = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), eps=EPSILON)
     for step in range(8):

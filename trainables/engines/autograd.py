@@ -42,19 +42,21 @@ def _optimiser(network: nn.Module, member: Member) -> torch.optim.Optimizer:
 
 
 class AutogradEngine(Engine):
-    """Trains any module."""
+    """Trains any module, in place: a copy's closures and hooks would still use the original."""
 
     def __init__(self, member: Member, device: str = "cpu") -> None:
         self._device = device
         arrays = member.train.x, member.train.y, member.train.weights
         self._train = [self._upload(array) for array in arrays if array is not None]
-        self._network, self._kept = deepcopy(member.network).to(device), member.network
+        self._network = member.network.to(device)
+        self._kept = deepcopy(self._network.state_dict())
         self._optimiser = _optimiser(self._network, member)
 
     def _upload(self, array: Array) -> torch.Tensor:
         return torch.tensor(array).to(self._device)
 
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
+        self._network.to(self._device)  # `networks` may have fetched it
         pairs = zip(rates, rows, strict=True)
         losses = [self._step(rate, batch) for (rate,), (batch,) in pairs]
         return torch.stack(losses)[:, None].double().cpu().numpy()
@@ -79,16 +81,16 @@ class AutogradEngine(Engine):
         return loss.detach()
 
     def predict(self, xs: Sequence[Array]) -> list[Array]:
-        self._network.eval()
+        self._network.to(self._device).eval()
         with torch.no_grad():
             tiles = torch.split(self._upload(xs[0]), 4096)
             return [torch.cat([self._network(tile) for tile in tiles]).cpu().numpy()]
 
     def keep(self, member: int) -> None:
-        self._kept = deepcopy(self._network)
+        self._kept = deepcopy(self._network.state_dict())
 
     def restore(self) -> None:
-        self._network.load_state_dict(self._kept.state_dict())
+        self._network.load_state_dict(self._kept)
 
     def networks(self) -> list[nn.Module]:
-        return [deepcopy(self._network).cpu()]
+        return [self._network.cpu()]

@@ -16,6 +16,7 @@ class Member:
     """One network to train."""
 
     network: nn.Module
+    """An engine may train this very module."""
     train: Split
     beta2: float = 0.999
     weight_decay: float = 0.0
@@ -53,4 +54,5 @@ class Engine(ABC):
         """Return every member to its checkpoint (the start, if it has none)."""
 
     @abstractmethod
-    def networks(self) -> list[nn.Module]: ...
+    def networks(self) -> list[nn.Module]:
+        """The networks as they stand, on the CPU. Further steps may change them."""

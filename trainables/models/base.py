@@ -2,11 +2,14 @@
 
 from abc import abstractmethod
 from bisect import bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from torch import nn
 
 from trainables.models.budgets import Rounding
+from trainables.models.networks import seeded
 from trainables.settings import Compute, EngineName, Named, Optimizer, Training
 
 
@@ -31,6 +34,13 @@ class Model(Named):
     @abstractmethod
     def build(self, shape: Shape, width: int) -> nn.Module:
         """A new network, drawn from torch's global generator, which the caller has seeded."""
+
+    def rebuild(self, shape: Shape, width: int, seed: int, state: Mapping[str, Any]) -> nn.Module:
+        """A network with this state. The seed decides whatever it draws and keeps outside that."""
+        with seeded(seed):
+            network = self.build(shape, width)
+        network.load_state_dict(state)
+        return network
 
     @abstractmethod
     def parameters(self, shape: Shape, width: int) -> int:

@@ -62,7 +62,7 @@ def _watch(network: nn.Module, x: Tensor) -> Watched:
         network.eval()
         with torch.no_grad():
             for tile in torch.split(x, _TILE):
-                network(tile)
+                network(tile.clone())  # it may change its input in place
     finally:
         for hook in hooks:
             hook.remove()

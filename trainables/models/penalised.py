@@ -1,6 +1,7 @@
 """The network of a separation study, and what its penalty counts."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Annotated
 
 import numpy as np
@@ -35,6 +36,12 @@ class PenalisedModel(Frozen):
                 return self.custom.build(Shape(inputs, outputs, len(widths)), widths[0])
         factors = [np.eye(inputs, dtype=np.float32) for _ in range(self.linear_layers)]
         return with_linear_layers(factors, random_network([inputs, *widths, outputs], seed))
+
+    def copy_of(self, network: nn.Module, shape: Shape, width: int, seed: int) -> nn.Module:
+        """A user's module is built again, as not every module can be copied."""
+        if self.custom:
+            return self.custom.rebuild(shape, width, seed, network.state_dict())
+        return deepcopy(network)
 
     def cost(self, network: nn.Module) -> float:
         """A user's module is not balanced, as rescaling its units could change its function."""

@@ -62,7 +62,8 @@ class _Run:
         return sample_of(self.spec), self.route[:length]
 
     def problem(self, length: int) -> Problem:
-        return Problem(self.data.train, self.route[length - 1], self.spec.seed, self.spec.model)
+        spec, lam = self.spec, self.route[length - 1]
+        return Problem(self.data.train, lam, spec.seed, spec.model, self.setting.outputs)
 
 
 def _solve(

@@ -35,6 +35,7 @@ class Problem:
     lam: float
     seed: int
     model: PenalisedModel = PAPERS_MODEL
+    outputs: int = 1
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class WarmStart(NamedTuple):
     """A problem, and the network of a neighbouring λ to solve it from."""
 
     earlier: nn.Module
+    """This is another run's result, so it must be left as it is."""
     earlier_lam: float
     problem: Problem
 

@@ -15,6 +15,7 @@ from trainables.data.batches import batches, batches_per_epoch, next_sampled_epo
 from trainables.data.scores import loss
 from trainables.engines.base import Member
 from trainables.engines.choose import in_parts, make_engine, predict
+from trainables.models.base import Shape
 from trainables.models.cost import weight_layers, without_idle_units
 from trainables.quantities import Count, Many, Positive
 from trainables.sections import Section
@@ -148,6 +149,8 @@ class Descent(Solver):
         def attempt(number: int, shown: OnEpoch | None) -> list[nn.Module]:
             reseeded = [replace(each, seed=each.seed + number * _SEEDS_APART) for each in problems]
             starts = [start.build(setting, each, self.widths, self.max_width) for each in reseeded]
+            if number:  # only the weights are new, so that the run's seed can rebuild the winner
+                starts = [*map(self._copy, starts, problems)]
             return self.descend(starts, reseeded, compute, shown)
 
         best = attempt(0, on_epoch)
@@ -155,6 +158,10 @@ class Descent(Solver):
             rivals = zip(best, attempt(number, None), problems, strict=True)
             best = [min(old, new, key=partial(_objective, problem=on)) for old, new, on in rivals]
         return [Solution(network) for network in best]
+
+    def _copy(self, network: nn.Module, problem: Problem) -> nn.Module:
+        shape = Shape(problem.train.x.shape[1], problem.outputs, len(self.widths))
+        return problem.model.copy_of(network, shape, self.widths[0], problem.seed)
 
     def routes(self, setting: Setting, lambdas: Sequence[float]) -> list[Route]:
         """Go upwards from the least λ, since a unit that a large λ has killed does not come back.
@@ -185,7 +192,8 @@ class Descent(Solver):
     def resume_all(
         self, starts: Sequence[WarmStart], compute: Compute, on_epoch: OnEpoch | None = None
     ) -> list[Solution]:
-        networks, problems = [*map(_shrunk, starts)], [start.problem for start in starts]
+        problems = [start.problem for start in starts]
+        networks = [self._copy(_shrunk(start), start.problem) for start in starts]
         steps = min(self.steps, max(math.ceil(self.steps / WARM_SHARE), _LEAST_WARM_STEPS))
         shorter = self.model_copy(update={"steps": steps})
         return [*map(Solution, shorter.descend(networks, problems, compute, on_epoch))]
@@ -197,7 +205,7 @@ class Descent(Solver):
         compute: Compute,
         on_epoch: OnEpoch | None = None,
     ) -> list[nn.Module]:
-        """Train each start on its problem."""
+        """Train each start on its problem, which may change the start itself."""
         members = [_member(*pair) for pair in zip(starts, problems, strict=True)]
         parts = in_parts(members, self.batch_size, compute)
         if len(parts) > 1:

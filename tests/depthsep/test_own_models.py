@@ -1,0 +1,163 @@
+"""A user's module trains as it was built, or is refused before anything runs."""
+
+import pandas as pd
+import pytest
+import torch
+
+import depthsep
+from tests.helpers import TINY
+from trainables.models.base import Shape
+from trainables.models.custom import CustomModel
+
+GRID = {"tasks": "smooth_regression", "hidden_layers": 1, "budgets": 80, "seeds": [0, 1]}
+GRID["training"] = TINY | {"lr": 0.3, "max_epochs": 30}
+PATH = {"dims": 2, "samples": 40, "seeds": 0, "hidden_layers": 2, "restarts": 2}
+PATH |= {"training": {"steps": 20, "width": 6}, "lambda_path": {"points": 6, "guided": 0}}
+
+MODELS = """
+import threading
+import torch
+from torch import nn
+
+torch.manual_seed(5)
+SHARED = nn.PReLU()
+
+class Plain(nn.Module):
+    def __init__(self, inputs, outputs, hidden_layers, width):
+        super().__init__()
+        self.first, self.last = nn.Linear(inputs, width), nn.Linear(width, outputs)
+        self.bend, self.drop = self.activation(), nn.Dropout(0.1)
+        self.mixture = torch.randn(inputs, inputs)  # in no state_dict
+
+    def activation(self):
+        return nn.PReLU()
+
+    def units(self, x):
+        return self.first(x @ self.mixture)
+
+    def forward(self, x):
+        return self.last(self.drop(self.bend(self.units(x))))
+
+class Closure(Plain):
+    def __init__(self, *sizes):
+        super().__init__(*sizes)
+        self.units = lambda x: Plain.units(self, x)
+
+class Locked(Plain):
+    def __init__(self, *sizes):
+        super().__init__(*sizes)
+        self.lock = threading.Lock()
+
+class Shared(Plain):
+    def activation(self):
+        return SHARED
+"""
+
+
+def run(folder, model, code=MODELS, **config):
+    (folder / "net.py").write_text(code)
+    config = {name: part | {"model": f"{folder}/net.py:{model}"} for name, part in config.items()}
+    return depthsep.run(config, folder / model, executor="process", report=False, keep_weights=True)
+
+
+def loss_of(results, key):
+    val = depthsep.data(results, key).val
+    outputs = depthsep.network(results, key)(torch.tensor(val.x))[:, 0]
+    return (outputs - torch.tensor(val.y)).square().mean().item()
+
+
+@pytest.mark.parametrize("model", ["Closure", "Locked", "Shared"])
+def test_a_module_that_a_copy_would_break_trains_like_its_plain_twin(tmp_path, model):
+    plain, odd = (run(tmp_path, name, grid=GRID, separation=PATH) for name in ("Plain", model))
+    assert (odd.runs["best_epoch"] < odd.runs["epochs"]).any()
+    assert odd.path["warm_from"].notna().any()
+    assert odd.runs["val_loss"].tolist() == plain.runs["val_loss"].tolist()
+    assert sorted(odd.path["val_loss"]) == sorted(plain.path["val_loss"])
+    for row in pd.concat([odd.runs, odd.path]).itertuples():
+        assert loss_of(odd, row.key) == pytest.approx(row.val_loss, rel=1e-4)
+    key = odd.path["key"][0]
+    layers = depthsep.layer_summary(depthsep.network(odd, key), depthsep.data(odd, key).train.x)
+    assert layers["norm"].tolist() == odd.layers.query("key == @key")["norm"].tolist()
+
+
+def test_a_warm_start_leaves_its_neighbours_network_alone(tmp_path):
+    (tmp_path / "net.py").write_text(MODELS)
+    config = {"separation": PATH | {"model": f"{tmp_path}/net.py:Closure"}}
+    results = depthsep.run(config, tmp_path / "out", executor="process", report=False)
+    for row in results.path.itertuples():  # each is trained again, alone
+        assert loss_of(results, row.key) == pytest.approx(row.val_loss, rel=1e-4)
+
+
+def test_a_files_own_seed_does_not_decide_a_runs_start(tmp_path):
+    results = run(tmp_path, "Plain", grid=GRID)
+    first, second = (depthsep.network(results, key).mixture for key in results.runs["key"])
+    assert not torch.equal(first, second)
+
+
+def test_a_weight_that_a_hook_derives_is_the_trained_one(tmp_path):
+    code = "from torch import nn\n"
+    code += "def make(i, o, layers, w):\n"
+    code += "    return nn.Sequential(nn.utils.spectral_norm(nn.Linear(i, w)), nn.Linear(w, o))"
+    results = run(tmp_path, "make", code, grid=GRID)
+    network = depthsep.network(results, results.runs["key"][0])
+    before = network[0].weight.clone()
+    network(torch.ones(1, 8))
+    assert torch.equal(before, network[0].weight)
+
+
+def with_part(part, use):
+    return f"""
+import torch
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self, inputs, outputs, hidden_layers, width):
+        super().__init__()
+        self.first, self.last = nn.Linear(inputs, width), nn.Linear(width, outputs)
+        self.part = {part}
+
+    def forward(self, x):
+        h = self.first(x)
+        return self.last({use})
+"""
+
+
+@pytest.mark.parametrize("study", [{"grid": GRID}, {"separation": PATH}])
+@pytest.mark.parametrize(
+    ("part", "use", "cause"),
+    [
+        ("{'a': nn.LayerNorm(width)}", "self.part['a'](h)", "LayerNorm"),
+        ("[nn.Dropout()]", "self.part[0](h)", "Dropout"),
+        ("[nn.BatchNorm1d(width, affine=False)]", "self.part[0](h)", "BatchNorm1d"),
+        ("[nn.PReLU()]", "self.part[0](h) if self.training else h", "PReLU"),
+        ("None", "nn.Linear(h.shape[1], h.shape[1])(h)", "Linear"),
+        ("[nn.Parameter(torch.ones(1, 1))]", "h * self.part[0]", r"\(1, 1\)"),
+        ("torch.ones(1, 1, requires_grad=True)", "h * self.part", r"\(1, 1\)"),
+        ("0.1 * nn.Parameter(torch.ones(1, 1))", "h.add(other=self.part)", r"\(1, 1\)"),
+    ],
+)
+def test_a_part_that_is_not_registered_is_refused_by_name(tmp_path, study, part, use, cause):
+    with pytest.raises(depthsep.InputError, match=f"not registered, {cause}|{cause} that are not"):
+        run(tmp_path, "Net", with_part(part, use), **study)
+    assert not (tmp_path / "Net").exists()
+
+
+@pytest.mark.parametrize(
+    ("part", "use"),
+    [
+        ("[nn.ReLU()]", "nn.Tanh()(self.part[0](h))"),
+        ("[self.first]", "self.part[0](x)"),
+        ("self.first.weight.T", "x @ self.part"),
+        ("torch.ones(width)", "h * self.part"),
+        ("nn.Sequential(nn.BatchNorm1d(width), nn.Dropout(), nn.ReLU())", "self.part[:2](h)"),
+        ("nn.utils.parametrizations.orthogonal(nn.Linear(width, width))", "self.part(h)"),
+        ("nn.LSTM(width, width)", "self.part(h[None])[0][0]"),
+        (
+            "nn.TransformerEncoderLayer(width, 1, 4, batch_first=True)",
+            "self.part(h[:, None])[:, 0]",
+        ),
+    ],
+)
+def test_sound_modules_pass_the_check(part, use):
+    model = CustomModel(function="net.py:Net", code=with_part(part, use), arguments={})
+    model.check(Shape(3, 2, 1), 4)
