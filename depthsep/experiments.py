@@ -15,6 +15,7 @@ from analysis.store.files import TUNE
 from analysis.store.loading import Results
 from analysis.words import NO_VARIANT
 from study.planning.searches import quiet_study, tuning_loss
+from study.trust import check_ours, of_experiment, tune_states
 
 if TYPE_CHECKING:
     from ray.tune import ResultGrid
@@ -118,11 +119,13 @@ def optuna_studies(results: Results) -> dict[str, optuna.Study]:
     return studies
 
 
-def result_grid(results: Results) -> "ResultGrid":
+def result_grid(results: Results, *, trust: bool = False) -> "ResultGrid":
     """The Tune trials of a study that was run with callbacks or TensorBoard. Ray is not started.
 
     Args:
         results: What `run` or `load` returned.
+        trust: Load the pickles in Tune's files, which can run code, even if this process did not
+            write them.
 
     Returns:
         A `ray.tune.ResultGrid` of every logged trial of these runs. A trial's config has the run's
@@ -131,6 +134,7 @@ def result_grid(results: Results) -> "ResultGrid":
 
     Raises:
         InputError: None of these runs was logged.
+        FolderError: The logs need `trust`.
 
     Example:
         >>> grid = {"tasks": "smooth_regression", "hidden_layers": 1, "budgets": 100}
@@ -140,11 +144,12 @@ def result_grid(results: Results) -> "ResultGrid":
     from ray.tune import ExperimentAnalysis, ResultGrid
 
     runs = pd.concat([frame[["key", "folder"]] for frame in results.run_tables])
-    states = [
-        state
-        for folder in runs["folder"].unique()
-        for state in sorted(Path(folder).absolute().glob(f"{TUNE}/*/experiment_state-*.json"))
-    ]
+    folders = [Path(folder).absolute() for folder in runs["folder"].unique()]
+    experiments = [each for folder in folders for each in sorted(folder.glob(f"{TUNE}/*"))]
+    if not trust:
+        for experiment in experiments:
+            check_ours(of_experiment(experiment), experiment, "the code in Tune's pickles")
+    states = [state for experiment in experiments for state in tune_states(experiment)]
     keys = set(runs["key"])
     logged = [trial for state in states for trial in ExperimentAnalysis(str(state)).trials]
     trials = [trial for trial in logged if trial.config["key"] in keys and trial.last_result]

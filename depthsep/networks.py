@@ -1,6 +1,8 @@
 """Looking inside a stored run: its trained network, its rows and its layers."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -16,14 +18,17 @@ from analysis.errors import FolderError, InputError, ReproductionError
 from analysis.store.files import Json, read_record, read_weights, source_path
 from analysis.store.loading import Results
 from analysis.store.schema import LAYER
+from study.trust import check_ours, of_model, of_task
 from trainables.data.arrays import Dataset
-from trainables.data.tasks.sources import Sources, unpack
+from trainables.data.tasks.custom import TaskChangedError, with_probe
+from trainables.data.tasks.sources import Sources, TaskCode, unpack
 from trainables.models.base import Shape
+from trainables.models.custom import CustomModel
 from trainables.models.inspection import summarise_layers
-from trainables.models.networks import from_bytes, seeded
-from trainables.settings import TaskRef
+from trainables.models.networks import from_bytes
 from trainables.solvers.descent import Descent
 from trainables.specs import (
+    BoostingSpec,
     CertificateSpec,
     GridSpec,
     LeastErrorSpec,
@@ -47,25 +52,39 @@ def _folder_of(results: Results, key: str) -> Path:
     return Path(next(iter(folders)))
 
 
-def _sources(folder: Path, task: TaskRef) -> Sources:
+def _sources(
+    folder: Path, spec: TrainedSpec | CertificateSpec | BoostingSpec, trust: bool
+) -> Sources:
+    task = spec.task
     if task.digest is None:
         return {}
     path = source_path(folder, task.digest)
     try:
-        return {task.digest: unpack(path.read_bytes())}
+        source = unpack(path.read_bytes())
     except (OSError, SafetensorError, KeyError, TypeError):
         raise FolderError(
             f"{path}, the copy of this run's task, is missing or damaged. Run the study's config "
             "again: that writes it, and trains nothing that is stored."
         ) from None
+    if isinstance(source, TaskCode) and not trust:
+        check_ours(of_task(task, source), folder, f"the code of the task {task.name!r}")
+    if isinstance(source, TaskCode) and source.probe is None:
+        source = with_probe(source, task, spec.d if isinstance(spec, PathSpec) else None)
+    return {task.digest: source}
 
 
-def _train_again(folder: Path, spec: TrainedSpec, stored: Json) -> tuple[bytes, Json]:
+@contextmanager
+def _changes_reported() -> Iterator[None]:
+    try:
+        yield
+    except TaskChangedError as error:
+        raise ReproductionError(f"{error}.") from None
+
+
+def _train_again(spec: TrainedSpec, sources: Sources, stored: Json) -> tuple[bytes, Json]:
     from trainables.execute import execute  # loads the kernels
 
-    (result,) = execute(
-        [spec.model_copy(update={"keep_weights": True})], _sources(folder, spec.task)
-    )
+    (result,) = execute([spec.model_copy(update={"keep_weights": True})], sources)
     if result.weights is None:
         raise ReproductionError(f"Trained again, the run {result.status}: {result.error}")
     score = "relative_error" if isinstance(spec, PathSpec) else "test_score"
@@ -79,25 +98,17 @@ def _train_again(folder: Path, spec: TrainedSpec, stored: Json) -> tuple[bytes, 
     return result.weights, vars(result)
 
 
-def _empty_module(spec: TrainedSpec, result: Json) -> nn.Module | None:
+def _rebuild(spec: TrainedSpec, result: Json, weights: bytes) -> nn.Module:
     """Build the module that takes a run's weights, unless those alone say what it is."""
     if "inputs" not in result:  # format 1 has only plain networks
-        return None
-    shape = Shape(result["inputs"], result["outputs"], spec.hidden_layers)
-    if not isinstance(spec, PathSpec):
-        return spec.model.build(shape, result["width"])
-    if spec.model.custom and isinstance(spec.method, Descent):
-        return spec.model.custom.build(shape, spec.method.widths[0])
-    return None
-
-
-def _rebuild(spec: TrainedSpec, result: Json, weights: bytes) -> nn.Module:
-    with seeded(spec.seed):
-        module = _empty_module(spec, result)
-    if module is None:
         return from_bytes(weights)
-    module.load_state_dict(safetensors.torch.load(weights))
-    return module
+    shape = Shape(result["inputs"], result["outputs"], spec.hidden_layers)
+    state = safetensors.torch.load(weights)
+    if not isinstance(spec, PathSpec):
+        return spec.model.rebuild(shape, result["width"], spec.seed, state)
+    if spec.model.custom and isinstance(spec.method, Descent):
+        return spec.model.custom.rebuild(shape, spec.method.widths[0], spec.seed, state)
+    return from_bytes(weights)
 
 
 def _record(results: Results, key: str) -> tuple[Path, Json]:
@@ -108,25 +119,27 @@ def _record(results: Results, key: str) -> tuple[Path, Json]:
     return folder, record
 
 
-def network(results: Results, key: str) -> nn.Module:
+def network(results: Results, key: str, *, trust: bool = False) -> nn.Module:
     """The trained network of one run.
 
     If the study kept weights, they are loaded. Otherwise the run is trained again in this process,
-    and its score checked against the stored one. For a custom task that runs the copy of its code
-    in the folder, so do this only with folders that you trust.
+    and its score checked against the stored one.
 
     Args:
         results: What `run` or `load` returned.
         key: A value of the column `key` in `results.runs`, `results.tuning` or `results.path`.
+        trust: Run code that the folder holds, even if this process did not put it there: a custom
+            model's, or a custom task's if the run must be trained again.
 
     Returns:
         A float32 module on the CPU, from (rows, inputs) to (rows, outputs): one output for a
-        regression, or a logit for each class. For a table it takes the encoded rows.
+        regression, or a logit for each class. It maps the `x` of `data` to its `y`, so a table's
+        inputs are encoded, and the target of a table or a custom task is standardised.
 
     Raises:
         InputError: No run has this key, or the run diverged, failed or trained no network.
-        FolderError: A file that it needs is missing or damaged.
-        ReproductionError: Training again did not give the stored score.
+        FolderError: A file that it needs is missing or damaged, or holds code that needs `trust`.
+        ReproductionError: Training again did not give the stored score, or the task has changed.
 
     Example:
         >>> import torch
@@ -140,30 +153,36 @@ def network(results: Results, key: str) -> nn.Module:
         raise InputError(f"The run {key} computed bounds or a baseline, and trained no network.")
     if result["status"] != "ok":
         raise InputError(f"The run {key} {result['status']}, so it has no network.")
+    model = spec.model.custom if isinstance(spec, PathSpec) else spec.model
+    if isinstance(model, CustomModel) and not trust:
+        check_ours(of_model(model), folder, f"the code of the model {model.function!r}")
     weights = read_weights(folder, record)
     if weights is None:
-        weights, result = _train_again(folder, spec, result)
+        with _changes_reported():
+            weights, result = _train_again(spec, _sources(folder, spec, trust), result)
     return _rebuild(spec, result, weights).eval()
 
 
-def data(results: Results, key: str) -> Dataset:
+def data(results: Results, key: str, *, trust: bool = False) -> Dataset:
     """The rows of one run, exactly as it saw them.
-
-    For a custom task this runs the copy of its code in the folder, as `network` does.
 
     Args:
         results: What `run` or `load` returned.
         key: A value of the column `key` in `results.runs`, `results.tuning`, `results.path`,
             `results.certificates` or `results.baselines`.
+        trust: Run the folder's copy of a custom task, even if this process did not put it there.
 
     Returns:
         An object with `train`, `val` and `test`, each with the NumPy arrays `x` and `y`. A table's
         rows are encoded and scaled, classes are numbered from 0, and any label noise is added. A
         run of `fit` also learned from rows that its teachers made up, which are not among these.
+        For a custom task with a numeric target it also has `target_mean` and `target_scale`: the
+        task's own target is `y * target_scale + target_mean`.
 
     Raises:
         InputError: No run has this key, or the run had no rows.
-        FolderError: A file that it needs is missing or damaged.
+        FolderError: A file that it needs is missing or damaged, or holds code that needs `trust`.
+        ReproductionError: A custom task no longer gives the rows that it gave.
 
     Example:
         >>> results = depthsep.load("results/default")
@@ -177,11 +196,12 @@ def data(results: Results, key: str) -> Dataset:
     spec = read_spec(record["spec"])
     if isinstance(spec, TheorySpec | LeastErrorSpec):
         raise InputError(f"The run {key} computed bounds, and had no rows.")
-    sources = _sources(folder, spec.task)
-    if isinstance(spec, PathSpec | CertificateSpec):
-        return path_data(spec, sources)[0]
-    if isinstance(spec, GridSpec):
-        return grid_data(spec, sources)
+    with _changes_reported():
+        sources = _sources(folder, spec, trust)
+        if isinstance(spec, PathSpec | CertificateSpec):
+            return path_data(spec, sources)[0]
+        if isinstance(spec, GridSpec):
+            return grid_data(spec, sources)
     (table,) = sources.values()
     assert isinstance(table, Dataset)
     return table

@@ -5,14 +5,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from trainables.data.arrays import Dataset, Split
-from trainables.data.tasks.sampling import ContractError, TaskFunction, draw
-from trainables.data.tasks.sources import digest
+from trainables.data.arrays import Dataset
+from trainables.data.tasks.custom import draw_probe, task_digest
+from trainables.data.tasks.sampling import ContractError, TaskFunction
+from trainables.data.tasks.sources import TaskCode
 from trainables.data.user_code import UserCode, load_function
 from trainables.quantities import as_number
 from trainables.sections import check_keys
-
-_PROBE_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -26,11 +25,9 @@ class CustomTask:
 
 @dataclass(frozen=True)
 class Probe:
-    digest: str
+    code: TaskCode
     inputs: int = 1
     outputs: int = 1
-    target_mean: float | None = None
-    target_std: float | None = None
 
 
 @dataclass(frozen=True)
@@ -72,20 +69,20 @@ def _parameters(function: TaskFunction, given: dict[str, Any], swept: bool) -> d
     return {key: _value(value, declared.get(key)) for key, value in given.items()}
 
 
-def _probe(function: TaskFunction, code: UserCode, parameters: dict[str, Any]) -> Probe:
+def _probe(function: TaskFunction, task: CustomTask, parameters: dict[str, Any]) -> Probe:
+    text, path = task.code.text, task.code.path
     try:
-        samples: list[Split] = [draw(function, _PROBE_ROWS, 0, parameters) for _ in range(2)]
+        loaded_again = load_function(task.code, task.name)  # as each run will
+        samples = [draw_probe(each, parameters) for each in (function, function, loaded_again)]
     except ContractError:
         raise
     except (Exception, SystemExit):  # its runs will fail too, and say why
-        return Probe(digest(code.text))
-    # With a sample in it, the digest also changes with what the code imports or reads.
-    first, second = (digest(code.text, sample) for sample in samples)
-    if first != second:
+        return Probe(TaskCode(text, path))
+    codes = [TaskCode(text, path, each, scales_target=not each.has_classes) for each in samples]
+    if len({*map(task_digest, codes)}) > 1:
         raise ValueError("one seed gave two samples. Draw all random numbers from `generator`")
-    data = Dataset(samples[0], samples[0], samples[0])
-    y = samples[0].y.astype(float)
-    return Probe(first, data.inputs, data.outputs, float(y.mean()), float(y.std()))
+    data = Dataset(*samples)
+    return Probe(codes[0], data.inputs, data.outputs)
 
 
 def check_task(task: CustomTask) -> Checked:
@@ -100,4 +97,4 @@ def check_task(task: CustomTask) -> Checked:
     defaults = {key: parameter.default for key, parameter in _declared(function).items()}
     changed = {k: v for k, v in parameters.items() if k not in defaults or v != defaults[k]}
     each_d = [parameters if d is None else {**parameters, "d": d} for d in task.dims]
-    return Checked(parameters, changed, [_probe(function, task.code, p) for p in each_d])
+    return Checked(parameters, changed, [_probe(function, task, p) for p in each_d])

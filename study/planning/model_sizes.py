@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from analysis.errors import InputError
+from study import trust
 from study.config.entries import Entry
 from study.config.grid import ModelEntry
 from study.config.schema import PenalisedModelEntry
@@ -13,7 +14,7 @@ from study.planning.isolation import check_in_child, read_code
 from trainables.models.base import Model, Shape, Size
 from trainables.models.budgets import Rounding
 from trainables.models.catalogue import read_model
-from trainables.models.custom import CustomModel
+from trainables.models.custom import VERSION, CustomModel
 from trainables.models.penalised import PenalisedModel
 from trainables.quantities import as_number
 
@@ -30,7 +31,9 @@ def _custom_model(entry: Entry, base: Path, section: str) -> CustomModel:
     except InputError as error:
         raise InputError(f"{section}.model: {entry.name}: {error}") from None
     arguments = {key: as_number(value) for key, value in entry.given.items()}
-    return CustomModel(function=name, code=code.text, arguments=arguments)
+    model = CustomModel(function=name, code=code.text, arguments=arguments, version=VERSION)
+    trust.remember(trust.of_model(model))
+    return model
 
 
 def look_up_model(entry: ModelEntry, base: Path) -> Model:
@@ -81,6 +84,8 @@ def _sizes(model: Model, places: list[Place], rounding: Rounding) -> dict[Place,
 def _checked_sizes(
     model: CustomModel, places: list[Place], rounding: Rounding
 ) -> dict[Place, Size]:
+    # First, as the search for a width would let layers that are not counted grow without bound.
+    _check_shapes(model, [*dict.fromkeys(shape for shape, _ in places)], width=1)
     with _named_errors():
         found = _sizes(model, places, rounding)
         for (shape, _), size in found.items():

@@ -1,17 +1,12 @@
 """What a separation block must not ask of its task and its model."""
 
-import logging
-
 from analysis.errors import InputError
-from analysis.target_scale import scale_warning
 from study.config.schema import Separation
 from study.planning.table_tasks import fewest_samples
 from study.planning.task import Task
 from trainables.solvers.catalogue import solver_named
 from trainables.solvers.starts import Random
 from trainables.theory.profiles import task_profile
-
-log = logging.getLogger("depthsep")
 
 
 def departure(block: Separation, task: Task) -> str | None:
@@ -61,7 +56,3 @@ def check_block(block: Separation, task: Task) -> None:
             "separation.certify: a certificate is about the frontier at unbounded width, where "
             "a network can always memorise. Remove max_width, or give it a block of its own."
         )
-    if task.outputs == 1 and (
-        warning := scale_warning(task.label, task.target_mean, task.target_std)
-    ):
-        log.warning("%s", warning)

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from analysis.errors import InputError
+from study import trust
 from study.config.entries import TaskEntry
 from study.planning.custom_check import CustomTask, check_task
 from study.planning.isolation import check_in_child, read_code
@@ -17,6 +18,7 @@ from study.planning.table_tasks import read_table_task
 from study.planning.task import Task, task_label
 from trainables.data.tasks.base import BuiltInTask
 from trainables.data.tasks.built_in import TASKS
+from trainables.data.tasks.custom import task_digest
 from trainables.quantities import as_number
 from trainables.sections import check_keys, explain, suggestion
 from trainables.settings import TaskRef, Training
@@ -31,22 +33,23 @@ def _custom(
     checked = check_in_child(
         partial(check_task, CustomTask(name, code, entry.given, dims)), code, seconds
     )
-    return [
-        Task(
+    tasks = []
+    for d, probe in zip(dims, checked.probes, strict=True):
+        ref = TaskRef(name=name, parameters=checked.parameters, digest=task_digest(probe.code))
+        trust.remember(trust.of_task(ref, probe.code))
+        task = Task(
             task_label(entry.name, checked.changed),
-            TaskRef(name=name, parameters=checked.parameters, digest=probe.digest),
+            ref,
             Training(),
             probe.inputs,
             probe.outputs,
             floats_a_row=probe.inputs,
             d=d,
-            source=code,
+            source=probe.code,
             files=(Path(code.path),),
-            target_mean=probe.target_mean,
-            target_std=probe.target_std,
         )
-        for d, probe in zip(dims, checked.probes, strict=True)
-    ]
+        tasks.append(task)
+    return tasks
 
 
 def _built_in(kind: type[BuiltInTask], given: dict[str, Any], d: int | None) -> Task:

@@ -11,9 +11,9 @@ import torch
 
 from trainables.data.arrays import Array, Dataset, Split
 from trainables.data.tasks.built_in import TASKS
-from trainables.data.tasks.sampling import TaskFunction, draw
-from trainables.data.tasks.sources import Sources
-from trainables.data.user_code import UserCode, load_once
+from trainables.data.tasks.custom import checked_function
+from trainables.data.tasks.sampling import TaskFunction, draw, standardise
+from trainables.data.tasks.sources import Sources, TaskCode
 from trainables.settings import TaskRef, Training, choose
 
 FRESH_ROWS = 20_000
@@ -37,11 +37,14 @@ def validation_rows(samples: int) -> int:
 class DrawnTask:
     function: TaskFunction
     parameters: dict[str, Any]
+    precision: torch.dtype = torch.float32
 
     def grid_rows(self, training: Training, seed: int) -> Dataset:
         """Draw and split the rows as the budget paper does."""
         rows = training.train_rows
-        sample = draw(self.function, rows + training.test_rows, seed, self.parameters)
+        sample = draw(
+            self.function, rows + training.test_rows, seed, self.parameters, self.precision
+        )
         order = torch.randperm(rows, generator=torch.Generator().manual_seed(seed)).numpy()
         return Dataset(sample[order[rows // 5 :]], sample[order[: rows // 5]], sample[rows:])
 
@@ -59,10 +62,49 @@ class DrawnTask:
     ) -> tuple[Dataset, Split]:
         """Draw the test rows first, so that one seed has the same ones at every sample size."""
         rows = 2 * FRESH_ROWS + samples + validation_rows(samples)
-        sample = draw(self.function, rows, seed, {**self.parameters, "d": d})
+        sample = draw(self.function, rows, seed, {**self.parameters, "d": d}, self.precision)
         test, oracle = sample[:FRESH_ROWS], sample[FRESH_ROWS : 2 * FRESH_ROWS]
         seen = sample[2 * FRESH_ROWS :]
         return Dataset(seen[:samples], seen[samples:], test), oracle
+
+
+@dataclass(frozen=True)
+class ScaledDataset(Dataset):
+    """A task's own target is `y` times `target_scale`, plus `target_mean`."""
+
+    target_mean: float
+    target_scale: float
+
+
+@dataclass(frozen=True)
+class CustomTask:
+    """A user's function. As with a table, the training rows give the scale of its target."""
+
+    drawn: DrawnTask
+    scales_target: bool
+
+    def _scaled(self, data: Dataset, *measures: Split) -> Dataset:
+        """Standardise by the first of the `measures` whose target varies."""
+        if data.train.has_classes:
+            return data
+        varying = [split.y for split in measures if self.scales_target and np.ptp(split.y) > 0]
+        mean, scale = (float(varying[0].mean()), float(varying[0].std())) if varying else (0.0, 1.0)
+        train, val, test = (standardise(s, mean, scale) for s in (data.train, data.val, data.test))
+        return ScaledDataset(train, val, test, mean, scale)
+
+    def grid_rows(self, training: Training, seed: int) -> Dataset:
+        data = self.drawn.grid_rows(training, seed)
+        return self._scaled(data, data.train)
+
+    def path_rows(
+        self, d: int, samples: int, seed: int, random: np.random.Generator
+    ) -> tuple[Dataset, Split]:
+        """A few training rows may all have one target. The validation rows then give the scale."""
+        data, oracle = self.drawn.path_rows(d, samples, seed, random)
+        data = self._scaled(data, data.train, data.val)
+        if isinstance(data, ScaledDataset):
+            oracle = standardise(oracle, data.target_mean, data.target_scale)
+        return data, oracle
 
 
 @dataclass(frozen=True)
@@ -81,21 +123,26 @@ class TableTask:
         return Dataset(train[random.permutation(len(train))[:samples]], val, test[0::2]), test[1::2]
 
 
+Task = DrawnTask | CustomTask | TableTask
+
+
 def built_in_task(task: TaskRef) -> DrawnTask:
     return DrawnTask(choose(task.name, TASKS, "task").sample, task.parameters)
 
 
-def load_task(task: TaskRef, sources: Sources) -> DrawnTask | TableTask:
+def load_task(task: TaskRef, sources: Sources) -> Task:
     if task.digest is None:
         return built_in_task(task)
     source = sources[task.digest]
-    if isinstance(source, UserCode):
-        return DrawnTask(load_once(source, task.name, task.digest), task.parameters)
+    if isinstance(source, TaskCode):
+        # Until it is centred, a target far from zero needs more digits than float32 has.
+        drawn = DrawnTask(checked_function(source, task), task.parameters, torch.float64)
+        return CustomTask(drawn, source.scales_target)
     return TableTask(source)
 
 
 def noisy_path_rows(
-    task: DrawnTask | TableTask, d: int, samples: int, seed: int, noise: float
+    task: Task, d: int, samples: int, seed: int, noise: float
 ) -> tuple[Dataset, Split]:
     """Return the rows of a separation run, and the oracle's own sample.
 
@@ -109,6 +156,6 @@ def noisy_path_rows(
 
     def noisy(split: Split) -> Split:
         draws: Array = random.standard_normal(len(split), np.float32)
-        return Split(split.x, split.y + noise * draws)
+        return replace(split, y=split.y + noise * draws)
 
     return replace(data, train=noisy(data.train), val=noisy(data.val)), oracle

@@ -5,7 +5,7 @@ import types
 from collections.abc import Callable
 from contextlib import AbstractContextManager, chdir, nullcontext
 from dataclasses import dataclass
-from functools import cache, wraps
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +38,3 @@ def load_function(code: UserCode, name: str) -> Callable[..., Any]:
             return function(*args, **parameters)
 
     return call_in_its_folder
-
-
-@cache
-def load_once(code: UserCode, name: str, digest: str) -> Callable[..., Any]:
-    """`digest` changes with what the file reads while it loads, and then it loads again."""
-    return load_function(code, name)

@@ -1,8 +1,10 @@
 """Calling a task, and holding it to the contract."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 
 from trainables.data.arrays import Split
@@ -15,8 +17,14 @@ class ContractError(ValueError):
     """A task returned something that is not a sample."""
 
 
-def draw(function: TaskFunction, rows: int, seed: int, parameters: Mapping[str, Any]) -> Split:
-    """Call a task and hold it to the contract."""
+def draw(
+    function: TaskFunction,
+    rows: int,
+    seed: int,
+    parameters: Mapping[str, Any],
+    precision: torch.dtype = torch.float32,
+) -> Split:
+    """Call a task and hold it to the contract. A numeric target gets this `precision`."""
     sample = function(rows, torch.Generator().manual_seed(seed), **parameters)
     if not isinstance(sample, tuple | list) or len(sample) != 2:
         raise ContractError("a task must return a pair (x, y)")
@@ -26,9 +34,14 @@ def draw(function: TaskFunction, rows: int, seed: int, parameters: Mapping[str, 
             f"for {rows} rows a task must return x of shape ({rows}, inputs) and y of shape "
             f"({rows},), not {tuple(x.shape)} and {tuple(y.shape)}"
         )
-    x, y = x.float(), (y.float() if y.is_floating_point() else y.long()).reshape(rows)
+    y = torch.as_tensor(sample[1], dtype=precision if y.is_floating_point() else torch.int64)
+    x, y = x.float(), y.detach().reshape(rows)
     if not (x.isfinite().all() and y.isfinite().all()):
         raise ContractError("the task returned NaN or infinite values")
     if not y.is_floating_point() and y.min() < 0:
         raise ContractError("class numbers start at 0; return floats for a regression")
     return Split(x.contiguous().numpy(), y.contiguous().numpy())
+
+
+def standardise(split: Split, mean: float, scale: float) -> Split:
+    return replace(split, y=((split.y - mean) / scale).astype(np.float32))

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import safetensors.numpy
@@ -9,10 +10,20 @@ import safetensors.numpy
 from trainables.data.arrays import Dataset, Fold, Split
 from trainables.data.user_code import UserCode
 
-Source = UserCode | Dataset
+
+@dataclass(frozen=True)
+class TaskCode(UserCode):
+    probe: Split | None = field(default=None, compare=False)
+    """The small sample that it gave when its study began, unless it failed to."""
+    scales_target: bool = False
+    """Whether runs standardise the target. They do for numbers, but did not before format 4."""
+
+
+Source = TaskCode | Dataset
 Sources = Mapping[str, Source]
 
 _PARTS = ("train", "val", "test")
+_OF_CODE = ("text", "path")
 _OF_FOLDS = ("groups", "columns", "classes")
 
 
@@ -29,11 +40,14 @@ def digest(text: str, *splits: Split) -> str:
 
 def pack(source: Source) -> bytes:
     """A source as a safetensors file."""
-    if isinstance(source, UserCode):
+    if isinstance(source, TaskCode):
         arrays = {
-            name: np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
-            for name, text in vars(source).items()
+            name: np.frombuffer(getattr(source, name).encode(errors="surrogatepass"), np.uint8)
+            for name in _OF_CODE
         }
+        arrays["scales_target"] = np.array([source.scales_target], np.uint8)
+        if source.probe is not None:
+            arrays |= {"probe.x": source.probe.x, "probe.y": source.probe.y}
     else:
         arrays = {
             f"{part}.{name}": np.ascontiguousarray(values)
@@ -49,8 +63,9 @@ def pack(source: Source) -> bytes:
 def unpack(packed: bytes) -> Source:
     arrays = safetensors.numpy.load(packed)
     if "text" in arrays:
-        texts = {name: raw.tobytes().decode(errors="surrogatepass") for name, raw in arrays.items()}
-        return UserCode(**texts)
+        text, path = (arrays[name].tobytes().decode(errors="surrogatepass") for name in _OF_CODE)
+        probe = Split(arrays["probe.x"], arrays["probe.y"]) if "probe.x" in arrays else None
+        return TaskCode(text, path, probe, bool(arrays.get("scales_target", False)))
     train, val, test = (
         Split(arrays[f"{part}.x"], arrays[f"{part}.y"], arrays.get(f"{part}.weights"))
         for part in _PARTS
