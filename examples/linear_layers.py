@@ -8,7 +8,7 @@ def single_index(rows, generator, d):
     direction = torch.randn(d, generator=generator)
     x = torch.randn(rows, d, generator=generator)
     index = x @ direction / direction.norm()
-    return x, index.sin() + index.abs() - 0.8
+    return x, index.sin() + index.abs()
 
 
 if __name__ == "__main__":
