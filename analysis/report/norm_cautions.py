@@ -5,10 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from analysis.rules import CELL
-from analysis.store.migration import upgraded_path
 from analysis.tables.complexity import LEARNED, UNDERFIT, learners
 from analysis.tables.targets import with_papers_objective
-from analysis.target_scale import scale_warning
 from analysis.words import counted, depth, series
 
 _CONSTANT = 0.9
@@ -71,8 +69,3 @@ def cautions(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
     yield from _unfitted(path, cells)
     yield from at_an_end(learners(path), learners(cells))
     yield from _local_minima(learners(path), learners(cells))
-    targets = upgraded_path(path).dropna(subset="target_std").drop_duplicates(["task", "d"])
-    for task, rows in targets.groupby("task"):
-        moments = rows[["target_mean", "target_std"]].itertuples(False)
-        warnings = (scale_warning(str(task), mean, std) for mean, std in moments)
-        yield from [warning for warning in warnings if warning][:1]

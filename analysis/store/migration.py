@@ -6,7 +6,7 @@ from analysis.store.files import Json
 from analysis.store.schema import LATER_LABELS
 
 _PUBLISHED_EPOCHS = {"sparse_parity": 1500, "smooth_regression": 800}
-_LATER_PATH_COLUMNS = ("warm_from", "error_floor", "target_mean", "target_std")
+_LATER_PATH_COLUMNS = ("warm_from", "error_floor")
 
 
 def upgraded_entry(entry: Json, manifest: Json) -> Json:

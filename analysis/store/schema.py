@@ -212,7 +212,9 @@ COLUMNS = [
     Column("from_format_1", FLAG, RUNS, "whether its study began under release 1.0"),
     Column("cycles", REAL, SAMPLED, "of a sawtooth or sinusoid; a sawtooth with 3d is f_d"),
     Column("noise", REAL, SAMPLED, "the standard deviation of the label noise"),
-    Column("target_mean", REAL, PATH, "your own task: its target's mean, on a small sample"),
+    Column(
+        "target_mean", REAL, PATH, "before format 4: the mean of your own task's unscaled target"
+    ),
     Column("target_std", REAL, PATH, "and its standard deviation"),
     Column("solver", TEXT, PATH, "what minimised the objective"),
     Column("solver_settings", TEXT, PATH, "all of that solver's settings, as JSON"),

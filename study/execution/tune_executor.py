@@ -11,6 +11,7 @@ from ray.tune.logger import CSVLoggerCallback, JsonLoggerCallback, TBXLoggerCall
 
 from analysis.environment import environment
 from analysis.errors import StudyError
+from study import trust
 from study.execution.capacity import Capacity, needs_of
 from study.execution.in_flight import InFlightTrials
 from study.execution.in_process import ReportProgress
@@ -125,8 +126,12 @@ class TuneExecutor:
                     if not queue.finished:
                         raise StudyError("Ray Tune stopped before every run was done.")
 
-        with environment(TUNE_SETTINGS | (_LOGS_KEPT_FRESH if self.logs else {})):
-            self.session.head.call(fit_until_finished)
+        try:
+            with environment(TUNE_SETTINGS | (_LOGS_KEPT_FRESH if self.logs else {})):
+                self.session.head.call(fit_until_finished)
+        finally:
+            if self.logs:
+                trust.remember(trust.of_experiment(self.logs))
 
 
 def tune_executor(

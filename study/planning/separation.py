@@ -145,8 +145,6 @@ class _Cell:
         )
         labels = self._labels(solver) | {"table": "path", "samples": samples}
         labels |= self._split(samples).facts
-        if task.target_std is not None and task.outputs == 1:
-            labels |= {"target_mean": task.target_mean, "target_std": task.target_std}
         return Path(block, setting, template, labels)
 
     def _certificates(self, samples: int) -> list[Job]:

@@ -28,9 +28,6 @@ class Task:
     source: Source | None = None
     files: tuple[Path, ...] = ()
     """The user's files that it was made from."""
-    target_mean: float | None = None
-    target_std: float | None = None
-    """These two are measured for a user's function. Other targets have unit scale by design."""
     most_samples: int | None = None
     """The number of training rows that a table has. Other tasks can draw any number."""
     long_label: str | None = None

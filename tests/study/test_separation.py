@@ -197,7 +197,7 @@ def test_the_convex_solver_takes_over_where_descent_would_fake_a_separation(tmp_
 
 
 @pytest.mark.slow
-def test_a_chosen_descent_gets_advice_and_an_odd_scale_a_warning(tmp_path, caplog):
+def test_a_chosen_descent_gets_advice(tmp_path):
     (tmp_path / "tent.py").write_text(TENT)
     task = {"name": f"{tmp_path}/tent.py:tent", "shift": 50}
     block = QUICK | {"tasks": task, "dims": 1, "hidden_layers": 1, "lambdas": 1e-6}
@@ -205,8 +205,6 @@ def test_a_chosen_descent_gets_advice_and_an_odd_scale_a_warning(tmp_path, caplo
     report = (tmp_path / "out/report.md").read_text("utf-8")
     assert results.path["solver"].tolist() == ["descent"]
     assert "solver: convex" in report
-    assert "a mean of about 50.5" in report
-    assert "a mean of about 50.5" in caplog.text
 
 
 @pytest.mark.slow
