@@ -1,4 +1,5 @@
 # A Ray cluster on AWS for depthsep. docs/how-to/cluster.md has the steps.
+# `ray down` deletes the results with the head: use the teardown of that page, which saves them.
 cluster_name: depthsep
 max_workers: 20
 upscaling_speed: 2.0
@@ -62,11 +63,13 @@ setup_commands:
 head_setup_commands: []
 worker_setup_commands: []
 
+# At Ray's default niceness of 15, any busy process would starve the workers.
 head_start_ray_commands:
   - ~/venv/bin/ray stop
   - >-
-    ulimit -n 65536; RAY_AUTH_MODE=token ~/venv/bin/ray start --head --port=6379
-    --dashboard-host=127.0.0.1 --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
+    ulimit -n 65536; RAY_AUTH_MODE=token RAY_worker_niceness=0 ~/venv/bin/ray start --head
+    --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
+    --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ~/venv/bin/ray stop
-  - ulimit -n 65536; RAY_AUTH_MODE=token ~/venv/bin/ray start --address=$RAY_HEAD_IP:6379
+  - ulimit -n 65536; RAY_AUTH_MODE=token RAY_worker_niceness=0 ~/venv/bin/ray start --address=$RAY_HEAD_IP:6379

@@ -8,6 +8,7 @@ For your own table there are `fit`, `load_model`, `export` and two scikit-learn 
 docs/how-to/python.md is the guide.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -78,13 +79,19 @@ _MODULES = {
     "result_grid": "depthsep.experiments",
     "run": "depthsep.running",
 }
+_TRAIN = ("BudgetClassifier", "BudgetRegressor", "fit", "network", "run")
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `load` needs no torch and `--help` is instant."""
     if name not in _MODULES:
         raise AttributeError(f"module 'depthsep' has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name]), name)
+    from analysis.shortages import TO_READ, TO_TRAIN, naming_shortages, require_memory
+
+    with naming_shortages():
+        if _MODULES[name] not in sys.modules:
+            require_memory(TO_TRAIN if name in _TRAIN else TO_READ)
+        return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -1,73 +1,52 @@
-"""The `depthsep` command. Heavy imports wait inside the commands, so that --help is instant."""
+"""The `depthsep` command, and how it ends. It imports little before it can handle Ctrl-C."""
 
 import gc
 import os
 import sys
-import tempfile
-from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+from analysis.errors import DepthsepError, InputError, StudyError
+from depthsep.commands import signals
 
-from analysis.errors import InputError, StudyError
-from depthsep import __version__
-from depthsep.commands import studies, tables, terminal
-
-_COMMANDS = (studies.run, studies.report, tables.fit, tables.pick, tables.predict, tables.export)
-_FIRST_WORDS = (*(command.__name__ for command in _COMMANDS), "-h", "--help", "--version")
-_RESUME = "Finished runs are saved: run the same command again to resume."
-
-app = typer.Typer(
-    help="Find out, by experiment, when depth helps a ReLU network. The default command is run.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Options of run: --preset NAME, --out DIR, --workers N, --address ADDR, --device DEV, "
-    "--dry-run. See `depthsep COMMAND --help`.",
-)
-
-for command in _COMMANDS:
-    app.command()(command)
-
-
-@app.callback(invoke_without_command=True)
-def _options(
-    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
-) -> None:
-    if version:
-        print("depthsep", __version__)
-        raise typer.Exit
-
-
-def _arguments() -> list[str]:
-    given = sys.argv[1:]
-    return given if given and given[0] in _FIRST_WORDS else ["run", *given]
+_TRAIN_NOTHING = ("report", "pick", "predict", "export")
+_RESUME = " Finished runs are saved: run the same command again to resume."
 
 
 def _stop(status: int, message: str) -> NoReturn:
     print(message, file=sys.stderr)
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    if hasattr(sys.modules.get("ray"), "is_initialized") and sys.modules["ray"].is_initialized():
         os._exit(status)  # Ray is stuck without its head, and a normal exit would wait for it
     sys.exit(status)
 
 
+def _run(arguments: list[str]) -> None:
+    from analysis.shortages import naming_shortages
+
+    with naming_shortages():
+        from depthsep.commands import app, terminal
+
+        terminal.take_over()
+        app.run(arguments)
+
+
 def main() -> None:
-    terminal.take_over()
+    arguments = sys.argv[1:]
+    resume = "" if arguments and arguments[0] in _TRAIN_NOTHING else _RESUME
+    interrupted = f"Interrupted.{resume}"
     gc.set_threshold(100_000)  # the imports make millions of objects, none of them garbage
-    # Keeps matplotlib's font cache out of the user's home.
-    fonts = Path(tempfile.gettempdir()) / f"depthsep-fonts-{Path(os.environ.get('HOME', '')).name}"
-    os.environ.setdefault("MPLCONFIGDIR", str(fonts))
     try:
-        app(_arguments(), prog_name="depthsep")
+        with signals.as_interrupts(interrupted):
+            _run(arguments)
+    except KeyboardInterrupt:
+        _stop(signals.INTERRUPTED, interrupted)
     except SystemExit as stop:
-        if stop.code == 130:  # how typer passes on a KeyboardInterrupt
-            _stop(130, f"Interrupted. {_RESUME}")
+        if stop.code == signals.INTERRUPTED:  # how typer passes on a KeyboardInterrupt
+            _stop(signals.INTERRUPTED, interrupted)
         raise
     except InputError as error:
         _stop(2, f"error: {error}")
-    except StudyError as error:
-        _stop(1, f"error: {error} {_RESUME}")
+    except DepthsepError as error:
+        _stop(1, f"error: {error}{resume if isinstance(error, StudyError) else ''}")
     except OSError as error:
         _stop(1, f"error: {error}.")
     finally:

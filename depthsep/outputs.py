@@ -1,14 +1,14 @@
 """Writing the one file that `predict` or `export` makes, without harming an input or a result."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from analysis.errors import InputError
+from analysis.paths import user_path
+from analysis.report.ownership import IN_EVERY_REPORT, REPORT_FOLDERS
 from analysis.store.files import EARLIER, INDEX, MODEL_FILES, RUNS, SOURCES, TUNE, write_atomically
 
-_REPORT_NAMES = ("tables", "figures", "grid.csv", "path.csv")
-_STORED_NAMES = (*MODEL_FILES, RUNS, SOURCES, EARLIER, TUNE, *_REPORT_NAMES)
+_STORED_NAMES = (*MODEL_FILES, RUNS, SOURCES, EARLIER, TUNE, *REPORT_FOLDERS, *IN_EVERY_REPORT)
 _STORED_SUFFIXES = (".json", ".jsonl", ".parquet", ".safetensors", ".md", ".html")
 
 Recogniser = Callable[[bytes], bool]
@@ -34,11 +34,10 @@ def check_out(
     out: Path, folder: Path | None, is_earlier_output: Recogniser, example: str, force: bool
 ) -> None:
     """`folder` holds the model, and `example` is a name that would do."""
+    out = user_path(out)
     if out.is_dir():
         raise InputError(f"--out: {out} is a folder. Name a new file, such as {example}.")
-    real = Path(os.path.realpath(out))  # `resolve` would raise on a link to itself
-    if real.is_symlink():
-        raise InputError(f"--out: {out} is a loop of links. Name a new file, such as {example}.")
+    real = out.resolve()
     others = [parent for parent in real.parents[:2] if (parent / INDEX).exists()]
     for results in [folder.resolve(), *others] if folder else others:
         if _belongs_to_store(real, results):
@@ -54,6 +53,7 @@ def check_out(
 
 
 def write_out(out: Path, content: bytes) -> None:
+    out = user_path(out)
     try:
         if out.exists() and not out.is_file():  # a pipe or a device cannot be replaced
             out.write_bytes(content)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from analysis.errors import FolderError, InputError
 from analysis.metrics import METRICS
+from analysis.paths import user_path
 from analysis.report.ownership import check_writable
 from analysis.store.files import Json, read_versioned, require, write_atomically
 from analysis.store.loading import load
@@ -95,16 +96,17 @@ def pick(
     folder: Path, limit: int | None, hidden_layers: int | None, threshold: float | None = None
 ) -> None:
     """Without a `limit`, the saved network stays. Without a `threshold`, it gets that of `fit`."""
-    model, listing = read_versioned(folder / "model.json"), _listing(folder)
-    _check(model, limit, hidden_layers, threshold)
-    model = {name: value for name, value in model.items() if name not in _OF_ONE_PICK}
-    chosen = (
-        model if limit is None else _largest_within(listing["candidates"], limit, hidden_layers)
-    )
+    folder = user_path(folder, error=FolderError)
+    read_versioned(folder / "model.json")  # so that no lock is taken in a folder that is not ours
+    check_writable(folder, [], writes_model=True)
     with Store(folder).locked():
+        model, listing = read_versioned(folder / "model.json"), _listing(folder)
+        _check(model, limit, hidden_layers, threshold)
+        chosen = {name: value for name, value in model.items() if name not in _OF_ONE_PICK}
+        if limit is not None:
+            chosen |= _largest_within(listing["candidates"], limit, hidden_layers)
         results = load(folder)
-        check_writable(folder, [], writes_model=True)
-        described = _described(folder, model | chosen, listing, threshold)
+        described = _described(folder, chosen, listing, threshold)
         with _restored_on_failure(folder / name for name in ("model.safetensors", "model.json")):
             save_model(folder, described)
             write_and_log_report(folder, results)

@@ -3,11 +3,16 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from analysis.errors import InputError, RunsFailedError, StudyError
+from analysis.errors import FolderError, InputError, RunsFailedError, StudyError
+from analysis.paths import user_path
 from analysis.report.ownership import check_writable
+from analysis.shortages import naming_shortages
+from analysis.store.files import MODEL_FILES, draft_in
+from analysis.store.history import replace_model
 from analysis.store.writing import Store
 from analysis.words import counted
 from depthsep.reporting import write_and_log_report
@@ -20,6 +25,8 @@ from study.planning.plan import Plan, make_plan
 
 if TYPE_CHECKING:
     from analysis.store.loading import Results
+
+    SaveModel = Callable[[Results], None]
 
 PathLike = str | os.PathLike[str]
 
@@ -37,14 +44,14 @@ class ConfigSource:
 
     def folder(self, out: PathLike | None) -> Path:
         default = Path("results", self.file.stem if self.file else "study")
-        return default if out is None else Path(out).expanduser()
+        return user_path(default if out is None else out, error=FolderError)
 
 
 def _read_config(config: Mapping[str, Any] | PathLike, **overrides: Any) -> ConfigSource:
     if isinstance(config, Mapping):
         checked, file = parse_config(config), None
     elif isinstance(config, str | os.PathLike):
-        file = Path(config).expanduser()
+        file = user_path(config)
         if isinstance(config, str) and config.isidentifier() and not file.is_file():
             file = preset_path(config)
         checked = load_config(file)
@@ -62,6 +69,30 @@ def cluster_address(address: str | None) -> str | None:
     return None if address in ("", "local") else address
 
 
+def _load(folder: Path) -> "Results":
+    # pandas takes a while to import, and training need not wait for it.
+    from analysis.store.loading import load
+
+    return load(folder)
+
+
+def _train(
+    plan: Plan, folder: Path, options: Options, save_model: "SaveModel | None"
+) -> "tuple[Results, int]":
+    """Return the results, and the number of runs that failed."""
+    if save_model and (folder / MODEL_FILES[0]).exists():
+        with draft_in(folder) as draft:  # so that the folder's model stays until there is a new one
+            failed = run_plan(plan, Store(folder, listing=draft), options)
+            results = _load(draft)
+            replace_model(folder, draft, partial(save_model, results))
+        return results, failed
+    failed = run_plan(plan, Store(folder), options)
+    results = _load(folder)
+    if save_model:
+        save_model(results)
+    return results, failed
+
+
 def execute_plan(
     plan: Plan,
     folder: Path,
@@ -69,26 +100,18 @@ def execute_plan(
     *,
     report: bool = True,
     config_file: Path | None = None,
-    save_model: "Callable[[Results], None] | None" = None,
+    save_model: "SaveModel | None" = None,
 ) -> "Results":
     """Train what the folder lacks, and report. `save_model` is called in between."""
     inputs = [*plan.files, config_file] if config_file else plan.files
-    check_writable(folder, inputs, writes_model=save_model is not None)
-    store = Store(folder)
     try:
-        with store.locked():
-            failed = run_plan(plan, store, options)
-
-            # pandas and matplotlib take a while to import, and training need not wait for them.
-            from analysis.store.loading import load
-
-            results = load(store.folder)
-            if save_model:
-                save_model(results)
-            if report:
-                write_and_log_report(
-                    folder, results, machine.cores() if options.executor == "tune" else 1
-                )
+        with naming_shortages():
+            check_writable(folder, inputs, writes_model=save_model is not None)
+            with Store(folder).locked():
+                results, failed = _train(plan, folder.absolute(), options, save_model)
+                if report:
+                    cores = machine.cores() if options.executor == "tune" else 1
+                    write_and_log_report(folder, results, cores)
     except OSError as error:
         raise StudyError(f"{error}.") from error
     if failed:
@@ -96,6 +119,7 @@ def execute_plan(
     return results
 
 
+@naming_shortages()
 def run(
     config: Mapping[str, Any] | PathLike = "default",
     out: PathLike | None = None,
@@ -141,7 +165,8 @@ def run(
         `Results`, whose DataFrames have the columns that docs/reference/columns.md explains.
 
     Raises:
-        InputError: The config, an argument or the folder is wrong. Nothing was changed.
+        InputError: The config, an argument or the folder is wrong. Nothing was changed, unless a
+            file of yours is in the way of the report: then the runs are saved.
         RunsFailedError: Some runs failed. Its `results` has them all, and each one's `error`.
         StudyError: The study could not go on. Calling again resumes it.
 

@@ -21,6 +21,7 @@ RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))') || ex
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=off RAY_enable_metrics_collection=0
 export RAY_enable_worker_prestart=0 # Tune cannot use workers that were started ahead of it
+export RAY_worker_niceness=${RAY_worker_niceness:-0} # at Ray's 15, a busy process starves workers
 export RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S=0 # a node holds nothing that needs saving
 
 # A private folder for a Ray node. On exit, this shell ends its own children and removes it.

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, chdir, nullcontext, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ import pytest
 import depthsep as library
 from analysis.report import drawing
 from depthsep import cli
-from depthsep.commands import terminal
+from depthsep.commands import signals, terminal
 from study.execution import runner
 
 ROOT = Path(__file__).parent.parent
@@ -71,6 +71,7 @@ def depthsep(*args, status=0, cwd=".", **env):
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         patch.setattr(sys, "argv", ["depthsep", *map(str, args)])
         patch.setattr(terminal, "take_over", lambda: log.setLevel(logging.INFO))
+        patch.setattr(signals, "as_interrupts", nullcontext)
         patch.setattr(log, "handlers", [logging.StreamHandler(out)])
         patch.setattr(runner, "_runs_in_process", lambda *given: not given[2].address)
         patch.setattr(drawing, "_FIGURES_A_PROCESS", 1000)

@@ -1,36 +1,45 @@
 """Which files of a folder depthsep may replace.
 
-A folder is ours if it holds our manifest, a record of ours, or our report on other folders. In any
-other, no file is touched.
+A report's file is ours if the folder's record holds its checksum. So a file that the user put
+there is theirs, whatever its name, and so is one that they edited.
 """
 
+import hashlib
+import logging
+import re
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from analysis.errors import FolderError
 from analysis.store.files import (
+    EARLIER,
+    FORMAT_VERSION,
     INDEX,
     LOCK,
     MANIFEST,
     MODEL_FILES,
     RUNS,
+    SOURCES,
+    WRITTEN,
     CorruptRecordError,
     read_manifest,
     read_record,
+    read_versioned,
+    write_atomically,
+    write_json,
 )
-from analysis.store.history import has_our_model
+from analysis.store.history import has_our_model, next_numbered
 from analysis.words import series
 
-LISTING = ".written"
-"""This file lists the tables and figures of the last report."""
-SOURCES = ".reported-from"
-"""This file lists the results folders behind a report that stands in a folder of its own."""
+log = logging.getLogger("depthsep")
 
-_STUDY_FILES = (
-    MANIFEST,
-    INDEX,
-    LISTING,
+Record = dict[str, list[str]]
+"""The checksums that each file may have, by its path. It has two while it is being replaced."""
+
+REPORT_FOLDERS = ("tables", "figures")
+IN_EVERY_REPORT = (
     "report.html",
     "report.md",
     "grid.csv",
@@ -38,41 +47,18 @@ _STUDY_FILES = (
     "path.csv",
     "path.parquet",
 )
-_SUFFIXES = {"tables": (".csv", ".md", ".tex"), "figures": (".png", ".pdf")}
-_OTHER_NAMES = (
-    "chosen_networks",
-    "errors",
-    "leads",
-    "missing",
-    "no_reverse",
-    "recommendation",
-    "surviving_claims",
-    "candidates",
-    "confusion",
-    "importance",
-    "precision_recall",
-    "residuals",
-    "thresholds",
-    "score_by_size",
-)
-"""These tables and figures are not named after a public function."""
+"""A user's file of such a name is refused before any training. The others are known only after."""
+
+_OLD_LISTING, _OLD_MARK = ".written", ".reported-from"
+_MOST_NAMED = 8
 
 
-def report_files(folder: Path) -> list[Path]:
-    """The files in tables/ and figures/ that have a name which a report might write."""
-    found = [
-        path
-        for directory, suffixes in _SUFFIXES.items()
-        for path in sorted(folder.glob(f"{directory}/*"))
-        if path.suffix in suffixes
-    ]
-    if not found:
-        return []
+def _checksum(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16] if path.is_file() else None
 
-    from analysis import figures, tables  # slow to import, and seldom needed
 
-    names = (*tables.__all__, *figures.__all__, *_OTHER_NAMES)
-    return [path for path in found if path.stem.rstrip("_0123456789") in names]
+def _existing(folder: Path, names: Iterable[str]) -> list[str]:
+    return [name for name in names if (folder / name).is_symlink() or (folder / name).exists()]
 
 
 def _holds_a_record(folder: Path) -> bool:
@@ -90,49 +76,122 @@ def holds_a_study(folder: Path) -> bool:
     return _holds_a_record(folder)
 
 
-def _existing(folder: Path, names: Iterable[str]) -> list[Path]:
-    return [folder / name for name in names if (folder / name).exists()]
+def _stays_inside(name: str) -> bool:
+    return not Path(name).anchor and ".." not in Path(name).parts
 
 
-def _lies_elsewhere_and_is_not_ours(path: Path) -> bool:
-    """tables/ or figures/ may be a link to a folder of the user's, which a report then marks."""
-    return path.parent.is_symlink() and not (path.parent / LISTING).exists()
+def _read_record(folder: Path) -> Record:
+    path = folder / WRITTEN
+    if not path.exists():
+        return {}
+    with suppress(CorruptRecordError):
+        files = read_versioned(path).get("checksums")
+        if isinstance(files, dict) and all(isinstance(sums, list) for sums in files.values()):
+            return {name: sums for name, sums in files.items() if _stays_inside(name)}
+    raise FolderError(f"{path} is damaged, or depthsep did not write it. Move it away.")
 
 
-def _others_files(folder: Path, writes_model: bool) -> list[Path]:
-    found = []
-    only_a_report = (folder / SOURCES).exists() and not (folder / MANIFEST).exists()
-    if not (only_a_report or holds_a_study(folder)):
-        found += _existing(folder, _STUDY_FILES) + report_files(folder)
-        found += [path for path in _existing(folder, [LOCK]) if path.stat().st_size]
-    found += [path for path in _existing(folder, [RUNS, *_SUFFIXES]) if not path.is_dir()]
-    found += [path for path in report_files(folder) if _lies_elsewhere_and_is_not_ours(path)]
+def _write_record(folder: Path, record: Record) -> None:
+    write_json(folder / WRITTEN, {"format_version": FORMAT_VERSION, "checksums": record})
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8", errors="replace") if path.is_file() else ""
+
+
+def _unrecorded_report(folder: Path) -> Record:
+    """The files of a report from before format 4, as its listing or else its page names them."""
+    listing, page = _text(folder / _OLD_LISTING), _text(folder / "report.md")
+    has_page = "\n## Provenance\n" in page and not (folder / WRITTEN).exists()
+    if not ((listing or has_page) and ((folder / _OLD_MARK).exists() or holds_a_study(folder))):
+        return {}
+    names = set(IN_EVERY_REPORT)
+    for stem in re.findall(r"(tables/\w+)\.csv", listing or page):
+        names |= {f"{stem}.csv", f"{stem}.md", f"{stem}.tex"}
+    for stem in re.findall(r"(figures/\w+)\.png", listing or page):
+        names |= {f"{stem}.png", f"{stem}.pdf"}
+    return {name: [found] for name in names if (found := _checksum(folder / name))}
+
+
+def our_files(folder: Path) -> Record:
+    """The files of the folder's report that are as depthsep wrote them."""
+    record = _read_record(folder) | _unrecorded_report(folder)
+    found = {name: _checksum(folder / name) for name in record}
+    return {name: [now] for name, now in found.items() if now and now in record[name]}
+
+
+def _refuse(folder: Path, names: list[str], remedy: str) -> None:
+    if names:
+        more = [f"{len(names) - _MOST_NAMED} more"] if len(names) > _MOST_NAMED else []
+        raise FolderError(
+            f"{folder} holds {series([*names[:_MOST_NAMED], *more])}, which depthsep did not "
+            f"write as it is now, and would replace. Move {'them' if names[1:] else 'it'} away, "
+            f"{remedy}."
+        )
+
+
+def _in_the_way(folder: Path, ours: Record, writes_model: bool) -> list[str]:
+    found = [name for name in _existing(folder, IN_EVERY_REPORT) if name not in ours]
+    if not holds_a_study(folder):
+        found += _existing(folder, [MANIFEST, INDEX])
+    if (folder / LOCK).exists() and (folder / LOCK).stat().st_size:
+        found.append(LOCK)
+    directories = _existing(folder, [RUNS, SOURCES, EARLIER, *REPORT_FOLDERS])
+    found += [name for name in directories if not (folder / name).is_dir()]
     if writes_model and not has_our_model(folder):
         found += _existing(folder, MODEL_FILES)
     return found
-
-
-def _is_replaced(path: Path, folder: Path) -> bool:
-    path, folder = path.resolve(), folder.resolve()
-    if path.parent.parent == folder and path.parent.name in _SUFFIXES:
-        return path in report_files(folder)
-    ours = (*_STUDY_FILES, *MODEL_FILES) if has_our_model(folder) else _STUDY_FILES
-    return any(map(path.samefile, _existing(folder, ours)))
 
 
 def check_writable(folder: Path, inputs: Iterable[Path], writes_model: bool) -> None:
     """Refuse a folder in which a study would replace a user's file, or one of its own inputs."""
     if folder.exists() and not folder.is_dir():
         raise FolderError(f"--out: {folder} is a file. Name a folder.")
-    if at_risk := _others_files(folder, writes_model):
-        names = series(path.relative_to(folder).as_posix() for path in at_risk[:8])
-        raise FolderError(
-            f"--out: {folder} holds {names}, which depthsep did not write and would replace. "
-            "Use another folder."
-        )
+    ours = our_files(folder)
+    _refuse(folder, _in_the_way(folder, ours, writes_model), "or use another folder")
+    names = [*ours, MANIFEST, INDEX, *(MODEL_FILES if has_our_model(folder) else ())]
+    replaced = [folder / name for name in names if (folder / name).exists()]
     for path in inputs:
-        if _is_replaced(path, folder):
+        if any(map(path.samefile, replaced)):
             raise FolderError(
                 f"--out: {path} is an input, and the results in {folder} would replace it. "
                 "Use another folder."
             )
+
+
+def copy_files(names: Iterable[str], source: Path, target: Path) -> None:
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, target / name)
+
+
+def _keep_unrecorded_report(folder: Path) -> None:
+    """Without checksums, nothing tells whether the user has edited it."""
+    if names := _unrecorded_report(folder):
+        kept = next_numbered(folder / EARLIER / "reports")
+        copy_files(names, folder, kept)
+        log.info("The report that %s held is kept in %s, in case you edited it.", folder, kept)
+
+
+def publish(draft: Path, folder: Path) -> None:
+    """Make the files of `draft` the folder's report, and remove the rest of the last one.
+
+    The record is written first, so that a kill at any moment leaves only files that it knows.
+    """
+    ours = our_files(folder)
+    names = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*"))
+    new = {name: [found] for name in names if (found := _checksum(draft / name))}
+    changed = [name for name in new if [_checksum(folder / name)] != new[name]]
+    theirs = [name for name in _existing(folder, changed) if name not in ours]
+    _refuse(folder, theirs, "and run the command again: no finished run is repeated")
+    _keep_unrecorded_report(folder)
+    _write_record(folder, {name: ours.get(name, []) + new.get(name, []) for name in ours | new})
+    if _unrecorded_report(folder):
+        for name in (_OLD_LISTING, _OLD_MARK):
+            (folder / name).unlink(missing_ok=True)
+    for name in changed:
+        (folder / name).parent.mkdir(exist_ok=True)
+        write_atomically(folder / name, (draft / name).read_bytes())
+    for name in ours.keys() - new.keys():
+        (folder / name).unlink()
+    _write_record(folder, new)

@@ -17,12 +17,19 @@ from analysis.report import (
 )
 from analysis.report.drawing import save_figures
 from analysis.report.labelling import labelled
-from analysis.report.ownership import LISTING, SOURCES, check_writable, holds_a_study
+from analysis.report.ownership import (
+    REPORT_FOLDERS,
+    check_writable,
+    copy_files,
+    holds_a_study,
+    our_files,
+    publish,
+)
 from analysis.report.pages import write_pages
 from analysis.report.sections import Section
 from analysis.report.terms import terms_in
 from analysis.report.users_text import cleaned
-from analysis.store.files import Json, write_atomically
+from analysis.store.files import Json, draft_in
 from analysis.store.loading import Results, load
 
 _WRITERS = {".csv": formats.to_labelled_csv, ".md": formats.to_markdown, ".tex": formats.to_latex}
@@ -63,50 +70,39 @@ def _contents(folder: Path, results: Results) -> tuple[str, list[Section]]:
     return f"A network for {config['fit']['target']}", [*found, closing]
 
 
-def _write_files(
-    folder: Path, results: Results, found: list[Section], cores: int
-) -> dict[str, Json]:
-    """Write the data, tables and figures, and remove those of an earlier, different study."""
-    written, drawings = set(), {}
-    for directory in ("tables", "figures"):
-        (folder / directory).mkdir(exist_ok=True)
-        if (folder / directory).is_symlink():
-            write_atomically(folder / directory / LISTING, b"")
+def _write_tables(draft: Path, results: Results, found: list[Section]) -> None:
     for name, frame in (("grid", results.runs), ("path", results.path)):
         frame = frame.drop(columns=["folder", "node"])
-        write_atomically(folder / f"{name}.parquet", frame.to_parquet(index=False))
-        write_atomically(folder / f"{name}.csv", formats.to_csv(frame).encode())
-    for section in found:
-        for name, _, table in section.tables:
-            for suffix, render in _WRITERS.items():
-                write_atomically(folder / "tables" / (name + suffix), render(table).encode())
-                written.add(f"tables/{name}{suffix}")
-        for name, _, draw in section.figures:
-            drawings[folder / "figures" / name] = draw
-            written |= {f"figures/{name}.png", f"figures/{name}.pdf"}
-    images = save_figures(drawings, cores)
-    _remove_stale(folder, written)
-    return images
+        (draft / f"{name}.parquet").write_bytes(frame.to_parquet(index=False))
+        (draft / f"{name}.csv").write_bytes(formats.to_csv(frame).encode())
+    for name, _, table in (table for section in found for table in section.tables):
+        for suffix, render in _WRITERS.items():
+            (draft / "tables" / (name + suffix)).write_bytes(render(table).encode())
 
 
-def _remove_stale(folder: Path, written: set[str]) -> None:
-    """Remove the files that only an earlier report wrote. A user's own files stay."""
-    listing = folder / LISTING
-    earlier = set(listing.read_text("utf-8").split()) if listing.exists() else set()
-    for path in (*folder.glob("tables/*"), *folder.glob("figures/*")):
-        if path.relative_to(folder).as_posix() in earlier - written:
-            path.unlink()
-    write_atomically(listing, "\n".join(sorted(written)).encode())
+def _write_figures(draft: Path, folder: Path, found: list[Section], cores: int) -> dict[str, Json]:
+    """Start from the last report's figures, so that only those that have changed are drawn."""
+    drawings = {
+        draft / "figures" / name: draw for section in found for name, _, draw in section.figures
+    }
+    reusable = [name for name in our_files(folder) if (draft / name).with_suffix("") in drawings]
+    copy_files(reusable, folder, draft)
+    return save_figures(drawings, cores)
 
 
 def write_report(folder: Path, results: Results | None = None, cores: int = 1) -> list[str]:
-    """Rebuild every derived file in `folder`, and return what the terminal should say."""
+    """Rebuild every derived file in the (locked) `folder`, and return what the terminal says."""
     results = cleaned(results or load(folder))
     check_writable(folder, [], writes_model=False)
     title, found = _contents(folder, results)
-    images = _write_files(folder, results, found, cores)
-    problems = [*findings.gaps(results), *findings.boxes(images)]
-    write_pages(folder, title, problems, found, images)
+    with draft_in(folder) as draft:
+        for name in REPORT_FOLDERS:
+            (draft / name).mkdir()
+        _write_tables(draft, results, found)
+        images = _write_figures(draft, folder, found, cores)
+        problems = [*findings.gaps(results), *findings.boxes(images)]
+        write_pages(draft, title, problems, found, images)
+        publish(draft, folder)
     lines = [*problems]
     for answer in (answer for section in found for answer in section.answers):
         figure = folder / "figures" / f"{answer.figure}.png"
@@ -116,7 +112,7 @@ def write_report(folder: Path, results: Results | None = None, cores: int = 1) -
 
 
 def load_for_report(folders: Sequence[Path], out: Path) -> Results:
-    """Load studies whose joint report goes into `out`, and mark that folder as holding one."""
+    """Load studies whose joint report goes into `out`."""
     results = load(folders)
     for folder, manifest in zip(folders, results.manifests, strict=True):
         if "fit" in manifest["config"]:
@@ -126,10 +122,4 @@ def load_for_report(folders: Sequence[Path], out: Path) -> Results:
         raise FolderError(
             f"--out: {out} holds a study, whose own report this would replace. Use another folder."
         )
-    check_writable(out, [], writes_model=False)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        write_atomically(out / SOURCES, b"".join(bytes(each.resolve()) + b"\n" for each in folders))
-    except OSError as error:
-        raise FolderError(f"--out: cannot write to {out}: {error.strerror}.") from None
     return results

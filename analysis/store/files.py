@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ from analysis.errors import FolderError
 from analysis.words import series
 
 FORMAT_VERSION = 4
-MANIFEST, INDEX, LOCK = "manifest.json", "index.jsonl", ".lock"
+MANIFEST, INDEX, LOCK, WRITTEN = "manifest.json", "index.jsonl", ".lock", "written.json"
 RUNS, SOURCES, EARLIER, TUNE = "runs", "sources", "earlier", "tune"
 MODEL_FILES = ("model.json", "model.safetensors", "data.json", "held_out.csv", "candidates.json")
 """What `fit` adds to a folder."""
+_DRAFT = ".depthsep-draft"
 
 Json = dict[str, Any]
 
@@ -57,6 +59,18 @@ def write_json(path: Path, document: Json) -> None:
     write_atomically(path, json.dumps(document, indent=2).encode() + b"\n")
 
 
+@contextmanager
+def draft_in(folder: Path) -> Iterator[Path]:
+    """An empty folder for files that are not ready, inside a locked one."""
+    draft = folder / _DRAFT
+    shutil.rmtree(draft, ignore_errors=True)  # a kill may have left one
+    draft.mkdir()
+    try:
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def checksum(record: Json) -> str:
     body = {name: value for name, value in record.items() if name != "checksum"}
     return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:16]
@@ -80,6 +94,8 @@ def read_versioned(path: Path) -> Json:
         raise FolderError(f"{path.parent} has no {path.name}: depthsep did not write it.") from None
     except (ValueError, KeyError, TypeError, RecursionError, IsADirectoryError):
         raise CorruptRecordError(f"{path} is damaged, or depthsep did not write it.") from None
+    except OSError as error:
+        raise FolderError(f"{path} cannot be read: {error.strerror}.") from None
     if newer:
         raise FolderError(
             f"{path} has format version {document['format_version']}, but this depthsep reads up "
@@ -100,7 +116,9 @@ def read_manifest(folder: Path) -> Json:
 
 
 def records_folder(folder: Path) -> Path:
-    """An earlier study shares the records of the folder that it is kept in."""
+    """An earlier study, or a draft, shares the records of the folder that it is kept in."""
+    if folder.name == _DRAFT:
+        return folder.parent
     parent = folder.resolve().parent
     return parent.parent if parent.name == EARLIER and not (folder / RUNS).exists() else folder
 

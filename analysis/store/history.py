@@ -1,9 +1,14 @@
 """Keeping the study that a folder held, when another takes its place."""
 
 import json
+import logging
+import shutil
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from analysis.errors import FolderError
+from analysis.interrupts import uninterrupted
 from analysis.store.files import (
     EARLIER,
     INDEX,
@@ -16,6 +21,10 @@ from analysis.store.files import (
     write_atomically,
 )
 from analysis.store.index import read_index
+
+log = logging.getLogger("depthsep")
+
+_LISTING = (MANIFEST, INDEX)
 
 
 def stored_manifest(folder: Path) -> Json | None:
@@ -59,20 +68,81 @@ def _config_file(config: Json) -> bytes:
     return f"{note}{text}\n".encode(errors="backslashreplace")
 
 
-def set_aside(folder: Path) -> Path | None:
-    """Keep the folder's study, and its model, under earlier/. The records stay where they are."""
-    copied = [name for name in (MANIFEST, INDEX) if (folder / name).exists()]
-    moved = MODEL_FILES if has_our_model(folder) else ()
-    if not (copied or moved):
-        return None
+def _copy_aside(folder: Path, names: list[str]) -> Path:
     kept = next_numbered(folder / EARLIER)
     kept.mkdir(parents=True)
-    for name in copied:
-        write_atomically(kept / name, (folder / name).read_bytes())
-    config = stored_config(folder)
-    if config and "fit" not in config:
-        write_atomically(kept / "config.yaml", _config_file(config))
-    for name in moved:
-        if (folder / name).exists():
-            (folder / name).replace(kept / name)
+    try:
+        for name in names:
+            write_atomically(kept / name, (folder / name).read_bytes())
+            shutil.copymode(folder / name, kept / name)
+        config = stored_config(folder)
+        if config and "fit" not in config:
+            write_atomically(kept / "config.yaml", _config_file(config))
+    except BaseException:
+        _discard(kept)
+        raise
     return kept
+
+
+def _discard(kept: Path) -> None:
+    shutil.rmtree(kept)
+    with suppress(OSError):
+        kept.parent.rmdir()
+
+
+def _present(folder: Path, names: Iterable[str]) -> list[str]:
+    return [name for name in names if (folder / name).exists()]
+
+
+def _differing(folder: Path, other: Path, names: Iterable[str]) -> list[str]:
+    def content(path: Path) -> bytes | None:
+        return path.read_bytes() if path.exists() else None
+
+    return [name for name in names if content(folder / name) != content(other / name)]
+
+
+def _log_move(folder: Path, kept: Path) -> None:
+    log.warning("The model that %s held has moved to %s.", folder, kept)
+
+
+def set_aside(folder: Path) -> Path | None:
+    """Keep the folder's study, and its model, under earlier/. The records stay where they are."""
+    model = _present(folder, MODEL_FILES) if has_our_model(folder) else []
+    names = [*_present(folder, _LISTING), *model]
+    if not names:
+        return None
+    kept = _copy_aside(folder, names)
+    for name in model:
+        (folder / name).unlink()
+    if model:
+        _log_move(folder, kept)
+    return kept
+
+
+def _put_back(folder: Path, kept: Path) -> None:
+    """Files are moved, as that needs no room on a disk that may be full."""
+    for name in _differing(folder, kept, (*_LISTING, *MODEL_FILES)):
+        (folder / name).unlink(missing_ok=True)
+        if (kept / name).exists():
+            shutil.move(kept / name, folder / name)
+    _discard(kept)
+
+
+def replace_model(folder: Path, draft: Path, save_model: Callable[[], None]) -> None:
+    """Save a new model with the study in `draft`, or else leave the folder as it was.
+
+    The old model and its study are kept under earlier/, unless the new model is the same.
+    """
+    kept = _copy_aside(folder, _present(folder, (*_LISTING, *MODEL_FILES)))
+    try:
+        save_model()
+        for name in _LISTING:
+            write_atomically(folder / name, (draft / name).read_bytes())
+    except BaseException:
+        with uninterrupted():
+            _put_back(folder, kept)
+        raise
+    if _differing(folder, kept, MODEL_FILES):
+        _log_move(folder, kept)
+    else:
+        _discard(kept)

@@ -2,13 +2,15 @@
 
 import json
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from analysis.errors import FolderError
+from analysis.interrupts import untidy
 from analysis.store.files import (
     FORMAT_VERSION,
     INDEX,
@@ -32,29 +34,36 @@ log = logging.getLogger("depthsep")
 
 _WORTH_A_SYNC = 0.05
 """A run of fewer seconds is not worth a wait for the disk. If its record is torn, it runs again."""
+_TORN_RECORD = re.compile(r"\.[0-9a-f]{24}\.(json|safetensors)\.partial")
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, listing: Path | None = None) -> None:
         self.folder = folder.absolute()
+        self.listing = listing or self.folder
+        """The folder of the manifest and the index. In a draft, they displace no other study."""
         self._indexed = 0
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other studies out. If the body writes nothing, no trace is left."""
-        lock = FileLock(self.folder / LOCK, timeout=0)
+    def _acquire(self, lock: BaseFileLock) -> None:
         try:
-            new = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
             self.folder.mkdir(parents=True, exist_ok=True)
-            had_lock_file = (self.folder / LOCK).exists()
             lock.acquire()
         except Timeout:
             raise FolderError(
                 f"Another depthsep is running in {self.folder}. Wait for it, or use another --out."
             ) from None
-        except (PermissionError, NotADirectoryError, FileNotFoundError, FileExistsError) as error:
+        except OSError as error:
             raise FolderError(f"--out: cannot write to {self.folder}: {error.strerror}.") from None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other commands out. If the body writes nothing, no trace is left."""
+        lock = FileLock(self.folder / LOCK, timeout=0)
+        new = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
+        had_lock_file = (self.folder / LOCK).exists()
+        self._acquire(lock)
         try:
+            untidy.set()
             yield
         finally:
             lock.release()
@@ -63,6 +72,7 @@ class Store:
                     (self.folder / LOCK).unlink(missing_ok=True)
                     for path in new:
                         path.rmdir()
+            untidy.clear()
 
     def get(self, key: str, with_weights: bool = False) -> Json | None:
         """A finished result. Failed and damaged runs do not count, so they run again."""
@@ -99,16 +109,17 @@ class Store:
         """Say which runs make up this study. Records of other studies stay, unlisted."""
         self._indexed = len(entries)
         self.write_manifest(manifest)  # first, as it marks the folder as ours
-        write_atomically(self.folder / INDEX, as_lines(entries))
+        write_atomically(self.listing / INDEX, as_lines(entries))
         (self.folder / RUNS).mkdir(exist_ok=True)
         for leftover in (self.folder / RUNS).glob(".*.partial"):
-            leftover.unlink()
+            if _TORN_RECORD.fullmatch(leftover.name):
+                leftover.unlink()
 
     def extend_index(self, entries: list[Json]) -> None:
-        with (self.folder / INDEX).open("ab") as file:
+        with (self.listing / INDEX).open("ab") as file:
             file.write(as_lines(entries))
         self._indexed += len(entries)
 
     def write_manifest(self, manifest: Json) -> None:
         stamp = {"format_version": FORMAT_VERSION, "indexed_runs": self._indexed}
-        write_json(self.folder / MANIFEST, stamp | manifest)
+        write_json(self.listing / MANIFEST, stamp | manifest)

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from analysis.errors import InputError
+from analysis.paths import user_path
 from depthsep.commands.shared import Address, Device, Out, TimeLimit, Wait, Workers
 
 
@@ -77,11 +78,8 @@ def report(
     if out is None and len(folders) > 1:
         raise InputError("A report on several folders needs one of its own. Add --out DIR.")
 
-    from analysis.report.writing import load_for_report
-    from depthsep.reporting import write_and_log_report
+    from depthsep import reporting
     from study.execution import machine
 
-    folders = [folder.expanduser() for folder in folders]
-    out = (out or folders[0]).expanduser()
-    in_place = {folder.resolve() for folder in folders} == {out.resolve()}
-    write_and_log_report(out, None if in_place else load_for_report(folders, out), machine.cores())
+    folders = [user_path(folder) for folder in folders]
+    reporting.report(folders, user_path(out) if out else folders[0], machine.cores())

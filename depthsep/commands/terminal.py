@@ -1,8 +1,7 @@
-"""The command's side of the terminal: its output, and the signals that end it."""
+"""The command's side of the terminal: its output."""
 
 import io
 import logging
-import signal
 import sys
 from typing import Any, TextIO
 
@@ -28,20 +27,10 @@ class _Printer(logging.Handler):
         print(record.getMessage(), flush=True)  # a progress bar may have replaced sys.stdout
 
 
-def _interrupt(number: int, frame: object) -> None:
-    if hasattr(signal, "SIGHUP"):  # a closing terminal sends it twice, and cleaning up takes time
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    raise KeyboardInterrupt
-
-
 def take_over() -> None:
-    """Print the library's notes, and stop as tidily for `kill` or a hang-up as for Ctrl-C."""
+    """Print the library's notes, whatever the terminal can show."""
     sys.stdout, sys.stderr = (each and _forgiving(each) for each in (sys.stdout, sys.stderr))
     log = logging.getLogger("depthsep")
     log.addHandler(_Printer())
     log.setLevel(logging.INFO)
     log.propagate = False
-    signal.signal(signal.SIGINT, _interrupt)
-    signal.signal(signal.SIGTERM, _interrupt)
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-        signal.signal(signal.SIGHUP, _interrupt)

@@ -104,6 +104,8 @@ def load_config(path: Path) -> Config:
         raise
     except RecursionError:
         raise InputError(TOO_DEEP) from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}.") from None

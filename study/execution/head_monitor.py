@@ -67,7 +67,7 @@ class HeadMonitor:
         threading.Thread(target=in_thread, name="depthsep", daemon=True).start()
         try:
             self._wait_for(done)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemExit):
             self.stop.set()
             with suppress(StudyError):  # a closed terminal ends a private head too
                 self._wait_for(done)

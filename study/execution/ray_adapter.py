@@ -4,11 +4,12 @@ A *private* Ray is one that a study starts for itself. It must contact no addres
 """
 
 import atexit
+import ctypes
 import gc
 import logging
 import os
 import secrets
-import signal
+import shutil
 import site
 import tempfile
 import threading
@@ -17,16 +18,20 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import psutil
 import ray
 from ray import _raylet
-from ray._private import ray_constants
+from ray._private import ray_constants, utils
 
 import trainables
 from analysis.environment import environment
 from analysis.errors import InputError, StudyError
+from analysis.interrupts import exiting_on_terminate, uninterrupted
+from analysis.shortages import Need, address_space, full_disk, is_full, require_memory
+from study.execution import machine
 from study.execution.head_monitor import HeadMonitor, reach
 from study.planning.isolation import import_path
 
@@ -47,6 +52,13 @@ QUICK_START = {
 }
 _HOME_VARIABLES = ("HOME", "USERPROFILE")
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_NICENESS = "RAY_worker_niceness"
+"""Workers add this to the niceness that they inherit. At Ray's 15, a busy process starves them."""
+_SCRATCH_BYTES = 20e6
+_VIRTUAL_BYTES, _REAL_BYTES = 0.6e9, 1.2e9
+"""What connecting adds to this process's address space, and what a study on one worker uses."""
+_OBJECT_STORE_SHARE = 0.1
+_M_ARENA_MAX, _ARENAS = -8, 2
 _RAY_LOGGERS = ("ray", "ray.tune", "ray.train", "ray.air")
 
 _one_session_at_a_time = threading.RLock()
@@ -83,6 +95,16 @@ def _reload_settings() -> None:
 
 
 @contextmanager
+def _replaced(module: ModuleType, name: str, value: object) -> Iterator[None]:
+    before = getattr(module, name)
+    setattr(module, name, value)
+    try:
+        yield
+    finally:
+        setattr(module, name, before)
+
+
+@contextmanager
 def _loopback_settings(token: dict[str, str]) -> Iterator[None]:
     """Two settings are read when Ray is imported, so the environment is too late for them.
 
@@ -91,8 +113,7 @@ def _loopback_settings(token: dict[str, str]) -> Iterator[None]:
     """
     with ExitStack() as undo:
         for name in ("ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"):
-            undo.callback(setattr, ray_constants, name, getattr(ray_constants, name))
-            setattr(ray_constants, name, False)
+            undo.enter_context(_replaced(ray_constants, name, False))
         undo.callback(_reload_settings)
         # Ray points `breakpoint()` at its own debugger, which must not outlast it.
         undo.enter_context(environment(SETTINGS | token, restored=["PYTHONBREAKPOINT"]))
@@ -107,23 +128,43 @@ def _init(scratch: Path, runtime_env: dict[str, Any], **settings: Any) -> None:
         runtime_env["working_dir"] = str(scratch / "work")
     # A worker's imports make millions of objects, none of them garbage.
     runtime_env["worker_process_setup_hook"] = lambda: gc.set_threshold(100_000)
-    handler = signal.getsignal(signal.SIGTERM)
-    try:
+    # Ray would put two handlers of its own in the place of the caller's for SIGTERM.
+    with (
+        _replaced(utils, "set_sigterm_handler", lambda handler: None),
+        _replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+    ):
         ray.init(runtime_env=runtime_env, log_to_driver=False, configure_logging=False, **settings)
-    finally:
-        if threading.current_thread() is threading.main_thread() and handler is not None:
-            signal.signal(signal.SIGTERM, handler)  # Ray sets its own, which exits
+
+
+def _need() -> Need:
+    virtual = (psutil.Process().memory_info().vms + _VIRTUAL_BYTES) / (1 - _OBJECT_STORE_SHARE)
+    return Need("a study on Ray", virtual, _REAL_BYTES)
+
+
+def _under_a_cap() -> tuple[dict[str, str], int | None]:
+    """Settings, and a size for the object store, which Ray would take from the whole machine's."""
+    cap = address_space()
+    if cap is None:
+        return {}, None
+    # Or glibc reserves 64 MB for each of Ray's many threads.
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _ARENAS)
+    return {"MALLOC_ARENA_MAX": str(_ARENAS)}, int(
+        _OBJECT_STORE_SHARE * min(cap, machine.memory_bytes())
+    )
 
 
 def _start_private(scratch: Path, workers: int) -> None:
     real_home = dict.fromkeys(_HOME_VARIABLES, str(Path.home()))
-    for_workers = {"PYTHONPATH": import_path()} | _ONE_THREAD
-    with environment(private_home(scratch) | for_workers | QUICK_START):
+    for_workers = {"PYTHONPATH": import_path(), _NICENESS: os.environ.get(_NICENESS, "0")}
+    frugal, object_store = _under_a_cap()
+    with environment(private_home(scratch) | for_workers | _ONE_THREAD | QUICK_START | frugal):
         _init(
             scratch,
             {"env_vars": real_home},
             address="local",
             num_cpus=workers,
+            object_store_memory=object_store,
             include_dashboard=False,
             _temp_dir=str(scratch),
         )
@@ -170,26 +211,51 @@ def _quiet_ray() -> Iterator[None]:
         yield
 
 
-def _processes_using(scratch: Path) -> list[psutil.Process]:
-    """Find the processes of a private Ray, which all name its folder, and their workers."""
+def _freeze(process: psutil.Process) -> list[psutil.Process]:
+    """Stop a process and its descendants, so that none of them starts another unseen."""
+    try:
+        process.suspend()
+        children = process.children()
+    except psutil.Error:
+        return []
+    return [process, *(each for child in children for each in _freeze(child))]
+
+
+def _is_of_private_ray(process: psutil.Process, scratch: Path) -> bool:
+    """Only what `_start_private` began has this home and names it, with or without a parent."""
+    names_it = str(scratch) in " ".join(process.cmdline()) and process.pid != os.getpid()
+    return names_it and process.environ().get("HOME") == str(scratch)
+
+
+def _private_ray(scratch: Path) -> list[psutil.Process]:
     found = []
-    for child in psutil.Process().children():
+    for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if str(scratch) in " ".join(child.cmdline()):
-                found += [child, *child.children(recursive=True)]
+            if _is_of_private_ray(process, scratch):
+                found += [process, *process.children(recursive=True)]
     return found
 
 
-def _disconnect(head: HeadMonitor, scratch: Path) -> None:
-    processes = _processes_using(scratch)
+def _shut_down(head: HeadMonitor | None) -> None:
+    if head is None:  # Ray did not finish starting
+        ray.shutdown()
+        return
     if not head.busy:
         with suppress(StudyError):
             head.call(ray.shutdown)
     if head.busy:  # Ray is stuck, and Python must not wait for it on exit
         atexit.unregister(ray.shutdown)
-    for process in processes:
-        with suppress(psutil.Error):
-            process.kill()
+
+
+def _disconnect(head: HeadMonitor | None, scratch: Path) -> None:
+    processes = _private_ray(scratch)  # now, while workers can be told by their parent
+    try:
+        _shut_down(head)
+    finally:
+        for process in [*processes, *_private_ray(scratch)]:
+            for each in _freeze(process):
+                with suppress(psutil.Error):
+                    each.kill()
 
 
 def _current_head() -> HeadMonitor:
@@ -200,34 +266,47 @@ def _current_head() -> HeadMonitor:
 def _connected(address: str | None, workers: int, scratch: Path) -> Iterator[HeadMonitor]:
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     with _loopback_settings({} if address else token):
+        head = None
         try:
             if address:
                 _join(scratch, address)
             else:
                 _start_private(scratch, workers)
             head = _current_head()
-        except BaseException:
-            ray.shutdown()
-            raise
-        try:
             yield head
         finally:
-            _disconnect(head, scratch)
+            with uninterrupted():
+                _disconnect(head, scratch)
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    """A temporary folder with room in it. Ray keeps sockets there, whose paths must be short."""
+    parent = tempfile.gettempdir()
+    if os.name == "posix" and len(parent) > 20:
+        parent = "/tmp"
+    if is_full(parent, _SCRATCH_BYTES):
+        raise StudyError(full_disk(parent))
+    scratch = Path(tempfile.mkdtemp(prefix="ds", dir=parent))
+    try:
+        yield scratch
+    except Exception as error:
+        if is_full(scratch):  # Ray then fails in any number of ways
+            raise StudyError(full_disk(parent)) from error
+        raise
+    finally:
+        with uninterrupted():
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager
 def ray_session(address: str | None, workers: int) -> Iterator[Session]:
     """Run the body connected to Ray. One that the user has started is used, and left running."""
-    # Ray keeps sockets in the scratch folder, and their paths must be short.
-    short = "/tmp" if os.name == "posix" and len(tempfile.gettempdir()) > 20 else None
-    with (
-        _one_session_at_a_time,
-        _quiet_ray(),
-        tempfile.TemporaryDirectory(prefix="ds", dir=short, ignore_cleanup_errors=True) as scratch,
-    ):
+    with _one_session_at_a_time, _quiet_ray(), exiting_on_terminate(), _scratch() as scratch:
         if ray.is_initialized():
-            yield Session(Path(scratch), _current_head(), is_private=False)
+            yield Session(scratch, _current_head(), is_private=False)
             return
+        require_memory(_need())
         checked = _checked_head(address) if address else None
-        with _connected(checked, workers, Path(scratch)) as head:
-            yield Session(Path(scratch), head, is_private=address is None)
+        with _connected(checked, workers, scratch) as head:
+            yield Session(scratch, head, is_private=address is None)

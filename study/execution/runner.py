@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis.errors import InputError
 from analysis.store import history
-from analysis.store.files import MODEL_FILES, TUNE
+from analysis.store.files import TUNE
 from analysis.store.writing import Store
 from analysis.words import counted, duration
 from study.execution import machine
@@ -30,6 +31,8 @@ log = logging.getLogger("depthsep")
 
 _START_SECONDS = 6
 """Starting Ray and its workers. A study on which they would save less does without."""
+_BESIDE_WORKERS = 0.7e9
+"""The bytes that this process and Ray's own take."""
 
 
 def local_workers(plan: Plan, options: Options) -> int:
@@ -44,8 +47,9 @@ def local_workers(plan: Plan, options: Options) -> int:
             raise InputError("--device cuda: torch finds no CUDA GPU here. Use --device cpu.")
     if options.workers and options.workers > 4 * cores:
         raise InputError(f"--workers: {options.workers} is too many for {cores} cores.")
-    room = machine.memory_bytes() // plan.check_memory(machine.memory_bytes(), "this machine")
-    return min(options.workers or cores, int(room))
+    memory = machine.memory_bytes()
+    room = (memory - _BESIDE_WORKERS) // plan.check_memory(memory, "this machine")
+    return max(1, min(options.workers or cores, int(room)))
 
 
 def _users_ray_is_running() -> bool:
@@ -122,17 +126,14 @@ def _progress_reporter(queue: RunQueue, options: Options, workers: int) -> Repor
 
 def _set_aside_other_study(
     plan: Plan, queue: RunQueue, store: Store, earlier_keys: set[str]
-) -> str | None:
+) -> Path | None:
     """Set aside a different study that the folder holds, and say where it went."""
     unlabelled = {"labels": None}  # new labels alone make no new study
-    stored = history.stored_config(store.folder)
+    stored = history.stored_config(store.listing)
     same_config = stored | unlabelled == plan.config | unlabelled
     if same_config and earlier_keys <= queue.keys:
         return None
-    kept = history.set_aside(store.folder)
-    if kept and (kept / MODEL_FILES[0]).exists():
-        log.warning("The model that %s held has moved to %s.", store.folder, kept)
-    return str(kept) if kept else None
+    return history.set_aside(store.listing)
 
 
 def _log_summary(queue: RunQueue, seconds: float) -> None:
@@ -149,7 +150,7 @@ def _log_summary(queue: RunQueue, seconds: float) -> None:
 def run_plan(plan: Plan, store: Store, options: Options) -> int:
     """Train whatever the (locked) store lacks, and return the number of runs that failed."""
     began, queue = time.monotonic(), RunQueue(plan, store)
-    earlier_keys = history.listed_keys(store.folder)
+    earlier_keys = history.listed_keys(store.listing)
     with _executor(plan, queue, store, options) as executor:
         kept = _set_aside_other_study(plan, queue, store, earlier_keys)
         store.begin(manifest(plan, queue.total_runs), queue.new_index_entries())
