@@ -1,6 +1,5 @@
 """Naming a lack of memory or of disk space, which libraries report in many ways, or not at all."""
 
-import errno
 import math
 import re
 import shutil
@@ -21,7 +20,7 @@ _NO_MEMORY = re.compile(
     re.IGNORECASE,
 )
 _NEARLY_ALL = 0.9
-_FULL_BYTES = 1e6
+_LEAST_FREE_BYTES = 10e6
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
@@ -106,23 +105,27 @@ def _lack_of_memory(error: Exception) -> str | None:
 
 
 def full_disk(folder: Path | str) -> str:
-    return f"No space left for temporary files in {folder}. Free some, or set TMPDIR to a short path."
+    return (
+        f"No space left for temporary files in {folder}. Free some, or set TMPDIR to a short path."
+    )
 
 
-def is_full(folder: Path | str, needed: float = _FULL_BYTES) -> bool:
-    return shutil.disk_usage(folder).free < needed
+def is_full(folder: Path | str) -> bool:
+    return shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
 
 
-def _lack_of_space(error: Exception) -> str | None:
+def require_space(folder: Path | str) -> None:
+    """Refuse a temporary folder without room, in which a process would fail without a word."""
+    if is_full(folder):
+        raise StudyError(full_disk(folder))
+
+
+def _lack_of_space() -> str | None:
     try:
         temporary = tempfile.gettempdir()
     except FileNotFoundError:  # Python could write to none of them
         return full_disk("any of the usual folders")
-    numbers = {each.errno for each in _causes(error) if isinstance(each, OSError)}
-    with suppress(OSError):
-        if errno.ENOSPC in numbers and is_full(temporary):
-            return full_disk(temporary)
-    return None
+    return full_disk(temporary) if Path(temporary).exists() and is_full(temporary) else None
 
 
 @contextmanager
@@ -133,6 +136,6 @@ def naming_shortages() -> Iterator[None]:
     except DepthsepError:
         raise
     except Exception as error:
-        if shortage := _lack_of_memory(error) or _lack_of_space(error):
+        if shortage := _lack_of_memory(error) or _lack_of_space():
             raise StudyError(shortage) from error
         raise

@@ -93,6 +93,7 @@ def _train(
     return results, failed
 
 
+@naming_shortages()
 def execute_plan(
     plan: Plan,
     folder: Path,
@@ -105,13 +106,13 @@ def execute_plan(
     """Train what the folder lacks, and report. `save_model` is called in between."""
     inputs = [*plan.files, config_file] if config_file else plan.files
     try:
-        with naming_shortages():
-            check_writable(folder, inputs, writes_model=save_model is not None)
-            with Store(folder).locked():
-                results, failed = _train(plan, folder.absolute(), options, save_model)
-                if report:
-                    cores = machine.cores() if options.executor == "tune" else 1
-                    write_and_log_report(folder, results, cores)
+        check_writable(folder, inputs, writes_model=save_model is not None)
+        with Store(folder).locked():
+            results, failed = _train(plan, folder.absolute(), options, save_model)
+            if report:
+                write_and_log_report(
+                    folder, results, machine.cores() if options.executor == "tune" else 1
+                )
     except OSError as error:
         raise StudyError(f"{error}.") from error
     if failed:
@@ -191,6 +192,7 @@ def run(
     return execute_plan(plan, folder, options, report=report, config_file=source.file)
 
 
+@naming_shortages()
 def dry_run(
     config: PathLike, out: PathLike | None, device: str, options: Options, **overrides: Any
 ) -> list[str]:

@@ -1,13 +1,17 @@
 """`python study/run.py ARGS` is `depthsep ARGS`, straight from a checkout."""
 
-import runpy
 import sys
-from pathlib import Path
 
 if __name__ == "__main__":
-    sys.path[0] = str(Path(__file__).resolve().parent.parent)
     try:
+        import runpy
+        from pathlib import Path
+
+        sys.path[0] = str(Path(__file__).resolve().parent.parent)
         runpy.run_module("depthsep")
+    except KeyboardInterrupt:  # before the command had begun to handle it
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)
     except ModuleNotFoundError as error:
         sys.exit(
             f"depthsep needs {error.name}, which this Python lacks. Run `make study`, or "

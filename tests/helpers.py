@@ -106,6 +106,28 @@ def alive(processes):
     return [process for process in processes if running(process)]
 
 
+def processes_of(job):
+    """Those in the job's session, which orphans stay in."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(ProcessLookupError):
+            if os.getsid(process.pid) == job.pid:
+                found.append(process)
+    return alive(found)
+
+
+def niceness_of_workers(job):
+    def training():
+        found = set()
+        for process in processes_of(job):
+            with suppress(psutil.NoSuchProcess):
+                if re.match(r"ray::\w*Trial", " ".join(process.cmdline())):
+                    found.add(process.nice())
+        return found
+
+    return wait_until(training)
+
+
 def end(processes):
     for process in processes:
         with suppress(psutil.NoSuchProcess):

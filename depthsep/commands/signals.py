@@ -7,7 +7,6 @@ import os
 import signal
 import sys
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
@@ -31,8 +30,9 @@ def _is_stopping() -> bool:
 
 def _is_importing(frame: FrameType | None) -> bool:
     """An exception in the middle of an import can crash a native library."""
-    files = (each.f_code.co_filename for each, _ in traceback.walk_stack(frame))
-    return "<frozen importlib._bootstrap>" in files
+    while frame is not None and frame.f_code.co_filename != "<frozen importlib._bootstrap>":
+        frame = frame.f_back
+    return frame is not None
 
 
 class _Interruption:

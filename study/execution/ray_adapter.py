@@ -24,13 +24,20 @@ from typing import Any
 import psutil
 import ray
 from ray import _raylet
-from ray._private import ray_constants, utils
+from ray._private import ray_constants, utils, worker
 
 import trainables
 from analysis.environment import environment
 from analysis.errors import InputError, StudyError
 from analysis.interrupts import exiting_on_terminate, uninterrupted
-from analysis.shortages import Need, address_space, full_disk, is_full, require_memory
+from analysis.shortages import (
+    Need,
+    address_space,
+    full_disk,
+    is_full,
+    require_memory,
+    require_space,
+)
 from study.execution import machine
 from study.execution.head_monitor import HeadMonitor, reach
 from study.planning.isolation import import_path
@@ -54,7 +61,6 @@ _HOME_VARIABLES = ("HOME", "USERPROFILE")
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _NICENESS = "RAY_worker_niceness"
 """Workers add this to the niceness that they inherit. At Ray's 15, a busy process starves them."""
-_SCRATCH_BYTES = 20e6
 _VIRTUAL_BYTES, _REAL_BYTES = 0.6e9, 1.2e9
 """What connecting adds to this process's address space, and what a study on one worker uses."""
 _OBJECT_STORE_SHARE = 0.1
@@ -128,10 +134,12 @@ def _init(scratch: Path, runtime_env: dict[str, Any], **settings: Any) -> None:
         runtime_env["working_dir"] = str(scratch / "work")
     # A worker's imports make millions of objects, none of them garbage.
     runtime_env["worker_process_setup_hook"] = lambda: gc.set_threshold(100_000)
-    # Ray would put two handlers of its own in the place of the caller's for SIGTERM.
     with (
+        # Ray would put two handlers of its own in the place of the caller's for SIGTERM.
         _replaced(utils, "set_sigterm_handler", lambda handler: None),
         _replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+        # A driver that is half connected crashes Python as it exits.
+        _replaced(worker, "connect", uninterrupted()(worker.connect)),
     ):
         ray.init(runtime_env=runtime_env, log_to_driver=False, configure_logging=False, **settings)
 
@@ -149,9 +157,8 @@ def _under_a_cap() -> tuple[dict[str, str], int | None]:
     # Or glibc reserves 64 MB for each of Ray's many threads.
     with suppress(AttributeError):  # another C library
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _ARENAS)
-    return {"MALLOC_ARENA_MAX": str(_ARENAS)}, int(
-        _OBJECT_STORE_SHARE * min(cap, machine.memory_bytes())
-    )
+    object_store = int(_OBJECT_STORE_SHARE * min(cap, machine.memory_bytes()))
+    return {"MALLOC_ARENA_MAX": str(_ARENAS)}, object_store
 
 
 def _start_private(scratch: Path, workers: int) -> None:
@@ -285,8 +292,7 @@ def _scratch() -> Iterator[Path]:
     parent = tempfile.gettempdir()
     if os.name == "posix" and len(parent) > 20:
         parent = "/tmp"
-    if is_full(parent, _SCRATCH_BYTES):
-        raise StudyError(full_disk(parent))
+    require_space(parent)
     scratch = Path(tempfile.mkdtemp(prefix="ds", dir=parent))
     try:
         yield scratch

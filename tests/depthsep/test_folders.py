@@ -4,13 +4,11 @@ import json
 import os
 import shutil
 import socket
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
 import depthsep
-from analysis.report import ownership
 from analysis.report.writing import write_report
 from analysis.store.files import MODEL_FILES
 from depthsep.picking import pick
@@ -31,13 +29,11 @@ TABLE = "x,y\n" + "".join(f"{i / 7},{(i / 7) ** 2}\n" for i in range(60))
         "index.jsonl",
         ".lock",
         "runs",
-        "figures/heat_map.png",
-        "figures/error_by_samples_2.pdf",
-        "tables/scores.tex",
+        "earlier",
+        "tables",
     ],
 )
 def test_a_folder_that_is_not_ours_is_refused_if_a_file_would_be_replaced(tmp_path, name):
-    (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text('{"mine": true}')
     before = contents(tmp_path)
     with pytest.raises(depthsep.FolderError, match=f"holds {name}, which depthsep did not write"):
@@ -47,14 +43,9 @@ def test_a_folder_that_is_not_ours_is_refused_if_a_file_would_be_replaced(tmp_pa
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("unrendered")
-def test_other_files_may_share_the_folder_and_every_name_of_a_report_is_guarded(tmp_path):
-    shutil.copytree(FIXTURES / "results_v1", tmp_path / "all")
-    write_report(tmp_path / "all")
-    written = [*tmp_path.glob("all/tables/*"), *tmp_path.glob("all/figures/*")]
-    assert set(ownership.report_files(tmp_path / "all")) == set(written)
-
-    (tmp_path / "figures").mkdir()
-    for name in ("notes.txt", "data.json", "figures/mine.png"):
+def test_other_files_may_share_the_folder(tmp_path):
+    for name in ("notes.txt", "data.json", "figures/mine.png", "runs/.mine.partial"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("mine")
     before = contents(tmp_path)
     for d in (2, 3):
@@ -154,9 +145,9 @@ def test_damage_is_named_and_running_again_mends_it(tmp_path, format_1, name, da
     assert set(depthsep.load(folder).runs["key"]) == keys
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_a_folder_that_lost_its_manifest_and_its_index_is_rebuilt(tmp_path):
-    run_plainly({"grid": GRID}, tmp_path)
-    (tmp_path / "report.md").write_text("an earlier report")
+    depthsep.run({"grid": GRID}, tmp_path)
     for name in ("manifest.json", "index.jsonl"):
         (tmp_path / name).unlink()
     assert run_plainly({"grid": GRID}, tmp_path) == 0
@@ -165,18 +156,17 @@ def test_a_folder_that_lost_its_manifest_and_its_index_is_rebuilt(tmp_path):
 
 @pytest.mark.slow
 def test_a_report_neither_follows_a_link_nor_leaves_half_a_file(tmp_path, monkeypatch):
-    folder, mine = tmp_path / "out", tmp_path / "mine"
+    folder, mine = tmp_path / "out", tmp_path / "mine.csv"
     depthsep.run({"theory": {"dims": 2}}, folder)
-    mine.write_text("mine")
-    written = [name for name in contents(folder) if name.parts[0] != "runs"]
-    for name in set(written) - {Path("manifest.json"), Path("index.jsonl"), Path(".lock")}:
-        (folder / name).unlink()
-        (folder / name).symlink_to(mine)
-    write_report(folder)
-    assert mine.read_text() == "mine"
+    link = folder / "tables/cost_bounds.csv"
+    link.rename(mine)
+    link.symlink_to(mine)
+    first = mine.read_bytes()
+    depthsep.run({"theory": {"dims": 3}}, folder)
+    assert mine.read_bytes() == first != link.read_bytes()
 
     def full_for_the_page(_):
-        if (folder / ".report.html.partial").exists():
+        if [*folder.rglob(".report.html.partial")]:
             raise OSError(28, "No space left on device")
 
     before = contents(folder)

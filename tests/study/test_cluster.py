@@ -5,18 +5,22 @@ import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 import analysis
+from analysis.errors import RunsFailedError
 from study.execution import ray_adapter
 from tests.helpers import (
     ROOT,
     assert_only_loopback,
+    contents,
     depthsep,
     finish,
     records,
+    run_plainly,
     start,
     traced,
     wait_until,
@@ -119,4 +123,38 @@ def test_the_cluster_file_fits_rays_schema_and_stays_closed():
     for role in ("head", "worker"):
         command = config[f"{role}_start_ray_commands"][-1]
         assert "RAY_AUTH_MODE=token" in command
+        assert "RAY_worker_niceness=0 ~/venv/bin/ray start" in command
         assert "0.0.0.0" not in command
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("state", ["finished", "unfinished", "failed", "empty", "copy fails"])
+def test_the_guides_teardown_waits_for_every_result(tmp_path, state):
+    guide = (ROOT / "docs/how-to/cluster.md").read_text("utf-8")
+    (script,) = [code for code in re.findall(r"```\n(.*?)```", guide, re.S) if "ray down" in code]
+    head, commands, config = tmp_path / "out", tmp_path / "bin", custom(tmp_path, 2)
+    write(tmp_path, config)
+    run_plainly(config, tmp_path / "results/cluster", tmp_path)  # from an earlier cluster
+    earlier = contents(tmp_path / "results/cluster")
+    if state == "failed":
+        (tmp_path / "raise1").touch()
+    head.mkdir()
+    if state != "empty":
+        with suppress(RunsFailedError):
+            run_plainly(config, head, tmp_path)
+    if state == "unfinished":
+        min(head.glob("runs/*")).unlink()
+    copy = f'cp -R {head}/. "$4"; exit {int(state == "copy fails")}'
+    stand_ins = {
+        "ray": f"case $1 in down) touch down;; rsync-down) {copy};; esac",
+        "depthsep": "true",  # as `report` succeeds on an unfinished study
+        "python": f'exec {sys.executable} "$@"',
+    }
+    commands.mkdir()
+    for name, code in stand_ins.items():
+        (commands / name).write_text(f"#!/bin/sh\n{code}\n")
+        (commands / name).chmod(0o755)
+    env = {"PATH": f"{commands}:/usr/bin:/bin", "PYTHONPATH": str(ROOT)}
+    subprocess.run(["/bin/sh", "-c", script], cwd=tmp_path, env=env, check=False)
+    assert (tmp_path / "down").exists() == (state == "finished")
+    assert contents(tmp_path / "results/cluster") == earlier

@@ -26,6 +26,7 @@ from tests.helpers import (
     descendants,
     end,
     finish,
+    niceness_of_workers,
     records,
     run_plainly,
     start,
@@ -104,12 +105,15 @@ def test_signals_and_kills_lose_nothing_and_repeat_nothing(tmp_path):
     for number in [signal.SIGINT, signal.SIGTERM, *[signal.SIGKILL] * KILLS]:
         # Ray would wait a minute for a worker that was killed as it started.
         patience = {"RAY_worker_register_timeout_seconds": "6"}
-        process = start(*arguments, "--workers", 1, constants=SOUND_TASK, **patience)
+        process = start(
+            *arguments, "--workers", 1, prefix=["nice", "-n", "1"], constants=SOUND_TASK, **patience
+        )
         if number == signal.SIGKILL and rng.random() < 0.6:
             time.sleep(rng.uniform(1, 8))  # most likely during start-up
         else:
             wait_for_a_record()
         if number == signal.SIGINT:
+            assert niceness_of_workers(process) == {min(os.nice(0) + 1, 19)}
             for _ in range(WORKER_KILLS):
                 time.sleep(rng.uniform(0, 2))
                 kill_a_worker(process, rng)

@@ -1,12 +1,18 @@
 """What is too large for the machine is refused before it takes the memory."""
 
 import os
+import re
 import subprocess
 import sys
+import tempfile
+from unittest.mock import Mock
 
 import pytest
 
-from tests.helpers import ROOT
+import depthsep
+from analysis import shortages
+from study.execution import machine
+from tests.helpers import COMMAND, ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -22,6 +28,15 @@ for path in sys.argv[1:]:
     except depthsep.InputError as error:
         print(error)
 """
+
+
+def command_after(setup, *arguments, cwd, mounts=False):
+    """Run the command after a line of shell, whose mounts no other process sees."""
+    private = ["unshare", "-m"] if mounts else []
+    if mounts and (os.geteuid() or subprocess.run([*private, "true"], check=False).returncode):
+        pytest.skip("needs the right to mount")
+    command = [*private, "sh", "-c", f'{setup} && exec "$@"', "sh", *COMMAND, *arguments]
+    return subprocess.run(command, cwd=cwd, capture_output=True, check=False, timeout=400)
 
 
 def doubling(pattern):
@@ -56,15 +71,63 @@ def test_huge_configs_are_refused_under_a_cap_on_memory(tmp_path):
     ("limits", "expected"),
     [
         ("echo 100000 100000 > cpu.max", b"on 1 worker."),
-        ("echo 900000000 > memory.max", b"on 1 worker."),
+        ("echo 1500000000 > memory.max", b"on 1 worker."),
         ("echo 400000000 > memory.max", b"this machine has 0.4 GB"),
     ],
 )
 def test_a_containers_limits_count(tmp_path, limits, expected):
-    if os.geteuid() or subprocess.run(["unshare", "-m", "true"], check=False).returncode:
-        pytest.skip("needs the right to mount a mock of the cgroup files")
-    mock = f'mount -t tmpfs tmpfs /sys/fs/cgroup && (cd /sys/fs/cgroup && {limits}) && exec "$@"'
-    arguments = [ROOT / "study/run.py", "--preset", "published", "--dry-run"]
-    command = ["unshare", "-m", "sh", "-c", mock, "sh", sys.executable, *arguments]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    mock = f"mount -t tmpfs tmpfs /sys/fs/cgroup && (cd /sys/fs/cgroup && {limits})"
+    done = command_after(mock, "--preset", "published", "--dry-run", cwd=tmp_path, mounts=True)
     assert expected in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [
+        ("0::/jobs/7/step", "jobs/7/memory.max"),
+        ("4:memory:/job", "memory/job/memory.limit_in_bytes"),
+    ],
+)
+def test_the_cap_of_a_nested_cgroup_counts(tmp_path, monkeypatch, line, file):
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text("1000000000\n")
+    (tmp_path / "memory.max").write_text("max\n")
+    (tmp_path / "own").write_text(f"5:cpu:/other\n{line}\n")
+    monkeypatch.setattr(shortages, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(shortages, "_OWN_CGROUPS", tmp_path / "own")
+    assert machine.memory_bytes() == 10**9
+    with pytest.raises(depthsep.StudyError, match=r"memory.* 1 GB"):
+        depthsep.run({"theory": {"dims": 2}}, tmp_path / "out", executor="tune")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+@pytest.mark.parametrize(
+    ("kilobytes", "arguments"),
+    [(1_000_000, ["run"]), (400_000, ["report", "."]), (200_000, ["pick", "."])],
+)
+def test_a_cap_on_virtual_memory_is_named_in_one_line(tmp_path, kilobytes, arguments):
+    done = command_after(f"ulimit -v {kilobytes}", *arguments, cwd=tmp_path)
+    assert done.returncode == 1
+    assert re.fullmatch(b"error: .*memory.*ulimit.*\n", done.stderr)
+
+
+@pytest.mark.parametrize(
+    "error", [MemoryError(), RuntimeError("DefaultCPUAllocator: can't allocate memory")]
+)
+def test_memory_that_runs_out_later_is_our_own_error(tmp_path, monkeypatch, error):
+    monkeypatch.setattr("depthsep.running.make_plan", Mock(side_effect=error))
+    with pytest.raises(depthsep.StudyError, match="memory"):
+        depthsep.run("smoke", tmp_path)
+    monkeypatch.setattr("depthsep.running.make_plan", Mock(side_effect=KeyError("a bug")))
+    with pytest.raises(KeyError):
+        depthsep.run("smoke", tmp_path)
+
+
+def test_a_full_temporary_disk_is_named_in_one_line(tmp_path):
+    with tempfile.TemporaryDirectory(dir="/tmp") as tiny:
+        mount = f"mount -t tmpfs -o size=8k tmpfs {tiny} && export TMPDIR={tiny}"
+        done = command_after(mount, "--preset", "smoke", cwd=tmp_path, mounts=True)
+    assert done.returncode == 1
+    assert re.fullmatch(f"error: No space .*{tiny}.*\n", done.stderr.decode())
+    assert not [*tmp_path.iterdir()]

@@ -12,7 +12,16 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.helpers import ROOT, alive, command_with, end, finish, records, wait_until
+from tests.helpers import (
+    ROOT,
+    command_with,
+    end,
+    finish,
+    niceness_of_workers,
+    processes_of,
+    records,
+    wait_until,
+)
 from tests.study.faulty import assert_same_as_without_ray, custom, write
 
 WITHOUT_REPORT = command_with({"depthsep.running.write_and_log_report": "lambda *_: None"})
@@ -23,16 +32,6 @@ STAND_INS = {
     "depthsep": f'exec {shlex.join(WITHOUT_REPORT)} "$@"',
 }
 ALLOCATION = {"SLURM_JOB_NUM_NODES": "1", "SLURM_CPUS_ON_NODE": "3", "SLURMD_NODENAME": "node"}
-
-
-def processes_of(job):
-    """Those in the job's session, which orphans stay in."""
-    found = []
-    for process in psutil.process_iter():
-        with suppress(ProcessLookupError):
-            if os.getsid(process.pid) == job.pid:
-                found.append(process)
-    return alive(found)
 
 
 def ray_nodes(job):
@@ -76,6 +75,7 @@ def test_a_job_outlasts_its_neighbour_requeues_itself_and_resumes(tmp_path, requ
     wait_until(lambda: records(out) or job.poll() is not None)
     finished = records(out)
     assert len(finished) == 1, finish(job)
+    assert niceness_of_workers(job) == {os.nice(0)}
     head, worker = sorted(ray_nodes(job), key=lambda flags: flags["--num-cpus"])
     assert (head["--num-cpus"], worker["--num-cpus"], worker["--num-gpus"]) == ("0", "3", "0")
     folders = [Path(node["--temp-dir"]).parent for node in (head, worker)]
