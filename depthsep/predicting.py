@@ -6,6 +6,7 @@ from pathlib import Path
 
 from analysis.errors import InputError
 from analysis.formats import to_csv
+from analysis.paths import user_path
 from analysis.words import counted
 from depthsep.exporting.fidelity import check_int8_rows, check_precision
 from depthsep.int8.model import Int8Model
@@ -40,6 +41,7 @@ def predict_file(
     """Write one row of predictions to `out` for each row of the table at `path`."""
     if precision not in ("double", "int8"):
         raise InputError(f"--precision: {precision!r} must be double or int8.")
+    folder, path, out = map(user_path, (folder, path, out))
     model = load_model(folder)
     _check_out(out, folder, path, force)
     rows = read_new_rows(path, options, model.encoder)

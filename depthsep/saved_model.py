@@ -17,6 +17,8 @@ from pydantic import BaseModel, Field, PositiveFloat, ValidationError, model_val
 from scipy.special import softmax
 
 from analysis.errors import FolderError, InputError
+from analysis.paths import user_path
+from analysis.shortages import naming_shortages
 from analysis.store.files import (
     FORMAT_VERSION,
     RUNS,
@@ -255,6 +257,7 @@ def _shapes(model: _Description) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
+@naming_shortages()
 def load_model(folder: str | PathLike[str]) -> SavedModel:
     """Open the network that `fit` saved. This needs neither torch nor Ray.
 
@@ -272,7 +275,7 @@ def load_model(folder: str | PathLike[str]) -> SavedModel:
         >>> rows = pandas.read_csv("houses/held_out.csv")
         >>> predictions = depthsep.load_model("houses").predict(rows)
     """
-    folder = Path(folder).expanduser()
+    folder = user_path(folder, error=FolderError)
     model, path = _read_description(folder / "model.json"), folder / "model.safetensors"
     remedy = "Restore it, or run fit again."
     try:

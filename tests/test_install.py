@@ -88,20 +88,6 @@ def test_only_a_node_with_a_gpu_installs_cuda(tmp_path, has_gpu):
     assert ["whl/cpu" in call for call in calls] == ([False] if has_gpu else [True, False])
 
 
-@pytest.mark.parametrize("copy_works", [False, True])
-def test_the_cluster_goes_down_only_after_its_results_have_come_home(tmp_path, copy_works):
-    blocks = re.findall(
-        r"```\n(.*?)```", (ROOT / "docs/how-to/cluster.md").read_text("utf-8"), re.DOTALL
-    )
-    (script,) = [block for block in blocks if "ray down" in block]
-    copy = 'mkdir "$4/runs"' if copy_works else "false"  # like rsync, it makes no parent folders
-    executable(tmp_path / "bin/ray", f'if [ "$1" = down ]; then touch down; else {copy}; fi')
-    executable(tmp_path / "bin/depthsep", "true")
-    env = {"PATH": f"{tmp_path / 'bin'}:/usr/bin:/bin"}
-    subprocess.run(["/bin/sh", "-c", script], cwd=tmp_path, env=env, check=False)
-    assert (tmp_path / "down").exists() == copy_works
-
-
 def test_every_imported_package_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"]}

@@ -10,6 +10,8 @@ import pandas as pd
 
 from analysis.errors import FolderError
 from analysis.labels import as_words
+from analysis.paths import user_path
+from analysis.shortages import naming_shortages
 from analysis.store.collapse import judged
 from analysis.store.facts import facts
 from analysis.store.files import (
@@ -150,6 +152,7 @@ def _functions(rows: list[Json]) -> pd.DataFrame:
     return repeated.assign(x1=x1, x2=x2, y=y).reset_index(drop=True)
 
 
+@naming_shortages()
 def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
     """Read one or several results folders.
 
@@ -169,7 +172,7 @@ def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
         >>> best = results.runs.nlargest(3, "val_score")
     """
     first = [folder] if isinstance(folder, str | PathLike) else list(folder)
-    folders = [Path(each).expanduser() for each in (*first, *more)]
+    folders = [user_path(each, error=FolderError) for each in (*first, *more)]
     if not folders:
         raise FolderError("Name at least one results folder.")
     manifests = [read_manifest(each) for each in folders]

@@ -2,10 +2,11 @@
 
 import logging
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from analysis.errors import InputError
+from analysis.paths import user_path
+from analysis.shortages import naming_shortages
 from analysis.words import series
 from depthsep.exporting import costs
 from depthsep.exporting.c_header import c_header
@@ -36,6 +37,7 @@ def _model_of(source: Any) -> SavedModel:
     return model
 
 
+@naming_shortages()
 def export(
     folder: Any,
     format: str,
@@ -70,7 +72,7 @@ def export(
     if precision not in _PRECISIONS[format]:
         choices = series(_PRECISIONS[format], "or")
         raise InputError(f"--precision: for {format}, {precision!r} must be {choices}.")
-    model, out = _model_of(folder), Path(out).expanduser()
+    model, out = _model_of(folder), user_path(out)
     check_out(out, model.folder, _is_an_export, _EXAMPLES[format], force)
     agreement = check_precision(model, precision)
     if format == "c":

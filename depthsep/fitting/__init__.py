@@ -11,6 +11,8 @@ import pandas as pd
 from analysis.choosing import default_metric
 from analysis.errors import InputError
 from analysis.metrics import METRICS, Metric, metric_named, metrics_for
+from analysis.paths import user_path
+from analysis.shortages import naming_shortages
 from analysis.words import series
 from depthsep.fitting.byte_budget import most_parameters, spare_bytes
 from depthsep.fitting.folds import FoldOptions, Folds, make_folds
@@ -99,6 +101,7 @@ def _limits(settings: FitSettings) -> tuple[int, int | None]:
     return max_bytes if max_params is None else min(max_params, max_bytes), max_bytes
 
 
+@naming_shortages()
 def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
     (limit, max_bytes), effort = _limits(settings), settings.effort
     asked = metric_named(settings.metric) if settings.metric else None
@@ -175,11 +178,11 @@ def fit(
         >>> rows = pandas.read_csv("houses/held_out.csv")
         >>> model = depthsep.fit(rows, "level", "small", max_params=40, quick=True)
     """
-    source = data if isinstance(data, pd.DataFrame) else Path(data).expanduser()
+    source = data if isinstance(data, pd.DataFrame) else user_path(data)
     read_as = TableOptions.from_flags(target=target, **options)
     settings = FitSettings(source, read_as, max_params, quick, metric, device)
     settings = replace(settings, max_bytes=max_bytes, class_weight=class_weight, all_rows=all_rows)
-    folder = Path("results", Path(settings.name).stem) if out is None else Path(out).expanduser()
+    folder = user_path(Path("results", Path(settings.name).stem) if out is None else out)
     head = None if executor == "process" and address is None else cluster_address(address)
     seconds = None if time_limit is None else parse_time_limit(time_limit)
     how = Options(workers, head, wait, executor, time_limit=seconds, on_progress=on_progress)

@@ -16,6 +16,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from analysis.errors import InputError
+from analysis.paths import user_path
+from analysis.shortages import require_space
 from trainables.data.user_code import UserCode
 
 DEFAULT_SECONDS = 60.0
@@ -26,7 +28,7 @@ T = TypeVar("T")
 def read_code(name: str, base: Path) -> tuple[str, UserCode]:
     """Read PATH.py:FUNCTION, and return that name without its folders, and the file's code."""
     filename, function_name = name.rsplit(":", 1)
-    path = base / Path(filename).expanduser()
+    path = user_path(filename, base)
     if not path.is_file():
         raise InputError(f"there is no file {path}. Paths start at the config's folder.")
     try:
@@ -79,6 +81,7 @@ def check_in_child(check: Callable[[], T], code: UserCode, seconds: float | None
     """What `check` returns. It must be picklable, and raise a ValueError to refuse the code."""
     script = f"import sys; from {__name__} import answer; answer(sys.argv[1])"
     seconds = seconds or DEFAULT_SECONDS
+    require_space(tempfile.gettempdir())
     with tempfile.TemporaryDirectory() as scratch:
         request, reply, messages = (Path(scratch, name) for name in ("call", "answer", "messages"))
         request.write_bytes(pickle.dumps((check, seconds)))

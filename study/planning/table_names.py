@@ -5,6 +5,7 @@ import glob
 from pathlib import Path
 
 from analysis.errors import InputError
+from analysis.paths import user_path
 from study.config.entries import TaskEntry
 from study.config.grid import Grid, Variant
 from study.config.schema import Config, Separation
@@ -31,7 +32,7 @@ def file_label(path: Path) -> str:
 
 def _matching_files(entry: TaskEntry, base: Path) -> list[str]:
     def located(name: object) -> Path:
-        return (base / Path(str(name)).expanduser()).resolve()
+        return user_path(str(name), base).resolve()
 
     if located(entry.name).exists():  # a file's own name may hold brackets
         return [entry.name]

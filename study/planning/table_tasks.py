@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from analysis.errors import InputError
+from analysis.paths import user_path
 from study.config.entries import TaskEntry
 from study.planning.table_names import file_label
 from study.planning.task import Task, task_label
@@ -211,7 +212,7 @@ def _locate(entry: TaskEntry, base: Path) -> tuple[Path, str, dict[str, Any]]:
             found.name,
             {"target": found.target, "kind": found.kind, "drop": found.drop},
         )
-    path = base / Path(entry.name).expanduser()
+    path = user_path(entry.name, base)
     return path, file_label(path), {}
 
 

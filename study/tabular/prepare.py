@@ -9,6 +9,7 @@ from shlex import quote
 import pandas as pd
 
 from analysis.errors import InputError
+from analysis.paths import user_path
 from analysis.store.files import Json
 from analysis.words import series
 from study.tabular.cells import MAX_CELLS
@@ -239,7 +240,7 @@ def prepare(
     warnings = check(CheckedTable(as_read, dropped, encoder, train, rows.test))
     files = [source] if isinstance(source, Path) else []
     if options.test is not None:
-        files.append(base / Path(options.test).expanduser())
+        files.append(user_path(options.test, base))
         found = read_test_rows(files[-1], typed, encoder, parts.copies_together, options.whole_test)
         rows = replace(rows, test=found.rows, features=[f for f in features if f not in unused])
         actions, warnings = actions + found.actions, warnings + found.warnings

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from analysis.errors import InputError
+from analysis.paths import user_path
 from trainables.sections import suggestion
 
 SUITE, OPENML = "suite:", "openml:"
@@ -38,7 +39,7 @@ def suite_table(name: str) -> SuiteTable:
 def data_folder() -> Path:
     import pooch  # it imports requests, which is slow
 
-    return Path(os.environ.get("DEPTHSEP_DATA") or pooch.os_cache("depthsep")).expanduser()
+    return user_path(os.environ.get("DEPTHSEP_DATA") or pooch.os_cache("depthsep"))
 
 
 def fetch_suite_table(table: SuiteTable) -> Path:

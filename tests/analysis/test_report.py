@@ -52,8 +52,8 @@ def test_a_moved_folder_reports_without_ray_or_torch_and_user_text_stays_text(fo
         text = text.replace(f'"{task}"', json.dumps(NASTY))
     index.write_text(text)
     script = (
-        "import sys; from depthsep.cli import app; app(standalone_mode=False); assert not "
-        "{'ray', 'torch'} & {*sys.modules}"
+        "import sys; from depthsep.commands.app import app; app(standalone_mode=False); "
+        "assert not {'ray', 'torch'} & {*sys.modules}"
     )
     done = subprocess.run(
         [sys.executable, "-c", script, "report", folder], cwd=ROOT, capture_output=True, text=True
