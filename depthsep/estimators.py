@@ -1,6 +1,7 @@
 """`fit` as scikit-learn estimators."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -40,6 +41,8 @@ _MANUAL = """The smallest ReLU network within a budget that validation finds as 
         metric: What chooses the network, as for `depthsep.fit`.
         n_jobs: None trains in this process. A number of workers lets a longer search start Ray:
             -1 is every core, -2 all but one, and so on.
+        keep: Columns to take as they are, as `--keep` does. Those of an array are "x0", "x1" and
+            so on, and y is "target".
 
     Attributes:
         hidden_layers_: The chosen network's.
@@ -84,7 +87,9 @@ def _table(
         copies = np.repeat(np.arange(len(rows)), weights.astype(int) if are_counts else 1)
         # scikit-learn takes counts to mean repeated rows. With few possible inputs the split would
         # take the copies for separate observations, and put them on both sides.
-        if are_counts and not repeats_by_chance(rows.iloc[copies]):
+        if are_counts and not repeats_by_chance(
+            rows.iloc[copies], pd.Series(y[copies], rows.index[copies])
+        ):
             rows, columns = (
                 rows.iloc[copies],
                 {role: each[copies] for role, each in columns.items()},
@@ -106,9 +111,10 @@ class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
         random_state: Any = 0,
         metric: str | None = None,
         n_jobs: int | None = None,
+        keep: Sequence[str] | None = None,
     ) -> None:
         self.max_params, self.quick, self.random_state = max_params, quick, random_state
-        self.metric, self.n_jobs = metric, n_jobs
+        self.metric, self.n_jobs, self.keep = metric, n_jobs, keep
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -146,7 +152,7 @@ class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
         self, rows: pd.DataFrame, y: Array, kind: str, sample_weight: Any, groups: Any
     ) -> None:
         table, roles = _table(rows, y, sample_weight, groups)
-        options = TableOptions.from_flags(kind=kind, **roles)
+        options = TableOptions.from_flags(kind=kind, keep=self.keep, **roles)
         seed = int(check_random_state(self.random_state).randint(2**24))
         settings = FitSettings(
             table, options, self.max_params, self.quick, self.metric, seed=seed, scored=False

@@ -12,6 +12,8 @@ from study.tabular.values import FEW_VALUES
 _GIVEN_AWAY = {"quantity": 0.99, "classes": 0.96}
 _LEAST_PAIRS = 20
 _SERIAL_NAME = re.compile(r"\b(ref|serial|sample|record|case|invoice|order|ticket|entry|seq)\b")
+_SWEEP_NAME = re.compile(r"x ?\d*|(.* )?rank")
+"""The columns of an array are x0, x1 and so on."""
 
 
 def gives_away(column: pd.Series, target: pd.Series) -> bool:
@@ -44,20 +46,24 @@ def _is_sorted(target: pd.Series) -> bool:
 
 
 def is_serial(values: pd.Series, target: pd.Series) -> bool:
-    """Whether whole numbers count the rows, as measured ones would not.
+    """Whether whole numbers count the rows, and are no measurement or sweep of one.
 
-    They lie so close that measured ones would often repeat, or they only rise: in equal steps,
-    under a name such as `ref`, or down a table that is sorted by its `target`.
+    They must differ in each row. Then they lie so close that measured ones would often repeat, or
+    they rise: under a name such as `ref`, or down a table that is sorted by its `target`.
     """
-    count, distinct = values.count(), values.nunique()
-    if distinct <= FEW_VALUES or (values.min() >= 1700 and values.max() <= 2100):  # years
+    count, distinct, name = values.count(), values.nunique(), words_of(str(values.name))
+    are_years = values.min() >= 1700 and values.max() <= 2100
+    if are_years or distinct <= FEW_VALUES or distinct < 0.95 * count:
         return False
+    steps = values.dropna().sort_values().diff().dropna()
+    is_sweep = (steps.nunique() == 1 and steps.iloc[0] > 1) or _SWEEP_NAME.fullmatch(name)
     expected_repeats = count**2 / (2 * (values.max() - values.min() + 1))
-    dense = distinct >= 0.95 * count and expected_repeats > 10 + 4 * (count - distinct)
-    if dense or not (values.is_monotonic_increasing and values.is_unique):
-        return bool(dense)
-    named = _SERIAL_NAME.search(words_of(str(values.name)))
-    return bool(values.diff().nunique() == 1 or named or _is_sorted(target))
+    is_dense = expected_repeats > 10 + 4 * (count - distinct)
+    if is_dense and not is_sweep:
+        return True
+    if _SERIAL_NAME.search(name) and (is_dense or values.is_monotonic_increasing):
+        return True
+    return values.is_monotonic_increasing and _is_sorted(target)
 
 
 def order_means_nothing(numbers: pd.Series, columns: pd.DataFrame, least_rows: int = 3) -> bool:

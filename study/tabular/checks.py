@@ -33,6 +33,8 @@ class CheckedTable:
     train: pd.DataFrame
     """The distinct training rows."""
     test: pd.DataFrame
+    observed: pd.Series
+    """The target of each observation. A row of a table of frequencies stands for many."""
 
 
 def _identifiers(facts: CheckedTable) -> Iterator[str]:
@@ -127,7 +129,7 @@ def _dates_as_numbers(facts: CheckedTable) -> Iterator[str]:
 def _rare_classes(facts: CheckedTable) -> Iterator[str]:
     if facts.encoder.classes is None:
         return
-    target = facts.typed.frame[facts.encoder.target]
+    target = facts.observed
     counts = target.value_counts()
     rare = counts[counts < max(_LEAST_CLASS_ROWS, _RARE_SHARE * len(target) / len(counts))]
     if len(rare):

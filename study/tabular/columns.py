@@ -42,8 +42,8 @@ class Roles:
     group: str | None
     time: str | None
     weight: str | None
-    undated_rows_train: bool = False
-    """Whether a split by time takes rows without one as the earliest, and does not refuse them."""
+    found: tuple[str, ...] = ()
+    """The group or time, if the user did not name it. Rows that lack one are then not refused."""
 
 
 @dataclass(frozen=True)

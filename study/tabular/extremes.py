@@ -12,7 +12,7 @@ _MOST_ROWS = 5000  # of each kind
 _TREES = 60
 _BY_CHANCE = 1e-3
 _MOST_REACH = 30
-"""Explained targets may lie this many times as far out as their median does."""
+"""Explained targets vouch for those up to this many times as far out as their median."""
 
 
 def _as_numbers(columns: pd.DataFrame) -> Array:
@@ -34,14 +34,19 @@ def is_explained(marked: Array, columns: pd.DataFrame) -> bool:
     return bool(combine_pvalues(as_suspect[marked]).pvalue < _BY_CHANCE)
 
 
+def _slips(distance: Array, columns: pd.DataFrame) -> Array:
+    """Mark the rows at a `distance` that nothing explains. The farthest are judged apart."""
+    suspects = distance > 0
+    while suspects.sum() > 1 and is_explained(suspects, columns):
+        suspects = distance > _MOST_REACH * np.quantile(distance[suspects], 0.5, method="lower")
+    return suspects
+
+
 def without_slips(target: pd.Series, columns: pd.DataFrame, weights: Array | None) -> pd.Series:
     """Clip the extreme targets that the other columns do not explain."""
     values = target.to_numpy()
     how = fit_numeric(values, weights=weights)
     assert how.seen
-    extreme, distance = how.extreme(values), np.abs(values - values.clip(*how.seen))
-    slips = extreme.copy()
-    for side in (extreme & (values < how.seen[0]), extreme & (values > how.seen[1])):
-        if side.sum() > 1 and is_explained(side, columns):
-            slips[side] = distance[side] > _MOST_REACH * np.median(distance[side])
+    distance = np.where(how.extreme(values), values - values.clip(*how.seen), 0)
+    slips = _slips(distance.clip(min=0), columns) | _slips(-distance.clip(max=0), columns)
     return target.mask(slips, target.clip(*how.seen))

@@ -20,10 +20,8 @@ _LEAST_EXPECTED_COPIES = 3
 def _is_aggregated(cells: pd.DataFrame) -> bool:
     """Whether no row repeats, though single observations of so few values would."""
     levels = cells.nunique(dropna=False)
-    if levels.max() > MOST_LEVELS:
-        return False
-    pairs = len(cells) ** 2 / 2
-    crowded = pairs >= _LEAST_EXPECTED_COPIES * math.prod(map(int, levels))
+    combinations, pairs = math.prod(map(int, levels)), len(cells) ** 2 / 2
+    crowded = len(cells) == combinations or pairs >= _LEAST_EXPECTED_COPIES * combinations
     return crowded and not cells.duplicated().any()
 
 
@@ -32,12 +30,13 @@ def counts_dealt_out(typed: TypedTable, features: list[str]) -> TypedTable | Non
     roles, frame = typed.roles, typed.frame
     if typed.weights is None or roles.group or roles.time:
         return None
-    if not _is_aggregated(frame[[*features, roles.target]]):
+    few_outcomes = frame[roles.target].nunique() <= MOST_LEVELS
+    if not (few_outcomes and _is_aggregated(frame[[*features, roles.target]])):
         return None
     counts = typed.weights.to_numpy()
     counts = counts if (counts % 1 == 0).all() else counts / counts.min()
     bundles = np.ceil((counts * min(1, _MOST_ROWS / counts.sum())).round(6)).clip(1).astype(int)
     rows = frame.iloc[np.repeat(np.arange(len(frame)), bundles)].reset_index(drop=True)
-    if len(rows) == len(frame) or not repeats_by_chance(rows[features]):
+    if len(rows) == len(frame) or not repeats_by_chance(rows[features], rows[roles.target]):
         return None
     return replace(typed, frame=rows, weights=pd.Series(np.repeat(counts / bundles, bundles)))

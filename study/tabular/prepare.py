@@ -237,7 +237,7 @@ def prepare(
     dropped = useless_columns(as_read)
     dropped |= {name: f"{why_constant(rows.train[name])} in the training rows" for name in unused}
     train = distinct_rows(rows.train) if parts.copies_together else rows.train
-    warnings = check(CheckedTable(as_read, dropped, encoder, train, rows.test))
+    warnings = check(CheckedTable(as_read, dropped, encoder, train, rows.test, target))
     files = [source] if isinstance(source, Path) else []
     if options.test is not None:
         files.append(user_path(options.test, base))

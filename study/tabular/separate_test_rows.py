@@ -8,8 +8,11 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.words import counted
+from study.tabular import dates
+from study.tabular.arrow_column import Column
 from study.tabular.columns import TypedTable
 from study.tabular.encoder import Encoder, Numeric
+from study.tabular.markers import sure_markers
 from study.tabular.names import listed
 from study.tabular.new_rows import read_new_rows
 from study.tabular.options import ReadOptions
@@ -28,6 +31,17 @@ class SeparateRows:
     warnings: list[str] = field(default_factory=list)
 
 
+def _comparable(values: pd.Series, typed: TypedTable, may_be_numbers: bool = False) -> pd.Series:
+    """A column that is no input was read as text, and two files may write it differently."""
+    if values.dtype != "str":
+        return values
+    cells, layout = Column.of(values), typed.layout
+    if dates.holds_dates(cells):
+        order = layout.date_order or dates.date_order([cells])[0]
+        return cells.series(dates.read_dates(cells, order, layout.missing, None))
+    return cells.series(Notation(layout.decimal).numbers(cells)[0]) if may_be_numbers else values
+
+
 def _overlaps(
     test: pd.DataFrame, typed: TypedTable, encoder: Encoder, copied: bool
 ) -> Iterator[tuple[pd.Series, str]]:
@@ -39,9 +53,15 @@ def _overlaps(
         repeats = copy.iloc[len(known) :].isin(copy.iloc[: len(known)])
         yield repeats.set_axis(test.index), "as in the table, target and all"
     if group and group in test:
-        yield test[group].isin(known[group]), f"of a {group!r} that the table has too"
-    if time and time in encoder.features and not group:
-        yield test[time] < known[time].max(), f"earlier by {time!r} than the table's last"
+        yield (
+            _comparable(test[group], typed).isin(_comparable(known[group], typed)),
+            f"of a {group!r} that the table has too",
+        )
+    if time and time in test and not group:
+        yield (
+            _comparable(test[time], typed, may_be_numbers=True) < known[time].max(),
+            f"earlier by {time!r} than the table's last",
+        )
 
 
 def _leave_out(test: SeparateRows, marked: pd.Series, reason: str, whole: bool) -> None:
@@ -84,9 +104,12 @@ def _weighted(test: pd.DataFrame, typed: TypedTable, warnings: list[str]) -> pd.
 def _read(path: Path, typed: TypedTable, encoder: Encoder) -> SeparateRows:
     roles, markers = typed.roles, typed.markers.get(typed.roles.target, [])
     target = Numeric(fill=0, mean=0, scale=1, unit=encoder.target_unit, markers=markers)
-    extra = [name for name in (roles.group, roles.weight) if name]
+    extra = [name for name in (roles.group, roles.time, roles.weight) if name]
     rows = read_new_rows(path, ReadOptions(), encoder, target, extra).frame
-    test = SeparateRows(rows.dropna(subset=encoder.target))
+    rows = rows.dropna(subset=encoder.target)
+    if encoder.classes is None and roles.target not in roles.keep:
+        rows = rows[~sure_markers(rows[roles.target], typed.frame[roles.target])]
+    test = SeparateRows(rows)
     if roles.weight:
         test.rows = _weighted(test.rows, typed, test.warnings)
     return test

@@ -23,11 +23,11 @@ from study.tabular.markers import column_markers, target_markers
 from study.tabular.names import words_of
 from study.tabular.options import TableOptions
 from study.tabular.reading import Table
-from study.tabular.selection import ID_NAME, is_whole, useless_columns
-from study.tabular.splitting import distinct_rows
+from study.tabular.selection import is_whole, useless_columns
+from study.tabular.splitting import can_split_by_time, distinct_rows
 from study.tabular.subjects import KIND, find_subjects, fixed_within, other_identifiers
 from study.tabular.time_order import come_and_go, find_time
-from study.tabular.values import FEW_VALUES
+from study.tabular.values import FEW_VALUES, Notation
 
 _SAMPLE_ROWS = 5000
 _CODE_NAME = re.compile(r"\b(zip|plz|(zip|post|postal) ?code|(?<!of )code)$")
@@ -51,6 +51,14 @@ def _are_codes(values: pd.Series, outcome: pd.DataFrame) -> bool:
     return values.nunique() > FEW_VALUES and order_means_nothing(values, outcome)
 
 
+def _describes_a_category(rows: pd.DataFrame, name: str) -> bool:
+    """A town's population has no order in the target either, but it is a quantity."""
+    labels = (values for _, values in rows.items() if values.dtype == "str")
+    return not _CODE_NAME.search(words_of(name)) and any(
+        fixed_within(each, rows[[name]]) for each in labels
+    )
+
+
 @dataclass
 class Settler:
     table: Table
@@ -58,7 +66,7 @@ class Settler:
     actions: list[str] = field(default_factory=list)
     _markers: dict[str, list[float]] = field(default_factory=dict)
     _dropped: dict[str, str] = field(default_factory=dict)
-    _time_was_found: bool = False
+    _found: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self._read()
@@ -66,7 +74,7 @@ class Settler:
     def _read(self, **changes: Any) -> None:
         self.options = self.options.model_copy(update=changes)
         typed = type_columns(self.table, self.options, self._markers)
-        roles = replace(typed.roles, undated_rows_train=self._time_was_found)
+        roles = replace(typed.roles, found=self._found)
         self.typed = replace(typed, roles=roles, dropped=typed.dropped | self._dropped)
 
     def _drop(self, name: str, reason: str) -> None:
@@ -81,9 +89,12 @@ class Settler:
 
     def gaps(self) -> None:
         frame, target = self.typed.frame, self.typed.roles.target
-        found = {name: column_markers(frame[name]) for name in self._open(frame.columns)}
+        seen, weights = frame, self.typed.weights
+        if weights is not None:  # a row that counts double repeats its values
+            seen = pd.concat([frame, frame[weights >= 2 * weights.min()]])
+        found = {name: column_markers(seen[name]) for name in self._open(frame.columns)}
         if target not in self.typed.roles.keep and frame.shape[1] > 1:
-            found[target] = target_markers(frame[target], frame.drop(columns=target))
+            found[target] = target_markers(seen[target], seen.drop(columns=target))
         self._markers = {name: markers for name, markers in found.items() if markers}
         for name, markers in self._markers.items():
             rows = counted(pd.to_numeric(frame[name]).isin(markers).sum(), "row")
@@ -95,7 +106,7 @@ class Settler:
             self._read()
 
     def _unread_signs(self, lines: pd.Index) -> dict[str, pd.Series]:
-        """The dates and identifiers that the user dropped. Rows are no less related for that."""
+        """The columns that the user dropped. Rows are no less related for that."""
         found = {}
         for name in self.typed.roles.drop:
             cells = Column.of(self.table.cells[name][lines]).text()
@@ -103,8 +114,9 @@ class Settler:
                 with suppress(InputError):  # it may have been dropped for that very fault
                     order = self.options.dates or dates.date_order([cells])[0]
                     found[name] = cells.series(dates.read_dates(cells, order, [], None))
-            elif ID_NAME.search(name) or not cells.fullmatch(r"[-+\d.,e]*").all():
-                found[name] = cells.series()
+            else:
+                numbers, others = Notation(self.typed.layout.decimal).numbers(cells)
+                found[name] = cells.series() if others.any() else cells.series(numbers)
         return found
 
     def relations(self) -> None:
@@ -118,13 +130,36 @@ class Settler:
             group, are_people = find_subjects(rows, target, candidates)
         if not time and rows.shape[1] > 1:
             time = find_time(rows, target, candidates, rows[group] if group else None)
+        if time and not roles.time and not can_split_by_time(rows[time], target):
+            if time not in roles.drop:
+                self._drop(time, "a date that gives the target away")
+                self.actions.append(
+                    f"Dropped {time!r}: it gives the target away, and a split by it would leave a "
+                    f"part with one value. {_undo(time)}"
+                )
+            time = None
         if group and time and not come_and_go(rows[group], rows[time]):
-            # No split can heed both. What the user asked for comes first, and then people.
-            if roles.group or (are_people and not roles.time):
-                time = roles.time
-            else:
-                group = None
+            group, time = self._one_of(group, time, are_people)
         self._split_by(group, time)
+
+    def _one_of(self, group: str, time: str, are_people: bool) -> tuple[str | None, str | None]:
+        """No split can heed both. What the user asked for comes first, and then people."""
+        roles = self.typed.roles
+        if roles.group and roles.time:
+            return group, time
+        if roles.group or (are_people and not roles.time):
+            self.actions.append(
+                f"Did not split by {time!r}, as each {group!r} comes back throughout: the score is "
+                f"one for new ones, and no forecast's. For that, use --time {quote(time)} alone."
+            )
+            return group, None
+        if are_people and group not in roles.drop:
+            self._drop(group, "the identifier of a person")
+        self.actions.append(
+            f"Did not split by {group!r}, as each comes back throughout the time: the score is one "
+            f"for those that are known. For new ones, use --group {quote(group)} alone."
+        )
+        return None, time
 
     def _split_by(self, group: str | None, time: str | None) -> None:
         roles, changes = self.typed.roles, {}
@@ -135,12 +170,13 @@ class Settler:
                 f"split, and it is no input. {_undo(group)}"
             )
         if time and not roles.time:
-            changes["time"], self._time_was_found = time, True
+            changes["time"] = time
             self.actions.append(
                 f"Split by {time!r}, as neighbours in time have like targets: the score is a "
                 f"forecast's. {_undo(time)}"
             )
         if changes:
+            self._found = tuple(changes.values())
             self._read(**changes)
 
     def _inputs(self) -> list[str]:
@@ -189,6 +225,7 @@ class Settler:
         traits = fixed_within(rows[roles.group], numbers) if roles.group else []
         outcome = outcomes(target)
         codes = [name for name in numbers.columns.drop(traits) if _are_codes(rows[name], outcome)]
+        codes = [name for name in codes if not _describes_a_category(rows, name)]
         for name in codes:
             changes["categorical"] = [*(self.options.categorical or []), *codes]
             self.actions.append(f"Took the numbers of {name!r} for categories. {_undo(name)}")

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from analysis.errors import InputError
 from study.tabular.columns import Roles
+from study.tabular.values import is_blank
 from trainables.data.arrays import Array
 
 MIN_ROWS = 30
@@ -48,11 +49,18 @@ def distinct_rows(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[~duplicate_groups(rows).duplicated()]
 
 
-def repeats_by_chance(features: pd.DataFrame) -> bool:
-    """With few possible inputs, equal rows are separate observations rather than copies."""
+def repeats_by_chance(features: pd.DataFrame, target: pd.Series) -> bool:
+    """With few possible inputs, equal rows are separate observations rather than copies.
+
+    If a column has many values, that shows in equal inputs with different targets.
+    """
     counts = features.nunique(dropna=False)
-    few = sum(map(math.log, counts)) <= math.log(10 * len(features))
-    return few and counts.max() <= MOST_LEVELS
+    if sum(map(math.log, counts)) > math.log(10 * len(features)):
+        return False
+    if counts.max() <= MOST_LEVELS:
+        return True
+    outcomes = target.groupby(duplicate_groups(features).to_numpy()).transform("nunique")
+    return bool(target.nunique() <= MOST_LEVELS and (outcomes > 1).mean() > 0.5)
 
 
 def _stratified(target: pd.Series, groups: pd.Series, cycle: Array, seed: int = 0) -> Array:
@@ -131,12 +139,17 @@ def _by_time(times: pd.Series, held: list[int], seed: int | None) -> Array:
     return middle.to_numpy().astype(int)
 
 
+def can_split_by_time(times: pd.Series, target: pd.Series) -> bool:
+    dated, held = times.notna(), [VALIDATION, TEST]
+    return _varies_in_each_part(target[dated], _by_time(times[dated], held, seed=None), held)
+
+
 def _split_column(frame: pd.DataFrame, name: str, role: str, least: int) -> pd.Series:
     values = frame[name]
     if role == "time" and values.dtype == "str":
         example = values[values != ""].head(1).tolist()
         raise InputError(f"time: the column {name!r} must hold dates or numbers, not {example}.")
-    blank = values.index[values == "" if values.dtype == "str" else values.isna()]
+    blank = values.index[is_blank(values)]
     if len(blank):
         raise InputError(
             f"{role}: line {blank[0]} has no {name!r}, so it belongs to no side of the split. "
@@ -172,8 +185,6 @@ def _deal(
 ) -> Array:
     target = frame[roles.target]
     if roles.time:
-        if roles.undated_rows_train:
-            frame = frame.fillna({roles.time: frame[roles.time].min()})
         times = _split_column(frame, roles.time, "time", 1 + len(held))
         return _by_time(times.groupby(groups).transform("min"), held, seed)
     if roles.group and seed is None:
@@ -183,6 +194,13 @@ def _deal(
     return _stratified(target, groups, _CYCLE if TEST in held else _CYCLE_WITHOUT_TEST, seed or 0)
 
 
+def _with_training_rows(split: RowSplit, frame: pd.DataFrame) -> RowSplit:
+    """The rows of `frame` that the split lacks train, so that they cannot flatter its scores."""
+    own_groups = split.groups.max() + 1 + duplicate_groups(frame)
+    groups = split.groups.reindex(frame.index).fillna(own_groups).astype(int)
+    return replace(split, part=split.part.reindex(frame.index, fill_value=TRAIN), groups=groups)
+
+
 def split_rows(
     frame: pd.DataFrame, roles: Roles, with_test: bool, seed: int | None = None
 ) -> RowSplit:
@@ -190,8 +208,11 @@ def split_rows(
 
     Without a `seed`, this is the table's fixed split.
     """
+    blanks = [is_blank(frame[name]) for name in roles.found]
+    if blanks and (unplaced := np.any(blanks, axis=0)).any():
+        return _with_training_rows(split_rows(frame[~unplaced], roles, with_test, seed), frame)
     target, copy = frame[roles.target], duplicate_groups(frame)
-    together = not repeats_by_chance(frame.drop(columns=roles.target))
+    together = not repeats_by_chance(frame.drop(columns=roles.target), target)
     groups = copy if together else pd.Series(range(len(frame)), frame.index)
     if groups.nunique() < MIN_ROWS:
         raise TooFewRowsError(

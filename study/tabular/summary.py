@@ -13,11 +13,7 @@ from study.tabular.encoder import Encoder
 from study.tabular.names import listed
 from study.tabular.selection import is_whole
 from study.tabular.splitting import RowSplit
-from study.tabular.values import FEW_VALUES, NUMERIC_GAPS
-
-
-def _gaps(values: pd.Series) -> int:
-    return int((values == "").sum() if values.dtype == "str" else values.isna().sum())
+from study.tabular.values import FEW_VALUES, NUMERIC_GAPS, is_blank
 
 
 def _split_note(roles: Roles, test_file: str | None) -> Iterator[str]:
@@ -105,7 +101,7 @@ def summarise(
     test_file: str | None,
 ) -> Json:
     target = typed.frame[encoder.target]
-    gaps = {column: _gaps(typed.frame[column]) for column in encoder.features}
+    gaps = {column: int(is_blank(typed.frame[column]).sum()) for column in encoder.features}
     gaps = {column: count for column, count in gaps.items() if count}
     return {
         "format_version": FORMAT_VERSION,

@@ -10,12 +10,16 @@ import pandas as pd
 
 from study.tabular.likeness import in_order_of, likeness, outcomes, same_as_next
 from study.tabular.names import words_of
+from study.tabular.selection import is_whole
 from study.tabular.values import FEW_VALUES
 
-_DATE_NAME = re.compile(r"\b(date|datetime|day|timestamp|time|when|on|at)$|^date")
+_DATE_NAME = re.compile(r"\b(date|datetime|day|timestamp|time|ts|epoch|when|on|at)$|^date")
 _DATE_NUMBERS = ((25_000, 55_000), (6e8, 2.5e9), (6e11, 2.5e12))
 """A spreadsheet's days, and Unix time in seconds and milliseconds."""
-_CLOCK_NAME = re.compile(r"t|(time|timestamp|date|day|week|month|year|period)( .*)?")
+_CLOCK_NAME = re.compile(r"(timestamp|date|day|week|month|period)( .*)?")
+_MAYBE_CLOCK_NAME = re.compile(r"t|[Tt]ime(\W.*|_.*)?|[Yy]ear")
+"""A reaction's time and a car's year are no clocks, but they would repeat."""
+_SPELLED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _BIRTH = re.compile(r"birth|\b(dob|born|built|founded)\b")
 _LEAST_TIMES = 20
 _MOST_UNDATED = 0.1
@@ -24,7 +28,7 @@ _MOST_SERIES_COLUMNS = 10
 
 def are_dates_as_numbers(name: str, low: float, high: float) -> bool:
     counts_time = any(first < low and high < last for first, last in _DATE_NUMBERS)
-    spells_dates = low > 19e6 and high < 21e6  # such as 20240131
+    spells_dates = all(_SPELLED_DATE.fullmatch(f"{end:.12g}") for end in (low, high))
     return spells_dates or (counts_time and bool(_DATE_NAME.search(words_of(name))))
 
 
@@ -36,8 +40,13 @@ def _says_when(values: pd.Series) -> bool:
     if values.dtype != float:
         are_times_of_day = (known.dt.normalize() == pd.Timestamp(0)).all()
         return known.nunique() > FEW_VALUES and not are_times_of_day
-    is_sorted = known.is_monotonic_increasing or known.is_monotonic_decreasing
-    is_clock = is_sorted and _CLOCK_NAME.fullmatch(name)
+    steps = known.diff().dropna()
+    runs_one_way = max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.9  # it may start again
+    seldom_repeats = known.nunique() > len(known) / 2
+    named = _CLOCK_NAME.fullmatch(name) or (
+        seldom_repeats and _MAYBE_CLOCK_NAME.fullmatch(str(values.name))
+    )
+    is_clock = runs_one_way and named
     dated = is_clock or are_dates_as_numbers(name, known.min(), known.max())
     return bool(dated and known.nunique() >= _LEAST_TIMES)
 
@@ -65,7 +74,10 @@ def find_time(
     labels = [
         name
         for name, values in rows.items()
-        if values.dtype == "str" and 1 < values.nunique() <= len(rows) / FEW_VALUES
+        if (values.dtype == "str" or is_whole(values))
+        and name not in names
+        and 1 < values.nunique() <= len(rows) / FEW_VALUES
+        and not values.hasnans
     ][:_MOST_SERIES_COLUMNS]
     strengths = {}
     for name in names:

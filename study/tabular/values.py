@@ -50,6 +50,11 @@ def place(cells: pd.Series | Column) -> str:
     return f"Line {cells.index[0]}, column {cells.name!r}: {shown}"
 
 
+def is_blank(values: pd.Series) -> pd.Series:
+    """Mark the gaps of a typed column."""
+    return values == "" if values.dtype == "str" else values.isna()
+
+
 def sample(cells: Column) -> Column:
     step = len(cells) // _SAMPLE_ROWS
     return Column(cells.array[::step], cells.lines[::step], cells.name) if step > 1 else cells

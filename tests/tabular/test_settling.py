@@ -60,11 +60,45 @@ def test_no_other_name_of_a_subject_enters_the_model():
         assert "m17" not in stored
 
 
-def test_a_row_without_its_subject_is_refused():
+def test_a_row_without_its_subject_is_never_scored():
     frame = mice("patient_id")
-    frame.loc[4, "patient_id"] = ""
-    with pytest.raises(InputError, match=r"line 5 .* --keep patient_id"):
-        from_frame(frame, "y")
+    frame.loc[::10, "patient_id"] = ""
+    assert (from_frame(frame, "y").rows.train["patient_id"] == "").sum() == 21
+    with pytest.raises(InputError, match="line 1 has no 'patient_id'"):
+        from_frame(frame, "y", group="patient_id")
+
+
+def test_subjects_are_known_by_measurements_that_hardly_change():
+    frame = mice("unit")
+    frame["weight"] += np.random.default_rng(1).normal(0, 0.3, 210)
+    assert roles(from_frame(frame, "y")) == ("unit", None)
+
+
+def test_a_date_that_parts_the_classes_is_dropped():
+    frame = walk().assign(y=lambda t: np.where(t.index < 120, "left", "stayed"))
+    assert_same(from_frame(frame, "y"), from_frame(frame.drop(columns="seen"), "y"))
+
+
+@pytest.mark.parametrize(("name", "step"), [("rpm", 10), ("x0", 1), ("T", 0.5)])
+def test_a_sweep_of_one_input_is_no_serial_number_and_no_clock(name, step):
+    frame = homes(300).assign(**{name: 100 + step * np.arange(300)})
+    frame["price"] += 5 * np.arange(300)
+    assert from_frame(frame).summary["actions"] == []
+
+
+@pytest.mark.parametrize("markers", [[997, 998, 999], [-9, -8, -7], [32767]])
+def test_neighbouring_markers_do_not_hide_each_other(markers):
+    frame = homes()
+    frame.loc[:11, "area"] = np.resize(markers, 12)
+    assert from_frame(frame).summary["gaps"] == {"area": 12}
+
+
+def test_a_common_loss_is_an_outcome_and_a_rare_one_may_be_a_gap():
+    returns = np.random.default_rng(0).uniform(0.2, 4, 150).round(2)
+    with pytest.raises(InputError, match="--missing -1"):
+        from_frame(homes().assign(price=np.where(returns < 3.5, returns, -1)))
+    frame = homes().assign(price=np.where(returns < 2, returns, -1))
+    assert from_frame(frame).summary["rows"] == 150
 
 
 @pytest.mark.parametrize("classes", [False, True])
@@ -95,7 +129,8 @@ def test_subjects_and_time_are_both_heeded_where_one_split_can_do_so():
     assert roles(from_frame(frame, "y")) == ("patient", "seen")
     panel = frame.assign(patient=np.arange(900) % 40)
     assert roles(from_frame(panel, "y")) == ("patient", None)
-    assert roles(from_frame(panel, "y", time="seen")) == (None, "seen")
+    forecast = from_frame(panel, "y", time="seen")
+    assert (roles(forecast), forecast.summary["dropped"]) == ((None, "seen"), ["patient"])
 
 
 @pytest.mark.parametrize("serial", [np.arange(900, 1200), np.arange(300) ** 2])
@@ -218,6 +253,9 @@ def independent_rows(seed):
             "city": [f"c{each}" for each in city],
             "population": rng.lognormal(11, 1, 25).round()[city],
             "latitude": rng.uniform(40, 55, 25)[city],
+            "airport": np.array(list("ABCDEFGHIJKLMNOPQRSTUVWXY"))[city],
+            "subject": rng.choice([*"abcdefghijkl"], n),
+            "user": rng.integers(0, 90, n),
             "shop": [f"s{each}" for each in rng.integers(0, 20, n)],
             "customer": rng.choice(["new", "old", "trade", "staff"], n),
             "customers": rng.poisson(30, n),
@@ -237,7 +275,7 @@ def independent_rows(seed):
 def test_independent_rows_lose_no_column_and_keep_their_random_split(seed):
     table = from_frame(independent_rows(seed), "y")
     assert (table.summary["dropped"], roles(table)) == ([], (None, None))
-    assert table.summary["gaps"] == {}
+    assert (table.summary["gaps"], table.summary["actions"]) == ({}, [])
 
 
 def test_true_and_1_in_a_workbook_are_one_value(tmp_path):

@@ -59,16 +59,19 @@ def test_balanced_classes_have_equal_weight():
     assert np.bincount(train.y, train.weights) == pytest.approx([len(train) / 2] * 2)
 
 
-def frequencies(scale=1):
-    levels = {"ward": list("abcd"), "age": [1, 2, 3], "result": ["well", "ill"]}
+def frequencies(scale=1, wards=4, ages=3):
+    levels = {"ward": list("abcd")[:wards], "age": range(ages), "result": ["well", "ill"]}
     cells = pd.MultiIndex.from_product(levels.values(), names=list(levels)).to_frame(index=False)
     return cells.assign(n=scale * np.random.default_rng(0).integers(1, 60, len(cells)))
 
 
-def test_a_table_of_frequencies_is_split_as_its_expanded_table_is():
-    cells = frequencies()
+@pytest.mark.parametrize(("wards", "ages"), [(4, 3), (2, 1), (2, 40)])
+def test_a_table_of_frequencies_is_split_as_its_expanded_table_is(wards, ages):
+    cells = frequencies(1, wards, ages)
     expanded = cells.loc[cells.index.repeat(cells["n"])].drop(columns="n")
-    assert_same(from_frame(cells, "result", weight="n"), from_frame(expanded, "result"))
+    table = from_frame(cells, "result", weight="n")
+    assert_same(table, from_frame(expanded, "result"))
+    assert table.summary["split"]["test"] == pytest.approx(len(expanded) / 5, abs=1)
 
 
 def test_huge_counts_are_dealt_out_in_bundles():
