@@ -13,6 +13,7 @@ import torch
 
 from benchmarks import baseline
 from benchmarks.common import size
+from trainables.engines.choose import able_to_run
 from trainables.execute import execute
 from trainables.models.custom import CustomModel
 from trainables.models.mlp import Mlp
@@ -83,7 +84,7 @@ def cases() -> dict[str, Sequence[TrainedSpec]]:
 def on_cpu(spec: TrainedSpec) -> Compute:
     if isinstance(spec, PathSpec):
         return spec.model.compute(Compute())
-    return spec.model.compute(Compute(), spec.training)
+    return able_to_run(spec.training.optimizer, spec.model.compute(Compute()))
 
 
 def on_device(device: str, spec: TrainedSpec) -> Compute:

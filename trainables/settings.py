@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model
 from trainables.sections import suggestion
 
 EngineName = Literal["tuned", "autograd", "stacked"]
-Optimizer = Literal["adamw", "sgd"]
 
 TRIALS_A_GPU = 4
 """Trials share a GPU, so that one's kernels run while another waits for Python."""
@@ -117,7 +116,7 @@ class Training(Frozen):
     checkpoint: Literal["score", "loss"] = "score"
     train_rows: int = 2000
     test_rows: int = 500
-    optimizer: Optimizer = "adamw"
+    optimizer: str = "adamw"
     momentum: float = 0.9
     """Only SGD uses this."""
     warmup: float = 0.0

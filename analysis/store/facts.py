@@ -50,8 +50,10 @@ def _penalised_model(stored: Json) -> Json:
 
 def _path(spec: Json) -> Json:
     method, route = spec["method"], spec.get("route", [])
+    descent = {"engine": spec["compute"]["engine"], "optimizer": method.get("optimizer", "adamw")}
     return (
         _sample(spec)
+        | (descent if "widths" in method else {})
         | _penalised_model(spec.get("model", {}))
         | {
             "warm_from": route[-2] if len(route) > 1 else None,

@@ -8,9 +8,9 @@ from study.config.entries import Entry, Layers, Split, TaskEntry, Trials
 from trainables.models.budgets import Rounding
 from trainables.models.catalogue import read_model
 from trainables.models.mlp import Mlp
+from trainables.optimizers.catalogue import OptimizerName
 from trainables.quantities import Axis, Count, Many, NonNegative, Positive, Real, Seed, Whole
 from trainables.sections import Section, explain
-from trainables.settings import Optimizer
 
 T = TypeVar("T")
 Values = Annotated[
@@ -50,7 +50,7 @@ class TrainingOverrides(Section):
     checkpoint: Values[Literal["score", "loss"]] | None = None
     train_rows: Values[Rows] | None = None
     test_rows: Values[Rows] | None = None
-    optimizer: Values[Optimizer] | None = None
+    optimizer: Values[OptimizerName] | None = None
     momentum: Values[Share] | None = None
     warmup: Values[Share] | None = None
 

@@ -10,6 +10,8 @@ from analysis.words import NO_VARIANT
 from study.planning.searches import Job, Point
 from study.planning.task import Task
 from trainables.models.base import Shape, Size
+from trainables.optimizers.base import Optimizer
+from trainables.optimizers.catalogue import optimizer_named
 from trainables.settings import Training
 from trainables.specs import GridSpec
 
@@ -43,6 +45,10 @@ class Cell:
     @property
     def shape(self) -> Shape:
         return Shape(self.task.inputs, self.task.outputs, self.spec.hidden_layers)
+
+    @property
+    def optimizer(self) -> Optimizer:
+        return optimizer_named(self.spec.training.optimizer, momentum=self.spec.training.momentum)
 
     def _seconds(self, training: Training) -> float:
         return self.spec.model.seconds(self.shape, self.size, training, self.spec.compute)

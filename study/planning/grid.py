@@ -21,8 +21,10 @@ from study.planning.tasks import check_distinct
 from study.planning.tuning import tune, tuning_runs, tuning_seconds
 from study.planning.variants import Variant, count_cells, variants
 from trainables.distillation.predictors import MOST_CLASSES_FOR_TREES
+from trainables.engines.choose import able_to_run
 from trainables.models.base import Model, Shape, Size
 from trainables.models.mlp import Mlp
+from trainables.optimizers.catalogue import optimizer_named
 from trainables.settings import Compute, Training
 from trainables.specs import BoostingSpec, GridSpec
 
@@ -56,10 +58,8 @@ def count_runs(grid: Grid) -> int:
 def _training(task: Task, variant: Variant, size: Size) -> Training:
     given = dict(variant.training)
     flops = given.pop("flops", None)
-    if given.get("optimizer") == "sgd":
-        # A task's decay is AdamW's. SGD would add it to the gradient, where it acts far more.
-        given.setdefault("weight_decay", 0.0)
-    training = task.protocol.model_copy(update=given)
+    optimizer = optimizer_named(given.get("optimizer", task.protocol.optimizer))
+    training = task.protocol.model_copy(update={**optimizer.defaults, **given})
     if flops is None:
         return training
     drawn_rows = training.train_rows - training.train_rows // 5
@@ -115,7 +115,7 @@ def _cells(task: Task, variant: Variant, whole: Grid, context: Context) -> Itera
             model=model,
             fresh_rows=0 if task.source else grid.fresh_rows,
             keep_weights=context.keep_weights,
-            compute=model.compute(context.compute, training),
+            compute=able_to_run(training.optimizer, model.compute(context.compute)),
         )
         scored = {
             "settings": "protocol" if (training, model) == (task.protocol, Mlp()) else "custom",

@@ -119,9 +119,7 @@ class _Halving:
         steps = (
             training.max_epochs * training.train_rows / (training.batch_size or training.train_rows)
         )
-        if training.optimizer == "sgd":  # momentum applies each step's decay again and again
-            steps /= 1 - training.momentum
-        return 2 / (point.get("lr", training.lr) * steps)
+        return 2 / (point.get("lr", training.lr) * self.cell.optimizer.decay_steps(steps))
 
     def _with_strong_decay(self, point: Point) -> Point:
         return self._changed(point, "weight_decay", self._decay_scale(point))

@@ -23,9 +23,6 @@ from trainables.quantities import rounded
 _RANGES = {"lr": (1e-4, 1.0), "weight_decay": (1e-4, 10.0)}
 _RANGES_FOR_TRIALS = {"lr": (1e-4, 0.1), "weight_decay": (1e-4, 3.0)}
 """Stored searches by `trials` would take another course in any other range."""
-_SGD_DECAYS = (1e-6, 1e-2)
-_STRONG_DECAY = {"adamw": 0.5, "sgd": 5e-4}
-"""SGD's decay is part of the gradient, so its useful values are far lower than AdamW's."""
 
 _WARMUP = 0.05
 """Without a warm-up, a high rate wrecks a wide network on some seeds and not on others."""
@@ -36,9 +33,7 @@ _EDGE = 0.05
 
 def _space(cell: Cell, tuning: Tuning) -> Space:
     usual = _RANGES_FOR_TRIALS if tuning.trials else _RANGES
-    if cell.spec.training.optimizer == "sgd":
-        usual = usual | {"weight_decay": _SGD_DECAYS}
-    ranges = usual | tuning.ranges
+    ranges = {**usual, **cell.optimizer.ranges} | tuning.ranges
     return {name: ranges[name] for name in tuning.parameters}
 
 
@@ -65,7 +60,7 @@ def _by_trials(cell: Cell, tuning: Tuning) -> Steps[Choice]:
     """Full runs: the task's settings, a faster rate, that with a strong decay, and then TPE's."""
     own, space, trials = cell.own_point(_RANGES), _space(cell, tuning), tuning.trials or 1
     fast = own | {"lr": rounded(5 * own["lr"])}
-    decayed = fast | {"weight_decay": _STRONG_DECAY[cell.spec.training.optimizer]}
+    decayed = fast | {"weight_decay": cell.optimizer.strong_decay}
     candidates = [_within(point, tuning) for point in (own, fast, decayed)]
     first = distinct([{name: point[name] for name in space} for point in candidates])
     seed = cell.spec.hidden_layers

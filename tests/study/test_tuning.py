@@ -14,7 +14,7 @@ from study.config.files import parse_config
 from study.planning.cells import TUNING_SEED
 from study.planning.plan import make_plan
 from tests.helpers import ROOT, TINY, run_plainly
-from trainables.runs.training_loop import cosine_rate
+from trainables.runs.budget_protocol import cosine_rate
 from trainables.settings import Training
 
 GRID = {"tasks": "sparse_parity", "hidden_layers": 1, "budgets": 500, "seeds": [0, 1, 2]}

@@ -9,8 +9,8 @@ from trainables.data.tasks.built_in import TASKS
 from trainables.execute import execute
 from trainables.models.budgets import count_parameters, width_for
 from trainables.models.networks import random_network
+from trainables.runs.budget_protocol import cosine_rate
 from trainables.runs.grid import grid_data
-from trainables.runs.training_loop import cosine_rate
 from trainables.settings import Compute, TaskRef, Training, choose
 from trainables.specs import GridSpec
 

@@ -148,9 +148,10 @@ def test_pruning_dead_units_leaves_the_trajectory_as_it_was():
     with torch.no_grad():
         whole.network[0].weight[::2] = whole.network[0].bias[::2] = 0
         whole.network[-1].weight[:, ::2] = 0
-    engine = TunedEngine(whole)
+    engine, pruned = TunedEngine(whole), TunedEngine(whole)
     rates, rows = [[0.01]] * 10, [[np.arange(64)]] * 10
     engine.steps(rates, rows)
-    pruned = engine.pruned(1e-4)
+    pruned.steps(rates, rows)
+    pruned.prune(1e-4)
     assert pruned.networks()[0][0].out_features == 20
     np.testing.assert_allclose(pruned.steps(rates, rows), engine.steps(rates, rows), rtol=1e-4)

@@ -18,11 +18,12 @@ from trainables.engines.base import Member
 from trainables.engines.cuda_graph import CudaGraph
 from trainables.engines.stacked import StackedEngine
 from trainables.engines.stacked_rows import StackedRows
-from trainables.engines.stacked_stopping import StackedEarlyStopping
+from trainables.engines.stacked_stopping import ValidatingStack
 from trainables.execute import execute
 from trainables.models.base import Shape
 from trainables.models.mlp import Mlp
 from trainables.models.networks import random_network, seeded
+from trainables.optimizers.sgd import Sgd
 from trainables.settings import Compute, TaskRef, Training
 from trainables.specs import GridSpec
 
@@ -62,7 +63,7 @@ def alive(monkeypatch):
 
         monkeypatch.setattr(kind, "__init__", watched)
 
-    for kind in (StackedEngine, StackedEarlyStopping, StackedRows, CudaGraph, AutogradEngine):
+    for kind in (StackedEngine, StackedRows, CudaGraph, AutogradEngine):
         watch(kind)
     gc.disable()
     yield found
@@ -144,24 +145,23 @@ def another_device():
     ("model", "outputs", "sizes", "settings"),
     [
         (Mlp(), 1, (9, 9, 9), {"penalise_biases": False}),
-        (Mlp(activation="gelu", residual=True, norm="layer"), 3, (9, 8, 9), {"sgd_momentum": 0.9}),
+        (Mlp(activation="gelu", residual=True, norm="layer"), 3, (9, 8, 9), {"optimizer": Sgd()}),
     ],
 )
 def test_steps_and_validation_never_touch_the_host(model, outputs, sizes, settings):
     splits = [*map({size: split(size, outputs) for size in sizes}.get, sizes)]
     members = [Member(model.build(Shape(3, outputs, 2), 4), each, **settings) for each in splits]
-    engine = StackedEngine(members, "meta")
-    stopping = StackedEarlyStopping(engine, splits, Training())
+    engine = ValidatingStack(members, "meta", splits, Training())
     steps = engine.upload_steps([[0.1] * 3] * 2, [[None] * 3, [np.arange(n - 4) for n in sizes]])
     with another_device():
-        readings = stopping.end_epoch(engine.take_steps(steps).mean(dim=0))
+        readings = engine.end_epoch(engine.take_steps(steps).mean(dim=0))
         engine.restore()
     assert (readings.device.type, readings.shape) == ("meta", (3, 3))
 
 
 def test_a_users_module_and_its_rows_go_to_the_device():
     network = nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(4), nn.Dropout(), nn.Linear(4, 1))
-    engine = AutogradEngine(Member(network, split(9), sgd_momentum=0.9), "meta")
+    engine = AutogradEngine(Member(network, split(9), Sgd()), "meta")
     with another_device():
         losses = [engine._step(0.1, rows) for rows in (None, np.arange(4))]
     assert {loss.device.type for loss in losses} == {"meta"}

@@ -14,12 +14,14 @@ from tests.helpers import take_step
 from trainables.data.arrays import Split
 from trainables.engines.autograd import AutogradEngine, mean_loss
 from trainables.engines.base import Member
+from trainables.engines.choose import able_to_run
 from trainables.engines.stacked import StackedEngine
 from trainables.engines.tuned import TunedEngine
 from trainables.execute import execute
 from trainables.models.base import Shape
 from trainables.models.mlp import Mlp
 from trainables.models.networks import linears, seeded
+from trainables.optimizers.catalogue import optimizer_named
 from trainables.runs.grid import fresh_data, grid_data
 from trainables.settings import Compute, TaskRef, Training
 from trainables.specs import GridSpec
@@ -125,7 +127,7 @@ def spec(model, engine="tuned", fresh_rows=0, task="smooth_regression", **change
         training=training,
         model=model,
         fresh_rows=fresh_rows,
-        compute=model.compute(Compute(engine=engine), training),
+        compute=able_to_run(training.optimizer, model.compute(Compute(engine=engine))),
     )
 
 
@@ -135,7 +137,7 @@ def test_a_whole_run_equals_a_plain_loop(model, optimizer):
     run = spec(model, optimizer=optimizer, momentum=0.5, weight_decay=0.5)
     (result,), train = execute([run]), grid_data(run, {}).train
     network = built(model, Shape(8, 1, 3), result.width)
-    scales = model.rate_scales(network, optimizer)
+    scales = model.rate_scales(network, optimizer_named(optimizer))
     groups = [
         {
             "params": [values],
@@ -166,11 +168,9 @@ def movement(init, width, optimizer):
     train = Split(sample(shape, 64).x, np.full(64, 30, np.float32))
     for seed in range(4):
         start = built(model, shape, width, seed)
-        momentum = 0.0 if optimizer == "sgd" else None
-        scales = model.rate_scales(start, optimizer)
-        engine = AutogradEngine(
-            Member(deepcopy(start), train, sgd_momentum=momentum, rate_scales=scales)
-        )
+        rule = optimizer_named(optimizer, momentum=0.0)
+        scales = model.rate_scales(start, rule)
+        engine = AutogradEngine(Member(deepcopy(start), train, rule, rate_scales=scales))
         for _ in range(3):
             take_step(engine, [1e-5], [None])
         x, (end,) = torch.tensor(train.x), engine.networks()

@@ -9,11 +9,11 @@ from scipy.optimize import minimize
 from torch import nn
 
 from trainables.data.arrays import Split
-from trainables.engines.base import EPSILON
 from trainables.models.cost import balance, balanced_cost, raw_cost, without_idle_units
 from trainables.models.custom import CustomModel
 from trainables.models.networks import from_bytes, from_matrices, to_bytes, with_linear_layers
 from trainables.models.penalised import PenalisedModel
+from trainables.optimizers.adamw import EPSILON
 from trainables.settings import Compute
 from trainables.solvers.base import Problem
 from trainables.solvers.descent import Descent

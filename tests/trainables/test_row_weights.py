@@ -12,7 +12,7 @@ from trainables.data.scores import loss, score
 from trainables.engines.autograd import AutogradEngine
 from trainables.engines.base import Member
 from trainables.engines.stacked import StackedEngine
-from trainables.engines.stacked_stopping import StackedEarlyStopping
+from trainables.engines.stacked_stopping import ValidatingStack
 from trainables.engines.tuned import TunedEngine
 from trainables.models.networks import random_network, to_matrices
 from trainables.settings import Training
@@ -100,15 +100,14 @@ def test_a_stack_of_unequal_members_trains_and_validates_by_their_own_weights(ki
     splits = [weighted_rows(kind, outputs, 50 + 10 * seed, seed) for seed in range(3)]
     splits[1] = Split(splits[1].x, splits[1].y)
     members = [Member(random_network((3, 8, outputs), 0), split) for split in splits]
-    stack = StackedEngine(members, "cpu")
+    stack = ValidatingStack(members, "cpu", splits, Training(checkpoint="loss"))
     singles = [TunedEngine(member) for member in members]
     for batches in ([None] * 3, [np.arange(len(split))[::2] for split in splits]):
         pairs = zip(singles, batches, strict=True)
         expected = [take_step(single, [0.01], [batch])[0] for single, batch in pairs]
         assert take_step(stack, [0.01] * 3, batches) == pytest.approx(expected, rel=1e-4)
 
-    stopping = StackedEarlyStopping(stack, splits, Training(checkpoint="loss"))
-    _, scores, merits = stopping.end_epoch(torch.zeros(3)).T.tolist()
+    _, scores, merits = stack.end_epoch(torch.zeros(3)).T.tolist()
     predicted = stack.predict([split.x for split in splits])
     assert scores == pytest.approx([*map(score, predicted, splits)])
     assert merits == pytest.approx([-value for value in map(loss, predicted, splits)])

@@ -1,7 +1,7 @@
 """Seeded minibatches, and the epochs that they make up."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise, repeat
 
 import numpy as np
@@ -24,11 +24,6 @@ def batches(rows: int, batch_size: int | None, seed: int) -> Iterator[Rows]:
     while True:
         order = random.permutation(rows)
         yield from (order[start:end] for start, end in bounds)
-
-
-def take(streams: Sequence[Iterator[Rows]], steps: int) -> list[list[Rows]]:
-    """The next batches, by step and then by stream."""
-    return [[next(stream) for stream in streams] for _ in range(steps)]
 
 
 def next_sampled_epoch(epoch: int) -> int:

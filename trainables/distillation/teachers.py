@@ -1,6 +1,7 @@
 """The kinds of teacher. Each learns from some training rows, and may stop early on the others."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,7 @@ from scipy.special import softmax
 from sklearn import ensemble, linear_model
 
 from trainables.data.arrays import Array, Split
-from trainables.data.batches import batches, take
+from trainables.data.batches import batches
 from trainables.distillation.predictors import (
     MOST_CLASSES_FOR_TREES,
     Predictor,
@@ -19,7 +20,9 @@ from trainables.distillation.predictors import (
 )
 from trainables.engines.base import Member
 from trainables.engines.tuned import TunedEngine
+from trainables.loop import Check, Loop, cosine
 from trainables.models.networks import random_network
+from trainables.optimizers.adamw import AdamW
 
 _MOST_TREES = 300
 _WIDTH = 64
@@ -77,11 +80,34 @@ def linear(fold: FoldRows) -> Predictor:
     return predictor(model.fit(train.x, train.y, train.weights), fold.outputs)
 
 
+class _GroupLasso(Check):
+    """Shrinks each input's weights every few steps, and keeps the best of 25 stretches."""
+
+    remembered = ("least",)
+
+    def __init__(self, engine: TunedEngine, rates: Array, error: Callable[[], float]) -> None:
+        self._engine, self._rates, self._error, self.least = engine, rates, error, math.inf
+        stretches = np.array_split(np.arange(1, len(rates) + 1), min(25, len(rates)))
+        pieces = [few for each in stretches for few in np.array_split(each, -(-len(each) // 5))]
+        self._shrinks_at = [int(few[-1]) for few in pieces]
+        self._scores_at = {int(each[-1]) for each in stretches}
+
+    def due(self, step: int) -> int:
+        return self._shrinks_at[bisect_right(self._shrinks_at, step)]
+
+    def look(self, loop: Loop, losses: Array) -> None:
+        rates = self._rates[loop.step - len(losses) : loop.step]
+        self._engine.shrink_inputs(rates.sum() * _INPUT_PENALTY * math.sqrt(_WIDTH))
+        if loop.step in self._scores_at and (error := self._error()) < self.least:
+            self.least = error
+            self._engine.keep(0)
+
+
 def network(fold: FoldRows) -> Predictor:
     """Train a network with a penalty on each input's weights, which removes useless columns."""
     train, held = fold.train, fold.held
     start = random_network([train.x.shape[1], *[_WIDTH] * 3, fold.outputs], fold.seed)
-    engine = TunedEngine(Member(start, train, beta2=0.99, weight_decay=0.05))
+    engine = TunedEngine(Member(start, train, AdamW(beta2=0.99), weight_decay=0.05))
     steps = max(min(5 * len(train), 500), min(len(train), 4000))
     stream = batches(len(train), 64 if len(train) < 1500 else 128, fold.seed)
 
@@ -89,17 +115,10 @@ def network(fold: FoldRows) -> Predictor:
         (outputs,) = engine.predict([x])
         return np.asarray(softmax(outputs, axis=1)) if train.has_classes else outputs
 
-    least = math.inf
-    done = np.arange(steps) / steps
-    rates = 0.01 * np.minimum(1, 30 * done + 0.01) * (1 + np.cos(np.pi * done)) / 2
-    for stretch in np.array_split(rates, min(25, steps)):
-        for few in np.array_split(stretch, math.ceil(len(stretch) / 5)):
-            engine.steps(few[:, None].tolist(), take([stream], len(few)))
-            engine.shrink_inputs(few.sum() * _INPUT_PENALTY * math.sqrt(_WIDTH))
-        error = squared_error(predict, held, fold.outputs)
-        if error < least:
-            least = error
-            engine.keep(0)
+    shares = (step / steps for step in range(steps))
+    rates = np.array([cosine(0.01 * min(1, 30 * done + 0.01), done, 1) for done in shares])
+    check = _GroupLasso(engine, rates, partial(squared_error, predict, held, fold.outputs))
+    Loop(engine, lambda few: rates[few, None].tolist(), [stream], check, steps).run()
     engine.restore()
     return predict
 

@@ -1,1 +1,1 @@
-"""Three implementations of one optimiser step: tuned, autograd and stacked."""
+"""Three ways to take an optimiser's steps: tuned, autograd and stacked."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 
 import torch
 from torch import nn
 from torch.nn import functional
 
 from trainables.data.arrays import Array, Rows
-from trainables.engines.base import BETA1, EPSILON, Engine, Member
+from trainables.engines.base import Engine, Member, State
 from trainables.models.cost import is_bias
 
 
@@ -23,34 +24,36 @@ def mean_loss(
     return loss if row_weights is None else (row_weights * loss).mean()
 
 
-def _optimiser(network: nn.Module, member: Member) -> torch.optim.Optimizer:
-    alike: dict[tuple[float, float], list[nn.Parameter]] = {}
-    for name, weights in network.named_parameters():
-        is_free = is_bias(name) and not member.penalise_biases
-        decay = 0.0 if is_free else member.weight_decay or member.penalty
-        alike.setdefault((member.rate_scales.get(name, 1.0), decay), []).append(weights)
+def _counts(name: str, member: Member) -> bool:
+    """Whether the decay and the penalty apply to this parameter."""
+    return member.penalise_biases or not is_bias(name)
+
+
+def _optimiser(member: Member) -> torch.optim.Optimizer:
+    alike: dict[tuple[float, float], list[tuple[str, nn.Parameter]]] = {}
+    for name, weights in member.network.named_parameters():
+        decay = member.weight_decay if _counts(name, member) else 0.0
+        alike.setdefault((member.rate_scales.get(name, 1.0), decay), []).append((name, weights))
     # Torch multiplies a group's decay by its rate, so dividing it by the scale keeps it as it was.
     groups = [
-        {"params": weights, "scale": scale, "weight_decay": decay / scale}
-        for (scale, decay), weights in alike.items()
+        {"params": named, "scale": scale, "weight_decay": decay / scale}
+        for (scale, decay), named in alike.items()
     ]
-    if member.sgd_momentum is not None:
-        return torch.optim.SGD(groups, momentum=member.sgd_momentum)
-    decoupled = bool(member.weight_decay)
-    betas = (BETA1, member.beta2)
-    return torch.optim.Adam(groups, betas=betas, eps=EPSILON, decoupled_weight_decay=decoupled)
+    return member.optimizer.build(groups)
 
 
 class AutogradEngine(Engine):
     """Trains any module, in place: a copy's closures and hooks would still use the original."""
 
     def __init__(self, member: Member, device: str = "cpu") -> None:
-        self._device = device
+        self._member, self._device = member, device
         arrays = member.train.x, member.train.y, member.train.weights
         self._train = [self._upload(array) for array in arrays if array is not None]
         self._network = member.network.to(device)
         self._kept = deepcopy(self._network.state_dict())
-        self._optimiser = _optimiser(self._network, member)
+        self._optimiser = _optimiser(member)
+        named = self._network.named_parameters() if member.penalty else ()
+        self._penalised = [weights for name, weights in named if _counts(name, member)]
 
     def _upload(self, array: Array) -> torch.Tensor:
         return torch.tensor(array).to(self._device)
@@ -69,16 +72,32 @@ class AutogradEngine(Engine):
         numbers = self._upload(rows)
         return [tensor.index_select(0, numbers) for tensor in self._train]
 
-    def _step(self, rate: float, rows: Rows) -> torch.Tensor:
+    def _backpropagate(self, rows: Rows) -> torch.Tensor:
+        """Find the gradient of the loss and the penalty, and return the loss."""
         x, *truth = self._batch(rows)
-        for group in self._optimiser.param_groups:
-            group["lr"] = rate * group["scale"]
-        self._network.train()
         self._optimiser.zero_grad()
         loss = mean_loss(self._network(x), *truth)
         torch.autograd.backward(loss)
-        self._optimiser.step()
+        with torch.no_grad():
+            for weights in self._penalised:
+                if weights.grad is not None:
+                    weights.grad = weights.grad.add(weights, alpha=self._member.penalty)
         return loss.detach()
+
+    def _objective(self, rows: Rows) -> float:
+        squares = sum(weights.detach().square().sum() for weights in self._penalised)
+        return float(self._backpropagate(rows) + self._member.penalty / 2 * squares)
+
+    def _step(self, rate: float, rows: Rows) -> torch.Tensor:
+        for group in self._optimiser.param_groups:
+            group["lr"] = rate * group["scale"]
+        self._network.train()
+        loss = self._backpropagate(rows)
+        if self._member.optimizer.needs_closure:
+            self._optimiser.step(partial(self._objective, rows))
+        else:
+            self._optimiser.step()
+        return loss
 
     def predict(self, xs: Sequence[Array]) -> list[Array]:
         self._network.to(self._device).eval()
@@ -94,3 +113,22 @@ class AutogradEngine(Engine):
 
     def networks(self) -> list[nn.Module]:
         return [self._network.cpu()]
+
+    def state(self) -> State:
+        """Torch's generators are part of it, as a user's module may have dropout."""
+        return {
+            "weights": self._network.state_dict(),
+            "kept": self._kept,
+            "optimiser": self._optimiser.state_dict(),
+            "generator": torch.get_rng_state(),
+            "gpu_generator": torch.cuda.get_rng_state() if self._device == "cuda" else None,
+        }
+
+    def load(self, state: State) -> None:
+        self._network.load_state_dict(state["weights"])
+        self._kept = state["kept"]
+        by_number = {int(number): own for number, own in state["optimiser"]["state"].items()}
+        self._optimiser.load_state_dict(state["optimiser"] | {"state": by_number})
+        torch.set_rng_state(state["generator"])
+        if self._device == "cuda":
+            torch.cuda.set_rng_state(state["gpu_generator"])

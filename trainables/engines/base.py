@@ -1,14 +1,27 @@
-"""What the training loops ask of an engine."""
+"""What the loop asks of an engine."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from torch import nn
 
 from trainables.data.arrays import Array, Rows, Split
+from trainables.optimizers.adamw import AdamW
+from trainables.optimizers.base import Optimizer
+from trainables.optimizers.sgd import Sgd
+from trainables.settings import EngineName
 
-BETA1, EPSILON = 0.9, 1e-8
+State = dict[str, Any]
+"""What is saved at a pause: tensors, arrays and whatever JSON can hold."""
+
+_OWN_STEPS: dict[EngineName, set[type[Optimizer]]] = {"tuned": {AdamW}, "stacked": {AdamW, Sgd}}
+
+
+def supports(engine: EngineName, optimizer: Optimizer) -> bool:
+    """The reference engine takes any. The others have their own steps, which no subclass shares."""
+    return engine == "autograd" or type(optimizer) in _OWN_STEPS[engine]
 
 
 @dataclass(frozen=True)
@@ -18,15 +31,12 @@ class Member:
     network: nn.Module
     """An engine may train this very module."""
     train: Split
-    beta2: float = 0.999
+    optimizer: Optimizer = field(default_factory=AdamW)
     weight_decay: float = 0.0
-    """This decay is decoupled from the gradient, as in AdamW."""
+    """The optimiser applies this in its own way."""
     penalty: float = 0.0
     """The weights, times this, are added to the gradient."""
     penalise_biases: bool = True
-    """The tuned engine cannot leave the biases out of the penalty."""
-    sgd_momentum: float | None = None
-    """With this, SGD takes Adam's place."""
     rate_scales: Mapping[str, float] = field(default_factory=dict)
     """Factors on the learning rate, by parameter. They leave the weight decay as it is."""
 
@@ -38,9 +48,9 @@ class Engine(ABC):
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
         """Take a step for each entry. Return the losses from before each, by step and member."""
 
-    def pruned(self, least: float) -> "Engine":
-        """An engine that trains on, and may leave out units under this share of the largest."""
-        return self
+    def prune(self, least: float) -> None:
+        """It may drop the units that are under this share of the largest."""
+        return
 
     @abstractmethod
     def predict(self, xs: Sequence[Array]) -> list[Array]: ...
@@ -56,3 +66,11 @@ class Engine(ABC):
     @abstractmethod
     def networks(self) -> list[nn.Module]:
         """The networks as they stand, on the CPU. Further steps may change them."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """All that training changes: the weights, the checkpoint and the optimiser's moments."""
+
+    @abstractmethod
+    def load(self, state: State) -> None:
+        """Take on the state of an engine with the same members. Its arrays come as tensors."""

@@ -1,4 +1,4 @@
-"""The engine that a spec names."""
+"""Which engine can train a run, and making it."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,20 @@ from torch import nn
 
 from trainables.data.arrays import Array, Split
 from trainables.engines.autograd import AutogradEngine
-from trainables.engines.base import Engine, Member
+from trainables.engines.base import Engine, Member, supports
 from trainables.engines.stacked import StackedEngine
 from trainables.engines.stacked_memory import parts_that_fit
+from trainables.optimizers.catalogue import optimizer_named
 from trainables.settings import Compute
+
+
+def able_to_run(optimizer_name: str, wanted: Compute) -> Compute:
+    """What was wanted, or the reference engine if that is needed for the optimiser."""
+    optimizer = optimizer_named(optimizer_name)
+    # On the CPU a stack could take SGD, but the stored keys of such runs name the reference engine.
+    if supports(wanted.engine, optimizer) and (wanted.on_gpu or supports("tuned", optimizer)):
+        return wanted
+    return wanted.model_copy(update={"engine": "autograd"})
 
 
 def in_parts(members: Sequence[Member], batch_size: int | None, compute: Compute) -> list[slice]:

@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from trainables.data.arrays import Array, Rows
-from trainables.engines.base import BETA1, EPSILON, Engine, Member
+from trainables.engines.base import Engine, Member, State, supports
 from trainables.engines.cuda_graph import CudaGraph
 from trainables.engines.stacked_layers import Layout
 from trainables.engines.stacked_rows import PADDING, StackedRows, padded, stacked_weights
 from trainables.models.cost import is_bias
+from trainables.optimizers.adamw import BETA1, EPSILON, AdamW
+from trainables.optimizers.sgd import Sgd
 
 TILE = 4096
 """Rows are scored this many at a time."""
@@ -44,6 +46,8 @@ class StackedEngine(Engine):
 
     def __init__(self, members: Sequence[Member], device: str) -> None:
         first, self.device = members[0], device
+        if not supports("stacked", first.optimizer):
+            raise ValueError(f"the stacked engine has no step for {first.optimizer.name}")
         self._layout = Layout([member.network for member in members])
         self._weights = self._upload(self._layout.pack())
         self._kept = self._weights.clone()
@@ -51,7 +55,7 @@ class StackedEngine(Engine):
         self._x = StackedRows([member.train.x for member in members], device)
         self._y = StackedRows([member.train.y for member in members], device)
         self._row_weights = stacked_weights([member.train for member in members], device)
-        self._beta2, self._momentum = first.beta2, first.sgd_momentum
+        self._optimizer = first.optimizer
         scales = self._layout.by_parameter(lambda name: first.rate_scales.get(name, 1))
         counts = self._layout.by_parameter(lambda name: first.penalise_biases or not is_bias(name))
         self._scales = self._upload(scales)
@@ -91,16 +95,17 @@ class StackedEngine(Engine):
         (gradient,) = torch.autograd.grad(losses.sum(), weights)
         self._losses.copy_(losses.detach())
         gradient.addcmul_(self._penalty, self._weights)
-        if self._momentum is None:
-            self._adam(gradient)
-        else:
-            self._sgd(gradient, self._momentum)
+        match self._optimizer:
+            case AdamW(beta2=beta2):
+                self._adam(gradient, beta2)
+            case Sgd(momentum=momentum):
+                self._sgd(gradient, momentum)
 
-    def _adam(self, gradient: Tensor) -> None:
+    def _adam(self, gradient: Tensor, beta2: float) -> None:
         self._count.add_(1)
         self._mean.lerp_(gradient, 1 - BETA1)
-        self._square.lerp_(gradient.square(), 1 - self._beta2)
-        spread = (self._square / (1 - self._beta2**self._count)).sqrt_().add_(EPSILON)
+        self._square.lerp_(gradient.square(), 1 - beta2)
+        spread = (self._square / (1 - beta2**self._count)).sqrt_().add_(EPSILON)
         rates = self._rates / (BETA1**self._count - 1) * self._scales
         self._weights.mul_(1 - self._rates * self._decay)
         self._weights.addcdiv_(self._mean * rates, spread)
@@ -153,11 +158,16 @@ class StackedEngine(Engine):
     def keep(self, member: int) -> None:
         self._kept[member] = self._weights[member]
 
-    def keep_where(self, chosen: Tensor) -> None:
-        self._kept.copy_(torch.where(chosen[:, None], self._weights, self._kept))
-
     def restore(self) -> None:
         self._weights.copy_(self._kept)
 
     def networks(self) -> list[nn.Module]:
         return self._layout.unpack(self._weights)
+
+    def state(self) -> State:
+        moments = {"mean": self._mean, "square": self._square, "count": self._count}
+        return {"weights": self._weights, "kept": self._kept, **moments}
+
+    def load(self, state: State) -> None:
+        for name, values in self.state().items():
+            values.copy_(state[name])  # in place, where a recorded step looks for them

@@ -11,13 +11,14 @@ from torch import nn
 
 from trainables.data.arrays import Array, Rows, Split
 from trainables.engines import kernels
-from trainables.engines.base import BETA1, EPSILON, Engine, Member
+from trainables.engines.base import Engine, Member, State, supports
 from trainables.engines.deep_pass import DeepPass
 from trainables.engines.passes import Adam, Pass
 from trainables.engines.shallow_pass import ShallowPass
 from trainables.models.blocks import Block
 from trainables.models.cost import working_units
 from trainables.models.networks import from_matrices, is_plain, layer_matrix, linears, named_layers
+from trainables.optimizers.adamw import BETA1, EPSILON, AdamW
 
 
 def _blocks(network: nn.Module) -> list[Block]:
@@ -42,13 +43,19 @@ class TunedEngine(Engine):
     """Trains plain ReLU networks and networks of `Block`s, with Adam."""
 
     def __init__(self, member: Member) -> None:
-        blocks = _blocks(member.network)
-        if not (blocks or is_plain(member.network)) or member.sgd_momentum is not None:
-            raise ValueError("the tuned engine trains only the built-in MLPs, with Adam")
-        self._member, self._steps = member, 0
+        if not (_blocks(member.network) or is_plain(member.network)) or not member.penalise_biases:
+            raise ValueError("the tuned engine trains only the built-in MLPs, with no free biases")
+        if not supports("tuned", member.optimizer):
+            raise ValueError(f"the tuned engine has no step for {member.optimizer.name}")
+        assert isinstance(member.optimizer, AdamW)
+        self._beta2, self._steps = member.optimizer.beta2, 0
         # Arrays from Ray's object store are read-only, which numba's signatures refuse.
         x, y, weights = member.train.x, member.train.y, member.train.weights
         self._train = Split(x, y.copy(), None if weights is None else weights.astype(np.float32))
+        self._lay_out(member)
+
+    def _lay_out(self, member: Member) -> None:
+        self._member, blocks = member, _blocks(member.network)
         start = [layer_matrix(layer) for layer in named_layers(member.network).values()]
         self._widths = [matrix.shape[1] for matrix in start]
         shapes = [(len(matrix), kernels.padded(matrix.shape[1])) for matrix in start]
@@ -85,33 +92,33 @@ class TunedEngine(Engine):
     def _adam_settings(self, rate: float) -> tuple[float, ...]:
         """Compute the next step's settings, in the order that `kernels.adam` takes them."""
         self._steps += 1
-        member, step = self._member, self._steps
-        unbiased = rate / (1 - BETA1**step), (1 - member.beta2**step) ** -0.5
+        member, beta2, step = self._member, self._beta2, self._steps
+        unbiased = rate / (1 - BETA1**step), (1 - beta2**step) ** -0.5
         shrink = 1 - rate * member.weight_decay
-        return *unbiased, BETA1, member.beta2, EPSILON, shrink, member.penalty
+        return *unbiased, BETA1, beta2, EPSILON, shrink, member.penalty
 
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
         settings = np.array([self._adam_settings(rate) for (rate,) in rates], np.float32)
         adam = Adam(self._state, self._gradient, self._scales)
         return self._pass.train(adam, self._train, [batch for (batch,) in rows], settings)[:, None]
 
-    def pruned(self, least: float) -> Engine:
-        if not isinstance(self._pass, ShallowPass):
-            return self
+    def prune(self, least: float) -> None:
+        if isinstance(self._pass, ShallowPass):
+            inner, outer = self._matrices
+            self._narrow_to(working_units(inner[:, : self._widths[0]], outer, least))
+
+    def _narrow_to(self, units: Array) -> None:
+        """Go on with the marked units of the one hidden layer, and with their moments."""
         shapes, width = [matrix.shape for matrix in self._matrices], self._widths[0]
-        kept = working_units(self._matrices[0][:, :width], self._matrices[1], least)
-
-        def of_kept(flat: Array) -> list[Array]:
-            inner, outer = _views(flat, shapes)
-            return [inner[:, :width][:, kept], outer[np.append(True, kept)]]
-
-        network = from_matrices(of_kept(self._state[0]))
-        engine = TunedEngine(replace(self._member, network=network))
-        engine._steps, new_shapes = self._steps, [matrix.shape for matrix in engine._matrices]
-        for old, new in zip(self._state[1:], engine._state[1:], strict=True):  # Adam's moments
-            for values, matrix in zip(of_kept(old), _views(new, new_shapes), strict=True):
+        weights, *moments = (
+            [inner[:, :width][:, units], outer[np.append(True, units)]]
+            for inner, outer in (_views(flat, shapes) for flat in self._state)
+        )
+        self._lay_out(replace(self._member, network=from_matrices(weights)))
+        new_shapes = [matrix.shape for matrix in self._matrices]
+        for moment, flat in zip(moments, self._state[1:], strict=True):
+            for values, matrix in zip(moment, _views(flat, new_shapes), strict=True):
                 matrix[:, : values.shape[1]] = values
-        return engine
 
     def shrink_inputs(self, amount: float) -> None:
         """The group lasso's step: shorten each input's weights by `amount`, at most to nothing."""
@@ -142,3 +149,13 @@ class TunedEngine(Engine):
             layer.bias.data = values[0].clone()
             layer.weight.data = values[1:].T.reshape(layer.weight.shape).contiguous()
         return [network]
+
+    def state(self) -> State:
+        width = self._widths[0]
+        return {"state": self._state, "kept": self._kept, "steps": self._steps, "width": width}
+
+    def load(self, state: State) -> None:
+        if state["width"] < self._widths[0]:  # it had been pruned
+            self._narrow_to(np.arange(self._widths[0]) < state["width"])
+        self._state[:], self._kept[:] = state["state"].numpy(), state["kept"].numpy()
+        self._steps = state["steps"]

@@ -10,7 +10,8 @@ from torch import nn
 
 from trainables.models.budgets import Rounding
 from trainables.models.networks import seeded
-from trainables.settings import Compute, EngineName, Named, Optimizer, Training
+from trainables.optimizers.base import Optimizer
+from trainables.settings import Compute, EngineName, Named, Training
 
 
 @dataclass(frozen=True)
@@ -72,15 +73,14 @@ class Model(Named):
         return ("autograd",)
 
     def gpu_engine(self) -> EngineName:
-        """The engine that trains it on a GPU, with either optimiser."""
+        """The engine that trains it on a GPU."""
         return "stacked" if "stacked" in self.engines() else "autograd"
 
-    def compute(self, wanted: Compute, training: Training) -> Compute:
+    def compute(self, wanted: Compute) -> Compute:
         """What was wanted, or else the fastest engine that can do the job on that device."""
         if wanted.on_gpu:
             return wanted.model_copy(update={"engine": self.gpu_engine()})
-        able = self.engines() if training.optimizer == "adamw" else ("autograd",)
-        return wanted if wanted.engine in able else Compute(engine=able[0])
+        return wanted if wanted.engine in self.engines() else Compute(engine=self.engines()[0])
 
     def seconds(self, shape: Shape, size: Size, training: Training, compute: Compute) -> float:
         """A rough guess, for scheduling and for the time left."""

@@ -12,8 +12,9 @@ from trainables.models import budgets
 from trainables.models.base import Model, Shape
 from trainables.models.blocks import Activation, Block
 from trainables.models.networks import linears, relu_network
+from trainables.optimizers.base import Optimizer
 from trainables.quantities import Count, listed
-from trainables.settings import EngineName, Optimizer
+from trainables.settings import EngineName
 
 MUP_BASE_WIDTH = 64
 """At this width μP starts and trains exactly as the paper's network does."""
@@ -93,7 +94,7 @@ class Mlp(Model):
             wide_out = 1 if in_head else len(values) / MUP_BASE_WIDTH
             has_wide_input = values.ndim == 2 and values is not first_weights
             wide_in = values.shape[1] / MUP_BASE_WIDTH if has_wide_input else 1
-            scales[name] = (wide_out if optimizer == "sgd" else 1) / wide_in
+            scales[name] = (1 if optimizer.normalises else wide_out) / wide_in
         return scales
 
     def parameters(self, shape: Shape, width: int) -> int:

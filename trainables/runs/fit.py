@@ -1,34 +1,34 @@
 """A run of `fit`. Its schedule is fixed, so validation rows only score it and may be absent."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from trainables.data.arrays import Array, Fold, Split
-from trainables.data.batches import batches, batches_per_epoch, take
+from trainables.data.batches import batches, batches_per_epoch
 from trainables.data.scores import loss, score
 from trainables.data.tasks.sources import Sources
 from trainables.engines.base import Engine, Member
 from trainables.engines.choose import make_engine
+from trainables.loop import Check, Loop
 from trainables.models.base import Shape
 from trainables.models.networks import seeded, to_bytes
+from trainables.optimizers.catalogue import optimizer_named
 from trainables.results import GridResult, OnMetrics
-from trainables.runs.training_loop import CURVE, cosine_rate
+from trainables.runs.budget_protocol import CURVE, cosine_rate
+from trainables.settings import Training
 from trainables.specs import FitSpec
 
 _SAMPLE_ROWS = 2000
 
 
-def _epochs(engine: Engine, spec: FitSpec, rows: int) -> Iterator[float]:
-    """Train, and yield each epoch's loss."""
-    training = spec.training
-    stream = batches(rows, training.batch_size, spec.seed)
-    steps = batches_per_epoch(rows, training.batch_size)
-    for epoch in range(training.max_epochs):
-        rates = [[cosine_rate(training, epoch + (step + 1) / steps)] for step in range(steps)]
-        yield float(engine.steps(rates, take([stream], steps)).mean())
+def _rates(training: Training, steps_an_epoch: int, steps: range) -> list[list[float]]:
+    """The steps of one epoch, each with a rate of its own."""
+    done = steps.start // steps_an_epoch
+    return [[cosine_rate(training, done + (n + 1) / steps_an_epoch)] for n in range(len(steps))]
 
 
 def _score(engine: Engine, split: Split) -> float | None:
@@ -36,6 +36,30 @@ def _score(engine: Engine, split: Split) -> float | None:
         return None
     value = score(engine.predict([split.x])[0], split)
     return value if math.isfinite(value) else None
+
+
+class _Curve(Check):
+    """Records and reports each epoch's loss and validation score."""
+
+    remembered = ("points", "train_loss")
+
+    def __init__(self, val: Split, steps_an_epoch: int, on_metrics: OnMetrics | None) -> None:
+        self._val, self._steps_an_epoch, self._on_metrics = val, steps_an_epoch, on_metrics
+        self.points, self.train_loss = {name: list[float]() for name in CURVE}, math.nan
+
+    def due(self, step: int) -> int:
+        return step + self._steps_an_epoch
+
+    def look(self, loop: Loop, losses: Array) -> None:
+        self.train_loss, val_score = float(losses.mean()), _score(loop.engine, self._val)
+        if val_score is None or not math.isfinite(self.train_loss):
+            return
+        values = loop.step // self._steps_an_epoch, self.train_loss, val_score
+        point = dict(zip(CURVE, values, strict=True))
+        for name, value in point.items():
+            self.points[name].append(float(f"{value:.6g}"))
+        if self._on_metrics:
+            self._on_metrics(point)
 
 
 def _fault(outputs: Array) -> str | None:
@@ -51,17 +75,13 @@ def _run(spec: FitSpec, fold: Fold, rows: Split, on_metrics: OnMetrics | None) -
     width = spec.model.width_for(spec.budget, shape, spec.rounding)
     with seeded(spec.seed):
         network = spec.model.build(shape, width)
-    member = Member(network, rows, beta2=0.99, weight_decay=training.weight_decay)
-    engine = make_engine([member], spec.compute)
-    curve, train_loss = {name: list[float]() for name in CURVE}, math.nan
-    for epoch, train_loss in enumerate(_epochs(engine, spec, len(rows)), 1):
-        val_score = _score(engine, fold.val[:_SAMPLE_ROWS])
-        if val_score is not None and math.isfinite(train_loss):
-            point = dict(zip(CURVE, (epoch, train_loss, val_score), strict=True))
-            for name, value in point.items():
-                curve[name].append(float(f"{value:.6g}"))
-            if on_metrics:
-                on_metrics(point)
+    optimizer = optimizer_named(training.optimizer, momentum=training.momentum, beta2=0.99)
+    engine = make_engine([Member(network, rows, optimizer, training.weight_decay)], spec.compute)
+    steps = batches_per_epoch(len(rows), training.batch_size)
+    stream = batches(len(rows), training.batch_size, spec.seed)
+    curve = _Curve(fold.val[:_SAMPLE_ROWS], steps, on_metrics)
+    schedule = partial(_rates, training, steps)
+    Loop(engine, schedule, [stream], curve, steps * training.max_epochs).run()
     unscored = GridResult(
         status="diverged",
         error=_fault(engine.predict([fold.train.x])[0]),
@@ -72,7 +92,7 @@ def _run(spec: FitSpec, fold: Fold, rows: Split, on_metrics: OnMetrics | None) -
         params=spec.model.parameters(shape, width),
         epochs=training.max_epochs,
         val_samples=len(fold.val),
-        curve=curve,
+        curve=curve.points,
     )
     if unscored.error:
         return unscored
@@ -83,7 +103,7 @@ def _run(spec: FitSpec, fold: Fold, rows: Split, on_metrics: OnMetrics | None) -
         val_score=_score(engine, fold.val),
         test_score=_score(engine, fold.test),
         val_loss=loss(engine.predict([fold.val.x])[0], fold.val) if len(fold.val) else None,
-        final_train_loss=train_loss,
+        final_train_loss=curve.train_loss,
         best_epoch=training.max_epochs,
         hit_epoch_cap=True,
         weights=to_bytes(engine.networks()[0]) if spec.keep_weights else None,

@@ -13,12 +13,13 @@ from trainables.data.scores import loss, score
 from trainables.data.splits import built_in_task, check_varies, load_task
 from trainables.data.tasks.sources import Sources
 from trainables.engines.base import Engine, Member
-from trainables.engines.choose import in_parts, make_engine
+from trainables.engines.choose import in_parts
 from trainables.models.base import Shape
 from trainables.models.networks import seeded, to_bytes
+from trainables.optimizers.catalogue import optimizer_named
 from trainables.results import GridResult, OnMetrics
+from trainables.runs.budget_protocol import CURVE, EarlyStopping, grid_loop
 from trainables.runs.stacking import in_groups, shared_rows
-from trainables.runs.training_loop import CURVE, EarlyStopping, train
 from trainables.specs import GridSpec
 
 _FRESH = ("fresh_val_score", "fresh_test_score")
@@ -96,13 +97,9 @@ def _member(spec: GridSpec, data: Dataset, shape: Shape, width: int) -> Member:
     with seeded(spec.seed):
         network = spec.model.build(shape, width)
     training = spec.training
-    return Member(
-        network,
-        data.train,
-        weight_decay=training.weight_decay,
-        sgd_momentum=training.momentum if training.optimizer == "sgd" else None,
-        rate_scales=spec.model.rate_scales(network, training.optimizer),
-    )
+    optimizer = optimizer_named(training.optimizer, momentum=training.momentum)
+    scales = spec.model.rate_scales(network, optimizer)
+    return Member(network, data.train, optimizer, training.weight_decay, rate_scales=scales)
 
 
 def _train_part(
@@ -114,9 +111,12 @@ def _train_part(
     on_metrics: OnMetrics | None,
 ) -> list[GridResult]:
     first = specs[0]
-    engine = make_engine(members, first.compute)
+    stoppings = [EarlyStopping(spec.training, on_metrics) for spec in specs]
+    loop = grid_loop(specs, members, [each.val for each in data], stoppings)
     with seeded(first.seed, first.compute.device):  # a user's model may have dropout
-        stoppings = train(engine, specs, data, on_metrics)
+        loop.run()
+    engine = loop.engine
+    engine.restore()
     by_split = [
         engine.predict([getattr(each, split).x for each in data])
         for split in ("train", "val", "test")

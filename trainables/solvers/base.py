@@ -97,6 +97,10 @@ class Solver(Named):
         on_epoch: OnEpoch | None = None,
     ) -> list[Solution]: ...
 
+    def compute(self, wanted: Compute) -> Compute:
+        """Where it runs. Only a solver that trains through an engine can use a GPU."""
+        return Compute()
+
     def routes(self, setting: Setting, lambdas: Sequence[float]) -> list[Route]:
         """How to reach each of a path's λs, which come in rising order. By default, separately.
 

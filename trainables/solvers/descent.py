@@ -1,8 +1,8 @@
-"""Adam on the training loss + λ‖φ‖²/L, at a fixed width."""
+"""Gradient descent on the training loss + λ‖φ‖²/L, at a fixed width."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Self
@@ -11,12 +11,15 @@ import numpy as np
 from pydantic import model_validator
 from torch import nn
 
-from trainables.data.batches import batches, batches_per_epoch, next_sampled_epoch, take
+from trainables.data.arrays import Array
+from trainables.data.batches import batches, batches_per_epoch, next_sampled_epoch
 from trainables.data.scores import loss
 from trainables.engines.base import Member
-from trainables.engines.choose import in_parts, make_engine, predict
+from trainables.engines.choose import able_to_run, in_parts, make_engine, predict
+from trainables.loop import Check, Loop, cosine
 from trainables.models.base import Shape
 from trainables.models.cost import weight_layers, without_idle_units
+from trainables.optimizers.catalogue import OptimizerName, optimizer_named
 from trainables.quantities import Count, Many, Positive
 from trainables.sections import Section
 from trainables.settings import Compute
@@ -51,6 +54,7 @@ class DescentOverrides(Section):
     widths: Many[Count] | None = None
     steps: Count | None = None
     lr: Positive | None = None
+    optimizer: OptimizerName | None = None
     batch_size: Count = 256
     prune: bool = False
 
@@ -84,15 +88,35 @@ def _objective(network: nn.Module, problem: Problem) -> float:
     return float(np.nan_to_num(objective, nan=math.inf))
 
 
-def _member(start: nn.Module, problem: Problem) -> Member:
-    penalty, biases = 2 * problem.lam / weight_layers(start), problem.model.penalise_biases
-    return Member(start, problem.train, beta2=0.99, penalty=penalty, penalise_biases=biases)
-
-
 def _shrunk(start: WarmStart) -> nn.Module:
     """A unit that has died stays dead under a larger λ, so it can be left out."""
     can_shrink = start.problem.lam > start.earlier_lam and not start.problem.model.custom
     return without_idle_units(start.earlier) if can_shrink else start.earlier
+
+
+@dataclass
+class _Watch(Check):
+    """Stops once every member has diverged, prunes, and shows the network at sampled epochs."""
+
+    steps_an_epoch: int
+    prune: bool
+    on_epoch: OnEpoch | None
+    sampled_epoch: int = 1
+
+    def due(self, step: int) -> int:
+        until = (step // _STEPS_AT_ONCE + 1) * _STEPS_AT_ONCE
+        while self.sampled_epoch * self.steps_an_epoch <= step:
+            self.sampled_epoch = next_sampled_epoch(self.sampled_epoch)
+        return min(until, self.sampled_epoch * self.steps_an_epoch) if self.on_epoch else until
+
+    def look(self, loop: Loop, losses: Array) -> None:
+        if not np.isfinite(losses[-1]).any():
+            loop.stopped = True
+            return
+        if self.prune and loop.step % _STEPS_A_PRUNING == 0:
+            loop.engine.prune(_PRUNED_BELOW)
+        if self.on_epoch and loop.step == self.sampled_epoch * self.steps_an_epoch:
+            self.on_epoch(self.sampled_epoch, loop.engine.networks()[0])
 
 
 class Descent(Solver):
@@ -106,6 +130,7 @@ class Descent(Solver):
     widths: tuple[int, ...]
     steps: int
     lr: float = 1e-2
+    optimizer: str = "adamw"
     batch_size: int = 256
     max_width: int | None = None
     """A cap for a start that takes its widths from the sample."""
@@ -124,15 +149,20 @@ class Descent(Solver):
         widths = _widths(options, setting, max_width)
         start.check(setting, widths[0], max_width)
         schedule = start.schedule(setting, widths[0])
+        optimizer = optimizer_named(options.optimizer or "adamw")
         return cls(
             widths=widths,
             steps=options.steps or schedule.steps,
-            lr=options.lr or schedule.lr,
+            lr=options.lr or optimizer.defaults.get("lr", schedule.lr),
+            optimizer=optimizer.name,
             batch_size=options.batch_size,
             max_width=None if start.fixed_shape else max_width,
             start_version=start.version,
             prune=options.prune and setting.hidden_layers == 1,
         )
+
+    def compute(self, wanted: Compute) -> Compute:
+        return able_to_run(self.optimizer, wanted)
 
     def stacks_from(self, start: str) -> bool:
         return start == Random.name
@@ -206,36 +236,32 @@ class Descent(Solver):
         on_epoch: OnEpoch | None = None,
     ) -> list[nn.Module]:
         """Train each start on its problem, which may change the start itself."""
-        members = [_member(*pair) for pair in zip(starts, problems, strict=True)]
+        members = [self._member(*pair) for pair in zip(starts, problems, strict=True)]
         parts = in_parts(members, self.batch_size, compute)
         if len(parts) > 1:
             return [
                 n for part in parts for n in self.descend(starts[part], problems[part], compute)
             ]
-        engine = make_engine(members, compute)
         rows = len(problems[0].train)
         streams = [batches(rows, self.batch_size, problem.seed) for problem in problems]
-        steps_an_epoch, sampled_epoch, done = batches_per_epoch(rows, self.batch_size), 1, 0
-        while done < self.steps:
-            until = min(self.steps, (done // _STEPS_AT_ONCE + 1) * _STEPS_AT_ONCE)
-            if on_epoch:
-                until = min(until, sampled_epoch * steps_an_epoch)
-            rates = [[self._rate(step)] * len(members) for step in range(done, until)]
-            if not np.isfinite(engine.steps(rates, take(streams, until - done))[-1]).any():
-                break
-            done = until
-            if self.prune and done % _STEPS_A_PRUNING == 0:
-                engine = engine.pruned(_PRUNED_BELOW)
-            if on_epoch and done == sampled_epoch * steps_an_epoch:
-                on_epoch(sampled_epoch, engine.networks()[0])
-                sampled_epoch = next_sampled_epoch(sampled_epoch)
+        watch = _Watch(batches_per_epoch(rows, self.batch_size), self.prune, on_epoch)
+        engine = make_engine(members, compute)
+        Loop(engine, partial(self._rates, len(members)), streams, watch, self.steps).run()
         if on_epoch:
-            on_epoch(math.ceil(self.steps / steps_an_epoch), engine.networks()[0])
+            on_epoch(math.ceil(self.steps / watch.steps_an_epoch), engine.networks()[0])
         return engine.networks()
 
-    def _rate(self, step: int) -> float:
-        warm = min(1.0, (step + 1) / (_WARM_UP * self.steps))
-        return self.lr * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
+    def _member(self, start: nn.Module, problem: Problem) -> Member:
+        optimizer = optimizer_named(self.optimizer, beta2=0.99)
+        penalty, biases = 2 * problem.lam / weight_layers(start), problem.model.penalise_biases
+        return Member(start, problem.train, optimizer, penalty=penalty, penalise_biases=biases)
+
+    def _rates(self, members: int, steps: range) -> list[list[float]]:
+        warm_up = _WARM_UP * self.steps
+        return [
+            [cosine(self.lr * min(1.0, (step + 1) / warm_up), step, self.steps)] * members
+            for step in steps
+        ]
 
     def _parameters(self, setting: Setting) -> int:
         widths = [self.widths[0]] * len(self.widths) if setting.model.custom else self.widths

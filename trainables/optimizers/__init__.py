@@ -1,0 +1,1 @@
+"""The optimisers, a class for each. Both studies use them."""

@@ -1,0 +1,21 @@
+"""SGD with momentum. Its decay is part of the gradient, where it acts far more than AdamW's."""
+
+import torch
+
+from trainables.optimizers.base import Groups, Optimizer
+
+
+class Sgd(Optimizer):
+    name = "sgd"
+    defaults = {"weight_decay": 0.0}
+    ranges = {"weight_decay": (1e-6, 1e-2)}
+    strong_decay = 5e-4
+    normalises = False
+
+    momentum: float = 0.9
+
+    def build(self, groups: Groups) -> torch.optim.Optimizer:
+        return torch.optim.SGD(groups, momentum=self.momentum)
+
+    def decay_steps(self, steps: float) -> float:
+        return steps / (1 - self.momentum)  # momentum applies each step's decay again and again
