@@ -24,6 +24,7 @@ def _varying_split(task: TaskRef, compute: Compute) -> dict[str, Any]:
 class _Spec(Frozen):
     version: ClassVar[int] = 1
     """Part of the key. Raise it when the same settings come to compute something else."""
+    always_hashed: ClassVar[tuple[str, ...]] = ("kind",)
 
     keep_weights: bool = False
     """Return the trained weights too. That changes no result, so it is no part of the key."""
@@ -140,9 +141,6 @@ class CertificateSpec(_Spec):
     noise: float = 0.0
     seed: int
 
-    def _tags(self) -> dict[str, str]:
-        return {"kind": self.kind}
-
 
 class LeastErrorSpec(_Spec):
     """The least error of any depth-2 network with this cost."""
@@ -152,18 +150,12 @@ class LeastErrorSpec(_Spec):
     d: int
     cost: float
 
-    def _tags(self) -> dict[str, str]:
-        return {"kind": self.kind}
-
 
 class BoostingSpec(_Spec):
     """Gradient boosting at scikit-learn's defaults, on one split of a table."""
 
     kind: Literal["boosting"] = "boosting"
     task: TaskRef
-
-    def _tags(self) -> dict[str, str]:
-        return {"kind": self.kind}
 
 
 TrainedSpec = GridSpec | FitSpec | PathSpec
