@@ -140,7 +140,7 @@ class _Cell:
             lam=0,
             method=method,
             model=context.model,
-            compute=context.model.compute(context.compute) if solver.uses_engine else Compute(),
+            compute=method.compute(context.model.compute(context.compute)),
             keep_weights=context.keep_weights,
         )
         labels = self._labels(solver) | {"table": "path", "samples": samples}
@@ -162,7 +162,9 @@ class _Cell:
     def _may_turn_convex(self, samples: int) -> bool:
         """A block that names its solver, or says how descent is to run, has made its choice."""
         block, given = self.block, getattr(self.block, Descent.config_key)
-        has_chosen = any((block.solver, given.width, given.widths, given.steps, given.lr))
+        has_chosen = any(
+            (block.solver, given.width, given.widths, given.steps, given.lr, given.optimizer)
+        )
         can_solve = (
             self.layers == 1 and samples <= CONVEX_SAMPLES and not departure(block, self.task)
         )

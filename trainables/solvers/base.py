@@ -78,8 +78,6 @@ class Solver(Named):
     """What a config's separation block may say under `config_key`."""
     only_hidden_layers: ClassVar[int | None] = None
     """The one depth that it solves, if so. Descent then takes the others."""
-    uses_engine: ClassVar[bool] = False
-    """Whether it trains through an engine, and so can use a GPU."""
     is_general: ClassVar[bool] = False
     """Whether it also solves for classes, and for other models than the norm paper's."""
 

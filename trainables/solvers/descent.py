@@ -123,7 +123,6 @@ class Descent(Solver):
     name = "descent"
     config_key = "training"
     options = DescentOverrides
-    uses_engine = True
     is_general = True
     always_hashed = ("lr", "batch_size")
 
