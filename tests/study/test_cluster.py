@@ -41,6 +41,7 @@ def cluster():
         env = os.environ | ray_adapter.SETTINGS | ray_adapter.QUICK_START | QUICK_HEALTH_CHECKS
         env |= ray_adapter.private_home(Path(scratch)) | TOKEN
         env |= {"RAY_TMPDIR": scratch, "RAY_USAGE_STATS_REPORT_URL": "off"}
+        env["RAY_worker_niceness"] = "0"  # as the guide says, or a busy machine starves the nodes
         script = [sys.executable, Path(__file__).with_name("ray_nodes.py")]
         with subprocess.Popen(
             script, env=env, cwd=scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
