@@ -11,10 +11,12 @@ from analysis.errors import InputError
 from study.config.entries import TaskEntry
 from study.config.files import as_in_yaml
 from study.planning.tasks import look_up
+from trainables.data.tasks.built_in import TASKS, names_of
+from trainables.data.tasks.inner_product import InnerProductTask
 from trainables.quantities import Many, NonNegative, Whole
 from trainables.sections import explain
 from trainables.theory.least_error import Program
-from trainables.theory.profiles import PROFILED_TASKS, task_profile
+from trainables.theory.profiles import task_profile
 
 
 class _Question(BaseModel):
@@ -33,7 +35,8 @@ def depth2_error(
     docs/findings/certificate.md has the derivation.
 
     Args:
-        task: `"sawtooth"` or `"sinusoid"`, or a dict with that `name` and its `cycles`.
+        task: A built-in function of one inner product, such as `"sawtooth"`, or a dict with its
+            `name` and its parameters.
         d: The dimension of each of the task's two spheres, from 2 to 64.
         costs: One cost or several, as in the column `cost` of `results.path`.
 
@@ -51,8 +54,8 @@ def depth2_error(
         asked = _Question.model_validate(as_in_yaml({"task": task, "d": d, "costs": costs}))
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    if asked.task.name not in PROFILED_TASKS:
-        raise InputError(f"task: {asked.task.name!r} is not {' or '.join(PROFILED_TASKS)}.")
+    if asked.task.name not in {kind.name for kind in TASKS if issubclass(kind, InnerProductTask)}:
+        raise InputError(f"task: {asked.task.name!r} is not {names_of(InnerProductTask)}.")
     (found,) = look_up(asked.task, Path(), [asked.d])
     profile = task_profile(found.ref, asked.d)
     assert profile is not None

@@ -24,8 +24,8 @@ from analysis.store.files import (
 )
 from analysis.store.index import check_whole, read_index
 from analysis.store.merging import keep_unlike_apart
-from analysis.store.migration import upgraded_entry, upgraded_function
-from analysis.store.schema import CURVE, LAYER, PLACE, dtypes
+from analysis.store.migration import upgraded_entry, upgraded_function, with_task_facts
+from analysis.store.schema import COLUMNS, CURVE, LAYER, PLACE, REAL, TEXT, dtypes
 from analysis.words import printable
 
 Folder = str | PathLike[str]
@@ -106,13 +106,24 @@ def _rows(folder: Path, manifest: Json) -> Iterator[Json]:
     entries, records = read_index(folder), records_folder(folder)
     check_whole(folder, entries, manifest)
     for entry in entries:
-        row = upgraded_entry(entry, manifest) | _stored(records, entry["key"])
+        row = with_task_facts(upgraded_entry(entry, manifest) | _stored(records, entry["key"]))
         row |= {"folder": printable(str(records)), "loaded_from": as_words(str(folder))}
         yield row | {name: as_words(row[name]) for name in _TEXTS if isinstance(row.get(name), str)}
 
 
+def _task_columns(rows: list[Json]) -> dict[str, str]:
+    """The types of the facts that tasks state of themselves, which need no declaration."""
+    names = {name for name in set().union(*rows) if name.startswith("task_")}
+    names -= {column.name for column in COLUMNS}
+
+    def is_numeric(name: str) -> bool:
+        return all(isinstance(row.get(name), int | float | None) for row in rows)
+
+    return {name: REAL if is_numeric(name) else TEXT for name in sorted(names)}
+
+
 def _frame(table: str, rows: list[Json]) -> pd.DataFrame:
-    columns = dtypes(table)
+    columns = dtypes(table) | _task_columns(rows)
     try:
         frame = pd.DataFrame(rows, columns=list(columns)).astype(columns)
     except (ValueError, TypeError) as error:

@@ -21,4 +21,4 @@ def on_paper_target(path: pd.DataFrame) -> pd.DataFrame:
 def teacher_tasks(path: pd.DataFrame) -> set[str]:
     """The labels of the tasks whose target is a cheap depth-2 network."""
     path = upgraded_path(path)
-    return set(path["task"][path["task_name"] == "teacher"])
+    return set(path["task"][path["shallow_target"].astype(bool)])

@@ -153,6 +153,7 @@ class _Cell:
         if not self.block.certify or not (is_first or self.block.sample_search):
             return []
         labels = self._sample_labels | {"table": "certificates", "samples": samples}
+        labels |= self.task.facts
         spec = CertificateSpec(**self._sample(samples))
         seconds = 1 + memorisers.interpolant_seconds(samples, self.task.inputs)
         if profile := task_profile(spec.task, spec.d):

@@ -4,6 +4,8 @@ from analysis.errors import InputError
 from study.config.schema import Separation
 from study.planning.table_tasks import fewest_samples
 from study.planning.task import Task
+from trainables.data.tasks.built_in import names_of
+from trainables.data.tasks.inner_product import InnerProductTask
 from trainables.solvers.catalogue import solver_named
 from trainables.solvers.starts import Random
 from trainables.theory.profiles import task_profile
@@ -49,7 +51,7 @@ def check_block(block: Separation, task: Task) -> None:
     if block.certify and task_profile(task.ref, task.d or task.inputs) is None:
         raise InputError(
             f"separation.certify: the error floor does not hold for {task.label}. It needs a "
-            "function of one inner product on two spheres: sawtooth or sinusoid."
+            f"function of one inner product on two spheres: {names_of(InnerProductTask)}."
         )
     if block.certify and block.max_width is not None:
         raise InputError(

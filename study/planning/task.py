@@ -41,7 +41,7 @@ class Task:
     table: "PreparedTable | None" = field(default=None, repr=False)
     """The table as it was read, from which smaller versions are made."""
     facts: Json = field(default_factory=dict)
-    """What the results' index says of a table's split."""
+    """What the results' index says of it: a table's split, or a built-in task's own facts."""
 
     def for_seed(self, seed: int) -> "Task":
         return self.splits[seed] if self.splits else self

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from analysis.errors import InputError
+from analysis.store.files import Json
 from study import trust
 from study.config.entries import TaskEntry
 from study.planning.custom_check import CustomTask, check_task
@@ -24,6 +25,8 @@ from trainables.sections import check_keys, explain, suggestion
 from trainables.settings import TaskRef, Training
 
 _BUILT_IN = {kind.name: kind for kind in TASKS}
+_DECLARED_FACTS = ("cycles", "shallow_target")
+"""These have columns of their own in analysis/store/schema.py."""
 
 
 def _custom(
@@ -50,6 +53,12 @@ def _custom(
         )
         tasks.append(task)
     return tasks
+
+
+def _columns(task: BuiltInTask) -> Json:
+    """The prefix keeps a fact such as `width` apart from the network's."""
+    facts = task.facts().items()
+    return {name if name in _DECLARED_FACTS else f"task_{name}": value for name, value in facts}
 
 
 def _built_in(kind: type[BuiltInTask], given: dict[str, Any], d: int | None) -> Task:
@@ -79,6 +88,7 @@ def _built_in(kind: type[BuiltInTask], given: dict[str, Any], d: int | None) -> 
         task.floats_a_row(),
         d=d,
         in_budget_paper=kind.in_budget_paper and not changed,
+        facts=_columns(task) if swept else {},
     )
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.built_in.sawtooth import Sawtooth
+from trainables.data.tasks.inner_product import inner_product
 from trainables.runs.theory import theory_result
 from trainables.specs import TheorySpec
 from trainables.theory import bounds
@@ -29,8 +30,8 @@ def test_independently_computed_values(d, norm, a_2d, lower, degree, upper):
 
 @pytest.mark.parametrize("d", [2, 3, 5])
 def test_distances_match_a_polynomial_fit_to_samples(d):
-    x, y = tasks.Sawtooth(d=d, cycles="paper").draw(200_000, torch.Generator().manual_seed(0))
-    t, degree = tasks.inner_product(x).double().numpy(), 24
+    x, y = Sawtooth(d=d, cycles="paper").draw(200_000, torch.Generator().manual_seed(0))
+    t, degree = inner_product(x).double().numpy(), 24
     residual = np.polynomial.Chebyshev.fit(t, y.numpy(), degree)(t) - y.numpy()
     assert bounds.polynomial_distances(d)[degree + 1] == pytest.approx(residual.std(), rel=0.01)
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.built_in.sawtooth import Sawtooth, paper_target, psi
+from trainables.data.tasks.inner_product import inner_product, two_spheres
 from trainables.models.base import Shape
 from trainables.models.cost import balance, balanced_cost, raw_cost
 from trainables.models.mlp import Mlp
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.parametrize("seed", range(6))
 
 
 def spheres(rows, d, seed):
-    x = tasks.two_spheres(rows, torch.Generator().manual_seed(seed), d).double()
+    x = two_spheres(rows, torch.Generator().manual_seed(seed), d).double()
     return torch.nn.functional.normalize(x.view(rows, 2, d), dim=2).view(rows, -1)
 
 
@@ -46,9 +47,9 @@ def test_depth_2_cost_has_its_closed_form(seed):
 
 def test_sawtooth_is_exact(seed):
     cycles, t = seed + 1, torch.linspace(-2, 2, 999, dtype=torch.float64)
-    network = constructions.sawtooth(cycles)
+    network = constructions.link_network(Sawtooth(d=1, cycles=cycles).construction())
     assert hidden_widths(network) == [2 * cycles + 2]
-    torch.testing.assert_close(at(network, t[:, None]), tasks.psi(t, cycles))
+    torch.testing.assert_close(at(network, t[:, None]), psi(t, cycles))
     assert balanced_cost(network) <= 4 * cycles * (2 * cycles + 2) * math.sqrt(2)
 
 
@@ -64,14 +65,14 @@ def test_square(seed):
 def test_inner_product(seed):
     d, k = 2 + seed, 20 + 30 * seed
     network, x = constructions.inner_product(d, k), spheres(300, d, seed)
-    assert (at(network, x) - tasks.inner_product(x)).abs().max() <= 2 * d * (1 / k + 1 / k**2)
+    assert (at(network, x) - inner_product(x)).abs().max() <= 2 * d * (1 / k + 1 / k**2)
     assert balanced_cost(network) <= 4 * math.sqrt(6) * d + 0.5
 
 
 def test_approximant(seed):
     d, k = 2 + seed % 3, 1500 + 100 * seed
-    network, x = constructions.approximant(d, 3 * d, k), spheres(200, d, seed)
-    target = tasks.psi(math.sqrt(d) * tasks.inner_product(x), 3 * d)
+    network, x = constructions.approximant(paper_target(d), k), spheres(200, d, seed)
+    target = psi(math.sqrt(d) * inner_product(x), 3 * d)
     assert hidden_widths(network) == [2 * k * d, 6 * d + 2]
     assert (at(network, x) - target).abs().max() <= 12 * d**2.5 * (1 / k + 1 / k**2)
     assert balanced_cost(network) == pytest.approx(bounds.approximant_cost(d, k), rel=1e-6)

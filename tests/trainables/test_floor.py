@@ -7,7 +7,10 @@ import pytest
 import torch
 from scipy.special import eval_chebyt, eval_gegenbauer, roots_jacobi
 
-from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.built_in import TASKS
+from trainables.data.tasks.built_in.sawtooth import Sawtooth, paper_target
+from trainables.data.tasks.inner_product import inner_product, two_spheres
+from trainables.data.tasks.profile import Profile
 from trainables.data.tasks.sampling import draw
 from trainables.models.cost import balanced_cost
 from trainables.models.networks import random_network
@@ -18,7 +21,7 @@ from trainables.solvers.descent import Descent
 from trainables.theory import bounds, profiles
 from trainables.theory.constructions import shallow
 from trainables.theory.floor import Floor, log_kappa
-from trainables.theory.profiles import Profile, expand, sawtooth_profile, task_profile
+from trainables.theory.profiles import expand, task_profile
 
 
 def rule(d, nodes):
@@ -54,9 +57,9 @@ def test_kappa_matches_direct_quadrature_and_no_unit_exceeds_it(d):
 
 @pytest.mark.parametrize(("d", "n"), [(2, 3), (3, 1), (3, 2), (5, 1)])
 def test_kappa_is_reached_by_a_unit_on_the_spheres_themselves(d, n):
-    x = tasks.two_spheres(400_000, torch.Generator().manual_seed(n), d)
+    x = two_spheres(400_000, torch.Generator().manual_seed(n), d)
     unit = ((x[:, 0] + x[:, d]) / math.sqrt(2)).relu().numpy()
-    products = (unit - unit.mean()) * harmonic(d, n, tasks.inner_product(x).numpy())
+    products = (unit - unit.mean()) * harmonic(d, n, inner_product(x).numpy())
     margin = 4 * products.std() / math.sqrt(len(x))
     assert abs(products.mean()) == pytest.approx(math.exp(log_kappa(d, np.array(n))), abs=margin)
 
@@ -68,10 +71,10 @@ def test_kappa_is_reached_by_a_unit_on_the_spheres_themselves(d, n):
 )
 def test_a_profile_is_its_task_and_expands_as_gauss_jacobi_says(d, name, cycles):
     profile = task_profile(TaskRef(name=name, parameters={"cycles": cycles}), d)
-    x, y = choose(name, tasks.TASKS, "task")(d=d, cycles=cycles).draw(
+    x, y = choose(name, TASKS, "task")(d=d, cycles=cycles).draw(
         1000, torch.Generator().manual_seed(0)
     )
-    assert profile.function(tasks.inner_product(x).double().numpy()) == pytest.approx(y, abs=1e-4)
+    assert profile.function(inner_product(x).double().numpy()) == pytest.approx(y, abs=1e-4)
 
     coefficients, variance = expand(profile)
     t, weights = rule(d, 3000)
@@ -98,7 +101,7 @@ def test_other_tasks_have_no_profile():
     ],
 )
 def test_independently_computed_costs(d, quarter, tenth, one_cycle):
-    paper, easy = Floor(sawtooth_profile(d, 3 * d)), Floor(sawtooth_profile(d, 1))
+    paper, easy = Floor(paper_target(d).profile()), Floor(Sawtooth(d=d).profile())
     found = paper.least_cost(0.25), paper.least_cost(0.1), easy.least_cost(0.1)
     assert found == pytest.approx((quarter, tenth, one_cycle), rel=0.01)
     assert paper.error(found[0]) == pytest.approx(0.25)
@@ -106,9 +109,9 @@ def test_independently_computed_costs(d, quarter, tenth, one_cycle):
 
 
 def test_the_floor_is_stable_at_d_40(monkeypatch):
-    coarse = Floor(sawtooth_profile(40, 120)).least_cost(0.1)
+    coarse = Floor(paper_target(40).profile()).least_cost(0.1)
     monkeypatch.setattr(profiles, "_NODES", 48)
-    assert Floor(sawtooth_profile(40, 120)).least_cost(0.1) == pytest.approx(coarse, rel=1e-8)
+    assert Floor(paper_target(40).profile()).least_cost(0.1) == pytest.approx(coarse, rel=1e-8)
 
 
 def test_the_floor_runs_from_all_of_the_variance_to_nothing():
@@ -123,13 +126,13 @@ def test_the_floor_is_nearly_met_by_the_best_units_for_one_harmonic():
     """So it could not be much higher, and a factor lost in its favour would show."""
     angles = np.linspace(0, 2 * math.pi, 64, endpoint=False)
     directions = np.tile([np.cos(angles), np.sin(angles)], (2, 1)) / math.sqrt(2)
-    x = tasks.two_spheres(100_000, torch.Generator().manual_seed(0), 2).double()
+    x = two_spheres(100_000, torch.Generator().manual_seed(0), 2).double()
     floor = Floor(Profile(2, lambda t: t, np.array([-1.0, 1.0]), 1))
     for cost in (1, 2, 4):
         # Units along (u, u) less units along (u, −u): the even harmonics cancel.
         both = np.hstack([directions, directions * [[1], [1], [-1], [-1]]])
         network = shallow(both, np.zeros(128), np.repeat([cost, -cost], 64) / 128)
-        found = (network(x)[:, 0] - tasks.inner_product(x)).square().mean().item() / floor.variance
+        found = (network(x)[:, 0] - inner_product(x)).square().mean().item() / floor.variance
         assert floor.error(cost) - 0.01 <= found <= floor.error(cost) + 0.05
 
 
@@ -140,7 +143,7 @@ def test_no_random_or_trained_network_lies_under_the_floor(seed):
     d, name = int(random.integers(2, 5)), ("sawtooth", "sinusoid")[seed % 2]
     parameters, lam = {"cycles": int(random.integers(1, 3))}, 10 ** random.uniform(-4, -2)
     floor = Floor(task_profile(TaskRef(name=name, parameters=parameters), d))
-    sample = draw(choose(name, tasks.TASKS, "task").sample, 22_000, seed, {**parameters, "d": d})
+    sample = draw(choose(name, TASKS, "task").sample, 22_000, seed, {**parameters, "d": d})
     train, test = sample[:2000], sample[2000:]
     start = random_network([2 * d, 128, 1], seed)
     descent = Descent(widths=(128,), steps=1500)

@@ -6,16 +6,15 @@ import numpy as np
 import pytest
 import torch
 
-from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.built_in.sawtooth import Sawtooth, paper_target
 from trainables.data.tasks.sampling import draw
 from trainables.models.cost import balanced_cost
 from trainables.solvers.spectral import cheap_spectral_start
 from trainables.theory import bounds, from_norms
-from trainables.theory.profiles import sawtooth_profile
 
 
 def error(network, d):
-    rows = draw(tasks.Sawtooth.sample, 3000, 1, {"d": d, "cycles": "paper"})
+    rows = draw(Sawtooth.sample, 3000, 1, {"d": d, "cycles": "paper"})
     outputs = network(torch.tensor(rows.x).double()).detach().numpy()[:, 0]
     return np.mean((outputs - rows.y) ** 2) / rows.y.var()
 
@@ -24,7 +23,7 @@ def error(network, d):
     ("d", "directions", "within"), [(2, 24, 0.01), (3, 96, 0.02), (4, 256, 0.06)]
 )
 def test_the_network_is_close_to_the_target_at_its_stated_cost(d, directions, within):
-    network = from_norms.approximant(d, 3 * d, directions)
+    network = from_norms.approximant(paper_target(d), directions)
     assert error(network, d) < within
     assert balanced_cost(network) == pytest.approx(from_norms.approximant_cost(d, 1), rel=1e-6)
 
@@ -38,18 +37,17 @@ def test_it_costs_about_50_d_squared_and_less_than_the_papers(d):
 @pytest.mark.parametrize("d", [2, 3, 10])
 @pytest.mark.parametrize("epsilon", [0.02, 1e-4, 1e-8])
 def test_the_link_keeps_its_half_of_the_guarantee(d, epsilon):
-    link = from_norms._sawtooth_link(d, 3 * d, from_norms.splits_within(d, epsilon))
+    link = from_norms.link_of_norms(paper_target(d), from_norms.splits_within(d, epsilon))
     t = np.linspace(-1, 1, 5001)
     outputs = link(torch.tensor(np.sqrt(2 + 2 * t) - np.sqrt(2 - 2 * t))[:, None]).detach().numpy()
     assert (
-        np.abs(outputs[:, 0] - sawtooth_profile(d, 3 * d).function(t)).max()
-        < math.sqrt(epsilon) / 2
+        np.abs(outputs[:, 0] - paper_target(d).profile().function(t)).max() < math.sqrt(epsilon) / 2
     )
 
 
 @pytest.mark.slow
 def test_the_spectral_fit_is_as_cheap_in_that_form():
-    train = draw(tasks.Sawtooth.sample, 2250, 0, {"d": 3, "cycles": "paper"})
+    train = draw(Sawtooth.sample, 2250, 0, {"d": 3, "cycles": "paper"})
     network = cheap_spectral_start(train, 116)
     assert error(network, 3) < 0.04
     assert balanced_cost(network) < 1.3 * from_norms.approximant_cost(3, 1)

@@ -10,14 +10,13 @@ from scipy.special import eval_gegenbauer, gamma, jv, roots_jacobi
 from scipy.stats import ortho_group
 
 import depthsep
-from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.built_in.sawtooth import Sawtooth, paper_target
 from trainables.data.tasks.sampling import draw
 from trainables.models.cost import balanced_cost
 from trainables.theory import least_error
 from trainables.theory.constructions import shallow
 from trainables.theory.floor import Floor, log_kappa
 from trainables.theory.least_error import Program
-from trainables.theory.profiles import sawtooth_profile
 from trainables.theory.units import Harmonics, Series, Unit, UnitSearch, transforms
 
 
@@ -79,13 +78,13 @@ def test_no_unit_between_the_grids_points_exceeds_the_bound(seed):
 )
 def test_both_sides_meet_a_separately_written_solver(d, cost, expected):
     (row,) = depthsep.depth2_error("sawtooth", d, cost).itertuples()
-    assert Floor(sawtooth_profile(d, 1)).error(cost) < row.lower <= row.upper < row.lower + 0.01
+    assert Floor(Sawtooth(d=d).profile()).error(cost) < row.lower <= row.upper < row.lower + 0.01
     assert row.lower == pytest.approx(expected, abs=0.005)
 
 
 def test_polishing_finds_the_same_optimum(monkeypatch):
     monkeypatch.setattr(least_error, "_POLISHED_FROM", 0)
-    found = Program(sawtooth_profile(4, 1)).solve(110)
+    found = Program(Sawtooth(d=4).profile()).solve(110)
     assert 0.56 < found.lower <= found.upper < 0.566
 
 
@@ -107,9 +106,9 @@ def rotated(mixture, d, count):
 @pytest.mark.slow
 @pytest.mark.parametrize(("d", "cost"), [(2, 15), (4, 40)])
 def test_a_real_network_sampled_from_the_units_has_that_error(d, cost):
-    found = Program(sawtooth_profile(d, 1)).solve(cost)
+    found = Program(Sawtooth(d=d).profile()).solve(cost)
     network = rotated(found.mixture, d, 1000).float()
-    rows = draw(tasks.Sawtooth.sample, 20_000, 0, {"d": d, "cycles": 1})
+    rows = draw(Sawtooth.sample, 20_000, 0, {"d": d, "cycles": 1})
     with torch.no_grad():
         outputs = torch.cat([network(part) for part in torch.tensor(rows.x).split(200)])[:, 0]
     assert balanced_cost(network) == pytest.approx(cost, rel=1e-5)
@@ -122,7 +121,7 @@ def test_the_ends_and_the_fallback():
     free = depthsep.depth2_error({"name": "sinusoid", "cycles": 1}, np.int64(3), np.zeros(1))
     assert free.iloc[0].tolist() == pytest.approx([0, 1, 1])
     fast = depthsep.depth2_error({"name": "sawtooth", "cycles": "paper"}, 6, [1e6])
-    assert fast.iloc[0].tolist() == [1e6, Floor(sawtooth_profile(6, 18)).error(1e6), 1]
+    assert fast.iloc[0].tolist() == [1e6, Floor(paper_target(6).profile()).error(1e6), 1]
 
 
 @pytest.mark.parametrize(

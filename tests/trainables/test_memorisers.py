@@ -7,18 +7,18 @@ import pytest
 import torch
 
 from trainables.data.arrays import with_ones
-from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.built_in.sawtooth import Sawtooth, paper_target
+from trainables.data.tasks.inner_product import two_spheres
 from trainables.data.tasks.sampling import draw
 from trainables.models.cost import balanced_cost, raw_cost
 from trainables.theory import guarantees, kernel, memorisers
 from trainables.theory.constructions import cheap_lift, shallow
 from trainables.theory.floor import Floor
 from trainables.theory.memorisers import Caps, cheapest_interpolant, kernel_interpolant
-from trainables.theory.profiles import sawtooth_profile
 
 
 def sample(d, rows, seed=0):
-    split = draw(tasks.Sawtooth.sample, rows, seed, {"d": d, "cycles": "paper"})
+    split = draw(Sawtooth.sample, rows, seed, {"d": d, "cycles": "paper"})
     return split.x, split.y
 
 
@@ -104,7 +104,7 @@ def test_a_finite_memoriser_and_its_lift(d):
 
 @pytest.mark.parametrize("d", [3, 4, 9])
 def test_the_chance_of_a_near_neighbour_matches_simulation(d):
-    x = tasks.two_spheres(400_000, torch.Generator().manual_seed(0), d).numpy()
+    x = two_spheres(400_000, torch.Generator().manual_seed(0), d).numpy()
     distances, gaps = 1 - x[1:] @ x[0] / 2, np.array([0.5, 0.75, 1])
     simulated = [np.mean(distances < gap) for gap in gaps]
     assert guarantees.chance_within(d, gaps) == pytest.approx(simulated, rel=0.05)
@@ -112,7 +112,7 @@ def test_the_chance_of_a_near_neighbour_matches_simulation(d):
 
 @pytest.mark.parametrize(("d", "cost"), [(3, 3000), (4, 3000), (8, 1500)])
 def test_the_bound_in_probability_is_just_above_the_mean_cost_of_real_caps(d, cost):
-    rows = int(guarantees.depth2_samples(sawtooth_profile(d, 3 * d), cost))
+    rows = int(guarantees.depth2_samples(paper_target(d).profile(), cost))
     costs = [Caps(x).cost(y) for x, y in (sample(d, rows, seed) for seed in range(40))]
     assert 0.7 * cost / 2 < np.mean(costs) < cost / 2
 
@@ -121,14 +121,14 @@ def test_the_bound_in_probability_is_just_above_the_mean_cost_of_real_caps(d, co
     ("d", "samples"), [(3, 690), (4, 1.2e4), (6, 2.9e6), (8, 5.9e8), (12, 2.4e13)]
 )
 def test_independently_computed_sample_bounds(d, samples):
-    profile = sawtooth_profile(d, 3 * d)
+    profile = paper_target(d).profile()
     found = guarantees.depth2_samples(profile, Floor(profile).least_cost(0.1))
     assert found == pytest.approx(samples, rel=0.04)  # given to two figures
 
 
 def test_the_sample_bound_where_it_says_nothing():
-    assert guarantees.depth2_samples(sawtooth_profile(2, 6), 1e6) is None
-    assert guarantees.depth2_samples(sawtooth_profile(3, 9), 0.1) == 0
+    assert guarantees.depth2_samples(paper_target(2).profile(), 1e6) is None
+    assert guarantees.depth2_samples(paper_target(3).profile(), 0.1) == 0
 
 
 def test_the_theta_rules_guarantee_on_paper():

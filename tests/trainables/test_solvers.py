@@ -7,7 +7,8 @@ import torch
 from scipy.stats import ortho_group
 
 from trainables.data.arrays import Split, with_ones
-from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.built_in.sawtooth import Sawtooth
+from trainables.data.tasks.built_in.teacher import Teacher
 from trainables.data.tasks.sampling import draw
 from trainables.engines.choose import predict
 from trainables.execute import execute
@@ -61,7 +62,7 @@ def optimum_over_all_patterns(train, lam):
 
 @pytest.mark.parametrize(("seed", "lam"), [(0, 1e-2), (1, 1e-3), (2, 0.1), (3, 10)])
 def test_convex_solver_matches_an_independent_one(seed, lam):
-    train = draw(tasks.Teacher.sample, 7, seed, {"d": 2})
+    train = draw(Teacher.sample, 7, seed, {"d": 2})
     solution = solve_convex(train, lam, Convex(gap=1e-3), seed)
     ours = loss(solution.network, train) + lam * balanced_cost(solution.network)
     best = optimum_over_all_patterns(train, lam)
@@ -90,7 +91,7 @@ def test_convex_solver_says_which_limit_stopped_it(limit):
 
 
 def test_descent_ends_at_a_stationary_point_of_the_stated_objective():
-    train, lam = draw(tasks.Teacher.sample, 100, 0, {"d": 2}), 0.02
+    train, lam = draw(Teacher.sample, 100, 0, {"d": 2}), 0.02
     method = Descent(widths=(16, 16), steps=3000)
     (network,) = method.descend(
         [random_network([4, 16, 16, 1], 0)], [Problem(train, lam, 0)], Compute()
@@ -103,7 +104,7 @@ def test_descent_ends_at_a_stationary_point_of_the_stated_objective():
 
 
 def test_duplicating_every_row_leaves_the_objective_unchanged():
-    once = draw(tasks.Sawtooth.sample, 40, 0, {"d": 2})
+    once = draw(Sawtooth.sample, 40, 0, {"d": 2})
     objectives = []
     for train in (once, once[np.tile(np.arange(40), 2)]):
         start, problem = random_network([4, 64, 1], 0), Problem(train, 1e-2, 0)
@@ -142,7 +143,7 @@ def test_starts_reach_the_papers_target(start):
 
 
 def test_spectral_start_needs_real_labels_but_no_knowledge_of_axes_or_cycles():
-    sample = draw(tasks.Sawtooth.sample, 10_000, 0, {"d": 3, "cycles": 7})
+    sample = draw(Sawtooth.sample, 10_000, 0, {"d": 3, "cycles": 7})
     rotated = Split((sample.x @ ortho_group.rvs(6, random_state=0)).astype("f"), sample.y)
     train, test = rotated[:5000], rotated[5000:]
     shuffled = Split(train.x, np.random.default_rng(0).permutation(train.y))
@@ -189,7 +190,7 @@ def test_every_lambda_has_one_route_through_its_neighbours(count, layers):
 
 def test_dropping_idle_units_keeps_the_function():
     sample, network = (
-        draw(tasks.Sawtooth.sample, 300, 0, {"d": 2}),
+        draw(Sawtooth.sample, 300, 0, {"d": 2}),
         random_network([4, 6, 90, 1], 0),
     )
     with torch.no_grad():

@@ -4,7 +4,8 @@ import torch
 from scipy.stats import ortho_group
 
 from trainables.data.arrays import Split
-from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.built_in.sawtooth import Sawtooth
+from trainables.data.tasks.built_in.sinusoid import Sinusoid
 from trainables.data.tasks.sampling import draw
 from trainables.models.networks import hidden_widths
 from trainables.solvers.quadratic_forms import Forms
@@ -17,7 +18,7 @@ def error(network, split):
 
 
 def test_forms_multiply_like_the_whitened_matrix_that_they_never_build():
-    x = draw(tasks.Sawtooth.sample, 3000, 0, {"d": 3}).x
+    x = draw(Sawtooth.sample, 3000, 0, {"d": 3}).x
     forms, weights = Forms(x), np.random.default_rng(0).standard_normal(len(x))
     z = np.column_stack([forms.values(v) for v in np.eye(21 - 2)])  # each sphere fixes one form
     assert z.T @ z / len(x) == pytest.approx(np.eye(19), abs=1e-5)
@@ -28,7 +29,7 @@ def test_forms_multiply_like_the_whitened_matrix_that_they_never_build():
 
 @pytest.mark.parametrize(("d", "rows"), [(3, 1000), (8, 10_000)])
 def test_it_learns_the_papers_target_under_a_rotation_and_a_change_of_units(d, rows):
-    sample = draw(tasks.Sawtooth.sample, rows + 2000, 100, {"d": d, "cycles": "paper"})
+    sample = draw(Sawtooth.sample, rows + 2000, 100, {"d": d, "cycles": "paper"})
     x = (sample.x @ ortho_group.rvs(2 * d, random_state=0)).astype("f")
     changed = Split(x, 3 - 5 * sample.y)
     assert error(spectral_start(changed[:rows], 32), changed[rows:]) < 0.03
@@ -44,7 +45,7 @@ def test_it_learns_another_function_of_another_form_within_a_width():
 
 @pytest.mark.parametrize("rows", [2, 50])
 def test_a_constant_target_or_too_few_rows_still_give_a_network(rows):
-    sample = draw(tasks.Sinusoid.sample, rows, 0, {"d": 3})
+    sample = draw(Sinusoid.sample, rows, 0, {"d": 3})
     for y in (sample.y, np.ones(rows, "f")):
         network = spectral_start(Split(sample.x, y), 4)
         assert network(torch.tensor(sample.x).double()).isfinite().all()

@@ -7,21 +7,27 @@ import torch
 
 from tests.helpers import ROOT
 from trainables.data.arrays import Dataset
-from trainables.data.tasks import built_in as tasks
+from trainables.data.tasks.built_in import TASKS
+from trainables.data.tasks.built_in.ball import Ball
+from trainables.data.tasks.built_in.budget_paper import SmoothRegression
+from trainables.data.tasks.built_in.sawtooth import psi
+from trainables.data.tasks.built_in.sinusoid import Sinusoid
+from trainables.data.tasks.inner_product import InnerProductTask, PiecewiseLinearTask
 from trainables.data.tasks.sampling import ContractError, draw
 from trainables.data.user_code import UserCode, load_function
 from trainables.runs.path import path_data
 from trainables.settings import TaskRef
 from trainables.solvers.convex import Convex
 from trainables.specs import PathSpec
+from trainables.theory.constructions import link_network
 
 FILE = Path(ROOT, "examples/my_tasks.py")
 EXAMPLE = load_function(UserCode(FILE.read_text(), str(FILE)), "my_tasks.py:make")
 
 
-@pytest.mark.parametrize("task", [*[task.sample for task in tasks.TASKS], EXAMPLE])
+@pytest.mark.parametrize("task", [*[task.sample for task in TASKS], EXAMPLE])
 def test_contract(task):
-    """Add your own task to the list above to hold it to the same contract."""
+    """Add a function of your own to the list above to hold it to the same contract."""
     state = torch.get_rng_state()
     first, again, other = (draw(task, 200, seed, {}) for seed in (0, 0, 1))
     assert torch.equal(state, torch.get_rng_state())
@@ -50,15 +56,15 @@ def test_breaking_the_contract_is_named(sample):
 def test_psi_is_the_arcsine_formula(cycles):
     t = torch.linspace(-1.5, 1.5, 1001, dtype=torch.float64)
     expected = -2 / math.pi * torch.asin(torch.sin(cycles * math.pi * (t + 1))) * (t.abs() <= 1)
-    torch.testing.assert_close(tasks.psi(t, cycles), expected, atol=1e-7, rtol=0)
+    torch.testing.assert_close(psi(t, cycles), expected, atol=1e-7, rtol=0)
 
 
 def test_targets_follow_their_definitions():
-    smooth = draw(tasks.SmoothRegression.sample, 50, 0, {})
+    smooth = draw(SmoothRegression.sample, 50, 0, {})
     pairs = sum(smooth.x[:, i] * smooth.x[:, j] for i in range(8) for j in range(i))
     np.testing.assert_allclose(smooth.y, np.sin(smooth.x).sum(1) + 0.1 * pairs, atol=1e-5)
-    assert draw(tasks.Ball.sample, 20_000, 0, {"d": 2}).y.mean() == pytest.approx(0.5, abs=0.015)
-    wave = draw(tasks.Sinusoid.sample, 50, 0, {"d": 4})
+    assert draw(Ball.sample, 20_000, 0, {"d": 2}).y.mean() == pytest.approx(0.5, abs=0.015)
+    wave = draw(Sinusoid.sample, 50, 0, {"d": 4})
     np.testing.assert_allclose(np.linalg.norm(wave.x.reshape(-1, 4), axis=1), 1, atol=1e-6)
     np.testing.assert_allclose(
         wave.y, np.sin(2 * np.pi * (wave.x[:, :4] * wave.x[:, 4:]).sum(1)), atol=1e-5
@@ -88,8 +94,24 @@ def test_samples_are_paired_nested_and_apart_and_noise_spares_the_truth():
     assert len(np.unique(rows, axis=0)) == len(rows)
 
 
-@pytest.mark.parametrize("kind", tasks.TASKS)
+@pytest.mark.parametrize("kind", TASKS)
 def test_a_task_knows_its_size_without_drawing(kind):
     sample = draw(kind.sample, 200, 0, {})
     data = Dataset(sample, sample, sample)
     assert (data.inputs, data.outputs) == (kind().input_count(), kind.outputs)
+
+
+def test_no_two_tasks_share_a_name():
+    assert len({kind.name for kind in TASKS}) == len(TASKS)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in TASKS if issubclass(kind, InnerProductTask)])
+@pytest.mark.parametrize("d", [2, 5])
+def test_a_certifiable_target_is_what_it_declares(kind, d):
+    task, t = kind(d=d), torch.linspace(-1, 1, 2001, dtype=torch.float64)
+    breaks, values = task.breaks(), task.g(t)
+    assert (np.diff(breaks) > 0).all()
+    assert np.abs(breaks).max() <= 1
+    assert not values[(t < breaks[0]) | (t > breaks[-1])].any()
+    if isinstance(task, PiecewiseLinearTask):
+        torch.testing.assert_close(link_network(task.construction())(t[:, None])[:, 0], values)

@@ -8,6 +8,8 @@ import numpy as np
 import torch
 
 from trainables.data.arrays import Split
+from trainables.data.tasks.built_in.sawtooth import paper_target
+from trainables.data.tasks.profile import Profile
 from trainables.data.tasks.sources import Sources
 from trainables.models.cost import balanced_cost
 from trainables.results import CertificateResult, LeastErrorResult, OnMetrics, TheoryResult
@@ -16,14 +18,14 @@ from trainables.specs import CertificateSpec, LeastErrorSpec, TheorySpec
 from trainables.theory import bounds, from_norms, guarantees, memorisers
 from trainables.theory.floor import Floor
 from trainables.theory.least_error import NEARLY_EXACT, Program
-from trainables.theory.profiles import Profile, sawtooth_profile, task_profile
+from trainables.theory.profiles import task_profile
 
 _CHEAP_KERNEL_ROWS, _HIGH_ENOUGH = 8192, 0.99
 """Past this many rows the kernel interpolant is slow, and is skipped if caps give this floor."""
 
 
 def _with_sharp_bounds(result: TheoryResult, spec: TheorySpec) -> TheoryResult:
-    d, profile = spec.d, sawtooth_profile(spec.d, 3 * spec.d)
+    d, profile = spec.d, paper_target(spec.d).profile()
     floor = Floor(profile)
     cost, theta = floor.least_cost(spec.epsilon), spec.epsilon * floor.variance / 2
     cheap = from_norms.approximant_cost(d, from_norms.splits_within(d, theta))

@@ -8,7 +8,8 @@ from typing import ClassVar
 
 from torch import nn
 
-from trainables.data.tasks.built_in import Sawtooth, cycle_count
+from trainables.data.tasks.built_in import names_of, task_in_dimension
+from trainables.data.tasks.inner_product import PiecewiseLinearTask
 from trainables.models.cost import balance
 from trainables.quantities import rounded
 from trainables.settings import Named, choose
@@ -167,14 +168,16 @@ class Construction(_FromSquares):
     def units_a_piece(self, setting: Setting) -> int:
         return setting.inputs
 
-    def _cycles(self, setting: Setting) -> int:
-        return cycle_count(setting.task.parameters["cycles"], setting.d)
+    def _task(self, setting: Setting) -> PiecewiseLinearTask:
+        task = task_in_dimension(setting.task, setting.d)
+        if not isinstance(task, PiecewiseLinearTask):
+            known = names_of(PiecewiseLinearTask)
+            raise ValueError(f"it has no known construction. Use that start on {known} alone")
+        return task
 
     def check(self, setting: Setting, width: int, max_width: int | None) -> None:
-        if setting.task.name != Sawtooth.name:
-            raise ValueError("it has no known construction. Use that start on sawtooth alone")
+        second_layer = len(self._task(setting).construction().biases)
         super().check(setting, width, max_width)
-        second_layer = 2 * self._cycles(setting) + 2
         if max_width is not None and max_width < second_layer:
             raise ValueError(
                 f"construction needs {second_layer} units in its second layer at d = {setting.d}. "
@@ -185,7 +188,7 @@ class Construction(_FromSquares):
         self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
     ) -> nn.Sequential:
         pieces = widths[0] // self.units_a_piece(setting)
-        return balance(approximant(setting.d, self._cycles(setting), pieces, centred=True)).float()
+        return balance(approximant(self._task(setting), pieces, centred=True)).float()
 
 
 def _directions(width: int) -> int:
@@ -226,7 +229,7 @@ class CheapConstruction(Construction):
     def build(
         self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
     ) -> nn.Sequential:
-        start = from_norms.approximant(setting.d, self._cycles(setting), _directions(widths[0]))
+        start = from_norms.approximant(self._task(setting), _directions(widths[0]))
         return balance(start).float()
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betaln, gammaln, roots_legendre
 
 from trainables.data.arrays import Array
+from trainables.data.tasks.built_in.sawtooth import paper_target
 from trainables.models.cost import balanced_cost
 from trainables.theory import constructions
 from trainables.theory.profiles import orthonormal_polynomials
@@ -65,7 +66,7 @@ def approximant_cost(d: int, pieces: int) -> float:
     """
     total = d * balanced_cost(constructions.square(math.sqrt(2), pieces))
     merged = constructions.shallow(np.ones((1, 1)), np.zeros(1), np.array([total]), -1)
-    link = constructions.sawtooth(3 * d, math.sqrt(d))
+    link = constructions.link_network(paper_target(d).construction())
     return balanced_cost(constructions.compose(link, merged))
 
 

@@ -7,6 +7,8 @@ from scipy.spatial import KDTree
 from torch import nn
 
 from trainables.data.arrays import Array
+from trainables.data.tasks.inner_product import PiecewiseLinearTask
+from trainables.data.tasks.profile import Link, slope_changes
 from trainables.models.cost import balance
 from trainables.models.networks import from_matrices, to_matrices
 
@@ -24,11 +26,6 @@ def compose(link: nn.Sequential, inner: nn.Sequential) -> nn.Sequential:
     return from_matrices([first, middle, outer])
 
 
-def slope_changes(knots: Array, values: Array) -> Array:
-    """At each knot of the function through these points that is constant beyond them."""
-    return np.diff(np.diff(values) / np.diff(knots), prepend=0, append=0)
-
-
 def polyline(knots: Array, values: Array) -> nn.Sequential:
     """The function through these points, constant beyond them, in two more units than knots."""
     bends = slope_changes(knots, values)
@@ -43,13 +40,9 @@ def polyline(knots: Array, values: Array) -> nn.Sequential:
     )
 
 
-def sawtooth(cycles: int, scale: float = 1.0) -> nn.Sequential:
-    """t ↦ ψ_n(scale·t) exactly, in 2n + 2 units (A.8)."""
-    j = np.arange(1, cycles + 1)
-    kinks, slopes = (2 * j - 1) / (2 * cycles), 4.0 * cycles * (-1.0) ** (j + cycles)
-    biases = np.concatenate([[1, -1], kinks, -kinks])
-    outer = np.concatenate([[-2 * cycles, 2 * cycles], slopes, -slopes])
-    return shallow(np.full((1, len(biases)), scale), biases, outer)
+def link_network(link: Link) -> nn.Sequential:
+    weights = np.full((1, len(link.biases)), link.scale)
+    return shallow(weights, link.biases, link.outer, link.constant)
 
 
 def square(reach: float, pieces: int, *, centred: bool = False) -> nn.Sequential:
@@ -78,9 +71,10 @@ def inner_product(d: int, pieces: int, *, centred: bool = False) -> nn.Sequentia
     return sum_of_squares(directions, np.ones(d), -1, square(math.sqrt(2), pieces, centred=centred))
 
 
-def approximant(d: int, cycles: int, pieces: int, *, centred: bool = False) -> nn.Sequential:
-    """ψ_n(√d ⟨x¹, x²⟩) at depth 3 (A.11, where n = 3d)."""
-    return compose(sawtooth(cycles, math.sqrt(d)), inner_product(d, pieces, centred=centred))
+def approximant(task: PiecewiseLinearTask, pieces: int, *, centred: bool = False) -> nn.Sequential:
+    """The task's target at depth 3 (A.11, for f_d)."""
+    inner = inner_product(task.d, pieces, centred=centred)
+    return compose(link_network(task.construction()), inner)
 
 
 def interpolant(x: Array, y: Array) -> nn.Sequential:

@@ -11,8 +11,9 @@ from scipy.optimize import brentq
 from scipy.special import gammaln
 
 from trainables.data.arrays import Array
+from trainables.data.tasks.profile import Profile
 from trainables.theory.bounds import log_harmonics
-from trainables.theory.profiles import Profile, expand
+from trainables.theory.profiles import expand
 
 _LOG_COSTS = (-50.0, 700.0)
 """The logarithms of a cost that buys nothing, and of about the largest that a float holds."""

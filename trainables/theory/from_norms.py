@@ -11,10 +11,12 @@ from scipy.special import gammaln
 from torch import nn
 
 from trainables.data.arrays import Array
+from trainables.data.tasks.built_in.sawtooth import paper_target
+from trainables.data.tasks.inner_product import PiecewiseLinearTask
+from trainables.data.tasks.profile import Link
 from trainables.models.cost import balanced_cost
 from trainables.models.networks import from_matrices, to_matrices
-from trainables.theory.constructions import shallow, slope_changes
-from trainables.theory.profiles import sawtooth_profile
+from trainables.theory.constructions import link_network, shallow
 
 UNITS_A_DIRECTION = 4
 _SPREADING_STEPS = 300
@@ -62,20 +64,20 @@ def cheap_compose(link: nn.Sequential, inner: nn.Sequential) -> nn.Sequential:
     )
 
 
-def _sawtooth_link(d: int, cycles: int, splits: int) -> nn.Sequential:
-    """The sawtooth as a function of the norms' difference, with each piece cut in `splits`."""
-    profile = sawtooth_profile(d, cycles)
+def link_of_norms(task: PiecewiseLinearTask, splits: int) -> nn.Sequential:
+    """The target as a function of the norms' difference, with each piece cut in `splits`."""
+    profile = task.profile()
     places = np.arange((len(profile.breaks) - 1) * splits + 1) / splits
     t = np.interp(places, np.arange(len(profile.breaks)), profile.breaks)
     knots, values = np.sqrt(2 + 2 * t) - np.sqrt(2 - 2 * t), profile.function(t)
-    return shallow(np.ones((1, len(knots))), -knots, slope_changes(knots, values))
+    return link_network(Link.through(knots, values))
 
 
-def approximant(d: int, cycles: int, directions: int, splits: int = 1) -> nn.Sequential:
-    """ψ_n(√d ⟨x¹, x²⟩) at depth 3."""
-    eye = np.eye(d)
+def approximant(task: PiecewiseLinearTask, directions: int, splits: int = 1) -> nn.Sequential:
+    """The task's target at depth 3."""
+    eye = np.eye(task.d)
     inner = norm_difference(np.vstack([eye, eye]), np.vstack([eye, -eye]), directions)
-    return cheap_compose(_sawtooth_link(d, cycles, splits), inner)
+    return cheap_compose(link_of_norms(task, splits), inner)
 
 
 def splits_within(d: int, epsilon: float) -> int:
@@ -88,4 +90,4 @@ def approximant_cost(d: int, splits: int) -> float:
     """The balanced cost of `approximant` for f_d, which is the same for any directions."""
     total = UNITS_A_DIRECTION * math.sqrt(2) / mean_projection(d)
     merged = shallow(np.ones((1, 1)), np.zeros(1), np.array([total]))
-    return balanced_cost(cheap_compose(_sawtooth_link(d, 3 * d, splits), merged))
+    return balanced_cost(cheap_compose(link_of_norms(paper_target(d), splits), merged))

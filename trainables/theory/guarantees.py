@@ -7,8 +7,9 @@ from scipy.optimize import brentq
 from scipy.special import betainc, betaln, roots_legendre
 
 from trainables.data.arrays import Array
+from trainables.data.tasks.profile import Profile
 from trainables.theory.bounds import gap_bound, output_bound
-from trainables.theory.profiles import Profile, mean_size
+from trainables.theory.profiles import mean_size
 
 _NODES = 96
 

@@ -11,9 +11,10 @@ import numpy as np
 from scipy.optimize import nnls
 
 from trainables.data.arrays import Array
+from trainables.data.tasks.profile import Profile
 from trainables.quantities import rounded
 from trainables.theory.floor import Floor, log_kappa
-from trainables.theory.profiles import Profile, expand
+from trainables.theory.profiles import expand
 from trainables.theory.units import Harmonics, Series, Unit, UnitSearch
 
 NEARLY_EXACT = 0.95

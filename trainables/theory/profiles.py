@@ -1,61 +1,28 @@
 """Targets of the form g(⟨x¹, x²⟩) on two unit spheres, and their expansion in harmonics."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import count, islice, pairwise
 
 import numpy as np
-import torch
 from scipy.special import betaln, roots_legendre
 
 from trainables.data.arrays import Array
-from trainables.data.tasks.built_in import Sawtooth, Sinusoid, cycle_count, psi
+from trainables.data.tasks.built_in import task_in_dimension
+from trainables.data.tasks.inner_product import InnerProductTask
+from trainables.data.tasks.profile import Profile
 from trainables.settings import TaskRef
 
-PROFILED_TASKS = (Sawtooth.name, Sinusoid.name)
 _NODES = 32
 _RADIANS_A_PANEL = 24
 """An integrand's fastest wave may turn this far in a panel. 32 nodes are exact at twice that."""
 _MOST_DEGREES = 20_000
 
 
-@dataclass(frozen=True)
-class Profile:
-    """The function g of a target g(⟨x¹, x²⟩), with x¹ and x² on the unit sphere of R^d."""
-
-    d: int
-    function: Callable[[Array], Array]
-    breaks: Array
-    """Rising points of [−1, 1]. g is smooth between them, and zero beyond the outer two."""
-    frequency: float
-    """Radians of g's main wave for each unit of the inner product."""
-
-
-def sawtooth_profile(d: int, cycles: int) -> Profile:
-    def function(t: Array) -> Array:
-        return psi(torch.from_numpy(math.sqrt(d) * t), cycles).numpy()
-
-    kinks = (2 * np.arange(2 * cycles) + 1) / (2 * cycles) - 1
-    breaks = np.concatenate([[-1], kinks, [1]]) / math.sqrt(d)
-    return Profile(d, function, breaks, math.pi * cycles * math.sqrt(d))
-
-
-def sinusoid_profile(d: int, cycles: float) -> Profile:
-    frequency = math.pi * cycles * math.sqrt(d)
-    return Profile(d, lambda t: np.sin(frequency * t), np.array([-1.0, 1.0]), frequency)
-
-
 def task_profile(task: TaskRef, d: int) -> Profile | None:
     """The task's profile, or None if it is not known to depend on one inner product alone."""
-    if task.digest is not None or d < 2:
-        return None
-    cycles = task.parameters.get("cycles", 1)
-    if task.name == Sawtooth.name:
-        return sawtooth_profile(d, cycle_count(cycles, d))
-    if task.name == Sinusoid.name:
-        return sinusoid_profile(d, cycles)
-    return None
+    found = task_in_dimension(task, d)
+    return found.profile() if isinstance(found, InnerProductTask) and d >= 2 else None
 
 
 def _quadrature(profile: Profile, degrees: int) -> tuple[Array, Array]:

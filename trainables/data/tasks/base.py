@@ -1,13 +1,15 @@
 """What a built-in task says about itself."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
+from pydantic import PositiveInt
 from torch import Generator, Tensor
 
 from trainables.settings import Named, Training
 
 Sample = tuple[Tensor, Tensor]
+Facts = dict[str, float | str]
 
 
 class BuiltInTask(Named):
@@ -31,8 +33,26 @@ class BuiltInTask(Named):
         """The memory that drawing takes, so that a huge task is refused before any is drawn."""
         return self.input_count()
 
+    def facts(self) -> Facts:
+        """What a separation study's results say of it, as columns."""
+        return {}
+
+    @classmethod
+    def with_parameters(cls, **parameters: Any) -> Self:
+        """`d` stands for its `dimension`, whatever that is called."""
+        named = {cls.dimension if key == "d" else key: value for key, value in parameters.items()}
+        return cls(**named)
+
     @classmethod
     def sample(cls, rows: int, generator: Generator, **parameters: Any) -> Sample:
         """The task in the form of a user's function."""
-        named = {cls.dimension if key == "d" else key: value for key, value in parameters.items()}
-        return cls(**named).draw(rows, generator)
+        return cls.with_parameters(**parameters).draw(rows, generator)
+
+
+class InDimension(BuiltInTask):
+    """A task with 2d inputs."""
+
+    d: PositiveInt = 4
+
+    def input_count(self) -> int:
+        return 2 * self.d

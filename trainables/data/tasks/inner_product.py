@@ -1,0 +1,61 @@
+"""Targets g(⟨x¹, x²⟩) on two unit spheres. These are the ones that can be certified."""
+
+from abc import abstractmethod
+
+import numpy as np
+import torch
+from torch import Generator, Tensor
+
+from trainables.data.arrays import Array
+from trainables.data.tasks.base import Facts, InDimension, Sample
+from trainables.data.tasks.profile import Link, Profile
+
+MOST_CYCLES = 1000
+
+
+def two_spheres(rows: int, generator: Generator, d: int) -> Tensor:
+    x = torch.randn(rows, 2, d, generator=generator)
+    return torch.nn.functional.normalize(x, dim=2).reshape(rows, 2 * d)
+
+
+def inner_product(x: Tensor) -> Tensor:
+    first, second = x.chunk(2, dim=1)
+    return (first * second).sum(dim=1)
+
+
+class InnerProductTask(InDimension):
+    """Its rows and its error floors come from the one function `g`, so they cannot disagree."""
+
+    @abstractmethod
+    def g(self, t: Tensor) -> Tensor:
+        """The target at these inner products, in their precision."""
+
+    @abstractmethod
+    def frequency(self) -> float:
+        """Radians of g's main wave for each unit of t. It sets how finely g is integrated."""
+
+    def breaks(self) -> Array:
+        """Rising points of [−1, 1]. g is smooth between them, and zero beyond the outer two."""
+        return np.array([-1.0, 1.0])
+
+    def facts(self) -> Facts:
+        return {name: value for name, value in self if name != self.dimension}
+
+    def draw(self, rows: int, generator: Generator) -> Sample:
+        x = two_spheres(rows, generator, self.d)
+        return x, self.g(inner_product(x))
+
+    def profile(self) -> Profile:
+        def function(t: Array) -> Array:
+            return self.g(torch.from_numpy(t)).numpy()
+
+        return Profile(self.d, function, self.breaks(), self.frequency())
+
+
+class PiecewiseLinearTask(InnerProductTask):
+    """Its g is continuous, and linear between its `breaks`, so depth 3 can be built for it."""
+
+    def construction(self) -> Link:
+        """g exactly, as a network."""
+        profile = self.profile()
+        return Link.through(profile.breaks, profile.function(profile.breaks))
