@@ -11,7 +11,7 @@ from analysis.errors import InputError
 from study.config.entries import TaskEntry
 from study.config.files import as_in_yaml
 from study.planning.tasks import look_up
-from trainables.data.tasks.built_in import TASKS, names_of
+from trainables.data.tasks.built_in import names_of
 from trainables.data.tasks.inner_product import InnerProductTask
 from trainables.quantities import Many, NonNegative, Whole
 from trainables.sections import explain
@@ -54,8 +54,9 @@ def depth2_error(
         asked = _Question.model_validate(as_in_yaml({"task": task, "d": d, "costs": costs}))
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    if asked.task.name not in {kind.name for kind in TASKS if issubclass(kind, InnerProductTask)}:
-        raise InputError(f"task: {asked.task.name!r} is not {names_of(InnerProductTask)}.")
+    certifiable = names_of(InnerProductTask)
+    if asked.task.name not in certifiable:
+        raise InputError(f"task: {asked.task.name!r} is not {' or '.join(certifiable)}.")
     (found,) = look_up(asked.task, Path(), [asked.d])
     profile = task_profile(found.ref, asked.d)
     assert profile is not None

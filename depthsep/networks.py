@@ -93,7 +93,7 @@ def _train_again(spec: TrainedSpec, sources: Sources, stored: Json) -> tuple[byt
         raise ReproductionError(
             f"Trained again, the run has a {score} of {again:.6g}, but {stored[score]:.6g} is "
             "stored. Another processor, other package versions, a newer release or a task's "
-            "changed files can do that. Run the study with keep_weights to have its very networks."
+            "changed files can do that. With `keep_weights: true`, a study keeps every λ's network."
         )
     return result.weights, vars(result)
 
@@ -122,8 +122,8 @@ def _record(results: Results, key: str) -> tuple[Path, Json]:
 def network(results: Results, key: str, *, trust: bool = False) -> nn.Module:
     """The trained network of one run.
 
-    If the study kept weights, they are loaded. Otherwise the run is trained again in this process,
-    and its score checked against the stored one.
+    By default a study keeps the weights of its scored runs and chosen λs, and those are loaded. Any
+    other run is trained again in this process, and its score checked against the stored one.
 
     Args:
         results: What `run` or `load` returned.

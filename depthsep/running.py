@@ -150,8 +150,8 @@ def run(
         address: HOST:PORT of a Ray cluster's head, or "auto". By default RAY_ADDRESS, if set.
         device: "cpu" or "cuda".
         wait: Seconds to wait for a cluster node that fits a trial.
-        keep_weights: Store each trained network, so that `network` need not train it again.
-            Overrides the config's key of this name.
+        keep_weights: By default the networks of scored runs and chosen λs are stored. True stores
+            every λ's too, and False none. Overrides the config's key of this name.
         time_limit: A run that takes longer is ended and fails: seconds, or text such as "10m".
             Overrides the config's key.
         callbacks: `ray.tune.Callback` objects. With any, each run is a Tune trial of its own that

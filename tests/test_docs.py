@@ -21,7 +21,7 @@ from analysis.store import schema
 from study.config.files import parse_config
 from study.config.schema import Config
 from study.tabular.options import TableOptions
-from tests.helpers import ROOT
+from tests.helpers import ROOT, TINY, run_plainly
 from tests.helpers import depthsep as command
 from trainables import results as run_results
 from trainables.sections import Section
@@ -51,9 +51,39 @@ PUBLIC = {
 STARTS_RAY = "depthsep.result_grid"  # tests/depthsep/test_on_ray.py runs its example
 
 
+SMALL_STUDY = {
+    "grid": {
+        "tasks": "sparse_parity",
+        "hidden_layers": [1, 2],
+        "budgets": 200,
+        "seeds": 0,
+        "training": TINY,
+        "tune": {"trials": 2},
+    },
+    "separation": {
+        "dims": 2,
+        "samples": 30,
+        "seeds": 0,
+        "lambda_trials": 3,
+        "solver": "convex",
+        "convex": {"max_rounds": 3},
+        "training": {"steps": 300},
+    },
+    "theory": {"dims": [4, 8]},
+}
+
+
+@pytest.fixture(scope="module")
+def todays_results(tmp_path_factory):
+    """Some snippets train a run again, which only the code and machine that made it can match."""
+    folder = tmp_path_factory.mktemp("results")
+    run_plainly(SMALL_STUDY, folder)
+    return folder
+
+
 @pytest.fixture
-def beside_results(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "tests/fixtures/results_v1", tmp_path / "results/default")
+def beside_results(todays_results, tmp_path, monkeypatch):
+    shutil.copytree(todays_results, tmp_path / "results/default")
     shutil.copytree(ROOT / "tests/fixtures/model_v1", tmp_path / "houses")
     monkeypatch.chdir(tmp_path)
 
@@ -174,6 +204,7 @@ def test_the_generated_pages_are_up_to_date():
 @pytest.mark.usefixtures("unrendered", "few_teachers")
 def test_the_tutorial_works(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    needing_a_compiler = []
     for language, code in re.findall(r"```(\w+)\n(.*?)```", TEXT["docs/tutorial.md"], re.DOTALL):
         if language == "py":
             exec(code, {})
@@ -183,8 +214,11 @@ def test_the_tutorial_works(tmp_path, monkeypatch):
         for program, *arguments in map(shlex.split, code.splitlines() if language == "sh" else []):
             if program == "depthsep":
                 command(*arguments)
-            elif shutil.which("cc"):
-                printed = subprocess.check_output([program, *arguments], text=True)
+            else:
+                needing_a_compiler.append([program, *arguments])
     assert Path("depth.pdf").exists()
     assert Path("question/figures/variants.pdf").exists()
-    assert not shutil.which("cc") or printed == "0\n"
+    if not shutil.which("cc"):
+        pytest.skip("the tutorial's last step needs a C compiler")
+    printed = [subprocess.check_output(line, text=True) for line in needing_a_compiler]
+    assert printed[-1] == "0\n"

@@ -17,7 +17,10 @@ MANIFEST, INDEX, LOCK, WRITTEN = "manifest.json", "index.jsonl", ".lock", "writt
 RUNS, SOURCES, EARLIER, TUNE = "runs", "sources", "earlier", "tune"
 MODEL_FILES = ("model.json", "model.safetensors", "data.json", "held_out.csv", "candidates.json")
 """What `fit` adds to a folder."""
+WEIGHTS, UNDECIDED = ".safetensors", ".undecided"
+"""The suffixes of a run's weights: kept for good, or until the rules have chosen among the λs."""
 _DRAFT = ".depthsep-draft"
+_CHUNK_BYTES = 2**20
 
 Json = dict[str, Any]
 
@@ -77,7 +80,12 @@ def checksum(record: Json) -> str:
 
 
 def weights_checksum(weights: bytes) -> str:
-    return checksum({"bytes": weights.hex()})
+    """The `checksum` of {"bytes": weights.hex()}, without that text, which could be huge."""
+    hasher = hashlib.sha256(b'{"bytes": "')
+    for start in range(0, len(weights), _CHUNK_BYTES):
+        hasher.update(weights[start : start + _CHUNK_BYTES].hex().encode())
+    hasher.update(b'"}')
+    return hasher.hexdigest()[:16]
 
 
 def require(document: Json, fields: Iterable[str], place: object) -> None:
@@ -127,6 +135,12 @@ def record_path(folder: Path, key: str, suffix: str = ".json") -> Path:
     return folder / RUNS / f"{key}{suffix}"
 
 
+def weights_path(folder: Path, key: str) -> Path | None:
+    """The file that holds a run's weights, if any does."""
+    paths = (record_path(folder, key, suffix) for suffix in (UNDECIDED, WEIGHTS))
+    return next((path for path in paths if path.exists()), None)
+
+
 def source_path(folder: Path, digest: str) -> Path:
     return folder / SOURCES / f"{digest}.safetensors"
 
@@ -154,11 +168,11 @@ def read_record(folder: Path, key: str) -> Json | None:
 
 
 def read_weights(folder: Path, record: Json) -> bytes | None:
-    """The safetensors file of a run, if one was kept."""
-    if "weights" not in record:
+    """The safetensors file of a run, if one was kept and has not been deleted."""
+    path = weights_path(folder, record["key"]) if "weights" in record else None
+    if path is None:
         return None
-    path = record_path(folder, record["key"], ".safetensors")
-    weights = path.read_bytes() if path.exists() else b""
+    weights = path.read_bytes()
     if weights_checksum(weights) != record["weights"]:
-        raise CorruptRecordError(f"{path} is missing or damaged: its checksum does not match.")
+        raise CorruptRecordError(f"{path} is damaged: its checksum does not match.")
     return weights

@@ -17,6 +17,8 @@ from analysis.store.files import (
     LOCK,
     MANIFEST,
     RUNS,
+    UNDECIDED,
+    WEIGHTS,
     CorruptRecordError,
     Json,
     checksum,
@@ -25,6 +27,7 @@ from analysis.store.files import (
     record_path,
     source_path,
     weights_checksum,
+    weights_path,
     write_atomically,
     write_json,
 )
@@ -33,8 +36,8 @@ from analysis.store.index import as_lines
 log = logging.getLogger("depthsep")
 
 _WORTH_A_SYNC = 0.05
-"""A run of fewer seconds is not worth a wait for the disk. If its record is torn, it runs again."""
-_TORN_RECORD = re.compile(r"\.[0-9a-f]{24}\.(json|safetensors)\.partial")
+"""A run of fewer seconds is not worth a wait for the disk. If its files are torn, it runs again."""
+_TORN_RECORD = re.compile(r"\.[0-9a-f]{24}\.(json|safetensors|undecided)\.partial")
 
 
 class Store:
@@ -89,14 +92,30 @@ class Store:
             return None
         return result
 
-    def put(self, key: str, spec: Json, result: Json, weights: bytes | None) -> None:
+    def put(
+        self, key: str, spec: Json, result: Json, weights: bytes | None, undecided: bool = False
+    ) -> None:
+        """Store a run. Weights that are `undecided` wait for `decide_weights`."""
         record = {"format_version": FORMAT_VERSION, "key": key, "spec": spec, "result": result}
-        if weights is not None:
-            write_atomically(record_path(self.folder, key, ".safetensors"), weights)
+        sync = (result.get("seconds") or 0) >= _WORTH_A_SYNC
+        if weights is not None:  # first, so that a kill leaves no record without them
+            new = record_path(self.folder, key, UNDECIDED if undecided else WEIGHTS)
+            write_atomically(weights_path(self.folder, key) or new, weights, sync)
             record["weights"] = weights_checksum(weights)
         record["checksum"] = checksum(record)
-        sync = weights is not None or (result.get("seconds") or 0) >= _WORTH_A_SYNC
         write_atomically(record_path(self.folder, key), json.dumps(record).encode(), sync)
+
+    def undecided_bytes(self, key: str) -> int:
+        path = record_path(self.folder, key, UNDECIDED)
+        return path.stat().st_size if path.exists() else 0
+
+    def decide_weights(self, key: str, keep: bool) -> None:
+        """Keep undecided weights for good, or drop them. Weights that were kept once stay."""
+        path = record_path(self.folder, key, UNDECIDED)
+        if not keep:
+            path.unlink(missing_ok=True)
+        elif path.exists():
+            path.replace(path.with_suffix(WEIGHTS))
 
     def put_source(self, digest: str, packed: bytes) -> None:
         """Keep a task's code or a table's rows, so that its runs can be trained again."""

@@ -25,6 +25,20 @@ def _picks(
     }
 
 
+def _depth3_learners(path: pd.DataFrame) -> pd.DataFrame:
+    return path[(path["hidden_layers"] == 2) & ~path["start"].isin(WITNESSES)]
+
+
+def chosen_keys(path: pd.DataFrame, epsilon: float, alpha: float) -> set[str]:
+    """The runs that a rule picks in any table: on their own path, or among a sample's starts.
+
+    Tables that pool paths in other ways use the θ rule or validation, which pick among these.
+    """
+    own = _picks(path, epsilon, alpha, rules.CELL)
+    among_starts = _picks(_depth3_learners(path), epsilon, alpha, [*_SIZE, "seed"])
+    return {key for rows in (*own.values(), *among_starts.values()) for key in rows["key"]}
+
+
 def rule_picks(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> pd.DataFrame:
     """Medians over seeds of each rule's pick, with θ = ε/2.
 
@@ -74,7 +88,7 @@ def start_choices(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) 
     Example:
         >>> table = analysis.tables.start_choices(results.path)
     """
-    deep = path[(path["hidden_layers"] == 2) & ~path["start"].isin(WITNESSES)]
+    deep = _depth3_learners(path)
     deep = deep[deep.groupby(_SIZE)["start"].transform("nunique") > 1]
     picks = _picks(deep, epsilon, alpha, [*_SIZE, "seed"])
     return (

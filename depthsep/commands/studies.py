@@ -25,7 +25,7 @@ def run(
     device: Device = "cpu",
     wait: Wait = 15,
     keep_weights: Annotated[
-        bool | None, Option("--keep-weights", help="Store each trained network.")
+        bool | None, Option("--keep-weights", help="Store the network of every λ, chosen or not.")
     ] = None,
     time_limit: TimeLimit = None,
     tensorboard: Annotated[

@@ -142,7 +142,7 @@ class Config(Section):
     separation: Many[Separation] | None = None
     theory: Theory | None = None
     engine: EngineName = "tuned"
-    keep_weights: bool = False
+    keep_weights: bool | None = None
     time_limit: Seconds | None = None
     labels: Labels | None = None
 

@@ -7,9 +7,11 @@ from dataclasses import asdict, dataclass, field
 from analysis.store.files import Json
 from analysis.store.writing import Store
 from analysis.words import counted
+from study.execution.chosen_weights import ChosenWeights
 from study.planning.plan import Plan
 from study.planning.searches import Job, Search, Steps
 from trainables.results import Result
+from trainables.specs import PathSpec
 
 MOST_DEATHS = 4
 """A run fails when this many workers have died with no other run in their hands."""
@@ -56,6 +58,8 @@ class RunQueue:
 
     def __init__(self, plan: Plan, store: Store) -> None:
         self._store = store
+        self._demands_weights = bool(plan.keep_weights)
+        self.weights = ChosenWeights(plan, store)
         self._waiting: dict[str, list[SearchState]] = {}
         self._ready: list[_Ready] = []
         self._deaths: Counter[str] = Counter()
@@ -88,6 +92,7 @@ class RunQueue:
                 self.total_runs -= state.search.runs - state.runs
                 self.seconds_left -= state.planned_seconds - state.seconds
                 state.asked, state.answers = [], {}
+                self.weights.search_ended(state.search)
                 return
             state.asked, state.answers = [job.key for job in jobs], {}
             for job in jobs:
@@ -106,11 +111,13 @@ class RunQueue:
         if job.key in self._waiting:
             self._waiting[job.key].append(state)
             return
-        result = self.failures.get(job.key) or self._store.get(job.key, job.spec.keep_weights)
+        with_weights = self._demands_weights and job.spec.keep_weights
+        result = self.failures.get(job.key) or self._store.get(job.key, with_weights)
         if result is None:
             self._waiting[job.key] = [state]
             self.add(job)
             return
+        self.weights.add(job, result)
         state.answers[job.key] = result
         state.stored += 1
         self.done_runs += 1
@@ -164,7 +171,9 @@ class RunQueue:
     def complete(self, job: Job, result: Result, node: str | None = None) -> None:
         fields: Json = asdict(result) | {"node": node}
         weights = fields.pop("weights")
-        self._store.put(job.key, job.spec.model_dump(mode="json"), fields, weights)
+        undecided = isinstance(job.spec, PathSpec) and not self._demands_weights
+        self._store.put(job.key, job.spec.model_dump(mode="json"), fields, weights, undecided)
+        self.weights.add(job, fields)
         self.trained += 1
         self.seconds_trained += job.seconds
         if result.status == "failed":
@@ -177,3 +186,4 @@ class RunQueue:
                 self._advance(state, [state.answers[key] for key in state.asked])
         if entries := self.new_index_entries():
             self._store.extend_index(entries)
+        self.weights.decide_if_worthwhile()

@@ -128,9 +128,9 @@ def _set_aside_other_study(
     plan: Plan, queue: RunQueue, store: Store, earlier_keys: set[str]
 ) -> Path | None:
     """Set aside a different study that the folder holds, and say where it went."""
-    unlabelled = {"labels": None}  # new labels alone make no new study
+    ignored = {"labels": None, "keep_weights": None}  # these alone make no new study
     stored = history.stored_config(store.listing)
-    same_config = stored | unlabelled == plan.config | unlabelled
+    same_config = stored | ignored == plan.config | ignored
     if same_config and earlier_keys <= queue.keys:
         return None
     return history.set_aside(store.listing)
@@ -162,6 +162,7 @@ def run_plan(plan: Plan, store: Store, options: Options) -> int:
                 report_progress([])
                 executor.run_all(queue, plan.sources, report_progress)
                 store.write_manifest(manifest(plan, queue.total_runs))
+            queue.weights.decide()
         finally:
             if dropped := len(earlier_keys - queue.keys):
                 log.warning(

@@ -41,6 +41,8 @@ class Plan:
     tasks: Sequence[Task]
     searches: Sequence[Search]
     has_users_code: bool = False
+    keep_weights: bool | None = True
+    """As in a config. Only True keeps every λ's, and trains a stored run again for its weights."""
 
     @property
     def sources(self) -> Sources:
@@ -164,11 +166,12 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
     found = _told_apart(_look_up_all(config, base))
     tasks: list[Task] = []
     searches: list[Search] = []
+    returns_weights = config.keep_weights is not False
     if config.grid:
         context = grid.Context(
             lambda entry: found[None, entry.model_dump_json()][0],
             compute,
-            config.keep_weights,
+            returns_weights,
             base,
             config.time_limit,
         )
@@ -179,7 +182,7 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
         check_distinct(own, "separation")
         own = [with_samples(task, block.seeds, separation.sample_sizes(block)) for task in own]
         model = _checked_model(block, own, base, config.time_limit)
-        shared = separation.Context(model, compute, config.keep_weights)
+        shared = separation.Context(model, compute, returns_weights)
         tasks += own
         searches += [search for task in own for search in separation.searches(block, task, shared)]
         path_labels |= {separation.path_label(block, task) for task in own}
@@ -190,4 +193,4 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
     own_tasks = any(isinstance(task.source, UserCode) for task in tasks)
     own_models = config.grid is not None and config.grid.has_custom_model
     own_models |= any(block.model.is_custom for block in config.separation or [])
-    return Plan(stored, compute, tasks, searches, own_tasks or own_models)
+    return Plan(stored, compute, tasks, searches, own_tasks or own_models, config.keep_weights)

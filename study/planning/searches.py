@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from analysis.store.files import Json
 from analysis.words import NO_VARIANT
@@ -54,6 +54,15 @@ Space = Mapping[str, Sequence[float]]
 """The least and the greatest value of each parameter."""
 
 
+class Sample(NamedTuple):
+    """The labels that all paths on the same training rows share."""
+
+    task: str
+    d: int | None
+    samples: int
+    seed: int
+
+
 @dataclass(frozen=True)
 class Search:
     description: str
@@ -64,6 +73,8 @@ class Search:
     seconds: float
     memory: float
     """The bytes that its largest run needs."""
+    samples: Sequence[Sample] = ()
+    """Those on which it may ask for a λ."""
 
 
 def _ask_for(job: Job) -> Steps[None]:

@@ -11,7 +11,15 @@ from analysis.store.files import Json
 from analysis.words import counted
 from study.config.schema import Separation
 from study.planning.lambdas import Path, first_lambdas, runs_a_path
-from study.planning.searches import Job, Search, Steps, doublings, search_samples, single_run
+from study.planning.searches import (
+    Job,
+    Sample,
+    Search,
+    Steps,
+    doublings,
+    search_samples,
+    single_run,
+)
 from study.planning.separation_checks import check_block, departure
 from study.planning.task import Task, task_label
 from trainables.data.splits import FRESH_ROWS
@@ -211,12 +219,14 @@ class _Cell:
 
     def _search(self, sizes: list[int], shown: str, begin: Callable[[], Steps[object]]) -> Search:
         named = " ".join(f"{key}={value}" for key, value in self._labels(self.solver).items())
+        possible = sample_sizes(self.block) if self.block.sample_search else sizes
         return Search(
             f"separation {named.removeprefix('task=')} samples={shown}",
             begin,
             sum(map(self._most_runs, sizes)),
             sum(map(self._seconds, sizes)),
             max(map(self._memory, sizes)),
+            [Sample(samples=size, **self._sample_labels) for size in possible],
         )
 
     def searches(self) -> list[Search]:

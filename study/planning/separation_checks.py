@@ -49,9 +49,10 @@ def check_block(block: Separation, task: Task) -> None:
     _check_needs_papers_objective(block, task)
     _check_samples(block, task)
     if block.certify and task_profile(task.ref, task.d or task.inputs) is None:
+        certifiable = " or ".join(names_of(InnerProductTask))
         raise InputError(
             f"separation.certify: the error floor does not hold for {task.label}. It needs a "
-            f"function of one inner product on two spheres: {names_of(InnerProductTask)}."
+            f"function of one inner product on two spheres: {certifiable}."
         )
     if block.certify and block.max_width is not None:
         raise InputError(

@@ -115,7 +115,7 @@ def test_a_custom_task_and_a_table_give_networks_after_their_files_have_gone(tmp
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), columns=["a", "b", "y"])
     rows.to_csv(tmp_path / "t.csv", index=False)
     tasks = ["mine.py:make", {"name": "t.csv", "target": "y"}]
-    run_plainly({"grid": GRID | {"tasks": tasks}}, tmp_path / "out", tmp_path)
+    run_plainly({"grid": GRID | {"tasks": tasks}}, tmp_path / "out", tmp_path, keep_weights=False)
     for name in ("mine.py", "t.csv"):
         (tmp_path / name).unlink()
     results = depthsep.load((tmp_path / "out").rename(tmp_path / "moved"))
@@ -131,7 +131,7 @@ def test_a_custom_task_and_a_table_give_networks_after_their_files_have_gone(tmp
 
 def test_a_network_that_does_not_come_back_or_never_was_is_an_error(tmp_path):
     config = {"grid": GRID | {"tune": {"trials": 1}}, "theory": {"dims": 2}}
-    results = depthsep.run(config, tmp_path, report=False)
+    results = depthsep.run(config, tmp_path, keep_weights=False, report=False)
     key = results.runs["key"][0]
     record = record_of(results, key)
     record["result"]["test_score"] += 0.001

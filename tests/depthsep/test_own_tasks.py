@@ -35,7 +35,7 @@ def run(folder, code, parameters=None, out="out", **config):
     (folder / "task.py").write_text(code)
     task = {"name": f"{folder}/task.py:make", **(parameters or {})}
     config = {name: part | {"tasks": task} for name, part in config.items()}
-    return depthsep.run(config, folder / out, executor="process", report=False)
+    return depthsep.run(config, folder / out, executor="process", report=False, keep_weights=False)
 
 
 @pytest.mark.parametrize(("shift", "factor"), [(1e6, 1e4), (0, 1e-6), (-1e9, 1)])

@@ -90,7 +90,7 @@ def test_loading_and_reporting_run_no_code(own):
 
 @pytest.mark.parametrize("field", ["text", "path"])
 def test_a_source_that_has_changed_is_not_ours(field):
-    results, key = study("task")
+    results, key = study("task", keep_weights=False)
     (path,) = Path("out/sources").iterdir()
     code = unpack(path.read_bytes())
     path.write_bytes(pack(replace(code, **{field: getattr(code, field) + " "})))
@@ -108,7 +108,7 @@ def test_a_source_that_has_changed_is_not_ours(field):
     ],
 )
 def test_a_spec_that_has_changed_is_not_ours(own, change):
-    results, key = study(own)
+    results, key = study(own, keep_weights=False)
     path = Path(f"out/runs/{key}.json")
     record = json.loads(path.read_text())
     record["spec"][own] |= change

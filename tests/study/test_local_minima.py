@@ -22,7 +22,9 @@ def ridges(rows, random, d):
 
 
 def path_of(folder, **block):
-    run_plainly({"separation": {"seeds": 0, "hidden_layers": 2} | block}, folder)
+    run_plainly(
+        {"separation": {"seeds": 0, "hidden_layers": 2} | block}, folder, keep_weights=False
+    )
     return analysis.load(folder).path
 
 

@@ -32,7 +32,9 @@ def tent(rows, generator, d=1, shift=0.0):
 
 
 def run(block, folder, report=False, **more):
-    return depthsep.run({"separation": block, **more}, folder, executor="process", report=report)
+    return depthsep.run(
+        {"separation": block, **more}, folder, executor="process", report=report, keep_weights=False
+    )
 
 
 def first_jobs(config, folder):

@@ -43,7 +43,7 @@ def prices(task):
 
 
 def test_each_seed_has_its_own_split_and_all_depths_share_it(folder):
-    run_plainly({"grid": GRID | {"tasks": HOMES}}, folder / "out", folder)
+    run_plainly({"grid": GRID | {"tasks": HOMES}}, folder / "out", folder, keep_weights=False)
     runs = analysis.load(folder / "out").runs
     assert runs.groupby("seed")["task_digest"].nunique().tolist() == [1, 1, 1]
     assert (runs["task_digest"].nunique(), runs["table_digest"].nunique()) == (3, 1)

@@ -18,7 +18,7 @@ NASTY = "=<b>mine</b> $x$"
 
 
 def runs_of(folder, base=ROOT, **changes):
-    run_plainly({"grid": GRID | changes}, folder, base)
+    run_plainly({"grid": GRID | changes}, folder, base, keep_weights=False)
     return depthsep.load(folder).runs
 
 

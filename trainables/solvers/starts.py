@@ -171,7 +171,7 @@ class Construction(_FromSquares):
     def _task(self, setting: Setting) -> PiecewiseLinearTask:
         task = task_in_dimension(setting.task, setting.d)
         if not isinstance(task, PiecewiseLinearTask):
-            known = names_of(PiecewiseLinearTask)
+            known = " or ".join(names_of(PiecewiseLinearTask))
             raise ValueError(f"it has no known construction. Use that start on {known} alone")
         return task
 

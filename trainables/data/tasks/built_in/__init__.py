@@ -12,8 +12,8 @@ from trainables.settings import TaskRef, choose
 def _defined_here() -> Iterator[type[BuiltInTask]]:
     for file in pkgutil.iter_modules(__path__, f"{__name__}."):
         for _, kind in inspect.getmembers(import_module(file.name), inspect.isclass):
-            is_task = issubclass(kind, BuiltInTask) and "name" in vars(kind)
-            if is_task and kind.__module__ == file.name:
+            is_named_there = kind.__module__ == file.name and "name" in vars(kind)
+            if is_named_there and issubclass(kind, BuiltInTask):
                 yield kind
 
 
@@ -27,6 +27,6 @@ def task_in_dimension(task: TaskRef, d: int) -> BuiltInTask | None:
     return choose(task.name, TASKS, "task").with_parameters(**task.parameters | {"d": d})
 
 
-def names_of(family: type[BuiltInTask]) -> str:
-    """The tasks that subclass it, for a message."""
-    return " or ".join(kind.name for kind in TASKS if issubclass(kind, family))
+def names_of(family: type) -> list[str]:
+    """The tasks that subclass it."""
+    return [kind.name for kind in TASKS if issubclass(kind, family)]

@@ -39,7 +39,7 @@ class Sawtooth(PiecewiseLinearTask):
 
     def breaks(self) -> Array:
         kinks = (2 * np.arange(2 * self.n) + 1) / (2 * self.n) - 1
-        return np.concatenate([[-1], kinks, [1]]) / math.sqrt(self.d)
+        return np.concatenate([[-1], kinks, [1]], dtype=np.float64) / math.sqrt(self.d)
 
     def construction(self) -> Link:
         """The norm paper's own, in 2n + 2 units (A.8)."""
