@@ -31,15 +31,8 @@ def _grid(spec: Json) -> Json:
     return asked | _model(spec.get("model", {"name": "mlp"})) | training
 
 
-def _cycles(spec: Json) -> object:
-    if spec["task"]["digest"] is not None:  # a user's parameter of that name could be anything
-        return None
-    cycles = spec["task"]["parameters"].get("cycles")
-    return 3 * spec["d"] if cycles == "paper" else cycles
-
-
 def _sample(spec: Json) -> Json:
-    return _task(spec) | {"cycles": _cycles(spec), "noise": spec.get("noise", 0.0)}
+    return _task(spec) | {"noise": spec.get("noise", 0.0)}
 
 
 def _penalised_model(stored: Json) -> Json:

@@ -19,6 +19,17 @@ def upgraded_entry(entry: Json, manifest: Json) -> Json:
     return entry | {"as_published": entry["task"] in _PUBLISHED_EPOCHS and not changed}
 
 
+def with_task_facts(row: Json) -> Json:
+    """Before format 4 the index lacked a task's facts, so they are worked out from the spec."""
+    if row["table"] not in ("path", "certificates") or "spec" not in row:
+        return row
+    task = row["spec"]["task"]
+    if task["name"] in ("sawtooth", "sinusoid"):
+        cycles = task["parameters"].get("cycles")
+        return {"cycles": 3 * row["d"] if cycles == "paper" else cycles} | row
+    return {"shallow_target": True} | row if task["name"] == "teacher" else row
+
+
 def upgraded_function(function: Json, spec: Json) -> Json:
     """Format 3 stored some of a table's training rows with it, which must reach no report."""
     return {"learned": function["learned"]} if spec["task"]["name"] == "table" else function
@@ -68,4 +79,5 @@ def upgraded_path(path: pd.DataFrame) -> pd.DataFrame:
     path = _filled(path, **dict.fromkeys(_LATER_PATH_COLUMNS, unknown))
     papers = {"model": "mlp", "linear_layers": 0, "penalise_biases": True, "metric": "r2"}
     path = _filled(path, **{name: pd.Series(value, path.index) for name, value in papers.items()})
-    return _filled(path, task_name=_task_names(labels), noise=noise, cycles=cycles)
+    path = _filled(path, task_name=_task_names(labels), noise=noise, cycles=cycles)
+    return _filled(path, shallow_target=path["task_name"] == "teacher")

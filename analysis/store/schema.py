@@ -210,7 +210,8 @@ COLUMNS = [
         "the budget paper's task, model and protocol, but for tuning and a named variant's changes",
     ),
     Column("from_format_1", FLAG, RUNS, "whether its study began under release 1.0"),
-    Column("cycles", REAL, SAMPLED, "of a sawtooth or sinusoid; a sawtooth with 3d is f_d"),
+    Column("cycles", REAL, SAMPLED, "of a task that has them; a sawtooth with 3d is f_d"),
+    Column("shallow_target", FLAG, SAMPLED, "true if the target is a cheap depth-2 network"),
     Column("noise", REAL, SAMPLED, "the standard deviation of the label noise"),
     Column(
         "target_mean", REAL, PATH, "before format 4: the mean of your own task's unscaled target"
