@@ -104,6 +104,8 @@ def _table(
 
 
 class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
+    keep: Sequence[str] | None = None  # for one that an older release pickled
+
     def __init__(
         self,
         max_params: int | str = 5000,

@@ -161,3 +161,29 @@ def test_a_part_that_is_not_registered_is_refused_by_name(tmp_path, study, part,
 def test_sound_modules_pass_the_check(part, use):
     model = CustomModel(function="net.py:Net", code=with_part(part, use), arguments={})
     model.check(Shape(3, 2, 1), 4)
+
+
+WITH_A_NOTE = """
+from torch import nn
+
+class Noted(nn.Sequential):
+    def get_extra_state(self):
+        return {"note": "no tensor"}
+
+    def set_extra_state(self, state):
+        pass
+
+def build(inputs, outputs, hidden_layers, width):
+    return Noted(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, outputs))
+"""
+
+
+def test_a_module_with_state_besides_tensors_keeps_its_weights(tmp_path):
+    (tmp_path / "noted.py").write_text(WITH_A_NOTE)
+    grid = {"tasks": "smooth_regression", "hidden_layers": 1, "budgets": 60, "seeds": 0}
+    grid |= {"model": f"{tmp_path}/noted.py:build", "training": {"max_epochs": 3}}
+    results = depthsep.run({"grid": grid}, tmp_path / "out", executor="process", report=False)
+    ((key, stored),) = results.runs[["key", "test_score"]].to_numpy()
+    test = depthsep.data(results, key).test
+    outputs = depthsep.network(results, key)(torch.tensor(test.x)).detach().numpy()[:, 0]
+    assert 1 - ((outputs - test.y) ** 2).mean() / test.y.var() == pytest.approx(stored, abs=1e-5)

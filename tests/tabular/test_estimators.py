@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -67,3 +68,14 @@ def test_an_encoder_that_release_1_1_pickled_gains_the_later_fields():
     again = pickle.loads(pickle.dumps(encoder))
     assert again.model_dump(exclude={"spellings"}).items() <= expected.items()
     assert again.spellings == {}
+
+
+def test_an_estimator_that_release_1_2_pickled_predicts_and_can_be_cloned():
+    rows = homes(25)
+    model = BudgetRegressor(60, quick=True).fit(rows[["town", "area"]], rows["price"])
+    expected = model.predict(rows[["town", "area"]])
+    del model.keep
+    stored = pickle.dumps(model, protocol=2)  # which spells out its modules, without their lengths
+    again = pickle.loads(stored.replace(b"trainables.data.tabular", b"study.tabular"))
+    assert again.predict(rows[["town", "area"]]).tolist() == expected.tolist()
+    assert clone(again).keep is None

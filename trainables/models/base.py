@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import nn
 
 from trainables.models.budgets import Rounding
@@ -40,7 +41,10 @@ class Model(Named):
         """A network with this state. The seed decides whatever it draws and keeps outside that."""
         with seeded(seed):
             network = self.build(shape, width)
-        network.load_state_dict(state)
+        others = {
+            name: each for name, each in network.state_dict().items() if not torch.is_tensor(each)
+        }
+        network.load_state_dict(others | dict(state))
         return network
 
     @abstractmethod

@@ -97,10 +97,11 @@ def split_linear_layers(network: nn.Module) -> tuple[list[Array], nn.Sequential]
 
 
 def to_bytes(network: nn.Module) -> bytes:
-    """The weights as a safetensors file."""
+    """The weights as a safetensors file. A user's module may have other state, which stays out."""
     # Copies, as safetensors refuses weights that are shared or not contiguous.
     state = network.state_dict().items()
-    return safetensors.torch.save({name: values.contiguous().clone() for name, values in state})
+    tensors = {name: each.contiguous().clone() for name, each in state if torch.is_tensor(each)}
+    return safetensors.torch.save(tensors)
 
 
 def from_bytes(weights: bytes) -> nn.Sequential:
