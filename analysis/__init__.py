@@ -6,7 +6,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from analysis.errors import FolderError
+from trainables.errors import FolderError
 
 if TYPE_CHECKING:
     from analysis import figures, rules, tables

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.labels import typeset
-from analysis.words import interval, lower_bound, metric_name, number, upper_bound
+from trainables.words import inert, interval, lower_bound, metric_name, number, upper_bound
 
-_FORMULA = re.compile(r"^(?=\s*[=+\-@].|[\t\r])(?![-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?$)", re.DOTALL)
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -43,11 +42,6 @@ _UPPER_BOUNDS = {
 _SENTENCE = 45
 _RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
 """booktabs' rules, or plain lines in a document that has not loaded it."""
-
-
-def inert(value: Any) -> Any:
-    """Put a quote before text that a spreadsheet would run as a formula."""
-    return _FORMULA.sub("'", value) if isinstance(value, str) else value
 
 
 def to_csv(table: pd.DataFrame) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.errors import InputError
-from analysis.words import number, series
+from trainables.errors import InputError
+from trainables.words import number, series
 
 Array = NDArray[Any]
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from analysis.errors import DepthsepError, StudyError
+from trainables.errors import DepthsepError, StudyError
 
 if sys.platform == "linux":
     import resource

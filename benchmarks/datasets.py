@@ -11,8 +11,8 @@ from benchmarks.common import size
 from depthsep.fitting import FitSettings, fit_table
 from depthsep.saved_model import SavedModel
 from study.execution.options import Options
-from study.tabular.options import TableOptions
-from study.tabular.public_tables import fetch_suite_table, suite
+from trainables.data.tabular.options import TableOptions
+from trainables.data.tabular.public_tables import fetch_suite_table, suite
 
 ROWS = size(4000, 150)
 

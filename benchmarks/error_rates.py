@@ -10,9 +10,9 @@ from scipy.signal import lfilter
 
 from analysis import tables
 from study.planning.table_tasks import ORIGINS_OVERLAP
-from study.tabular.options import TableOptions
-from study.tabular.prepare import PreparedTable, encode_split, prepare, split_again
 from trainables.data.arrays import Array, Dataset, with_ones
+from trainables.data.tabular.options import TableOptions
+from trainables.data.tabular.prepare import PreparedTable, encode_split, prepare, split_again
 
 DEPTHS = (1, 2, 4, 8)
 _ROWS, _SEEDS, _OVERLAP = 300, 10, 1 / 4

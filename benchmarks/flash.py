@@ -22,8 +22,8 @@ from benchmarks.small_trees import Learner, Program
 from depthsep.exporting.costs import int8_scores
 from depthsep.fitting.folds import FoldOptions, Folds, make_folds
 from study.planning.recipes import FULL
-from study.tabular.prepare import prepare
 from trainables.data.arrays import Split
+from trainables.data.tabular.prepare import prepare
 
 
 def score(program: Program, rows: Split) -> float:

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import size
-from study.tabular.options import TableOptions
-from study.tabular.prepare import prepare
 from trainables.data.arrays import Array
+from trainables.data.tabular.options import TableOptions
+from trainables.data.tabular.prepare import prepare
 
 
 def write_table(path: Path, rows: int, columns: int, categories: int) -> None:

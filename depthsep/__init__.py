@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from depthsep import own_packages  # noqa: F401 (first, so that the next import finds ours)
 
 # isort: split
-from analysis.errors import (
+from trainables.errors import (
     DepthsepError,
     FolderError,
     InputError,

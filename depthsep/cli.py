@@ -5,8 +5,8 @@ import os
 import sys
 from typing import NoReturn
 
-from analysis.errors import DepthsepError, InputError, StudyError
 from depthsep.commands import signals
+from trainables.errors import DepthsepError, InputError, StudyError
 
 _TRAIN_NOTHING = ("report", "pick", "predict", "export")
 _RESUME = " Finished runs are saved: run the same command again to resume."

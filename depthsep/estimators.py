@@ -19,14 +19,14 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from analysis.errors import InputError
 from depthsep.fitting import FitSettings, fit_table
 from depthsep.saved_model import SavedModel
 from study.execution import machine
 from study.execution.options import Options
-from study.tabular.options import TableOptions
-from study.tabular.splitting import repeats_by_chance
 from trainables.data.arrays import Array
+from trainables.data.tabular.options import TableOptions
+from trainables.data.tabular.splitting import repeats_by_chance
+from trainables.errors import InputError
 
 _MANUAL = """The smallest ReLU network within a budget that validation finds as good as any.
 

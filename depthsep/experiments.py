@@ -9,13 +9,13 @@ import pandas as pd
 from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.trial import FrozenTrial, TrialState
 
-from analysis.errors import InputError
 from analysis.rules import CELL
 from analysis.store.files import TUNE
 from analysis.store.loading import Results
-from analysis.words import NO_VARIANT
 from study.planning.searches import quiet_study, tuning_loss
 from study.trust import check_ours, of_experiment, tune_states
+from trainables.errors import InputError
+from trainables.words import NO_VARIANT
 
 if TYPE_CHECKING:
     from ray.tune import ResultGrid

@@ -11,10 +11,10 @@ import pandas as pd
 from analysis.metrics import METRICS, Metric, Predictions, metrics_for, recalls
 from analysis.row_intervals import Estimate, estimate
 from analysis.store.files import Json, read_versioned
-from study.tabular.encoder import Encoder, Numeric
-from study.tabular.new_rows import read_new_rows
-from study.tabular.options import ReadOptions
 from trainables.data.arrays import Array
+from trainables.data.tabular.encoder import Encoder, Numeric
+from trainables.data.tabular.new_rows import read_new_rows
+from trainables.data.tabular.options import ReadOptions
 
 _SHOWN_ROWS, _SHOWN_CLASSES = 500, 12
 _MOST_SHUFFLED_COLUMNS, _MOST_SHUFFLED_ROWS, _SHUFFLES = 100, 2000, 3

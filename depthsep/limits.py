@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import BaseModel, Field, ValidationError
 
-from analysis.errors import InputError
 from study.config.entries import TaskEntry
 from study.config.files import as_in_yaml
 from study.planning.tasks import look_up
 from trainables.data.tasks.built_in import names_of
 from trainables.data.tasks.inner_product import InnerProductTask
+from trainables.errors import InputError
 from trainables.quantities import Many, NonNegative, Whole
 from trainables.sections import explain
 from trainables.theory.least_error import Program

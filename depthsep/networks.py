@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike
 from safetensors import SafetensorError
 from torch import nn
 
-from analysis.errors import FolderError, InputError, ReproductionError
 from analysis.store.files import Json, read_record, read_weights, source_path
 from analysis.store.loading import Results
 from analysis.store.schema import LAYER
@@ -22,6 +21,7 @@ from study.trust import check_ours, of_model, of_task
 from trainables.data.arrays import Dataset
 from trainables.data.tasks.custom import TaskChangedError, with_probe
 from trainables.data.tasks.sources import Sources, TaskCode, unpack
+from trainables.errors import FolderError, InputError, ReproductionError
 from trainables.models.base import Shape
 from trainables.models.custom import CustomModel
 from trainables.models.inspection import summarise_layers

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from analysis.errors import InputError
-from analysis.paths import user_path
 from analysis.report.ownership import IN_EVERY_REPORT, REPORT_FOLDERS
-from analysis.store.files import EARLIER, INDEX, MODEL_FILES, RUNS, SOURCES, TUNE, write_atomically
+from analysis.store.files import EARLIER, INDEX, MODEL_FILES, RUNS, SOURCES, TUNE
+from trainables.errors import InputError
+from trainables.paths import user_path, write_atomically
 
 _STORED_NAMES = (*MODEL_FILES, RUNS, SOURCES, EARLIER, TUNE, *REPORT_FOLDERS, *IN_EVERY_REPORT)
 _STORED_SUFFIXES = (".json", ".jsonl", ".parquet", ".safetensors", ".md", ".html")

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from analysis.errors import FolderError, InputError
 from analysis.metrics import METRICS
-from analysis.paths import user_path
 from analysis.report.ownership import check_writable
-from analysis.store.files import Json, read_versioned, require, write_atomically
+from analysis.store.files import Json, read_versioned, require
 from analysis.store.loading import load
 from analysis.store.writing import Store
-from analysis.words import layers, series
 from depthsep.held_out import HeldOut
 from depthsep.reporting import write_and_log_report
 from depthsep.saved_model import save_model, scored_model
-from study.tabular.encoder import Encoder
+from trainables.data.tabular.encoder import Encoder
+from trainables.errors import FolderError, InputError
+from trainables.paths import user_path, write_atomically
+from trainables.words import layers, series
 
 _OF_ONE_PICK = ("importance", "errors", "picked_threshold", "positive_class")
 """These facts of a model hold for its very network and threshold."""

@@ -4,16 +4,16 @@ import logging
 import re
 from pathlib import Path
 
-from analysis.errors import InputError
 from analysis.formats import to_csv
-from analysis.paths import user_path
-from analysis.words import counted
 from depthsep.exporting.fidelity import check_int8_rows, check_precision
 from depthsep.int8.model import Int8Model
 from depthsep.outputs import check_out, write_out
 from depthsep.saved_model import load_model
-from study.tabular.new_rows import read_new_rows
-from study.tabular.options import ReadOptions
+from trainables.data.tabular.new_rows import read_new_rows
+from trainables.data.tabular.options import ReadOptions
+from trainables.errors import InputError
+from trainables.paths import user_path
+from trainables.words import counted
 
 log = logging.getLogger("depthsep")
 

@@ -7,14 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from analysis.errors import FolderError, InputError, RunsFailedError, StudyError
-from analysis.paths import user_path
 from analysis.report.ownership import check_writable
 from analysis.shortages import naming_shortages
 from analysis.store.files import MODEL_FILES, draft_in
 from analysis.store.history import replace_model
 from analysis.store.writing import Store
-from analysis.words import counted
 from depthsep.reporting import write_and_log_report
 from study.config.files import load_config, parse_config, preset_path
 from study.config.schema import Config
@@ -22,6 +19,9 @@ from study.execution import machine
 from study.execution.options import Executor, Options, Progress
 from study.execution.runner import describe, run_plan
 from study.planning.plan import Plan, make_plan
+from trainables.errors import FolderError, InputError, RunsFailedError, StudyError
+from trainables.paths import user_path
+from trainables.words import counted
 
 if TYPE_CHECKING:
     from analysis.store.loading import Results

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -16,8 +17,6 @@ import safetensors.numpy
 from pydantic import BaseModel, Field, PositiveFloat, ValidationError, model_validator
 from scipy.special import softmax
 
-from analysis.errors import FolderError, InputError
-from analysis.paths import user_path
 from analysis.shortages import naming_shortages
 from analysis.store.files import (
     FORMAT_VERSION,
@@ -28,16 +27,20 @@ from analysis.store.files import (
     read_versioned,
     read_weights,
     weights_checksum,
-    write_atomically,
     write_json,
 )
-from study.tabular.encoder import Encoder
-from study.tabular.new_rows import read_new_rows
-from study.tabular.options import ReadOptions
 from trainables.data.arrays import Array
+from trainables.data.tabular.encoder import Encoder
+from trainables.data.tabular.new_rows import read_new_rows
+from trainables.data.tabular.options import ReadOptions
+from trainables.errors import FolderError, InputError
+from trainables.paths import user_path, write_atomically
 from trainables.sections import explain
 
 log = logging.getLogger("depthsep")
+
+# Estimators that releases 1.1 and 1.2 pickled name the encoder's module as it was called then.
+sys.modules["study.tabular.encoder"] = sys.modules[Encoder.__module__]
 
 _TILE = 2048
 _NUMBER_FIELDS_SINCE = {"held": 3, "markers": 3, "held_at": 4}

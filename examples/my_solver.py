@@ -1,4 +1,4 @@
-"""A whole solver. docs/how-to/extend.md says where it goes."""
+"""A whole solver. CONTRIBUTING.md says where it goes."""
 
 import numpy as np
 

@@ -8,8 +8,8 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from analysis.errors import FolderError
 from trainables.data.tasks.sources import TaskCode
+from trainables.errors import FolderError
 from trainables.models.custom import CustomModel
 from trainables.settings import TaskRef
 

@@ -25,7 +25,7 @@ def unrendered(monkeypatch):
     from PIL import Image
 
     from analysis.report import drawing
-    from analysis.store.files import write_atomically
+    from trainables.paths import write_atomically
 
     def save_blank(stem, draw):
         draw()

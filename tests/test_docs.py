@@ -20,13 +20,13 @@ import depthsep
 from analysis.store import schema
 from study.config.files import parse_config
 from study.config.schema import Config
-from study.tabular.options import TableOptions
 from tests.helpers import ROOT, TINY, run_plainly
 from tests.helpers import depthsep as command
 from trainables import results as run_results
+from trainables.data.tabular.options import TableOptions
 from trainables.sections import Section
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 TEXT = {page.relative_to(ROOT).as_posix(): page.read_text("utf-8") for page in PAGES}
 RELEASED = {
     path.stem: path.read_text("utf-8") for path in sorted(ROOT.glob("tests/fixtures/snippets_*.md"))

@@ -9,8 +9,8 @@ import analysis
 import depthsep
 from analysis.report.writing import write_report
 from depthsep.predicting import predict_file
-from study.tabular.options import ReadOptions
 from tests.helpers import ROOT, run_plainly
+from trainables.data.tabular.options import ReadOptions
 
 FIXTURES = ROOT / "tests/fixtures"
 

@@ -1,1 +1,1 @@
-"""One run as a plain function: tasks, networks, solvers, constructions and bounds."""
+"""One run as a plain function: tasks and tables, networks, solvers, constructions and bounds."""

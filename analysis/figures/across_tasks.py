@@ -22,7 +22,7 @@ from analysis.figures.text import title
 from analysis.tables.by_task import BOOSTING, UNCLEAR, task_regrets
 from analysis.tables.grid import setups_in_order
 from analysis.tables.ranks import mean_ranks
-from analysis.words import compact, layers, metric_name, setup_label
+from trainables.words import compact, layers, metric_name, setup_label
 
 MOST_SETUPS = 4
 _LINEAR_UP_TO = 0.01

@@ -23,7 +23,7 @@ from analysis.figures.style import (
 from analysis.figures.text import title
 from analysis.tables.grid import setups_in_order
 from analysis.tables.scaling import LAW, scaling_points
-from analysis.words import NO_VARIANT, compact, layers, setup_label
+from trainables.words import NO_VARIANT, compact, layers, setup_label
 
 _LOOKS = [
     ("#000000", "o"),

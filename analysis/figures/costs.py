@@ -24,7 +24,7 @@ from analysis.figures.style import (
 from analysis.figures.text import title
 from analysis.store.migration import with_solver
 from analysis.tables.theory import cost_exponent, crossing
-from analysis.words import learner
+from trainables.words import learner
 
 _PICKS: dict[str, dict[str, Any]] = {
     "θ rule": {"marker": "s", "ms": 8},

@@ -24,7 +24,7 @@ from analysis.figures.style import (
 from analysis.figures.text import title
 from analysis.store.migration import with_variants
 from analysis.tables.grid import in_order
-from analysis.words import compact, counted, layers, metric_name, setup_label
+from trainables.words import compact, counted, layers, metric_name, setup_label
 
 MOST_ROWS, MOST_BUDGETS = 8, 4
 """A figure shows this many rows of (task, variant, settings), and budgets, at most."""

@@ -12,7 +12,7 @@ from analysis.figures.costs import cell_name, example_cell
 from analysis.figures.samples import learner_name
 from analysis.figures.style import GREY, key, learner_look, legend, log_axis, panels, styled
 from analysis.figures.text import title
-from analysis.words import number
+from trainables.words import number
 
 _PANELS = {"norm": "norm of the weights", "stable_rank": "stable rank", "live_units": "live units"}
 _LEAST_NORM = 0.01

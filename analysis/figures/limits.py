@@ -22,7 +22,7 @@ from analysis.figures.style import (
 from analysis.figures.text import title
 from analysis.rules import LEARNER
 from analysis.store.migration import with_solver
-from analysis.words import learner
+from trainables.words import learner
 
 _MOST_PANELS = 9
 

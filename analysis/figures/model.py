@@ -8,7 +8,7 @@ from analysis.figures.style import COLUMN, GREY, PAGE, colour, key, legend, log_
 from analysis.figures.text import title
 from analysis.metrics import METRICS, shown
 from analysis.store.files import Json
-from analysis.words import layers, metric_name
+from trainables.words import layers, metric_name
 
 _BASELINE_LINES = {"boosting": "--", "linear": ":", "constant": "-."}
 _MARKED = (0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)

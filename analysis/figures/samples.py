@@ -24,7 +24,7 @@ from analysis.figures.text import title
 from analysis.rules import LEARNER
 from analysis.store.migration import with_solver
 from analysis.tables.complexity import LEARNED, OVERFIT, UNDERFIT, learners
-from analysis.words import learner
+from trainables.words import learner
 
 _MARKS: dict[str, dict[str, Any]] = {
     LEARNED: {"marker": "o"},

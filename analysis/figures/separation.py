@@ -28,7 +28,7 @@ from analysis.rules import LEARNER
 from analysis.store.migration import with_solver
 from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
-from analysis.words import counted, learner
+from trainables.words import counted, learner
 
 
 def _draw_measured(ax: Axes, needed: pd.DataFrame) -> None:

@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
 from analysis.figures.text import set_names
-from analysis.words import compact
+from trainables.words import compact
 
 COLUMN, PAGE = 3.4, 7.0
 """Widths in inches."""

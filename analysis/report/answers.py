@@ -8,7 +8,7 @@ from analysis.rules import LEARNER
 from analysis.tables.complexity import LEARNED, OVERFIT
 from analysis.tables.floors import clearest_sizes, separates
 from analysis.tables.variants import leads
-from analysis.words import (
+from trainables.words import (
     NO_VARIANT,
     by_solver,
     counted,

@@ -11,7 +11,7 @@ from analysis.inference import MIN_SEEDS
 from analysis.tables.budget_claims import FAILS, HOLDS
 from analysis.tables.grid import BROKE_DOWN, CONDITION, in_order, setups_in_order
 from analysis.tables.standings import AS_GOOD, EXACT_TIE
-from analysis.words import NO_VARIANT, counted, interval, layers, metric_name, series, setup_name
+from trainables.words import NO_VARIANT, counted, interval, layers, metric_name, series, setup_name
 
 _MOST_SETUPS, _MOST_TASKS = 6, 5
 _SETUP = ["variant", "settings"]

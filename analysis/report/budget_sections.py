@@ -11,7 +11,7 @@ from analysis.report.sections import Answer, Section, with_intervals
 from analysis.store.loading import Results
 from analysis.tables.ranks import MANY_TASKS
 from analysis.tables.standings import AS_GOOD
-from analysis.words import NO_VARIANT, counted, series
+from trainables.words import NO_VARIANT, counted, series
 
 _REGRET = (
     "The test score that each depth loses to the leader, which is the depth that validates best. "

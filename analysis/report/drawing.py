@@ -19,7 +19,8 @@ from PIL import Image
 from analysis.environment import environment
 from analysis.figures.style import STYLE
 from analysis.figures.text import missing_characters
-from analysis.store.files import Json, write_atomically
+from analysis.store.files import Json
+from trainables.paths import write_atomically
 
 Drawings = dict[Path, partial[Figure]]
 """How to draw each figure, by its path without a suffix."""

@@ -7,7 +7,7 @@ import pandas as pd
 from analysis.store.files import Json
 from analysis.store.loading import Results
 from analysis.tables.grid import BROKE_DOWN
-from analysis.words import counted, series
+from trainables.words import counted, series
 
 
 def gaps(results: Results) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from analysis.words import NO_VARIANT, setup_label
+from trainables.words import NO_VARIANT, setup_label
 
 _PLACE = {"task": "task", "way": "training", "d": "d", "metric": "score"}
 _GAINS = {

@@ -10,7 +10,7 @@ from analysis.report.sections import Answer, Section, with_intervals
 from analysis.store.loading import Results
 from analysis.tables.by_task import PAYS
 from analysis.tables.under_norm import chosen_networks
-from analysis.words import counted, number, series
+from trainables.words import counted, number, series
 
 _LEAST_TO_CORRELATE = 5
 _SHOWN = ["task", "d", "samples", "hidden_layers"]

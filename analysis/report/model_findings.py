@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from analysis.choosing import is_behind
 from analysis.metrics import METRICS, shown
 from analysis.store.files import Json
-from analysis.words import counted, layers, metric_name, series
+from trainables.words import counted, layers, metric_name, series
 
 _MOST_RECALLS = 5
 _FAR = 0.05

@@ -13,7 +13,7 @@ from analysis.report.sections import Answer, Section
 from analysis.report.users_text import Cleaner
 from analysis.store.files import Json, read_versioned
 from analysis.store.loading import Results
-from analysis.words import counted, layers, metric_name, series
+from trainables.words import counted, layers, metric_name, series
 
 _SHAPE = ["hidden_layers", "width", "params"]
 

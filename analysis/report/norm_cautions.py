@@ -7,7 +7,7 @@ import pandas as pd
 from analysis.rules import CELL
 from analysis.tables.complexity import LEARNED, UNDERFIT, learners
 from analysis.tables.targets import with_papers_objective
-from analysis.words import counted, depth, series
+from trainables.words import counted, depth, series
 
 _CONSTANT = 0.9
 """A network with this much training error is all but constant, and a larger λ changes nothing."""

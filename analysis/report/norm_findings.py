@@ -11,7 +11,7 @@ from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_e
 from analysis.tables.ratios import PAIR, paired_seeds
 from analysis.tables.targets import teacher_tasks
 from analysis.tables.theory import cost_exponent, crossing
-from analysis.words import (
+from trainables.words import (
     by_solver,
     counted,
     depth,

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import pandas as pd
 
 from analysis import figures, rules, tables
-from analysis.errors import InputError
 from analysis.figures import paths
 from analysis.figures.costs import comparable_picks, example_cell
 from analysis.inference import MIN_SEEDS
@@ -15,7 +14,8 @@ from analysis.store.loading import Results
 from analysis.tables.complexity import learners
 from analysis.tables.floors import measured_thresholds
 from analysis.tables.targets import on_paper_target, teacher_tasks
-from analysis.words import series
+from trainables.errors import InputError
+from trainables.words import series
 
 _MOST_TASK_FIGURES = 12
 _LEAST_LAMBDAS = 3

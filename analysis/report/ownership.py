@@ -12,7 +12,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from analysis.errors import FolderError
 from analysis.store.files import (
     EARLIER,
     FORMAT_VERSION,
@@ -27,11 +26,12 @@ from analysis.store.files import (
     read_manifest,
     read_record,
     read_versioned,
-    write_atomically,
     write_json,
 )
 from analysis.store.history import has_our_model, next_numbered
-from analysis.words import series
+from trainables.errors import FolderError
+from trainables.paths import write_atomically
+from trainables.words import series
 
 log = logging.getLogger("depthsep")
 

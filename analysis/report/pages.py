@@ -17,8 +17,9 @@ from analysis import formats
 from analysis.labels import typeset
 from analysis.report.headings import for_readers
 from analysis.report.sections import Section
-from analysis.store.files import Json, write_atomically
-from analysis.words import printable
+from analysis.store.files import Json
+from trainables.paths import write_atomically
+from trainables.words import printable
 
 _MOST_ROWS, _OPEN_ROWS = 100, 20
 _POINTS = 40

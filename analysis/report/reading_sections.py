@@ -4,7 +4,7 @@ from analysis.report.labelling import label_names
 from analysis.report.sections import Section
 from analysis.store.files import Json
 from analysis.store.loading import Results
-from analysis.words import counted
+from trainables.words import counted
 
 _MOST_WARNINGS = 20
 

@@ -9,7 +9,7 @@ from analysis.inference import MIN_SEEDS
 from analysis.report.budget_findings import setup_phrase, signed
 from analysis.tables.by_task import COSTS, PAYS
 from analysis.tables.ranks import mean_ranks
-from analysis.words import compact, counted, layers, metric_name, series
+from trainables.words import compact, counted, layers, metric_name, series
 
 _MOST_NAMED, _MOST_SCORES = 6, 5
 _VERDICTS = {PAYS: "more layers clearly do better", COSTS: "more layers clearly do worse"}

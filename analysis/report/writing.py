@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from analysis import formats, tables
-from analysis.errors import FolderError, InputError
 from analysis.labels import typeset
 from analysis.report import (
     budget_sections,
@@ -31,6 +30,7 @@ from analysis.report.terms import terms_in
 from analysis.report.users_text import cleaned
 from analysis.store.files import Json, draft_in
 from analysis.store.loading import Results, load
+from trainables.errors import FolderError, InputError
 
 _WRITERS = {".csv": formats.to_labelled_csv, ".md": formats.to_markdown, ".tex": formats.to_latex}
 

@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from analysis.errors import FolderError
-from analysis.words import series
+from trainables.errors import FolderError
+from trainables.paths import write_atomically
+from trainables.words import series
 
 FORMAT_VERSION = 4
 MANIFEST, INDEX, LOCK, WRITTEN = "manifest.json", "index.jsonl", ".lock", "written.json"
@@ -36,26 +36,6 @@ _MANIFEST_FIELDS = {
 
 class CorruptRecordError(FolderError):
     """A file is torn, altered, or not the one that its name says."""
-
-
-def write_atomically(path: Path, content: bytes, sync: bool = True) -> None:
-    """Whole or not at all. A file keeps its mode, and a link is replaced and not followed.
-
-    Without `sync` that holds if the process is killed, but not if the machine loses power.
-    """
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        partial.unlink(missing_ok=True)
-        with partial.open("xb") as file:
-            if path.is_file() and not path.is_symlink():
-                shutil.copymode(path, partial)
-            file.write(content)
-            if sync:
-                file.flush()
-                os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_json(path: Path, document: Json) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from analysis.errors import FolderError
 from analysis.interrupts import uninterrupted
 from analysis.store.files import (
     EARLIER,
@@ -18,9 +17,10 @@ from analysis.store.files import (
     read_manifest,
     read_versioned,
     record_path,
-    write_atomically,
 )
 from analysis.store.index import read_index
+from trainables.errors import FolderError
+from trainables.paths import write_atomically
 
 log = logging.getLogger("depthsep")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from analysis.store.files import INDEX, CorruptRecordError, Json, record_path, records_folder
 from analysis.store.schema import LATER_LABELS, PLACE
-from analysis.words import counted, series
+from trainables.words import counted, series
 
 _REBUILD = "Run the study's command again to rebuild it; no finished run is lost."
 

@@ -8,9 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.errors import FolderError
 from analysis.labels import as_words
-from analysis.paths import user_path
 from analysis.shortages import naming_shortages
 from analysis.store.collapse import judged
 from analysis.store.facts import facts
@@ -26,7 +24,9 @@ from analysis.store.index import check_whole, read_index
 from analysis.store.merging import keep_unlike_apart
 from analysis.store.migration import upgraded_entry, upgraded_function, with_task_facts
 from analysis.store.schema import COLUMNS, CURVE, LAYER, PLACE, REAL, TEXT, dtypes
-from analysis.words import printable
+from trainables.errors import FolderError
+from trainables.paths import user_path
+from trainables.words import printable
 
 Folder = str | PathLike[str]
 

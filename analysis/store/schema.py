@@ -6,7 +6,7 @@ docs/reference/columns.md is generated from these declarations.
 
 from dataclasses import dataclass
 
-from analysis.words import NO_VARIANT
+from trainables.words import NO_VARIANT
 
 TEXT, REAL, FLAG = "str", "float64", "boolean"
 WHOLE, WHOLE_OR_EMPTY = "int64", "Int64"

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from analysis.errors import FolderError
 from analysis.interrupts import untidy
 from analysis.store.files import (
     FORMAT_VERSION,
@@ -28,10 +27,11 @@ from analysis.store.files import (
     source_path,
     weights_checksum,
     weights_path,
-    write_atomically,
     write_json,
 )
 from analysis.store.index import as_lines
+from trainables.errors import FolderError
+from trainables.paths import write_atomically
 
 log = logging.getLogger("depthsep")
 

@@ -9,7 +9,7 @@ from scipy.special import bdtr
 
 from analysis.inference import LEVEL, MIN_SEEDS, mean_interval
 from analysis.tables.standings import scored
-from analysis.words import compact, number, with_interval
+from trainables.words import compact, number, with_interval
 
 PARITY, REGRESSION = "sparse_parity", "smooth_regression"
 HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"

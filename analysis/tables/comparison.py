@@ -16,7 +16,7 @@ from analysis.tables.standings import (
     scored,
     standings,
 )
-from analysis.words import series
+from trainables.words import series
 
 _OVER_CONDITIONS = ["variant", "settings", "metric", "hidden_layers"]
 

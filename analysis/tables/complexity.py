@@ -8,7 +8,7 @@ import pandas as pd
 from analysis import rules
 from analysis.inference import median_ranks
 from analysis.store.migration import with_solver
-from analysis.words import WITNESSES
+from trainables.words import WITNESSES
 
 LEARNED, OVERFIT, UNDERFIT = "learned", "fitted, did not generalise", "could not fit"
 _LEARNER_ON_TASK = ["task", "d", *rules.LEARNER]

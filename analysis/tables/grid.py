@@ -5,7 +5,7 @@ import pandas as pd
 
 from analysis.inference import half_width, widening
 from analysis.store.migration import with_variants
-from analysis.words import series
+from trainables.words import series
 
 CONDITION = ["task", "variant", "settings", "budget"]
 CELL = [*CONDITION, "hidden_layers"]

@@ -6,7 +6,7 @@ import pandas as pd
 
 from analysis import rules
 from analysis.store.migration import with_solver
-from analysis.words import WITNESSES
+from trainables.words import WITNESSES
 
 _SIZE = ["task", "d", "samples"]
 

@@ -7,7 +7,7 @@ from analysis import rules
 from analysis.store.migration import with_solver
 from analysis.tables.complexity import outcomes
 from analysis.tables.targets import on_paper_target
-from analysis.words import learner
+from trainables.words import learner
 
 
 def cost_bounds(theory: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 from analysis.inference import LEVEL, MIN_SEEDS, mean_interval
 from analysis.tables.grid import overlap
 from analysis.tables.standings import gap_interval, scored
-from analysis.words import setup_name
+from trainables.words import setup_name
 
 
 def _beside_first(runs: pd.DataFrame, is_first: pd.Series) -> pd.DataFrame:

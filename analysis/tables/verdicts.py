@@ -23,7 +23,7 @@ from analysis.tables.grid import CONDITION, in_order, refuse_unlike
 from analysis.tables.ratios import PAIR, depth_ratios
 from analysis.tables.targets import teacher_tasks, with_papers_objective
 from analysis.tables.theory import cost_bounds, cost_exponent, crossing
-from analysis.words import by_solver, depth, multiple_of_samples, number, series
+from trainables.words import by_solver, depth, multiple_of_samples, number, series
 
 SEPARATED = 2
 """Depth 2 must fit and still fail with this multiple of depth 3's samples, in every seed."""

@@ -10,7 +10,7 @@ from analysis.inference import mean_interval
 from analysis.store.migration import with_variants
 from analysis.tables.grid import CELL, in_order, overlap
 from analysis.tables.standings import AS_GOOD, near_chance, scored
-from analysis.words import compact, counted
+from trainables.words import compact, counted
 
 _RISE = 0.005
 """A run is improving if its validation score rose by this much in its last quarter."""

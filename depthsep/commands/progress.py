@@ -7,8 +7,8 @@ from typing import Self
 from rich import progress as bars
 from rich.console import Console
 
-from analysis.words import counted, duration
 from study.execution.options import Progress
+from trainables.words import counted, duration
 
 _SECONDS_A_LINE = 10
 

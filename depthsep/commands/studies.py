@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from analysis.errors import InputError
-from analysis.paths import user_path
 from depthsep.commands.shared import Address, Device, Out, TimeLimit, Wait, Workers
+from trainables.errors import InputError
+from trainables.paths import user_path
 
 
 def run(

@@ -108,7 +108,7 @@ def pick(
 ) -> None:
     """Save another of the networks that fit trained, or another threshold. Nothing is trained."""
     from depthsep import picking
-    from study.tabular.options import parse_limit
+    from trainables.data.tabular.options import parse_limit
 
     limit = None if max_params is None else parse_limit(max_params)
     picking.pick(folder, limit, hidden_layers, threshold)
@@ -134,7 +134,7 @@ def predict(
     flags = dict(locals())
 
     from depthsep.predicting import predict_file
-    from study.tabular.options import ReadOptions
+    from trainables.data.tabular.options import ReadOptions
 
     options = ReadOptions.from_flags(**{name: flags[name] for name in ReadOptions.model_fields})
     predict_file(folder, data, options, out, force, precision)

@@ -4,15 +4,15 @@ import logging
 from os import PathLike
 from typing import Any
 
-from analysis.errors import InputError
-from analysis.paths import user_path
 from analysis.shortages import naming_shortages
-from analysis.words import series
 from depthsep.exporting import costs
 from depthsep.exporting.c_header import c_header
 from depthsep.exporting.fidelity import check_precision
 from depthsep.outputs import check_out, write_out
 from depthsep.saved_model import SavedModel, load_model
+from trainables.errors import InputError
+from trainables.paths import user_path
+from trainables.words import series
 
 log = logging.getLogger("depthsep")
 

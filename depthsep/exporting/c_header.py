@@ -14,9 +14,9 @@ from depthsep.exporting.spellings import spellings
 from depthsep.int8 import fixed_point, footprint
 from depthsep.int8.model import Int8Model
 from depthsep.saved_model import SavedModel
-from study.tabular.encoder import DAY, PLAUSIBLE_BITS, Encoder, Numeric
-from study.tabular.operations import Operations
-from study.tabular.values import Notation
+from trainables.data.tabular.encoder import DAY, PLAUSIBLE_BITS, Encoder, Numeric
+from trainables.data.tabular.operations import Operations
+from trainables.data.tabular.values import Notation
 
 
 def _aliases(encoder: Encoder, name: str) -> dict[str, int]:

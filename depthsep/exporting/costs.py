@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from analysis.errors import InputError
 from analysis.metrics import Metric, shown
 from analysis.store.files import read_versioned
-from analysis.words import counted, metric_name, number
 from depthsep.held_out import HeldOut
 from depthsep.int8 import footprint
 from depthsep.int8.model import Int8Model
 from depthsep.saved_model import SavedModel
+from trainables.errors import InputError
+from trainables.words import counted, metric_name, number
 
 
 def size(model: SavedModel, precision: str) -> str:

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from analysis.errors import InputError
-from analysis.words import number
 from depthsep.exporting.floating import FloatingModel
 from depthsep.exporting.trial_rows import trial_rows
 from depthsep.int8.model import Int8Model
 from depthsep.saved_model import SavedModel
-from study.tabular.encoder import DAY, Encoder, as_seconds
-from study.tabular.names import listed
 from trainables.data.arrays import Array
+from trainables.data.tabular.encoder import DAY, Encoder, as_seconds
+from trainables.data.tabular.names import listed
+from trainables.errors import InputError
+from trainables.words import number
 
 _MOST = 0.02
 """The root-mean-square difference that the rounding of values may make."""

@@ -5,9 +5,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from depthsep.saved_model import SavedModel, class_table
-from study.tabular.encoder import as_seconds
-from study.tabular.operations import Operations
 from trainables.data.arrays import Array
+from trainables.data.tabular.encoder import as_seconds
+from trainables.data.tabular.operations import Operations
 
 
 class _Rounded(Operations):

@@ -11,8 +11,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from depthsep.exporting.spellings import spellings
 from depthsep.saved_model import SavedModel
-from study.tabular.encoder import Encoder
-from study.tabular.operations import Operations
+from trainables.data.tabular.encoder import Encoder
+from trainables.data.tabular.operations import Operations
 
 _OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from study.tabular.arrow_column import Column
-from study.tabular.encoder import Encoder
-from study.tabular.values import GAPS, Notation
+from trainables.data.tabular.arrow_column import Column
+from trainables.data.tabular.encoder import Encoder
+from trainables.data.tabular.values import GAPS, Notation
 
 _RESPELLINGS: list[Callable[[str], str]] = [
     str,

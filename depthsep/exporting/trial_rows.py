@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError
 from depthsep.saved_model import SavedModel
-from study.tabular.encoder import DAY, Encoder, Numeric, as_seconds
-from study.tabular.new_rows import read_new_rows
-from study.tabular.options import ReadOptions
 from trainables.data.arrays import Array
+from trainables.data.tabular.encoder import DAY, Encoder, Numeric, as_seconds
+from trainables.data.tabular.new_rows import read_new_rows
+from trainables.data.tabular.options import ReadOptions
+from trainables.errors import InputError
 
 _MADE_UP_ROWS, _MOST_ROWS = 1000, 20_000
 _LEAST_ROWS = 10

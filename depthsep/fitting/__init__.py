@@ -9,11 +9,8 @@ from typing import Any
 import pandas as pd
 
 from analysis.choosing import default_metric
-from analysis.errors import InputError
 from analysis.metrics import METRICS, Metric, metric_named, metrics_for
-from analysis.paths import user_path
 from analysis.shortages import naming_shortages
-from analysis.words import series
 from depthsep.fitting.byte_budget import most_parameters, spare_bytes
 from depthsep.fitting.folds import FoldOptions, Folds, make_folds
 from depthsep.fitting.saving import save_choice
@@ -25,9 +22,12 @@ from study.execution.options import Executor, Options, Progress
 from study.planning.fit import FitSearch, Shape, fold_task, shapes
 from study.planning.plan import Plan, compute_for
 from study.planning.recipes import FULL, QUICK, SearchEffort
-from study.tabular.options import TableOptions, parse_limit
-from study.tabular.prepare import PreparedTable, prepare
-from study.tabular.reading import Source
+from trainables.data.tabular.options import TableOptions, parse_limit
+from trainables.data.tabular.prepare import PreparedTable, prepare
+from trainables.data.tabular.reading import Source
+from trainables.errors import InputError
+from trainables.paths import user_path
+from trainables.words import series
 
 _DEFAULT_LIMIT = 20_000
 

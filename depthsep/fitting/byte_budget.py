@@ -3,10 +3,10 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from analysis.errors import InputError
 from depthsep.int8.footprint import FLASH_MARGIN, flash_bytes
 from study.planning.fit import LEAST_WIDTH
-from study.tabular.encoder import Encoder
+from trainables.data.tabular.encoder import Encoder
+from trainables.errors import InputError
 from trainables.models.budgets import count_parameters
 
 

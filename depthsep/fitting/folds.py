@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from study.tabular.encoder import Encoder, as_seconds
-from study.tabular.prepare import PreparedTable, TypedRows
-from study.tabular.scaling import hold_extremes, input_bounds
-from study.tabular.selection import why_constant
-from study.tabular.splitting import duplicate_groups, thirds
 from trainables.data.arrays import Array, Fold, Split
+from trainables.data.tabular.encoder import Encoder, as_seconds
+from trainables.data.tabular.prepare import PreparedTable, TypedRows
+from trainables.data.tabular.scaling import hold_extremes, input_bounds
+from trainables.data.tabular.selection import why_constant
+from trainables.data.tabular.splitting import duplicate_groups, thirds
 
 _TIME_BLOCKS = 20
 

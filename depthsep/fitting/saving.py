@@ -9,18 +9,19 @@ import pandas as pd
 from scipy.special import softmax
 
 from analysis import choosing
-from analysis.errors import StudyError
 from analysis.formats import to_csv
-from analysis.store.files import FORMAT_VERSION, Json, write_atomically, write_json
+from analysis.store.files import FORMAT_VERSION, Json, write_json
 from analysis.store.loading import Results
 from depthsep.fitting.baselines import baselines
 from depthsep.fitting.scoring import Evaluation, Scorer
 from depthsep.int8.footprint import flash_bytes
 from depthsep.saved_model import SavedModel, save_model, scored_model, stored_model
-from study.tabular.encoder import Encoder
-from study.tabular.prepare import PreparedTable
 from trainables.data.arrays import Array
+from trainables.data.tabular.encoder import Encoder
+from trainables.data.tabular.prepare import PreparedTable
 from trainables.distillation.predictors import Predictor
+from trainables.errors import StudyError
+from trainables.paths import write_atomically
 
 log = logging.getLogger("depthsep")
 
@@ -155,6 +156,6 @@ def save_choice(folder: Path, table: PreparedTable, scorer: Scorer, results: Res
     }
     (folder / "model.json").unlink(missing_ok=True)  # never beside another search's files
     write_atomically(folder / "held_out.csv", to_csv(table.held_out).encode())
-    write_json(folder / "data.json", table.summary)
+    write_json(folder / "data.json", {"format_version": FORMAT_VERSION} | table.summary)
     write_json(folder / "candidates.json", listing)
     save_model(folder, _inputs(scorer.folds.final.encoder) | model)

@@ -13,9 +13,9 @@ from analysis.row_intervals import Estimate, estimate
 from analysis.store.files import Json
 from depthsep.fitting.folds import Folds
 from depthsep.held_out import HeldOut, positive_class, score_facts, truth_of
-from study.tabular.encoder import Encoder
-from study.tabular.prepare import TypedRows
 from trainables.data.arrays import Array
+from trainables.data.tabular.encoder import Encoder
+from trainables.data.tabular.prepare import TypedRows
 from trainables.distillation.predictors import Predictor
 
 _THRESHOLDS = [0.001, 0.002, 0.005, *(percent / 100 for percent in range(1, 100))]

@@ -3,8 +3,8 @@
 The constants are counted. The code's sizes were measured, and tests hold them to a compiler.
 """
 
-from study.tabular.encoder import Encoder
-from study.tabular.values import Notation
+from trainables.data.tabular.encoder import Encoder
+from trainables.data.tabular.values import Notation
 
 FLASH_MARGIN, STACK_MARGIN = 256, 64
 """The compiler's figures lie within so many bytes of these."""

@@ -9,7 +9,8 @@ import pandas as pd
 
 from depthsep.int8 import fixed_point
 from depthsep.int8.fixed_point import ASINH_ONE, GAP, INPUT_ONE, LOG_ONE, MOST, Scale
-from study.tabular.encoder import (
+from trainables.data.arrays import Array
+from trainables.data.tabular.encoder import (
     CYCLES,
     DAY,
     PLAUSIBLE_BITS,
@@ -19,8 +20,7 @@ from study.tabular.encoder import (
     Numeric,
     as_seconds,
 )
-from study.tabular.values import Notation
-from trainables.data.arrays import Array
+from trainables.data.tabular.values import Notation
 
 _REACH = 60
 """An input is held within so many standard deviations, which 16 bits have room for."""

@@ -13,9 +13,9 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import ScalarNode, SequenceNode
 
-from analysis.errors import InputError
 from study.config.schema import Config
 from study.config.size import MAX_CONFIG_BYTES, TOO_DEEP, check_size
+from trainables.errors import InputError
 from trainables.quantities import Seconds
 from trainables.sections import explain, suggestion
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from analysis.errors import InputError
 from analysis.labels import MARKED_FORMULA, Label, mark_formulas, typeset
+from trainables.errors import InputError
 from trainables.sections import suggestion
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
-from analysis.errors import InputError
+from trainables.errors import InputError
 
 MAX_CONFIG_BYTES = 2_000_000
 MAX_NESTING = 50

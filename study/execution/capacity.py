@@ -5,7 +5,7 @@ import time
 
 import ray
 
-from analysis.errors import InputError, StudyError
+from trainables.errors import InputError, StudyError
 from trainables.settings import TRIALS_A_GPU
 
 _REFRESH_SECONDS = 1.0

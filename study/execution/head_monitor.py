@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from analysis.errors import StudyError
+from trainables.errors import StudyError
 
 _GRACE_SECONDS = 10
 _LOOK_EVERY = 1.0

@@ -9,10 +9,10 @@ from typing import Any
 
 from ray.exceptions import ActorUnavailableError, RayActorError, RayTaskError
 
-from analysis.errors import StudyError
 from study.execution.ray_adapter import end_worker
 from study.execution.run_queue import RunQueue
 from study.planning.searches import Job
+from trainables.errors import StudyError
 from trainables.results import Result
 
 _OVERDUE_FACTOR, _OVERDUE_SECONDS = 10, 20

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal, get_args
 
-from analysis.errors import InputError
+from trainables.errors import InputError
 
 Executor = Literal["auto", "tune", "process"]
 

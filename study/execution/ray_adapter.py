@@ -28,7 +28,6 @@ from ray._private import ray_constants, utils, worker
 
 import trainables
 from analysis.environment import environment
-from analysis.errors import InputError, StudyError
 from analysis.interrupts import exiting_on_terminate, uninterrupted
 from analysis.shortages import (
     Need,
@@ -41,6 +40,7 @@ from analysis.shortages import (
 from study.execution import machine
 from study.execution.head_monitor import HeadMonitor, reach
 from study.planning.isolation import import_path
+from trainables.errors import InputError, StudyError
 
 SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass, field
 
 from analysis.store.files import Json
 from analysis.store.writing import Store
-from analysis.words import counted
 from study.execution.chosen_weights import ChosenWeights
 from study.planning.plan import Plan
 from study.planning.searches import Job, Search, Steps
 from trainables.results import Result
 from trainables.specs import PathSpec
+from trainables.words import counted
 
 MOST_DEATHS = 4
 """A run fails when this many workers have died with no other run in their hands."""

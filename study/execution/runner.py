@@ -10,11 +10,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analysis.errors import InputError
 from analysis.store import history
 from analysis.store.files import TUNE
 from analysis.store.writing import Store
-from analysis.words import counted, duration
 from study.execution import machine
 from study.execution.in_process import InProcessExecutor, ReportProgress
 from study.execution.manifest import manifest
@@ -23,6 +21,8 @@ from study.execution.run_queue import RunQueue
 from study.execution.time_left import TimeLeft
 from study.planning.plan import Plan
 from trainables.data.tasks.sources import pack
+from trainables.errors import InputError
+from trainables.words import counted, duration
 
 if TYPE_CHECKING:
     from study.execution.tune_executor import TuneExecutor

@@ -10,7 +10,6 @@ from ray import tune
 from ray.tune.logger import CSVLoggerCallback, JsonLoggerCallback, TBXLoggerCallback
 
 from analysis.environment import environment
-from analysis.errors import StudyError
 from study import trust
 from study.execution.capacity import Capacity, needs_of
 from study.execution.in_flight import InFlightTrials
@@ -21,6 +20,7 @@ from study.execution.run_queue import RunQueue
 from study.execution.tune_hooks import NewestFirst, QueueSearcher, ResultCollector
 from study.planning.plan import Plan
 from trainables.data.tasks.sources import Sources
+from trainables.errors import StudyError
 from trainables.trial import BatchTrial, RunTrial
 
 TUNE_SETTINGS = {

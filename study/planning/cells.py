@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from analysis.store.files import Json
-from analysis.words import NO_VARIANT
 from study.planning.searches import Job, Point
 from study.planning.task import Task
 from trainables.models.base import Shape, Size
@@ -14,6 +13,7 @@ from trainables.optimizers.base import Optimizer
 from trainables.optimizers.catalogue import optimizer_named
 from trainables.settings import Training
 from trainables.specs import GridSpec
+from trainables.words import NO_VARIANT
 
 TUNING_SEED = 2**32 - 1
 """Tuning has seeds of its own, from this one down, so that no scored seed is favoured."""

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from analysis.errors import InputError
 from analysis.store.files import Json
 from study.planning.recipes import (
     REAL_ROWS_ONLY,
@@ -23,6 +22,7 @@ from study.planning.searches import Job, Search, Steps, val_loss
 from study.planning.task import Task
 from trainables.data.arrays import Fold, Split
 from trainables.data.tasks.sources import digest
+from trainables.errors import InputError
 from trainables.models.budgets import count_parameters
 from trainables.models.mlp import Mlp
 from trainables.settings import Compute, TaskRef, Training

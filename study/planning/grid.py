@@ -7,8 +7,6 @@ from functools import partial
 from itertools import chain, product
 from pathlib import Path
 
-from analysis.errors import InputError
-from analysis.words import series
 from study.config.entries import TaskEntry
 from study.config.grid import Grid, Tuning
 from study.planning.cells import Cell
@@ -22,11 +20,13 @@ from study.planning.tuning import tune, tuning_runs, tuning_seconds
 from study.planning.variants import Variant, count_cells, variants
 from trainables.distillation.predictors import MOST_CLASSES_FOR_TREES
 from trainables.engines.choose import able_to_run
+from trainables.errors import InputError
 from trainables.models.base import Model, Shape, Size
 from trainables.models.mlp import Mlp
 from trainables.optimizers.catalogue import optimizer_named
 from trainables.settings import Compute, Training
 from trainables.specs import BoostingSpec, GridSpec
+from trainables.words import series
 
 log = logging.getLogger("depthsep")
 

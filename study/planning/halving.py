@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from analysis.words import series
 from study.config.grid import Tuning
 from study.planning.cells import Cell, Choice, tuning_seeds
 from study.planning.searches import (
@@ -25,6 +24,7 @@ from study.planning.searches import (
     val_loss,
 )
 from trainables.quantities import rounded
+from trainables.words import series
 
 SHORT, FULL = 0, 1
 _SHORT_RUN_DIVISOR = 3

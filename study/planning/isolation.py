@@ -15,10 +15,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from analysis.errors import InputError
-from analysis.paths import user_path
 from analysis.shortages import require_space
 from trainables.data.user_code import UserCode
+from trainables.errors import InputError
+from trainables.paths import user_path
 
 DEFAULT_SECONDS = 60.0
 

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from analysis.errors import InputError
 from study import trust
 from study.config.entries import Entry
 from study.config.grid import ModelEntry
 from study.config.schema import PenalisedModelEntry
 from study.planning.isolation import check_in_child, read_code
+from trainables.errors import InputError
 from trainables.models.base import Model, Shape, Size
 from trainables.models.budgets import Rounding
 from trainables.models.catalogue import read_model

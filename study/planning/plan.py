@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from analysis.errors import InputError
 from analysis.labels import Label
 from analysis.store.files import Json
 from study.config.labels import check_labels
@@ -21,6 +20,7 @@ from study.planning.tasks import check_distinct, look_up
 from study.planning.variants import variants
 from trainables.data.tasks.sources import Sources
 from trainables.data.user_code import UserCode
+from trainables.errors import InputError
 from trainables.models.base import Shape
 from trainables.models.penalised import PenalisedModel
 from trainables.settings import Compute, EngineName

@@ -12,10 +12,10 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from analysis.store.files import Json
-from analysis.words import NO_VARIANT
 from study.config.schema import SampleSearch
 from trainables.quantities import rounded
 from trainables.specs import Spec, TrainedSpec
+from trainables.words import NO_VARIANT
 
 if TYPE_CHECKING:
     import optuna

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
-from analysis.errors import InputError
 from analysis.store.files import Json
-from analysis.words import counted
 from study.config.schema import Separation
 from study.planning.lambdas import Path, first_lambdas, runs_a_path
 from study.planning.searches import (
@@ -23,6 +21,7 @@ from study.planning.searches import (
 from study.planning.separation_checks import check_block, departure
 from study.planning.task import Task, task_label
 from trainables.data.splits import FRESH_ROWS
+from trainables.errors import InputError
 from trainables.models.penalised import PenalisedModel
 from trainables.settings import Compute
 from trainables.solvers.base import Setting, Solver
@@ -34,6 +33,7 @@ from trainables.specs import CertificateSpec, LeastErrorSpec, PathSpec
 from trainables.theory import memorisers
 from trainables.theory.least_error import curve_costs, solving_seconds
 from trainables.theory.profiles import task_profile
+from trainables.words import counted
 
 CONVEX_SAMPLES = 2000
 """Up to here the convex solver takes over when descent cannot fit at depth 2."""

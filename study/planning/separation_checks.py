@@ -1,11 +1,11 @@
 """What a separation block must not ask of its task and its model."""
 
-from analysis.errors import InputError
 from study.config.schema import Separation
 from study.planning.table_tasks import fewest_samples
 from study.planning.task import Task
 from trainables.data.tasks.built_in import names_of
 from trainables.data.tasks.inner_product import InnerProductTask
+from trainables.errors import InputError
 from trainables.solvers.catalogue import solver_named
 from trainables.solvers.starts import Random
 from trainables.theory.profiles import task_profile

@@ -4,13 +4,13 @@ import fnmatch
 import glob
 from pathlib import Path
 
-from analysis.errors import InputError
-from analysis.paths import user_path
 from study.config.entries import TaskEntry
 from study.config.grid import Grid, Variant
 from study.config.schema import Config, Separation
-from study.tabular.public_tables import OPENML, SUITE, suite
+from trainables.data.tabular.public_tables import OPENML, SUITE, suite
 from trainables.data.tasks.built_in import TASKS
+from trainables.errors import InputError
+from trainables.paths import user_path
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 

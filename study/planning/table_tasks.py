@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from analysis.errors import InputError
-from analysis.paths import user_path
 from study.config.entries import TaskEntry
 from study.planning.table_names import file_label
 from study.planning.task import Task, task_label
-from study.tabular import public_tables
-from study.tabular.openml import fetch_openml_table
-from study.tabular.options import TableOptions
-from study.tabular.public_tables import OPENML, SUITE
 from trainables.data.arrays import Dataset
+from trainables.data.tabular import public_tables
+from trainables.data.tabular.openml import fetch_openml_table
+from trainables.data.tabular.options import TableOptions
+from trainables.data.tabular.public_tables import OPENML, SUITE
 from trainables.data.tasks.sources import digest
+from trainables.errors import InputError
+from trainables.paths import user_path
 from trainables.settings import TaskRef, Training
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from study.tabular.prepare import PreparedTable, TypedRows
+    from trainables.data.tabular.prepare import PreparedTable, TypedRows
 
 log = logging.getLogger("depthsep")
 
@@ -69,7 +69,7 @@ def table_task(label: str, data: Dataset, target_scale: float) -> Task:
 
 
 def _encoded(table: "PreparedTable", rows: "TypedRows", label: str) -> Task:
-    from study.tabular.prepare import encode_split  # pandas takes a while to import
+    from trainables.data.tabular.prepare import encode_split  # pandas takes a while to import
 
     data, encoder = encode_split(table, rows)
     return table_task(label, data, encoder.target_scale)
@@ -77,7 +77,7 @@ def _encoded(table: "PreparedTable", rows: "TypedRows", label: str) -> Task:
 
 def _rows_of(task: Task, seed: int | None) -> "TypedRows":
     """A seed's split of a table, before it is encoded. None is the fixed split."""
-    from study.tabular.prepare import split_again
+    from trainables.data.tabular.prepare import split_again
 
     assert task.table
     return split_again(task.table, seed if task.splits else None)
@@ -184,7 +184,7 @@ def with_samples(task: Task, seeds: Sequence[int], sizes: Collection[int]) -> Ta
 
 
 def _seed_splits(table: "PreparedTable", label: str, seeds: Sequence[int]) -> dict[int, Task]:
-    from study.tabular.prepare import split_again
+    from trainables.data.tabular.prepare import split_again
 
     remedy = "With `split: fixed` all seeds share one split, and verdicts hold for its rows alone."
     _check_copies(table, len(seeds), f"Use fewer seeds. {remedy}")
@@ -217,7 +217,7 @@ def _locate(entry: TaskEntry, base: Path) -> tuple[Path, str, dict[str, Any]]:
 
 
 def read_table_task(entry: TaskEntry, base: Path, split_seeds: Sequence[int]) -> Task:
-    from study.tabular.prepare import prepare
+    from trainables.data.tabular.prepare import prepare
 
     source, label, own_options = _locate(entry, base)
     options = TableOptions.from_flags(**own_options | entry.given)

@@ -10,7 +10,7 @@ from trainables.data.tasks.sources import Source
 from trainables.settings import TaskRef, Training
 
 if TYPE_CHECKING:
-    from study.tabular.prepare import PreparedTable
+    from trainables.data.tabular.prepare import PreparedTable
 
 
 @dataclass(frozen=True)

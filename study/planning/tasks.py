@@ -8,7 +8,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from analysis.errors import InputError
 from analysis.store.files import Json
 from study import trust
 from study.config.entries import TaskEntry
@@ -20,6 +19,7 @@ from study.planning.task import Task, task_label
 from trainables.data.tasks.base import BuiltInTask
 from trainables.data.tasks.built_in import TASKS
 from trainables.data.tasks.custom import task_digest
+from trainables.errors import InputError
 from trainables.quantities import as_number
 from trainables.sections import check_keys, explain, suggestion
 from trainables.settings import TaskRef, Training

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analysis.store.collapse import judged
-from analysis.words import series
 from study.config.grid import Tuning
 from study.planning.cells import Cell, Choice
 from study.planning.halving import SHORT, Rungs, halve, rung_epochs
@@ -19,6 +18,7 @@ from study.planning.searches import (
     tuning_loss,
 )
 from trainables.quantities import rounded
+from trainables.words import series
 
 _RANGES = {"lr": (1e-4, 1.0), "weight_decay": (1e-4, 10.0)}
 _RANGES_FOR_TRIALS = {"lr": (1e-4, 0.1), "weight_decay": (1e-4, 3.0)}

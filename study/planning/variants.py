@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from analysis.errors import InputError
-from analysis.words import NO_VARIANT
 from study.config import grid as config
+from trainables.errors import InputError
+from trainables.words import NO_VARIANT
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import figures, formats, tables, words
+from analysis import figures, formats, tables
 from analysis.report import answers, norm_findings
 from analysis.tables.floors import measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
 from tests.helpers import path_table
+from trainables import words
 
 
 def floors(values, samples=100):

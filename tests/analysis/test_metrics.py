@@ -6,9 +6,9 @@ from scipy.special import expit, softmax
 from sklearn import metrics as reference
 
 from analysis import choosing
-from analysis.errors import InputError
 from analysis.metrics import METRICS, Predictions, metric_named
 from analysis.row_intervals import estimate
+from trainables.errors import InputError
 
 
 def most_probable(truth, probabilities):

@@ -10,13 +10,14 @@ import pytest
 
 import analysis
 import depthsep
-from analysis import figures, formats, words
+from analysis import figures, formats
 from analysis.labels import OPEN
 from analysis.report import drawing, headings, norm_sections
 from analysis.report.pages import write_pages
 from analysis.report.sections import Section
 from analysis.report.writing import write_report
 from tests.helpers import ROOT, TINY, run_plainly
+from trainables import words
 
 NASTY = r"=1+1<script>$\alpha_{x$|*b* [l](u) 50% #&^~ é 深"
 CONFIG = {

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 import depthsep
-from analysis.paths import user_path
 from tests.helpers import ROOT
 from tests.helpers import depthsep as command
+from trainables.paths import user_path
 
 CAUSES = {"loop": "loop of links", "~no-such-user/x": "no home folder"}
 COMMANDS = [

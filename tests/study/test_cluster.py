@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 import analysis
-from analysis.errors import RunsFailedError
 from study.execution import ray_adapter
 from tests.helpers import (
     ROOT,
@@ -26,6 +25,7 @@ from tests.helpers import (
     wait_until,
 )
 from tests.study.faulty import assert_same_as_without_ray, custom, write
+from trainables.errors import RunsFailedError
 
 TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "only-for-this-test"}
 QUICK_HEALTH_CHECKS = {

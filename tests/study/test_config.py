@@ -6,13 +6,13 @@ import pytest
 import torch
 
 import depthsep as library
-from analysis.errors import InputError
 from study.config.files import PRESETS, load_config, parse_config
 from study.execution.options import Options
 from study.execution.runner import local_workers
 from study.planning.plan import make_plan
 from tests.helpers import ROOT, depthsep
 from tests.tabular.tables import csv, homes
+from trainables.errors import InputError
 
 
 def load(tmp_path, text, encoding="utf-8"):

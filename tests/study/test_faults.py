@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 
 import analysis
-from analysis.errors import InputError
 from study.config.files import parse_config
 from study.planning.plan import make_plan
 from tests.helpers import alive, command_with, descendants, run_plainly, start, wait_until
 from tests.study.faulty import assert_same_as_without_ray, custom, write
+from trainables.errors import InputError
 
 
 def errors(folder):

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from analysis.errors import StudyError
 from analysis.store.writing import Store
 from study.config.files import parse_config
 from study.execution import capacity
@@ -14,6 +13,7 @@ from study.execution.in_flight import InFlightTrials
 from study.execution.run_queue import RunQueue
 from study.execution.tune_hooks import ResultCollector
 from study.planning.plan import make_plan
+from trainables.errors import StudyError
 from trainables.results import Result
 from trainables.trial import FINISHED
 

@@ -7,11 +7,11 @@ import torch
 
 import depthsep
 from analysis import rules, tables
-from analysis.errors import InputError
 from analysis.store.writing import Store
 from study.config.files import parse_config
 from study.execution.run_queue import RunQueue
 from study.planning.plan import make_plan
+from trainables.errors import InputError
 from trainables.runs.path import path_data
 from trainables.settings import TaskRef
 from trainables.solvers.convex import Convex

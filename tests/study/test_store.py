@@ -4,9 +4,9 @@ import os
 import pytest
 
 import analysis
-from analysis.errors import InputError, StudyError
 from analysis.store.writing import Store
 from tests.helpers import ROOT, TINY, depthsep, records, run_plainly
+from trainables.errors import InputError, StudyError
 
 GRID = {
     "tasks": "smooth_regression",

@@ -10,7 +10,6 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 import analysis
 import depthsep
-from analysis.errors import InputError
 from analysis.report import budget_findings
 from analysis.report.writing import write_report
 from study.config.files import parse_config
@@ -18,6 +17,7 @@ from study.planning import table_tasks
 from study.planning.plan import make_plan
 from tests.helpers import run_plainly
 from tests.tabular.tables import csv, homes
+from trainables.errors import InputError
 
 GRID = {"hidden_layers": [1, 2], "budgets": 80, "training": {"max_epochs": 2}}
 HOMES = {"name": "homes.csv", "target": "price"}

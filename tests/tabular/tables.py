@@ -8,8 +8,8 @@ import pandas as pd
 from depthsep.predicting import predict_file
 from depthsep.saved_model import weights_sha256
 from study.planning.table_tasks import table_task
-from study.tabular.options import ReadOptions, TableOptions
-from study.tabular.prepare import prepare
+from trainables.data.tabular.options import ReadOptions, TableOptions
+from trainables.data.tabular.prepare import prepare
 from trainables.execute import execute
 from trainables.specs import GridSpec
 

@@ -18,10 +18,10 @@ from depthsep.int8 import fixed_point, footprint
 from depthsep.int8.fixed_point import GAP, INPUT_ONE, MOST
 from depthsep.int8.model import Int8Model
 from depthsep.saved_model import SavedModel
-from study.tabular.encoder import Lookup
 from tests.helpers import ROOT
 from tests.helpers import depthsep as command
 from tests.tabular.tables import from_frame, homes
+from trainables.data.tabular.encoder import Lookup
 
 needs_tools = pytest.mark.skipif(devices.missing_tools(), reason="no cross-compilers or simavr")
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from study.tabular.encoder import Encoder, Numeric, Squash
 from tests.tabular.tables import from_frame, homes, train
+from trainables.data.tabular.encoder import Encoder, Numeric, Squash
 
 
 def row_in(part, frame):

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pytest
 import xlwt
 
-from analysis.errors import InputError
-from study.tabular import cells
-from study.tabular.options import TableOptions
-from study.tabular.prepare import prepare
 from tests.tabular.tables import CLEAN, assert_same, csv, from_frame, read
+from trainables.data.tabular import cells
+from trainables.data.tabular.options import TableOptions
+from trainables.data.tabular.prepare import prepare
+from trainables.errors import InputError
 
 
 def opened(path, **options):

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.errors import InputError
-from study.tabular.new_rows import read_new_rows
-from study.tabular.options import ReadOptions
 from tests.tabular.tables import CLEAN, assert_same, csv, from_frame, homes, read
+from trainables.data.tabular.new_rows import read_new_rows
+from trainables.data.tabular.options import ReadOptions
+from trainables.errors import InputError
 
 
 def ordinary_numbers(rng):

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.errors import InputError
 from analysis.formats import to_csv
-from study.tabular.encoder import Encoder, Numeric
-from study.tabular.new_rows import read_new_rows
-from study.tabular.options import ReadOptions, TableOptions
-from study.tabular.prepare import prepare
 from tests.tabular.tables import csv, from_frame, homes, predict, read, save_model
+from trainables.data.tabular.encoder import Encoder, Numeric
+from trainables.data.tabular.new_rows import read_new_rows
+from trainables.data.tabular.options import ReadOptions, TableOptions
+from trainables.data.tabular.prepare import prepare
+from trainables.errors import InputError
 
 
 def new_rows(tmp_path, encoder, content, name="rows.csv", **options):

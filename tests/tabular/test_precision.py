@@ -11,10 +11,10 @@ import depthsep
 from depthsep.exporting.floating import FloatingModel
 from depthsep.predicting import predict_file
 from depthsep.saved_model import SavedModel
-from study.tabular.encoder import Numeric, Squash
-from study.tabular.options import ReadOptions
 from tests.tabular.tables import from_frame, homes, save_model
 from tests.tabular.test_export import through_c, through_onnx
+from trainables.data.tabular.encoder import Numeric, Squash
+from trainables.data.tabular.options import ReadOptions
 
 LEVEL = np.random.default_rng(0).uniform(0, 1, 300)
 OTHER = np.random.default_rng(1).normal(size=300)

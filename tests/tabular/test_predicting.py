@@ -12,12 +12,12 @@ import pytest
 import safetensors.numpy
 
 import depthsep
-from analysis.errors import InputError
 from analysis.store.files import checksum
 from depthsep.predicting import predict_file
-from study.tabular.options import ReadOptions
 from tests.helpers import ROOT
 from tests.tabular.tables import csv, from_frame, homes, predict, save_model
+from trainables.data.tabular.options import ReadOptions
+from trainables.errors import InputError
 
 FORMAT_1 = ROOT / "tests/fixtures/model_v1"
 """Fitted to classes low, mid and high of x, with a text column colour and a column of codes."""

@@ -15,12 +15,12 @@ from urllib.response import addinfourl
 import numpy as np
 import pytest
 
-from analysis.errors import InputError
 from study.config.files import load_config, parse_config, preset_path
 from study.planning.plan import make_plan
 from study.planning.table_names import with_patterns_expanded
-from study.tabular import public_tables
 from tests.tabular.tables import csv, homes
+from trainables.data.tabular import public_tables
+from trainables.errors import InputError
 
 CONTENT = csv(homes()).encode()
 

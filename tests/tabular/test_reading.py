@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 import analysis
-from analysis.errors import InputError
-from study.tabular import cells
-from study.tabular.options import TableOptions
-from study.tabular.prepare import prepare
 from tests.helpers import run_plainly
 from tests.tabular.tables import CLEAN, RNG, assert_same, csv, from_frame, read
+from trainables.data.tabular import cells
+from trainables.data.tabular.options import TableOptions
+from trainables.data.tabular.prepare import prepare
+from trainables.errors import InputError
 
 VARIANTS = {
     "semicolons and decimal commas": csv(sep=";", decimal=","),

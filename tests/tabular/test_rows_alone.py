@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.errors import InputError
 from depthsep.fitting.folds import FoldOptions, make_folds
-from study.tabular.new_rows import read_new_rows
-from study.tabular.options import ReadOptions
 from tests.tabular.tables import from_frame, homes
+from trainables.data.tabular.new_rows import read_new_rows
+from trainables.data.tabular.options import ReadOptions
+from trainables.errors import InputError
 
 RATES = np.random.default_rng(0).uniform(0, 40, 150).round(1)
 DAYS = pd.Series(pd.date_range("2024-01-01", periods=150)).sample(frac=1, random_state=0).to_numpy()

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
 
-from analysis.errors import InputError
 from depthsep.fitting.folds import FoldOptions, make_folds
-from study.tabular.new_rows import read_new_rows
-from study.tabular.options import ReadOptions
 from tests.tabular.tables import assert_same, from_frame, homes, read, train
+from trainables.data.tabular.new_rows import read_new_rows
+from trainables.data.tabular.options import ReadOptions
+from trainables.errors import InputError
 
 
 def roles(table):

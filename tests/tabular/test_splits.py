@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.errors import InputError
-from study.tabular.options import TableOptions
-from study.tabular.prepare import prepare
 from tests.tabular.tables import csv, from_frame, homes, train
+from trainables.data.tabular.options import TableOptions
+from trainables.data.tabular.prepare import prepare
+from trainables.errors import InputError
 
 
 def visits(classes=False):

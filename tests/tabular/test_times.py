@@ -5,12 +5,12 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from analysis.errors import InputError
 from analysis.formats import to_csv
-from study.tabular.new_rows import read_new_rows
-from study.tabular.options import ReadOptions, TableOptions
-from study.tabular.prepare import prepare
 from tests.tabular.tables import CLEAN, assert_same, from_frame, read
+from trainables.data.tabular.new_rows import read_new_rows
+from trainables.data.tabular.options import ReadOptions, TableOptions
+from trainables.data.tabular.prepare import prepare
+from trainables.errors import InputError
 
 MINUTES = np.random.default_rng(0).integers(5, 4000, 80)
 WAITS = pd.Series(pd.to_timedelta(MINUTES, "min"))

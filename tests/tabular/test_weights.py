@@ -6,8 +6,8 @@ import pytest
 from sklearn.preprocessing import TargetEncoder
 
 from depthsep.fitting.folds import FoldOptions, make_folds
-from study.tabular.lookups import shrunk_means
 from tests.tabular.tables import assert_same, from_frame, homes
+from trainables.data.tabular.lookups import shrunk_means
 
 
 def counted_homes():

@@ -11,13 +11,13 @@ import pytest
 import torch
 
 import depthsep
-from analysis.errors import InputError
 from study.config.files import parse_config
 from tests.helpers import ROOT, TINY
 from trainables.data.arrays import Split
 from trainables.engines.autograd import AutogradEngine
 from trainables.engines.base import Member
 from trainables.engines.choose import able_to_run, make_engine
+from trainables.errors import InputError
 from trainables.models.networks import random_network
 from trainables.optimizers.adamw import AdamW
 from trainables.optimizers.base import Optimizer
