@@ -70,14 +70,13 @@ class Tuning(Section):
     compare: bool = True
 
     @model_validator(mode="after")
-    def _one_method(self) -> Self:
+    def _effort_or_trials(self) -> Self:
         if self.effort and self.trials:
-            raise ValueError("effort is for successive halving, and trials for full runs. Keep one")
+            raise ValueError("effort and trials both set the size of the search. Keep one")
         if self.trials and self.seeds > 1:
-            raise ValueError("seeds is for successive halving. Use effort in place of trials")
+            raise ValueError("trials are made on one seed. For more seeds, use effort")
         if not (self.trials or self.effort):
             self.effort = 6
-            self.model_fields_set.discard("effort")  # it is a default, not the user's choice
         return self
 
 

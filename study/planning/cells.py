@@ -11,7 +11,6 @@ from study.planning.task import Task
 from trainables.models.base import Shape, Size
 from trainables.optimizers.base import Optimizer
 from trainables.optimizers.catalogue import optimizer_named
-from trainables.settings import Training
 from trainables.specs import GridSpec
 from trainables.words import NO_VARIANT
 
@@ -50,13 +49,6 @@ class Cell:
     def optimizer(self) -> Optimizer:
         return optimizer_named(self.spec.training.optimizer, momentum=self.spec.training.momentum)
 
-    def _seconds(self, training: Training) -> float:
-        return self.spec.model.seconds(self.shape, self.size, training, self.spec.compute)
-
-    @cached_property
-    def seconds(self) -> float:
-        return self._seconds(self.spec.training)
-
     @cached_property
     def memory(self) -> float:
         training = self.spec.training
@@ -84,7 +76,8 @@ class Cell:
         own = {"task": task.ref, "seed": seed, "training": training}
         spec = self.spec.model_copy(update=own | of_spec)
         place = {"hidden_layers": spec.hidden_layers, "budget": spec.budget, "seed": seed}
-        return Job(spec, self.labels | task.facts | place | labels, self._seconds(training))
+        seconds = spec.model.seconds(self.shape, self.size, training, spec.compute)
+        return Job(spec, self.labels | task.facts | place | labels, seconds)
 
     def scored_job(self, seed: int, tuned: Choice | None = None) -> Job:
         labels = {"table": "grid", **self.scored_labels}
@@ -94,13 +87,6 @@ class Cell:
             seed, tuned.point, labels | {"settings": "tuned", "on_edge": tuned.on_edge}
         )
 
-    def tuning_job(
-        self,
-        changes: dict[str, Any],
-        number: int,
-        phase: str,
-        seed: int = TUNING_SEED,
-        **labels: Any,
-    ) -> Job:
-        labels |= {"table": "tuning", "trial": number, "phase": phase}
+    def tuning_job(self, seed: int, changes: dict[str, Any], **labels: Any) -> Job:
+        labels["table"] = "tuning"
         return self._job(seed, changes, labels, keep_weights=False, fresh_rows=0)

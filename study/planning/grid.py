@@ -10,13 +10,14 @@ from pathlib import Path
 from study.config.entries import TaskEntry
 from study.config.grid import Grid, Tuning
 from study.planning.cells import Cell
+from study.planning.halving import Rungs
 from study.planning.model_sizes import Place, look_up_model, sizes_for
 from study.planning.searches import Job, Search, Steps, single_run, together
 from study.planning.seeds import SeedPlan, score, seed_batches
 from study.planning.table_tasks import with_rows
 from study.planning.task import Task
 from study.planning.tasks import check_distinct
-from study.planning.tuning import tune, tuning_runs, tuning_seconds
+from study.planning.tuning import tune
 from study.planning.variants import Variant, count_cells, variants
 from trainables.distillation.predictors import MOST_CLASSES_FOR_TREES
 from trainables.engines.choose import able_to_run
@@ -49,7 +50,7 @@ def _scorings(grid: Grid) -> int:
 
 def count_runs(grid: Grid) -> int:
     def a_cell(own: Grid) -> int:
-        tuning = tuning_runs(own.tune) if own.tune else 0
+        tuning = Rungs.of(own.tune).most_runs if own.tune else 0
         return tuning + _scorings(own) * (grid.max_seeds or len(grid.seeds))
 
     return sum(cells * a_cell(own) for own, cells in count_cells(grid))
@@ -140,10 +141,12 @@ def _search(
     seeds: SeedPlan,
     tuning: Tuning | None = None,
 ) -> Search:
-    runs, seconds = seeds.most * len(cells), seeds.most * sum(cell.seconds for cell in cells)
+    a_seed = [cell.scored_job(seeds.batches[0][0]) for cell in cells]
+    runs, seconds = seeds.most * len(a_seed), seeds.most * sum(job.seconds for job in a_seed)
     if tuning:
-        runs += tuning_runs(tuning) * len(cells)
-        seconds += sum(tuning_seconds(cell, tuning) for cell in cells)
+        rungs = Rungs.of(tuning)
+        runs += rungs.most_runs * len(cells)
+        seconds += sum(map(rungs.seconds, cells))
     return Search(description, begin, runs, seconds, max(cell.memory for cell in cells))
 
 
@@ -167,15 +170,6 @@ def _tune_and_score(cells: Sequence[Cell], tuning: Tuning, seeds: SeedPlan) -> S
             for positions in _conditions(cells)
         ]
     )
-
-
-def _tuned_searches(cells: Sequence[Cell], tuning: Tuning, seeds: SeedPlan) -> Iterator[Search]:
-    """Cells that need nothing of each other get a search each, so that none waits for another."""
-    apart = tuning.trials is not None and len(seeds.batches) == 1
-    for group in [[cell] for cell in cells] if apart else [list(cells)]:
-        description = f"{group[0].description if apart else group[0].group} tuned"
-        begin = partial(_tune_and_score, group, tuning, seeds)
-        yield _search(description, begin, group, seeds, tuning)
 
 
 def _boosting_searches(task: Task, variant: Variant, seeds: SeedPlan) -> Iterator[Search]:
@@ -205,7 +199,8 @@ def plan_grid(grid: Grid, context: Context) -> tuple[list[Task], list[Search]]:
         for task in own_tasks:
             cells, tuning = list(_cells(task, variant, grid, context)), variant.grid.tune
             if tuning:
-                searches += _tuned_searches(cells, tuning, seeds)
+                begin = partial(_tune_and_score, cells, tuning, seeds)
+                searches.append(_search(f"{cells[0].group} tuned", begin, cells, seeds, tuning))
             if tuning is None or tuning.compare:
                 searches += _untuned_searches(cells, seeds)
             searches += _boosting_searches(task, variant, seeds)

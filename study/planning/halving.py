@@ -2,7 +2,7 @@
 
 While the winner lies at an end of the values tried, the search then goes a step further. It goes
 in rounds, each of which waits for the whole of the round before, so no order of arrival can steer
-it.
+it. With `trials`, there are only full runs.
 """
 
 import math
@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from analysis.store.collapse import judged
 from study.config.grid import Tuning
-from study.planning.cells import Cell, Choice, tuning_seeds
+from study.planning.cells import TUNING_SEED, Cell, Choice, tuning_seeds
 from study.planning.searches import (
     Point,
     Space,
@@ -49,14 +50,27 @@ class Rungs:
 
     @classmethod
     def of(cls, tuning: Tuning) -> "Rungs":
-        effort = tuning.effort or 0
-        full = int(effort / 2)
-        return cls(int((effort - full) * _SHORT_RUN_DIVISOR), full, tuning.extend, tuning.seeds)
+        if tuning.effort is None:
+            return cls(short=0, full=tuning.trials or 0, extra=0, seeds=1)
+        full = int(tuning.effort / 2)
+        short = int((tuning.effort - full) * _SHORT_RUN_DIVISOR)
+        return cls(short, full, tuning.extend, tuning.seeds)
+
+    @property
+    def most_runs(self) -> int:
+        return self.short + (self.full + self.extra) * self.seeds
+
+    def seconds(self, cell: Cell) -> float:
+        """The likely time for this cell, whose search seldom goes more than one step further."""
+        short, full = (cell.tuning_job(TUNING_SEED, _length(cell, rung)) for rung in (SHORT, FULL))
+        full_runs = (self.full + min(self.extra, 1)) * self.seeds
+        return self.short * short.seconds + full_runs * full.seconds
 
 
-def rung_epochs(cell: Cell, rung: int) -> int:
+def _length(cell: Cell, rung: int) -> dict[str, int]:
     """A short run has a whole schedule of its own, so that its rate has time to fall."""
-    return max(1, cell.spec.training.max_epochs // (_SHORT_RUN_DIVISOR if rung == SHORT else 1))
+    divisor = _SHORT_RUN_DIVISOR if rung == SHORT else 1
+    return {"max_epochs": max(1, cell.spec.training.max_epochs // divisor)}
 
 
 @dataclass
@@ -90,14 +104,16 @@ class _Halving:
         asked = [self.points.index(point) for point in distinct(points)]
         numbers = [number for number in asked if number not in self.losses[rung]]
         # Accuracy saturates, and then it cannot tell settings apart. The loss can.
-        changes = {"max_epochs": rung_epochs(self.cell, rung), "checkpoint": "loss"}
+        changes = {**_length(self.cell, rung), "checkpoint": "loss"}
         seeds = tuning_seeds(self.seeds if rung == FULL else 1)
         results = yield [
-            self.cell.tuning_job(self.points[n] | changes, n, self.phases[n], seed, rung=rung)
+            self.cell.tuning_job(
+                seed, self.points[n] | changes, trial=n, phase=self.phases[n], rung=rung
+            )
             for n in numbers
             for seed in seeds
         ]
-        losses = map(val_loss, results)
+        losses = (val_loss(judged(result)) for result in results)
         for number in numbers:
             self.losses[rung][number] = fmean(next(losses) for _ in seeds)
 
@@ -124,20 +140,23 @@ class _Halving:
     def _with_strong_decay(self, point: Point) -> Point:
         return self._changed(point, "weight_decay", self._decay_scale(point))
 
-    def _guided(self, count: int) -> list[Point]:
-        known = [(self.points[number], loss) for number, loss in self.losses[SHORT].items()]
+    def _guided(self, count: int, rung: int) -> list[Point]:
+        known = [(self.points[number], loss) for number, loss in self.losses[rung].items()]
         study, ranges = tpe_study(self.space, known, seed=len(known))
         trials = [study.ask(ranges) for _ in range(count)]
         return [proposed_point(trial, self.space) for trial in trials]
 
-    def explore(self, count: int) -> Steps[None]:
-        yield from self.try_out(
-            self._first_points()[: min(count - 1, 5 * count // 8)], SHORT, "span"
-        )
-        yield from self.try_out([self._with_strong_decay(self.ranked(SHORT)[0])], SHORT, "refined")
+    def explore(self, count: int, rung: int) -> Steps[None]:
+        """Try at most `count` settings: a span of values, a strong decay, and then Optuna's."""
+        spanned = min(count, max(2, 5 * count // 8))
+        yield from self.try_out(self._first_points()[:spanned], rung, "span")
+        if len(self.points) < count:
+            yield from self.try_out(
+                [self._with_strong_decay(self.ranked(rung)[0])], rung, "refined"
+            )
         while (left := count - len(self.points)) > 0:
             known = len(self.points)
-            yield from self.try_out(self._guided(min(left, 4)), SHORT, "guided")
+            yield from self.try_out(self._guided(min(left, 4), rung), rung, "guided")
             if len(self.points) == known:  # the range has no more to offer
                 return
 
@@ -145,7 +164,7 @@ class _Halving:
         """Try the neighbours' best settings. Optuna fills the places that they leave."""
         new = [point for point in distinct(offered) if point not in self.points][:count]
         yield from self.try_out(new, SHORT, "neighbour")
-        yield from self.try_out(self._guided(count - len(new)), SHORT, "guided")
+        yield from self.try_out(self._guided(count - len(new), SHORT), SHORT, "guided")
 
     def finish(self, count: int) -> Steps[None]:
         yield from self.try_out(self.ranked(SHORT)[: count - 1], FULL, "")
@@ -193,14 +212,22 @@ def _neighbours(cell: Cell, cells: Sequence[Cell]) -> list[int]:
     return [n for step in ((1, 0), (0, 1)) for n, other in enumerate(cells) if steps(other) == step]
 
 
-def halve(cells: Sequence[Cell], space: Space, rungs: Rungs, limits: Space) -> Steps[list[Choice]]:
-    """The best settings of each of the cells, which share a task and a variant."""
-    searches = [_Halving(cell, space, rungs.seeds) for cell in cells]
-    borrowed = max(1, rungs.short // 6)
-    yield from together([search.explore(rungs.short - borrowed) for search in searches])
+def _short_runs(searches: Sequence[_Halving], count: int) -> Steps[None]:
+    borrowed = max(1, count // 6)
+    yield from together([search.explore(count - borrowed, SHORT) for search in searches])
+    cells = [search.cell for search in searches]
     bests = [search.ranked(SHORT)[0] for search in searches]
     offers = [[bests[n] for n in _neighbours(cell, cells)] for cell in cells]
     pairs = zip(searches, offers, strict=True)
     yield from together([search.borrow(offered, borrowed) for search, offered in pairs])
-    yield from together([search.finish(rungs.full) for search in searches])
+
+
+def halve(cells: Sequence[Cell], space: Space, rungs: Rungs, limits: Space) -> Steps[list[Choice]]:
+    """The best settings of each of the cells, which share a task and a variant."""
+    searches = [_Halving(cell, space, rungs.seeds) for cell in cells]
+    if rungs.short:
+        yield from _short_runs(searches, rungs.short)
+        yield from together([search.finish(rungs.full) for search in searches])
+    else:
+        yield from together([search.explore(rungs.full, FULL) for search in searches])
     return (yield from together([search.extend(rungs.extra, limits) for search in searches]))

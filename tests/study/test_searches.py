@@ -91,7 +91,7 @@ def test_seeds_are_scored_with_the_best_settings_of_a_separate_tuning_seed(tmp_p
     grid = {"tasks": "smooth_regression", "hidden_layers": 2, "budgets": 300, "training": TINY}
     run_plainly({"grid": grid | {"tune": {"trials": 5}}}, tmp_path)
     results = analysis.load(tmp_path)
-    best = results.tuning.loc[results.tuning["val_score"].idxmax()]
+    best = results.tuning.loc[results.tuning["val_loss"].idxmin()]
     rates = results.runs.groupby("settings")["lr"].agg(list).to_dict()
     assert rates == {"custom": [1e-3] * 3, "tuned": [best["lr"]] * 3}
     assert len(results.tuning) == 5

@@ -57,6 +57,19 @@ def test_halving_keeps_to_its_effort(effort, parameters):
     assert untouched is None or rows[untouched].nunique() == 1
 
 
+@pytest.mark.parametrize("trials", [1, 2, 3, 4, 8, 20])
+@pytest.mark.parametrize("parameters", [["lr", "weight_decay"], "lr", "weight_decay"])
+def test_trials_are_that_many_full_runs_and_the_best_is_scored(trials, parameters):
+    def answer(spec):
+        return {"val_loss": bowl(50)(spec)["val_loss"] + spec.training.weight_decay}
+
+    tune = {"trials": trials, "parameters": parameters, "compare": False}
+    for _, cell in answered(plan(tune=tune, budgets=[500, 900]), answer).groupby("budget"):
+        tried, scored = cell.query("table == 'tuning'"), cell.query("table == 'grid'")
+        assert tried["max_epochs"].tolist() == [1500] * trials
+        assert scored["val_loss"].tolist() == [tried["val_loss"].min()] * 3
+
+
 def winner(answer, **tune):
     rows = answered(plan(tune={"compare": False, **tune}), answer)
     return rows.query("table == 'grid'").iloc[0], rows.query("table == 'tuning'")
@@ -91,7 +104,7 @@ def test_a_decay_is_followed_until_it_loses_or_does_nothing(best_decay):
     [
         ({"tune": {}}, 0.05),
         ({"tune": {"warmup": 0}}, 0),
-        ({"tune": {"trials": 3}}, 0),
+        ({"tune": {"trials": 3}}, 0.05),
         ({"tune": {"parameters": "weight_decay"}}, 0),
         ({"tune": {}, "training": {"warmup": 0.2}}, 0.2),
     ],
