@@ -29,16 +29,12 @@ class SearchState:
 
     search: Search
     steps: Steps[object]
+    unasked_seconds: float
+    """The part of its estimate for which it has not yet asked. It may ask for more than that."""
     asked: list[str] = field(default_factory=list)
     answers: dict[str, Json] = field(default_factory=dict)
     runs: int = 0
-    seconds: float = 0.0
     stored: int = 0
-
-    @property
-    def planned_seconds(self) -> float:
-        """A search may ask for more than it expected to."""
-        return max(self.search.seconds, self.seconds)
 
 
 @dataclass(frozen=True, order=True)
@@ -71,7 +67,7 @@ class RunQueue:
         self.seconds_left = sum(search.seconds for search in plan.searches)
         self.seconds_trained = 0.0
         self.trained = 0
-        self.searches = [SearchState(search, search.begin()) for search in plan.searches]
+        self.searches = [SearchState(each, each.begin(), each.seconds) for each in plan.searches]
         for state in self.searches:
             self._advance(state, None)
 
@@ -90,7 +86,7 @@ class RunQueue:
                 jobs = next(state.steps) if results is None else state.steps.send(results)
             except StopIteration:
                 self.total_runs -= state.search.runs - state.runs
-                self.seconds_left -= state.planned_seconds - state.seconds
+                self.seconds_left -= state.unasked_seconds
                 state.asked, state.answers = [], {}
                 self.weights.search_ended(state.search)
                 return
@@ -105,9 +101,9 @@ class RunQueue:
         self._new_entries.append({"key": job.key, **job.labels})
         self.keys.add(job.key)
         state.runs += 1
-        planned = state.planned_seconds
-        state.seconds += job.seconds
-        self.seconds_left += state.planned_seconds - planned
+        expected = min(job.seconds, state.unasked_seconds)
+        state.unasked_seconds -= expected
+        self.seconds_left += job.seconds - expected
         if job.key in self._waiting:
             self._waiting[job.key].append(state)
             return

@@ -18,7 +18,6 @@ from study.planning.searches import (
     Space,
     Steps,
     clipped,
-    distinct,
     proposed_point,
     together,
     tpe_study,
@@ -67,6 +66,10 @@ class Rungs:
         return self.short * short.seconds + full_runs * full.seconds
 
 
+def _distinct(points: Sequence[Point]) -> list[Point]:
+    return [point for number, point in enumerate(points) if point not in points[:number]]
+
+
 def _length(cell: Cell, rung: int) -> dict[str, int]:
     """A short run has a whole schedule of its own, so that its rate has time to fall."""
     divisor = _SHORT_RUN_DIVISOR if rung == SHORT else 1
@@ -101,7 +104,7 @@ class _Halving:
             if point not in self.points:
                 self.points.append(point)
                 self.phases.append(phase)
-        asked = [self.points.index(point) for point in distinct(points)]
+        asked = [self.points.index(point) for point in _distinct(points)]
         numbers = [number for number in asked if number not in self.losses[rung]]
         # Accuracy saturates, and then it cannot tell settings apart. The loss can.
         changes = {**_length(self.cell, rung), "checkpoint": "loss"}
@@ -127,7 +130,7 @@ class _Halving:
         own, name = self.cell.own_point(self.space), next(iter(self.space))
         middle = clipped(own, self.space)[name]
         others = [self._changed(own, name, middle * 10 ** (step / 2)) for step in _HALF_DECADES]
-        return distinct([own, *others])
+        return _distinct([own, *others])
 
     def _decay_scale(self, point: Point) -> float:
         """The decay that shrinks an idle weight by a factor of e over a full run."""
@@ -162,7 +165,7 @@ class _Halving:
 
     def borrow(self, offered: list[Point], count: int) -> Steps[None]:
         """Try the neighbours' best settings. Optuna fills the places that they leave."""
-        new = [point for point in distinct(offered) if point not in self.points][:count]
+        new = [point for point in _distinct(offered) if point not in self.points][:count]
         yield from self.try_out(new, SHORT, "neighbour")
         yield from self.try_out(self._guided(count - len(new), SHORT), SHORT, "guided")
 

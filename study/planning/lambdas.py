@@ -7,7 +7,7 @@ from functools import cached_property
 
 from analysis.store.files import Json
 from study.config.schema import Separation
-from study.planning.searches import Job, Point, Steps, Tried, guide, minimise, val_loss
+from study.planning.searches import Job, Steps, proposed_point, tpe_study, val_loss
 from trainables.quantities import rounded
 from trainables.solvers.base import WARM_SHARE, Route, Setting
 from trainables.specs import PathSpec
@@ -15,6 +15,9 @@ from trainables.specs import PathSpec
 _SPAN = (0.0, 1.0, 0.4, 0.6)
 """Where the first of `lambda_trials` lie in the range, on a log scale. Fewer use a prefix."""
 _BEATEN = 0.98
+
+Tried = list[tuple[float, Json]]
+"""Each λ that was solved, with its result."""
 
 
 def runs_a_path(block: Separation) -> int:
@@ -96,21 +99,49 @@ class Path:
             return self._tracing_seconds + self.block.lambda_path.guided * self._cold_seconds
         return runs_a_path(self.block) * self._cold_seconds
 
-    def _job(self, point: Point, number: int, phase: str, route: Route = ()) -> Job:
-        spec = self.template.model_copy(update={"lam": point["lam"], "route": route})
-        labels = self.labels | {"trial": number, "phase": phase} | point
+    def _job(self, lam: float, number: int, phase: str, route: Route = ()) -> Job:
+        spec = self.template.model_copy(update={"lam": lam, "route": route})
+        labels = self.labels | {"trial": number, "phase": phase, "lam": lam}
         return Job(spec, labels, self._cold_seconds)
 
     def trace(self) -> Steps[Tried]:
         """Solve the fixed λs, each from its neighbour where the solver can."""
-        points = [{"lam": route[-1]} for route in self._routes]
         # Equal times keep the points of a path side by side in the queue, to be run as one.
-        seconds = self._tracing_seconds / len(points)
+        seconds = self._tracing_seconds / len(self._routes)
         results = yield [
-            replace(self._job(point, number, "span", route), seconds=seconds)
-            for number, (point, route) in enumerate(zip(points, self._routes, strict=True))
+            replace(self._job(route[-1], number, "span", route), seconds=seconds)
+            for number, route in enumerate(self._routes)
         ]
-        return list(zip(points, results, strict=True))
+        return [(route[-1], result) for route, result in zip(self._routes, results, strict=True)]
+
+    def _guided(
+        self, ends: Sequence[float], known: Tried, numbers: range, apart: float = 1.0
+    ) -> Steps[Tried]:
+        """Let Optuna's TPE choose the trials with these `numbers`, one at a time.
+
+        A proposal within a factor `apart` of an earlier λ is answered with that one's result.
+        """
+        if not numbers:
+            return []
+        space, losses = {"lam": ends}, [({"lam": lam}, val_loss(result)) for lam, result in known]
+        study, ranges = tpe_study(space, losses, self.template.seed)
+        new: Tried = []
+        for _ in range(10 * (len(known) + len(numbers))):
+            trial = study.ask(ranges)
+            lam = proposed_point(trial, space)["lam"]
+            near = [
+                result for other, result in known + new if other / apart <= lam <= other * apart
+            ]
+            if near:
+                result = near[0]
+            else:
+                route = (lam,) if self._is_traced else ()
+                (result,) = yield [self._job(lam, numbers[len(new)], "guided", route)]
+                new.append((lam, result))
+            study.tell(trial, val_loss(result))
+            if len(new) == len(numbers):
+                break
+        return new
 
     def _around_the_best(self, traced: Tried) -> Steps[Tried]:
         """Optuna's λs lie between the best one's neighbours, and start afresh.
@@ -119,31 +150,26 @@ class Path:
         """
         best = min(range(len(traced)), key=lambda number: val_loss(traced[number][1]))
         near, count = traced[max(0, best - 1) : best + 2], self.block.lambda_path.guided
-        low, high = near[0][0]["lam"], near[-1][0]["lam"]
+        low, high = near[0][0], near[-1][0]
         if low == high:
             return []
-
-        def job(point: Point, number: int) -> Job:
-            return self._job(point, len(traced) + number, "guided", (point["lam"],))
-
         # Far enough apart to tell something new, and near enough that all of them fit.
         apart = (high / low) ** (1 / (2 * (len(near) + count)))
-        seed = self.template.seed
-        return (yield from guide({"lam": (low, high)}, near, count, seed, job, val_loss, apart))
+        numbers = range(len(traced), len(traced) + count)
+        return (yield from self._guided((low, high), near, numbers, apart))
 
     def _again(self, traced: Tried, guided: Tried) -> Steps[Tried]:
         """Solve a point again from a neighbour's network that beats it, until none does."""
-        routes = [*self._routes, *((point["lam"],) for point, _ in guided)]
+        routes = [*self._routes, *((lam,) for lam, _ in guided)]
         solved = {route: result for route, (_, result) in zip(routes, traced + guided, strict=True)}
         again: Tried = []
         while routes := _better_routes(solved)[: len(traced) - len(again)]:
-            points = [{"lam": route[-1]} for route in routes]
             results = yield [
-                self._job({"lam": route[-1]}, number, "again", route)
+                self._job(route[-1], number, "again", route)
                 for number, route in enumerate(routes, len(solved))
             ]
             solved.update(zip(routes, results, strict=True))
-            again += zip(points, results, strict=True)
+            again += [(route[-1], solved[route]) for route in routes]
         return again
 
     def run(self) -> Steps[Tried]:
@@ -154,6 +180,8 @@ class Path:
             can_resume = max(map(len, self._routes)) > 1
             again = (yield from self._again(traced, guided)) if can_resume else []
             return traced + guided + again
-        first = [{"lam": lam} for lam in first_lambdas(block)]
-        space, seed = {"lam": block.lambda_range}, self.template.seed
-        return (yield from minimise(space, first, runs_a_path(block), seed, self._job, val_loss))
+        first = first_lambdas(block)
+        results = yield [self._job(lam, number, "span") for number, lam in enumerate(first)]
+        tried = list(zip(first, results, strict=True))
+        numbers = range(len(first), runs_a_path(block))
+        return tried + (yield from self._guided(block.lambda_range, tried, numbers))

@@ -11,6 +11,7 @@ from study.config.labels import check_labels
 from study.config.schema import Config, Separation, Theory
 from study.planning import grid, separation
 from study.planning.model_sizes import check_builds, look_up_penalised_model
+from study.planning.samples import possible_sizes
 from study.planning.searches import Job, Search, single_run
 from study.planning.seeds import split_seeds
 from study.planning.table_names import with_patterns_expanded
@@ -180,7 +181,7 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
     for number, block in enumerate(config.separation or []):
         own = [task for entry in block.tasks for task in found[number, entry.model_dump_json()]]
         check_distinct(own, "separation")
-        own = [with_samples(task, block.seeds, separation.sample_sizes(block)) for task in own]
+        own = [with_samples(task, block.seeds, possible_sizes(block)) for task in own]
         model = _checked_model(block, own, base, config.time_limit)
         shared = separation.Context(model, compute, returns_weights)
         tasks += own

@@ -8,11 +8,9 @@ import math
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from analysis.store.files import Json
-from study.config.schema import SampleSearch
 from trainables.quantities import rounded
 from trainables.specs import Spec, TrainedSpec
 from trainables.words import NO_VARIANT
@@ -103,13 +101,9 @@ def together(searches: Sequence[Steps[T]]) -> Steps[list[T]]:
         answers = {number: [next(in_order) for _ in jobs] for number, jobs in asked.items()}
 
 
-def _value(result: Json, loss: Callable[[Json], float]) -> float:
-    """A run that diverged, collapsed or failed is worse than any other."""
-    return loss(result) if result["status"] == "ok" else math.inf
-
-
 def val_loss(result: Json) -> float:
-    return _value(result, itemgetter("val_loss"))
+    """A run that diverged, collapsed or failed is worse than any other."""
+    return float(result["val_loss"]) if result["status"] == "ok" else math.inf
 
 
 def tuning_loss(result: Mapping[Any, Any]) -> float:
@@ -127,13 +121,6 @@ def quiet_study(**settings: Any) -> "optuna.Study":
         return optuna.create_study(**settings)
     finally:
         optuna.logging.set_verbosity(verbosity)
-
-
-Tried = list[tuple[Point, Json]]
-
-
-def distinct(points: Sequence[Point]) -> list[Point]:
-    return [point for number, point in enumerate(points) if point not in points[:number]]
 
 
 def tpe_study(
@@ -162,90 +149,3 @@ def clipped(point: Point, space: Space) -> Point:
 
 def proposed_point(trial: "optuna.Trial", space: Space) -> Point:
     return clipped({name: rounded(trial.params[name]) for name in space}, space)
-
-
-def _is_near(first: Point, second: Point, ratio: float) -> bool:
-    return all(second[name] / ratio <= first[name] <= second[name] * ratio for name in first)
-
-
-def guide(
-    space: Space,
-    known: Tried,
-    count: int,
-    seed: int,
-    job: Callable[[Point, int], Job],
-    loss: Callable[[Json], float],
-    apart: float = 1.0,
-) -> Steps[Tried]:
-    """Let Optuna's TPE choose `count` more points, one at a time, and return those.
-
-    A proposal within a factor `apart` of an earlier point is answered with that point's result.
-    """
-    if count <= 0:
-        return []
-
-    study, ranges = tpe_study(
-        space, [(point, _value(result, loss)) for point, result in known], seed
-    )
-    new: Tried = []
-    for _ in range(10 * (len(known) + count)):
-        trial = study.ask(ranges)
-        point = proposed_point(trial, space)
-        earlier = [result for other, result in known + new if _is_near(point, other, apart)]
-        if earlier:
-            result = earlier[0]
-        else:
-            (result,) = yield [job(point, len(new))]
-            new.append((point, result))
-        study.tell(trial, _value(result, loss))
-        if len(new) == count:
-            break
-    return new
-
-
-def minimise(
-    space: Space,
-    first: list[Point],
-    trials: int,
-    seed: int,
-    job: Callable[[Point, int, str], Job],
-    loss: Callable[[Json], float],
-) -> Steps[Tried]:
-    """Try the `first` points together, then let Optuna's TPE choose the rest."""
-    results = yield [job(point, number, "span") for number, point in enumerate(first)]
-    tried = list(zip(first, results, strict=True))
-
-    def guided(point: Point, number: int) -> Job:
-        return job(point, len(first) + number, "guided")
-
-    more = yield from guide(space, tried, trials - len(tried), seed, guided, loss)
-    return tried + more
-
-
-def doublings(limits: SampleSearch) -> list[int]:
-    count = math.ceil(math.log2(limits.max / limits.min))
-    return [limits.min * 2**power for power in range(count)] + [limits.max]
-
-
-def search_samples(
-    limits: SampleSearch, epsilon: float, error_at: Callable[[int], Steps[float]]
-) -> Steps[None]:
-    """Double the samples until the validation error is under ε, then bisect where it crosses."""
-    failing, passing = None, None
-    for samples in doublings(limits):
-        error = yield from error_at(samples)
-        if passing is None and error <= epsilon:
-            passing = samples
-        elif passing is None:
-            failing = samples
-        if error <= 0.8 * epsilon:  # after a narrower pass the test sample might still disagree
-            break
-    for _ in range(limits.bisections):
-        if failing is None or passing is None or passing - failing < 2:
-            return
-        middle = round(math.sqrt(failing * passing))
-        error = yield from error_at(middle)
-        if error <= epsilon:
-            passing = middle
-        else:
-            failing = middle

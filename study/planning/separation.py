@@ -4,20 +4,12 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 from analysis.store.files import Json
 from study.config.schema import Separation
 from study.planning.lambdas import Path, first_lambdas, runs_a_path
-from study.planning.searches import (
-    Job,
-    Sample,
-    Search,
-    Steps,
-    doublings,
-    search_samples,
-    single_run,
-)
+from study.planning.samples import longest_search, possible_sizes, search_samples
+from study.planning.searches import Job, Sample, Search, Steps, single_run
 from study.planning.separation_checks import check_block, departure
 from study.planning.task import Task, task_label
 from trainables.data.splits import FRESH_ROWS
@@ -65,19 +57,9 @@ def path_label(block: Separation, task: Task) -> str:
     return " + ".join([task.label, *filter(None, additions)])
 
 
-def sample_sizes(block: Separation) -> set[int]:
-    """Every number of training rows that the block may ask for, short of all that there are."""
-    if block.sample_search is None:
-        return set() if block.all_samples else set(block.samples)
-    sizes = set(doublings(block.sample_search))
-    for _ in range(block.sample_search.bisections):
-        sizes |= {round(math.sqrt(low * high)) for low, high in pairwise(sorted(sizes))}
-    return sizes
-
-
 def count_runs(block: Separation) -> int:
     search = block.sample_search
-    sizes = len(doublings(search)) + search.bisections if search else len(block.samples)
+    sizes = len(longest_search(search) if search else block.samples)
     sizes = 1 if block.all_samples else sizes
     samples = len(block.tasks) * len(block.dims) * len(block.seeds) * sizes
     certificates = samples if block.certify else 0
@@ -203,30 +185,25 @@ class _Cell:
             yield certificates
         return min(map(self._clean_error, finished), default=math.inf)
 
-    def _most_runs(self, samples: int) -> int:
-        convex = len(first_lambdas(self.block)) if self._may_turn_convex(samples) else 0
-        return runs_a_path(self.block) + convex + len(self._certificates(samples))
-
-    def _seconds(self, samples: int) -> float:
-        certifying = sum(job.seconds for job in self._certificates(samples))
-        return self._path(samples, self.solver).seconds + certifying
-
-    def _memory(self, samples: int) -> float:
+    def _memory(self, path: Path) -> float:
+        samples = path.setting.samples
         data = 16 * (2 * FRESH_ROWS + 2 * samples) * self.task.floats_a_row
-        path = self._path(samples, self.solver)
         kernel = memorisers.interpolant_bytes(samples) if self.block.certify else 0
         return data + max(path.template.method.memory(path.setting), kernel)
 
     def _search(self, sizes: list[int], shown: str, begin: Callable[[], Steps[object]]) -> Search:
+        paths = [self._path(samples, self.solver) for samples in sizes]
+        certificates = [job for samples in sizes for job in self._certificates(samples)]
+        convex = sum(map(self._may_turn_convex, sizes)) * len(first_lambdas(self.block))
         named = " ".join(f"{key}={value}" for key, value in self._labels(self.solver).items())
-        possible = sample_sizes(self.block) if self.block.sample_search else sizes
+        possible = possible_sizes(self.block) if self.block.sample_search else sizes
         return Search(
             f"separation {named.removeprefix('task=')} samples={shown}",
             begin,
-            sum(map(self._most_runs, sizes)),
-            sum(map(self._seconds, sizes)),
-            max(map(self._memory, sizes)),
-            [Sample(samples=size, **self._sample_labels) for size in possible],
+            runs=len(paths) * runs_a_path(self.block) + convex + len(certificates),
+            seconds=sum(path.seconds for path in paths) + sum(job.seconds for job in certificates),
+            memory=max(map(self._memory, paths)),
+            samples=[Sample(samples=size, **self._sample_labels) for size in possible],
         )
 
     def searches(self) -> list[Search]:
@@ -234,10 +211,8 @@ class _Cell:
         if limits is None:
             sizes = [self.task.most_samples or 0] if self.block.all_samples else self.block.samples
             return [self._search([m], str(m), partial(self.best_error, m)) for m in sizes]
-        sizes = doublings(limits)
-        sizes += [sizes[len(sizes) // 2]] * limits.bisections
         begin = partial(search_samples, limits, self.block.epsilon, self.best_error)
-        return [self._search(sizes, f"{limits.min}..{limits.max}", begin)]
+        return [self._search(longest_search(limits), f"{limits.min}..{limits.max}", begin)]
 
 
 def _least_error_searches(block: Separation, task: Task) -> Iterator[Search]:

@@ -29,8 +29,10 @@ def _ready_to_tune(cell: Cell, limits: Space, warmup: float) -> Cell:
 def tune(cells: Sequence[Cell], tuning: Tuning) -> Steps[list[Choice]]:
     """A choice for each of the cells, which share a task and a variant."""
     # A search may leave the default ranges, but not those that the user gave.
-    limits = {name: ends for name, ends in tuning.ranges.items() if name in tuning.parameters}
-    ranges = {**_RANGES, **cells[0].optimizer.ranges} | limits
+    limits: Space = {
+        name: tuning.ranges[name] for name in tuning.parameters if name in tuning.ranges
+    }
+    ranges = {**_RANGES, **cells[0].optimizer.ranges, **limits}
     space: Space = {name: ranges[name] for name in tuning.parameters}
     warmup = _warmup(cells[0], tuning)
     cells = [_ready_to_tune(cell, limits, warmup) for cell in cells]

@@ -11,7 +11,7 @@ from study.config.schema import SampleSearch
 from study.execution.manifest import manifest
 from study.execution.run_queue import RunQueue
 from study.planning.plan import make_plan
-from study.planning.searches import minimise, search_samples
+from study.planning.samples import search_samples
 from tests.helpers import TINY, run_plainly
 from trainables.execute import execute
 
@@ -28,14 +28,18 @@ def drive(steps, answer):
 
 
 @pytest.mark.parametrize("best", [-6, -1])
-def test_later_trials_are_drawn_towards_the_best(best):
-    first, guided = [{"lam": lam} for lam in (1e-6, 1e-4, 1e-3, 1e-1)], []
-    for seed in range(15):
-        steps = minimise(
-            {"lam": (1e-6, 1e-1)}, first, 6, seed, lambda point, *_: point, lambda r: r["loss"]
-        )
-        tried = drive(steps, lambda p: {"status": "ok", "loss": abs(math.log10(p["lam"]) - best)})
-        guided += [abs(math.log10(point["lam"]) - best) for point, _ in tried[4:]]
+def test_later_trials_are_drawn_towards_the_best(best, tmp_path):
+    block = PATH | {"hidden_layers": 2, "lambda_trials": 6, "seeds": range(15)}
+    guided = []
+
+    def answer(job):
+        distance = abs(math.log10(job.spec.lam) - best)
+        if job.labels["phase"] == "guided":
+            guided.append(distance)
+        return {"status": "ok", "val_loss": distance, "val_error": distance}
+
+    for search in make_plan(parse_config({"separation": block}), tmp_path).searches:
+        drive(search.begin(), answer)
     assert len(guided) == 30
     assert np.mean(guided) < 1.2  # random draws would average 2.5
 
