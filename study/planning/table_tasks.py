@@ -166,7 +166,7 @@ def _check_copies(table: "PreparedTable", copies: int, remedy: str) -> None:
 
 def with_samples(task: Task, seeds: Sequence[int], sizes: Collection[int]) -> Task:
     """A table with a version for each seed and each of these numbers of training rows."""
-    if task.table is None:
+    if task.table is None or not sizes:
         return task
     _check_copies(task.table, len(seeds) * len(sizes), "Use fewer seeds or sample sizes.")
     versions = {}
