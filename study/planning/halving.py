@@ -151,7 +151,7 @@ class _Halving:
 
     def explore(self, count: int, rung: int) -> Steps[None]:
         """Try at most `count` settings: a span of values, a strong decay, and then Optuna's."""
-        spanned = min(count, max(2, 5 * count // 8))
+        spanned = min(count, max(3, 5 * count // 8))  # the rate matters most
         yield from self.try_out(self._first_points()[:spanned], rung, "span")
         if len(self.points) < count:
             yield from self.try_out(
