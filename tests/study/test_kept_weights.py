@@ -167,7 +167,8 @@ def test_false_keeps_none_and_the_default_does_not_train_for_them(tmp_path):
 
 def test_a_released_study_without_weights_resumes_without_training(tmp_path):
     folder = shutil.copytree(ROOT / "tests/fixtures/results_v1", tmp_path / "out")
-    assert run_plainly({"grid": analysis.load(folder).manifests[0]["config"]["grid"]}, folder) == 0
+    untuned = analysis.load(folder).manifests[0]["config"]["grid"] | {"tune": None}
+    assert run_plainly({"grid": untuned}, folder) == 0
 
 
 def test_deleted_weights_are_not_missed_and_damaged_ones_are_made_again(whole, tmp_path):
