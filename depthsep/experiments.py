@@ -12,7 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 from analysis.rules import CELL
 from analysis.store.files import TUNE
 from analysis.store.loading import Results
-from study.planning.searches import quiet_study, tuning_loss
+from study.planning.searches import quiet_study
 from study.trust import check_ours, of_experiment, tune_states
 from trainables.errors import InputError
 from trainables.words import NO_VARIANT
@@ -63,6 +63,11 @@ def _study(
     return study
 
 
+def _score(row: Row) -> float:
+    """Accuracies often tie, and then the loss decides."""
+    return float(row["val_score"] - 1e-6 * row["val_loss"])
+
+
 def _halved_trial(
     rungs: pd.DataFrame, space: dict[str, BaseDistribution], full: int
 ) -> FrozenTrial:
@@ -95,10 +100,11 @@ def optuna_studies(results: Results) -> dict[str, optuna.Study]:
     Returns:
         The studies, by the name of their cell, with trials in the order in which they were asked
         for. A regularization path has the parameter `lam`, and minimises `val_loss`. A grid cell's
-        tuning has `lr`, `weight_decay` or both. Successive halving minimises `val_loss`, with
-        a pruned trial for each setting that it dropped. A search by `trials` maximises `val_score`
-        less a millionth of `val_loss`, which breaks ties. A run that diverged or failed is a failed
-        trial. Each trial's `user_attrs` has the columns `key`, `phase`, `status` and `seconds`.
+        tuning has `lr`, `weight_decay` or both. It minimises `val_loss`, with a pruned trial for
+        each setting that got no full run. Where the runs have no `rung`, as in `fit` and in older
+        searches by `trials`, it maximises `val_score` less a millionth of `val_loss`. A run that
+        diverged or failed is a failed trial. Each trial's `user_attrs` has the columns `key`,
+        `phase`, `status` and `seconds`.
 
     Example:
         >>> studies = depthsep.optuna_studies(depthsep.load("results/default"))
@@ -110,7 +116,7 @@ def optuna_studies(results: Results) -> dict[str, optuna.Study]:
         if rows["rung"].notna().all():
             studies[name] = _halving_study(name, rows, tuned)
         else:
-            studies[name] = _study(name, rows, tuned, "maximize", lambda row: -tuning_loss(row))
+            studies[name] = _study(name, rows, tuned, "maximize", _score)
     for cell, of_cell in _cells(results.path, tuple(name for name in CELL if name != "solver")):
         for solver, rows in of_cell.groupby("solver"):
             is_fallback = solver != "descent" and len(rows) < len(of_cell)

@@ -39,4 +39,5 @@ def test_a_later_setting_changes_a_key_only_when_it_is_used():
 def test_a_released_grid_trains_again_only_where_a_default_changed(tmp_path, version, sgd_runs):
     folder = shutil.copytree(ROOT / f"tests/fixtures/results_v{version}", tmp_path / "results")
     config = json.loads((folder / "manifest.json").read_text())["config"]
-    assert run_plainly({"grid": config["grid"]}, folder) == sgd_runs
+    by_trials = 2 * (2 + 1)  # each of two cells has two trials and a scored run
+    assert run_plainly({"grid": config["grid"]}, folder) == sgd_runs + by_trials

@@ -22,7 +22,9 @@ def _on_edge(runs: pd.DataFrame) -> Iterator[Caution]:
     if "on_edge" not in runs:
         return
     for place, rows in runs.dropna(subset="on_edge").groupby(CELL):
-        detail = f"{rows['on_edge'].iloc[0]}: widen tune.ranges, or raise tune.extend"
+        detail = (
+            f"{rows['on_edge'].iloc[0]}: widen tune.ranges, or raise tune.extend or tune.trials"
+        )
         yield *place, "tuned to the edge of a range", detail
 
 

@@ -106,11 +106,6 @@ def val_loss(result: Json) -> float:
     return float(result["val_loss"]) if result["status"] == "ok" else math.inf
 
 
-def tuning_loss(result: Mapping[Any, Any]) -> float:
-    """What tuning by full runs minimises. Accuracies often tie, and then the loss decides."""
-    return float(1e-6 * result["val_loss"] - result["val_score"])
-
-
 def quiet_study(**settings: Any) -> "optuna.Study":
     """`optuna.create_study`, without its line on standard error."""
     import optuna

@@ -134,10 +134,10 @@ def test_damage_is_named_and_running_again_mends_it(tmp_path, format_1, name, da
     config, folder = {"grid": GRID}, tmp_path / "out"
     if format_1:
         shutil.copytree(FIXTURES / "results_v1", folder)
-        config = {"grid": depthsep.load(folder).manifests[0]["config"]["grid"]}
+        config = {"grid": depthsep.load(folder).manifests[0]["config"]["grid"] | {"tune": None}}
     else:
         run_plainly(config, folder)
-    keys = set(depthsep.load(folder).runs["key"])
+    keys = set(depthsep.load(folder).runs.query("settings != 'tuned'")["key"])
     (folder / name).write_text(damage((folder / name).read_text()))
     with pytest.raises(depthsep.FolderError, match=message):
         depthsep.load(folder)

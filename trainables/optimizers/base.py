@@ -19,8 +19,6 @@ class Optimizer(Named):
     """Its own `lr` and `weight_decay`, where a task's, which are AdamW's, do not suit it."""
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {}
     """Likewise, the ranges in which they are tuned."""
-    strong_decay: ClassVar[float] = 0.5
-    """A weight decay that tuning tries early."""
     normalises: ClassVar[bool] = True
     """Whether its steps ignore the scale of the gradient, which decides μP's rates."""
     needs_closure: ClassVar[bool] = False

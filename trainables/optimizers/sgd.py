@@ -9,7 +9,6 @@ class Sgd(Optimizer):
     name = "sgd"
     defaults = {"weight_decay": 0.0}
     ranges = {"weight_decay": (1e-6, 1e-2)}
-    strong_decay = 5e-4
     normalises = False
 
     momentum: float = 0.9
