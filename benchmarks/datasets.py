@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import size
-from depthsep.fitting import FitSettings, fit_table
-from depthsep.saved_model import SavedModel
+from depthsep.fitting.fit import FitSettings, fit_table
+from depthsep.fitting.saved_model import SavedModel
 from study.execution.options import Options
 from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.public_tables import fetch_suite_table, suite

@@ -19,9 +19,9 @@ from benchmarks import devices, small_trees
 from benchmarks.common import size, with_interval
 from benchmarks.datasets import Table, suite_tables
 from benchmarks.small_trees import Learner, Program
-from depthsep.exporting.costs import int8_scores
+from depthsep.fitting.exporting.costs import int8_scores
 from depthsep.fitting.folds import FoldOptions, Folds, make_folds
-from study.planning.recipes import FULL
+from depthsep.fitting.recipes import FULL
 from trainables.data.arrays import Split
 from trainables.data.tabular.prepare import prepare
 

@@ -12,7 +12,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from depthsep import own_packages  # noqa: F401 (first, so that the next import finds ours)
+from depthsep import old_pickles, own_packages  # noqa: F401 (first: the next import must be ours)
 
 # isort: split
 from trainables.errors import (
@@ -26,14 +26,14 @@ from trainables.errors import (
 
 if TYPE_CHECKING:
     from analysis.store.loading import Results, load
-    from depthsep.estimators import BudgetClassifier, BudgetRegressor
     from depthsep.experiments import optuna_studies, result_grid
-    from depthsep.exporting import export
-    from depthsep.fitting import fit
+    from depthsep.fitting.estimators import BudgetClassifier, BudgetRegressor
+    from depthsep.fitting.exporting import export
+    from depthsep.fitting.fit import fit
+    from depthsep.fitting.saved_model import load_model
     from depthsep.limits import depth2_error
     from depthsep.networks import data, layer_summary, network
     from depthsep.running import run
-    from depthsep.saved_model import load_model
     from study.execution.options import Progress
 
 __version__ = "1.2.0"
@@ -63,17 +63,17 @@ __all__ = [
 ]
 
 _MODULES = {
-    "BudgetClassifier": "depthsep.estimators",
-    "BudgetRegressor": "depthsep.estimators",
+    "BudgetClassifier": "depthsep.fitting.estimators",
+    "BudgetRegressor": "depthsep.fitting.estimators",
     "Progress": "study.execution.options",
     "Results": "analysis.store.loading",
     "data": "depthsep.networks",
     "depth2_error": "depthsep.limits",
-    "export": "depthsep.exporting",
-    "fit": "depthsep.fitting",
+    "export": "depthsep.fitting.exporting",
+    "fit": "depthsep.fitting.fit",
     "layer_summary": "depthsep.networks",
     "load": "analysis.store.loading",
-    "load_model": "depthsep.saved_model",
+    "load_model": "depthsep.fitting.saved_model",
     "network": "depthsep.networks",
     "optuna_studies": "depthsep.experiments",
     "result_grid": "depthsep.experiments",

@@ -17,6 +17,7 @@ from torch import nn
 from analysis.store.files import Json, read_record, read_weights, source_path
 from analysis.store.loading import Results
 from analysis.store.schema import LAYER
+from depthsep.fitting.training.spec import FitSpec
 from study.trust import check_ours, of_model, of_task
 from trainables.data.arrays import Dataset
 from trainables.data.tasks.custom import TaskChangedError, with_probe
@@ -31,9 +32,7 @@ from trainables.specs import (
     BoostingSpec,
     CertificateSpec,
     GridSpec,
-    LeastErrorSpec,
     PathSpec,
-    TheorySpec,
     TrainedSpec,
     read_spec,
 )
@@ -148,7 +147,7 @@ def network(results: Results, key: str, *, trust: bool = False) -> nn.Module:
         >>> logits = network(torch.ones(1, 20))
     """
     folder, record = _record(results, key)
-    spec, result = read_spec(record["spec"]), record["result"]
+    spec, result = read_spec(record["spec"], FitSpec), record["result"]
     if not isinstance(spec, TrainedSpec):
         raise InputError(f"The run {key} computed bounds or a baseline, and trained no network.")
     if result["status"] != "ok":
@@ -193,8 +192,8 @@ def data(results: Results, key: str, *, trust: bool = False) -> Dataset:
     from trainables.runs.path import path_data
 
     folder, record = _record(results, key)
-    spec = read_spec(record["spec"])
-    if isinstance(spec, TheorySpec | LeastErrorSpec):
+    spec = read_spec(record["spec"], FitSpec)
+    if not isinstance(spec, TrainedSpec | CertificateSpec | BoostingSpec):
         raise InputError(f"The run {key} computed bounds, and had no rows.")
     with _changes_reported():
         sources = _sources(folder, spec, trust)

@@ -1,7 +1,7 @@
 """Writing a folder's report. This needs neither torch nor Ray."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,20 +10,28 @@ from analysis.store.files import read_manifest
 from analysis.store.writing import Store
 
 if TYPE_CHECKING:
+    from analysis.report.writing import Contents
     from analysis.store.loading import Results
 
 log = logging.getLogger("depthsep")
 
+WriteReport = Callable[[Path, "Results | None", int], None]
 
-def write_and_log_report(folder: Path, results: "Results | None" = None, cores: int = 1) -> None:
+
+def write_and_log_report(
+    folder: Path,
+    results: "Results | None" = None,
+    cores: int = 1,
+    contents: "Contents | None" = None,
+) -> None:
     """Write the report, and log its answer."""
     from analysis.report.writing import write_report  # matplotlib is slow to import
 
-    answer = write_report(folder, results, cores)
+    answer = write_report(folder, results, cores, contents)
     log.info("%s", "\n" + "\n\n".join([*answer, f"Report: {folder / 'report.html'}"]))
 
 
-def report(folders: Sequence[Path], out: Path, cores: int) -> None:
+def report(folders: Sequence[Path], out: Path, cores: int, write: WriteReport) -> None:
     """Report on stored studies, in `out`. The other folders are only read, and may be in use."""
     from analysis.report.writing import load_for_report
 
@@ -32,4 +40,4 @@ def report(folders: Sequence[Path], out: Path, cores: int) -> None:
     check_writable(out, [], writes_model=False)
     in_place = {folder.resolve() for folder in folders} == {out.resolve()}
     with Store(out).locked():
-        write_and_log_report(out, None if in_place else load_for_report(folders, out), cores)
+        write(out, None if in_place else load_for_report(folders, out), cores)

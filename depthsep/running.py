@@ -12,7 +12,7 @@ from analysis.shortages import naming_shortages
 from analysis.store.files import MODEL_FILES, draft_in
 from analysis.store.history import replace_model
 from analysis.store.writing import Store
-from depthsep.reporting import write_and_log_report
+from depthsep.reporting import WriteReport, write_and_log_report
 from study.config.files import load_config, parse_config, preset_path
 from study.config.schema import Config
 from study.execution import machine
@@ -98,8 +98,8 @@ def execute_plan(
     plan: Plan,
     folder: Path,
     options: Options,
+    report: WriteReport | None,
     *,
-    report: bool = True,
     config_file: Path | None = None,
     save_model: "SaveModel | None" = None,
 ) -> "Results":
@@ -110,9 +110,7 @@ def execute_plan(
         with Store(folder).locked():
             results, failed = _train(plan, folder.absolute(), options, save_model)
             if report:
-                write_and_log_report(
-                    folder, results, machine.cores() if options.executor == "tune" else 1
-                )
+                report(folder, results, machine.cores() if options.executor == "tune" else 1)
     except OSError as error:
         raise StudyError(f"{error}.") from error
     if failed:
@@ -189,7 +187,8 @@ def run(
     )
     folder = source.folder(out)
     plan = make_plan(source.config, source.base, device)
-    return execute_plan(plan, folder, options, report=report, config_file=source.file)
+    write = write_and_log_report if report else None
+    return execute_plan(plan, folder, options, write, config_file=source.file)
 
 
 @naming_shortages()

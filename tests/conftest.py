@@ -41,7 +41,7 @@ def unrendered(monkeypatch):
 def few_teachers(monkeypatch):
     """Train each kind of teacher once in `fit`, and not on each of four parts of the rows."""
     monkeypatch.setattr(
-        "trainables.distillation.ensemble._MOST_ROWS_FOR_ALL_FOLDS", {True: 0, False: 0}
+        "depthsep.fitting.training.ensemble._MOST_ROWS_FOR_ALL_FOLDS", {True: 0, False: 0}
     )
 
 

@@ -8,7 +8,7 @@ import pytest
 import analysis
 import depthsep
 from analysis.report.writing import write_report
-from depthsep.predicting import predict_file
+from depthsep.fitting.predicting import predict_file
 from tests.helpers import ROOT, run_plainly
 from trainables.data.tabular.options import ReadOptions
 

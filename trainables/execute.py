@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -16,46 +16,27 @@ from threadpoolctl import ThreadpoolController
 from trainables.data.tasks.sources import Sources
 from trainables.engines import tuned  # noqa: F401 (loads the kernels, which no run should pay for)
 from trainables.results import OnMetrics, Result, failure
-from trainables.runs.boosting import run_boosting
-from trainables.runs.fit import run_fit
-from trainables.runs.grid import run_grid
-from trainables.runs.path import run_path
-from trainables.runs.theory import run_certificates, run_least_errors, run_theory
 from trainables.specs import Spec, TrainedSpec
 
-_RUNNERS: dict[str, Any] = {
-    "grid": run_grid,
-    "fit": run_fit,
-    "boosting": run_boosting,
-    "path": run_path,
-    "theory": run_theory,
-    "certificate": run_certificates,
-    "least_error": run_least_errors,
-}
 _torch_state = threading.RLock()  # its thread count and generator belong to the whole process
 
 
 @cache
-def _thread_pools(with_sklearn: bool) -> ThreadpoolController:
+def _thread_pools(runner: str) -> ThreadpoolController:
     """Finding the pools takes milliseconds, and finds only those of the libraries loaded so far."""
-    if with_sklearn:
-        import_module("trainables.distillation.student_rows")
+    resolve_name(runner)
     return ThreadpoolController()
 
 
 @contextmanager
-def _one_core(with_sklearn: bool) -> Iterator[None]:
+def _one_core(pools: ThreadpoolController) -> Iterator[None]:
     """One thread keeps sums in one order. Weight decay breeds denormals, which are slow."""
     with _torch_state:
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
         try:
-            with (
-                _thread_pools(with_sklearn).limit(limits=1),
-                np.errstate(all="ignore"),
-                torch.enable_grad(),
-            ):
+            with pools.limit(limits=1), np.errstate(all="ignore"), torch.enable_grad():
                 yield
         finally:
             torch.set_flush_denormal(False)
@@ -92,8 +73,8 @@ def _attempt(stack: Sequence[Spec], sources: Sources, on_metrics: OnMetrics | No
     first = stack[0]
     on_gpu = isinstance(first, TrainedSpec) and first.compute.on_gpu
     try:
-        with _one_core(with_sklearn=first.kind in ("fit", "boosting")), _full_float32(on_gpu):
-            results: list[Result] = _RUNNERS[first.kind](stack, sources, on_metrics)
+        with _one_core(_thread_pools(first.runner)), _full_float32(on_gpu):
+            results: list[Result] = resolve_name(first.runner)(stack, sources, on_metrics)
     except (Exception, SystemExit) as error:  # a user's task may raise anything
         results = [failure(error)]
     if on_gpu:  # other workers share the GPU, and cannot use what this one has cached

@@ -34,8 +34,8 @@ def failure(error: BaseException) -> Result:
 
 
 @dataclass(frozen=True, kw_only=True)
-class GridResult(Result):
-    """Scores are those of the best validation epoch, and None for a diverged run."""
+class BudgetResult(Result):
+    """What every network under a parameter budget has. A diverged one has no scores."""
 
     metric: str
     inputs: int
@@ -48,10 +48,16 @@ class GridResult(Result):
     train_score: float | None = None
     val_score: float | None = None
     test_score: float | None = None
-    fresh_val_score: float | None = None
-    fresh_test_score: float | None = None
     val_loss: float | None = None
     final_train_loss: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class GridResult(BudgetResult):
+    """Scores are those of the best validation epoch."""
+
+    fresh_val_score: float | None = None
+    fresh_test_score: float | None = None
     best_epoch: int | None = None
     hit_epoch_cap: bool = False
     epochs_to_threshold: int | None = None

@@ -121,20 +121,3 @@ class Training(Frozen):
     """Only SGD uses this."""
     warmup: float = 0.0
     """The share of `max_epochs` over which the rate rises from nothing."""
-
-
-class Distillation(Frozen):
-    """What a network of `fit` learns from in one epoch."""
-
-    real_rows: int
-    """The training rows, repeated or cut short to this number."""
-    synthetic_rows: int
-    """Made-up rows, which teachers label."""
-    thorough: bool
-    """Whether there are more teachers, and more kinds."""
-    selective: bool = False
-    """Whether teachers are trained only as far as they add to the blend."""
-
-    @property
-    def rows(self) -> int:
-        return self.real_rows + self.synthetic_rows

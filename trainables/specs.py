@@ -4,14 +4,14 @@ import hashlib
 import json
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, TypeAdapter
+from pydantic import BeforeValidator, SerializeAsAny
 
 from trainables.models.base import Model
 from trainables.models.budgets import Rounding
 from trainables.models.catalogue import read_model
 from trainables.models.mlp import Mlp
 from trainables.models.penalised import PAPERS_MODEL, PenalisedModel
-from trainables.settings import Compute, Distillation, Frozen, TaskRef, Training
+from trainables.settings import Compute, Frozen, TaskRef, Training
 from trainables.solvers.base import Solver
 from trainables.solvers.catalogue import read_solver
 
@@ -21,11 +21,14 @@ def _varying_split(task: TaskRef, compute: Compute) -> dict[str, Any]:
     return {"task": {"digest"}} if compute.on_gpu and task.name == "table" else {}
 
 
-class _Spec(Frozen):
+class Spec(Frozen):
+    runner: ClassVar[str]
+    """MODULE:FUNCTION that runs a stack of these. A name, as only workers should import it."""
     version: ClassVar[int] = 1
     """Part of the key. Raise it when the same settings come to compute something else."""
     always_hashed: ClassVar[tuple[str, ...]] = ("kind",)
 
+    kind: str
     keep_weights: bool = False
     """Return the trained weights too. That changes no result, so it is no part of the key."""
 
@@ -41,7 +44,7 @@ class _Spec(Frozen):
         return None
 
 
-class _BudgetSpec(_Spec):
+class BudgetSpec(Spec):
     """The settings that every network under a parameter budget has."""
 
     always_hashed = ("kind", "rounding", "keep_weights", "compute")
@@ -56,8 +59,10 @@ class _BudgetSpec(_Spec):
     compute: Compute = Compute()
 
 
-class GridSpec(_BudgetSpec):
+class GridSpec(BudgetSpec):
     """One network of the grid. It stops early, at its best epoch on validation."""
+
+    runner = "trainables.runs.grid:run_grid"
 
     kind: Literal["grid"] = "grid"
     fresh_rows: int = 0
@@ -71,16 +76,10 @@ class GridSpec(_BudgetSpec):
         return self.model_dump_json(exclude=varying | _varying_split(self.task, self.compute))
 
 
-class FitSpec(_BudgetSpec):
-    """One network of `fit`. It learns from a fold of a table, for a fixed number of epochs."""
-
-    kind: Literal["fit"] = "fit"
-    distillation: Distillation
-
-
-class PathSpec(_Spec):
+class PathSpec(Spec):
     """One λ on a regularization path."""
 
+    runner = "trainables.runs.path:run_path"
     always_hashed = ("kind", "noise", "start", "compute")
 
     kind: Literal["path"] = "path"
@@ -118,9 +117,10 @@ class PathSpec(_Spec):
         return None
 
 
-class TheorySpec(_Spec):
+class TheorySpec(Spec):
     """The norm paper's bounds for one value of d."""
 
+    runner = "trainables.runs.theory:run_theory"
     version = 2
     always_hashed = ("kind", "epsilon")
 
@@ -129,9 +129,10 @@ class TheorySpec(_Spec):
     epsilon: float = 0.25
 
 
-class CertificateSpec(_Spec):
+class CertificateSpec(Spec):
     """A floor under depth 2's error, for the training rows of every path with these settings."""
 
+    runner = "trainables.runs.theory:run_certificates"
     version = 2
 
     kind: Literal["certificate"] = "certificate"
@@ -142,8 +143,10 @@ class CertificateSpec(_Spec):
     seed: int
 
 
-class LeastErrorSpec(_Spec):
+class LeastErrorSpec(Spec):
     """The least error of any depth-2 network with this cost."""
+
+    runner = "trainables.runs.theory:run_least_errors"
 
     kind: Literal["least_error"] = "least_error"
     task: TaskRef
@@ -151,19 +154,22 @@ class LeastErrorSpec(_Spec):
     cost: float
 
 
-class BoostingSpec(_Spec):
+class BoostingSpec(Spec):
     """Gradient boosting at scikit-learn's defaults, on one split of a table."""
+
+    runner = "trainables.runs.boosting:run_boosting"
 
     kind: Literal["boosting"] = "boosting"
     task: TaskRef
 
 
-TrainedSpec = GridSpec | FitSpec | PathSpec
-Spec = TrainedSpec | TheorySpec | CertificateSpec | LeastErrorSpec | BoostingSpec
+TrainedSpec = BudgetSpec | PathSpec
 
-_ANY_SPEC: TypeAdapter[Spec] = TypeAdapter(Annotated[Spec, Field(discriminator="kind")])
+_OF_A_STUDY = (GridSpec, PathSpec, TheorySpec, CertificateSpec, LeastErrorSpec, BoostingSpec)
 
 
-def read_spec(stored: dict[str, Any]) -> Spec:
-    """The spec that a record holds."""
-    return _ANY_SPEC.validate_python(stored)
+def read_spec(stored: dict[str, Any], *others: type[Spec]) -> Spec:
+    """The spec that a record holds: one of a study's, or of the `others`."""
+    kinds: list[type[Spec]] = [*_OF_A_STUDY, *others]
+    by_kind = {each.model_fields["kind"].default: each for each in kinds}
+    return by_kind[stored["kind"]].model_validate(stored)

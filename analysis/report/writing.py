@@ -1,6 +1,6 @@
 """Writing everything that is derived from a results folder's store."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from analysis import formats, tables
@@ -9,7 +9,6 @@ from analysis.report import (
     budget_sections,
     findings,
     inside_sections,
-    model_sections,
     norm_sections,
     reading_sections,
     sections,
@@ -30,7 +29,10 @@ from analysis.report.terms import terms_in
 from analysis.report.users_text import cleaned
 from analysis.store.files import Json, draft_in
 from analysis.store.loading import Results, load
-from trainables.errors import FolderError, InputError
+from trainables.errors import FolderError
+
+Contents = Callable[[Results], tuple[str, list[Section]]]
+"""This gives a report's title and its sections. By default they are a study's."""
 
 _WRITERS = {".csv": formats.to_labelled_csv, ".md": formats.to_markdown, ".tex": formats.to_latex}
 
@@ -58,16 +60,11 @@ def _study_sections(results: Results) -> list[Section]:
     return [section for section in found if section.tables or section.figures]
 
 
-def _contents(folder: Path, results: Results) -> tuple[str, list[Section]]:
-    """The title and the sections."""
-    config, closing = results.manifests[0]["config"], sections.closing_section(results)
-    if "fit" not in config:
-        found = [*_study_sections(labelled(results)), *reading_sections.of_study(results)]
-        terms = Section("Terms", terms=terms_in(" ".join(section.text for section in found)))
-        return "When does depth help?", [*found, *([terms] if terms.terms else []), closing]
-    fit = model_sections.read_fit(folder, results)
-    found = [*model_sections.model_sections(folder, fit, results)] if fit else []
-    return f"A network for {config['fit']['target']}", [*found, closing]
+def _study_contents(results: Results) -> tuple[str, list[Section]]:
+    found = [*_study_sections(labelled(results)), *reading_sections.of_study(results)]
+    if terms := terms_in(" ".join(section.text for section in found)):
+        found.append(Section("Terms", terms=terms))
+    return "When does depth help?", found
 
 
 def _write_tables(draft: Path, results: Results, found: list[Section]) -> None:
@@ -90,11 +87,17 @@ def _write_figures(draft: Path, folder: Path, found: list[Section], cores: int) 
     return save_figures(drawings, cores)
 
 
-def write_report(folder: Path, results: Results | None = None, cores: int = 1) -> list[str]:
+def write_report(
+    folder: Path,
+    results: Results | None = None,
+    cores: int = 1,
+    contents: Contents | None = None,
+) -> list[str]:
     """Rebuild every derived file in the (locked) `folder`, and return what the terminal says."""
     results = cleaned(results or load(folder))
     check_writable(folder, [], writes_model=False)
-    title, found = _contents(folder, results)
+    title, found = (contents or _study_contents)(results)
+    found.append(sections.closing_section(results))
     with draft_in(folder) as draft:
         for name in REPORT_FOLDERS:
             (draft / name).mkdir()
@@ -114,9 +117,6 @@ def write_report(folder: Path, results: Results | None = None, cores: int = 1) -
 def load_for_report(folders: Sequence[Path], out: Path) -> Results:
     """Load studies whose joint report goes into `out`."""
     results = load(folders)
-    for folder, manifest in zip(folders, results.manifests, strict=True):
-        if "fit" in manifest["config"]:
-            raise InputError(f"{folder} holds a fitted model. Report on it alone, without --out.")
     norm_sections.epsilon_and_alpha(results)  # refuse before anything is written
     if holds_a_study(out):
         raise FolderError(

@@ -79,7 +79,9 @@ def report(
         raise InputError("A report on several folders needs one of its own. Add --out DIR.")
 
     from depthsep import reporting
+    from depthsep.fitting.report.writing import writer_for
     from study.execution import machine
 
     folders = [user_path(folder) for folder in folders]
-    reporting.report(folders, user_path(out) if out else folders[0], machine.cores())
+    out = user_path(out) if out else folders[0]
+    reporting.report(folders, out, machine.cores(), writer_for(folders, out))

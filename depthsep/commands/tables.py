@@ -86,11 +86,11 @@ def fit(
     """Choose a network for your own table, and save it."""
     options = dict(locals())  # each has the name of an argument of `depthsep.fit`
 
-    from depthsep import fitting
     from depthsep.commands.progress import ProgressDisplay
+    from depthsep.fitting.fit import fit
 
     with ProgressDisplay() as display:
-        fitting.fit(**options, on_progress=display.show)
+        fit(**options, on_progress=display.show)
 
 
 def pick(
@@ -107,7 +107,7 @@ def pick(
     ] = None,
 ) -> None:
     """Save another of the networks that fit trained, or another threshold. Nothing is trained."""
-    from depthsep import picking
+    from depthsep.fitting import picking
     from trainables.data.tabular.options import parse_limit
 
     limit = None if max_params is None else parse_limit(max_params)
@@ -133,7 +133,7 @@ def predict(
     """Predict with a saved network, one row out for each row in."""
     flags = dict(locals())
 
-    from depthsep.predicting import predict_file
+    from depthsep.fitting.predicting import predict_file
     from trainables.data.tabular.options import ReadOptions
 
     options = ReadOptions.from_flags(**{name: flags[name] for name in ReadOptions.model_fields})
@@ -148,6 +148,6 @@ def export(
     force: Force = False,
 ) -> None:
     """Write a saved network, with its preprocessing, as one file for your device."""
-    from depthsep import exporting
+    from depthsep.fitting import exporting
 
     exporting.export(folder, format, out, precision=precision, force=force)

@@ -7,14 +7,9 @@ import numpy as np
 from sklearn import linear_model
 from threadpoolctl import threadpool_limits
 
+from depthsep.fitting.training.targets import as_targets, squared_error
 from trainables.data.arrays import Fold
-from trainables.distillation.predictors import (
-    MOST_CLASSES_FOR_TREES,
-    Predictor,
-    as_targets,
-    predictor,
-    squared_error,
-)
+from trainables.models.predictors import MOST_CLASSES_FOR_TREES, Predictor, predictor
 from trainables.runs.boosting import default_boosting
 
 _PENALTIES = (100.0, 10.0, 1.0, 0.1, 0.001)

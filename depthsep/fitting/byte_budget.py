@@ -3,8 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from depthsep.int8.footprint import FLASH_MARGIN, flash_bytes
-from study.planning.fit import LEAST_WIDTH
+from depthsep.fitting.int8.footprint import FLASH_MARGIN, flash_bytes
+from depthsep.fitting.search import LEAST_WIDTH
 from trainables.data.tabular.encoder import Encoder
 from trainables.errors import InputError
 from trainables.models.budgets import count_parameters

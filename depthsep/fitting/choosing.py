@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from analysis.metrics import METRICS, Array, Metric, Predictions
-from analysis.row_intervals import Estimate, estimate
+from depthsep.fitting.metrics import METRICS, Array, Metric, Predictions
+from depthsep.fitting.row_intervals import Estimate, estimate
 
 _DOMINANT_SHARE = 0.9
 _IMBALANCE = 2

@@ -19,8 +19,8 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from depthsep.fitting import FitSettings, fit_table
-from depthsep.saved_model import SavedModel
+from depthsep.fitting.fit import FitSettings, fit_table
+from depthsep.fitting.saved_model import SavedModel
 from study.execution import machine
 from study.execution.options import Options
 from trainables.data.arrays import Array

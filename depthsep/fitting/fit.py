@@ -8,20 +8,21 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.choosing import default_metric
-from analysis.metrics import METRICS, Metric, metric_named, metrics_for
 from analysis.shortages import naming_shortages
 from depthsep.fitting.byte_budget import most_parameters, spare_bytes
+from depthsep.fitting.choosing import default_metric
 from depthsep.fitting.folds import FoldOptions, Folds, make_folds
+from depthsep.fitting.metrics import METRICS, Metric, metric_named, metrics_for
+from depthsep.fitting.recipes import FULL, QUICK, SearchEffort
+from depthsep.fitting.report.writing import write_fit_report
+from depthsep.fitting.saved_model import SavedModel, load_model
 from depthsep.fitting.saving import save_choice
 from depthsep.fitting.scoring import Scorer, class_counts
+from depthsep.fitting.search import FitSearch, Shape, fold_task, shapes
 from depthsep.running import PathLike, cluster_address, execute_plan
-from depthsep.saved_model import SavedModel, load_model
 from study.config.files import parse_time_limit
 from study.execution.options import Executor, Options, Progress
-from study.planning.fit import FitSearch, Shape, fold_task, shapes
 from study.planning.plan import Plan, compute_for
-from study.planning.recipes import FULL, QUICK, SearchEffort
 from trainables.data.tabular.options import TableOptions, parse_limit
 from trainables.data.tabular.prepare import PreparedTable, prepare
 from trainables.data.tabular.reading import Source
@@ -119,7 +120,7 @@ def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
             limit = min(limit, most_parameters(saved.encoder, effort.depths, max_bytes))
     save = partial(save_choice, folder, table, Scorer(folds, table.rows, metric))
     plan = _plan(settings, table, folds, limit)
-    execute_plan(plan, folder, how, report=settings.scored, save_model=save)
+    execute_plan(plan, folder, how, write_fit_report if settings.scored else None, save_model=save)
     return load_model(folder)
 
 

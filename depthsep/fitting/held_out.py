@@ -8,9 +8,9 @@ from typing import Protocol, Self
 import numpy as np
 import pandas as pd
 
-from analysis.metrics import METRICS, Metric, Predictions, metrics_for, recalls
-from analysis.row_intervals import Estimate, estimate
 from analysis.store.files import Json, read_versioned
+from depthsep.fitting.metrics import METRICS, Metric, Predictions, metrics_for, recalls
+from depthsep.fitting.row_intervals import Estimate, estimate
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import Encoder, Numeric
 from trainables.data.tabular.new_rows import read_new_rows

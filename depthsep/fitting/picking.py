@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from analysis.metrics import METRICS
 from analysis.report.ownership import check_writable
 from analysis.store.files import Json, read_versioned, require
 from analysis.store.loading import load
 from analysis.store.writing import Store
-from depthsep.held_out import HeldOut
-from depthsep.reporting import write_and_log_report
-from depthsep.saved_model import save_model, scored_model
+from depthsep.fitting.held_out import HeldOut
+from depthsep.fitting.metrics import METRICS
+from depthsep.fitting.report.writing import write_fit_report
+from depthsep.fitting.saved_model import save_model, scored_model
 from trainables.data.tabular.encoder import Encoder
 from trainables.errors import FolderError, InputError
 from trainables.paths import user_path, write_atomically
@@ -109,4 +109,4 @@ def pick(
         described = _described(folder, chosen, listing, threshold)
         with _restored_on_failure(folder / name for name in ("model.safetensors", "model.json")):
             save_model(folder, described)
-            write_and_log_report(folder, results)
+            write_fit_report(folder, results)

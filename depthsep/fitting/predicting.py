@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 from analysis.formats import to_csv
-from depthsep.exporting.fidelity import check_int8_rows, check_precision
-from depthsep.int8.model import Int8Model
-from depthsep.outputs import check_out, write_out
-from depthsep.saved_model import load_model
+from depthsep.fitting.exporting.fidelity import check_int8_rows, check_precision
+from depthsep.fitting.int8.model import Int8Model
+from depthsep.fitting.outputs import check_out, write_out
+from depthsep.fitting.saved_model import load_model
 from trainables.data.tabular.new_rows import read_new_rows
 from trainables.data.tabular.options import ReadOptions
 from trainables.errors import InputError

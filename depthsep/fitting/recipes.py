@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from depthsep.fitting.training.spec import Distillation
 from trainables.data.arrays import Fold
 from trainables.quantities import rounded
-from trainables.settings import Distillation
 
 _EPOCHS = 32
 _MOST_SYNTHETIC, _MOST_SYNTHETIC_CELLS = 88_000, 25_000_000

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
 from analysis.inference import LEVEL
-from analysis.metrics import Array, Metric, Predictions
+from depthsep.fitting.metrics import Array, Metric, Predictions
 
 _MOST_BLOCKS, _LEAST_BLOCKS = 100, 20
 _MOST_WORK = 500_000

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -38,9 +37,6 @@ from trainables.paths import user_path, write_atomically
 from trainables.sections import explain
 
 log = logging.getLogger("depthsep")
-
-# Estimators that releases 1.1 and 1.2 pickled name the encoder's module as it was called then.
-sys.modules["study.tabular.encoder"] = sys.modules[Encoder.__module__]
 
 _TILE = 2048
 _NUMBER_FIELDS_SINCE = {"held": 3, "markers": 3, "held_at": 4}

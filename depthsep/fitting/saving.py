@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from analysis import choosing
 from analysis.formats import to_csv
 from analysis.store.files import FORMAT_VERSION, Json, write_json
 from analysis.store.loading import Results
+from depthsep.fitting import choosing
 from depthsep.fitting.baselines import baselines
+from depthsep.fitting.int8.footprint import flash_bytes
+from depthsep.fitting.saved_model import SavedModel, save_model, scored_model, stored_model
 from depthsep.fitting.scoring import Evaluation, Scorer
-from depthsep.int8.footprint import flash_bytes
-from depthsep.saved_model import SavedModel, save_model, scored_model, stored_model
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import Encoder
 from trainables.data.tabular.prepare import PreparedTable
-from trainables.distillation.predictors import Predictor
 from trainables.errors import StudyError
+from trainables.models.predictors import Predictor
 from trainables.paths import write_atomically
 
 log = logging.getLogger("depthsep")

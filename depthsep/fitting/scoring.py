@@ -7,16 +7,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.choosing import choose_thresholds, with_thresholds
-from analysis.metrics import Metric, Predictions
-from analysis.row_intervals import Estimate, estimate
 from analysis.store.files import Json
+from depthsep.fitting.choosing import choose_thresholds, with_thresholds
 from depthsep.fitting.folds import Folds
-from depthsep.held_out import HeldOut, positive_class, score_facts, truth_of
+from depthsep.fitting.held_out import HeldOut, positive_class, score_facts, truth_of
+from depthsep.fitting.metrics import Metric, Predictions
+from depthsep.fitting.row_intervals import Estimate, estimate
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import Encoder
 from trainables.data.tabular.prepare import TypedRows
-from trainables.distillation.predictors import Predictor
+from trainables.models.predictors import Predictor
 
 _THRESHOLDS = [0.001, 0.002, 0.005, *(percent / 100 for percent in range(1, 100))]
 

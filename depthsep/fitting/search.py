@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from analysis.store.files import Json
-from study.planning.recipes import (
+from depthsep.fitting.recipes import (
     REAL_ROWS_ONLY,
     Recipe,
     SearchEffort,
@@ -18,6 +18,7 @@ from study.planning.recipes import (
     epochs_for,
     rate_for,
 )
+from depthsep.fitting.training.spec import FitSpec
 from study.planning.searches import Job, Search, Steps, val_loss
 from study.planning.task import Task
 from trainables.data.arrays import Fold, Split
@@ -26,7 +27,6 @@ from trainables.errors import InputError
 from trainables.models.budgets import count_parameters
 from trainables.models.mlp import Mlp
 from trainables.settings import Compute, TaskRef, Training
-from trainables.specs import FitSpec
 
 LEAST_WIDTH = 5
 _TUNED_SIZE, _TUNED_DEPTH = 5000, 4

@@ -19,11 +19,11 @@ from study.planning.task import Task
 from study.planning.tasks import check_distinct
 from study.planning.tuning import tune
 from study.planning.variants import Variant, count_cells, variants
-from trainables.distillation.predictors import MOST_CLASSES_FOR_TREES
 from trainables.engines.choose import able_to_run
 from trainables.errors import InputError
 from trainables.models.base import Model, Shape, Size
 from trainables.models.mlp import Mlp
+from trainables.models.predictors import MOST_CLASSES_FOR_TREES
 from trainables.optimizers.catalogue import optimizer_named
 from trainables.settings import Compute, Training
 from trainables.specs import BoostingSpec, GridSpec

@@ -15,6 +15,7 @@ from analysis.report.users_text import Cleaner
 from analysis.report.writing import load_for_report, write_report
 from analysis.store.files import checksum
 from tests.helpers import ROOT, TINY, run_plainly
+from tests.helpers import depthsep as command
 
 pytestmark = pytest.mark.usefixtures("unrendered")
 
@@ -76,7 +77,7 @@ def test_what_was_done_to_each_table_opens_a_joint_report(tmp_path):
 
 def test_a_fit_opens_its_report_with_what_it_did_and_does_not_print_it_again(fitted):
     edit_json(fitted / "data.json", **READING)
-    assert "DOUBTED" not in " ".join(write_report(fitted))
+    assert "DOUBTED" not in "".join(command("report", fitted))
     for page in pages(fitted):
         marks = ["DONE", "DOUBTED", "Recommended", "NOTED"]
         assert sorted(marks, key=page.index) == marks
@@ -85,7 +86,7 @@ def test_a_fit_opens_its_report_with_what_it_did_and_does_not_print_it_again(fit
 def test_the_marks_of_maths_in_a_fits_names_stay_text(fitted):
     edit_json(fitted / "model.json", importance={MARKED: 0.5})
     edit_json(fitted / "data.json", notes=[MARKED], warnings=[MARKED])
-    write_report(fitted)
+    command("report", fitted)
     assert r"\textbackslash{}write18" in (fitted / "tables/importance.tex").read_text()
     assert r"$\write18" not in derived_text(fitted)
 

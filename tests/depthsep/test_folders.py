@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 import depthsep
 from analysis.report.writing import write_report
 from analysis.store.files import MODEL_FILES
-from depthsep.picking import pick
+from depthsep.fitting.picking import pick
 from tests.helpers import ROOT, TINY, contents, run_plainly
 from tests.helpers import depthsep as command
 

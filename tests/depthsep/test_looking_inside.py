@@ -13,7 +13,7 @@ import analysis
 import depthsep
 from analysis.report.writing import write_report
 from tests.helpers import ROOT, TINY
-from tests.tabular.tables import csv, homes
+from tests.trainables.tabular.tables import csv, homes
 
 BLOCK = {"dims": 2, "samples": 40, "seeds": 0, "training": {"steps": 30, "width": 12}}
 BLOCK["lambda_path"] = {"points": 4, "guided": 0}

@@ -5,7 +5,7 @@ import pytest
 
 import analysis
 from tests.helpers import ROOT, TINY, contents, depthsep, run_plainly
-from tests.tabular.tables import csv, homes
+from tests.trainables.tabular.tables import csv, homes
 
 GRID = {"tasks": "smooth_regression", "hidden_layers": 1, "budgets": 60, "training": TINY}
 BLOCK = {"dims": 2, "samples": 20, "hidden_layers": 2, "lambdas": 1e-3, "training": {"steps": 5}}

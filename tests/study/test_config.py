@@ -11,7 +11,7 @@ from study.execution.options import Options
 from study.execution.runner import local_workers
 from study.planning.plan import make_plan
 from tests.helpers import ROOT, depthsep
-from tests.tabular.tables import csv, homes
+from tests.trainables.tabular.tables import csv, homes
 from trainables.errors import InputError
 
 

@@ -16,7 +16,7 @@ from study.config.files import parse_config
 from study.planning import table_tasks
 from study.planning.plan import make_plan
 from tests.helpers import run_plainly
-from tests.tabular.tables import csv, homes
+from tests.trainables.tabular.tables import csv, homes
 from trainables.errors import InputError
 
 GRID = {"hidden_layers": [1, 2], "budgets": 80, "training": {"max_epochs": 2}}

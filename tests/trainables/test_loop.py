@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from depthsep.fitting.training import teachers
+from depthsep.fitting.training.spec import Distillation, FitSpec
 from trainables.data.arrays import Fold, Split
-from trainables.distillation import teachers
 from trainables.engines.stacked import StackedEngine
 from trainables.execute import execute
 from trainables.loop import Loop
 from trainables.models.custom import CustomModel
 from trainables.models.mlp import Mlp
-from trainables.settings import Compute, Distillation, TaskRef, Training
+from trainables.settings import Compute, TaskRef, Training
 from trainables.solvers.descent import Descent
-from trainables.specs import FitSpec, GridSpec, PathSpec
+from trainables.specs import GridSpec, PathSpec
 
 ENGINES = ["tuned", "autograd", "stacked"]
 DROPOUT = """

@@ -5,24 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from trainables.data.arrays import Array, Split
+from trainables.data.arrays import Array
 
 Predictor = Callable[[Array], Array]
 """A predictor maps inputs to a column of targets, or to a probability for each class."""
 
 MOST_CLASSES_FOR_TREES = 100
 """The time and memory that trees take grow with the number of classes."""
-
-
-def as_targets(split: Split, outputs: int) -> Array:
-    """The targets in the form that a `Predictor` gives."""
-    return np.eye(outputs, dtype=np.float32)[split.y] if split.has_classes else split.y[:, None]
-
-
-def squared_error(predict: Predictor, split: Split, outputs: int) -> float:
-    """The sum over the rows, each by its weight."""
-    errors = np.square(predict(split.x) - as_targets(split, outputs))
-    return float((errors if split.weights is None else errors * split.weights[:, None]).sum())
 
 
 def predictor(model: Any, outputs: int) -> Predictor:

@@ -4,19 +4,18 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+from sklearn import ensemble
 
 from trainables.data.arrays import Dataset
 from trainables.data.scores import score
 from trainables.data.tasks.sources import Sources
-from trainables.distillation.predictors import Predictor, predictor
+from trainables.models.predictors import Predictor, predictor
 from trainables.results import BoostingResult, OnMetrics
 from trainables.specs import BoostingSpec
 
 
 def default_boosting(data: Dataset) -> Predictor:
     """Learn from the training rows."""
-    from sklearn import ensemble  # slow to import, and most studies do without
-
     model = ensemble.HistGradientBoostingRegressor(random_state=0)
     if data.train.has_classes:
         # On a large table it sets rows of every class aside, which a class of one row has not.

@@ -5,11 +5,11 @@ from os import PathLike
 from typing import Any
 
 from analysis.shortages import naming_shortages
-from depthsep.exporting import costs
-from depthsep.exporting.c_header import c_header
-from depthsep.exporting.fidelity import check_precision
-from depthsep.outputs import check_out, write_out
-from depthsep.saved_model import SavedModel, load_model
+from depthsep.fitting.exporting import costs
+from depthsep.fitting.exporting.c_header import c_header
+from depthsep.fitting.exporting.fidelity import check_precision
+from depthsep.fitting.outputs import check_out, write_out
+from depthsep.fitting.saved_model import SavedModel, load_model
 from trainables.errors import InputError
 from trainables.paths import user_path
 from trainables.words import series
@@ -78,7 +78,7 @@ def export(
     if format == "c":
         content = c_header(model, out.stem, precision).encode()
     else:
-        from depthsep.exporting.onnx_graph import onnx_model  # onnx is slow to import
+        from depthsep.fitting.exporting.onnx_graph import onnx_model  # onnx is slow to import
 
         content = onnx_model(model, precision == "float").SerializeToString()
     lost = [costs.score_lost(model)] if precision == "int8" else []

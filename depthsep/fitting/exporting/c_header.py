@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from depthsep.exporting import c_names, c_text
-from depthsep.exporting.fidelity import holds_in_floats
-from depthsep.exporting.spellings import spellings
-from depthsep.int8 import fixed_point, footprint
-from depthsep.int8.model import Int8Model
-from depthsep.saved_model import SavedModel
+from depthsep.fitting.exporting import c_names, c_text
+from depthsep.fitting.exporting.fidelity import holds_in_floats
+from depthsep.fitting.exporting.spellings import spellings
+from depthsep.fitting.int8 import fixed_point, footprint
+from depthsep.fitting.int8.model import Int8Model
+from depthsep.fitting.saved_model import SavedModel
 from trainables.data.tabular.encoder import DAY, PLAUSIBLE_BITS, Encoder, Numeric
 from trainables.data.tabular.operations import Operations
 from trainables.data.tabular.values import Notation
@@ -157,7 +157,7 @@ def _largest_count(model: SavedModel, aliases: list[dict[str, int]]) -> int:
 def c_header(model: SavedModel, name: str, precision: str = "double") -> str:
     """Every name in the header begins with `name`, made fit for C."""
     environment = Environment(
-        loader=PackageLoader("depthsep.exporting", "templates"),
+        loader=PackageLoader("depthsep.fitting.exporting", "templates"),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

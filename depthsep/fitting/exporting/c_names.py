@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from depthsep.exporting.c_text import words
+from depthsep.fitting.exporting.c_text import words
 
 _LONGEST_NAME, _LEAST_KEPT = 60, 20
 _OUR_SUFFIXES = ("_ORIGIN", "_SCALE")

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from analysis.metrics import Metric, shown
 from analysis.store.files import read_versioned
-from depthsep.held_out import HeldOut
-from depthsep.int8 import footprint
-from depthsep.int8.model import Int8Model
-from depthsep.saved_model import SavedModel
+from depthsep.fitting.held_out import HeldOut
+from depthsep.fitting.int8 import footprint
+from depthsep.fitting.int8.model import Int8Model
+from depthsep.fitting.metrics import Metric, shown
+from depthsep.fitting.saved_model import SavedModel
 from trainables.errors import InputError
 from trainables.words import counted, metric_name, number
 

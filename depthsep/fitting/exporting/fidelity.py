@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from depthsep.exporting.floating import FloatingModel
-from depthsep.exporting.trial_rows import trial_rows
-from depthsep.int8.model import Int8Model
-from depthsep.saved_model import SavedModel
+from depthsep.fitting.exporting.floating import FloatingModel
+from depthsep.fitting.exporting.trial_rows import trial_rows
+from depthsep.fitting.int8.model import Int8Model
+from depthsep.fitting.saved_model import SavedModel
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import DAY, Encoder, as_seconds
 from trainables.data.tabular.names import listed

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from depthsep.saved_model import SavedModel, class_table
+from depthsep.fitting.saved_model import SavedModel, class_table
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import as_seconds
 from trainables.data.tabular.operations import Operations

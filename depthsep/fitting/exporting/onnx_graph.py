@@ -9,8 +9,8 @@ import onnx
 from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
-from depthsep.exporting.spellings import spellings
-from depthsep.saved_model import SavedModel
+from depthsep.fitting.exporting.spellings import spellings
+from depthsep.fitting.saved_model import SavedModel
 from trainables.data.tabular.encoder import Encoder
 from trainables.data.tabular.operations import Operations
 

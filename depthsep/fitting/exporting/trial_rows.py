@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from depthsep.saved_model import SavedModel
+from depthsep.fitting.saved_model import SavedModel
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import DAY, Encoder, Numeric, as_seconds
 from trainables.data.tabular.new_rows import read_new_rows

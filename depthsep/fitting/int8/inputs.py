@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from depthsep.int8 import fixed_point
-from depthsep.int8.fixed_point import ASINH_ONE, GAP, INPUT_ONE, LOG_ONE, MOST, Scale
+from depthsep.fitting.int8 import fixed_point
+from depthsep.fitting.int8.fixed_point import ASINH_ONE, GAP, INPUT_ONE, LOG_ONE, MOST, Scale
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import (
     CYCLES,

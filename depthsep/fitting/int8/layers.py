@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from depthsep.int8.fixed_point import INPUT_ONE
+from depthsep.fitting.int8.fixed_point import INPUT_ONE
 from trainables.data.arrays import Array
 
 RealLayers = list[tuple[Array, Array]]

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pandas as pd
 
-from depthsep.int8.fixed_point import INPUT_ONE, Scale
-from depthsep.int8.inputs import IntegerEncoder
-from depthsep.int8.layers import quantise
-from depthsep.saved_model import SavedModel, class_table
+from depthsep.fitting.int8.fixed_point import INPUT_ONE, Scale
+from depthsep.fitting.int8.inputs import IntegerEncoder
+from depthsep.fitting.int8.layers import quantise
+from depthsep.fitting.saved_model import SavedModel, class_table
 from trainables.data.arrays import Array
 
 _OUTPUT_STEPS = 2000

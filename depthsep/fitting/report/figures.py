@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 
 from analysis.figures.style import COLUMN, GREY, PAGE, colour, key, legend, log_axis, styled
 from analysis.figures.text import title
-from analysis.metrics import METRICS, shown
 from analysis.store.files import Json
+from depthsep.fitting.metrics import METRICS, shown
 from trainables.words import layers, metric_name
 
 _BASELINE_LINES = {"boosting": "--", "linear": ":", "constant": "-."}

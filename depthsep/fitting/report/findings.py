@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from analysis.choosing import is_behind
-from analysis.metrics import METRICS, shown
 from analysis.store.files import Json
+from depthsep.fitting.choosing import is_behind
+from depthsep.fitting.metrics import METRICS, shown
 from trainables.words import counted, layers, metric_name, series
 
 _MOST_RECALLS = 5

@@ -1,18 +1,17 @@
 """The report of `fit`: one page on the saved network."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
 
 import pandas as pd
 
-from analysis.figures import model as figures
-from analysis.report import model_findings, reading_sections
+from analysis.report import reading_sections
 from analysis.report.sections import Answer, Section
 from analysis.report.users_text import Cleaner
 from analysis.store.files import Json, read_versioned
 from analysis.store.loading import Results
+from depthsep.fitting.report import figures, findings
 from trainables.words import counted, layers, metric_name, series
 
 _SHAPE = ["hidden_layers", "width", "params"]
@@ -26,9 +25,9 @@ class Fit:
     """The contents of candidates.json, which format 1 lacks."""
 
 
-def read_fit(folder: Path, results: Results) -> Fit | None:
+def _read_fit(folder: Path, results: Results) -> Fit | None:
     """Read the folder's model, or return None if it does not belong to the folder's study."""
-    if "fit" not in results.manifests[0]["config"] or not (folder / "model.json").exists():
+    if not (folder / "model.json").exists():
         return None
     model, data = (read_versioned(folder / name) for name in ("model.json", "data.json"))
     if not (results.runs["key"] == model["key"]).any():
@@ -76,7 +75,7 @@ def _thresholds(section: Section, model: Json, listing: Json) -> None:
 
 def _answer(fit: Fit) -> Section:
     section = Section("How good it is")
-    section.answers = [*map(Answer, model_findings.recommendation(fit.model))]
+    section.answers = [*map(Answer, findings.recommendation(fit.model))]
     metric, rows = metric_name(fit.model["metric"]), fit.data.get("split", {}).get("test")
     caption = f"The score is {metric}."
     if rows:
@@ -162,9 +161,10 @@ def _use(folder: Path, fit: Fit) -> Section:
     return Section("How to use it", notes=notes, verbatim=["\n".join(commands), python])
 
 
-def model_sections(folder: Path, fit: Fit, results: Results) -> Iterator[Section]:
-    yield _answer(fit)
-    if fit.listing:
-        yield _sizes(fit.model, fit.listing, results.runs)
-    yield _use(folder, fit)
-    yield reading_sections.of_fit(fit.data)
+def fit_contents(folder: Path, results: Results) -> tuple[str, list[Section]]:
+    title = f"A network for {results.manifests[0]['config']['fit']['target']}"
+    fit = _read_fit(folder, results)
+    if fit is None:
+        return title, []
+    sizes = [_sizes(fit.model, fit.listing, results.runs)] if fit.listing else []
+    return title, [_answer(fit), *sizes, _use(folder, fit), reading_sections.of_fit(fit.data)]

@@ -9,10 +9,11 @@ import numpy as np
 from scipy.optimize import nnls
 from sklearn.model_selection import GroupKFold
 
+from depthsep.fitting.training.spec import Distillation
+from depthsep.fitting.training.targets import as_targets
+from depthsep.fitting.training.teachers import FoldRows, teacher_kinds
 from trainables.data.arrays import Array, Split
-from trainables.distillation.predictors import Predictor, as_targets
-from trainables.distillation.teachers import FoldRows, teacher_kinds
-from trainables.settings import Distillation
+from trainables.models.predictors import Predictor
 
 _FOLDS = 4
 _LEAST_RELATIVE_WEIGHT = 0.05

@@ -7,6 +7,8 @@ from functools import partial
 
 import numpy as np
 
+from depthsep.fitting.training.spec import FitResult, FitSpec
+from depthsep.fitting.training.student_rows import student_rows
 from trainables.data.arrays import Array, Fold, Split
 from trainables.data.batches import batches, batches_per_epoch
 from trainables.data.scores import loss, score
@@ -17,10 +19,9 @@ from trainables.loop import Check, Loop
 from trainables.models.base import Shape
 from trainables.models.networks import seeded, to_bytes
 from trainables.optimizers.catalogue import optimizer_named
-from trainables.results import GridResult, OnMetrics
+from trainables.results import OnMetrics
 from trainables.runs.budget_protocol import CURVE, cosine_rate
 from trainables.settings import Training
-from trainables.specs import FitSpec
 
 _SAMPLE_ROWS = 2000
 
@@ -70,7 +71,7 @@ def _fault(outputs: Array) -> str | None:
     return None
 
 
-def _run(spec: FitSpec, fold: Fold, rows: Split, on_metrics: OnMetrics | None) -> GridResult:
+def _run(spec: FitSpec, fold: Fold, rows: Split, on_metrics: OnMetrics | None) -> FitResult:
     shape, training = Shape(fold.inputs, fold.outputs, spec.hidden_layers), spec.training
     width = spec.model.width_for(spec.budget, shape, spec.rounding)
     with seeded(spec.seed):
@@ -82,7 +83,7 @@ def _run(spec: FitSpec, fold: Fold, rows: Split, on_metrics: OnMetrics | None) -
     curve = _Curve(fold.val[:_SAMPLE_ROWS], steps, on_metrics)
     schedule = partial(_rates, training, steps)
     Loop(engine, schedule, [stream], curve, steps * training.max_epochs).run()
-    unscored = GridResult(
+    unscored = FitResult(
         status="diverged",
         error=_fault(engine.predict([fold.train.x])[0]),
         metric=fold.metric,
@@ -104,17 +105,13 @@ def _run(spec: FitSpec, fold: Fold, rows: Split, on_metrics: OnMetrics | None) -
         test_score=_score(engine, fold.test),
         val_loss=loss(engine.predict([fold.val.x])[0], fold.val) if len(fold.val) else None,
         final_train_loss=curve.train_loss,
-        best_epoch=training.max_epochs,
-        hit_epoch_cap=True,
         weights=to_bytes(engine.networks()[0]) if spec.keep_weights else None,
     )
 
 
 def run_fit(
     specs: Sequence[FitSpec], sources: Sources, on_metrics: OnMetrics | None = None
-) -> list[GridResult]:
-    from trainables.distillation.student_rows import student_rows  # scikit-learn is slow to import
-
+) -> list[FitResult]:
     (spec,) = specs
     digest = str(spec.task.digest)
     fold = sources[digest]

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from depthsep.fitting.training.ensemble import train_ensemble
+from depthsep.fitting.training.spec import Distillation
+from depthsep.fitting.training.synthetic import synthetic_rows
+from depthsep.fitting.training.targets import as_targets
 from trainables.data.arrays import Fold, Split
-from trainables.distillation.ensemble import train_ensemble
-from trainables.distillation.predictors import as_targets
-from trainables.distillation.synthetic import synthetic_rows
-from trainables.settings import Distillation
 
 _MOST_KEPT = 5
 _labelled: dict[tuple[object, ...], Split] = {}

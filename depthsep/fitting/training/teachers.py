@@ -10,18 +10,14 @@ import numpy as np
 from scipy.special import softmax
 from sklearn import ensemble, linear_model
 
+from depthsep.fitting.training.targets import squared_error
 from trainables.data.arrays import Array, Split
 from trainables.data.batches import batches
-from trainables.distillation.predictors import (
-    MOST_CLASSES_FOR_TREES,
-    Predictor,
-    predictor,
-    squared_error,
-)
 from trainables.engines.base import Member
 from trainables.engines.tuned import TunedEngine
 from trainables.loop import Check, Loop, cosine
 from trainables.models.networks import random_network
+from trainables.models.predictors import MOST_CLASSES_FOR_TREES, Predictor, predictor
 from trainables.optimizers.adamw import AdamW
 
 _MOST_TREES = 300

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from depthsep.exporting.c_names import column_names, label_names
+from depthsep.fitting.exporting.c_names import column_names, label_names
 
 
 def names_of(categories, column="x"):

@@ -11,16 +11,16 @@ import pytest
 
 import depthsep
 from benchmarks import devices
-from depthsep.exporting.c_header import c_header
-from depthsep.exporting.c_text import plain
+from depthsep.fitting.exporting.c_header import c_header
+from depthsep.fitting.exporting.c_text import plain
 from depthsep.fitting.folds import FoldOptions, make_folds
-from depthsep.int8 import fixed_point, footprint
-from depthsep.int8.fixed_point import GAP, INPUT_ONE, MOST
-from depthsep.int8.model import Int8Model
-from depthsep.saved_model import SavedModel
+from depthsep.fitting.int8 import fixed_point, footprint
+from depthsep.fitting.int8.fixed_point import GAP, INPUT_ONE, MOST
+from depthsep.fitting.int8.model import Int8Model
+from depthsep.fitting.saved_model import SavedModel
 from tests.helpers import ROOT
 from tests.helpers import depthsep as command
-from tests.tabular.tables import from_frame, homes
+from tests.trainables.tabular.tables import from_frame, homes
 from trainables.data.tabular.encoder import Lookup
 
 needs_tools = pytest.mark.skipif(devices.missing_tools(), reason="no cross-compilers or simavr")

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from depthsep.fitting.training.ensemble import train_ensemble
+from depthsep.fitting.training.spec import Distillation, FitSpec
+from depthsep.fitting.training.synthetic import synthetic_rows
 from tests.helpers import take_step
 from trainables.data.arrays import Fold, Split
 from trainables.data.tasks.sources import digest, pack, unpack
-from trainables.distillation.ensemble import train_ensemble
-from trainables.distillation.synthetic import synthetic_rows
 from trainables.engines.autograd import AutogradEngine
 from trainables.engines.base import Member
 from trainables.engines.stacked import StackedEngine
@@ -18,8 +19,7 @@ from trainables.engines.tuned import TunedEngine
 from trainables.execute import execute
 from trainables.models.mlp import Mlp
 from trainables.models.networks import random_network, to_matrices
-from trainables.settings import Distillation, TaskRef, Training
-from trainables.specs import FitSpec
+from trainables.settings import TaskRef, Training
 
 
 def rows(count, seed, target=lambda x: np.sign(x[:, 0]) + x[:, 1]):

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +10,10 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from depthsep import BudgetClassifier, BudgetRegressor, fitting
-from study.planning.recipes import QUICK
-from tests.tabular.tables import from_frame, homes
+from depthsep import BudgetClassifier, BudgetRegressor, load_model
+from depthsep.fitting.recipes import QUICK
+from tests.helpers import ROOT
+from tests.trainables.tabular.tables import from_frame, homes
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("few_teachers")]
 
@@ -21,7 +24,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("few_teachers")]
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     """These are about the interface, and fit hundreds of times, so they get the least search."""
     least = replace(QUICK, divisors=(1,), depths=(1,), cross_validated_rows=0, share_of_rows=0.1)
-    monkeypatch.setattr(fitting, "QUICK", least)
+    monkeypatch.setattr("depthsep.fitting.fit.QUICK", least)
     check(estimator)
 
 
@@ -70,12 +73,25 @@ def test_an_encoder_that_release_1_1_pickled_gains_the_later_fields():
     assert again.spellings == {}
 
 
+def as_release_1_2_pickled(value):
+    stored = pickle.dumps(value, protocol=2)  # which spells out its modules, without their lengths
+    stored = stored.replace(b"depthsep.fitting.", b"depthsep.")
+    return stored.replace(b"trainables.data.tabular", b"study.tabular")
+
+
 def test_an_estimator_that_release_1_2_pickled_predicts_and_can_be_cloned():
     rows = homes(25)
     model = BudgetRegressor(60, quick=True).fit(rows[["town", "area"]], rows["price"])
     expected = model.predict(rows[["town", "area"]])
     del model.keep
-    stored = pickle.dumps(model, protocol=2)  # which spells out its modules, without their lengths
-    again = pickle.loads(stored.replace(b"trainables.data.tabular", b"study.tabular"))
+    again = pickle.loads(as_release_1_2_pickled(model))
     assert again.predict(rows[["town", "area"]]).tolist() == expected.tolist()
     assert clone(again).keep is None
+
+
+def test_a_model_that_release_1_2_pickled_opens_before_depthsep_is_imported():
+    model = load_model(ROOT / "tests/fixtures/model_v3")
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).params)"
+    stored = as_release_1_2_pickled(model)
+    said = subprocess.check_output([sys.executable, "-c", code], input=stored, cwd=ROOT)
+    assert int(said) == model.params

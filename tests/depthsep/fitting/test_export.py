@@ -15,7 +15,7 @@ import pytest
 import depthsep
 from tests.helpers import ROOT
 from tests.helpers import depthsep as command
-from tests.tabular.tables import csv, from_frame, homes, read, save_model
+from tests.trainables.tabular.tables import csv, from_frame, homes, read, save_model
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-O1"]
 ODD_NUMBER, ODD_LABEL = 'size */ "m²" ??/ \\', "prediction"

@@ -11,15 +11,14 @@ from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import depthsep as library
-from analysis.metrics import METRICS
-from analysis.report.model_findings import recommendation
-from analysis.report.writing import write_report
 from analysis.store.writing import Store
 from depthsep.fitting.folds import FoldOptions, make_folds
+from depthsep.fitting.metrics import METRICS
+from depthsep.fitting.picking import pick
+from depthsep.fitting.report.findings import recommendation
 from depthsep.fitting.scoring import Scorer
-from depthsep.picking import pick
 from tests.helpers import ROOT, depthsep
-from tests.tabular.tables import csv, from_frame, homes
+from tests.trainables.tabular.tables import csv, from_frame, homes
 
 pytestmark = pytest.mark.slow
 
@@ -189,7 +188,7 @@ def test_the_report_of_a_format_1_model(tmp_path):
     )
     model = model_of(folder) | {"key": library.load(folder).runs["key"][0]}
     (folder / "model.json").write_text(json.dumps(model))
-    assert "test accuracy 0.967" in write_report(folder)[0]
+    assert "test accuracy 0.967" in depthsep("report", folder)[0]
 
 
 def test_rare_classes_get_a_threshold_and_the_limit_counts_lookups(tmp_path):

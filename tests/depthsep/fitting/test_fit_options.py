@@ -9,17 +9,17 @@ import pytest
 from sklearn import metrics
 
 import depthsep
-from analysis.report.model_findings import recommendation
 from benchmarks import devices
-from depthsep import fitting
-from depthsep.exporting.costs import score_lost
+from depthsep.fitting import fit as fitting
 from depthsep.fitting.byte_budget import most_parameters
+from depthsep.fitting.exporting.costs import score_lost
 from depthsep.fitting.folds import FoldOptions, make_folds
-from depthsep.int8.footprint import FLASH_MARGIN, flash_bytes
-from study.planning.fit import fold_task, shapes
-from study.planning.recipes import FULL, QUICK
+from depthsep.fitting.int8.footprint import FLASH_MARGIN, flash_bytes
+from depthsep.fitting.recipes import FULL, QUICK
+from depthsep.fitting.report.findings import recommendation
+from depthsep.fitting.search import fold_task, shapes
 from tests.helpers import depthsep as command
-from tests.tabular.tables import csv, from_frame, homes
+from tests.trainables.tabular.tables import csv, from_frame, homes
 from trainables.models.base import Shape
 from trainables.models.mlp import Mlp
 

@@ -5,9 +5,9 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn import metrics as reference
 
-from analysis import choosing
-from analysis.metrics import METRICS, Predictions, metric_named
-from analysis.row_intervals import estimate
+from depthsep.fitting import choosing
+from depthsep.fitting.metrics import METRICS, Predictions, metric_named
+from depthsep.fitting.row_intervals import estimate
 from trainables.errors import InputError
 
 

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 import depthsep
-from depthsep.exporting.floating import FloatingModel
-from depthsep.predicting import predict_file
-from depthsep.saved_model import SavedModel
-from tests.tabular.tables import from_frame, homes, save_model
-from tests.tabular.test_export import through_c, through_onnx
+from depthsep.fitting.exporting.floating import FloatingModel
+from depthsep.fitting.predicting import predict_file
+from depthsep.fitting.saved_model import SavedModel
+from tests.depthsep.fitting.test_export import through_c, through_onnx
+from tests.trainables.tabular.tables import from_frame, homes, save_model
 from trainables.data.tabular.encoder import Numeric, Squash
 from trainables.data.tabular.options import ReadOptions
 
@@ -56,7 +56,7 @@ def test_a_column_of_many_powers_of_ten(tmp_path, monkeypatch, through, precisio
         encoder.model_copy(update={"numeric": {"dose": how}}),
         {name: np.array(values, np.float32) for name, values in weights.items()},
     )
-    monkeypatch.setattr("depthsep.exporting.load_model", lambda _: model)
+    monkeypatch.setattr("depthsep.fitting.exporting.load_model", lambda _: model)
     found, _ = through(tmp_path, rows, precision=precision)
     assert_close(found, model.predict_typed(rows)["prediction"], 1e-5)
 

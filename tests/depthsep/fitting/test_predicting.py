@@ -13,9 +13,9 @@ import safetensors.numpy
 
 import depthsep
 from analysis.store.files import checksum
-from depthsep.predicting import predict_file
+from depthsep.fitting.predicting import predict_file
 from tests.helpers import ROOT
-from tests.tabular.tables import csv, from_frame, homes, predict, save_model
+from tests.trainables.tabular.tables import csv, from_frame, homes, predict, save_model
 from trainables.data.tabular.options import ReadOptions
 from trainables.errors import InputError
 

@@ -8,7 +8,7 @@ import pytest
 
 import depthsep
 from analysis.store.files import MODEL_FILES
-from depthsep.picking import pick
+from depthsep.fitting.picking import pick
 from tests.helpers import ROOT, contents
 from tests.helpers import depthsep as command
 

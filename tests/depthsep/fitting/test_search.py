@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from study.planning.fit import FitSearch, fold_task, shapes
-from study.planning.recipes import FULL
+from depthsep.fitting.recipes import FULL
+from depthsep.fitting.search import FitSearch, fold_task, shapes
 from trainables.data.arrays import Fold, Split
 from trainables.settings import Compute
 

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from depthsep.predicting import predict_file
-from depthsep.saved_model import weights_sha256
+from depthsep.fitting.predicting import predict_file
+from depthsep.fitting.saved_model import weights_sha256
 from study.planning.table_tasks import table_task
 from trainables.data.tabular.options import ReadOptions, TableOptions
 from trainables.data.tabular.prepare import prepare

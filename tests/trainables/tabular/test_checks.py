@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn import datasets
 
-from tests.tabular.tables import csv, from_frame, homes, read, warnings_of
+from tests.trainables.tabular.tables import csv, from_frame, homes, read, warnings_of
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.tabular.tables import from_frame, homes, train
+from tests.trainables.tabular.tables import from_frame, homes, train
 from trainables.data.tabular.encoder import Encoder, Numeric, Squash
 
 

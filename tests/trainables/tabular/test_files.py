@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 import xlwt
 
-from tests.tabular.tables import CLEAN, assert_same, csv, from_frame, read
+from tests.trainables.tabular.tables import CLEAN, assert_same, csv, from_frame, read
 from trainables.data.tabular import cells
 from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.prepare import prepare

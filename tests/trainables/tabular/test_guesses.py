@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.tabular.tables import CLEAN, assert_same, csv, from_frame, homes, read
+from tests.trainables.tabular.tables import CLEAN, assert_same, csv, from_frame, homes, read
 from trainables.data.tabular.new_rows import read_new_rows
 from trainables.data.tabular.options import ReadOptions
 from trainables.errors import InputError

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from analysis.formats import to_csv
-from tests.tabular.tables import csv, from_frame, homes, predict, read, save_model
+from tests.trainables.tabular.tables import csv, from_frame, homes, predict, read, save_model
 from trainables.data.tabular.encoder import Encoder, Numeric
 from trainables.data.tabular.new_rows import read_new_rows
 from trainables.data.tabular.options import ReadOptions, TableOptions

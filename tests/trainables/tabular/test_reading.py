@@ -4,7 +4,7 @@ import pytest
 
 import analysis
 from tests.helpers import run_plainly
-from tests.tabular.tables import CLEAN, RNG, assert_same, csv, from_frame, read
+from tests.trainables.tabular.tables import CLEAN, RNG, assert_same, csv, from_frame, read
 from trainables.data.tabular import cells
 from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.prepare import prepare

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from depthsep.fitting.folds import FoldOptions, make_folds
-from tests.tabular.tables import from_frame, homes
+from tests.trainables.tabular.tables import from_frame, homes
 from trainables.data.tabular.new_rows import read_new_rows
 from trainables.data.tabular.options import ReadOptions
 from trainables.errors import InputError

@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 from depthsep.fitting.folds import FoldOptions, make_folds
-from tests.tabular.tables import assert_same, from_frame, homes, read, train
+from tests.trainables.tabular.tables import assert_same, from_frame, homes, read, train
 from trainables.data.tabular.new_rows import read_new_rows
 from trainables.data.tabular.options import ReadOptions
 from trainables.errors import InputError

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.tabular.tables import csv, from_frame, homes, train
+from tests.trainables.tabular.tables import csv, from_frame, homes, train
 from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.prepare import prepare
 from trainables.errors import InputError

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from analysis.formats import to_csv
-from tests.tabular.tables import CLEAN, assert_same, from_frame, read
+from tests.trainables.tabular.tables import CLEAN, assert_same, from_frame, read
 from trainables.data.tabular.new_rows import read_new_rows
 from trainables.data.tabular.options import ReadOptions, TableOptions
 from trainables.data.tabular.prepare import prepare

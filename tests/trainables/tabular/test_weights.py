@@ -6,7 +6,7 @@ import pytest
 from sklearn.preprocessing import TargetEncoder
 
 from depthsep.fitting.folds import FoldOptions, make_folds
-from tests.tabular.tables import assert_same, from_frame, homes
+from tests.trainables.tabular.tables import assert_same, from_frame, homes
 from trainables.data.tabular.lookups import shrunk_means
 
 

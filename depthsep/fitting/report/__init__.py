@@ -1,0 +1,1 @@
+"""What the report of `fit` says and shows."""
