@@ -40,7 +40,7 @@ from trainables.specs import (
 _TOLERANCE = 1e-4
 
 
-def _folder_of(results: Results, key: str) -> Path:
+def _record(results: Results, key: str) -> tuple[Path, Json]:
     rows = pd.concat([frame[["key", "folder"]] for frame in results.run_tables])
     folders = rows["folder"][rows["key"] == key] if isinstance(key, str) else []
     if len(folders) == 0:
@@ -48,7 +48,11 @@ def _folder_of(results: Results, key: str) -> Path:
             f"There is no run with the key {str(key)[:40]!r}. Take one from the column `key` of "
             "results.runs, results.tuning or results.path."
         )
-    return Path(next(iter(folders)))
+    folder = Path(next(iter(folders)))
+    record = read_record(folder, key)
+    if record is None:
+        raise FolderError(f"{folder} no longer holds the run {key}. Load the results again.")
+    return folder, record
 
 
 def _sources(
@@ -108,14 +112,6 @@ def _rebuild(spec: TrainedSpec, result: Json, weights: bytes) -> nn.Module:
     if spec.model.custom and isinstance(spec.method, Descent):
         return spec.model.custom.rebuild(shape, spec.method.widths[0], spec.seed, state)
     return from_bytes(weights)
-
-
-def _record(results: Results, key: str) -> tuple[Path, Json]:
-    folder = _folder_of(results, key)
-    record = read_record(folder, key)
-    if record is None:
-        raise FolderError(f"{folder} no longer holds the run {key}. Load the results again.")
-    return folder, record
 
 
 def network(results: Results, key: str, *, trust: bool = False) -> nn.Module:

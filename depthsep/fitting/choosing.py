@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from depthsep.fitting.metrics import METRICS, Array, Metric, Predictions
+from depthsep.fitting.metrics import METRICS, Metric, Predictions
 from depthsep.fitting.row_intervals import Estimate, estimate
+from trainables.data.arrays import Array
 
 _DOMINANT_SHARE = 0.9
 _IMBALANCE = 2

@@ -3,14 +3,16 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from analysis.store.files import Json, read_versioned
+from depthsep.fitting.int8.model import Int8Model
 from depthsep.fitting.metrics import METRICS, Metric, Predictions, metrics_for, recalls
 from depthsep.fitting.row_intervals import Estimate, estimate
+from depthsep.fitting.saved_model import SavedModel
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import Encoder, Numeric
 from trainables.data.tabular.new_rows import read_new_rows
@@ -18,10 +20,6 @@ from trainables.data.tabular.options import ReadOptions
 
 _SHOWN_ROWS, _SHOWN_CLASSES = 500, 12
 _MOST_SHUFFLED_COLUMNS, _MOST_SHUFFLED_ROWS, _SHUFFLES = 100, 2000, 3
-
-
-class Model(Protocol):
-    def predict_typed(self, rows: pd.DataFrame) -> pd.DataFrame: ...
 
 
 def _finite_or_none(value: float) -> float | None:
@@ -84,7 +82,7 @@ class HeldOut:
         classes = {"class_counts": counts, "positive": self.positive}
         return {"groups": self.groups.tolist(), "weights": weights} | classes
 
-    def predictions(self, model: Model) -> Predictions:
+    def predictions(self, model: SavedModel | Int8Model) -> Predictions:
         table, classes = model.predict_typed(self.rows), self.encoder.classes
         truth, predicted = truth_of(self.rows, self.encoder), table.pop("prediction")
         if classes is None:
@@ -126,7 +124,7 @@ class HeldOut:
         np.add.at(counts, (places[test.truth], places[test.predicted]), 1)
         return {"classes": names, "confusion": counts.tolist()}
 
-    def importance(self, model: Model) -> dict[str, float] | None:
+    def importance(self, model: SavedModel) -> dict[str, float] | None:
         """How much worse the score gets when a column is shuffled, the most first."""
         from sklearn.dummy import DummyRegressor
         from sklearn.inspection import permutation_importance

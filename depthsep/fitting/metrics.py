@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from trainables.data.arrays import Array
 from trainables.errors import InputError
 from trainables.words import number, series
-
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True)

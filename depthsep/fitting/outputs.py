@@ -6,7 +6,7 @@ from pathlib import Path
 from analysis.report.ownership import IN_EVERY_REPORT, REPORT_FOLDERS
 from analysis.store.files import EARLIER, INDEX, MODEL_FILES, RUNS, SOURCES, TUNE
 from trainables.errors import InputError
-from trainables.paths import user_path, write_atomically
+from trainables.paths import write_atomically
 
 _STORED_NAMES = (*MODEL_FILES, RUNS, SOURCES, EARLIER, TUNE, *REPORT_FOLDERS, *IN_EVERY_REPORT)
 _STORED_SUFFIXES = (".json", ".jsonl", ".parquet", ".safetensors", ".md", ".html")
@@ -34,7 +34,6 @@ def check_out(
     out: Path, folder: Path | None, is_earlier_output: Recogniser, example: str, force: bool
 ) -> None:
     """`folder` holds the model, and `example` is a name that would do."""
-    out = user_path(out)
     if out.is_dir():
         raise InputError(f"--out: {out} is a folder. Name a new file, such as {example}.")
     real = out.resolve()
@@ -53,7 +52,6 @@ def check_out(
 
 
 def write_out(out: Path, content: bytes) -> None:
-    out = user_path(out)
     try:
         if out.exists() and not out.is_file():  # a pipe or a device cannot be replaced
             out.write_bytes(content)

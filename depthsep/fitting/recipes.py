@@ -33,9 +33,7 @@ class SearchEffort:
     share_of_rows: float = 1
     """This effort takes this share of the usual synthetic rows, and so of the steps."""
     thorough: bool = True
-    """Whether there are more teachers, and more kinds."""
-    selective: bool = False
-    """Whether depths and kinds of teacher that fall behind are dropped."""
+    """Whether there are more teachers, and those kinds and depths that fall behind are dropped."""
     full_rate_size: float = math.inf
     """Larger networks get a lower rate."""
 
@@ -46,7 +44,6 @@ FULL = SearchEffort(
     depths=(1, 2, 4, 8),
     cross_validated_rows=2000,
     full_size=10_000,
-    selective=True,
     full_rate_size=5000,
 )
 QUICK = SearchEffort(
@@ -69,7 +66,7 @@ def distillation_for(fold: Fold, recipe: Recipe, effort: SearchEffort) -> Distil
     real = max(rows, synthetic // 9)
     if not recipe.synthetic:
         real, synthetic = max(real, synthetic), 0
-    teachers = {"thorough": effort.thorough, "selective": effort.selective}
+    teachers = {"thorough": effort.thorough, "selective": effort.thorough}
     return Distillation(real_rows=real, synthetic_rows=synthetic, **teachers)
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
 from analysis.inference import LEVEL
-from depthsep.fitting.metrics import Array, Metric, Predictions
+from depthsep.fitting.metrics import Metric, Predictions
+from trainables.data.arrays import Array
 
 _MOST_BLOCKS, _LEAST_BLOCKS = 100, 20
 _MOST_WORK = 500_000

@@ -94,6 +94,11 @@ class SavedModel:
         """The logits, or the scaled target, of encoded rows."""
         return np.vstack([self._forward(x[top : top + _TILE]) for top in range(0, len(x), _TILE)])
 
+    def answers(self, x: Array) -> Array:
+        """The probabilities, or the scaled target, of encoded rows."""
+        outputs = self.outputs(x)
+        return np.asarray(softmax(outputs, axis=1)) if self.encoder.classes else outputs
+
     def _forward(self, x: Array) -> Array:
         x = x.astype(np.float64)
         for number, (weights, biases) in enumerate(self.layers):

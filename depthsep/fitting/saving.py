@@ -4,9 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from analysis.formats import to_csv
 from analysis.store.files import FORMAT_VERSION, Json, write_json
@@ -16,11 +14,9 @@ from depthsep.fitting.baselines import baselines
 from depthsep.fitting.int8.footprint import flash_bytes
 from depthsep.fitting.saved_model import SavedModel, save_model, scored_model, stored_model
 from depthsep.fitting.scoring import Evaluation, Scorer
-from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import Encoder
 from trainables.data.tabular.prepare import PreparedTable
 from trainables.errors import StudyError
-from trainables.models.predictors import Predictor
 from trainables.paths import write_atomically
 
 log = logging.getLogger("depthsep")
@@ -40,14 +36,6 @@ class _Candidate:
         return {name: self.facts.get(name) for name in (*_BRIEF, *_BRIEF_SCORES)}
 
 
-def _predictor(model: SavedModel) -> Predictor:
-    def predict(x: Array) -> Array:
-        outputs = model.outputs(x)
-        return np.asarray(softmax(outputs, axis=1)) if model.encoder.classes else outputs
-
-    return predict
-
-
 def _is_worse(model: SavedModel, scored: Evaluation, scorer: Scorer) -> bool:
     """Whether a network that has learned from the test rows does worse on them for all that."""
     held_out, metric = scorer.held_out, scorer.metric
@@ -62,7 +50,7 @@ def _candidate(folder: Path, runs: pd.DataFrame, scorer: Scorer) -> _Candidate:
     folds, run = scorer.folds, runs.iloc[-1]
     scored = list(zip(runs["key"], (*folds.validated, folds.refit), strict=False))
     models = [stored_model(folder, key, fold.encoder) for key, fold in scored]
-    evaluation = scorer.evaluate([*map(_predictor, models)])
+    evaluation = scorer.evaluate([model.answers for model in models])
     model = stored_model(folder, run["key"], folds.final.encoder)
     if folds.all_rows and _is_worse(model, evaluation, scorer):
         run, model = runs.iloc[-2], models[-1]

@@ -31,7 +31,7 @@ from trainables.settings import Compute, TaskRef, Training
 LEAST_WIDTH = 5
 _TUNED_SIZE, _TUNED_DEPTH = 5000, 4
 _PARAMETERS_A_SIZE = 10_000
-"""A selective search gives a size as many depths as have about so many parameters together."""
+"""A thorough search gives a size as many depths as have about so many parameters together."""
 _BATCH = 256
 _BYTES_A_PARAMETER = 40
 """In training: the weights, their gradient, two moments, a checkpoint, and copies to store."""
@@ -151,7 +151,7 @@ class FitSearch:
     def _entrants(self, budget: int, losses: dict[Shape, float]) -> list[Shape]:
         """Choose a size's depths: the best at the size below, and those not yet tried."""
         shapes, tuned = [each for each in self.shapes if each.budget == budget], self._tuned_shape()
-        if not (self.effort.selective and losses):
+        if not (self.effort.thorough and losses):
             return shapes
         below, tried = max(each.budget for each in losses), {each.hidden_layers for each in losses}
 

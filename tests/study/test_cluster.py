@@ -25,6 +25,7 @@ from tests.helpers import (
     wait_until,
 )
 from tests.study.faulty import assert_same_as_without_ray, custom, write
+from tests.trainables.tabular.tables import csv, homes
 from trainables.errors import RunsFailedError
 
 TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "only-for-this-test"}
@@ -102,6 +103,23 @@ def test_an_empty_cluster_localhost_a_missing_package_and_a_wrong_token(cluster,
     wrong = TOKEN | {"RAY_AUTH_TOKEN": "another"}
     assert "could not join" in finish(start(*arguments, localhost, **wrong), status=2)[1]
     assert_only_loopback(trace)
+
+
+@pytest.mark.ray
+def test_fit_trains_on_a_node_that_has_only_the_code_that_it_is_sent(cluster, tmp_path):
+    (address, tell), table = cluster, tmp_path / "homes.csv"
+    for package in ("analysis", "depthsep", "study", "trainables"):
+        (tmp_path / f"{package}.py").write_text("raise ImportError('not on this node')")
+    tell(f"add {tmp_path}")
+    table.write_text(csv(homes(60)))
+    fit = "fit", table, "--target", "price", "--max-params", 60, "--quick"
+    constants = {"depthsep.fitting.fit.write_fit_report": "lambda *_: None"}
+    finish(
+        start(*fit, "--out", tmp_path / "out", "--address", address, constants=constants, **TOKEN)
+    )
+    runs = analysis.load(tmp_path / "out").runs
+    assert runs["node"].notna().all()
+    assert (tmp_path / "out/model.safetensors").exists()
 
 
 def test_an_unreachable_address_is_a_clear_error(tmp_path):

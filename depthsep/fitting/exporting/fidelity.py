@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from depthsep.fitting.exporting.floating import FloatingModel
 from depthsep.fitting.exporting.trial_rows import trial_rows
@@ -47,11 +46,6 @@ class _Comparison:
     """The standard deviation against which a difference is measured."""
 
 
-def _answers(model: SavedModel, x: Array) -> Array:
-    outputs = model.outputs(x)
-    return np.asarray(softmax(outputs, axis=1)) if model.encoder.classes else outputs
-
-
 def _answers_in(table: pd.DataFrame, encoder: Encoder) -> Array:
     if encoder.classes:
         return np.asarray(table.drop(columns="prediction"), float)
@@ -81,11 +75,11 @@ def _compare(model: SavedModel, precision: str, rows: pd.DataFrame) -> _Comparis
     x, columns = encoder.encode(rows), np.array(encoder.input_columns)
     is_label = np.isin(columns, list(encoder.known_categories))  # lookups count as weights
     rounded = np.where(is_label, x, device.encode(rows))
-    exact, found = _answers(model, x), _answers_in(device.predict_typed(rows), encoder)
+    exact, found = model.answers(x), _answers_in(device.predict_typed(rows), encoder)
     moved = (rounded - x) * np.linalg.norm(model.layers[0][0], axis=0)
     blame = {name: _sizes(moved[:, columns == name]) for name in encoder.features}
     return _Comparison(
-        _sizes(_answers(model, rounded) - exact),
+        _sizes(model.answers(rounded) - exact),
         _sizes(found - exact),
         pd.DataFrame(blame),
         _spread(exact, encoder),

@@ -1,7 +1,6 @@
 """The rows on which an export's arithmetic is compared with `predict`."""
 
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,11 +14,6 @@ from trainables.errors import InputError
 
 _MADE_UP_ROWS, _MOST_ROWS = 1000, 20_000
 _LEAST_ROWS = 10
-
-
-class TrialRows(NamedTuple):
-    rows: pd.DataFrame
-    description: str
 
 
 def _made_up_numbers(how: Numeric, random: np.random.Generator) -> Array:
@@ -53,14 +47,13 @@ def _without_extremes(rows: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
     return rows[~is_extreme]
 
 
-def trial_rows(model: SavedModel) -> TrialRows:
-    """The held-out rows. An estimator or a copied model has none, and gets made-up ones."""
+def trial_rows(model: SavedModel) -> tuple[pd.DataFrame, str]:
+    """Rows, and what to call them. An estimator or a copied model has no held-out ones."""
     if model.folder is not None:
         options = ReadOptions(sep=",", decimal=".", header=True, encoding="utf-8")
         with suppress(InputError):
             rows = read_new_rows(model.folder / "held_out.csv", options, model.encoder).frame
             rows = _without_extremes(rows, model.encoder)
             if len(rows) >= _LEAST_ROWS:
-                some = rows.sample(min(len(rows), _MOST_ROWS), random_state=0)
-                return TrialRows(some, "the held-out rows")
-    return TrialRows(_made_up(model.encoder), "made-up rows within the training range")
+                return rows.sample(min(len(rows), _MOST_ROWS), random_state=0), "the held-out rows"
+    return _made_up(model.encoder), "made-up rows within the training range"

@@ -13,28 +13,23 @@ from trainables.words import layers, metric_name
 _BASELINE_LINES = {"boosting": "--", "linear": ":", "constant": "-."}
 _MARKED = (0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 _MOST_COLUMNS = 20
+_RING: Json = {"marker": "o", "fillstyle": "none", "color": "black", "linestyle": ""}
 
 
 @styled
 def score_by_size(candidates: pd.DataFrame, model: Json) -> Figure:
     figure = Figure((0.75 * PAGE, 2.9), layout="constrained")
     axes, entries = figure.subplots(), []
-    for depth, rows in candidates.sort_values("params").groupby("hidden_layers"):
-        look: Json = {"color": colour(int(str(depth))), "marker": "o"}
+    for depth in sorted(set(candidates["hidden_layers"].astype(int))):
+        rows = candidates[candidates["hidden_layers"] == depth]
+        look: Json = {"color": colour(depth), "marker": "o"}
         axes.plot(rows["params"], rows["val_score"], **look)
-        entries.append(key(layers(int(str(depth))), **look))
-    ring: Json = {
-        "marker": "o",
-        "markersize": 11,
-        "fillstyle": "none",
-        "color": "black",
-        "linestyle": "",
-    }
-    axes.plot(model["params"], model["val_score"], **ring)
+        entries.append(key(layers(depth), **look))
+    axes.plot(model["params"], model["val_score"], markersize=11, **_RING)
     axes.vlines(
         model["params"], *(model["val_interval"] or [np.nan] * 2), color="black", linewidth=0.8
     )
-    entries.append(key("saved, with its 95% interval", **ring | {"markersize": 8}))
+    entries.append(key("saved, with its 95% interval", markersize=8, **_RING))
     # A baseline that is far worse would squeeze the networks together, so it is only listed.
     low, high = axes.get_ylim()
     for name, scores in model["baselines"].items():
@@ -95,7 +90,7 @@ def precision_recall(table: pd.DataFrame, in_use: float) -> Figure:
     axes = figure.subplots()
     axes.plot(table["recall"], table["precision"], color=colour(2))
     near = table.iloc[(table["threshold"] - in_use).abs().argmin()]
-    axes.plot(near["recall"], near["precision"], "o", ms=9, mfc="none", color="black")
+    axes.plot(near["recall"], near["precision"], markersize=9, **_RING)
     labelled = [near[["recall", "precision"]].to_numpy()]
     for threshold, precision, recall in table[table["threshold"].isin(_MARKED)].to_numpy():
         if min(np.hypot(*(np.array([recall, precision]) - each)) for each in labelled) > 0.1:
@@ -110,19 +105,7 @@ def precision_recall(table: pd.DataFrame, in_use: float) -> Figure:
                 size=7,
             )
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.04), ylim=(0, 1.04))
-    legend(
-        figure,
-        [
-            key(
-                f"the threshold in use, {in_use:.3g}",
-                marker="o",
-                ms=8,
-                mfc="none",
-                color="black",
-                ls="",
-            )
-        ],
-    )
+    legend(figure, [key(f"the threshold in use, {in_use:.3g}", markersize=8, **_RING)])
     return figure
 
 

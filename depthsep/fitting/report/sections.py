@@ -134,13 +134,7 @@ def _sizes(model: Json, listing: Json, runs: pd.DataFrame) -> Section:
         caption = (
             "Validation score against the number of parameters, for each depth that was tried."
         )
-        section.figure(
-            "score_by_size",
-            caption,
-            figures.score_by_size,
-            table.astype({"hidden_layers": int}),
-            model,
-        )
+        section.figure("score_by_size", caption, figures.score_by_size, table, model)
     section.table("candidates", "Every network that can be picked.", table)
     return section
 

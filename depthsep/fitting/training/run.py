@@ -71,7 +71,8 @@ def _fault(outputs: Array) -> str | None:
     return None
 
 
-def _run(spec: FitSpec, fold: Fold, rows: Split, on_metrics: OnMetrics | None) -> FitResult:
+def _run(spec: FitSpec, fold: Fold, on_metrics: OnMetrics | None) -> FitResult:
+    rows = student_rows(fold, str(spec.task.digest), spec.distillation, spec.seed)
     shape, training = Shape(fold.inputs, fold.outputs, spec.hidden_layers), spec.training
     width = spec.model.width_for(spec.budget, shape, spec.rounding)
     with seeded(spec.seed):
@@ -113,8 +114,6 @@ def run_fit(
     specs: Sequence[FitSpec], sources: Sources, on_metrics: OnMetrics | None = None
 ) -> list[FitResult]:
     (spec,) = specs
-    digest = str(spec.task.digest)
-    fold = sources[digest]
+    fold = sources[str(spec.task.digest)]
     assert isinstance(fold, Fold)
-    rows = student_rows(fold, digest, spec.distillation, spec.seed)
-    return [_run(spec, fold, rows, on_metrics)]
+    return [_run(spec, fold, on_metrics)]

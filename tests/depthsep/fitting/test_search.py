@@ -55,7 +55,7 @@ def test_the_best_depth_goes_on_to_the_larger_sizes(best):
 def test_every_size_and_depth_that_fits_can_be_picked(inputs, limit):
     every, chosen = (
         depths_by_size(asked(effort, 1, limit, inputs)[0], "refit")
-        for effort in (replace(FULL, selective=False), FULL)
+        for effort in (replace(FULL, thorough=False), FULL)
     )
     assert chosen.keys() == every.keys()
     assert set.union(*chosen.values()) == set.union(*every.values())
