@@ -57,8 +57,7 @@ QUICK_START = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
 }
-_SHIPPED = ("trainables", "depthsep")
-"""The packages that hold the runner of a spec. A cluster's nodes need not have them."""
+_PACKAGES = ("analysis", "depthsep", "study", "trainables")
 _HOME_VARIABLES = ("HOME", "USERPROFILE")
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _NICENESS = "RAY_worker_niceness"
@@ -202,7 +201,7 @@ def _checked_head(address: str) -> str:
 
 
 def _join(scratch: Path, head: str) -> None:
-    code = [str(Path(trainables.__file__).parents[1] / package) for package in _SHIPPED]
+    code = [str(Path(trainables.__file__).parents[1] / package) for package in _PACKAGES]
     try:
         if head != "auto":  # one try, where `ray.init` would make twenty
             _raylet.GcsClient(address=head)  # type: ignore[attr-defined]
