@@ -9,7 +9,7 @@ from trainables.words import counted
 _MOST_WARNINGS = 20
 
 
-def _add(section: Section, table: Json, opening: str, file: str) -> None:
+def add_reading(section: Section, table: Json, opening: str, file: str) -> None:
     """`table` has the reader's notes, actions and warnings, as far as its format stored them."""
     warnings = [f"Warning: {warning}" for warning in table.get("warnings", [])]
     if len(warnings) > _MOST_WARNINGS:
@@ -18,12 +18,6 @@ def _add(section: Section, table: Json, opening: str, file: str) -> None:
     section.notices += [opening + text for text in (*table.get("actions", []), *warnings)]
     if notes := table.get("notes"):
         section.notes.append(opening + " ".join(notes))
-
-
-def of_fit(data: Json) -> Section:
-    section = Section("How the table was read")
-    _add(section, data, "", "data.json")
-    return section
 
 
 def of_study(results: Results) -> list[Section]:
@@ -37,5 +31,5 @@ def of_study(results: Results) -> list[Section]:
     for task, found in readings.items():
         for number, table in found:
             study = f" (study {number})" if len(found) > 1 else ""
-            _add(section, table, f"{names.get(task, task)}{study}: ", "manifest.json")
+            add_reading(section, table, f"{names.get(task, task)}{study}: ", "manifest.json")
     return [section] if section.notices or section.notes else []

@@ -109,7 +109,7 @@ COLUMNS = [
         "fresh_val_score", REAL, RUNS, "on a fresh sample, which ranks the depths if it is there"
     ),
     Column("fresh_test_score", REAL, RUNS, "on a second fresh sample, which is then reported"),
-    Column("best_epoch", WHOLE_OR_EMPTY, GRID, "the best epoch on validation"),
+    Column("best_epoch", WHOLE_OR_EMPTY, GRID, "the best epoch on validation; not in `fit`"),
     Column("epochs", WHOLE_OR_EMPTY, GRID, "epochs trained"),
     Column("hit_epoch_cap", FLAG, GRID, "stopped by `max_epochs`, and not by `patience`"),
     Column("epochs_to_threshold", REAL, GRID, "until `val_score` reached `threshold`, if ever"),

@@ -76,7 +76,8 @@ def _stopped_too_soon(ended: pd.DataFrame) -> pd.Series:
 
 
 def _cut_short(runs: pd.DataFrame, curves: pd.DataFrame) -> Iterator[Caution]:
-    ended = runs[runs["status"] == "ok"].merge(_trends(curves))
+    stops_early = runs["hit_epoch_cap"].notna()  # a run with a fixed schedule is never cut short
+    ended = runs[(runs["status"] == "ok") & stops_early].merge(_trends(curves))
     capped = ended["hit_epoch_cap"].astype(bool)
     # The rate has decayed by the last quarter, so any rise counts in a run that has hardly begun.
     least_rise = (ended["train_score"] >= 0) * _RISE

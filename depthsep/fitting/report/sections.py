@@ -6,7 +6,7 @@ from shlex import quote
 
 import pandas as pd
 
-from analysis.report import reading_sections
+from analysis.report.reading_sections import add_reading
 from analysis.report.sections import Answer, Section
 from analysis.report.users_text import Cleaner
 from analysis.store.files import Json, read_versioned
@@ -161,4 +161,6 @@ def fit_contents(folder: Path, results: Results) -> tuple[str, list[Section]]:
     if fit is None:
         return title, []
     sizes = [_sizes(fit.model, fit.listing, results.runs)] if fit.listing else []
-    return title, [_answer(fit), *sizes, _use(folder, fit), reading_sections.of_fit(fit.data)]
+    reading = Section("How the table was read")
+    add_reading(reading, fit.data, "", "data.json")
+    return title, [_answer(fit), *sizes, _use(folder, fit), reading]
