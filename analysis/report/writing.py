@@ -19,16 +19,14 @@ from analysis.report.labelling import labelled
 from analysis.report.ownership import (
     REPORT_FOLDERS,
     check_writable,
-    copy_files,
     holds_a_study,
-    our_files,
     publish,
 )
 from analysis.report.pages import write_pages
 from analysis.report.sections import Section
 from analysis.report.terms import terms_in
 from analysis.report.users_text import cleaned
-from analysis.store.files import Json, draft_in
+from analysis.store.files import draft_in
 from analysis.store.loading import Results, load
 from trainables.errors import FolderError, InputError
 
@@ -80,16 +78,6 @@ def _write_tables(draft: Path, results: Results, found: list[Section]) -> None:
             (draft / "tables" / (name + suffix)).write_bytes(render(table).encode())
 
 
-def _write_figures(draft: Path, folder: Path, found: list[Section], cores: int) -> dict[str, Json]:
-    """Start from the last report's figures, so that only those that have changed are drawn."""
-    drawings = {
-        draft / "figures" / name: draw for section in found for name, _, draw in section.figures
-    }
-    reusable = [name for name in our_files(folder) if (draft / name).with_suffix("") in drawings]
-    copy_files(reusable, folder, draft)
-    return save_figures(drawings, cores)
-
-
 def write_report(folder: Path, results: Results | None = None, cores: int = 1) -> list[str]:
     """Rebuild every derived file in the (locked) `folder`, and return what the terminal says."""
     results = cleaned(results or load(folder))
@@ -99,7 +87,8 @@ def write_report(folder: Path, results: Results | None = None, cores: int = 1) -
         for name in REPORT_FOLDERS:
             (draft / name).mkdir()
         _write_tables(draft, results, found)
-        images = _write_figures(draft, folder, found, cores)
+        figures = [figure for section in found for figure in section.figures]
+        images = save_figures({draft / "figures" / name: draw for name, _, draw in figures}, cores)
         problems = [*findings.gaps(results), *findings.boxes(images)]
         write_pages(draft, title, problems, found, images)
         publish(draft, folder)

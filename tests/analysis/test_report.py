@@ -16,7 +16,7 @@ from analysis.report import drawing, headings, norm_sections
 from analysis.report.pages import write_pages
 from analysis.report.sections import Section
 from analysis.report.writing import write_report
-from tests.helpers import ROOT, TINY, run_plainly
+from tests.helpers import ROOT, TINY, contents, run_plainly
 from trainables import words
 
 NASTY = r"=1+1<script>$\alpha_{x$|*b* [l](u) 50% #&^~ é 深"
@@ -138,31 +138,18 @@ def test_formulas_are_made_inert_but_numbers_and_signs_are_not():
 
 
 @pytest.mark.slow
-def test_only_figures_whose_data_changed_or_whose_file_is_damaged_are_drawn_again(
-    tmp_path, monkeypatch
-):
-    def save(runs, cores=1):
-        drawings = {
-            tmp_path / f.__name__: partial(f, runs)
-            for f in (figures.heat_map, figures.score_by_depth)
-        }
-        drawing.save_figures(drawings, cores)
-        return {
-            path.name: (path.stat().st_mtime_ns, path.read_bytes()) for path in tmp_path.iterdir()
-        }
-
+def test_figures_are_the_same_files_on_any_number_of_cores(tmp_path):
     runs = analysis.load(ROOT / "tests/fixtures/results_v1").runs.query("task == 'sparse_parity'")
-    first = save(runs)
-    assert save(runs.copy()) == first
-    (tmp_path / "heat_map.png").write_bytes(first["heat_map.png"][1][:-999])
-    mended = save(runs)
-    assert mended["heat_map.png"][1] == first["heat_map.png"][1]
-    assert mended["score_by_depth.pdf"] == first["score_by_depth.pdf"]
-    assert save(runs.assign(test_score=0.5))["heat_map.pdf"][1] != first["heat_map.pdf"][1]
 
-    monkeypatch.setattr(drawing, "_FIGURES_A_PROCESS", 1)
-    shared = save(runs, cores=2)
-    assert {name: shared[name][1] for name in first} == {name: first[name][1] for name in first}
+    def saved(cores):
+        (folder := tmp_path / str(cores)).mkdir()
+        draw = partial(figures.heat_map, runs)
+        drawing.save_figures({folder / str(number): draw for number in range(8)}, cores)
+        return contents(folder)
+
+    alone = saved(1)
+    assert len(alone) == 16
+    assert saved(2) == alone
 
 
 def test_an_interval_is_shown_only_where_it_says_something():
