@@ -1,6 +1,8 @@
 """What a released format stored must open for ever. Never regenerate these fixtures."""
 
+import pickle
 import shutil
+from io import StringIO
 
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import pytest
 import analysis
 import depthsep
 from analysis.report.writing import write_report
+from analysis.store.files import FORMAT_VERSION, read_versioned, write_json
 from depthsep.predicting import predict_file
 from tests.helpers import ROOT, run_plainly
 from trainables.data.tabular.options import ReadOptions
@@ -96,3 +99,42 @@ def test_a_model_of_release_1_1_reads_durations_and_zones_as_it_did():
     rows = pd.read_parquet(stored / "rows.parquet")
     expected = pd.read_csv(stored / "predictions.csv")["prediction"]
     assert depthsep.load_model(stored).predict(rows).to_numpy() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("version", "folds_labels", "in_seconds"),
+    [(1, True, False), (2, False, False), (3, False, True)],
+)
+def test_an_old_model_is_told_how_it_read_text(tmp_path, version, folds_labels, in_seconds):
+    folder = shutil.copytree(FIXTURES / f"model_v{version}", tmp_path / "model")
+    encoder = depthsep.load_model(folder).encoder
+    assert (encoder.folds_labels, encoder.durations_in_seconds) == (folds_labels, in_seconds)
+    # `pick` writes back what it read, under today's format.
+    path = folder / "model.json"
+    write_json(path, read_versioned(path) | {"format_version": FORMAT_VERSION})
+    assert depthsep.load_model(folder).encoder == encoder
+
+
+def test_a_model_that_release_1_1_pickled_gains_the_later_fields():
+    folder = FIXTURES / "release_1_1/times"
+    old, expected = depthsep.load_model(folder), depthsep.load_model(folder).encoder
+    fields = vars(old.encoder)
+    del fields["spellings"], fields["folds_labels"], fields["durations_in_seconds"]
+    fields["version"] = 2
+    (date,) = old.encoder.dates.values()
+    del date.zone, date.seconds.held, date.seconds.markers
+    assert pickle.loads(pickle.dumps(old)).encoder.model_dump() == expected.model_dump()
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_the_frames_that_a_release_exported_still_give_their_tables(version):
+    results = analysis.load(FIXTURES / f"results_v{version}")
+    frames = FIXTURES / f"results_v{version}_frames"
+    runs, path = pd.read_csv(frames / "runs.csv"), pd.read_csv(frames / "path.csv")
+    for table, old, new in [
+        (analysis.tables.scores, runs, results.runs),
+        (analysis.tables.outcomes, path, results.path),
+        (analysis.tables.paper_target, path, results.path),
+    ]:
+        found, expected = (pd.read_csv(StringIO(table(f).to_csv())) for f in (old, new))
+        pd.testing.assert_frame_equal(found, expected, check_dtype=False)

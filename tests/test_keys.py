@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from analysis.store.facts import facts
 from analysis.store.files import read_record
 from tests.helpers import ROOT, run_plainly
 from trainables.settings import Training
@@ -40,3 +41,16 @@ def test_a_released_grid_trains_again_only_where_a_default_changed(tmp_path, ver
     folder = shutil.copytree(ROOT / f"tests/fixtures/results_v{version}", tmp_path / "results")
     config = json.loads((folder / "manifest.json").read_text())["config"]
     assert run_plainly({"grid": config["grid"]}, folder) == sgd_runs
+
+
+@pytest.mark.parametrize("path", RECORDS, ids=lambda path: path.stem)
+def test_a_setting_that_a_record_leaves_out_has_its_default_as_its_column(path):
+    stored = read_record(path.parent.parent, path.stem)["spec"]
+    spec, columns = read_spec(stored), facts(stored)
+    settings = dict(spec)
+    for part in ("model", "method", "training"):
+        settings |= dict(settings.pop(part, {}))
+    if settings.get("optimizer") != "sgd":
+        settings.pop("momentum", None)
+    shared = settings.keys() & columns.keys()
+    assert {name: columns[name] for name in shared} == {name: settings[name] for name in shared}

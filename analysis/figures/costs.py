@@ -22,7 +22,6 @@ from analysis.figures.style import (
     styled,
 )
 from analysis.figures.text import title
-from analysis.store.migration import with_solver
 from analysis.tables.theory import cost_exponent, crossing
 from trainables.words import learner
 
@@ -38,7 +37,7 @@ _LEAST_COST, _LEAST_ERROR = 0.1, 1e-6
 def example_cell(path: pd.DataFrame) -> pd.DataFrame:
     """Choose the first seed's cell with the most learners and λs. Larger d and samples win ties."""
     cell = ["task", "d", "samples", "seed"]
-    path = with_solver(path)[(path["status"] == "ok") & (path["seed"] == path["seed"].min())]
+    path = path[(path["status"] == "ok") & (path["seed"] == path["seed"].min())]
     lambdas = path.groupby([*cell, *rules.LEARNER]).size().clip(upper=5)
     richness = lambdas.groupby(cell).sum().rename("richness").reset_index()
     chosen: pd.DataFrame = richness.sort_values(["richness", "d", "samples"]).tail(1)
@@ -122,7 +121,7 @@ def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float =
 
 def comparable_picks(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
     """The θ rule's picks at one sample size for each task, as the cost of a fit grows with it."""
-    picks = rules.theta_rule(with_solver(path), epsilon / 2)
+    picks = rules.theta_rule(path, epsilon / 2)
     points = picks.drop_duplicates(["task", "samples", "d", *rules.LEARNER])
     counts = points.groupby(["task", "samples"]).size().rename("points").reset_index()
     sizes = counts.sort_values(["points", "samples"]).drop_duplicates("task", keep="last")

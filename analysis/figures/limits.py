@@ -21,7 +21,6 @@ from analysis.figures.style import (
 )
 from analysis.figures.text import title
 from analysis.rules import LEARNER
-from analysis.store.migration import with_solver
 from trainables.words import learner
 
 _MOST_PANELS = 9
@@ -56,7 +55,7 @@ def least_error(path: pd.DataFrame, least_errors: pd.DataFrame) -> Figure:
     curves = [rows for _, rows in least_errors.dropna(subset="lower").groupby(["task", "d"])]
     curves = [rows.sort_values("cost") for rows in curves[:_MOST_PANELS]]
     figure, axes = panels(len(curves), height=1.9, sharey=True)
-    path = with_solver(path).query("status == 'ok' and start == 'random'")
+    path = path.query("status == 'ok' and start == 'random'")
     drawn = [path.merge(curve[["task", "d"]][:1]) for curve in curves]
     for ax, curve, trained in zip(axes, curves, drawn, strict=True):
         _draw_limit(ax, curve, trained)

@@ -22,7 +22,6 @@ from analysis.figures.style import (
 )
 from analysis.figures.text import title
 from analysis.rules import LEARNER
-from analysis.store.migration import with_solver
 from analysis.tables.complexity import LEARNED, OVERFIT, UNDERFIT, learners
 from trainables.words import learner
 
@@ -39,14 +38,14 @@ _CENSORED: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def learner_name(rows: pd.DataFrame) -> str:
-    return learner(*with_solver(rows[:1])[list(LEARNER)].iloc[0])
+    return learner(*rows[list(LEARNER)].iloc[0])
 
 
 def learner_keys(
     path: pd.DataFrame, oracle: bool = True, marks: dict[str, str] | None = None
 ) -> list[Line2D]:
     keys = []
-    for (layers, start, _), rows in with_solver(path).groupby(list(LEARNER)):
+    for (layers, start, _), rows in path.groupby(list(LEARNER)):
         label = learner_name(rows) + (", oracle" if oracle and layers == 1 else "")
         keys.append(key(label, marker=marks[str(start)] if marks else None, **learner_look(rows)))
     return keys

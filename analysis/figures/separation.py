@@ -25,7 +25,6 @@ from analysis.figures.style import (
 from analysis.figures.text import title
 from analysis.inference import MIN_SEEDS
 from analysis.rules import LEARNER
-from analysis.store.migration import with_solver
 from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
 from trainables.words import counted, learner
@@ -119,7 +118,7 @@ def _marked_look(rows: pd.DataFrame) -> dict[str, Any]:
 
 def _trained_at_depth_2(path: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """Depth 2's validation choices on the samples of `table`."""
-    shallow = with_solver(path).query("hidden_layers == 1")
+    shallow = path.query("hidden_layers == 1")
     picks = rules.validation_choice(shallow, by=["task", "d", "samples", "seed"])
     return picks.merge(table[["task", "d", "samples"]].drop_duplicates())
 

@@ -6,7 +6,6 @@ there is theirs, whatever its name, and so is one that they edited.
 
 import hashlib
 import logging
-import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
@@ -29,6 +28,7 @@ from analysis.store.files import (
     write_json,
 )
 from analysis.store.history import has_our_model, next_numbered
+from analysis.store.migration import OLD_LISTING, OLD_MARK, old_report_files
 from trainables.errors import FolderError
 from trainables.paths import write_atomically
 from trainables.words import series
@@ -49,7 +49,6 @@ IN_EVERY_REPORT = (
 )
 """A user's file of such a name is refused before any training. The others are known only after."""
 
-_OLD_LISTING, _OLD_MARK = ".written", ".reported-from"
 _MOST_NAMED = 8
 
 
@@ -95,21 +94,10 @@ def _write_record(folder: Path, record: Record) -> None:
     write_json(folder / WRITTEN, {"format_version": FORMAT_VERSION, "checksums": record})
 
 
-def _text(path: Path) -> str:
-    return path.read_text("utf-8", errors="replace") if path.is_file() else ""
-
-
 def _unrecorded_report(folder: Path) -> Record:
-    """The files of a report from before format 4, as its listing or else its page names them."""
-    listing, page = _text(folder / _OLD_LISTING), _text(folder / "report.md")
-    has_page = "\n## Provenance\n" in page and not (folder / WRITTEN).exists()
-    if not ((listing or has_page) and ((folder / _OLD_MARK).exists() or holds_a_study(folder))):
+    names = old_report_files(folder, has_record=(folder / WRITTEN).exists())
+    if not (names and ((folder / OLD_MARK).exists() or holds_a_study(folder))):
         return {}
-    names = set(IN_EVERY_REPORT)
-    for stem in re.findall(r"(tables/\w+)\.csv", listing or page):
-        names |= {f"{stem}.csv", f"{stem}.md", f"{stem}.tex"}
-    for stem in re.findall(r"(figures/\w+)\.png", listing or page):
-        names |= {f"{stem}.png", f"{stem}.pdf"}
     return {name: [found] for name in names if (found := _checksum(folder / name))}
 
 
@@ -159,17 +147,13 @@ def check_writable(folder: Path, inputs: Iterable[Path], writes_model: bool) -> 
             )
 
 
-def copy_files(names: Iterable[str], source: Path, target: Path) -> None:
-    for name in names:
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source / name, target / name)
-
-
 def _keep_unrecorded_report(folder: Path) -> None:
     """Without checksums, nothing tells whether the user has edited it."""
     if names := _unrecorded_report(folder):
         kept = next_numbered(folder / EARLIER / "reports")
-        copy_files(names, folder, kept)
+        for name in names:
+            (kept / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(folder / name, kept / name)
         log.info("The report that %s held is kept in %s, in case you edited it.", folder, kept)
 
 
@@ -187,7 +171,7 @@ def publish(draft: Path, folder: Path) -> None:
     _keep_unrecorded_report(folder)
     _write_record(folder, {name: ours.get(name, []) + new.get(name, []) for name in ours | new})
     if _unrecorded_report(folder):
-        for name in (_OLD_LISTING, _OLD_MARK):
+        for name in (OLD_LISTING, OLD_MARK):
             (folder / name).unlink(missing_ok=True)
     for name in changed:
         (folder / name).parent.mkdir(exist_ok=True)

@@ -1,14 +1,19 @@
-"""The columns that say what a run was asked to do, read from the spec in its record."""
+"""The columns that say what a run was asked to do, read from the spec in its record.
+
+A spec leaves out whatever has its default. The classes of models and solvers need torch, so their
+defaults are repeated here, and a test compares the two.
+"""
 
 import json
 
 from analysis.store.files import Json
+from trainables.settings import Training
 
+_TRAINING = dict(Training())
 _PAPERS_MLP = {"init": "kaiming", "activation": "relu", "residual": False, "norm": "none"}
 
 
 def _model(stored: Json) -> Json:
-    """A spec leaves out whatever has its default."""
     settings = {key: value for key, value in stored.items() if key not in ("name", "code")}
     name = settings.pop("function", stored["name"])
     columns = {"model": name, "model_settings": json.dumps(settings, sort_keys=True)}
@@ -22,7 +27,7 @@ def _task(spec: Json) -> Json:
 
 
 def _grid(spec: Json) -> Json:
-    training: Json = {"optimizer": "adamw", "momentum": 0.9, "warmup": 0.0} | spec["training"]
+    training: Json = _TRAINING | spec["training"]
     if training["optimizer"] != "sgd":
         training["momentum"] = None
     asked = _task(spec) | {"engine": spec["compute"]["engine"]}

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from analysis.store.migration import upgraded_model, upgraded_record
 from trainables.errors import FolderError
 from trainables.paths import write_atomically
 from trainables.words import series
@@ -77,19 +78,18 @@ def require(document: Json, fields: Iterable[str], place: object) -> None:
 def read_versioned(path: Path) -> Json:
     try:
         document: Json = json.loads(path.read_bytes())
-        newer = document["format_version"] > FORMAT_VERSION
+        if document["format_version"] <= FORMAT_VERSION:
+            return upgraded_model(document)
     except (FileNotFoundError, NotADirectoryError):
         raise FolderError(f"{path.parent} has no {path.name}: depthsep did not write it.") from None
-    except (ValueError, KeyError, TypeError, RecursionError, IsADirectoryError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, IsADirectoryError):
         raise CorruptRecordError(f"{path} is damaged, or depthsep did not write it.") from None
     except OSError as error:
         raise FolderError(f"{path} cannot be read: {error.strerror}.") from None
-    if newer:
-        raise FolderError(
-            f"{path} has format version {document['format_version']}, but this depthsep reads up "
-            f"to version {FORMAT_VERSION}. Upgrade depthsep, or use another folder."
-        )
-    return document
+    raise FolderError(
+        f"{path} has format version {document['format_version']}, but this depthsep reads up "
+        f"to version {FORMAT_VERSION}. Upgrade depthsep, or use another folder."
+    )
 
 
 def read_manifest(folder: Path) -> Json:
@@ -125,18 +125,6 @@ def source_path(folder: Path, digest: str) -> Path:
     return folder / SOURCES / f"{digest}.safetensors"
 
 
-def _upgraded_spec(spec: Json) -> Json:
-    """A stored spec in today's words, without the switches that chose older algorithms."""
-    spec = {
-        key: value for key, value in spec.items() if key not in ("sharp", "from_norms", "exact")
-    }
-    if "method" in spec:
-        spec["method"].pop("warm_share", None)
-    if "lessons" in spec:  # format 2 stored the runs of `fit` as grid runs
-        spec |= {"kind": "fit", "distillation": spec.pop("lessons")}
-    return spec
-
-
 def read_record(folder: Path, key: str) -> Json | None:
     path = record_path(folder, key)
     if not path.exists():
@@ -144,7 +132,7 @@ def read_record(folder: Path, key: str) -> Json | None:
     record = read_versioned(path)
     if record.get("key") != key or record.get("checksum") != checksum(record):
         raise CorruptRecordError(f"{path} is damaged: its checksum does not match.")
-    return record | {"spec": _upgraded_spec(record["spec"])} if "spec" in record else record
+    return upgraded_record(record)
 
 
 def read_weights(folder: Path, record: Json) -> bytes | None:

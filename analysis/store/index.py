@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from analysis.store.files import INDEX, CorruptRecordError, Json, record_path, records_folder
-from analysis.store.schema import LATER_LABELS, PLACE
+from analysis.store.schema import DEFAULT_LABELS, PLACE
 from trainables.words import counted, series
 
 _REBUILD = "Run the study's command again to rebuild it; no finished run is lost."
@@ -21,7 +21,7 @@ def _entry(line: bytes) -> Json:
         raise ValueError("is not JSON") from None
     if not isinstance(entry, dict) or str(entry.get("table")) not in PLACE:
         raise ValueError("names no table")
-    needed = [name for name in ("key", *PLACE[entry["table"]]) if name not in LATER_LABELS]
+    needed = [name for name in ("key", *PLACE[entry["table"]]) if name not in DEFAULT_LABELS]
     if absent := [name for name in needed if entry.get(name) is None]:
         raise ValueError(f"lacks {series(absent)}")
     if not (isinstance(entry["key"], str) and entry["key"].isalnum()):

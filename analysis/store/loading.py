@@ -22,8 +22,8 @@ from analysis.store.files import (
 )
 from analysis.store.index import check_whole, read_index
 from analysis.store.merging import keep_unlike_apart
-from analysis.store.migration import upgraded_entry, upgraded_function, with_task_facts
-from analysis.store.schema import COLUMNS, CURVE, LAYER, PLACE, REAL, TEXT, dtypes
+from analysis.store.migration import upgraded_row
+from analysis.store.schema import COLUMNS, CURVE, DEFAULT_LABELS, LAYER, PLACE, REAL, TEXT, dtypes
 from trainables.errors import FolderError
 from trainables.paths import user_path
 from trainables.words import printable
@@ -97,8 +97,7 @@ def _stored(folder: Path, key: str) -> Json:
     if "curve" in result:  # as lists, curves would be most of the memory
         result["curve"] = np.array([result["curve"][name] for name in CURVE])
     if result.get("function"):
-        parts = upgraded_function(result["function"], record["spec"])
-        result["function"] = {part: np.array(points) for part, points in parts.items()}
+        result["function"] = {part: np.array(points) for part, points in result["function"].items()}
     return facts(record["spec"]) | result | {"spec": record["spec"]}
 
 
@@ -106,7 +105,7 @@ def _rows(folder: Path, manifest: Json) -> Iterator[Json]:
     entries, records = read_index(folder), records_folder(folder)
     check_whole(folder, entries, manifest)
     for entry in entries:
-        row = with_task_facts(upgraded_entry(entry, manifest) | _stored(records, entry["key"]))
+        row = upgraded_row(DEFAULT_LABELS | entry | _stored(records, entry["key"]), manifest)
         row |= {"folder": printable(str(records)), "loaded_from": as_words(str(folder))}
         yield row | {name: as_words(row[name]) for name in _TEXTS if isinstance(row.get(name), str)}
 

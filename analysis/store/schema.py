@@ -262,13 +262,13 @@ PLACE = {
 }
 """The columns that place a run in each table, in the order that sorts it."""
 
-LATER_LABELS = {
+DEFAULT_LABELS = {
     "variant": NO_VARIANT,
     "variant_family": NO_VARIANT,
     "variant_number": 0,
     "looks": 1,
 }
-"""What a run of the grid has where format 1 had no such label."""
+"""What a run of the grid has unless its line in the index says otherwise."""
 
 CURVE = ("epoch", "train_loss", "val_score")
 """What a grid run samples as it trains."""

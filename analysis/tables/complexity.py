@@ -7,7 +7,6 @@ import pandas as pd
 
 from analysis import rules
 from analysis.inference import median_ranks
-from analysis.store.migration import with_solver
 from trainables.words import WITNESSES
 
 LEARNED, OVERFIT, UNDERFIT = "learned", "fitted, did not generalise", "could not fit"
@@ -45,7 +44,6 @@ def outcomes(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     Example:
         >>> table = analysis.tables.outcomes(results.path)
     """
-    path = with_solver(path)
     cell, shallow = list(rules.CELL), path["hidden_layers"] == 1
     picks = pd.concat([rules.oracle(path[shallow]), rules.validation_choice(path[~shallow])])
     shown = ["lam", "width", "cost", "train_error", "relative_error", "val_samples"]

@@ -5,7 +5,6 @@ import pandas as pd
 
 from analysis import rules
 from analysis.inference import MIN_SEEDS
-from analysis.store.migration import with_solver
 from analysis.tables.complexity import learners, samples_needed
 from analysis.tables.targets import on_paper_target
 
@@ -47,7 +46,7 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
     Example:
         >>> table = analysis.tables.certified(results.path, results.certificates)
     """
-    deeper = learners(with_solver(path)).query("hidden_layers > 1 and status != 'failed'")
+    deeper = learners(path).query("hidden_layers > 1 and status != 'failed'")
     # A seed that diverged at every λ has no pick, and counts as one that does not separate.
     picks = (
         deeper[list(rules.CELL)].drop_duplicates().merge(rules.validation_choice(deeper), "left")

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pandas as pd
 
 from analysis import rules
-from analysis.store.migration import with_solver
 from trainables.words import WITNESSES
 
 _SIZE = ["task", "d", "samples"]
@@ -55,7 +54,7 @@ def rule_picks(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> 
     Example:
         >>> table = analysis.tables.rule_picks(results.path)
     """
-    path, learner = with_solver(path), [*_SIZE, *rules.LEARNER]
+    learner = [*_SIZE, *rules.LEARNER]
     cells = path.groupby(learner).agg(seeds=("seed", "nunique"))
     finished = path.query("status == 'ok'").groupby(learner)["seed"].nunique()
     parts = []

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from analysis import rules
-from analysis.store.migration import with_solver
 from analysis.tables.complexity import outcomes
 from analysis.tables.targets import on_paper_target
 from trainables.words import learner
@@ -101,7 +100,7 @@ def paper_target(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     Example:
         >>> table = analysis.tables.paper_target(results.path)
     """
-    path = on_paper_target(with_solver(path))
+    path = on_paper_target(path)
     cells = outcomes(path, epsilon)
     unaided = rules.validation_choice(path.query("hidden_layers == 1")).merge(
         cells[[*rules.CELL, "least_train_error", "outcome"]]

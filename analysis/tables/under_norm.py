@@ -3,7 +3,6 @@
 import pandas as pd
 
 from analysis import rules
-from analysis.store.migration import with_solver
 from analysis.tables.by_task import depth_gains
 from analysis.tables.grid import setups_in_order
 
@@ -14,7 +13,7 @@ GAIN = ["gain", "gain_low", "gain_high", "depth"]
 
 def chosen_networks(path: pd.DataFrame) -> pd.DataFrame:
     """Each depth's validation choice from a random start, by whichever solver."""
-    rows = with_solver(path).query("start == 'random'")
+    rows = path.query("start == 'random'")
     return rules.validation_choice(rows, by=_CELL)
 
 

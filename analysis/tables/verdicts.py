@@ -10,8 +10,6 @@ from analysis.store.migration import upgraded_runs
 from analysis.tables.budget_claims import (
     FAILS,
     HOLDS,
-    PARITY,
-    REGRESSION,
     UNDECIDED,
     Claim,
     budget_claims,
@@ -113,9 +111,7 @@ def _certified_claims(table: pd.DataFrame) -> Iterator[Claim]:
 def _budget_claims(runs: pd.DataFrame) -> Iterator[tuple[object, ...]]:
     """The paper made its claims of its own tasks and protocol, so only such runs judge them."""
     runs, standings = in_order(upgraded_runs(runs)), best_sets(runs)
-    # Format 1 listed the claims however the training was changed, and its studies keep those rows.
-    listed = runs.get("from_format_1", False) & runs["task"].isin([PARITY, REGRESSION])
-    runs = runs[runs["as_published"] | listed.fillna(False)]
+    runs = runs[runs["list_claims"]]
     refuse_unlike(runs.assign(task=runs["task_name"]))  # claims go by name, not label
     for (_, variant, settings), part in runs.groupby(["variant_number", "variant", "settings"]):
         conditions = part[CONDITION].drop_duplicates()

@@ -145,7 +145,7 @@ def test_a_tables_training_rows_are_in_no_record_and_no_figure(tmp_path, columns
     assert list(function) == ["learned"]
 
     del record["checksum"]
-    function["training"] = function["learned"][:5]  # as format 3 had them
+    record["format_version"], function["training"] = 3, function["learned"][:5]
     path.write_text(json.dumps(record | {"checksum": checksum(record)}))
     results = analysis.load(tmp_path / "out")
     assert set(results.functions["part"]) == {"learned"}

@@ -11,10 +11,9 @@ from pydantic import BaseModel, Field, PositiveFloat, model_validator
 from trainables.data.arrays import Array
 from trainables.data.tabular.arrow_column import Column
 from trainables.data.tabular.operations import NUMPY, Operations, Value
-from trainables.data.tabular.options import Layout, Pickled
+from trainables.data.tabular.options import Layout
 from trainables.data.tabular.values import MOST_NUMBER, Notation
 
-VERSION = 4
 PLAUSIBLE_BITS = 8
 """No reading lies 2⁸ times the span of its limits beyond them: over 1,000 training ranges."""
 Cycle = Literal["hour", "weekday", "season"]
@@ -55,7 +54,7 @@ class Squash(BaseModel):
         return np.asarray(values.clip(-MOST_NUMBER, MOST_NUMBER))
 
 
-class Numeric(Pickled):
+class Numeric(BaseModel):
     """A number enters as (value − mean) / scale, after `fill` for a gap and then any `squash`."""
 
     fill: float
@@ -147,7 +146,7 @@ def _encode_together(numbers: list[Numeric], columns: list[Array], markers: list
     return x
 
 
-class Date(Pickled):
+class Date(BaseModel):
     """A date enters as seconds since 1970, and as a sine and a cosine for each of its cycles."""
 
     seconds: Numeric
@@ -181,7 +180,6 @@ class Lookup(BaseModel):
 class Encoder(Layout):
     """All that a model knows of its table. `blocks` says what the inputs are."""
 
-    version: int = 1
     numeric: dict[str, Numeric]
     categorical: dict[str, list[str]]
     """These columns enter as a 0 or 1 for each listed category."""
@@ -193,6 +191,10 @@ class Encoder(Layout):
     target_mean: float
     target_scale: float
     target_unit: str | None = None
+    folds_labels: bool = False
+    """Whether labels are compared in NFKC form, where x² is x2, and with their leading zeros."""
+    durations_in_seconds: bool = True
+    """If not, a duration is the count of its own unit, or in a workbook the text of a clock."""
 
     @property
     def features(self) -> list[str]:
@@ -243,7 +245,7 @@ class Encoder(Layout):
 
     def codes(self, labels: pd.Series | Column, known: list[str]) -> Array:
         """Positions in `known`, and −1 for the rest. Case and leading zeros may differ."""
-        loose = str.casefold if self.version == 1 else _loose
+        loose = str.casefold if self.folds_labels else _loose
         exact = {name: code for code, name in enumerate(known)}
         rows, distinct = labels.factorize()
         inexact = any(name not in exact for name in distinct)

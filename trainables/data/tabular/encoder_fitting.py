@@ -5,7 +5,7 @@ import pandas as pd
 
 from trainables.data.arrays import Array
 from trainables.data.tabular.columns import TypedTable
-from trainables.data.tabular.encoder import DAY, VERSION, Cycle, Date, Encoder, as_seconds
+from trainables.data.tabular.encoder import DAY, Cycle, Date, Encoder, as_seconds
 from trainables.data.tabular.lookups import fit_lookups
 from trainables.data.tabular.scaling import fit_numeric, standard_scale
 
@@ -49,7 +49,6 @@ def fit_encoder(
     mean, scale = (0.0, 1.0) if quantity is None else standard_scale(quantity, weights)
     encoder = Encoder(
         **typed.layout.model_dump(),
-        version=VERSION,
         numeric={},
         categorical={},
         spellings={name: found for name, found in typed.spellings.items() if name in features},

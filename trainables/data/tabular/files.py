@@ -150,8 +150,8 @@ def _choose_sheet(
     return choices[0] if choices else book.get_sheet_by_index(0)
 
 
-def _cell_text(value: object, version: int = 3) -> str:
-    if isinstance(value, timedelta) and version >= 3:  # older models know them as clock times
+def _cell_text(value: object, in_seconds: bool = True) -> str:
+    if isinstance(value, timedelta) and in_seconds:
         return f"{_cell_text(value.total_seconds())} s"
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
@@ -169,8 +169,8 @@ def _workbook(file: IO[bytes], given: str | None, names: list[str], fitted: Layo
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
-    version = fitted.version if isinstance(fitted, Encoder) else 3
-    grid = text_grid(enumerate(([_cell_text(cell, version) for cell in row] for row in rows), 1))
+    in_seconds = fitted.durations_in_seconds if isinstance(fitted, Encoder) else True
+    grid = text_grid(enumerate(([_cell_text(cell, in_seconds) for cell in row] for row in rows), 1))
     return Cells(arrays_of(grid), grid.index, f"sheet {sheet.name!r} of a workbook")
 
 

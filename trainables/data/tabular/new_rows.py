@@ -35,7 +35,7 @@ from trainables.data.tabular.values import (
 from trainables.errors import InputError
 from trainables.words import counted, series
 
-_FORMAT_1_DEVIATIONS = 6  # those models do not know their range
+_FAR_DEVIATIONS = 6  # for a model that does not know its range
 _GAPS_TO_PANDAS = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "None", "NULL", "null"}
 
 
@@ -147,7 +147,7 @@ def _truth_values(labels: Column, known: list[str]) -> Column:
 
 def _far_outside(values: Value, how: Numeric) -> Value:
     if how.seen is None:
-        return abs(values - how.mean) > _FORMAT_1_DEVIATIONS * how.scale
+        return abs(values - how.mean) > _FAR_DEVIATIONS * how.scale
     low, high = how.seen
     return (values < low - (high - low) / 2) | (values > high + (high - low) / 2)
 
@@ -215,11 +215,11 @@ def _undo_pandas_gaps(labels: Column, known: list[str], notes: list[str]) -> Col
 
 
 def _durations(cells: dict[str, Column], table: Table, encoder: Encoder) -> dict[str, Column]:
-    """Models of formats 1 and 2 learned from the count of a duration's own unit."""
+    """Durations come in seconds. Give them to the model as it learned them."""
     for name, column in match_columns(cells, table.types).items():
         if not isinstance(kind := table.types[column], pa.DurationType):
             continue
-        if encoder.version < 3:
+        if not encoder.durations_in_seconds:
             counts = cells[name].series() * (pd.Timedelta(1, "s") / pd.Timedelta(1, kind.unit))
             cells[name] = Column.of(counts.round().astype("int64[pyarrow]"))
         elif name in encoder.numeric and encoder.numeric[name].unit != "s":
@@ -268,7 +268,7 @@ def read_new_rows(
         elif target and name == encoder.target:
             columns[name] = _target(cells[name], notation, encoder, target, in_workbook)
         else:
-            columns[name] = notation.labels(cells[name], format_1=encoder.version == 1)
+            columns[name] = notation.labels(cells[name], encoder.folds_labels)
     for name, known in encoder.known_categories.items():
         columns[name] = _truth_values(columns[name], known)
         if isinstance(source, pd.DataFrame):

@@ -63,18 +63,7 @@ class TableOptions(ReadOptions):
     weight: Text | None = None
 
 
-class Pickled(BaseModel):
-    """A part of a fitted estimator. One that an older release pickled gets the later defaults."""
-
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        fields = type(self).model_fields.items()
-        later = {
-            n: f.get_default(call_default_factory=True) for n, f in fields if not f.is_required()
-        }
-        super().__setstate__(state | {"__dict__": later | state["__dict__"]})
-
-
-class Layout(Pickled):
+class Layout(BaseModel):
     """How `fit` read its file. `predict` falls back on this where new rows leave it open."""
 
     target: str

@@ -170,8 +170,7 @@ def _label(text: str) -> str:
     return re.sub(r"^(-?\d+)[.,]00?$", r"\1", text)  # one program's 2.0 is another's 2
 
 
-def format_1_label(text: str) -> str:
-    """Spell a category as models of format 1 do, to which x² is x2."""
+def _folded_label(text: str) -> str:
     text = unicodedata.normalize("NFKC", re.sub(r"^'(?=[=+\-@])", "", text))
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
@@ -249,10 +248,10 @@ class Notation:
             values = np.where(values == marker, np.nan, values)
         return values, others
 
-    def labels(self, cells: Column, format_1: bool = False) -> Column:
+    def labels(self, cells: Column, folded: bool = False) -> Column:
         """Each cell's category, or "" for a gap."""
         codes, texts = cells.text().factorize()
-        gaps, label = {*GAPS, *self.missing}, format_1_label if format_1 else _label
+        gaps, label = {*GAPS, *self.missing}, _folded_label if folded else _label
         labels = ["" if text in gaps else label(text) for text in texts]
         return cells.holding(pa.array(labels, TEXT).take(pa.array(codes)))
 
