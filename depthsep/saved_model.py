@@ -29,6 +29,7 @@ from analysis.store.files import (
     weights_checksum,
     write_json,
 )
+from analysis.store.migration import upgraded_encoder
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import Encoder
 from trainables.data.tabular.new_rows import read_new_rows
@@ -43,7 +44,6 @@ log = logging.getLogger("depthsep")
 sys.modules["study.tabular.encoder"] = sys.modules[Encoder.__module__]
 
 _TILE = 2048
-_NUMBER_FIELDS_SINCE = {"held": 3, "markers": 3, "held_at": 4}
 
 
 class _Description(BaseModel):
@@ -73,6 +73,11 @@ class SavedModel:
     """The class whose probability is the largest multiple of its threshold is predicted."""
     folder: Path | None = field(default=None, repr=False)
     """Where it was loaded from."""
+
+    def __setstate__(self, state: Json) -> None:
+        """An estimator that an older release pickled holds that release's encoder."""
+        encoder = Encoder(**upgraded_encoder(dict(state["encoder"])))
+        vars(self).update(state, encoder=encoder)
 
     @property
     def layers(self) -> list[tuple[Array, Array]]:
@@ -214,14 +219,6 @@ def _lost_fields(expected: Json, found: Json) -> Iterator[str]:
             yield from (f"{name}.{inner}" for inner in _lost_fields(value, found[name]))
 
 
-def _later_fields(version: int) -> Json:
-    """The parts of `preprocessing` that came after this version of it."""
-    of_numbers = {name for name, since in _NUMBER_FIELDS_SINCE.items() if version < since}
-    of_dates: Json = {"seconds": of_numbers} | ({"zone": True} if version < 3 else {})
-    later = {"numeric": {"__all__": of_numbers}, "dates": {"__all__": of_dates}}
-    return later | ({"spellings": True} if version < 3 else {})
-
-
 def _read_description(path: Path) -> _Description:
     document = read_versioned(path)
     try:
@@ -229,13 +226,9 @@ def _read_description(path: Path) -> _Description:
     except ValidationError as error:
         problems = explain(error).replace("\n", " ")
         raise FolderError(f"{path} is damaged or incomplete. {problems} Run fit again.") from None
-    if model.preprocessing.version > 1 or model.weights_sha256:
-        # Defaults are there for format 1. In a later model they would hide a lost field.
-        later = _later_fields(model.preprocessing.version)
-        expected = model.model_dump(exclude={"key": True, "preprocessing": later})
-        lost = next(_lost_fields(expected, document), None)
-        if lost:
-            raise FolderError(f"{path} is incomplete: it lacks {lost}. Run fit again.")
+    # A default must not hide a lost field.
+    if lost := next(_lost_fields(model.model_dump(exclude={"key"}), document), None):
+        raise FolderError(f"{path} is incomplete: it lacks {lost}. Run fit again.")
     return model
 
 

@@ -33,6 +33,7 @@ def unrendered(monkeypatch):
         Image.new("L", (1, 1)).save(blank, "png")
         for suffix in (".png", ".pdf"):
             write_atomically(stem.with_suffix(suffix), blank.getvalue())
+        return ""
 
     monkeypatch.setattr(drawing, "_save", save_blank)
 

@@ -24,7 +24,9 @@ def _aliases(encoder: Encoder, name: str) -> dict[str, int]:
 
     def loose(text: str) -> bytes:
         raw = text.encode(errors="surrogatepass")
-        return (raw.lstrip(b"0") or b"0") if raw.isdigit() and encoder.version > 1 else raw.lower()
+        if raw.isdigit() and not encoder.folds_labels:
+            return raw.lstrip(b"0") or b"0"
+        return raw.lower()
 
     exact = {text: position for position, text in enumerate(encoder.known_categories[name])}
     alike = {loose(text): position for text, position in exact.items()}

@@ -33,5 +33,5 @@ def spellings(encoder: Encoder, name: str) -> dict[str, int]:
     texts = [*usual, *encoder.spellings.get(name, []), *GAPS, *encoder.missing]
     texts += [f" {text}" for text in (*known, *GAPS, *encoder.missing)]  # as after a comma
     cells = Column.of(pd.Series(texts, dtype="str").str.strip())
-    labels = Notation(".", encoder.missing).labels(cells, format_1=encoder.version == 1)
+    labels = Notation(".", encoder.missing).labels(cells, encoder.folds_labels)
     return dict(zip(texts, encoder.codes(labels, known).tolist(), strict=True))

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from depthsep import BudgetClassifier, BudgetRegressor, fitting
 from study.planning.recipes import QUICK
-from tests.tabular.tables import from_frame, homes
+from tests.tabular.tables import homes
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("few_teachers")]
 
@@ -59,15 +59,6 @@ def test_warnings_are_passed_on_and_every_row_is_learned_from(form, caplog):
     assert model.score(x, y) > 0.99
     assert "Kept lines 3, 6" in caplog.text
     assert "Column 'x2' alone all but gives away the target" in caplog.text
-
-
-def test_an_encoder_that_release_1_1_pickled_gains_the_later_fields():
-    encoder = from_frame(homes().assign(day=pd.date_range("2024-01-01", periods=150))).encoder
-    expected = encoder.model_dump()
-    del encoder.__dict__["spellings"], encoder.dates["day"].__dict__["zone"]
-    again = pickle.loads(pickle.dumps(encoder))
-    assert again.model_dump(exclude={"spellings"}).items() <= expected.items()
-    assert again.spellings == {}
 
 
 def test_an_estimator_that_release_1_2_pickled_predicts_and_can_be_cloned():

@@ -40,7 +40,9 @@ def test_a_duration_in_a_workbook(tmp_path):
     assert_same(table, from_frame(CLEAN.assign(wait=WAITS)))
 
     as_written = CLEAN.assign(wait=[str(wait.to_pytimedelta()) for wait in WAITS])
-    older = from_frame(as_written, categorical=["wait"]).encoder.model_copy(update={"version": 2})
+    older = from_frame(as_written, categorical=["wait"]).encoder.model_copy(
+        update={"durations_in_seconds": False}
+    )
     rows = read_new_rows(tmp_path / "t.xlsx", ReadOptions(), older)
     assert rows.frame["wait"].tolist() == as_written["wait"].tolist()
 
