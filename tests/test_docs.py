@@ -3,6 +3,7 @@
 import doctest
 import inspect
 import pkgutil
+import posixpath
 import re
 import runpy
 import shlex
@@ -153,7 +154,10 @@ def test_every_key_is_named_as_code_on_its_page():
 
 
 def test_the_contents_lead_to_every_page():
-    linked = {f"docs/{file}" for file in re.findall(r"\]\((.*?)\)", TEXT["docs/README.md"])}
+    linked = {
+        posixpath.normpath(f"docs/{file}")
+        for file in re.findall(r"\]\((.*?)\)", TEXT["docs/README.md"])
+    }
     assert linked == set(TEXT) - {"README.md", "docs/README.md"}
 
 
