@@ -13,7 +13,6 @@ from study.planning.table_names import file_label
 from study.planning.task import Task, task_label
 from trainables.data.arrays import Dataset
 from trainables.data.tabular import public_tables
-from trainables.data.tabular.openml import fetch_openml_table
 from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.public_tables import OPENML, SUITE
 from trainables.data.tasks.sources import digest
@@ -205,6 +204,8 @@ def _locate(entry: TaskEntry, base: Path) -> tuple[Path, str, dict[str, Any]]:
         log.info("The suite's table %s is from %s.", name, table.credit)
         return path, name, options | {"drop": table.drop}
     if entry.name.startswith(OPENML):
+        from trainables.data.tabular.openml import fetch_openml_table  # it imports pandas
+
         target = str(entry.given.get("target", "")) or None
         found = fetch_openml_table(entry.name.removeprefix(OPENML), target)
         return (

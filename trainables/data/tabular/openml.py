@@ -11,6 +11,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlparse
 from urllib.request import urlopen
 
+from trainables.data.tabular.cells import MAX_BYTES
 from trainables.data.tabular.public_tables import data_folder
 from trainables.errors import InputError
 from trainables.paths import write_atomically
@@ -18,7 +19,6 @@ from trainables.paths import write_atomically
 _API = "https://www.openml.org/api/v1/json/data"
 _UNKNOWN_TABLE = 412
 _TIMEOUT_SECONDS = 60
-_MOST_BYTES = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ def _download(url: str) -> bytes:
     if urlparse(url).scheme not in ("http", "https"):
         raise ValueError(f"{url} is no address of the web")
     with urlopen(url, timeout=_TIMEOUT_SECONDS) as reply:
-        content: bytes = reply.read(_MOST_BYTES + 1)
-    if len(content) > _MOST_BYTES:
-        raise ValueError(f"it is over the limit of {_MOST_BYTES / 1e9:g} GB")
+        content: bytes = reply.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_BYTES / 1e9:g} GB")
     return content
 
 

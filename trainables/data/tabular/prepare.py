@@ -151,8 +151,10 @@ def _held_out(test: pd.DataFrame, typed: TypedTable, encoder: Encoder) -> pd.Dat
     return rows
 
 
-def _assign_rows(typed: TypedTable, test_is_apart: bool, scored: bool) -> RowSplit:
-    frame = typed.frame[_split_columns(typed, _features(typed))]
+def _assign_rows(
+    typed: TypedTable, features: list[str], test_is_apart: bool, scored: bool
+) -> RowSplit:
+    frame = typed.frame[_split_columns(typed, features)]
     try:
         return split_rows(frame, typed.roles, with_test=scored and not test_is_apart)
     except TooFewRowsError:
@@ -177,9 +179,10 @@ def _settled(source: Source, options: TableOptions, scored: bool) -> Settler:
         settler.gaps()
         settler.relations()
         settler.identifiers()
-        if counts_dealt_out(settler.typed, _features(settler.typed)):
+        features = _features(settler.typed)
+        if counts_dealt_out(settler.typed, features):
             return settler  # its rows are cells, of which none is a test row's alone
-        parts = _assign_rows(settler.typed, options.test is not None, scored)
+        parts = _assign_rows(settler.typed, features, options.test is not None, scored)
     except InputError as error:  # it may be about a role that the user did not give
         raise type(error)(" ".join([str(error), *settler.actions])) from None
     train = parts.part.index[parts.part == TRAIN]
@@ -226,7 +229,7 @@ def prepare(
             f"Each row stands for as many observations as its {typed.roles.weight!r} says, and the "
             "split deals those out."
         )
-    parts = _assign_rows(typed, test_is_apart, scored)
+    parts = _assign_rows(typed, features, test_is_apart, scored)
     raw = _rows(typed, features, parts, test_is_apart)
     rows, target = raw.for_learning(), typed.frame[typed.roles.target]
     actions += _slip_actions(raw, rows)

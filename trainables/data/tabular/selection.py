@@ -6,7 +6,7 @@ import pandas as pd
 
 from trainables.data.tabular.columns import TypedTable
 from trainables.data.tabular.splitting import distinct_rows
-from trainables.data.tabular.values import FEW_VALUES
+from trainables.data.tabular.values import FEW_VALUES, is_blank
 
 ROW_NUMBERS, IDENTIFIER, NAMES = "row numbers", "identifier", "identifier-like text"
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|no|nr|uuid)[\W_]*$|^id[\W_]|^key$)|[a-z]I[dD]$|#$")
@@ -40,7 +40,7 @@ def _fault(name: str, values: pd.Series, unnamed: bool) -> str | None:
 
 def why_constant(values: pd.Series) -> str | None:
     """Why nothing can be learned from a column, if that is so."""
-    if values.isna().all() or (values.dtype == "str" and (values == "").all()):
+    if is_blank(values).all():
         return "empty"
     return "constant" if values.nunique() == 1 and not values.hasnans else None
 
