@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from analysis import tables
-from study.planning.table_tasks import ORIGINS_OVERLAP
+from trainables.config.table_tasks import ORIGINS_OVERLAP
 from trainables.data.arrays import Array, Dataset, with_ones
 from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.prepare import PreparedTable, encode_split, prepare, split_again

@@ -2,6 +2,7 @@
 
 `run` carries out a study and `load` opens a stored one. Both give `Results`, from which `network`,
 `optuna_studies` and `result_grid` get the trained networks, the searches and the Tune experiment.
+`train` makes one run as a plain call.
 `data` gives a run's rows, and `layer_summary` describes a network's layers.
 `depth2_error` computes what no network with one hidden layer can beat at a given cost.
 For your own table there are `fit`, `load_model`, `export` and two scikit-learn estimators.
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from depthsep.limits import depth2_error
     from depthsep.networks import data, layer_summary, network
     from depthsep.running import run
+    from depthsep.training import train
     from study.execution.options import Progress
 
 __version__ = "1.2.0"
@@ -60,6 +62,7 @@ __all__ = [
     "optuna_studies",
     "result_grid",
     "run",
+    "train",
 ]
 
 _MODULES = {
@@ -78,15 +81,16 @@ _MODULES = {
     "optuna_studies": "depthsep.experiments",
     "result_grid": "depthsep.experiments",
     "run": "depthsep.running",
+    "train": "depthsep.training",
 }
-_TRAIN = ("BudgetClassifier", "BudgetRegressor", "fit", "network", "run")
+_TRAIN = ("BudgetClassifier", "BudgetRegressor", "fit", "network", "run", "train")
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `load` needs no torch and `--help` is instant."""
     if name not in _MODULES:
         raise AttributeError(f"module 'depthsep' has no attribute {name!r}")
-    from analysis.shortages import TO_READ, TO_TRAIN, naming_shortages, require_memory
+    from trainables.shortages import TO_READ, TO_TRAIN, naming_shortages, require_memory
 
     with naming_shortages():
         if _MODULES[name] not in sys.modules:

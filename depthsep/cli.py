@@ -20,7 +20,7 @@ def _stop(status: int, message: str) -> NoReturn:
 
 
 def _run(arguments: list[str]) -> None:
-    from analysis.shortages import naming_shortages
+    from trainables.shortages import naming_shortages
 
     with naming_shortages():
         from depthsep.commands import app, terminal

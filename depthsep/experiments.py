@@ -1,6 +1,7 @@
 """Results as Optuna's and Ray Tune's own objects."""
 
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +11,11 @@ from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from analysis.rules import CELL
-from analysis.store.files import TUNE
+from analysis.store.files import TUNE, read_record, record_path
 from analysis.store.loading import Results
 from study.planning.searches import quiet_study
-from study.trust import check_ours, of_experiment, tune_states
 from trainables.errors import InputError
+from trainables.trust import check_ours, of_experiment, tune_states
 from trainables.words import NO_VARIANT
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 Row = Mapping[Any, Any]
 
+_STATES = {"ok": TrialState.COMPLETE, "stopped": TrialState.PRUNED}
 _TUNING_CELL = ("task", "variant", "budget", "hidden_layers")
 
 
@@ -31,17 +33,28 @@ def _space(rows: pd.DataFrame, names: list[str]) -> dict[str, BaseDistribution]:
     return {name: FloatDistribution(low, high, log=low > 0) for name, (low, high) in ends.items()}
 
 
+def _start_of(row: Row) -> datetime:
+    """A record that does not say when its run began was written as the run ended."""
+    folder, key = Path(row["folder"]), row["key"]
+    started = (read_record(folder, key) or {}).get("result", {}).get("started")
+    written = record_path(folder, key).stat().st_mtime
+    return datetime.fromtimestamp(started or written - row["seconds"])
+
+
 def _trial(
     row: Row, space: dict[str, BaseDistribution], objective: Callable[[Row], float]
 ) -> FrozenTrial:
     finished = row["status"] == "ok"
-    return optuna.trial.create_trial(
-        state=TrialState.COMPLETE if finished else TrialState.FAIL,
+    trial = optuna.trial.create_trial(
+        state=_STATES.get(row["status"], TrialState.FAIL),
         value=objective(row) if finished else None,
         params={name: row[name] for name in space},
         distributions=space,
         user_attrs={name: row[name] for name in ("key", "phase", "status", "seconds")},
     )
+    trial.datetime_start = _start_of(row)
+    trial.datetime_complete = trial.datetime_start + timedelta(seconds=row["seconds"])
+    return trial
 
 
 def _cells(frame: pd.DataFrame, cell: tuple[str, ...]) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -75,6 +88,7 @@ def _halved_trial(
     last = rungs.to_dict("records")[-1]
     trial = _trial(last, space, lambda row: row["val_loss"])
     finished = rungs[rungs["status"] == "ok"]
+    trial.datetime_start = _start_of(rungs.to_dict("records")[0])
     trial.intermediate_values = dict(zip(finished["max_epochs"], finished["val_loss"], strict=True))
     if trial.state == TrialState.COMPLETE and last["max_epochs"] < full:
         trial.state = TrialState.PRUNED
@@ -103,8 +117,8 @@ def optuna_studies(results: Results) -> dict[str, optuna.Study]:
         tuning has `lr`, `weight_decay` or both. It minimises `val_loss`, with a pruned trial for
         each setting that got no full run. Where the runs have no `rung`, as in `fit` and in older
         searches by `trials`, it maximises `val_score` less a millionth of `val_loss`. A run that
-        diverged or failed is a failed trial. Each trial's `user_attrs` has the columns `key`,
-        `phase`, `status` and `seconds`.
+        diverged or failed is a failed trial. Each trial has the times at which it trained, and its
+        `user_attrs` has the columns `key`, `phase`, `status` and `seconds`.
 
     Example:
         >>> studies = depthsep.optuna_studies(depthsep.load("results/default"))

@@ -1,15 +1,14 @@
 """What no depth-2 network can do, computed without a study."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
 from pydantic import BaseModel, Field, ValidationError
 
-from study.config.entries import TaskEntry
-from study.config.files import as_in_yaml
-from study.planning.tasks import look_up
+from trainables.config.entries import TaskEntry, as_in_yaml
+from trainables.config.isolation import Origin
+from trainables.config.tasks import look_up
 from trainables.data.tasks.built_in import names_of
 from trainables.data.tasks.inner_product import InnerProductTask
 from trainables.errors import InputError
@@ -57,7 +56,7 @@ def depth2_error(
     certifiable = names_of(InnerProductTask)
     if asked.task.name not in certifiable:
         raise InputError(f"task: {asked.task.name!r} is not {' or '.join(certifiable)}.")
-    (found,) = look_up(asked.task, Path(), [asked.d])
+    (found,) = look_up(asked.task, Origin(), [asked.d])
     profile = task_profile(found.ref, asked.d)
     assert profile is not None
     solved = [*map(Program(profile).solve, asked.costs)]

@@ -18,7 +18,6 @@ from analysis.store.files import Json, read_record, read_weights, source_path
 from analysis.store.loading import Results
 from analysis.store.schema import LAYER
 from depthsep.fitting.training.spec import FitSpec
-from study.trust import check_ours, of_model, of_task
 from trainables.data.arrays import Dataset
 from trainables.data.tasks.custom import TaskChangedError, with_probe
 from trainables.data.tasks.sources import Sources, TaskCode, unpack
@@ -36,6 +35,7 @@ from trainables.specs import (
     TrainedSpec,
     read_spec,
 )
+from trainables.trust import check_ours, of_model, of_task
 
 _TOLERANCE = 1e-4
 
@@ -101,7 +101,7 @@ def _train_again(spec: TrainedSpec, sources: Sources, stored: Json) -> tuple[byt
     return result.weights, vars(result)
 
 
-def _rebuild(spec: TrainedSpec, result: Json, weights: bytes) -> nn.Module:
+def rebuild(spec: TrainedSpec, result: Json, weights: bytes) -> nn.Module:
     """Build the module that takes a run's weights, unless those alone say what it is."""
     if "inputs" not in result:  # format 1 has only plain networks
         return from_bytes(weights)
@@ -155,7 +155,7 @@ def network(results: Results, key: str, *, trust: bool = False) -> nn.Module:
     if weights is None:
         with _changes_reported():
             weights, result = _train_again(spec, _sources(folder, spec, trust), result)
-    return _rebuild(spec, result, weights).eval()
+    return rebuild(spec, result, weights).eval()
 
 
 def data(results: Results, key: str, *, trust: bool = False) -> Dataset:

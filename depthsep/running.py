@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from analysis.report.ownership import check_writable
-from analysis.shortages import naming_shortages
 from analysis.store.files import MODEL_FILES, draft_in
 from analysis.store.history import replace_model
 from analysis.store.writing import Store
@@ -21,6 +20,7 @@ from study.execution.runner import describe, run_plan
 from study.planning.plan import Plan, make_plan
 from trainables.errors import FolderError, InputError, RunsFailedError, StudyError
 from trainables.paths import user_path
+from trainables.shortages import naming_shortages
 from trainables.words import counted
 
 if TYPE_CHECKING:

@@ -25,7 +25,7 @@ class RandomFeatures(Solver):
     def configure(cls, options, setting, max_width):
         return cls(units=min(options.units, max_width or options.units))
 
-    def solve(self, setting, problems, compute, on_epoch=None):
+    def solve(self, setting, problems, compute):
         return [self._ridge(setting, problem) for problem in problems]
 
     def _ridge(self, setting, problem):

@@ -49,8 +49,7 @@ def few_teachers(monkeypatch):
 @pytest.fixture(autouse=True)
 def check_users_code_in_this_process(request, monkeypatch):
     """The process that checks a user's task or model takes seconds to import torch."""
-    from study.planning import isolation, model_sizes, tasks
+    from trainables.config import isolation
 
     if not request.node.get_closest_marker("isolated"):
-        for module in (tasks, model_sizes):
-            monkeypatch.setattr(module, "check_in_child", lambda check, *_: isolation.call(check))
+        monkeypatch.setattr(isolation, "check_in_child", lambda check, *_: isolation.call(check))

@@ -26,7 +26,7 @@ ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, str(ROOT / "study" / "run.py")]
 STRACE = shutil.which("strace")
 TIMINGS = ["seconds", "seconds_to_threshold"]
-SOUND_TASK = {"study.planning.tasks.check_in_child": "lambda check, *_: check()"}
+SOUND_TASK = {"trainables.config.isolation.check_in_child": "lambda check, *_: check()"}
 """Spares a task the process that checks it, which takes seconds to import torch."""
 TINY = {"max_epochs": 12, "train_rows": 100, "test_rows": 50}
 
@@ -121,7 +121,7 @@ def niceness_of_workers(job):
         found = set()
         for process in processes_of(job):
             with suppress(psutil.NoSuchProcess):
-                if re.match(r"ray::\w*Trial", " ".join(process.cmdline())):
+                if re.match(r"ray::(\w*MLP|ResourceTrainable|Inner)", " ".join(process.cmdline())):
                     found.add(process.nice())
         return found
 

@@ -1,5 +1,7 @@
 """The errors that depthsep raises. The command line shows each as one message."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -29,3 +31,12 @@ class RunsFailedError(StudyError):
 
 class ReproductionError(DepthsepError, RuntimeError):
     """A run was trained again, and did not give its stored result."""
+
+
+@contextmanager
+def prefixed(place: str) -> Iterator[None]:
+    """Put the place in a config before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}{error}") from None

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from trainables.data.tasks.sources import Sources
 from trainables.engines import tuned  # noqa: F401 (loads the kernels, which no run should pay for)
-from trainables.results import OnMetrics, Result, failure
+from trainables.results import Result, failure
 from trainables.specs import Spec, TrainedSpec
 
 _torch_state = threading.RLock()  # its thread count and generator belong to the whole process
@@ -60,6 +60,14 @@ def _full_float32(on_gpu: bool) -> Iterator[None]:
             operation.fp32_precision = precision
 
 
+@contextmanager
+def surroundings(spec: Spec) -> Iterator[None]:
+    """Set torch and BLAS up so that a run gives the same result in any process."""
+    on_gpu = isinstance(spec, TrainedSpec) and spec.compute.on_gpu
+    with _one_core(_thread_pools(spec.runner)), _full_float32(on_gpu):
+        yield
+
+
 def stacks(specs: Sequence[Spec]) -> list[list[Spec]]:
     """The specs in the groups that train together, in the order of their first members."""
     groups: dict[str, list[Spec]] = {}
@@ -68,32 +76,32 @@ def stacks(specs: Sequence[Spec]) -> list[list[Spec]]:
     return list(groups.values())
 
 
-def _attempt(stack: Sequence[Spec], sources: Sources, on_metrics: OnMetrics | None) -> list[Result]:
+def _attempt(stack: Sequence[Spec], sources: Sources) -> list[Result]:
     """Give a result for each spec, or one failure. The traceback's tensors are freed on return."""
-    first = stack[0]
-    on_gpu = isinstance(first, TrainedSpec) and first.compute.on_gpu
     try:
-        with _one_core(_thread_pools(first.runner)), _full_float32(on_gpu):
-            results: list[Result] = resolve_name(first.runner)(stack, sources, on_metrics)
+        with surroundings(stack[0]):
+            results: list[Result] = resolve_name(stack[0].runner)(stack, sources)
     except (Exception, SystemExit) as error:  # a user's task may raise anything
         results = [failure(error)]
-    if on_gpu:  # other workers share the GPU, and cannot use what this one has cached
-        with suppress(RuntimeError):  # after a fault on the GPU, every call raises
-            torch.cuda.empty_cache()
+    # Other workers share the GPU, and cannot use what this one has cached.
+    with suppress(RuntimeError):  # after a fault on the GPU, every call raises
+        torch.cuda.empty_cache()
     return results
 
 
-def run_stack(
-    stack: Sequence[Spec], sources: Sources, on_metrics: OnMetrics | None = None
-) -> list[Result]:
-    """Run one of `stacks`. `on_metrics` follows the training of a stack of one."""
-    began = time.perf_counter()
-    results = _attempt(stack, sources, on_metrics)
+def run_stack(stack: Sequence[Spec], sources: Sources) -> list[Result]:
+    """Run one of `stacks`. The time that no run claims as its own is shared equally."""
+    started, began = time.time(), time.perf_counter()
+    results = _attempt(stack, sources)
     if len(results) < len(stack):  # halves need less memory, and close in on a run that raises
         half = len(stack) // 2
         return run_stack(stack[:half], sources) + run_stack(stack[half:], sources)
-    seconds = (time.perf_counter() - began) / len(stack)
-    return [replace(result, seconds=seconds) for result in results]
+    unclaimed = time.perf_counter() - began - sum(result.seconds for result in results)
+    share = max(unclaimed, 0) / len(stack)
+    return [
+        replace(result, started=result.started or started, seconds=result.seconds + share)
+        for result in results
+    ]
 
 
 def execute(specs: Sequence[Spec], sources: Sources | None = None) -> list[Result]:

@@ -7,16 +7,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import ClassVar
+from typing import ClassVar, Generic, TypeVar
 
 import safetensors.torch
 import torch
 
-from trainables.data.arrays import Array, Rows
+from trainables.data.arrays import Array, Rows, Split
 from trainables.engines.base import Engine, State
 
 Schedule = Callable[[range], Sequence[Sequence[float]]]
 """This gives the rates of some steps, by step and then by member. Steps count from 0."""
+
+T = TypeVar("T")
+_PROGRESS = ("step", "stopped", "seconds", "losses")
 
 
 def cosine(rate: float, done: float, length: float, floor: float = 0.0) -> float:
@@ -57,31 +60,33 @@ class Loop:
     """The most that it takes."""
     step: int = field(default=0, init=False)
     stopped: bool = field(default=False, init=False)
-    _began: float = field(default_factory=time.perf_counter, init=False)
+    seconds: float = field(default=0.0, init=False)
+    """The time that it has trained, without pauses."""
+    losses: list[float] = field(default_factory=list, init=False)
+    """The first member's, in the steps before the last look."""
 
     @property
     def finished(self) -> bool:
         return self.stopped or self.step == self.steps
 
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self._began
-
-    def advance(self) -> None:
+    def advance(self, until: int | None = None) -> None:
         """Train up to the check's next look. The engine gets all those steps in one call."""
-        steps = range(self.step, min(self.check.due(self.step), self.steps))
+        began = time.perf_counter()
+        steps = range(self.step, min(self.check.due(self.step), self.steps, until or self.steps))
         rows = list(islice(zip(*self.batches, strict=True), len(steps)))
         losses = self.engine.steps(self.schedule(steps), rows)
-        self.step = steps.stop
+        self.step, self.losses = steps.stop, losses[:, 0].tolist()
         self.check.look(self, losses)
+        self.seconds += time.perf_counter() - began
 
-    def run(self) -> None:
-        while not self.finished:
-            self.advance()
+    def run(self, until: int | None = None) -> None:
+        """Train to the end, or `until` this many steps are done in all."""
+        while not self.finished and self.step != until:
+            self.advance(until)
 
     def save(self) -> bytes:
         """All that `load` needs, as a safetensors file. Call it between two advances."""
-        own = {"step": self.step, "stopped": self.stopped, "seconds": self.seconds}
+        own = {name: getattr(self, name) for name in _PROGRESS}
         return _to_bytes(own | {"engine": self.engine.state(), "check": self.check.state()})
 
     def load(self, saved: bytes) -> None:
@@ -91,9 +96,20 @@ class Loop:
         state = _from_bytes(saved)
         self.engine.load(state["engine"])
         self.check.load(state["check"])
-        self.step, self.stopped = state["step"], state["stopped"]
-        self._began = time.perf_counter() - state["seconds"]
+        vars(self).update({name: state[name] for name in _PROGRESS})
         self.batches = [islice(stream, self.step, None) for stream in self.batches]
+
+
+@dataclass(frozen=True)
+class Begun(Generic[T]):
+    """A run that has been set up, so that its caller can advance, save or load its loop."""
+
+    loop: Loop | None
+    """None if all its work is done in `finish`."""
+    steps_an_epoch: int
+    val: Split
+    finish: Callable[[], T]
+    """Trains what is left, and gives the result."""
 
 
 def _to_bytes(state: State) -> bytes:

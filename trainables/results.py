@@ -1,20 +1,24 @@
 """What one run returns. Each field that holds one number or text becomes a result column."""
 
 import traceback
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["ok", "diverged", "failed"]
 
 Metrics = dict[str, float]
-OnMetrics = Callable[[Metrics], None]
-"""This is called with `epoch`, `train_loss` and `val_score` now and then, as a run trains."""
+
+RECORD = "record"
+"""Under this name a user's Tune trial reports, as JSON, what `depthsep.load` needs to know."""
+WEIGHTS_FILE = "model.safetensors"
+"""Its trained network, in its last checkpoint."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
     status: Status
+    started: float | None = None
+    """The Unix time at which it began. The record has it, but no column does."""
     seconds: float = 0.0
     error: str | None = None
     traceback: str | None = None
@@ -22,7 +26,8 @@ class Result:
 
     def metrics(self) -> Metrics:
         """The numbers among its fields, for a logger."""
-        return {name: value for name, value in vars(self).items() if isinstance(value, int | float)}
+        columns = vars(self) | {"started": None}
+        return {name: value for name, value in columns.items() if isinstance(value, int | float)}
 
 
 def failure(error: BaseException) -> Result:

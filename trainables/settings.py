@@ -6,8 +6,10 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
+from trainables.errors import InputError
 from trainables.sections import suggestion
 
+Json = dict[str, Any]
 EngineName = Literal["tuned", "autograd", "stacked"]
 
 TRIALS_A_GPU = 4
@@ -80,6 +82,12 @@ class Compute(Frozen):
     def seconds(self, flops: float, steps: float) -> float:
         """Roughly how long one core takes for this much arithmetic in this many steps."""
         return flops / _FLOPS_A_SECOND[self.engine] + steps * _SECONDS_A_STEP[self.engine]
+
+
+def compute_for(engine: EngineName, device: str) -> Compute:
+    if device not in ("cpu", "cuda"):
+        raise InputError(f"--device: {device!r} is not supported. Use cpu or cuda.")
+    return Compute(engine="stacked", device="cuda") if device == "cuda" else Compute(engine=engine)
 
 
 class TaskRef(Frozen):

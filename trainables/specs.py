@@ -63,6 +63,8 @@ class GridSpec(BudgetSpec):
     """One network of the grid. It stops early, at its best epoch on validation."""
 
     runner = "trainables.runs.grid:run_grid"
+    beginner: ClassVar[str] = "trainables.runs.grid:begin_grid"
+    """The function that sets one run up, for a caller that trains it step by step."""
 
     kind: Literal["grid"] = "grid"
     fresh_rows: int = 0
@@ -80,6 +82,7 @@ class PathSpec(Spec):
     """One λ on a regularization path."""
 
     runner = "trainables.runs.path:run_path"
+    beginner: ClassVar[str] = "trainables.runs.path:begin_path"
     always_hashed = ("kind", "noise", "start", "compute")
 
     kind: Literal["path"] = "path"

@@ -1,16 +1,16 @@
 """From results folders to DataFrames."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from analysis.labels import as_words
-from analysis.shortages import naming_shortages
-from analysis.store.collapse import judged
 from analysis.store.facts import facts
 from analysis.store.files import (
     INDEX,
@@ -24,11 +24,17 @@ from analysis.store.index import check_whole, read_index
 from analysis.store.merging import keep_unlike_apart
 from analysis.store.migration import upgraded_row
 from analysis.store.schema import COLUMNS, CURVE, DEFAULT_LABELS, LAYER, PLACE, REAL, TEXT, dtypes
+from analysis.store.tune_results import write_results_folder
+from trainables.collapse import judged
 from trainables.errors import FolderError
 from trainables.paths import user_path
+from trainables.shortages import naming_shortages
 from trainables.words import printable
 
-Folder = str | PathLike[str]
+if TYPE_CHECKING:
+    from ray.tune import ResultGrid
+
+Folder: TypeAlias = "str | PathLike[str] | ResultGrid"
 
 _TEXTS = ("task", "variant", "variant_family", "task_name", "model", "error", "traceback")
 """These hold a user's names or messages, which need not even be valid Unicode."""
@@ -91,6 +97,10 @@ def _stored(folder: Path, key: str) -> Json:
         return {"reason": "damaged"}
     if record is None:
         return {"reason": "not run"}
+    return _columns(record)
+
+
+def _columns(record: Json) -> Json:
     result: Json = (
         judged(record["result"]) if record["spec"]["kind"] == "grid" else record["result"]
     )
@@ -162,12 +172,29 @@ def _functions(rows: list[Json]) -> pd.DataFrame:
     return repeated.assign(x1=x1, x2=x2, y=y).reset_index(drop=True)
 
 
+def row_of(run: Json) -> pd.Series:
+    """The row of a run that is in no folder. `run` has its `key`, `labels`, `spec` and `result`."""
+    row = DEFAULT_LABELS | run["labels"] | _columns(deepcopy(run))
+    row |= {"key": run["key"], "from_format_1": False}
+    return _frame(row["table"], [row]).iloc[0]
+
+
+def _folders(given: Any) -> list[Path]:
+    if hasattr(given, "get_best_result"):  # a ResultGrid, whose class would need Ray
+        return [write_results_folder(given)]
+    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
+        return [folder for each in given for folder in _folders(each)]
+    return [user_path(given, error=FolderError)]
+
+
 @naming_shortages()
-def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
-    """Read one or several results folders.
+def load(folder: "Folder | Iterable[Folder]", *more: Folder) -> Results:
+    """Read one or several results folders, or Ray Tune experiments of your own.
 
     Args:
-        folder: A folder that a study wrote, finished or not, or a list of them.
+        folder: A folder that a study wrote, finished or not; or the `ResultGrid` of a `BudgetedMLP`
+            or a `PenalisedMLP`, which is first written out as the folder `depthsep` inside its
+            experiment; or a list of those.
         *more: Further folders. A run that several of them hold appears once. Where they ran
             different things under one label, the `task` or `variant` gains the folder's name.
 
@@ -181,8 +208,7 @@ def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
         >>> results = depthsep.load("results/default")
         >>> best = results.runs.nlargest(3, "val_score")
     """
-    first = [folder] if isinstance(folder, str | PathLike) else list(folder)
-    folders = [user_path(each, error=FolderError) for each in (*first, *more)]
+    folders = _folders([folder, *more])
     if not folders:
         raise FolderError("Name at least one results folder.")
     manifests = [read_manifest(each) for each in folders]

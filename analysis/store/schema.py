@@ -73,8 +73,8 @@ COLUMNS = [
         "status",
         TEXT,
         ALL,
-        "`ok`, `diverged`, `collapsed` (in a grid: it lost what it had learned, or died) or "
-        "`failed`; scores are empty unless `ok`",
+        "`ok`, `diverged`, `collapsed` (in a grid: it lost what it had learned, or died), "
+        "`failed`, or `stopped` (by your own Tune scheduler); scores are empty unless `ok`",
     ),
     # The network.
     Column("width", WHOLE_OR_EMPTY, TRAINED, "units in the widest hidden layer"),

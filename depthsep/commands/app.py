@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from analysis.shortages import TO_READ, TO_TRAIN, address_space, require_memory
 from depthsep import __version__
 from depthsep.commands import studies, tables
+from trainables.shortages import TO_READ, TO_TRAIN, address_space, require_memory
 
 _COMMANDS = (studies.run, studies.report, tables.fit, tables.pick, tables.predict, tables.export)
 _FIRST_WORDS = (*(command.__name__ for command in _COMMANDS), "-h", "--help", "--version")

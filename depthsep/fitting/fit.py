@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.shortages import naming_shortages
 from depthsep.fitting.byte_budget import most_parameters, spare_bytes
 from depthsep.fitting.choosing import default_metric
 from depthsep.fitting.folds import FoldOptions, Folds, make_folds
@@ -22,12 +21,14 @@ from depthsep.fitting.search import FitSearch, Shape, fold_task, shapes
 from depthsep.running import PathLike, cluster_address, execute_plan
 from study.config.files import parse_time_limit
 from study.execution.options import Executor, Options, Progress
-from study.planning.plan import Plan, compute_for
+from study.planning.plan import Plan
 from trainables.data.tabular.options import TableOptions, parse_limit
 from trainables.data.tabular.prepare import PreparedTable, prepare
 from trainables.data.tabular.reading import Source
 from trainables.errors import InputError
 from trainables.paths import user_path
+from trainables.settings import compute_for
+from trainables.shortages import naming_shortages
 from trainables.words import series
 
 _DEFAULT_LIMIT = 20_000

@@ -16,7 +16,6 @@ import safetensors.numpy
 from pydantic import BaseModel, Field, PositiveFloat, ValidationError, model_validator
 from scipy.special import softmax
 
-from analysis.shortages import naming_shortages
 from analysis.store.files import (
     FORMAT_VERSION,
     RUNS,
@@ -36,6 +35,7 @@ from trainables.data.tabular.options import ReadOptions
 from trainables.errors import FolderError, InputError
 from trainables.paths import user_path, write_atomically
 from trainables.sections import explain
+from trainables.shortages import naming_shortages
 
 log = logging.getLogger("depthsep")
 

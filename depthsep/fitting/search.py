@@ -19,11 +19,12 @@ from depthsep.fitting.recipes import (
     rate_for,
 )
 from depthsep.fitting.training.spec import FitSpec
-from study.planning.searches import Job, Search, Steps, val_loss
-from study.planning.task import Task
+from study.planning.searches import Search, Steps, val_loss
+from trainables.config.task import Task
 from trainables.data.arrays import Fold, Split
 from trainables.data.tasks.sources import digest
 from trainables.errors import InputError
+from trainables.job import Job
 from trainables.models.budgets import count_parameters
 from trainables.models.mlp import Mlp
 from trainables.settings import Compute, TaskRef, Training

@@ -1,8 +1,6 @@
 """From a dict, a YAML file or a preset's name to a checked config."""
 
-import os
 import re
-from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -15,6 +13,7 @@ from ruamel.yaml.nodes import ScalarNode, SequenceNode
 
 from study.config.schema import Config
 from study.config.size import MAX_CONFIG_BYTES, TOO_DEEP, check_size
+from trainables.config.entries import as_in_yaml
 from trainables.errors import InputError
 from trainables.quantities import Seconds
 from trainables.sections import explain, suggestion
@@ -30,17 +29,6 @@ def preset_path(name: str) -> Path:
     if name not in presets():
         raise InputError(f"There is no preset {name!r}. {suggestion(name, presets())}")
     return presets()[name]
-
-
-def as_in_yaml(value: Any) -> Any:
-    """Python's ranges, tuples, paths and arrays, as a YAML file would have them."""
-    if isinstance(value, Mapping):
-        return {key: as_in_yaml(part) for key, part in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [as_in_yaml(part) for part in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def parse_config(document: Any) -> Config:

@@ -1,37 +1,16 @@
 """The keys of a config and their defaults."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    create_model,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
-from study.config.entries import Entry, Layers, Split, TaskEntry, Trials
-from study.config.grid import Grid
+from study.config.grid import Grid, Trials
 from study.config.labels import Labels
-from trainables.quantities import (
-    Axis,
-    Count,
-    Fraction,
-    Many,
-    NonNegative,
-    Positive,
-    Real,
-    Seconds,
-    Seed,
-    Whole,
-)
-from trainables.sections import Section, check_keys
+from trainables.config.entries import Layers, TaskEntry
+from trainables.config.penalised import Dimension, Penalised, Samples, StartName
+from trainables.quantities import Axis, Fraction, Many, Positive, Real, Seconds, Seed, Whole
+from trainables.sections import Section
 from trainables.settings import EngineName
-from trainables.solvers.catalogue import SOLVERS, solver_named
-from trainables.solvers.starts import start_named
-
-Samples = Annotated[Whole, Field(ge=2)]
-SolverName = Annotated[str, AfterValidator(lambda name: solver_named(name).name)]
-StartName = Annotated[str, AfterValidator(lambda name: start_named(name).name)]
 
 
 class SampleSearch(Section):
@@ -51,56 +30,18 @@ class LambdaPath(Section):
     guided: Annotated[Whole, Field(ge=0, le=64)] = 2
 
 
-class PenalisedModelEntry(Entry):
-    """The built-in ReLU network with its settings, or FILE.py:FUNCTION with its arguments."""
-
-    name: str = "mlp"
-    linear_layers: Annotated[Whole, Field(ge=0, le=100)] = 0
-    penalise_biases: bool = True
-
-    @model_validator(mode="after")
-    def _known(self) -> Self:
-        if self.is_custom and self.linear_layers:
-            raise ValueError("linear_layers is for the built-in network. Put them in your module")
-        if not self.is_custom and self.name != "mlp":
-            raise ValueError(f"unknown model {self.name!r}. Your own is FILE.py:FUNCTION")
-        if not self.is_custom:
-            check_keys(self.given, type(self).model_fields)
-        return self
-
-
-if TYPE_CHECKING:
-    SolverOptions = Section
-else:
-    # Each solver brings a key of its own.
-    SolverOptions = create_model(
-        "SolverOptions",
-        __base__=Section,
-        **{
-            kind.config_key: (kind.options, Field(default_factory=kind.options)) for kind in SOLVERS
-        },
-    )
-
-
-class Separation(SolverOptions):
+class Separation(Penalised):
     tasks: Many[TaskEntry] = [TaskEntry(name="sawtooth")]
-    dims: Axis[Annotated[Whole, Field(ge=1, le=10_000)]] = [2, 3, 4]
+    dims: Axis[Dimension] = [2, 3, 4]
     samples: Axis[Samples] = [500, 1000, 2000, 4000]
-    all_samples: bool = False
     sample_search: SampleSearch | None = None
     hidden_layers: Axis[Layers] = [1, 2]
     seeds: Axis[Seed] = [0, 1, 2]
-    split: Split = "per_seed"
-    model: PenalisedModelEntry = Field(default_factory=PenalisedModelEntry)
     lambda_path: LambdaPath = Field(default_factory=LambdaPath)
     lambda_trials: Trials | None = None
     lambda_range: Axis[Positive] = [1e-6, 1e-1]
     lambdas: Axis[Positive] | None = None
     starts: Axis[StartName] = ["random"]
-    restarts: Annotated[Whole, Field(ge=0, le=100)] = 0
-    solver: SolverName | None = None
-    max_width: Count | None = None
-    noise: NonNegative = 0.0
     epsilon: Fraction = 0.1
     alpha: Annotated[Real, Field(ge=1)] = 2.0
     certify: bool = False
@@ -117,12 +58,7 @@ class Separation(SolverOptions):
             raise ValueError("lambda_path, lambda_trials and lambdas each choose the λs. Keep one")
         if len(self.lambda_range) != 2:
             raise ValueError("lambda_range takes two values, like [1e-6, 1e-1]")
-        depths = {name: start_named(name).only_hidden_layers for name in self.starts}
-        if self.solver:
-            depths[self.solver] = solver_named(self.solver).only_hidden_layers
-        for name, layers in depths.items():
-            if layers is not None and layers not in self.hidden_layers:
-                raise ValueError(f"{name} is for depth {layers + 1}. Add {layers} to hidden_layers")
+        self.check_depths(self.starts, self.hidden_layers)
         return self
 
     def resolved(self) -> dict[str, Any]:

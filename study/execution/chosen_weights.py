@@ -10,7 +10,8 @@ from collections import Counter, defaultdict
 from analysis.store.files import Json
 from analysis.store.writing import Store
 from study.planning.plan import Plan
-from study.planning.searches import Job, Sample, Search
+from study.planning.searches import Sample, Search
+from trainables.job import Job
 
 _READ_BY_RULES = ("cost", "train_loss", "train_error", "val_loss", "oracle_loss", "relative_error")
 _BYTES_A_DECISION = 20e6

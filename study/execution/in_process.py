@@ -13,9 +13,10 @@ class InProcessExecutor:
     workers = 1
 
     def run_all(self, queue: RunQueue, sources: Sources, report_progress: ReportProgress) -> None:
-        from trainables.execute import execute  # loads the kernels
+        from trainables.execute import run_stack  # loads the kernels
 
-        while jobs := queue.take(self.workers):
-            for job, result in zip(jobs, execute([job.spec for job in jobs], sources), strict=True):
+        while jobs := queue.take():
+            results = run_stack([job.spec for job in jobs], sources)
+            for job, result in zip(jobs, results, strict=True):
                 queue.complete(job, result)
             report_progress([])

@@ -3,7 +3,7 @@
 import joblib
 import psutil
 
-from analysis.shortages import cgroup_memory
+from trainables.shortages import cgroup_memory
 
 
 def cores() -> int:

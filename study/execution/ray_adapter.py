@@ -29,7 +29,11 @@ from ray._private import ray_constants, utils, worker
 import trainables
 from analysis.environment import environment
 from analysis.interrupts import exiting_on_terminate, uninterrupted
-from analysis.shortages import (
+from study.execution import machine
+from study.execution.head_monitor import HeadMonitor, reach
+from trainables.config.isolation import import_path
+from trainables.errors import InputError, StudyError
+from trainables.shortages import (
     Need,
     address_space,
     full_disk,
@@ -37,10 +41,6 @@ from analysis.shortages import (
     require_memory,
     require_space,
 )
-from study.execution import machine
-from study.execution.head_monitor import HeadMonitor, reach
-from study.planning.isolation import import_path
-from trainables.errors import InputError, StudyError
 
 SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",

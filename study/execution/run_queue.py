@@ -2,13 +2,14 @@
 
 import heapq
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from analysis.store.files import Json
 from analysis.store.writing import Store
 from study.execution.chosen_weights import ChosenWeights
 from study.planning.plan import Plan
-from study.planning.searches import Job, Search, Steps
+from study.planning.searches import Search, Steps
+from trainables.job import Job
 from trainables.results import Result
 from trainables.specs import PathSpec
 from trainables.words import counted
@@ -16,9 +17,6 @@ from trainables.words import counted
 MOST_DEATHS = 4
 """A run fails when this many workers have died with no other run in their hands."""
 
-_BATCH_SECONDS = 2.0
-"""A trial costs the driver tens of milliseconds, so shorter runs share one."""
-_MAX_BATCH = 128
 _MAX_STACK = 1024
 """A worker trains a stack in parts if its memory asks for that."""
 
@@ -46,7 +44,6 @@ class _Ready:
     stack: str
     key: str
     job: Job = field(compare=False)
-    alone: bool = field(compare=False)
 
 
 class RunQueue:
@@ -55,6 +52,7 @@ class RunQueue:
     def __init__(self, plan: Plan, store: Store) -> None:
         self._store = store
         self._demands_weights = bool(plan.keep_weights)
+        self._drops_weights = plan.keep_weights is False
         self.weights = ChosenWeights(plan, store)
         self._waiting: dict[str, list[SearchState]] = {}
         self._ready: list[_Ready] = []
@@ -111,7 +109,9 @@ class RunQueue:
         result = self.failures.get(job.key) or self._store.get(job.key, with_weights)
         if result is None:
             self._waiting[job.key] = [state]
-            self.add(job)
+            if self._drops_weights:
+                job = replace(job, spec=job.spec.model_copy(update={"keep_weights": False}))
+            self.add([job])
             return
         self.weights.add(job, result)
         state.answers[job.key] = result
@@ -119,50 +119,38 @@ class RunQueue:
         self.done_runs += 1
         self.seconds_left -= job.seconds
 
-    def add(self, job: Job, alone: bool = False) -> None:
-        """Make a run ready, for the first time or after its trial was lost."""
-        deaths, stack = self._deaths[job.key], job.spec.stack_key or job.key
-        ready = _Ready(deaths, -job.seconds, stack, job.key, job, alone or deaths > 0)
-        heapq.heappush(self._ready, ready)
+    def add(self, jobs: list[Job], alone: bool = False) -> None:
+        """Make runs ready, for the first time or after their trial was lost."""
+        for job in jobs:
+            deaths = self._deaths[job.key]
+            stack = None if alone or deaths else job.spec.stack_key
+            ready = _Ready(deaths, -job.seconds, stack or job.key, job.key, job)
+            heapq.heappush(self._ready, ready)
 
-    def take_one(self) -> list[Job]:
-        return [heapq.heappop(self._ready).job] if self._ready else []
+    def take(self, most: int = _MAX_STACK) -> list[Job]:
+        """The longest ready run, with the rest of its stack."""
+        taken: list[_Ready] = []
+        while self._ready and len(taken) < most:
+            if taken and self._ready[0].stack != taken[0].stack:
+                break
+            taken.append(heapq.heappop(self._ready))
+        return [ready.job for ready in taken]
 
-    def take(self, slots: int) -> list[Job]:
-        """The longest ready run, with as many more as one trial should carry."""
-        if not self._ready or self._ready[0].alone:
-            return self.take_one()
-        share = min(_MAX_BATCH, len(self._ready) // (2 * slots))  # leave work for every worker
-        last = heapq.heappop(self._ready)
-        batch, seconds, stacked = [last.job], last.job.seconds, 1
-        while self._ready and not self._ready[0].alone:
-            following = self._ready[0]
-            # A stack that is begun is taken whole: a split path would solve its first λs twice.
-            same_stack = following.stack == last.stack
-            fits = len(batch) < share and seconds + following.job.seconds <= _BATCH_SECONDS
-            if following.job.device != last.job.device:
-                break
-            if not (fits or (same_stack and stacked < _MAX_STACK)):
-                break
-            last = heapq.heappop(self._ready)
-            batch.append(last.job)
-            seconds += last.job.seconds
-            stacked = stacked + 1 if same_stack else 1
-        return batch
+    def blame(self, jobs: list[Job], failure: Result) -> None:
+        """Only a run that was alone fails. Those of a stack are tried again, one by one."""
+        if len(jobs) == 1:
+            self.complete(jobs[0], failure)
+        else:
+            self.add(jobs, alone=True)
 
     def worker_died(self, jobs: list[Job], cause: str, details: str) -> None:
-        """One of these runs may have killed its worker. Only a run that was alone is blamed."""
-        if len(jobs) != 1:
-            for job in jobs:
-                self.add(job, alone=True)
-            return
-        (job,) = jobs
-        self._deaths[job.key] += 1
-        if self._deaths[job.key] < MOST_DEATHS:
-            self.add(job)
+        if len(jobs) == 1:
+            self._deaths[jobs[0].key] += 1
+        if self._deaths[jobs[0].key] < MOST_DEATHS:
+            self.add(jobs, alone=True)
         else:
             error = f"its worker died {counted(MOST_DEATHS, 'time')}: {cause}"
-            self.complete(job, Result(status="failed", error=error, traceback=details))
+            self.blame(jobs, Result(status="failed", error=error, traceback=details))
 
     def complete(self, job: Job, result: Result, node: str | None = None) -> None:
         fields: Json = asdict(result) | {"node": node}

@@ -30,7 +30,9 @@ if TYPE_CHECKING:
 log = logging.getLogger("depthsep")
 
 _START_SECONDS = 6
-"""Starting Ray and its workers. A study on which they would save less does without."""
+"""Starting Ray and its workers."""
+_TRIAL_SECONDS = 0.02
+"""What a trial costs Tune's driver, which handles one at a time."""
 _BESIDE_WORKERS = 0.7e9
 """The bytes that this process and Ray's own take."""
 
@@ -56,13 +58,18 @@ def _users_ray_is_running() -> bool:
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
+def _seconds_on_ray(queue: RunQueue, workers: int) -> float:
+    handling = _TRIAL_SECONDS * (queue.total_runs - queue.done_runs)
+    return _START_SECONDS + max(handling, (queue.seconds_left + handling) / workers)
+
+
 def describe(plan: Plan, store: Store, options: Options) -> Iterator[str]:
     """What running the plan would do, a line for each search. Nothing is written."""
     workers, queue = local_workers(plan, options), RunQueue(plan, store)
     for state in queue.searches:
         runs = state.search.runs if state.asked else state.runs
         yield f"{state.search.description}: {state.stored}/{runs} stored"
-    seconds = 0 if queue.finished else _START_SECONDS + queue.seconds_left / workers
+    seconds = 0 if queue.finished else _seconds_on_ray(queue, workers)
     yield (
         f"{queue.total_runs:,} runs, {queue.done_runs:,} stored, "
         f"{queue.total_runs - queue.done_runs:,} to train: about {duration(seconds)} on "
@@ -76,8 +83,8 @@ def _runs_in_process(plan: Plan, queue: RunQueue, options: Options, workers: int
     if options.executor == "tune" or options.needs_tune or _users_ray_is_running():
         return False
     # A user's code could crash or hang, and must not take the caller with it.
-    saved = queue.seconds_left * (1 - 1 / max(workers, 2))
-    return saved < _START_SECONDS and not plan.has_users_code
+    is_quicker = queue.seconds_left < _seconds_on_ray(queue, max(workers, 2))
+    return is_quicker and not plan.has_users_code
 
 
 @contextmanager

@@ -10,18 +10,21 @@ from ray import tune
 from ray.tune.logger import CSVLoggerCallback, JsonLoggerCallback, TBXLoggerCallback
 
 from analysis.environment import environment
-from study import trust
 from study.execution.capacity import Capacity, needs_of
 from study.execution.in_flight import InFlightTrials
 from study.execution.in_process import ReportProgress
 from study.execution.options import Options
 from study.execution.ray_adapter import Session, lost_track_of_a_worker
 from study.execution.run_queue import RunQueue
-from study.execution.tune_hooks import NewestFirst, QueueSearcher, ResultCollector
+from study.execution.tune_hooks import NewestFirst, QueueSearcher, TrialWatcher
 from study.planning.plan import Plan
+from trainables import trust
+from trainables.budgeted_mlp import BudgetedMLP
 from trainables.data.tasks.sources import Sources
 from trainables.errors import StudyError
-from trainables.trial import BatchTrial, RunTrial
+from trainables.penalised_mlp import PenalisedMLP
+from trainables.trainable import MLPTrainable
+from trainables.trials import Study
 
 TUNE_SETTINGS = {
     "RAY_AIR_NEW_OUTPUT": "0",
@@ -32,6 +35,15 @@ TUNE_SETTINGS = {
     "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # the searcher sets the real limit
 }
 _LOGS_KEPT_FRESH = {"TUNE_GLOBAL_CHECKPOINT_S": "auto"}  # a checkpoint also copies out the logs
+_TRIALS_AN_EXPERIMENT = 5000
+"""Tune holds on to every trial, so a longer study is a series of experiments."""
+
+
+def _trainable(plan: Plan) -> type[MLPTrainable]:
+    """A Tuner takes one class. For a study of both kinds, that is the base of the two."""
+    if "separation" not in plan.config:
+        return BudgetedMLP
+    return MLPTrainable if "grid" in plan.config else PenalisedMLP
 
 
 def _trial_name(trial: Any) -> str:
@@ -61,6 +73,7 @@ def _with_loggers(options: Options) -> list[tune.Callback]:
 
 @dataclass
 class TuneExecutor:
+    trainable: type[MLPTrainable]
     options: Options
     session: Session
     capacity: Capacity
@@ -85,15 +98,16 @@ class TuneExecutor:
             in_flight.enforce_time_limit()
             report_progress(in_flight.overdue())
 
-        batched = self.logs is None
-        trainable = tune.with_parameters(BatchTrial if batched else RunTrial, sources=sources)
+        is_logged = self.logs is not None
+        trainable = tune.with_parameters(self.trainable, study=Study(sources, is_logged))
+        searcher = QueueSearcher(queue, in_flight, self.capacity, stacks=not is_logged)
         experiment = self.logs or self.session.scratch / "tune" / "study"
         return tune.Tuner(
             tune.with_resources(trainable, _resources),
             tune_config=tune.TuneConfig(
-                search_alg=QueueSearcher(queue, in_flight, self.capacity, batched),
+                search_alg=searcher,
                 scheduler=NewestFirst(),
-                num_samples=-1,
+                num_samples=_TRIALS_AN_EXPERIMENT,
                 reuse_actors=True,
                 trial_name_creator=_trial_name,
                 trial_dirname_creator=_trial_folder,
@@ -103,7 +117,7 @@ class TuneExecutor:
                 storage_path=str(experiment.parent),
                 verbose=0,
                 callbacks=[
-                    ResultCollector(in_flight, on_step, batched),
+                    TrialWatcher(searcher, in_flight, on_step),
                     *_with_loggers(self.options),
                 ],
                 failure_config=tune.FailureConfig(max_failures=0),  # the queue retries them
@@ -117,13 +131,13 @@ class TuneExecutor:
         def fit_until_finished() -> None:
             while not queue.finished:
                 try:
-                    self._tuner(queue, sources, in_flight, report_progress).fit()
+                    trials = self._tuner(queue, sources, in_flight, report_progress).fit()
                 except KeyError as error:
                     if not lost_track_of_a_worker(error):
                         raise
                     in_flight.requeue_all()  # and start Tune afresh
                 else:
-                    if not queue.finished:
+                    if not queue.finished and len(trials) < _TRIALS_AN_EXPERIMENT:
                         raise StudyError("Ray Tune stopped before every run was done.")
 
         try:
@@ -143,4 +157,4 @@ def tune_executor(
     session.head.call(partial(capacity.wait_for_room, session.head.stop))
     if not session.is_private:
         plan.check_memory(capacity.largest_memory, "the cluster's largest node")
-    return TuneExecutor(options, session, capacity, logs)
+    return TuneExecutor(_trainable(plan), options, session, capacity, logs)

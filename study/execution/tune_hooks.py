@@ -1,8 +1,9 @@
 """The searcher, callback and scheduler that connect Ray Tune to a study's queue of runs."""
 
-import pickle
+import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ray import tune
@@ -14,8 +15,8 @@ from analysis.store.files import Json
 from study.execution.capacity import Capacity
 from study.execution.in_flight import InFlightTrials
 from study.execution.run_queue import RunQueue
-from study.planning.searches import Job
-from trainables.trial import FINISHED
+from trainables.job import Job
+from trainables.trials import FINISHED
 
 _BOOT_SECONDS = 30
 
@@ -27,61 +28,72 @@ class _NotSaved:
         return {}
 
 
-def flat_config(job: Job) -> Json:
-    """What loggers show of a run. Its worker reads only "spec"."""
-    columns = facts(job.spec.model_dump(mode="json")) | job.labels
-    shown = {name: value for name, value in columns.items() if value is not None}
-    return shown | {"name": job.name, "key": job.key, "spec": job.spec.model_dump_json()}
-
-
-def batch_config(jobs: list[Job]) -> Json:
-    """Tune copies and prints a config several times over, which bytes make cheap."""
-    return {"specs": pickle.dumps([job.spec for job in jobs])}
+def trial_config(jobs: list[Job]) -> Json:
+    """What Tune's logs show: the columns that the runs share. The worker reads only the specs."""
+    specs = [job.spec.model_dump(mode="json") for job in jobs]
+    first, *others = (facts(spec) | job.labels for spec, job in zip(specs, jobs, strict=True))
+    shown = {
+        name: value
+        for name, value in first.items()
+        if value is not None and all(other.get(name) == value for other in others)
+    }
+    name = jobs[0].name + (f" and {len(others)} more" if others else "")
+    kind = type(jobs[0].spec)
+    return shown | {
+        "name": name,
+        "key": jobs[0].key,
+        "device": jobs[0].device,
+        "spec_class": f"{kind.__module__}:{kind.__name__}",
+        "specs": json.dumps(specs),
+    }
 
 
 class QueueSearcher(_NotSaved, Searcher):
-    """Suggests the queue's ready runs: one to a trial if each is logged, or else in batches."""
+    """Asks the study's searches for runs, and tells them the results."""
 
     def __init__(
-        self, queue: RunQueue, in_flight: InFlightTrials, capacity: Capacity, batched: bool
+        self, queue: RunQueue, in_flight: InFlightTrials, capacity: Capacity, stacks: bool
     ) -> None:
         super().__init__()
         self._queue, self._in_flight, self._capacity = queue, in_flight, capacity
-        self._batched = batched
+        self._stacks = stacks
+        self.error: Exception | None = None
+
+    @contextmanager
+    def keeping_errors(self) -> Iterator[None]:
+        """Raised from a hook, an error would be buried in one of Tune's own."""
+        try:
+            yield
+        except Exception as error:
+            self.error = self.error or error
 
     def suggest(self, trial_id: str) -> Any:
         if self._queue.finished:
             return Searcher.FINISHED
         if len(self._in_flight) >= self._capacity.limit():
             return None
-        jobs = self._queue.take(self._capacity.slots()) if self._batched else self._queue.take_one()
+        jobs = self._queue.take() if self._stacks else self._queue.take(most=1)
         if not jobs:
             return None
         self._in_flight.add(trial_id, jobs)
-        config = batch_config(jobs) if self._batched else flat_config(jobs[0])
-        return config | {"device": jobs[0].device}
+        return trial_config(jobs)
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        """`ResultCollector` has the results, and the errors too."""
+        if not error:  # only a callback learns the cause of an error
+            with self.keeping_errors():
+                self._in_flight.complete(trial_id, (result or {}).get("node"))
 
     def save(self, checkpoint_path: str) -> None:
         """There is nothing to save."""
 
 
-class ResultCollector(_NotSaved, tune.Callback):
-    """Passes Tune's events on. It must be the first callback, as it takes runs out of results."""
+class TrialWatcher(_NotSaved, tune.Callback):
+    """Follows starts and failures. It must be the first callback, as it edits the results."""
 
     def __init__(
-        self, in_flight: InFlightTrials, on_step: Callable[[], None], batched: bool
+        self, searcher: QueueSearcher, in_flight: InFlightTrials, on_step: Callable[[], None]
     ) -> None:
-        self._in_flight, self._on_step, self._batched = in_flight, on_step, batched
-        self._error: Exception | None = None
-
-    def _handle(self, handler: Callable[..., None], *arguments: Any) -> None:
-        try:
-            handler(*arguments)
-        except Exception as error:  # raised from here, Tune would bury it in an error of its own
-            self._error = self._error or error
+        self._searcher, self._in_flight, self._on_step = searcher, in_flight, on_step
 
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         self._in_flight.began(trial)
@@ -89,20 +101,16 @@ class ResultCollector(_NotSaved, tune.Callback):
     def on_trial_result(
         self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
     ) -> None:
-        if FINISHED in result:
-            self._handle(
-                self._in_flight.deliver, trial.trial_id, result.pop(FINISHED), result["node"]
-            )
-        if self._batched:  # Tune keeps each trial's config for good, and these are large
-            for config in (result["config"], trial.config, trial.evaluated_params):
-                config.clear()
+        if FINISHED in result:  # Tune would log the weights, and hold on to them
+            self._in_flight.receive(trial.trial_id, result.pop(FINISHED))
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        self._handle(self._in_flight.lost, trial)
+        with self._searcher.keeping_errors():
+            self._in_flight.lost(trial)
 
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
-        if self._error:
-            raise self._error
+        if self._searcher.error:
+            raise self._searcher.error
         self._on_step()
 
 

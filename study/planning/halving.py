@@ -7,12 +7,11 @@ it. With `trials`, there are only full runs.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
+from typing import Any
 
-from analysis.store.collapse import judged
 from study.config.grid import Tuning
-from study.planning.cells import TUNING_SEED, Cell, Choice, tuning_seeds
 from study.planning.searches import (
     Point,
     Space,
@@ -23,6 +22,11 @@ from study.planning.searches import (
     tpe_study,
     val_loss,
 )
+from study.planning.seeds import TUNING_SEED, tuning_seeds
+from trainables.collapse import judged
+from trainables.config.budgeted import Cell
+from trainables.job import Job
+from trainables.optimizers.catalogue import optimizer_named
 from trainables.quantities import rounded
 from trainables.words import series
 
@@ -61,7 +65,7 @@ class Rungs:
 
     def seconds(self, cell: Cell) -> float:
         """The likely time for this cell, whose search seldom goes more than one step further."""
-        short, full = (cell.tuning_job(TUNING_SEED, _length(cell, rung)) for rung in (SHORT, FULL))
+        short, full = (_job(cell, {}, rung, TUNING_SEED) for rung in (SHORT, FULL))
         full_runs = (self.full + min(self.extra, 1)) * self.seeds
         return self.short * short.seconds + full_runs * full.seconds
 
@@ -70,10 +74,18 @@ def _distinct(points: Sequence[Point]) -> list[Point]:
     return [point for number, point in enumerate(points) if point not in points[:number]]
 
 
-def _length(cell: Cell, rung: int) -> dict[str, int]:
-    """A short run has a whole schedule of its own, so that its rate has time to fall."""
+def own_point(cell: Cell, space: Space) -> Point:
+    return {name: getattr(cell.spec.training, name) for name in space}
+
+
+def _job(cell: Cell, point: Point, rung: int, seed: int, **labels: Any) -> Job:
+    # A short run has a whole schedule of its own, so that its rate has time to fall.
     divisor = _SHORT_RUN_DIVISOR if rung == SHORT else 1
-    return {"max_epochs": max(1, cell.spec.training.max_epochs // divisor)}
+    epochs = max(1, cell.spec.training.max_epochs // divisor)
+    # Accuracy saturates, and then it cannot tell settings apart. The loss can.
+    training = {**point, "max_epochs": epochs, "checkpoint": "loss"}
+    trial = cell.changed(training, keep_weights=False, fresh_rows=0)
+    return trial.job(seed, table="tuning", settings=None, rung=rung, **labels)
 
 
 @dataclass
@@ -106,13 +118,9 @@ class _Halving:
                 self.phases.append(phase)
         asked = [self.points.index(point) for point in _distinct(points)]
         numbers = [number for number in asked if number not in self.losses[rung]]
-        # Accuracy saturates, and then it cannot tell settings apart. The loss can.
-        changes = {**_length(self.cell, rung), "checkpoint": "loss"}
         seeds = tuning_seeds(self.seeds if rung == FULL else 1)
         results = yield [
-            self.cell.tuning_job(
-                seed, self.points[n] | changes, trial=n, phase=self.phases[n], rung=rung
-            )
+            _job(self.cell, self.points[n], rung, seed, trial=n, phase=self.phases[n])
             for n in numbers
             for seed in seeds
         ]
@@ -127,7 +135,7 @@ class _Halving:
 
     def _first_points(self) -> list[Point]:
         """The own settings, and other values of the rate, or of the decay if it alone is tuned."""
-        own, name = self.cell.own_point(self.space), next(iter(self.space))
+        own, name = own_point(self.cell, self.space), next(iter(self.space))
         middle = clipped(own, self.space)[name]
         others = [self._changed(own, name, middle * 10 ** (step / 2)) for step in _HALF_DECADES]
         return _distinct([own, *others])
@@ -138,7 +146,8 @@ class _Halving:
         steps = (
             training.max_epochs * training.train_rows / (training.batch_size or training.train_rows)
         )
-        return 2 / (point.get("lr", training.lr) * self.cell.optimizer.decay_steps(steps))
+        optimizer = optimizer_named(training.optimizer, momentum=training.momentum)
+        return 2 / (point.get("lr", training.lr) * optimizer.decay_steps(steps))
 
     def _with_strong_decay(self, point: Point) -> Point:
         return self._changed(point, "weight_decay", self._decay_scale(point))
@@ -188,7 +197,7 @@ class _Halving:
             if value <= min(point[name] for point in self.points) and not slight:
                 yield name, value / _FACTORS[name]
 
-    def extend(self, most_steps: int, limits: Space) -> Steps[Choice]:
+    def extend(self, most_steps: int, limits: Space) -> Steps[Cell]:
         """Search on while the winner is at an end, but not past the `limits` that the user set."""
         for _ in range(most_steps):
             best = self.winner()
@@ -198,8 +207,8 @@ class _Halving:
             if not new:
                 break
             yield from self.try_out(new[:1], FULL, "extended")
-        at_an_end = dict(self._steps_past_the_ends())
-        return Choice(self.winner(), series(at_an_end) or None)
+        labels = {"settings": "tuned", "on_edge": series(dict(self._steps_past_the_ends())) or None}
+        return replace(self.cell.changed(self.winner()), labels=self.cell.labels | labels)
 
 
 def _neighbours(cell: Cell, cells: Sequence[Cell]) -> list[int]:
@@ -225,8 +234,8 @@ def _short_runs(searches: Sequence[_Halving], count: int) -> Steps[None]:
     yield from together([search.borrow(offered, borrowed) for search, offered in pairs])
 
 
-def halve(cells: Sequence[Cell], space: Space, rungs: Rungs, limits: Space) -> Steps[list[Choice]]:
-    """The best settings of each of the cells, which share a task and a variant."""
+def halve(cells: Sequence[Cell], space: Space, rungs: Rungs, limits: Space) -> Steps[list[Cell]]:
+    """The cells, which share a task and a variant, each with its best settings."""
     searches = [_Halving(cell, space, rungs.seeds) for cell in cells]
     if rungs.short:
         yield from _short_runs(searches, rungs.short)

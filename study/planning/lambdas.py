@@ -7,7 +7,8 @@ from functools import cached_property
 
 from analysis.store.files import Json
 from study.config.schema import Separation
-from study.planning.searches import Job, Steps, proposed_point, tpe_study, val_loss
+from study.planning.searches import Steps, proposed_point, tpe_study, val_loss
+from trainables.job import Job
 from trainables.quantities import rounded
 from trainables.solvers.base import WARM_SHARE, Route, Setting
 from trainables.specs import PathSpec
@@ -71,38 +72,38 @@ class Path:
 
     block: Separation
     setting: Setting
-    template: PathSpec
+    template: Job
     """What they all share; its λ is a placeholder."""
-    labels: Json
+
+    @property
+    def spec(self) -> PathSpec:
+        assert isinstance(self.template.spec, PathSpec)
+        return self.template.spec
 
     @property
     def _is_traced(self) -> bool:
         return not (self.block.lambdas or self.block.lambda_trials)
 
     @cached_property
-    def _cold_seconds(self) -> float:
-        return self.template.method.seconds(self.setting, self.template.compute)
-
-    @cached_property
     def _routes(self) -> list[Route]:
-        routes = self.template.method.routes(self.setting, first_lambdas(self.block))
+        routes = self.spec.method.routes(self.setting, first_lambdas(self.block))
         return sorted(routes, key=lambda route: route[-1])
 
     @cached_property
     def _tracing_seconds(self) -> float:
         shares = [1 if len(route) == 1 else 1 / WARM_SHARE for route in self._routes]
-        return self._cold_seconds * sum(shares)
+        return self.template.seconds * sum(shares)
 
     @property
     def seconds(self) -> float:
         if self._is_traced:
-            return self._tracing_seconds + self.block.lambda_path.guided * self._cold_seconds
-        return runs_a_path(self.block) * self._cold_seconds
+            return self._tracing_seconds + self.block.lambda_path.guided * self.template.seconds
+        return runs_a_path(self.block) * self.template.seconds
 
     def _job(self, lam: float, number: int, phase: str, route: Route = ()) -> Job:
-        spec = self.template.model_copy(update={"lam": lam, "route": route})
-        labels = self.labels | {"trial": number, "phase": phase, "lam": lam}
-        return Job(spec, labels, self._cold_seconds)
+        spec = self.spec.model_copy(update={"lam": lam, "route": route})
+        labels = self.template.labels | {"trial": number, "phase": phase, "lam": lam}
+        return Job(spec, labels, self.template.seconds)
 
     def trace(self) -> Steps[Tried]:
         """Solve the fixed λs, each from its neighbour where the solver can."""
@@ -115,31 +116,29 @@ class Path:
         return [(route[-1], result) for route, result in zip(self._routes, results, strict=True)]
 
     def _guided(
-        self, ends: Sequence[float], known: Tried, numbers: range, apart: float = 1.0
+        self, known: Tried, count: int, ends: Sequence[float], apart: float = 1.0
     ) -> Steps[Tried]:
-        """Let Optuna's TPE choose the trials with these `numbers`, one at a time.
+        """Let Optuna's TPE, which is told every point so far, choose `count` more λs in turn.
 
-        A proposal within a factor `apart` of an earlier λ is answered with that one's result.
+        Only a proposal between the `ends` is trained, and only if it lies a factor `apart` from all
+        earlier λs. Any other is answered with the nearest one's result.
         """
-        if not numbers:
+        if not count:
             return []
-        space, losses = {"lam": ends}, [({"lam": lam}, val_loss(result)) for lam, result in known]
-        study, ranges = tpe_study(space, losses, self.template.seed)
+        space = {"lam": self.block.lambda_range}
+        losses = [({"lam": lam}, val_loss(result)) for lam, result in known]
+        study, ranges = tpe_study(space, losses, self.spec.seed)
         new: Tried = []
-        for _ in range(10 * (len(known) + len(numbers))):
+        for _ in range(10 * (len(known) + count)):
             trial = study.ask(ranges)
             lam = proposed_point(trial, space)["lam"]
-            near = [
-                result for other, result in known + new if other / apart <= lam <= other * apart
-            ]
-            if near:
-                result = near[0]
-            else:
+            nearest, result = min(known + new, key=lambda each: abs(math.log(each[0] / lam)))
+            if ends[0] <= lam <= ends[-1] and not nearest / apart <= lam <= nearest * apart:
                 route = (lam,) if self._is_traced else ()
-                (result,) = yield [self._job(lam, numbers[len(new)], "guided", route)]
+                (result,) = yield [self._job(lam, len(known + new), "guided", route)]
                 new.append((lam, result))
             study.tell(trial, val_loss(result))
-            if len(new) == len(numbers):
+            if len(new) == count:
                 break
         return new
 
@@ -149,14 +148,11 @@ class Path:
         So a network that a warm start has left in a poor basin gets another chance.
         """
         best = min(range(len(traced)), key=lambda number: val_loss(traced[number][1]))
-        near, count = traced[max(0, best - 1) : best + 2], self.block.lambda_path.guided
-        low, high = near[0][0], near[-1][0]
-        if low == high:
-            return []
+        near = [lam for lam, _ in traced[max(0, best - 1) : best + 2]]
+        count = self.block.lambda_path.guided if len(near) > 1 else 0
         # Far enough apart to tell something new, and near enough that all of them fit.
-        apart = (high / low) ** (1 / (2 * (len(near) + count)))
-        numbers = range(len(traced), len(traced) + count)
-        return (yield from self._guided((low, high), near, numbers, apart))
+        apart = (near[-1] / near[0]) ** (1 / (2 * (len(near) + count)))
+        return self._guided(traced, count, near, apart)
 
     def _again(self, traced: Tried, guided: Tried) -> Steps[Tried]:
         """Solve a point again from a neighbour's network that beats it, until none does."""
@@ -183,5 +179,5 @@ class Path:
         first = first_lambdas(block)
         results = yield [self._job(lam, number, "span") for number, lam in enumerate(first)]
         tried = list(zip(first, results, strict=True))
-        numbers = range(len(first), runs_a_path(block))
-        return tried + (yield from self._guided(block.lambda_range, tried, numbers))
+        left = runs_a_path(block) - len(first)
+        return tried + (yield from self._guided(tried, left, block.lambda_range))

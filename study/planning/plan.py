@@ -8,27 +8,25 @@ from pathlib import Path
 from analysis.labels import Label
 from analysis.store.files import Json
 from study.config.labels import check_labels
-from study.config.schema import Config, Separation, Theory
+from study.config.schema import Config, Theory
 from study.planning import grid, separation
-from study.planning.model_sizes import check_builds, look_up_penalised_model
+from study.planning.patterns import with_patterns_expanded
 from study.planning.samples import possible_sizes
-from study.planning.searches import Job, Search, single_run
+from study.planning.searches import Search, single_run
 from study.planning.seeds import split_seeds
-from study.planning.table_names import with_patterns_expanded
-from study.planning.table_tasks import with_samples
-from study.planning.task import Task
-from study.planning.tasks import check_distinct, look_up
 from study.planning.variants import variants
+from trainables.config.isolation import Origin
+from trainables.config.models import look_up_penalised_model
+from trainables.config.table_tasks import with_samples
+from trainables.config.task import Task
+from trainables.config.tasks import check_distinct, look_up
 from trainables.data.tasks.sources import Sources
-from trainables.data.user_code import UserCode
-from trainables.errors import InputError
-from trainables.models.base import Shape
-from trainables.models.penalised import PenalisedModel
-from trainables.settings import Compute, EngineName
+from trainables.errors import InputError, prefixed
+from trainables.job import Job
+from trainables.settings import Compute, compute_for
 from trainables.specs import TheorySpec
 
 MAX_RUNS = 1_000_000
-_PROBE_WIDTH = 32
 _WORKER_BYTES = 5e8
 """What a worker takes before it trains anything."""
 
@@ -47,9 +45,7 @@ class Plan:
 
     @property
     def sources(self) -> Sources:
-        used = [each for task in self.tasks for each in task.splits.values() or [task]]
-        used += [each for task in self.tasks for each in task.samples.values()]
-        return {t.ref.digest: t.source for t in used if t.ref.digest and t.source}
+        return {digest: source for task in self.tasks for digest, source in task.sources.items()}
 
     @property
     def files(self) -> list[Path]:
@@ -74,14 +70,6 @@ class Plan:
         return needed
 
 
-def compute_for(engine: EngineName, device: str) -> Compute:
-    if device not in ("cpu", "cuda"):
-        raise InputError(f"--device: {device!r} is not supported. Use cpu or cuda.")
-    if device == "cuda":
-        return Compute(engine="stacked", device="cuda")
-    return Compute(engine=engine)
-
-
 def _check_size(config: Config) -> None:
     runs = sum(map(separation.count_runs, config.separation or []))
     runs += grid.count_runs(config.grid) if config.grid else 0
@@ -96,21 +84,20 @@ FoundTasks = dict[tuple[int | None, str], list[Task]]
 """The tasks of each entry, by its separation block's number (None for the grid) and its JSON."""
 
 
-def _look_up_all(config: Config, base: Path) -> FoundTasks:
+def _look_up_all(config: Config, origin: Origin) -> FoundTasks:
     """Variants share their tasks, so a table is read, and a function checked, only once."""
     found: FoundTasks = {}
-    seconds = config.time_limit
     if config.grid:
-        seeds = split_seeds(config.grid)
-        entries = [entry for variant in variants(config.grid) for entry in variant.grid.tasks]
-        for name, entry in {entry.model_dump_json(): entry for entry in entries}.items():
-            found[None, name] = look_up(entry, base, seconds=seconds, split_seeds=seeds)
+        with prefixed("grid."):
+            seeds = split_seeds(config.grid)
+            entries = [entry for variant in variants(config.grid) for entry in variant.grid.tasks]
+            for name, entry in {entry.model_dump_json(): entry for entry in entries}.items():
+                found[None, name] = look_up(entry, origin, split_seeds=seeds)
     for number, block in enumerate(config.separation or []):
         seeds = block.seeds if block.split == "per_seed" else []
         for entry in block.tasks:
-            found[number, entry.model_dump_json()] = look_up(
-                entry, base, block.dims, seconds, seeds
-            )
+            with prefixed("separation."):
+                found[number, entry.model_dump_json()] = look_up(entry, origin, block.dims, seeds)
     return found
 
 
@@ -140,18 +127,6 @@ def _checked_labels(
     return labels
 
 
-def _checked_model(
-    block: Separation, tasks: Sequence[Task], base: Path, seconds: float | None
-) -> PenalisedModel:
-    model = look_up_penalised_model(block.model, base)
-    if model.custom:
-        shapes = [
-            Shape(t.inputs, t.outputs, layers) for t in tasks for layers in block.hidden_layers
-        ]
-        check_builds(model.custom, shapes, _PROBE_WIDTH, seconds)
-    return model
-
-
 def _theory_searches(theory: Theory) -> Iterator[Search]:
     for d in theory.dims:
         labels = {"table": "theory", "d": d, "epsilon": theory.epsilon}
@@ -164,34 +139,27 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
     stored, config = config.resolved(), with_patterns_expanded(config, base)
     _check_size(config)
     compute = compute_for(config.engine, device)
-    found = _told_apart(_look_up_all(config, base))
+    origin = Origin(base, time_limit=config.time_limit)
+    found = _told_apart(_look_up_all(config, origin))
     tasks: list[Task] = []
     searches: list[Search] = []
-    returns_weights = config.keep_weights is not False
     if config.grid:
-        context = grid.Context(
-            lambda entry: found[None, entry.model_dump_json()][0],
-            compute,
-            returns_weights,
-            base,
-            config.time_limit,
-        )
-        tasks, searches = grid.plan_grid(config.grid, context)
+        with prefixed("grid."):
+            tasks, searches = grid.plan_grid(
+                config.grid, lambda entry: found[None, entry.model_dump_json()][0], compute, origin
+            )
     path_labels: set[str] = set()
     for number, block in enumerate(config.separation or []):
         own = [task for entry in block.tasks for task in found[number, entry.model_dump_json()]]
-        check_distinct(own, "separation")
-        own = [with_samples(task, block.seeds, possible_sizes(block)) for task in own]
-        model = _checked_model(block, own, base, config.time_limit)
-        shared = separation.Context(model, compute, returns_weights)
-        tasks += own
-        searches += [search for task in own for search in separation.searches(block, task, shared)]
-        path_labels |= {separation.path_label(block, task) for task in own}
+        with prefixed("separation."):
+            check_distinct(own)
+            model = look_up_penalised_model(block.model, own, block.hidden_layers, origin)
+        for task in own:
+            tasks.append(with_samples(task, block.seeds, possible_sizes(block)))
+            searches += separation.searches(block, tasks[-1], model, compute)
+            path_labels.add(block.label_of(task))
     if config.theory:
         searches += _theory_searches(config.theory)
     if config.labels:
         stored["labels"] = _checked_labels(config, tasks, path_labels)
-    own_tasks = any(isinstance(task.source, UserCode) for task in tasks)
-    own_models = config.grid is not None and config.grid.has_custom_model
-    own_models |= any(block.model.is_custom for block in config.separation or [])
-    return Plan(stored, compute, tasks, searches, own_tasks or own_models, config.keep_weights)
+    return Plan(stored, compute, tasks, searches, origin.has_code, config.keep_weights)

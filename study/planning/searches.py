@@ -7,43 +7,15 @@ which worker finishes first nor on which results come from the store.
 import math
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from analysis.store.files import Json
+from trainables.job import Job
 from trainables.quantities import rounded
-from trainables.specs import Spec, TrainedSpec
-from trainables.words import NO_VARIANT
 
 if TYPE_CHECKING:
     import optuna
-
-_NAMING = ("d", "samples", "hidden_layers", "budget", "start", "seed", "lam", "settings", "trial")
-
-
-@dataclass(frozen=True)
-class Job:
-    spec: Spec
-    labels: Json
-    """The run's place in the result tables."""
-    seconds: float
-    """A rough guess, for scheduling and for the time left."""
-
-    @cached_property
-    def key(self) -> str:
-        return self.spec.key
-
-    @property
-    def device(self) -> str:
-        return self.spec.compute.device if isinstance(self.spec, TrainedSpec) else "cpu"
-
-    @property
-    def name(self) -> str:
-        place = [f"{name}={self.labels[name]}" for name in _NAMING if name in self.labels]
-        if self.labels.get("variant", NO_VARIANT) != NO_VARIANT:
-            place.insert(0, f"[{self.labels['variant']}]")
-        return " ".join([self.labels.get("task") or self.labels["table"], *place])
-
 
 T = TypeVar("T")
 Steps = Generator[list[Job], list[Json], T]

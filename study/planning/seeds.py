@@ -4,11 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, count, islice
 
-from analysis.store.collapse import judged
 from analysis.store.files import Json
 from study.config.grid import Grid
-from study.planning.cells import TUNING_SEED, Cell, Choice, tuning_seeds
 from study.planning.searches import Steps
+from trainables.collapse import judged
+from trainables.config.budgeted import Cell
+
+TUNING_SEED = 2**32 - 1
+"""Tuning has seeds of its own, from this one down, so that no scored seed is favoured."""
+
+
+def tuning_seeds(count: int) -> list[int]:
+    return [TUNING_SEED - number for number in range(count)]
 
 
 @dataclass(frozen=True)
@@ -50,16 +57,16 @@ def _still_open(rows: list[Json], plan: SeedPlan) -> set[int]:
     return open_depths(pd.DataFrame(rows), plan.cells_in_study)
 
 
-def score(cells: Sequence[Cell], choices: Sequence[Choice | None], plan: SeedPlan) -> Steps[None]:
-    """`cells` are the depths of one condition, and `choices` their tuned settings, if any."""
-    contenders, rows = list(zip(cells, choices, strict=True)), list[Json]()
+def score(cells: Sequence[Cell], plan: SeedPlan) -> Steps[None]:
+    """`cells` are the depths of one condition."""
+    rows: list[Json] = []
     for number, seeds in enumerate(plan.batches):
         if number > 0:
             depths = _still_open(rows, plan)
-            contenders = [pair for pair in contenders if pair[0].spec.hidden_layers in depths]
-        if not contenders:
+            cells = [cell for cell in cells if cell.spec.hidden_layers in depths]
+        if not cells:
             return
-        jobs = [cell.scored_job(seed, choice) for cell, choice in contenders for seed in seeds]
+        jobs = [cell.job(seed) for cell in cells for seed in seeds]
         results = map(judged, (yield jobs))
         fresh = {"fresh_rows": cells[0].spec.fresh_rows}
         rows += [job.labels | fresh | result for job, result in zip(jobs, results, strict=True)]

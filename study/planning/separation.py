@@ -5,32 +5,33 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from analysis.store.files import Json
 from study.config.schema import Separation
 from study.planning.lambdas import Path, first_lambdas, runs_a_path
 from study.planning.samples import longest_search, possible_sizes, search_samples
-from study.planning.searches import Job, Sample, Search, Steps, single_run
-from study.planning.separation_checks import check_block, departure
-from study.planning.task import Task, task_label
+from study.planning.searches import Sample, Search, Steps, single_run
+from trainables.config.penalised import Learner
+from trainables.config.task import Task
 from trainables.data.splits import FRESH_ROWS
-from trainables.errors import InputError
+from trainables.data.tasks.built_in import names_of
+from trainables.data.tasks.inner_product import InnerProductTask
+from trainables.errors import InputError, prefixed
+from trainables.job import Job
 from trainables.models.penalised import PenalisedModel
-from trainables.settings import Compute
-from trainables.solvers.base import Setting, Solver
-from trainables.solvers.catalogue import solver_named
+from trainables.settings import Compute, Json
+from trainables.solvers.base import Solver
 from trainables.solvers.convex import Convex
 from trainables.solvers.descent import Descent
 from trainables.solvers.starts import Random, start_named
-from trainables.specs import CertificateSpec, LeastErrorSpec, PathSpec
+from trainables.specs import CertificateSpec, LeastErrorSpec
 from trainables.theory import memorisers
 from trainables.theory.least_error import curve_costs, solving_seconds
 from trainables.theory.profiles import task_profile
-from trainables.words import counted
 
 CONVEX_SAMPLES = 2000
 """Up to here the convex solver takes over when descent cannot fit at depth 2."""
 _MEMORISING_COST_A_ROW = 0.4
 """Typical at d = 3 and 4, where certificates can be slow. It only serves their estimate."""
+_NAMING = ("d", "seed", "hidden_layers", "start", "solver")
 _FITTING_LAMBDA = 1e-4
 """With no λ as small as this, a poor fit may be just what the penalty asks for."""
 
@@ -45,18 +46,6 @@ def _learners(block: Separation) -> list[tuple[int, str]]:
     return [(layers, start) for layers in block.hidden_layers for start in _starts(block, layers)]
 
 
-def path_label(block: Separation, task: Task) -> str:
-    """The task's label, with whatever else keeps its paths apart from those of other blocks."""
-    model = block.model
-    additions = [
-        f"noise {block.noise:g}" if block.noise else "",
-        task_label(model.name, model.given) if model.is_custom else "",
-        counted(model.linear_layers, "linear layer") if model.linear_layers else "",
-        "" if model.penalise_biases else "free biases",
-    ]
-    return " + ".join([task.label, *filter(None, additions)])
-
-
 def count_runs(block: Separation) -> int:
     search = block.sample_search
     sizes = len(longest_search(search) if search else block.samples)
@@ -67,84 +56,28 @@ def count_runs(block: Separation) -> int:
 
 
 @dataclass(frozen=True)
-class Context:
-    """What a block's runs share, besides the block's own keys."""
-
-    model: PenalisedModel
-    compute: Compute
-    keep_weights: bool
-
-
-@dataclass(frozen=True)
 class _Cell:
-    """One learner on one seed of one task, at any number of samples."""
+    """The searches of one learner, at any number of samples."""
 
     block: Separation
-    task: Task
-    layers: int
-    start: str
-    seed: int
-    context: Context
+    learner: Learner
 
     @property
-    def solver(self) -> type[Solver]:
-        chosen = solver_named(self.block.solver or Descent.name)
-        return chosen if chosen.only_hidden_layers in (None, self.layers) else Descent
-
-    @property
-    def _sample_labels(self) -> Json:
-        return {"task": path_label(self.block, self.task), "d": self.task.d, "seed": self.seed}
-
-    def _labels(self, solver: type[Solver]) -> Json:
-        learner = {"hidden_layers": self.layers, "start": self.start, "solver": solver.name}
-        return self._sample_labels | learner
-
-    def _split(self, samples: int) -> Task:
-        return self.task.for_sample(self.seed, samples)
-
-    def _sample(self, samples: int) -> Json:
-        """The fields of a spec that decide its rows."""
-        split = self._split(samples)
-        return {
-            "task": split.ref,
-            "d": self.task.d,
-            "samples": split.most_samples if self.block.all_samples else samples,
-            "noise": self.block.noise,
-            "seed": self.seed,
-        }
+    def task(self) -> Task:
+        return self.learner.task
 
     def _path(self, samples: int, solver: type[Solver]) -> Path:
-        task, block, context = self.task, self.block, self.context
-        place = task.ref, task.d or task.inputs, task.inputs, samples, self.layers, self.start
-        setting = Setting(*place, task.outputs, context.model)
-        try:
-            method = solver.configure(getattr(block, solver.config_key), setting, block.max_width)
-        except ValueError as error:
-            raise InputError(f"separation: {task.label}: {error}.") from None
-        if solver is Descent and self.start == Random.name:
-            method = method.model_copy(update={"restarts": block.restarts})
-        template = PathSpec(
-            **self._sample(samples),
-            hidden_layers=self.layers,
-            start=self.start,
-            lam=0,
-            method=method,
-            model=context.model,
-            compute=method.compute(context.model.compute(context.compute)),
-            keep_weights=context.keep_weights,
-        )
-        labels = self._labels(solver) | {"table": "path", "samples": samples}
-        labels |= self._split(samples).facts
-        return Path(block, setting, template, labels)
+        template = self.learner.job(samples, self.learner.method(samples, solver), lam=0)
+        return Path(self.block, self.learner.setting(samples), template)
 
     def _certificates(self, samples: int) -> list[Job]:
         """Learners share their samples, so the first asks for all, unless each picks its sizes."""
-        is_first = (self.layers, self.start) == _learners(self.block)[0]
+        learner = self.learner
+        is_first = (learner.hidden_layers, learner.start) == _learners(self.block)[0]
         if not self.block.certify or not (is_first or self.block.sample_search):
             return []
-        labels = self._sample_labels | {"table": "certificates", "samples": samples}
-        labels |= self.task.facts
-        spec = CertificateSpec(**self._sample(samples))
+        labels = learner.sample_labels(samples) | self.task.facts | {"table": "certificates"}
+        spec = CertificateSpec(**learner.sample(samples))
         seconds = 1 + memorisers.interpolant_seconds(samples, self.task.inputs)
         if profile := task_profile(spec.task, spec.d):
             seconds += solving_seconds(profile, _MEMORISING_COST_A_ROW * samples)
@@ -156,9 +89,8 @@ class _Cell:
         has_chosen = any(
             (block.solver, given.width, given.widths, given.steps, given.lr, given.optimizer)
         )
-        can_solve = (
-            self.layers == 1 and samples <= CONVEX_SAMPLES and not departure(block, self.task)
-        )
+        is_small = self.learner.hidden_layers == 1 and samples <= CONVEX_SAMPLES
+        can_solve = is_small and not block.departure(self.task)
         return can_solve and not has_chosen and first_lambdas(block)[0] <= _FITTING_LAMBDA
 
     def _clean_error(self, result: Json) -> float:
@@ -176,7 +108,7 @@ class _Cell:
 
     def best_error(self, samples: int) -> Steps[float]:
         """Do all the runs at this size, and return the best validation error."""
-        tried = yield from self._path(samples, self.solver).run()
+        tried = yield from self._path(samples, self.learner.solver).run()
         finished = [result for _, result in tried if result["status"] == "ok"]
         if self._may_turn_convex(samples) and self._cannot_fit(finished):
             tried = yield from self._path(samples, Convex).trace()
@@ -189,21 +121,22 @@ class _Cell:
         samples = path.setting.samples
         data = 16 * (2 * FRESH_ROWS + 2 * samples) * self.task.floats_a_row
         kernel = memorisers.interpolant_bytes(samples) if self.block.certify else 0
-        return data + max(path.template.method.memory(path.setting), kernel)
+        return data + max(path.spec.method.memory(path.setting), kernel)
 
     def _search(self, sizes: list[int], shown: str, begin: Callable[[], Steps[object]]) -> Search:
-        paths = [self._path(samples, self.solver) for samples in sizes]
+        paths = [self._path(samples, self.learner.solver) for samples in sizes]
         certificates = [job for samples in sizes for job in self._certificates(samples)]
         convex = sum(map(self._may_turn_convex, sizes)) * len(first_lambdas(self.block))
-        named = " ".join(f"{key}={value}" for key, value in self._labels(self.solver).items())
+        labels = paths[0].template.labels
+        named = " ".join(f"{key}={labels[key]}" for key in _NAMING)
         possible = possible_sizes(self.block) if self.block.sample_search else sizes
         return Search(
-            f"separation {named.removeprefix('task=')} samples={shown}",
+            f"separation {labels['task']} {named} samples={shown}",
             begin,
             runs=len(paths) * runs_a_path(self.block) + convex + len(certificates),
             seconds=sum(path.seconds for path in paths) + sum(job.seconds for job in certificates),
             memory=max(map(self._memory, paths)),
-            samples=[Sample(samples=size, **self._sample_labels) for size in possible],
+            samples=[Sample(**self.learner.sample_labels(size)) for size in possible],
         )
 
     def searches(self) -> list[Search]:
@@ -222,17 +155,40 @@ def _least_error_searches(block: Separation, task: Task) -> Iterator[Search]:
         spec = LeastErrorSpec(task=task.ref, d=task.d or task.inputs, cost=cost)
         labels = {
             "table": "least_errors",
-            "task": path_label(block, task),
+            "task": block.label_of(task),
             "d": spec.d,
             "cost": cost,
         }
         yield single_run(f"least error of {task.label}", Job(spec, labels, seconds=1), memory=1e8)
 
 
-def searches(block: Separation, task: Task, context: Context) -> Iterator[Search]:
-    check_block(block, task)
-    for layers, start in _learners(block):
-        for seed in block.seeds:
-            yield from _Cell(block, task, layers, start, seed, context).searches()
+def _check_certifiable(block: Separation, task: Task) -> None:
+    if task_profile(task.ref, task.d or task.inputs) is None:
+        certifiable = " or ".join(names_of(InnerProductTask))
+        raise InputError(
+            f"separation.certify: the error floor does not hold for {task.label}. It needs a "
+            f"function of one inner product on two spheres: {certifiable}."
+        )
+    if block.max_width is not None:
+        raise InputError(
+            "separation.certify: a certificate is about the frontier at unbounded width, where "
+            "a network can always memorise. Remove max_width, or give it a block of its own."
+        )
+
+
+def searches(
+    block: Separation, task: Task, model: PenalisedModel, compute: Compute
+) -> list[Search]:
+    with prefixed("separation: "):
+        block.check_objective(task, block.starts, block.certify)
+        block.check_samples(task, max(possible_sizes(block), default=0))
+        learners = [
+            Learner(block, task, model, layers, start, seed, compute)
+            for layers, start in _learners(block)
+            for seed in block.seeds
+        ]
+        found = [search for learner in learners for search in _Cell(block, learner).searches()]
     if block.certify:
-        yield from _least_error_searches(block, task)
+        _check_certifiable(block, task)
+        found += _least_error_searches(block, task)
+    return found

@@ -47,11 +47,6 @@ def _label(name: str | None, listed: dict[str, Any]) -> str:
     return ", ".join(parts) or NO_VARIANT
 
 
-def _check(label: str, training: dict[str, Any]) -> None:
-    if "flops" in training and "max_epochs" in training:
-        raise InputError(f"grid.training ({label}): flops sets max_epochs. Keep one of them.")
-
-
 def variants(grid: config.Grid) -> list[Variant]:
     found: dict[str, Variant] = {}
     for name, variant, own in _named(grid):
@@ -61,8 +56,7 @@ def variants(grid: config.Grid) -> list[Variant]:
             listed = {key: value for key, value in training.items() if len(axes[key]) > 1}
             label = _label(name, listed)
             if label in found:
-                raise InputError(f"grid.variants: two would be labelled {label!r}. Rename one.")
-            _check(label, training)
+                raise InputError(f"variants: two would be labelled {label!r}. Rename one.")
             listed.pop("train_rows", None)
             shared = {k: v for k, v in training.items() if k not in variant.training.given}
             found[label] = Variant(label, _label(name, listed), len(found), own, training, shared)

@@ -7,9 +7,9 @@ import pytest
 import analysis
 from analysis import figures, tables
 from analysis.report import findings
-from analysis.store.collapse import judged
 from tests.helpers import path_table, run_plainly, simulated_runs
 from tests.study.test_tuning import answered, plan
+from trainables.collapse import judged
 
 EPOCHS = [1, 2, 5, 10, 20, 50, 150, 180, 210]
 

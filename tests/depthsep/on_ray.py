@@ -71,8 +71,9 @@ def check_callbacks():
     for run in logged.runs.itertuples():
         *training, last = recorder.seen[run.key]
         curve = logged.curves.query(f"hidden_layers == {run.hidden_layers}")
-        assert [result["epoch"] for result in training] == curve["epoch"].tolist()
-        assert abs(curve["val_score"] - [result["val_score"] for result in training]).max() < 1e-4
+        scores_by_epoch = {result["epoch"]: result["val_score"] for result in training}
+        assert [*scores_by_epoch] == [*range(1, 30)]
+        assert abs(curve["val_score"] - curve["epoch"].map(scores_by_epoch)).max() < 1e-4
         assert (last["val_score"], last["test_score"]) == (run.val_score, run.test_score)
         assert (last["config"]["hidden_layers"], last["config"]["lr"]) == (
             run.hidden_layers,

@@ -10,8 +10,8 @@ import pytest
 import depthsep
 from analysis.report.writing import write_report
 from analysis.store.files import checksum
-from study import trust
 from tests.helpers import TINY
+from trainables import trust
 from trainables.data.tasks.sources import pack, unpack
 
 CODE = """

@@ -85,7 +85,7 @@ def test_presets_plan_and_their_resolved_form_loads_again(path, monkeypatch):
     def stand_in(entry, base):  # for the suite, which is not to be downloaded
         return homes(40), entry.name, {"target": "price"}
 
-    monkeypatch.setattr("study.planning.table_tasks._locate", stand_in)
+    monkeypatch.setattr("trainables.config.table_tasks._locate", stand_in)
     plan = make_plan(load_config(path), path.parent)
     assert plan.searches
     assert parse_config(plan.config).resolved() == plan.config

@@ -11,11 +11,11 @@ from study.config.files import parse_config
 from study.execution import capacity
 from study.execution.in_flight import InFlightTrials
 from study.execution.run_queue import RunQueue
-from study.execution.tune_hooks import ResultCollector
+from study.execution.tune_hooks import QueueSearcher, TrialWatcher
 from study.planning.plan import make_plan
 from trainables.errors import StudyError
 from trainables.results import Result
-from trainables.trial import FINISHED
+from trainables.trials import FINISHED
 
 
 @pytest.fixture
@@ -72,8 +72,9 @@ def test_a_full_disk_is_raised_where_tune_will_not_bury_it(queue, monkeypatch):
     monkeypatch.setattr(Store, "put", no_space)
     in_flight, (job,) = InFlightTrials(queue, time_limit=None), queue.take(1)
     in_flight.add("", [job])
-    collector = ResultCollector(in_flight, on_step=lambda: None, batched=False)
-    result = {FINISHED: [(job.key, Result(status="ok"))], "node": ""}
-    collector.on_trial_result(0, [], SimpleNamespace(trial_id=""), result)
+    searcher = QueueSearcher(queue, in_flight, capacity=None, stacks=True)
+    watcher = TrialWatcher(searcher, in_flight, on_step=lambda: None)
+    watcher.on_trial_result(0, [], SimpleNamespace(trial_id=""), {FINISHED: [Result(status="ok")]})
+    searcher.on_trial_complete("", {})
     with pytest.raises(OSError, match="No space"):
-        collector.on_step_end(0, [])
+        watcher.on_step_end(0, [])

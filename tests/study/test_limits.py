@@ -10,9 +10,9 @@ from unittest.mock import Mock
 import pytest
 
 import depthsep
-from analysis import shortages
 from study.execution import machine
 from tests.helpers import COMMAND, ROOT
+from trainables import shortages
 
 pytestmark = pytest.mark.slow
 

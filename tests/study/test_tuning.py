@@ -11,8 +11,8 @@ import depthsep
 from analysis import tables
 from analysis.store.facts import facts
 from study.config.files import parse_config
-from study.planning.cells import TUNING_SEED
 from study.planning.plan import make_plan
+from study.planning.seeds import TUNING_SEED
 from tests.helpers import ROOT, TINY, run_plainly
 from trainables.runs.budget_protocol import cosine_rate
 from trainables.settings import Training

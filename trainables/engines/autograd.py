@@ -128,7 +128,8 @@ class AutogradEngine(Engine):
         self._network.load_state_dict(state["weights"])
         self._kept = state["kept"]
         by_number = {int(number): own for number, own in state["optimiser"]["state"].items()}
-        self._optimiser.load_state_dict(state["optimiser"] | {"state": by_number})
+        # Its settings stay its own, as PBT may have changed them.
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": by_number})
         torch.set_rng_state(state["generator"])
         if self._device == "cuda":
             torch.cuda.set_rng_state(state["gpu_generator"])

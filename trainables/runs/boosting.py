@@ -10,7 +10,7 @@ from trainables.data.arrays import Dataset
 from trainables.data.scores import score
 from trainables.data.tasks.sources import Sources
 from trainables.models.predictors import Predictor, predictor
-from trainables.results import BoostingResult, OnMetrics
+from trainables.results import BoostingResult
 from trainables.specs import BoostingSpec
 
 
@@ -27,9 +27,7 @@ def default_boosting(data: Dataset) -> Predictor:
         return predictor(model.fit(data.train.x, data.train.y, data.train.weights), data.outputs)
 
 
-def run_boosting(
-    specs: Sequence[BoostingSpec], sources: Sources, on_metrics: OnMetrics | None = None
-) -> list[BoostingResult]:
+def run_boosting(specs: Sequence[BoostingSpec], sources: Sources) -> list[BoostingResult]:
     (spec,) = specs
     data = sources[spec.task.digest or ""]
     assert isinstance(data, Dataset)

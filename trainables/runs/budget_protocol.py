@@ -14,7 +14,6 @@ from trainables.engines.base import Engine, Member, State
 from trainables.engines.choose import make_engine
 from trainables.engines.stacked_stopping import ValidatingStack
 from trainables.loop import Check, Loop, cosine
-from trainables.results import OnMetrics
 from trainables.settings import Training
 from trainables.specs import GridSpec
 
@@ -42,7 +41,6 @@ class EarlyStopping:
     """Follows one run's validation results and says when to stop."""
 
     training: Training
-    on_metrics: OnMetrics | None
     epoch: int = 0
     best_epoch: int = 0
     best: float = -math.inf
@@ -69,13 +67,8 @@ class EarlyStopping:
         if merit > self.best:
             self.best, self.best_epoch = merit, self.epoch
         if not self.curve or self.stopped or self.epoch >= next_sampled_epoch(self.curve[-1][0]):
-            self._sample((self.epoch, float(train_loss), val_score))
+            self.curve.append((self.epoch, float(train_loss), val_score))
         return self.best_epoch == self.epoch
-
-    def _sample(self, point: tuple[int, float, float]) -> None:
-        self.curve.append(point)
-        if self.on_metrics:
-            self.on_metrics(dict(zip(CURVE, point, strict=True)))
 
 
 @dataclass
@@ -99,7 +92,7 @@ class _Validation(Check):
         loop.stopped = stopping.stopped
 
     def state(self) -> State:
-        names = vars(self.stoppings[0]).keys() - {"training", "on_metrics"}
+        names = vars(self.stoppings[0]).keys() - {"training"}
         return {"runs": [{name: getattr(each, name) for name in names} for each in self.stoppings]}
 
     def load(self, state: State) -> None:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 from torch import nn
 
@@ -14,10 +14,11 @@ from trainables.data.splits import built_in_task, check_varies, load_task
 from trainables.data.tasks.sources import Sources
 from trainables.engines.base import Engine, Member
 from trainables.engines.choose import in_parts
+from trainables.loop import Begun, Loop
 from trainables.models.base import Shape
 from trainables.models.networks import seeded, to_bytes
 from trainables.optimizers.catalogue import optimizer_named
-from trainables.results import GridResult, OnMetrics
+from trainables.results import GridResult
 from trainables.runs.budget_protocol import CURVE, EarlyStopping, grid_loop
 from trainables.runs.stacking import in_groups, shared_rows
 from trainables.specs import GridSpec
@@ -33,15 +34,28 @@ def fresh_data(spec: GridSpec) -> tuple[Split, Split]:
     return built_in_task(spec.task).fresh_rows(spec.training, spec.seed, spec.fresh_rows)
 
 
+@dataclass(frozen=True)
+class _Run:
+    spec: GridSpec
+    data: Dataset
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(self.data.inputs, self.data.outputs, self.spec.hidden_layers)
+
+    @cached_property
+    def width(self) -> int:
+        return self.spec.model.width_for(self.spec.budget, self.shape, self.spec.rounding)
+
+    @property
+    def steps_an_epoch(self) -> int:
+        return batches_per_epoch(len(self.data.train), self.spec.training.batch_size)
+
+
 def _result(
-    spec: GridSpec,
-    data: Dataset,
-    stopping: EarlyStopping,
-    network: nn.Module,
-    outputs: Sequence[Array],
-    shape: Shape,
-    width: int,
+    run: _Run, stopping: EarlyStopping, network: nn.Module, outputs: Sequence[Array]
 ) -> GridResult:
+    spec, data, shape = run.spec, run.data, run.shape
     params = sum(parameter.numel() for parameter in network.parameters())
     curve = {
         name: [float(f"{point[i]:.6g}") for point in stopping.curve] for i, name in enumerate(CURVE)
@@ -52,7 +66,7 @@ def _result(
         metric=data.metric,
         inputs=shape.inputs,
         outputs=shape.outputs,
-        width=width,
+        width=run.width,
         params=params,
         epochs=stopping.epoch,
         val_samples=len(data.val),
@@ -91,70 +105,65 @@ def _with_fresh_scores(
     return results
 
 
-def _member(spec: GridSpec, data: Dataset, shape: Shape, width: int) -> Member:
+def _member(run: _Run) -> Member:
+    spec, data = run.spec, run.data
+    if run.width == 0:
+        raise ValueError(f"a budget of {spec.budget} leaves no room for a unit in each layer")
     for split, part in ((data.train, "training"), (data.val, "validation"), (data.test, "test")):
         check_varies(split, part)
     with seeded(spec.seed):
-        network = spec.model.build(shape, width)
+        network = spec.model.build(run.shape, run.width)
     training = spec.training
     optimizer = optimizer_named(training.optimizer, momentum=training.momentum)
     scales = spec.model.rate_scales(network, optimizer)
     return Member(network, data.train, optimizer, training.weight_decay, rate_scales=scales)
 
 
-def _train_part(
-    specs: Sequence[GridSpec],
-    data: Sequence[Dataset],
-    members: Sequence[Member],
-    shape: Shape,
-    width: int,
-    on_metrics: OnMetrics | None,
+def _results(
+    runs: Sequence[_Run], stoppings: Sequence[EarlyStopping], loop: Loop
 ) -> list[GridResult]:
-    first = specs[0]
-    stoppings = [EarlyStopping(spec.training, on_metrics) for spec in specs]
-    loop = grid_loop(specs, members, [each.val for each in data], stoppings)
-    with seeded(first.seed, first.compute.device):  # a user's model may have dropout
-        loop.run()
+    loop.run()
     engine = loop.engine
     engine.restore()
     by_split = [
-        engine.predict([getattr(each, split).x for each in data])
+        engine.predict([getattr(run.data, split).x for run in runs])
         for split in ("train", "val", "test")
     ]
-    # Only the count of parameters is needed of a network whose weights are not kept.
-    keeps_weights = any(spec.keep_weights for spec in specs)
-    networks = engine.networks() if keeps_weights else [member.network for member in members]
-    runs = zip(specs, data, stoppings, networks, zip(*by_split, strict=True), strict=True)
-    results = [_result(*run, shape, width) for run in runs]
-    return _with_fresh_scores(results, engine, specs) if first.fresh_rows else results
+    results = [*map(_result, runs, stoppings, engine.networks(), zip(*by_split, strict=True))]
+    specs = [run.spec for run in runs]
+    return _with_fresh_scores(results, engine, specs) if specs[0].fresh_rows else results
 
 
-def _train_alike(
-    runs: Sequence[tuple[GridSpec, Dataset]], on_metrics: OnMetrics | None
-) -> list[GridResult]:
-    specs, data = zip(*runs, strict=True)
-    first = specs[0]
-    shape = Shape(data[0].inputs, data[0].outputs, first.hidden_layers)
-    width = first.model.width_for(first.budget, shape, first.rounding)
-    if width == 0:
-        raise ValueError(f"a budget of {first.budget} leaves no room for a unit in each layer")
-    members = [_member(*run, shape, width) for run in runs]
+def _begin(runs: Sequence[_Run], members: Sequence[Member]) -> tuple[Loop, list[EarlyStopping]]:
+    stoppings = [EarlyStopping(run.spec.training) for run in runs]
+    specs, vals = [run.spec for run in runs], [run.data.val for run in runs]
+    return grid_loop(specs, members, vals, stoppings), stoppings
+
+
+def _train_alike(runs: Sequence[_Run]) -> list[GridResult]:
+    first, members = runs[0].spec, [*map(_member, runs)]
     results = []
     for part in in_parts(members, first.training.batch_size, first.compute):
-        results += _train_part(specs[part], data[part], members[part], shape, width, on_metrics)
+        loop, stoppings = _begin(runs[part], members[part])
+        with seeded(first.seed, first.compute.device):  # a user's model may have dropout
+            results += _results(runs[part], stoppings, loop)
     return results
 
 
-def _likeness(run: tuple[GridSpec, Dataset]) -> Hashable:
+def _likeness(run: _Run) -> Hashable:
     """A table's splits may differ in their numbers of rows, but must agree on these."""
-    spec, data = run
-    return data.inputs, data.outputs, batches_per_epoch(len(data.train), spec.training.batch_size)
+    return run.shape, run.steps_an_epoch
 
 
-def run_grid(
-    specs: Sequence[GridSpec], sources: Sources, on_metrics: OnMetrics | None = None
-) -> list[GridResult]:
+def run_grid(specs: Sequence[GridSpec], sources: Sources) -> list[GridResult]:
     """Train one spec, or a stack of specs that differ only in seed, split, lr and weight decay."""
     data = shared_rows(specs, partial(grid_data, sources=sources))
-    runs = list(zip(specs, data, strict=True))
-    return in_groups(runs, _likeness, partial(_train_alike, on_metrics=on_metrics))
+    return in_groups([*map(_Run, specs, data)], _likeness, _train_alike)
+
+
+def begin_grid(spec: GridSpec, sources: Sources) -> Begun[GridResult]:
+    run = _Run(spec, grid_data(spec, sources))
+    loop, stoppings = _begin([run], [_member(run)])
+    return Begun(
+        loop, run.steps_an_epoch, run.data.val, lambda: _results([run], stoppings, loop)[0]
+    )

@@ -1,20 +1,20 @@
 """One λ: start a network, minimise its loss plus its penalty, and measure the result."""
 
+import time
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from torch import nn
-
 from trainables.data.arrays import Dataset, Split
-from trainables.data.scores import loss, score
+from trainables.data.batches import batches_per_epoch
 from trainables.data.splits import check_varies, load_task, noisy_path_rows
 from trainables.data.tasks.sources import Sources
+from trainables.loop import Begun
 from trainables.models.networks import seeded, to_bytes
-from trainables.results import OnMetrics, PathResult
-from trainables.runs.path_measures import measure, outputs_of
+from trainables.results import PathResult
+from trainables.runs.path_measures import measure
 from trainables.runs.stacking import in_groups, sample_of, shared_rows
-from trainables.solvers.base import OnEpoch, Problem, Route, Setting, Solution, WarmStart
+from trainables.solvers.base import Problem, Route, Setting, Solution, WarmStart
 from trainables.specs import CertificateSpec, PathSpec
 from trainables.theory.floor import Floor
 from trainables.theory.profiles import task_profile
@@ -23,21 +23,6 @@ from trainables.theory.profiles import task_profile
 def path_data(spec: PathSpec | CertificateSpec, sources: Sources) -> tuple[Dataset, Split]:
     task = load_task(spec.task, sources)
     return noisy_path_rows(task, spec.d, spec.samples, spec.seed, spec.noise)
-
-
-def _result(spec: PathSpec, solution: Solution, data: Dataset, oracle: Split) -> PathResult:
-    result = replace(measure(solution.network, spec, data, oracle), **solution.facts)
-    if spec.keep_weights and result.status == "ok":
-        return replace(result, weights=to_bytes(solution.network))
-    return result
-
-
-def _report(
-    on_metrics: OnMetrics, spec: PathSpec, data: Dataset, epoch: int, network: nn.Module
-) -> None:
-    train, val = (outputs_of(network, split.x, spec) for split in (data.train, data.val))
-    metrics = {"train_loss": loss(train, data.train), "val_score": score(val, data.val)}
-    on_metrics({"epoch": epoch, **metrics})
 
 
 @dataclass(frozen=True)
@@ -65,35 +50,46 @@ class _Run:
         spec, lam = self.spec, self.route[length - 1]
         return Problem(self.data.train, lam, spec.seed, spec.model, self.setting.outputs)
 
+    def warm_start(self, length: int, solved: dict[Hashable, Solution]) -> WarmStart:
+        earlier = solved[self.point(length - 1)].network
+        return WarmStart(earlier, self.route[length - 2], self.problem(length))
 
-def _solve(
-    runs: Sequence[_Run], length: int, solved: dict[Hashable, Solution], on_epoch: OnEpoch | None
-) -> list[Solution]:
+    def result(self, solution: Solution) -> PathResult:
+        measured = measure(solution.network, self.spec, self.data, self.oracle)
+        result = replace(measured, **solution.facts)
+        if self.spec.keep_weights and result.status == "ok":
+            return replace(result, weights=to_bytes(solution.network))
+        return result
+
+
+def _solve(runs: Sequence[_Run], length: int, solved: dict[Hashable, Solution]) -> list[Solution]:
     """Solve the λ that ends the first `length` of each run's route, side by side."""
-    first = runs[0].spec
+    first, started, began = runs[0].spec, time.time(), time.perf_counter()
     with seeded(first.seed, first.compute.device):  # a user's model may have dropout
         if length == 1:
             problems = [run.problem(1) for run in runs]
-            return first.method.solve(runs[0].setting, problems, first.compute, on_epoch)
-        starts = [
-            WarmStart(
-                solved[run.point(length - 1)].network, run.route[length - 2], run.problem(length)
-            )
-            for run in runs
-        ]
-        return first.method.resume_all(starts, first.compute, on_epoch)
+            solutions = first.method.solve(runs[0].setting, problems, first.compute)
+        else:
+            starts = [run.warm_start(length, solved) for run in runs]
+            solutions = first.method.resume_all(starts, first.compute)
+    times = {"started": started, "seconds": (time.perf_counter() - began) / len(runs)}
+    return [replace(solution, facts=solution.facts | times) for solution in solutions]
 
 
-def _follow_routes(runs: Sequence[_Run], on_epoch: OnEpoch | None) -> list[Solution]:
-    """Go along all routes in step, solving each point once. `on_epoch` sees only the last λ."""
+def _solve_routes(runs: Sequence[_Run], most: int) -> dict[Hashable, Solution]:
+    """Go along all routes in step for this many λs, solving each point once."""
     solved: dict[Hashable, Solution] = {}
-    longest = max(len(run.route) for run in runs)
-    for length in range(1, longest + 1):
+    for length in range(1, most + 1):
         due = [*{run.point(length): run for run in runs if len(run.route) >= length}.values()]
         for stack in [due] if runs[0].spec.is_stacked else [[run] for run in due]:
-            solutions = _solve(stack, length, solved, on_epoch if length == longest else None)
+            solutions = _solve(stack, length, solved)
             solved.update(zip([run.point(length) for run in stack], solutions, strict=True))
-    return [solved[run.point(len(run.route))] for run in runs]
+    return solved
+
+
+def _train_alike(runs: Sequence[_Run]) -> list[PathResult]:
+    solved = _solve_routes(runs, max(len(run.route) for run in runs))
+    return [run.result(solved[run.point(len(run.route))]) for run in runs]
 
 
 def _with_floors(specs: Sequence[PathSpec], results: list[PathResult]) -> list[PathResult]:
@@ -118,18 +114,25 @@ def _likeness(run: _Run) -> Hashable:
     return run.setting.inputs, run.setting.outputs, len(run.data.train)
 
 
-def run_path(
-    specs: Sequence[PathSpec], sources: Sources, on_metrics: OnMetrics | None = None
-) -> list[PathResult]:
-    """Train one spec, or a stack of specs that differ only in seed, split, λ and route."""
+def _runs(specs: Sequence[PathSpec], sources: Sources) -> list[_Run]:
     samples = shared_rows(specs, partial(path_data, sources=sources))
-    runs = [_Run(spec, *sample) for spec, sample in zip(specs, samples, strict=True)]
-    for run in runs:
-        check_varies(run.data.test, "test")
-    on_epoch = partial(_report, on_metrics, specs[0], runs[0].data) if on_metrics else None
-    solutions = in_groups(runs, _likeness, partial(_follow_routes, on_epoch=on_epoch))
-    results = [
-        _result(run.spec, solution, run.data, run.oracle)
-        for run, solution in zip(runs, solutions, strict=True)
-    ]
-    return _with_floors(specs, results)
+    for data, _ in samples:
+        check_varies(data.test, "test")
+    return [_Run(spec, *sample) for spec, sample in zip(specs, samples, strict=True)]
+
+
+def run_path(specs: Sequence[PathSpec], sources: Sources) -> list[PathResult]:
+    """Train one spec, or a stack of specs that differ only in seed, split, λ and route."""
+    return _with_floors(specs, in_groups(_runs(specs, sources), _likeness, _train_alike))
+
+
+def begin_path(spec: PathSpec, sources: Sources) -> Begun[PathResult]:
+    """The λs that lead up to the run's own are solved here."""
+    (run,) = _runs([spec], sources)
+    length = len(run.route)
+    solved = _solve_routes([run], length - 1)
+    start = run.warm_start(length, solved) if length > 1 else run.problem(1)
+    in_one_go = None, lambda: _solve([run], length, solved)[0]
+    loop, solve = spec.method.begin(run.setting, start, spec.compute) or in_one_go
+    steps = batches_per_epoch(len(run.data.train), getattr(spec.method, "batch_size", None))
+    return Begun(loop, steps, run.data.val, lambda: _with_floors([spec], [run.result(solve())])[0])

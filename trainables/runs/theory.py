@@ -12,7 +12,7 @@ from trainables.data.tasks.built_in.sawtooth import paper_target
 from trainables.data.tasks.profile import Profile
 from trainables.data.tasks.sources import Sources
 from trainables.models.cost import balanced_cost
-from trainables.results import CertificateResult, LeastErrorResult, OnMetrics, TheoryResult
+from trainables.results import CertificateResult, LeastErrorResult, TheoryResult
 from trainables.runs.path import path_data
 from trainables.specs import CertificateSpec, LeastErrorSpec, TheorySpec
 from trainables.theory import bounds, from_norms, guarantees, memorisers
@@ -90,20 +90,14 @@ def _profile(spec: CertificateSpec | LeastErrorSpec) -> Profile:
     return profile
 
 
-def run_theory(
-    specs: Sequence[TheorySpec], sources: Sources, on_metrics: OnMetrics | None = None
-) -> list[TheoryResult]:
+def run_theory(specs: Sequence[TheorySpec], sources: Sources) -> list[TheoryResult]:
     return [theory_result(spec) for spec in specs]
 
 
-def run_certificates(
-    specs: Sequence[CertificateSpec], sources: Sources, on_metrics: OnMetrics | None = None
-) -> list[CertificateResult]:
+def run_certificates(specs: Sequence[CertificateSpec], sources: Sources) -> list[CertificateResult]:
     return [certify(path_data(spec, sources)[0].train, _profile(spec), spec.seed) for spec in specs]
 
 
-def run_least_errors(
-    specs: Sequence[LeastErrorSpec], sources: Sources, on_metrics: OnMetrics | None = None
-) -> list[LeastErrorResult]:
+def run_least_errors(specs: Sequence[LeastErrorSpec], sources: Sources) -> list[LeastErrorResult]:
     found = [Program(_profile(spec)).solve(spec.cost) for spec in specs]
     return [LeastErrorResult(status="ok", lower=each.lower, upper=each.upper) for each in found]

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from torch import nn
 
 from trainables.data.arrays import Split
+from trainables.loop import Loop
 from trainables.models.penalised import PAPERS_MODEL, PenalisedModel
 from trainables.sections import Section
 from trainables.settings import Compute, Named, TaskRef
@@ -54,10 +55,6 @@ class WarmStart(NamedTuple):
     problem: Problem
 
 
-OnEpoch = Callable[[int, nn.Module], None]
-"""This is called with the epoch and the network now and then, to follow a single run."""
-
-
 Route = tuple[float, ...]
 """λs to solve in turn: the first from scratch, and each other from the one before."""
 
@@ -88,12 +85,17 @@ class Solver(Named):
 
     @abstractmethod
     def solve(
-        self,
-        setting: Setting,
-        problems: Sequence[Problem],
-        compute: Compute,
-        on_epoch: OnEpoch | None = None,
+        self, setting: Setting, problems: Sequence[Problem], compute: Compute
     ) -> list[Solution]: ...
+
+    def begin(
+        self, setting: Setting, start: Problem | WarmStart, compute: Compute
+    ) -> tuple[Loop, Callable[[], Solution]] | None:
+        """A solver that trains in one loop gives that, and the function that finishes the job.
+
+        Its run can then report as it trains, and be paused. Any other reports only at its end.
+        """
+        return None
 
     def compute(self, wanted: Compute) -> Compute:
         """Where it runs. Only a solver that trains through an engine can use a GPU."""
@@ -108,21 +110,14 @@ class Solver(Named):
         return [(lam,) for lam in lambdas]
 
     def resume(
-        self,
-        earlier: nn.Module,
-        earlier_lam: float,
-        problem: Problem,
-        compute: Compute,
-        on_epoch: OnEpoch | None = None,
+        self, earlier: nn.Module, earlier_lam: float, problem: Problem, compute: Compute
     ) -> Solution:
         """Solve from the network of a neighbouring λ. Only longer `routes` call for this."""
         raise NotImplementedError
 
-    def resume_all(
-        self, starts: Sequence[WarmStart], compute: Compute, on_epoch: OnEpoch | None = None
-    ) -> list[Solution]:
+    def resume_all(self, starts: Sequence[WarmStart], compute: Compute) -> list[Solution]:
         """Resume each of these. A solver that stacks overrides this, to take them at once."""
-        return [self.resume(*start, compute, on_epoch) for start in starts]
+        return [self.resume(*start, compute) for start in starts]
 
     @abstractmethod
     def seconds(self, setting: Setting, compute: Compute) -> float:

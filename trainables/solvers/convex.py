@@ -9,7 +9,6 @@ from trainables.quantities import Count, Fraction, Seconds
 from trainables.sections import Section
 from trainables.settings import Compute
 from trainables.solvers.base import (
-    OnEpoch,
     Problem,
     Route,
     Setting,
@@ -42,11 +41,7 @@ class Convex(Solver):
         return cls(**options.model_dump(), max_width=max_width)
 
     def solve(
-        self,
-        setting: Setting,
-        problems: Sequence[Problem],
-        compute: Compute,
-        on_epoch: OnEpoch | None = None,
+        self, setting: Setting, problems: Sequence[Problem], compute: Compute
     ) -> list[Solution]:
         # This loads the compiled kernels, which planning does not need.
         from trainables.solvers.column_generation import Limits, generate_columns
@@ -59,12 +54,7 @@ class Convex(Solver):
         return routes_along(lambdas[::-1])
 
     def resume(
-        self,
-        earlier: nn.Module,
-        earlier_lam: float,
-        problem: Problem,
-        compute: Compute,
-        on_epoch: OnEpoch | None = None,
+        self, earlier: nn.Module, earlier_lam: float, problem: Problem, compute: Compute
     ) -> Solution:
         from trainables.solvers.column_generation import Limits, regenerate_columns
 

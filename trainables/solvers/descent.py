@@ -1,7 +1,7 @@
 """Gradient descent on the training loss + λ‖φ‖²/L, at a fixed width."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -12,7 +12,7 @@ from pydantic import model_validator
 from torch import nn
 
 from trainables.data.arrays import Array
-from trainables.data.batches import batches, batches_per_epoch, next_sampled_epoch
+from trainables.data.batches import batches
 from trainables.data.scores import loss
 from trainables.engines.base import Member
 from trainables.engines.choose import able_to_run, in_parts, make_engine, predict
@@ -25,7 +25,6 @@ from trainables.sections import Section
 from trainables.settings import Compute
 from trainables.solvers.base import (
     WARM_SHARE,
-    OnEpoch,
     Problem,
     Route,
     Setting,
@@ -96,27 +95,23 @@ def _shrunk(start: WarmStart) -> nn.Module:
 
 @dataclass
 class _Watch(Check):
-    """Stops once every member has diverged, prunes, and shows the network at sampled epochs."""
+    """Stops once every member has diverged, and prunes."""
 
-    steps_an_epoch: int
     prune: bool
-    on_epoch: OnEpoch | None
-    sampled_epoch: int = 1
 
     def due(self, step: int) -> int:
-        until = (step // _STEPS_AT_ONCE + 1) * _STEPS_AT_ONCE
-        while self.sampled_epoch * self.steps_an_epoch <= step:
-            self.sampled_epoch = next_sampled_epoch(self.sampled_epoch)
-        return min(until, self.sampled_epoch * self.steps_an_epoch) if self.on_epoch else until
+        return (step // _STEPS_AT_ONCE + 1) * _STEPS_AT_ONCE
 
     def look(self, loop: Loop, losses: Array) -> None:
         if not np.isfinite(losses[-1]).any():
             loop.stopped = True
-            return
-        if self.prune and loop.step % _STEPS_A_PRUNING == 0:
+        elif self.prune and loop.step % _STEPS_A_PRUNING == 0:
             loop.engine.prune(_PRUNED_BELOW)
-        if self.on_epoch and loop.step == self.sampled_epoch * self.steps_an_epoch:
-            self.on_epoch(self.sampled_epoch, loop.engine.networks()[0])
+
+
+def _trained(loop: Loop) -> list[nn.Module]:
+    loop.run()
+    return loop.engine.networks()
 
 
 class Descent(Solver):
@@ -167,26 +162,34 @@ class Descent(Solver):
         return start == Random.name
 
     def solve(
-        self,
-        setting: Setting,
-        problems: Sequence[Problem],
-        compute: Compute,
-        on_epoch: OnEpoch | None = None,
+        self, setting: Setting, problems: Sequence[Problem], compute: Compute
     ) -> list[Solution]:
+        first = self.descend(self._starts(setting, problems), problems, compute)
+        return self._best_of_restarts(first, setting, problems, compute)
+
+    def begin(
+        self, setting: Setting, start: Problem | WarmStart, compute: Compute
+    ) -> tuple[Loop, Callable[[], Solution]]:
+        if isinstance(start, WarmStart):
+            warm = self._shorter()._loop([self._warm_start(start)], [start.problem], compute)
+            return warm, lambda: Solution(_trained(warm)[0])
+        loop = self._loop(self._starts(setting, [start]), [start], compute)
+        return loop, lambda: self._best_of_restarts(_trained(loop), setting, [start], compute)[0]
+
+    def _starts(self, setting: Setting, problems: Sequence[Problem]) -> list[nn.Module]:
         start = start_named(setting.start)
+        return [start.build(setting, each, self.widths, self.max_width) for each in problems]
 
-        def attempt(number: int, shown: OnEpoch | None) -> list[nn.Module]:
-            reseeded = [replace(each, seed=each.seed + number * _SEEDS_APART) for each in problems]
-            starts = [start.build(setting, each, self.widths, self.max_width) for each in reseeded]
-            if number:  # only the weights are new, so that the run's seed can rebuild the winner
-                starts = [*map(self._copy, starts, problems)]
-            return self.descend(starts, reseeded, compute, shown)
-
-        best = attempt(0, on_epoch)
+    def _best_of_restarts(
+        self, best: list[nn.Module], setting: Setting, problems: Sequence[Problem], compute: Compute
+    ) -> list[Solution]:
         for number in range(1, self.restarts + 1):
-            rivals = zip(best, attempt(number, None), problems, strict=True)
+            reseeded = [replace(each, seed=each.seed + number * _SEEDS_APART) for each in problems]
+            # Only the weights are new, so that the run's seed can rebuild the winner.
+            starts = [*map(self._copy, self._starts(setting, reseeded), problems)]
+            rivals = zip(best, self.descend(starts, reseeded, compute), problems, strict=True)
             best = [min(old, new, key=partial(_objective, problem=on)) for old, new, on in rivals]
-        return [Solution(network) for network in best]
+        return [*map(Solution, best)]
 
     def _copy(self, network: nn.Module, problem: Problem) -> nn.Module:
         shape = Shape(problem.train.x.shape[1], problem.outputs, len(self.widths))
@@ -208,47 +211,32 @@ class Descent(Solver):
         root = upper.index(min(upper, key=lambda lam: abs(math.log(lam / wanted))))
         return routes_along(lower) + routes_along(upper[root::-1]) + routes_along(upper[root:])[1:]
 
-    def resume(
-        self,
-        earlier: nn.Module,
-        earlier_lam: float,
-        problem: Problem,
-        compute: Compute,
-        on_epoch: OnEpoch | None = None,
-    ) -> Solution:
-        return self.resume_all([WarmStart(earlier, earlier_lam, problem)], compute, on_epoch)[0]
+    def _warm_start(self, start: WarmStart) -> nn.Module:
+        return self._copy(_shrunk(start), start.problem)
 
-    def resume_all(
-        self, starts: Sequence[WarmStart], compute: Compute, on_epoch: OnEpoch | None = None
-    ) -> list[Solution]:
-        problems = [start.problem for start in starts]
-        networks = [self._copy(_shrunk(start), start.problem) for start in starts]
-        steps = min(self.steps, max(math.ceil(self.steps / WARM_SHARE), _LEAST_WARM_STEPS))
-        shorter = self.model_copy(update={"steps": steps})
-        return [*map(Solution, shorter.descend(networks, problems, compute, on_epoch))]
+    def _shorter(self) -> Self:
+        steps = max(math.ceil(self.steps / WARM_SHARE), _LEAST_WARM_STEPS)
+        return self.model_copy(update={"steps": min(self.steps, steps)})
+
+    def resume_all(self, starts: Sequence[WarmStart], compute: Compute) -> list[Solution]:
+        networks, problems = [*map(self._warm_start, starts)], [start.problem for start in starts]
+        return [*map(Solution, self._shorter().descend(networks, problems, compute))]
 
     def descend(
-        self,
-        starts: Sequence[nn.Module],
-        problems: Sequence[Problem],
-        compute: Compute,
-        on_epoch: OnEpoch | None = None,
+        self, starts: Sequence[nn.Module], problems: Sequence[Problem], compute: Compute
     ) -> list[nn.Module]:
         """Train each start on its problem, which may change the start itself."""
-        members = [self._member(*pair) for pair in zip(starts, problems, strict=True)]
-        parts = in_parts(members, self.batch_size, compute)
-        if len(parts) > 1:
-            return [
-                n for part in parts for n in self.descend(starts[part], problems[part], compute)
-            ]
-        rows = len(problems[0].train)
-        streams = [batches(rows, self.batch_size, problem.seed) for problem in problems]
-        watch = _Watch(batches_per_epoch(rows, self.batch_size), self.prune, on_epoch)
-        engine = make_engine(members, compute)
-        Loop(engine, partial(self._rates, len(members)), streams, watch, self.steps).run()
-        if on_epoch:
-            on_epoch(math.ceil(self.steps / watch.steps_an_epoch), engine.networks()[0])
-        return engine.networks()
+        parts = in_parts([*map(self._member, starts, problems)], self.batch_size, compute)
+        loops = (self._loop(starts[part], problems[part], compute) for part in parts)
+        return [network for loop in loops for network in _trained(loop)]
+
+    def _loop(
+        self, starts: Sequence[nn.Module], problems: Sequence[Problem], compute: Compute
+    ) -> Loop:
+        engine = make_engine([*map(self._member, starts, problems)], compute)
+        streams = [batches(len(each.train), self.batch_size, each.seed) for each in problems]
+        schedule = partial(self._rates, len(starts))
+        return Loop(engine, schedule, streams, _Watch(self.prune), self.steps)
 
     def _member(self, start: nn.Module, problem: Problem) -> Member:
         optimizer = optimizer_named(self.optimizer, beta2=0.99)

@@ -4,7 +4,6 @@ import logging
 from os import PathLike
 from typing import Any
 
-from analysis.shortages import naming_shortages
 from depthsep.fitting.exporting import costs
 from depthsep.fitting.exporting.c_header import c_header
 from depthsep.fitting.exporting.fidelity import check_precision
@@ -12,6 +11,7 @@ from depthsep.fitting.outputs import check_out, write_out
 from depthsep.fitting.saved_model import SavedModel, load_model
 from trainables.errors import InputError
 from trainables.paths import user_path
+from trainables.shortages import naming_shortages
 from trainables.words import series
 
 log = logging.getLogger("depthsep")

@@ -19,7 +19,6 @@ from trainables.loop import Check, Loop
 from trainables.models.base import Shape
 from trainables.models.networks import seeded, to_bytes
 from trainables.optimizers.catalogue import optimizer_named
-from trainables.results import OnMetrics
 from trainables.runs.budget_protocol import CURVE, cosine_rate
 from trainables.settings import Training
 
@@ -40,12 +39,12 @@ def _score(engine: Engine, split: Split) -> float | None:
 
 
 class _Curve(Check):
-    """Records and reports each epoch's loss and validation score."""
+    """Records each epoch's loss and validation score."""
 
     remembered = ("points", "train_loss")
 
-    def __init__(self, val: Split, steps_an_epoch: int, on_metrics: OnMetrics | None) -> None:
-        self._val, self._steps_an_epoch, self._on_metrics = val, steps_an_epoch, on_metrics
+    def __init__(self, val: Split, steps_an_epoch: int) -> None:
+        self._val, self._steps_an_epoch = val, steps_an_epoch
         self.points, self.train_loss = {name: list[float]() for name in CURVE}, math.nan
 
     def due(self, step: int) -> int:
@@ -59,8 +58,6 @@ class _Curve(Check):
         point = dict(zip(CURVE, values, strict=True))
         for name, value in point.items():
             self.points[name].append(float(f"{value:.6g}"))
-        if self._on_metrics:
-            self._on_metrics(point)
 
 
 def _fault(outputs: Array) -> str | None:
@@ -71,7 +68,7 @@ def _fault(outputs: Array) -> str | None:
     return None
 
 
-def _run(spec: FitSpec, fold: Fold, on_metrics: OnMetrics | None) -> FitResult:
+def _run(spec: FitSpec, fold: Fold) -> FitResult:
     rows = student_rows(fold, str(spec.task.digest), spec.distillation, spec.seed)
     shape, training = Shape(fold.inputs, fold.outputs, spec.hidden_layers), spec.training
     width = spec.model.width_for(spec.budget, shape, spec.rounding)
@@ -81,7 +78,7 @@ def _run(spec: FitSpec, fold: Fold, on_metrics: OnMetrics | None) -> FitResult:
     engine = make_engine([Member(network, rows, optimizer, training.weight_decay)], spec.compute)
     steps = batches_per_epoch(len(rows), training.batch_size)
     stream = batches(len(rows), training.batch_size, spec.seed)
-    curve = _Curve(fold.val[:_SAMPLE_ROWS], steps, on_metrics)
+    curve = _Curve(fold.val[:_SAMPLE_ROWS], steps)
     schedule = partial(_rates, training, steps)
     Loop(engine, schedule, [stream], curve, steps * training.max_epochs).run()
     unscored = FitResult(
@@ -110,10 +107,8 @@ def _run(spec: FitSpec, fold: Fold, on_metrics: OnMetrics | None) -> FitResult:
     )
 
 
-def run_fit(
-    specs: Sequence[FitSpec], sources: Sources, on_metrics: OnMetrics | None = None
-) -> list[FitResult]:
+def run_fit(specs: Sequence[FitSpec], sources: Sources) -> list[FitResult]:
     (spec,) = specs
     fold = sources[str(spec.task.digest)]
     assert isinstance(fold, Fold)
-    return [_run(spec, fold, on_metrics)]
+    return [_run(spec, fold)]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from depthsep.fitting.predicting import predict_file
 from depthsep.fitting.saved_model import weights_sha256
-from study.planning.table_tasks import table_task
+from trainables.config.table_tasks import table_task
 from trainables.data.tabular.options import ReadOptions, TableOptions
 from trainables.data.tabular.prepare import prepare
 from trainables.execute import execute

@@ -16,8 +16,8 @@ import numpy as np
 import pytest
 
 from study.config.files import load_config, parse_config, preset_path
+from study.planning.patterns import with_patterns_expanded
 from study.planning.plan import make_plan
-from study.planning.table_names import with_patterns_expanded
 from tests.trainables.tabular.tables import csv, homes
 from trainables.data.tabular import public_tables
 from trainables.errors import InputError

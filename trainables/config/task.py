@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from analysis.store.files import Json
-from trainables.data.tasks.sources import Source
-from trainables.settings import TaskRef, Training
+from trainables.data.tasks.sources import Source, Sources
+from trainables.settings import Json, TaskRef, Training
 
 if TYPE_CHECKING:
     from trainables.data.tabular.prepare import PreparedTable
@@ -42,6 +41,12 @@ class Task:
     """The table as it was read, from which smaller versions are made."""
     facts: Json = field(default_factory=dict)
     """What the results' index says of it: a table's split, or a built-in task's own facts."""
+
+    @property
+    def sources(self) -> Sources:
+        """What the specs of its runs refer to."""
+        used = [*(self.splits.values() or [self]), *self.samples.values()]
+        return {each.ref.digest: each.source for each in used if each.ref.digest and each.source}
 
     def for_seed(self, seed: int) -> "Task":
         return self.splits[seed] if self.splits else self

@@ -8,34 +8,28 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from analysis.store.files import Json
-from study import trust
-from study.config.entries import TaskEntry
-from study.planning.custom_check import CustomTask, check_task
-from study.planning.isolation import check_in_child, read_code
-from study.planning.table_names import is_public, is_table
-from study.planning.table_tasks import read_table_task
-from study.planning.task import Task, task_label
+from trainables import trust
+from trainables.config.custom_check import CustomTask, check_task
+from trainables.config.entries import TaskEntry
+from trainables.config.isolation import Origin, read_code
+from trainables.config.table_tasks import read_table_task
+from trainables.config.task import Task, task_label
 from trainables.data.tasks.base import BuiltInTask
 from trainables.data.tasks.built_in import TASKS
 from trainables.data.tasks.custom import task_digest
-from trainables.errors import InputError
+from trainables.errors import InputError, prefixed
 from trainables.quantities import as_number
 from trainables.sections import check_keys, explain, suggestion
-from trainables.settings import TaskRef, Training
+from trainables.settings import Json, TaskRef, Training
 
 _BUILT_IN = {kind.name: kind for kind in TASKS}
 _DECLARED_FACTS = ("cycles", "shallow_target")
 """These have columns of their own in analysis/store/schema.py."""
 
 
-def _custom(
-    entry: TaskEntry, base: Path, dims: list[int | None], seconds: float | None
-) -> list[Task]:
-    name, code = read_code(entry.name, base)
-    checked = check_in_child(
-        partial(check_task, CustomTask(name, code, entry.given, dims)), code, seconds
-    )
+def _custom(entry: TaskEntry, origin: Origin, dims: list[int | None]) -> list[Task]:
+    name, code = read_code(entry.name, origin.base)
+    checked = origin.check(partial(check_task, CustomTask(name, code, entry.given, dims)), code)
     tasks = []
     for d, probe in zip(dims, checked.probes, strict=True):
         ref = TaskRef(name=name, parameters=checked.parameters, digest=task_digest(probe.code))
@@ -93,37 +87,29 @@ def _built_in(kind: type[BuiltInTask], given: dict[str, Any], d: int | None) -> 
 
 
 def look_up(
-    entry: TaskEntry,
-    base: Path,
-    dims: list[int] | None = None,
-    seconds: float | None = None,
-    split_seeds: Sequence[int] = (),
+    entry: TaskEntry, origin: Origin, dims: Sequence[int] = (), split_seeds: Sequence[int] = ()
 ) -> list[Task]:
     """A grid's task, or a separation study's in each of its `dims`. A table has just one.
 
-    `base` is the config's folder, and `seconds` the time limit for checking a user's code. A table
-    gets a split of its own for each of the `split_seeds`.
+    A table gets a split of its own for each of the `split_seeds`.
     """
-    section = "separation" if dims else "grid"
-    each_d: list[int | None] = [*dims] if dims else [None]
-    if is_table(entry) and "target" not in entry.given and not is_public(entry):
+    each_d: list[int | None] = [*dims] or [None]
+    if entry.is_table and "target" not in entry.given and not entry.is_public:
         raise InputError(
-            f"{section}.tasks: unknown task {entry.name!r}. {suggestion(entry.name, _BUILT_IN)} "
+            f"tasks: unknown task {entry.name!r}. {suggestion(entry.name, _BUILT_IN)} "
             "Your own task is FILE.py:FUNCTION, and a table is {name: FILE, target: COLUMN}."
         )
-    try:
-        if is_table(entry):
-            return [read_table_task(entry, base, split_seeds)]
+    with prefixed(f"tasks: {entry.name}: "):
+        if entry.is_table:
+            return [read_table_task(entry, origin.base, split_seeds)]
         if dims and "d" in entry.given:
             raise InputError("in a separation study, dims sets d. Remove d from the task.")
         if entry.name in _BUILT_IN:
             return [_built_in(_BUILT_IN[entry.name], entry.given, d) for d in each_d]
-        return _custom(entry, base, each_d, seconds)
-    except InputError as error:
-        raise InputError(f"{section}.tasks: {entry.name}: {error}") from None
+        return _custom(entry, origin, each_d)
 
 
-def check_distinct(tasks: list[Task], section: str) -> None:
+def check_distinct(tasks: list[Task]) -> None:
     for (label, _), count in Counter((task.label, task.d) for task in tasks).items():
         if count > 1:
-            raise InputError(f"{section}.tasks: {label} is repeated. List each task once.")
+            raise InputError(f"tasks: {label} is repeated. List each task once.")

@@ -6,7 +6,7 @@ So a stored run gets the same verdict as a new one, in the searches as in the ta
 
 import math
 
-from analysis.store.files import Json
+from trainables.settings import Json
 
 _LEAST_EPOCHS = 20
 """In a shorter run, a collapse looks like the swings of the first steps."""

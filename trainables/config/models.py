@@ -1,16 +1,14 @@
 """From a model's entry in a config to the model, and its size in each cell."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
-from study import trust
-from study.config.entries import Entry
-from study.config.grid import ModelEntry
-from study.config.schema import PenalisedModelEntry
-from study.planning.isolation import check_in_child, read_code
-from trainables.errors import InputError
+from trainables import trust
+from trainables.config.entries import Entry, ModelEntry, PenalisedModelEntry
+from trainables.config.isolation import Origin, read_code
+from trainables.config.task import Task
+from trainables.errors import InputError, prefixed
 from trainables.models.base import Model, Shape, Size
 from trainables.models.budgets import Rounding
 from trainables.models.catalogue import read_model
@@ -21,31 +19,22 @@ from trainables.quantities import as_number
 Place = tuple[Shape, int]
 """A shape and a budget."""
 
+_PROBE_WIDTH = 32
 _MOST_CUSTOM_PARAMETERS = 10**8
 """A user's model is sized by building it."""
 
 
-def _custom_model(entry: Entry, base: Path, section: str) -> CustomModel:
-    try:
-        name, code = read_code(entry.name, base)
-    except InputError as error:
-        raise InputError(f"{section}.model: {entry.name}: {error}") from None
+def _custom_model(entry: Entry, origin: Origin) -> CustomModel:
+    with prefixed(f"model: {entry.name}: "):
+        name, code = read_code(entry.name, origin.base)
     arguments = {key: as_number(value) for key, value in entry.given.items()}
     model = CustomModel(function=name, code=code.text, arguments=arguments, version=VERSION)
     trust.remember(trust.of_model(model))
     return model
 
 
-def look_up_model(entry: ModelEntry, base: Path) -> Model:
-    return _custom_model(entry, base, "grid") if entry.is_custom else read_model(entry.model_dump())
-
-
-def look_up_penalised_model(entry: PenalisedModelEntry, base: Path) -> PenalisedModel:
-    return PenalisedModel(
-        linear_layers=entry.linear_layers,
-        penalise_biases=entry.penalise_biases,
-        custom=_custom_model(entry, base, "separation") if entry.is_custom else None,
-    )
+def look_up_model(entry: ModelEntry, origin: Origin) -> Model:
+    return _custom_model(entry, origin) if entry.is_custom else read_model(entry.model_dump())
 
 
 @contextmanager
@@ -63,14 +52,18 @@ def _check_shapes(model: CustomModel, shapes: list[Shape], width: int) -> None:
             model.check(shape, width)
 
 
-def check_builds(
-    model: CustomModel, shapes: list[Shape], width: int, time_limit: float | None
-) -> None:
-    """Refuse a separation study's own module unless it can be built in these shapes."""
-    try:
-        check_in_child(partial(_check_shapes, model, shapes, width), model.user_code, time_limit)
-    except InputError as error:
-        raise InputError(f"separation.model: {model.function}: {error}") from None
+def look_up_penalised_model(
+    entry: PenalisedModelEntry, tasks: Sequence[Task], depths: Sequence[int], origin: Origin
+) -> PenalisedModel:
+    """A user's module is refused unless it can be built for these tasks and depths."""
+    custom = _custom_model(entry, origin) if entry.is_custom else None
+    if custom:
+        shapes = [Shape(task.inputs, task.outputs, depth) for task in tasks for depth in depths]
+        with prefixed(f"model: {custom.function}: "):
+            origin.check(partial(_check_shapes, custom, shapes, _PROBE_WIDTH), custom.user_code)
+    return PenalisedModel(
+        linear_layers=entry.linear_layers, penalise_biases=entry.penalise_biases, custom=custom
+    )
 
 
 def _sizes(model: Model, places: list[Place], rounding: Rounding) -> dict[Place, Size]:
@@ -94,15 +87,12 @@ def _checked_sizes(
 
 
 def sizes_for(
-    model: Model, places: list[Place], rounding: Rounding, time_limit: float | None
+    model: Model, places: list[Place], rounding: Rounding, origin: Origin
 ) -> dict[Place, Size]:
     """A width of 0 comes with the parameters that one unit a layer would take."""
     if not isinstance(model, CustomModel):
         return _sizes(model, places, rounding)
-    try:
+    with prefixed(f"model: {model.function}: "):
         if max(budget for _, budget in places) > _MOST_CUSTOM_PARAMETERS:
             raise InputError(f"its budgets may be {_MOST_CUSTOM_PARAMETERS:,} at most.")
-        check = partial(_checked_sizes, model, places, rounding)
-        return check_in_child(check, model.user_code, time_limit)
-    except InputError as error:
-        raise InputError(f"grid.model: {model.function}: {error}") from None
+        return origin.check(partial(_checked_sizes, model, places, rounding), model.user_code)

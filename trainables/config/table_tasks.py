@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from study.config.entries import TaskEntry
-from study.planning.table_names import file_label
-from study.planning.task import Task, task_label
+from trainables.config.entries import TaskEntry
+from trainables.config.task import Task, task_label
 from trainables.data.arrays import Dataset
 from trainables.data.tabular import public_tables
 from trainables.data.tabular.options import TableOptions
@@ -31,6 +30,7 @@ MOST_SPLIT_VALUES = 500_000_000
 """Each split is an encoded copy of its table. This many values take 2 GB."""
 ORIGINS_OVERLAP = 0.5
 """The overlap of splits by time. `benchmarks.error_rates` checks that it suffices."""
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 
 
 def _protocol(data: Dataset) -> Training:
@@ -139,14 +139,14 @@ def with_rows(task: Task, train_rows: int | None, test_rows: int | None) -> Task
     for key, rows in wanted.items():
         if rows > getattr(whole, key):
             raise InputError(
-                f"grid.training.{key}: {task.label} has only {getattr(whole, key):,} such rows."
+                f"training.{key}: {task.label} has only {getattr(whole, key):,} such rows."
             )
     val_rows = max(2, wanted["train_rows"] * len(data.val) // whole.train_rows)
     sizes = wanted["train_rows"] - val_rows, val_rows, wanted["test_rows"]
     if train_rows and sizes[0] > (fewest := fewest_samples(task) or 0):
         most = fewest * whole.train_rows // len(data.train) - 1
         raise InputError(
-            f"grid.training.train_rows: some seeds' splits of {task.label} have too few rows for "
+            f"training.train_rows: some seeds' splits of {task.label} have too few rows for "
             f"{train_rows:,}. Use {most:,} at most, or `split: fixed`."
         )
     splits = {seed: _cut(task, seed, sizes) for seed in task.splits}
@@ -193,6 +193,13 @@ def _seed_splits(table: "PreparedTable", label: str, seeds: Sequence[int]) -> di
         raise InputError(f"it cannot be split anew for each seed. {error} {remedy}") from None
 
 
+def _file_label(path: Path) -> str:
+    """A file's name without its folder and its extension."""
+    if path.is_dir():
+        return path.resolve().name
+    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).stem
+
+
 def _locate(entry: TaskEntry, base: Path) -> tuple[Path, str, dict[str, Any]]:
     """Find the table's rows, its name, and the options that come with it."""
     if entry.name.startswith(SUITE):
@@ -214,7 +221,7 @@ def _locate(entry: TaskEntry, base: Path) -> tuple[Path, str, dict[str, Any]]:
             {"target": found.target, "kind": found.kind, "drop": found.drop},
         )
     path = user_path(entry.name, base)
-    return path, file_label(path), {}
+    return path, _file_label(path), {}
 
 
 def read_table_task(entry: TaskEntry, base: Path, split_seeds: Sequence[int]) -> Task:

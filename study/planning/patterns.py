@@ -1,33 +1,15 @@
-"""How tables are named: by patterns in a config, and by labels in the results."""
+"""Patterns, such as data/*.csv, that stand for several tables in a config."""
 
 import fnmatch
 import glob
 from pathlib import Path
 
-from study.config.entries import TaskEntry
 from study.config.grid import Grid, Variant
 from study.config.schema import Config, Separation
-from trainables.data.tabular.public_tables import OPENML, SUITE, suite
-from trainables.data.tasks.built_in import TASKS
+from trainables.config.entries import TaskEntry
+from trainables.data.tabular.public_tables import SUITE, suite
 from trainables.errors import InputError
 from trainables.paths import user_path
-
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
-
-
-def is_table(entry: TaskEntry) -> bool:
-    return not entry.is_custom and all(kind.name != entry.name for kind in TASKS)
-
-
-def is_public(entry: TaskEntry) -> bool:
-    return entry.name.startswith((SUITE, OPENML))
-
-
-def file_label(path: Path) -> str:
-    """A file's name without its folder and its extension."""
-    if path.is_dir():
-        return path.resolve().name
-    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).stem
 
 
 def _matching_files(entry: TaskEntry, base: Path) -> list[str]:
@@ -43,7 +25,7 @@ def _matching_files(entry: TaskEntry, base: Path) -> list[str]:
 
 
 def _matches(entry: TaskEntry, base: Path, section: str) -> list[TaskEntry]:
-    if not is_table(entry) or not any(char in entry.name for char in "*?["):
+    if not entry.is_table or not any(char in entry.name for char in "*?["):
         return [entry]
     if entry.name.startswith(SUITE):
         names, where = fnmatch.filter([SUITE + name for name in suite()], entry.name), "the suite"

@@ -12,13 +12,14 @@ import sys
 import tempfile
 import tokenize
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from analysis.shortages import require_space
 from trainables.data.user_code import UserCode
 from trainables.errors import InputError
 from trainables.paths import user_path
+from trainables.shortages import require_space
 
 DEFAULT_SECONDS = 60.0
 
@@ -100,3 +101,19 @@ def check_in_child(check: Callable[[], T], code: UserCode, seconds: float | None
     if isinstance(outcome, InputError):
         raise outcome
     return outcome
+
+
+@dataclass
+class Origin:
+    """Where a config's paths start, and how the code that it names is checked."""
+
+    base: Path = Path()
+    isolated: bool = True
+    """A single run is about to train in this very process, so it has no use for another."""
+    time_limit: float | None = None
+    has_code: bool = False
+    """Whether any code has been checked."""
+
+    def check(self, check: Callable[[], T], code: UserCode) -> T:
+        self.has_code = True
+        return check_in_child(check, code, self.time_limit) if self.isolated else call(check)

@@ -1,0 +1,126 @@
+"""A user's own Ray Tune experiment, written out as a results folder."""
+
+import hashlib
+import json
+import logging
+import tempfile
+from collections import Counter, defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from analysis.store.files import Json
+from analysis.store.schema import PLACE
+from analysis.store.writing import Store
+from trainables.errors import FolderError
+from trainables.results import RECORD, WEIGHTS_FILE
+from trainables.words import NO_VARIANT, counted
+
+log = logging.getLogger("depthsep")
+
+_SHOWN_ELSEWHERE = {
+    "grid": {"task", "budget", "hidden_layers", "seed"},
+    "path": {"task", "d", "samples", "hidden_layers", "start", "seed", "lam", "solver", "noise"},
+}
+"""The keys of a config that have a column of their own in a run's place."""
+
+
+def _run(trial: Any) -> Json:
+    """A trial's last record, with its config and, if it did not finish, the reason."""
+    run: Json = json.loads(trial.metrics[RECORD]) | {"trial": trial, "config": trial.config}
+    if "result" not in run:
+        ended = {"epochs": trial.metrics["epoch"], "seconds": trial.metrics["time_total_s"]}
+        error = str(trial.error).strip().rpartition("\n")[2] if trial.error else None
+        run["result"] = ended | {"status": "failed" if error else "stopped", "error": error}
+    if run["inherited"]:  # its settings alone do not say what was computed
+        lineage = f"{run['key']} {trial.path}"
+        run["key"] = hashlib.sha256(lineage.encode()).hexdigest()[: len(run["key"])]
+    return run
+
+
+def _tell_tables_apart(runs: list[Json]) -> None:
+    meanings = {(run["labels"]["task"], run["long_label"]) for run in runs}
+    uses = Counter(label for label, _ in meanings)
+    for run in runs:
+        if run["long_label"] and uses[run["labels"]["task"]] > 1:
+            run["labels"]["task"] = run["long_label"]
+
+
+def _rival_keys(runs: list[Json], table: str) -> list[str]:
+    """The keys in which runs differ that would otherwise be pooled as seeds of one cell."""
+    place = [name for name in PLACE[table] if name in _SHOWN_ELSEWHERE[table] - {"seed", "lam"}]
+    keys = dict.fromkeys(key for run in runs for key in run["config"])
+    values = defaultdict(set)
+    for run in runs:
+        cell = tuple(run["labels"][name] for name in place)
+        for key in keys.keys() - _SHOWN_ELSEWHERE[table]:
+            values[key, cell].add(str(run["config"].get(key)))
+    differing = {key for (key, _), seen in values.items() if len(seen) > 1}
+    return [key for key in keys if key in differing]
+
+
+def _label(run: Json, keys: list[str]) -> str:
+    given = {key: run["config"][key] for key in keys if run["config"].get(key) is not None}
+    parts = [f"{k}={v:g}" if isinstance(v, float) else f"{k}={v}" for k, v in given.items()]
+    return ", ".join([*parts, "inherited"] if run["inherited"] else parts)
+
+
+def _label_variants(runs: list[Json]) -> None:
+    keys, numbers = _rival_keys(runs, "grid"), dict[str, int]()
+    for run in runs:
+        label = _label(run, keys) or NO_VARIANT
+        family = _label(run, [key for key in keys if key != "train_rows"]) or NO_VARIANT
+        number = numbers.setdefault(label, len(numbers))
+        run["labels"] |= {"variant": label, "variant_family": family, "variant_number": number}
+
+
+def _label_paths(runs: list[Json]) -> None:
+    keys = _rival_keys(runs, "path")
+    for number, run in enumerate(runs):
+        task = " + ".join(filter(None, [run["labels"]["task"], _label(run, keys)]))
+        run["labels"] |= {"task": task, "trial": number, "phase": "guided"}
+
+
+def _weights(trial: Any) -> bytes | None:
+    if trial.checkpoint is None:
+        return None
+    with trial.checkpoint.as_directory() as folder:
+        path = Path(folder, WEIGHTS_FILE)
+        return path.read_bytes() if path.exists() else None
+
+
+def _folder_for(grid: Any) -> Path:
+    if grid.filesystem.type_name == "local":
+        return Path(grid.experiment_path, "depthsep")
+    return Path(tempfile.mkdtemp(prefix="depthsep-"))
+
+
+def _manifest(grid: Any, runs: list[Json]) -> Json:
+    return {
+        "written": datetime.now(UTC).isoformat(timespec="seconds"),
+        "config": {"tune_experiment": Path(grid.experiment_path).name},
+        "compute": runs[0]["spec"]["compute"],
+        "planned_runs": len(runs),
+        "versions": {},
+        "hardware": {},
+    }
+
+
+def write_results_folder(grid: Any) -> Path:
+    """`grid` is a `ray.tune.ResultGrid` of `BudgetedMLP` or `PenalisedMLP`."""
+    runs = [_run(trial) for trial in grid if RECORD in (trial.metrics or {})]
+    if not runs:
+        cause = f" The first error was: {grid.errors[0]}" if grid.errors else ""
+        raise FolderError(f"No trial has reported as a BudgetedMLP or a PenalisedMLP.{cause}")
+    if silent := len(grid) - len(runs):
+        log.warning("Left out: %s that never reported.", counted(silent, "trial"))
+    _tell_tables_apart(runs)
+    _label_variants([run for run in runs if run["labels"]["table"] == "grid"])
+    _label_paths([run for run in runs if run["labels"]["table"] == "path"])
+    store = Store(_folder_for(grid))
+    with store.locked():
+        store.begin(_manifest(grid, runs), [{"key": run["key"], **run["labels"]} for run in runs])
+        # Of two trials of one run, a finished one is written last.
+        for run in sorted(runs, key=lambda run: run["result"]["status"] in ("ok", "diverged")):
+            store.put(run["key"], run["spec"], run["result"], _weights(run["trial"]))
+    return store.folder
