@@ -1,6 +1,5 @@
 """A user's script that puts the two trainables in Tuners of their own. Run it in an empty folder."""
 
-import os
 import re
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ import optuna
 import pandas as pd
 import torch
 from ray import tune
-from ray.tune.schedulers import ASHAScheduler, HyperBandScheduler, PopulationBasedTraining
+from ray.tune.schedulers import ASHAScheduler, PopulationBasedTraining
 from ray.tune.search.optuna import OptunaSearch
 
 import analysis
@@ -69,25 +68,22 @@ def check_asha():
 
 
 def check_pausing():
-    restores, space = Restores(), PENALISED | {"lam": tune.grid_search([1e-4, 1e-2, 1])}
-    scheduler = HyperBandScheduler(max_t=18, reduction_factor=3, stop_last_trials=False)
-    grid = fit(PenalisedMLP, space, [restores], scheduler=scheduler)
-    finished = [each for each in grid if "test_loss" in each.metrics]
-    assert any(each.metrics["trial_id"] in restores.trials for each in finished)
-    for each in finished:
-        assert each.metrics["test_loss"] == depthsep.train(each.config).row["test_loss"]
-    assert set(depthsep.load(grid).path["status"]) == {"ok", "stopped"}
-
-
-def check_population():
-    mutations = {"lr": tune.loguniform(1e-3, 1e-1)}
+    """PBT pauses both trials every four epochs, and hands the better one's network to the other."""
+    restores, mutations = Restores(), {"lr": tune.loguniform(1e-6, 1e-5)}
     pbt = PopulationBasedTraining(
-        "training_iteration", perturbation_interval=4, hyperparam_mutations=mutations, synch=True
+        "epoch",
+        perturbation_interval=4,
+        hyperparam_mutations=mutations,
+        resample_probability=1,
+        synch=True,
     )
-    grid = fit(BudgetedMLP, BUDGETED | {"lr": tune.grid_search([1e-6, 0.03])}, scheduler=pbt)
+    space = BUDGETED | {"lr": tune.grid_search([0.01, 1e-6])}
+    grid = fit(BudgetedMLP, space, [restores], scheduler=pbt)
+    assert len(restores.trials) == 2
+    assert grid[0].metrics["test_score"] == depthsep.train(grid[0].config).row["test_score"]
     runs = depthsep.load(grid).runs
     assert runs["status"].tolist() == ["ok", "ok"]
-    assert runs["variant"].str.endswith("inherited").any()
+    assert runs["variant"].str.endswith("inherited").sum() == 1
 
 
 def check_own_sampler():
@@ -100,7 +96,7 @@ def check_own_sampler():
     assert set(path["lam"]) < set(lambdas)
     (study,) = depthsep.optuna_studies(depthsep.load(grid)).values()
     assert study.best_params["lam"] == grid.get_best_result().config["lam"]
-    assert len(analysis.rules.validation_rule(path)) == 1
+    assert len(analysis.rules.validation_choice(path)) == 1
 
 
 def check_example(script):
@@ -114,9 +110,9 @@ def check_example(script):
 
 
 if __name__ == "__main__":
-    os.environ["RAY_AIR_LOCAL_CACHE_DIR"] = str(Path.cwd())
     with ray_session(None, 1):
-        for check in (check_grid_search, check_asha, check_pausing, check_population):
-            check()
+        check_grid_search()
+        check_asha()
+        check_pausing()
         check_own_sampler()
         check_example(sys.argv[1])

@@ -1,4 +1,4 @@
-"""A user's trial, without Ray. tests/depthsep/on_ray.py runs it in real Tuners."""
+"""A user's trial, without Ray. own_tuners.py runs it in real Tuners."""
 
 import json
 
