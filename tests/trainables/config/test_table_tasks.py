@@ -13,7 +13,7 @@ import depthsep
 from analysis.report import budget_findings
 from analysis.report.writing import write_report
 from study.config.files import parse_config
-from study.planning import table_tasks
+from trainables.config import table_tasks
 from study.planning.plan import make_plan
 from tests.helpers import run_plainly
 from tests.trainables.tabular.tables import csv, homes

@@ -25,7 +25,7 @@ def errors(folder):
 
 @pytest.mark.ray
 def test_each_fault_costs_its_own_run_alone_and_the_reader_may_leave(tmp_path):
-    """Every run also opens files beside its task and at home. test_giving_up.py counts deaths."""
+    """Every run also opens files beside its task and at home. test_in_flight.py counts deaths."""
     config = custom(tmp_path, 30)
     arguments = write(tmp_path, config)
     (tmp_path / "home").mkdir()
