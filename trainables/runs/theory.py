@@ -24,37 +24,29 @@ _CHEAP_KERNEL_ROWS, _HIGH_ENOUGH = 8192, 0.99
 """Past this many rows the kernel interpolant is slow, and is skipped if caps give this floor."""
 
 
-def _with_sharp_bounds(result: TheoryResult, spec: TheorySpec) -> TheoryResult:
-    d, profile = spec.d, paper_target(spec.d).profile()
-    floor = Floor(profile)
-    cost, theta = floor.least_cost(spec.epsilon), spec.epsilon * floor.variance / 2
-    cheap = from_norms.approximant_cost(d, from_norms.splits_within(d, theta))
-    depth3_cost = min(cheap, bounds.approximant_cost(d, bounds.pieces_within(d, theta)))
-    return replace(
-        result,
-        r2_sharp=cost,
-        r3_sharp=cheap,
-        samples_sharp=guarantees.depth2_samples(profile, cost),
-        samples_theta=guarantees.theta_rule_samples(depth3_cost, slack=theta),
-    )
-
-
 def theory_result(spec: TheorySpec) -> TheoryResult:
-    distances = bounds.polynomial_distances(spec.d)
-    epsilon = spec.epsilon * distances[0] ** 2
-    r2_lower, degree = bounds.depth2_cost_bound(spec.d, distances, epsilon)
-    pieces = bounds.pieces_within(spec.d, epsilon)
-    result = TheoryResult(
+    """The paper's own bounds for f_d, and then our sharper ones."""
+    d, profile = spec.d, paper_target(spec.d).profile()
+    distances = bounds.polynomial_distances(d)
+    epsilon = float(spec.epsilon * distances[0] ** 2)
+    r2_lower, degree = bounds.depth2_cost_bound(d, distances, epsilon)
+    pieces = bounds.pieces_within(d, epsilon)
+    r2_sharp, theta = Floor(profile).least_cost(spec.epsilon), epsilon / 2
+    r3_sharp = from_norms.approximant_cost(d, from_norms.splits_within(d, theta))
+    return TheoryResult(
         status="ok",
         norm_squared=float(distances[0] ** 2),
-        a_2d=float(distances[2 * spec.d]),
+        a_2d=float(distances[2 * d]),
         r2_lower=r2_lower,
         degree=degree,
-        r3_upper=bounds.approximant_cost(spec.d, pieces),
+        r3_upper=bounds.approximant_cost(d, pieces),
         pieces=pieces,
-        samples_lower=bounds.depth2_samples_bound(spec.d, r2_lower),
+        samples_lower=bounds.depth2_samples_bound(d, r2_lower),
+        r2_sharp=r2_sharp,
+        r3_sharp=r3_sharp,
+        samples_sharp=guarantees.depth2_samples(profile, r2_sharp),
+        samples_theta=guarantees.theta_rule_samples(r3_sharp, slack=theta),
     )
-    return _with_sharp_bounds(result, spec)
 
 
 def certify(train: Split, profile: Profile, seed: int) -> CertificateResult:

@@ -1,41 +1,26 @@
 """The norm paper's bounds for its target f_d, as numbers."""
 
 import math
-from itertools import islice
 
 import numpy as np
-from scipy.special import betaln, gammaln, roots_legendre
+from scipy.special import gammaln
 
 from trainables.data.arrays import Array
 from trainables.data.tasks.built_in.sawtooth import paper_target
 from trainables.models.cost import balanced_cost
 from trainables.theory import constructions
-from trainables.theory.profiles import orthonormal_polynomials
+from trainables.theory.profiles import expand
 
-_NODES_PER_PIECE = 32
-
-
-def _quadrature(d: int) -> tuple[Array, Array, Array]:
-    """Nodes t, weights under the density of ⟨x¹, x²⟩, and f_d there: a rule per linear piece."""
-    cycles = 3 * d
-    kinks = np.concatenate([[-1], (2 * np.arange(2 * cycles) + 1) / (2 * cycles) - 1, [1]])
-    peaks = np.concatenate([[0], np.tile([-1, 1], cycles), [0]])
-    nodes, weights = roots_legendre(_NODES_PER_PIECE)
-    half = np.diff(kinks)[:, None] / 2
-    scaled = (kinks[:-1, None] + half * (nodes + 1)).ravel()
-    t = scaled / math.sqrt(d)
-    density = np.exp((d - 3) / 2 * np.log1p(-(t**2)) - betaln(0.5, (d - 1) / 2))
-    return t, (half * weights).ravel() * density / math.sqrt(d), np.interp(scaled, kinks, peaks)
+_MOST_PIECES = 1_000_000
 
 
 def polynomial_distances(d: int) -> Array:
     """A_n for n = 0, 1, ...: the distance from f_d's profile to the polynomials of degree < n."""
-    t, weights, target = _quadrature(d)
-    remaining = [weights @ target**2]
-    degrees = int(6 * math.pi * d**1.5) - 1  # well past the target's frequency
-    for polynomial in islice(orthonormal_polynomials(d, t, np.ones_like(t)), degrees):
-        remaining.append(remaining[-1] - (weights @ (target * polynomial)) ** 2)
-    distances: Array = np.sqrt(np.maximum(remaining, 1e-30))
+    profile = paper_target(d).profile()
+    coefficients, variance = expand(profile)
+    degrees = int(2 * profile.frequency) - 1  # well past the target's main wave
+    explained = np.cumsum(np.append(0, coefficients[:degrees] ** 2))
+    distances: Array = np.sqrt(variance - explained)  # f_d is odd, so that is its mean square
     return distances
 
 
@@ -62,24 +47,23 @@ def pieces_within(d: int, epsilon: float) -> int:
 def approximant_cost(d: int, pieces: int) -> float:
     """The balanced cost of A.11's network, without building its 2Kd first-layer units.
 
-    They all feed one sum, so they balance like a single unit with their total R_2.
+    They all feed one sum, so they balance like a single unit with their total R_2. That total
+    falls as K grows, by under 1/K of itself, so a K too large for memory takes a smaller one's.
     """
-    total = d * balanced_cost(constructions.square(math.sqrt(2), pieces))
+    total = d * balanced_cost(constructions.square(math.sqrt(2), min(pieces, _MOST_PIECES)))
     merged = constructions.shallow(np.ones((1, 1)), np.zeros(1), np.array([total]), -1)
     link = constructions.link_network(paper_target(d).construction())
     return balanced_cost(constructions.compose(link, merged))
 
 
-def interpolation_cost(d: int, samples: int, delta: float) -> float:
-    """With probability 1 − δ, this R_2 is enough to interpolate the samples (A.15; d ≥ 3)."""
-    return float(16 * math.sqrt(2) * samples ** ((d + 3) / (d - 1)) * delta ** (-2 / (d - 1)))
-
-
 def depth2_samples_bound(d: int, cost: float) -> float | None:
-    """With fewer samples than this, half the time memorising costs less than `cost`."""
+    """With fewer samples than this, half the time memorising costs less than `cost`.
+
+    For d ≥ 3 and with probability 1 − δ, it costs 16√2 m^((d + 3)/(d − 1)) δ^(−2/(d − 1)) (A.15).
+    """
     if d < 3:
         return None
-    return float((cost / interpolation_cost(d, 1, 0.5)) ** ((d - 1) / (d + 3)))
+    return float((cost / (16 * math.sqrt(2) * 4 ** (1 / (d - 1)))) ** ((d - 1) / (d + 3)))
 
 
 def output_bound(cost: float) -> float:

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.spatial import KDTree
 from torch import nn
 
 from trainables.data.arrays import Array
@@ -77,27 +76,11 @@ def approximant(task: PiecewiseLinearTask, pieces: int, *, centred: bool = False
     return compose(link_network(task.construction()), inner)
 
 
-def interpolant(x: Array, y: Array) -> nn.Sequential:
-    """Depth 2 through distinct points on two spheres, with a hat of three units each (A.15)."""
-    separation = min(1.0, KDTree(x).query(x, k=2)[0][:, 1].min())
-    half_width = separation**2 / (2 * math.sqrt(2))
-    biases = np.tile(np.array([-half_width, 0, half_width]) - math.sqrt(2), len(x))
-    weights = np.repeat(x.T, 3, axis=1) / math.sqrt(2)
-    return shallow(weights, biases, np.kron(y, [1, -2, 1]) / half_width)
-
-
 def lift(network: nn.Sequential) -> nn.Sequential:
-    """A depth-2 network as one of depth 3, behind the identity layer [x]₊ − [−x]₊ (A.2)."""
-    inner, outer = to_matrices(balance(network))
-    eye = np.eye(len(inner) - 1)
-    identity = np.vstack([np.zeros(2 * len(eye)), np.hstack([eye, -eye])])
-    return from_matrices([identity, np.vstack([inner, -inner[1:]]), outer])
+    """A depth-2 network as one of depth 3, behind the identity layer [x]₊ − [−x]₊ (A.2).
 
-
-def cheap_lift(network: nn.Sequential) -> nn.Sequential:
-    """`lift`, with the biases passed through a constant unit so that one scale shrinks them too.
-
-    Once balanced, n inputs and a depth-2 cost R make R_3 ≤ (2n + 1)^(1/3) (√2 R)^(2/3), plus a
+    Unlike the paper's, it passes the biases through a constant unit, so that one scale shrinks them
+    too. Once balanced, n inputs and a depth-2 cost R make R_3 ≤ (2n + 1)^(1/3) (√2 R)^(2/3), plus a
     third of the squared output bias.
     """
     inner, outer = to_matrices(network)
@@ -105,13 +88,3 @@ def cheap_lift(network: nn.Sequential) -> nn.Sequential:
     identity = np.hstack([eye, -eye[:, 1:]])
     middle = np.vstack([np.zeros(inner.shape[1]), inner, -inner[1:]])
     return balance(from_matrices([identity, middle, outer]))
-
-
-def subsample(network: nn.Sequential, width: int, seed: int) -> nn.Sequential:
-    """Draw units of a depth-2 network in proportion to their cost, keeping the total (3.2)."""
-    inner, outer = to_matrices(balance(network))
-    shares = outer[1:, 0] ** 2 / np.sum(outer[1:] ** 2)
-    drawn = np.random.default_rng(seed).choice(len(shares), width, p=shares)
-    scale = 1 / np.sqrt(width * shares[drawn])
-    units = inner[:, drawn] * scale
-    return shallow(units[1:], units[0], outer[1:, 0][drawn] * scale, outer[0, 0])
