@@ -1,15 +1,13 @@
 """A depth-3 start from training rows alone, assuming only that y depends on one quadratic form."""
 
-import math
 from operator import attrgetter
 
 import numpy as np
 from torch import nn
 
 from trainables.data.arrays import Array, Split
-from trainables.solvers.links import Fit, thin_knots
 from trainables.solvers.quadratic_forms import Forms
-from trainables.solvers.single_index import refine
+from trainables.solvers.single_index import Fit, refine, thin_knots
 from trainables.theory.constructions import compose, polyline, square, sum_of_squares
 from trainables.theory.from_norms import cheap_compose, norm_difference
 
@@ -63,35 +61,17 @@ def fit_form(train: Split) -> tuple[Forms, Array, Fit]:
     return forms, y, _best_fit(forms, y, pieces=12 * max(4, train.x.shape[1]))
 
 
-def quadratic_network(x: Array, form: Array, constant: float, pieces: int) -> nn.Sequential:
-    """xᵀ·form·x + constant, as a sum of squares that reach as far as the rows do."""
-    factors, directions = np.linalg.eigh(form)
-    unit = square(float(np.abs(x @ directions).max()), pieces, centred=True)
-    return sum_of_squares(directions, factors, constant, unit)
-
-
-def link_network(
-    fit: Fit, index: Array, y: Array, margin: float, max_width: int | None = None
-) -> nn.Sequential:
-    """The fit's link with its idle knots dropped: a unit for each knot, and two for its slope.
-
-    A knot stays if it explains `margin` times what it would of pure noise.
-    """
-    tolerance = max(2e-5 * y.var(), margin * fit.loss / len(y))
-    most_knots = np.inf if max_width is None else max_width - 2
-    knots, values = thin_knots(fit, index, y, tolerance, most_knots)
-    return polyline(knots, values)
-
-
 def spectral_start(train: Split, pieces: int, max_width: int | None = None) -> nn.Sequential:
     """The fitted form and link as a network, with `pieces` knots on each side of a square.
 
     `max_width` caps the second hidden layer, which holds the link.
     """
     forms, y, fit = fit_form(train)
-    index = quadratic_network(train.x, *forms.form(fit.direction), pieces)
-    margin = 2 * math.log(len(y))  # about the most that noise gives any of so many knots
-    return compose(link_network(fit, forms.values(fit.direction), y, margin, max_width), index)
+    form, constant = forms.form(fit.direction)
+    factors, directions = np.linalg.eigh(form)
+    unit = square(float(np.abs(train.x @ directions).max()), pieces, centred=True)
+    link = polyline(*thin_knots(fit, forms.values(fit.direction), y, 2e-5, max_width))
+    return compose(link, sum_of_squares(directions, factors, constant, unit))
 
 
 def form_root(factors: Array, directions: Array) -> Array:
@@ -110,7 +90,6 @@ def cheap_spectral_start(train: Split, count: int, max_width: int | None = None)
     first, second = form_root(factors, directions), form_root(-factors, directions)
     index = forms.values(fit.direction)
     norms = np.linalg.norm(train.x @ first, axis=1) - np.linalg.norm(train.x @ second, axis=1)
-    tolerance = max(2e-4 * y.var(), 2 * math.log(len(y)) * fit.loss / len(y))
-    knots, values = thin_knots(fit, index, y, tolerance, (max_width or np.inf) - 2)
+    knots, values = thin_knots(fit, index, y, 2e-4, max_width)
     moved, distinct = np.unique(np.interp(knots, np.sort(index), np.sort(norms)), return_index=True)
     return cheap_compose(polyline(moved, values[distinct]), norm_difference(first, second, count))

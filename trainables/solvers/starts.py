@@ -16,7 +16,7 @@ from trainables.settings import Named, choose
 from trainables.solvers.base import Problem, Setting
 from trainables.solvers.spectral import cheap_spectral_start, spectral_start
 from trainables.theory import from_norms, memorisers
-from trainables.theory.constructions import approximant, cheap_lift
+from trainables.theory.constructions import approximant, lift
 
 _MOST_GROWTH = 8
 _MOST_DIRECTIONS = 1024
@@ -53,8 +53,23 @@ class Start(Named):
         """The width of each further hidden layer, or a guess at it if the sample decides."""
         return max(width // 4, min(width, 32))
 
+    def least_widths(self, setting: Setting) -> tuple[int, int]:
+        """The fewest units with which its first and its second layer can be built."""
+        return 1, 1
+
     def check(self, setting: Setting, width: int, max_width: int | None) -> None:
         """Raise a ValueError, with the remedy, if it cannot be built."""
+        first, second = self.least_widths(setting)
+        if width < first:
+            raise ValueError(
+                f"{self.name} needs a width of {first} or more at d = {setting.d}. "
+                "Raise max_width or training.width"
+            )
+        if max_width is not None and max_width < second:
+            raise ValueError(
+                f"{self.name} needs {second:,} units in its second layer at d = {setting.d} and "
+                f"{setting.samples:,} samples. Raise max_width"
+            )
 
     def seconds(self, setting: Setting) -> float:
         return 0
@@ -98,58 +113,32 @@ class Random(Start):
         return setting.model.build(setting.inputs, widths, setting.outputs, problem.seed)
 
 
-class _FromSquares(Start):
-    """A depth-3 network whose first layer makes squares out of linear pieces."""
-
-    only_hidden_layers = 2
-
-    @abstractmethod
-    def units_a_piece(self, setting: Setting) -> int: ...
-
-    def width(self, setting: Setting) -> int:
-        return 2 * setting.inputs * max(32, 4 * setting.inputs)
-
-    def schedule(self, setting: Setting, width: int) -> Schedule:
-        return Schedule(1500, 1e-4)  # it is accurate already, and a large step would ruin it
-
-    def check(self, setting: Setting, width: int, max_width: int | None) -> None:
-        if width < self.units_a_piece(setting):
-            raise ValueError(
-                f"{self.name} needs a width of {self.units_a_piece(setting)} or more at "
-                f"d = {setting.d}. Raise max_width or training.width"
-            )
-
-
-class Spectral(_FromSquares):
+class Spectral(Start):
     """A start fitted to the training rows, assuming that y depends on one quadratic form."""
 
     name = "spectral"
+    only_hidden_layers = 2
     fixed_shape = False
     version = 2
 
-    def units_a_piece(self, setting: Setting) -> int:
-        return 2 * setting.inputs
-
     def width(self, setting: Setting) -> int:
-        return self.units_a_piece(setting) * max(32, 2 * setting.inputs)
+        return 2 * setting.inputs * max(32, 2 * setting.inputs)
 
     def later_width(self, setting: Setting, width: int) -> int:
         return 12 * setting.inputs
+
+    def least_widths(self, setting: Setting) -> tuple[int, int]:
+        return 2 * setting.inputs, 4
 
     def schedule(self, setting: Setting, width: int) -> Schedule:
         # As d grows, each step is dearer, and its noise adds up over more weights.
         share = min(1, (8 / setting.inputs) ** 2)
         return Schedule(max(200, round(1500 * share)), rounded(1e-4 * share))
 
-    def check(self, setting: Setting, width: int, max_width: int | None) -> None:
-        super().check(setting, width, max_width)
-        if max_width is not None and max_width < 4:
-            raise ValueError("spectral needs 4 units or more in its second layer. Raise max_width")
-
     def build(
         self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
     ) -> nn.Sequential:
-        pieces = widths[0] // self.units_a_piece(setting)
+        pieces = widths[0] // (2 * setting.inputs)  # a square for each input, with two sides
         return balance(spectral_start(problem.train, pieces, max_width)).float()
 
     def seconds(self, setting: Setting) -> float:
@@ -160,13 +149,11 @@ class Spectral(_FromSquares):
         return 200 * setting.samples + 60_000 * products + 120 * products**2
 
 
-class Construction(_FromSquares):
+class Construction(Start):
     """The norm paper's own network. It knows the target, so it is a witness and not a learner."""
 
     name = "construction"
-
-    def units_a_piece(self, setting: Setting) -> int:
-        return setting.inputs
+    only_hidden_layers = 2
 
     def _task(self, setting: Setting) -> PiecewiseLinearTask:
         task = task_in_dimension(setting.task, setting.d)
@@ -175,19 +162,19 @@ class Construction(_FromSquares):
             raise ValueError(f"it has no known construction. Use that start on {known} alone")
         return task
 
-    def check(self, setting: Setting, width: int, max_width: int | None) -> None:
-        second_layer = len(self._task(setting).construction().biases)
-        super().check(setting, width, max_width)
-        if max_width is not None and max_width < second_layer:
-            raise ValueError(
-                f"construction needs {second_layer} units in its second layer at d = {setting.d}. "
-                "Raise max_width"
-            )
+    def width(self, setting: Setting) -> int:
+        return 2 * setting.inputs * max(32, 4 * setting.inputs)
+
+    def least_widths(self, setting: Setting) -> tuple[int, int]:
+        return setting.inputs, len(self._task(setting).construction().biases)
+
+    def schedule(self, setting: Setting, width: int) -> Schedule:
+        return Schedule(1500, 1e-4)  # it is accurate already, and a large step would ruin it
 
     def build(
         self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
     ) -> nn.Sequential:
-        pieces = widths[0] // self.units_a_piece(setting)
+        pieces = widths[0] // setting.inputs  # a square for each pair of inputs, with two sides
         return balance(approximant(self._task(setting), pieces, centred=True)).float()
 
 
@@ -197,9 +184,8 @@ def _directions(width: int) -> int:
 
 
 def _width_for_norms(setting: Setting) -> int:
-    return (
-        from_norms.UNITS_A_DIRECTION * min(4 * (setting.inputs // 2) ** 3 + 8, _MOST_DIRECTIONS) + 1
-    )
+    directions = min(4 * (setting.inputs // 2) ** 3 + 8, _MOST_DIRECTIONS)
+    return from_norms.UNITS_A_DIRECTION * directions + 1
 
 
 class CheapSpectral(Spectral):
@@ -252,18 +238,15 @@ class Memoriser(Start):
         # It fits already, and its second layer makes each step dear.
         return Schedule(min(100, math.ceil(400_000 / self.later_width(setting, width))), 1e-5)
 
-    def check(self, setting: Setting, width: int, max_width: int | None) -> None:
-        units = max(self.width(setting), self.later_width(setting, width))
-        if max_width is not None and max_width < units:
-            raise ValueError(
-                f"memoriser needs {units:,} units for {setting.samples:,} samples. Raise max_width"
-            )
+    def least_widths(self, setting: Setting) -> tuple[int, int]:
+        # Its first layer ignores `training.width`, so only the cap can be too small for that.
+        return 1, max(self.width(setting), memorisers.most_units(setting.samples))
 
     def build(
         self, setting: Setting, problem: Problem, widths: Sequence[int], max_width: int | None
     ) -> nn.Sequential:
         train = problem.train
-        return cheap_lift(memorisers.memoriser(train.x, train.y, problem.seed)).float()
+        return lift(memorisers.memoriser(train.x, train.y, problem.seed)).float()
 
     def seconds(self, setting: Setting) -> float:
         return memorisers.network_seconds(setting.samples, setting.inputs)
