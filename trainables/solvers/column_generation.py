@@ -4,15 +4,11 @@ With unit vectors u_k, the problem is to minimise ‖y − Σ a_k [X̃u_k]₊ �
 Each round refits the a_k, then adds the units that violate the dual constraint.
 """
 
-import time
-from dataclasses import dataclass, replace
-
 import numpy as np
 from torch import nn
 
 from trainables.data.arrays import Array, Split, with_ones
 from trainables.models.networks import from_matrices, to_matrices
-from trainables.solvers.base import Problem, Solution
 from trainables.solvers.lasso import improve
 from trainables.solvers.violators import ENUMERABLE_SAMPLES, ascend, enumerate_best, normalised
 
@@ -21,21 +17,9 @@ _ASCENT_STEPS = 40
 _THOROUGH = 8
 _SAME_UNIT = 0.9999
 _MEMORY = 0.7
-_WARM_LAMBDAS, _WARM_ROUNDS = (16, 4), 4
 
 
-@dataclass(frozen=True)
-class Limits:
-    """When to stop."""
-
-    gap: float
-    """The solver stops when (objective − dual bound) / objective is under this."""
-    max_rounds: int
-    max_seconds: float
-    max_width: int | None
-
-
-class _Model:
+class Columns:
     """Units with fixed signs and non-negative weights."""
 
     def __init__(self, train: Split, seed: int) -> None:
@@ -44,6 +28,7 @@ class _Model:
         self.signs, self.weights = np.zeros(0), np.zeros(0)
         self.bias, self.residual = 0.0, self.y
         self.dual = self.y
+        self.exact = len(train) <= ENUMERABLE_SAMPLES
         self.random = np.random.default_rng([seed, 3])
 
     def adopt(self, network: nn.Module) -> None:
@@ -105,73 +90,29 @@ class _Model:
         dual = nu @ self.y - len(self.y) / 4 * nu @ nu - nu.sum() ** 2 / (2 * lam)
         return max(0.0, float(1 - dual / primal)) if primal > 0 else 0.0
 
+    def search(self, lam: float, enough: float, last: bool) -> tuple[Array, Array, float]:
+        """Candidate units, their signs and the gap. One that may be reported gets a harder look."""
+        units, signs = self.candidates(1)
+        gap = self.gap(lam, units, signs)
+        if last or gap <= enough:
+            more = enumerate_best(self.x, self.dual) if self.exact else self.candidates(_THOROUGH)
+            units, signs = np.hstack([units, more[0]]), np.concatenate([signs, more[1]])
+            gap = max(gap, self.gap(lam, *more))
+        return units, signs, gap
+
+    def add(self, lam: float, units: Array, signs: Array, margin: float, room: float) -> None:
+        """Refit with the worst distinct violators among these units, as far as there is `room`."""
+        # Units in use sit at exactly 1, so without a margin their copies would pile up.
+        excess = self.violation(lam, self.residual, units, signs) - (1 + margin)
+        most = int(min(room, 50 + len(self.weights) // 5))
+        order = np.argsort(-excess, kind="stable")[: min(np.sum(excess > 0), 4 * most)]
+        repeats = np.triu(units[:, order].T @ units[:, order] > _SAME_UNIT, k=1).any(axis=0)
+        chosen = order[~repeats][:most]
+        self.refit(lam, units[:, chosen], signs[chosen], _MEMORY)
+
     def network(self) -> nn.Sequential:
         root = np.sqrt(self.weights)
         inner, outer = self.units * root, np.concatenate([[self.bias], self.signs * root])
         if not len(root):  # a constant still needs a layer to be a network
             inner, outer = np.zeros((len(inner), 1)), np.array([self.bias, 0])
         return from_matrices([inner.astype(np.float32), outer[:, None].astype(np.float32)])
-
-
-def _distinct_violators(units: Array, excess: Array, most: int) -> Array:
-    order = np.argsort(-excess, kind="stable")[: min(np.sum(excess > 0), 4 * most)]
-    repeats = np.triu(units[:, order].T @ units[:, order] > _SAME_UNIT, k=1).any(axis=0)
-    return order[~repeats][:most]
-
-
-def _search(model: _Model, lam: float, enough: float, last: bool) -> tuple[Array, Array, float]:
-    """Candidate units, their signs and the gap. A gap that may be reported gets a harder look."""
-    units, signs = model.candidates(1)
-    gap = model.gap(lam, units, signs)
-    if last or gap <= enough:
-        exact = len(model.y) <= ENUMERABLE_SAMPLES
-        more = enumerate_best(model.x, model.dual) if exact else model.candidates(_THOROUGH)
-        units, signs = np.hstack([units, more[0]]), np.concatenate([signs, more[1]])
-        gap = max(gap, model.gap(lam, *more))
-    return units, signs, gap
-
-
-def _grow(model: _Model, lam: float, limits: Limits, deadline: float) -> tuple[float, str]:
-    model.refit(lam, model.units[:, :0], model.signs[:0], memory=0)
-    rounds = 0
-    while True:
-        room = (limits.max_width or np.inf) - len(model.weights)
-        met = {
-            "max_width": room <= 0,
-            "max_rounds": rounds == limits.max_rounds,
-            "max_seconds": time.monotonic() > deadline,
-        }
-        limit = next((name for name, reached in met.items() if reached), None)
-        units, signs, gap = _search(model, lam, limits.gap, last=limit is not None)
-        if gap <= limits.gap:
-            return gap, "gap"
-        if limit:
-            return gap, limit
-        # Units in use sit at exactly 1, so without a margin their copies would pile up.
-        excess = model.violation(lam, model.residual, units, signs) - (1 + limits.gap / 10)
-        chosen = _distinct_violators(units, excess, int(min(room, 50 + len(model.weights) // 5)))
-        model.refit(lam, units[:, chosen], signs[chosen], _MEMORY)
-        rounds += 1
-
-
-def _finish(model: _Model, lam: float, limits: Limits, deadline: float) -> Solution:
-    gap, stopped_by = _grow(model, lam, limits, deadline)
-    gap_kind = "exact" if len(model.y) <= ENUMERABLE_SAMPLES else "estimate"
-    facts = {"duality_gap": gap, "gap_kind": gap_kind, "stopped_by": stopped_by}
-    return Solution(model.network(), facts)
-
-
-def generate_columns(problem: Problem, limits: Limits) -> Solution:
-    """Solve at λ, warm-started from fixed multiples of it, so that no other run matters."""
-    model, deadline = _Model(problem.train, problem.seed), time.monotonic() + limits.max_seconds
-    rough = replace(limits, max_rounds=_WARM_ROUNDS)
-    for factor in _WARM_LAMBDAS:
-        _grow(model, factor * problem.lam, rough, deadline)
-    return _finish(model, problem.lam, limits, deadline)
-
-
-def regenerate_columns(earlier: nn.Module, problem: Problem, limits: Limits) -> Solution:
-    """Solve at λ, from the units of an earlier solution."""
-    model = _Model(problem.train, problem.seed)
-    model.adopt(earlier)
-    return _finish(model, problem.lam, limits, time.monotonic() + limits.max_seconds)

@@ -1,7 +1,10 @@
 """Depth 2 at unbounded width, where the problem is convex."""
 
+import math
+import time
 from collections.abc import Sequence
-from typing import Self
+from itertools import count
+from typing import TYPE_CHECKING, Any, Self
 
 from torch import nn
 
@@ -18,6 +21,11 @@ from trainables.solvers.base import (
     routes_along,
 )
 
+if TYPE_CHECKING:
+    from trainables.solvers.column_generation import Columns
+
+_WARM_LAMBDAS, _WARM_ROUNDS = (16, 4), 4
+
 
 class ConvexLimits(Section):
     gap: Fraction = 0.01
@@ -33,6 +41,7 @@ class Convex(Solver):
     always_hashed = ("gap", "max_rounds", "max_seconds", "max_width")
 
     gap: float = 0.01
+    """The solver stops when (objective − dual bound) / objective is under this."""
     max_rounds: int = 150
     max_seconds: float = 600
     max_width: int | None = None
@@ -48,11 +57,7 @@ class Convex(Solver):
         compute: Compute,
         on_epoch: OnEpoch | None = None,
     ) -> list[Solution]:
-        # This loads the compiled kernels, which planning does not need.
-        from trainables.solvers.column_generation import Limits, generate_columns
-
-        limits = Limits(self.gap, self.max_rounds, self.max_seconds, self.max_width)
-        return [generate_columns(problem, limits) for problem in problems]
+        return [self._solve(problem) for problem in problems]
 
     def routes(self, setting: Setting, lambdas: Sequence[float]) -> list[Route]:
         """Go downwards from the largest λ, whose network is a constant, adding units on the way."""
@@ -66,10 +71,42 @@ class Convex(Solver):
         compute: Compute,
         on_epoch: OnEpoch | None = None,
     ) -> Solution:
-        from trainables.solvers.column_generation import Limits, regenerate_columns
+        return self._solve(problem, earlier)
 
-        limits = Limits(self.gap, self.max_rounds, self.max_seconds, self.max_width)
-        return regenerate_columns(earlier, problem, limits)
+    def _solve(self, problem: Problem, earlier: nn.Module | None = None) -> Solution:
+        """Start from an earlier solution's units, or else from fixed multiples of λ."""
+        # This loads the compiled kernels, which planning does not need.
+        from trainables.solvers.column_generation import Columns
+
+        columns = Columns(problem.train, problem.seed)
+        deadline = time.monotonic() + self.max_seconds
+        if earlier is None:
+            for factor in _WARM_LAMBDAS:
+                self._grow(columns, factor * problem.lam, _WARM_ROUNDS, deadline)
+        else:
+            columns.adopt(earlier)
+        facts = self._grow(columns, problem.lam, self.max_rounds, deadline)
+        return Solution(columns.network(), facts)
+
+    def _grow(
+        self, columns: "Columns", lam: float, max_rounds: int, deadline: float
+    ) -> dict[str, Any]:
+        """Add units until the gap is small or a limit is met, and return the solution's facts."""
+        columns.refit(lam, columns.units[:, :0], columns.signs[:0], memory=0)
+        for rounds in count():
+            room = (self.max_width or math.inf) - len(columns.weights)
+            met = {
+                "max_width": room <= 0,
+                "max_rounds": rounds == max_rounds,
+                "max_seconds": time.monotonic() > deadline,
+            }
+            limit = next((name for name, reached in met.items() if reached), None)
+            units, signs, gap = columns.search(lam, self.gap, last=limit is not None)
+            if stopped_by := "gap" if gap <= self.gap else limit:
+                break
+            columns.add(lam, units, signs, self.gap / 10, room)
+        gap_kind = "exact" if columns.exact else "estimate"
+        return {"duality_gap": gap, "gap_kind": gap_kind, "stopped_by": stopped_by}
 
     def seconds(self, setting: Setting, compute: Compute) -> float:
         return min(self.max_seconds, 1 + 2e-5 * setting.samples**2)
