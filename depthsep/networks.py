@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -237,4 +236,4 @@ def layer_summary(network: nn.Module, x: ArrayLike | torch.Tensor) -> pd.DataFra
         layers = summarise_layers(network, rows)
     except (RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"x does not fit the network: {error}") from None
-    return pd.DataFrame(map(asdict, layers), columns=list(LAYER))
+    return pd.DataFrame(layers, columns=list(LAYER))

@@ -27,15 +27,11 @@ log = logging.getLogger("depthsep")
 _LISTING = (MANIFEST, INDEX)
 
 
-def stored_manifest(folder: Path) -> Json | None:
-    try:
-        return read_manifest(folder)
-    except FolderError:
-        return None
-
-
 def stored_config(folder: Path) -> Json:
-    return dict((stored_manifest(folder) or {}).get("config", {}))
+    try:
+        return dict(read_manifest(folder)["config"])
+    except FolderError:
+        return {}
 
 
 def listed_keys(folder: Path) -> set[str]:

@@ -92,12 +92,7 @@ class Model(Named):
         waited = training.patience * (5 if shape.hidden_layers == 1 else 2)
         epochs = min(training.max_epochs, waited)
         steps = epochs * training.train_rows / (training.batch_size or training.train_rows)
-        a_row = 5 * size.parameters + self.flops_a_unit() * size.width * shape.hidden_layers
-        return 0.01 + compute.seconds(a_row * training.train_rows * epochs, steps)
-
-    def flops_a_unit(self) -> float:
-        """The arithmetic of a hidden unit's activation, forward and back."""
-        return 0
+        return 0.01 + compute.seconds(5 * size.parameters * training.train_rows * epochs, steps)
 
     def memory(self, shape: Shape, size: Size, training: Training, compute: Compute) -> float:
         """Guess the bytes for the weights, the optimiser's state and the activations."""

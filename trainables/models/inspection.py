@@ -1,8 +1,7 @@
 """What a trained network holds: the size and rank of each layer, and the function that it draws."""
 
-from dataclasses import dataclass
-from functools import partial, reduce
-from itertools import pairwise
+from functools import reduce
+from itertools import zip_longest
 
 import numpy as np
 import torch
@@ -18,46 +17,25 @@ _GRID_POINTS = {1: 401, 2: 41}
 """The points along each axis on which a function of so many inputs is drawn."""
 
 
-@dataclass(frozen=True)
-class LayerSummary:
-    layer: int
-    inputs: int
-    units: int
-    norm: float
-    stable_rank: float
-    live_units: int
+def _span(extremes: list[Tensor]) -> Array:
+    least, greatest = torch.stack(extremes).aminmax(dim=0)
+    return (greatest - least).double().numpy()
 
 
-class _Ranges:
-    """The least and greatest value that each feature has taken."""
+def _spans(network: nn.Module, x: Tensor) -> dict[nn.Linear, tuple[Array, Array]]:
+    """The range of each input and each output of each layer, in the order of their calls.
 
-    def __init__(self) -> None:
-        self.low, self.high = torch.tensor(torch.inf), torch.tensor(-torch.inf)
+    The rows pass through the network without dropout, and it is left as it was.
+    """
+    extremes: dict[nn.Linear, tuple[list[Tensor], list[Tensor]]] = {}
 
-    def add(self, values: Tensor) -> None:
-        rows = values.flatten(end_dim=-2)
-        self.low, self.high = self.low.minimum(rows.amin(0)), self.high.maximum(rows.amax(0))
+    def record(layer: nn.Linear, inputs: tuple[Tensor], outputs: Tensor) -> None:
+        before, after = extremes.setdefault(layer, ([], []))
+        before += inputs[0].cpu().flatten(end_dim=-2).aminmax(dim=0)
+        after += outputs.cpu().flatten(end_dim=-2).aminmax(dim=0)
 
-    @property
-    def spans(self) -> Array:
-        return (self.high - self.low).double().numpy()
-
-
-Watched = dict[nn.Linear, tuple[_Ranges, _Ranges]]
-"""The ranges of each layer's inputs and outputs, in the order in which the layers were called."""
-
-
-def _record(watched: Watched, layer: nn.Linear, inputs: tuple[Tensor], outputs: Tensor) -> None:
-    before, after = watched.setdefault(layer, (_Ranges(), _Ranges()))
-    before.add(inputs[0].cpu())
-    after.add(outputs.cpu())
-
-
-def _watch(network: nn.Module, x: Tensor) -> Watched:
-    """Pass the rows through the network without dropout, and leave it as it was."""
-    watched: Watched = {}
     modes = {part: part.training for part in network.modules()}
-    hooks = [layer.register_forward_hook(partial(_record, watched)) for layer in linears(network)]
+    hooks = [layer.register_forward_hook(record) for layer in linears(network)]
     try:
         network.eval()
         with torch.no_grad():
@@ -68,46 +46,38 @@ def _watch(network: nn.Module, x: Tensor) -> Watched:
             hook.remove()
         for part, mode in modes.items():
             part.training = mode
-    return watched
+    return {layer: (_span(before), _span(after)) for layer, (before, after) in extremes.items()}
 
 
 def _weights(layer: nn.Linear) -> Array:
     return layer.weight.detach().cpu().double().numpy()
 
 
-def stable_rank(weights: Array) -> float:
-    """‖W‖²_F over the square of W's largest singular value, and 0 for a matrix of zeros."""
-    return float(np.square(weights).sum() / np.linalg.norm(weights, 2) ** 2 if weights.any() else 0)
+def _sizes(weights: Array) -> dict[str, float]:
+    """The stable rank is ‖W‖²_F over W's largest singular value squared, and 0 if W is zero."""
+    rank = np.square(weights).sum() / np.linalg.norm(weights, 2) ** 2 if weights.any() else 0
+    return {"norm": float(np.linalg.norm(weights)), "stable_rank": float(rank)}
 
 
-def _live_units(layer: nn.Linear, following: nn.Linear | None, watched: Watched) -> int:
-    """A unit's effect is the span of its values, times the norm of the weights that leave it."""
-    effects = watched[layer][1].spans
-    if following is not None and following.in_features == layer.out_features:
-        effects = watched[following][0].spans * np.linalg.norm(_weights(following), axis=0)
-    return int((effects >= max(_LIVE_SHARE * effects.max(), _LEAST_EFFECT)).sum())
+def summarise_layers(network: nn.Module, x: Tensor) -> list[dict[str, float]]:
+    """Describe each `nn.Linear` that the rows `x` pass through.
+
+    A unit's effect is the span of its values, times the norm of the weights that leave it.
+    """
+    spans, summaries = _spans(network, x), []
+    for number, (layer, following) in enumerate(zip_longest(spans, list(spans)[1:]), 1):
+        effects = spans[layer][1]
+        if following is not None and following.in_features == layer.out_features:
+            effects = spans[following][0] * np.linalg.norm(_weights(following), axis=0)
+        live = effects >= max(_LIVE_SHARE * effects.max(), _LEAST_EFFECT)
+        shape = {"layer": number, "inputs": layer.in_features, "units": layer.out_features}
+        summaries.append(shape | _sizes(_weights(layer)) | {"live_units": int(live.sum())})
+    return summaries
 
 
-def summarise_layers(network: nn.Module, x: Tensor) -> list[LayerSummary]:
-    """Describe each `nn.Linear` that the rows `x` pass through."""
-    watched = _watch(network, x)
-    return [
-        LayerSummary(
-            number,
-            layer.in_features,
-            layer.out_features,
-            norm=float(np.linalg.norm(_weights(layer))),
-            stable_rank=stable_rank(_weights(layer)),
-            live_units=_live_units(layer, following, watched),
-        )
-        for number, (layer, following) in enumerate(pairwise([*watched, None]), 1)
-        if layer is not None
-    ]
-
-
-def leading_product(network: nn.Module, count: int) -> Array:
-    """The first `count` weight matrices, multiplied out."""
-    return reduce(np.matmul, [_weights(layer).T for layer in linears(network)[:count]])
+def leading_sizes(network: nn.Module, count: int) -> dict[str, float]:
+    """The norm and stable rank of the first `count` weight matrices, multiplied out."""
+    return _sizes(reduce(np.matmul, [_weights(layer).T for layer in linears(network)[:count]]))
 
 
 def drawing_grid(x: Array) -> Array | None:

@@ -44,9 +44,6 @@ class Mlp(Model):
     def gpu_engine(self) -> EngineName:
         return "stacked"
 
-    def flops_a_unit(self) -> float:
-        return 0 if self._is_plain else 150
-
     def own_depth(self) -> int | None:
         return len(self.widths) if self.widths else None
 

@@ -1,7 +1,7 @@
 """What is recorded of one network on a regularization path."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,7 @@ from torch import nn
 from trainables.data.arrays import Array, Dataset, Split
 from trainables.data.scores import constants_error, loss, relative_error, score
 from trainables.engines.choose import predict
-from trainables.models.inspection import (
-    drawing_grid,
-    leading_product,
-    stable_rank,
-    summarise_layers,
-)
+from trainables.models.inspection import drawing_grid, leading_sizes, summarise_layers
 from trainables.results import PathResult
 from trainables.settings import Compute
 from trainables.specs import PathSpec
@@ -75,18 +70,13 @@ def _layer_facts(network: nn.Module, spec: PathSpec, train: Split) -> dict[str, 
     layers, linear = summarise_layers(network, torch.tensor(train.x)), spec.model.linear_layers
     if not layers:  # a user's module need not have an nn.Linear
         return {}
-    first = layers[linear]
-    if linear:
-        product = leading_product(network, linear + 1)
-        first = replace(
-            first, norm=float(np.linalg.norm(product)), stable_rank=stable_rank(product)
-        )
+    first = layers[linear] | (leading_sizes(network, linear + 1) if linear else {})
     return {
-        "width": max((layer.units for layer in layers[linear:-1]), default=None),
-        "weight_norm": first.norm,
-        "stable_rank": first.stable_rank,
-        "live_units": first.live_units,
-        "layers": [*map(asdict, layers)],
+        "width": max((layer["units"] for layer in layers[linear:-1]), default=None),
+        "weight_norm": first["norm"],
+        "stable_rank": first["stable_rank"],
+        "live_units": first["live_units"],
+        "layers": layers,
     }
 
 
