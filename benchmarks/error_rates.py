@@ -1,7 +1,6 @@
 """How often a verdict on depth is wrong, in simulations whose truth is known."""
 
 import math
-import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from analysis import tables
+from benchmarks.common import size
 from study.planning.table_tasks import ORIGINS_OVERLAP
 from trainables.data.arrays import Array, Dataset, with_ones
 from trainables.data.tabular.options import TableOptions
@@ -102,7 +102,7 @@ def rare_failures(number: int, seeds: int) -> dict[str, object]:
 
 
 def main() -> None:
-    studies = range(2 if "--tiny" in sys.argv else 500)
+    studies = range(size(500, 1))
     learners: list[Learner] = [linear, neighbours, random_relu_layer]
     equal = [row for n in studies for order in ORDERS for row in equal_depths(n, order, learners)]
     print(pd.DataFrame(equal).groupby(["order", "learner"]).mean().round(3))

@@ -16,12 +16,9 @@ from trainables.settings import TaskRef, Training
 from trainables.specs import GridSpec
 
 MODELS = {
-    "spread": Mlp(init="spread"),
-    "mup": Mlp(init="mup"),
     "gelu": Mlp(activation="gelu"),
     "residual": Mlp(residual=True),
     "layer norm": Mlp(norm="layer"),
-    "modern": Mlp(activation="gelu", residual=True, norm="layer"),
 }
 
 
@@ -45,7 +42,7 @@ def both(model: Mlp, layers: int, budget: int, epochs: int) -> tuple[float, floa
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    both(MODELS["modern"], 2, 100, 1), both(MODELS["spread"], 2, 100, 1)  # imports and kernels
+    both(MODELS["gelu"], 2, 100, 1)  # imports and kernels
     rows = [
         (name, layers, *both(MODELS[name], layers, budget, size(40, 1)))
         for name, layers, budget in product(

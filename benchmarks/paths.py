@@ -23,7 +23,7 @@ SEEDS = {1: [20], 2: [20, 21, 22]}
 def timed(block: dict[str, Any]) -> tuple[depthsep.Results, float]:
     with tempfile.TemporaryDirectory() as folder:
         began = time.process_time()
-        block = block | size({}, {"dims": 4, "samples": 200, "seeds": 0, "training": {"steps": 2}})
+        block = block | size({}, {"dims": 5, "samples": 50, "seeds": 0, "training": {"steps": 2}})
         results = depthsep.run({"separation": block}, folder, executor="process", report=False)
         return results, time.process_time() - began
 

@@ -45,7 +45,6 @@ def trivial_runs(scratch: Path, counts: list[int]) -> None:
             f"  {np.ptp(fifth) / len(fifth) * 1e3:.1f} ms a run, driver "
             f"{np.interp(fifth[len(fifth) // 2], times, sizes) / 1e6:.0f} MB"
         )
-    print(f"resume, report included: {run_config(config, folder).seconds:.1f} s", flush=True)
 
 
 def single_trials(scratch: Path) -> None:

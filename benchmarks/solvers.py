@@ -12,11 +12,9 @@ from trainables.solvers.descent import Descent
 from trainables.specs import GridSpec, PathSpec, Spec
 
 
-def sawtooth(
-    d: int, samples: int, lam: float, method: Descent | Convex, cycles: Any = 1, **more: Any
-) -> PathSpec:
+def sawtooth(d: int, samples: int, lam: float, method: Descent | Convex, **more: Any) -> PathSpec:
     layers = len(method.widths) if isinstance(method, Descent) else 1
-    task = TaskRef(name="sawtooth", parameters={"cycles": cycles})
+    task = TaskRef(name="sawtooth", parameters={"cycles": 1})
     return PathSpec(
         task=task,
         d=d,
@@ -60,12 +58,8 @@ def engines() -> None:
 
 
 def solvers() -> None:
-    for d, samples, lam, gap in ((2, 250, 1e-3, 0.01), (3, 1000, 1e-4, 0.05)):
-        result = run(sawtooth(d, size(samples, 20), lam, Convex(gap=gap, max_rounds=size(150, 1))))
-        print(
-            f"convex d={d} m={samples}: gap {result.duality_gap:.2%}, {result.width} units, "
-            f"{result.seconds:.1f} s"
-        )
+    result = run(sawtooth(3, size(1000, 20), 1e-4, Convex(gap=0.05, max_rounds=size(150, 1))))
+    print(f"convex: gap {result.duality_gap:.2%}, {result.width} units, {result.seconds:.1f} s")
 
 
 def samples() -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.common import measure, run_config, size
+from benchmarks.common import run_config, size
 
 TWO_RUNS = {
     "grid": {
@@ -30,14 +30,8 @@ def import_seconds() -> float:
 
 def one_round() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
-        study = size("--preset=smoke", str(Path(scratch, "two", "config.yaml")))
-        smoke = ("run", study, "--out", Path(scratch, "smoke"))
-        return {
-            "imports": import_seconds(),
-            "two runs": run_config(TWO_RUNS, Path(scratch, "two")).seconds,
-            "smoke": measure(*smoke).seconds,
-            "smoke, when it is finished": measure(*smoke).seconds,
-        }
+        study = run_config(TWO_RUNS, Path(scratch))
+    return {"imports": import_seconds(), "two runs": study.seconds}
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How the time from a file to a dataset grows with its rows, columns and categories."""
+"""How the time from a file to a dataset grows with its rows and columns."""
 
 import tempfile
 import time
@@ -14,7 +14,7 @@ from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.prepare import prepare
 
 
-def write_table(path: Path, rows: int, columns: int, categories: int) -> None:
+def write_table(path: Path, rows: int, columns: int) -> None:
     """In turn: measurements, skewed amounts with gaps, counts, categories and dates."""
     rng = np.random.default_rng(0)
     start = np.datetime64("2020-01-01T00:00")
@@ -22,7 +22,7 @@ def write_table(path: Path, rows: int, columns: int, categories: int) -> None:
         lambda: rng.normal(size=rows).round(4),
         lambda: np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(5, 2, rows).round(2)),
         lambda: rng.integers(0, 40, rows),
-        lambda: np.char.add("c", rng.integers(0, categories, rows).astype(str)),
+        lambda: np.char.add("c", rng.integers(0, 20, rows).astype(str)),
         lambda: start + rng.integers(0, 10**6, rows),
     ]
     table = pd.DataFrame({f"x{i}": makers[i % len(makers)]() for i in range(columns)})
@@ -40,16 +40,13 @@ def cpu_seconds(path: Path, shape: dict[str, int]) -> float:
 
 
 if __name__ == "__main__":
-    cases = {
-        "rows": {"rows": 50_000, "columns": 10, "categories": 20},
-        "columns": {"rows": 500, "columns": 100, "categories": 20},
-        "categories": {"rows": 100_000, "columns": 5, "categories": 2000},
-    }
+    cases = size(
+        {"rows": {"rows": 50_000, "columns": 10}, "columns": {"rows": 500, "columns": 100}},
+        {"rows": {"rows": 60, "columns": 5}},
+    )
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "table.csv")
         for grown, shape in cases.items():
-            shape["rows"] = size(shape["rows"], 60)
-            shape["columns"] = size(shape["columns"], 5)
             small = cpu_seconds(path, shape)
             large = cpu_seconds(path, shape | {grown: 10 * shape[grown]})
             print(
