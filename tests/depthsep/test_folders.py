@@ -10,7 +10,8 @@ from ruamel.yaml import YAML
 
 import depthsep
 from analysis.report.writing import write_report
-from analysis.store.files import MODEL_FILES
+from analysis.store.files import MODEL_FILES, read_manifest
+from analysis.store.index import read_index
 from depthsep.fitting.picking import pick
 from tests.helpers import ROOT, TINY, contents, run_plainly
 from tests.helpers import depthsep as command
@@ -112,8 +113,13 @@ def without(field):
     return damage
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("format_1", [False, True])
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    run_plainly({"grid": GRID}, folder)
+    return folder
+
+
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
@@ -130,19 +136,26 @@ def without(field):
         ("manifest.json", lambda text: text[:50], "damaged"),
     ],
 )
-def test_damage_is_named_and_running_again_mends_it(tmp_path, format_1, name, damage, message):
-    config, folder = {"grid": GRID}, tmp_path / "out"
-    if format_1:
-        shutil.copytree(FIXTURES / "results_v1", folder)
-        config = {"grid": depthsep.load(folder).manifests[0]["config"]["grid"] | {"tune": None}}
-    else:
-        run_plainly(config, folder)
-    keys = set(depthsep.load(folder).runs.query("settings != 'tuned'")["key"])
+def test_damage_is_named_and_running_again_mends_it(finished, tmp_path, name, damage, message):
+    folder = shutil.copytree(finished, tmp_path / "out")
     (folder / name).write_text(damage((folder / name).read_text()))
     with pytest.raises(depthsep.FolderError, match=message):
         depthsep.load(folder)
-    assert run_plainly(config, folder) == 0
-    assert set(depthsep.load(folder).runs["key"]) == keys
+    assert run_plainly({"grid": GRID}, folder) == 0
+    assert read_index(folder) == read_index(finished)
+    assert read_manifest(folder)["config"] == read_manifest(finished)["config"]
+
+
+def test_a_lost_line_is_noticed_in_format_1_whose_manifest_does_not_count_them(tmp_path):
+    folder = shutil.copytree(FIXTURES / "results_v1", tmp_path / "out")
+    before, index = depthsep.load(folder), folder / "index.jsonl"
+    index.write_text(index.read_text().partition("\n")[2])
+    with pytest.raises(depthsep.FolderError, match="truncated"):
+        depthsep.load(folder)
+    grid = before.manifests[0]["config"]["grid"] | {"tune": None}
+    assert run_plainly({"grid": grid}, folder) == 0
+    untuned = before.runs.query("settings != 'tuned'")
+    assert set(depthsep.load(folder).runs["key"]) == set(untuned["key"])
 
 
 @pytest.mark.usefixtures("unrendered")
@@ -154,7 +167,7 @@ def test_a_folder_that_lost_its_manifest_and_its_index_is_rebuilt(tmp_path):
     assert len(depthsep.load(tmp_path).runs) == 3
 
 
-@pytest.mark.slow
+@pytest.mark.usefixtures("unrendered")
 def test_a_report_neither_follows_a_link_nor_leaves_half_a_file(tmp_path, monkeypatch):
     folder, mine = tmp_path / "out", tmp_path / "mine.csv"
     depthsep.run({"theory": {"dims": 2}}, folder)
@@ -176,6 +189,7 @@ def test_a_report_neither_follows_a_link_nor_leaves_half_a_file(tmp_path, monkey
     assert contents(folder) == before
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_a_report_spares_a_linked_folder_of_the_users_own_figures(tmp_path):
     folder, mine = tmp_path / "out", tmp_path / "paper/cost_bounds.png"
     run_plainly({"theory": {"dims": 2}}, folder)

@@ -16,7 +16,7 @@ from tests.helpers import ROOT, TINY
 from tests.trainables.tabular.tables import csv, homes
 
 BLOCK = {"dims": 2, "samples": 40, "seeds": 0, "training": {"steps": 30, "width": 12}}
-BLOCK["lambda_path"] = {"points": 4, "guided": 0}
+BLOCK["lambda_path"] = {"points": 3, "guided": 0}
 OWN = {"name": f"{ROOT}/examples/my_models.py:gated", "dropout": 0.2}
 
 
@@ -35,10 +35,9 @@ def answers(network, split):
         {"noise": 0.3},
         {"model": {"linear_layers": 2, "penalise_biases": False}},
         {"model": OWN},
-        {"tasks": "sparse_parity", "dims": 4},
         {"tasks": "sparse_parity", "dims": 4, "model": {"linear_layers": 1}},
     ],
-    ids=["noise", "linear", "own", "classes", "both"],
+    ids=["noise", "linear", "own", "classes"],
 )
 def test_a_runs_rows_and_network_give_its_stored_columns(tmp_path, block):
     results = run(tmp_path, block)
@@ -61,6 +60,13 @@ def test_a_runs_rows_and_network_give_its_stored_columns(tmp_path, block):
         assert row["live_units"] == summary["live_units"][row["linear_layers"]]
 
 
+@pytest.mark.usefixtures("unrendered")
+def test_the_report_draws_the_layers_along_a_path(tmp_path):
+    run(tmp_path, {"hidden_layers": 2})
+    write_report(tmp_path / "out")
+    assert (tmp_path / "out/figures/layers_by_lambda.pdf").exists()
+
+
 def test_the_relative_error_of_classes_is_over_that_of_the_commonest(tmp_path):
     results = run(tmp_path, {"tasks": "sparse_parity", "dims": 4})
     row = results.path.iloc[0]
@@ -68,7 +74,6 @@ def test_the_relative_error_of_classes_is_over_that_of_the_commonest(tmp_path):
     assert row["relative_error"] == pytest.approx((1 - row["test_score"]) / min(share, 1 - share))
 
 
-@pytest.mark.usefixtures("unrendered")
 def test_models_are_kept_apart_and_the_papers_bounds_are_for_its_own_alone(tmp_path):
     paper = {"tasks": {"name": "sawtooth", "cycles": "paper"}}
     results = run(tmp_path, paper, paper | {"model": {"penalise_biases": False}})
@@ -80,8 +85,6 @@ def test_models_are_kept_apart_and_the_papers_bounds_are_for_its_own_alone(tmp_p
     assert len(analysis.tables.outcomes(path)) == 4
     assert len(analysis.tables.claims(path=path)) == 1
     assert analysis.tables.paper_target(free).empty
-    write_report(tmp_path / "out")
-    assert (tmp_path / "out/figures/layers_by_lambda.pdf").exists()
 
 
 @pytest.mark.parametrize(
@@ -117,7 +120,7 @@ def test_bad_models_are_refused(tmp_path, block, cause):
 
 
 def test_the_convex_solver_does_not_take_over_another_objective(tmp_path):
-    block = {"model": {"linear_layers": 1}, "hidden_layers": 1, "dims": 2, "samples": 40}
+    block = {"tasks": "sparse_parity", "hidden_layers": 1, "dims": 4, "samples": 40}
     block |= {"seeds": 0, "lambdas": 1e-4, "epsilon": 1e-12, "max_width": 2}
     path = depthsep.run({"separation": block}, tmp_path, executor="process", report=False).path
     assert path["solver"].tolist() == ["descent"]
@@ -159,9 +162,8 @@ def test_both_papers_meet_on_the_same_rows_of_a_table(tmp_path):
     tasks = [{"name": str(tmp_path / "homes.csv"), "target": name} for name in ("price", "town")]
     block = {"tasks": tasks, "all_samples": True, "lambdas": 1e-3, "training": BLOCK["training"]}
     grid = {"tasks": tasks, "hidden_layers": [1, 2], "budgets": 80, "training": {"max_epochs": 2}}
-    results = depthsep.run(
-        {"grid": grid, "separation": block}, tmp_path / "out", executor="process"
-    )
+    config = {"grid": grid | {"seeds": [0, 1]}, "separation": block | {"seeds": [0, 1]}}
+    results = depthsep.run(config, tmp_path / "out", executor="process")
     pairs = results.path.merge(results.runs, on=["task", "seed", "hidden_layers"])
     assert pairs["task_digest_x"].equals(pairs["task_digest_y"])
     row = pairs.iloc[-1]

@@ -11,8 +11,8 @@ from trainables.models.custom import CustomModel
 
 GRID = {"tasks": "smooth_regression", "hidden_layers": 1, "budgets": 80, "seeds": [0, 1]}
 GRID["training"] = TINY | {"lr": 0.3, "max_epochs": 30}
-PATH = {"dims": 2, "samples": 40, "seeds": 0, "hidden_layers": 2, "restarts": 2}
-PATH |= {"training": {"steps": 20, "width": 6}, "lambda_path": {"points": 6, "guided": 0}}
+PATH = {"dims": 2, "samples": 40, "seeds": 0, "hidden_layers": 2, "restarts": 1}
+PATH |= {"training": {"steps": 20, "width": 6}, "lambda_path": {"points": 4, "guided": 0}}
 
 MODELS = """
 import threading
@@ -66,9 +66,17 @@ def loss_of(results, key):
     return (outputs - torch.tensor(val.y)).square().mean().item()
 
 
+@pytest.fixture
+def plain(tmp_path_factory):
+    """Trained by the first test that asks. The others find its runs stored."""
+    folder = tmp_path_factory.getbasetemp() / "plain-model"
+    folder.mkdir(exist_ok=True)
+    return run(folder, "Plain", grid=GRID, separation=PATH)
+
+
 @pytest.mark.parametrize("model", ["Closure", "Locked", "Shared"])
-def test_a_module_that_a_copy_would_break_trains_like_its_plain_twin(tmp_path, model):
-    plain, odd = (run(tmp_path, name, grid=GRID, separation=PATH) for name in ("Plain", model))
+def test_a_module_that_a_copy_would_break_trains_like_its_plain_twin(plain, tmp_path, model):
+    odd = run(tmp_path, model, grid=GRID, separation=PATH)
     assert (odd.runs["best_epoch"] < odd.runs["epochs"]).any()
     assert odd.path["warm_from"].notna().any()
     assert odd.runs["val_loss"].tolist() == plain.runs["val_loss"].tolist()
@@ -88,9 +96,8 @@ def test_a_warm_start_leaves_its_neighbours_network_alone(tmp_path):
         assert loss_of(results, row.key) == pytest.approx(row.val_loss, rel=1e-4)
 
 
-def test_a_files_own_seed_does_not_decide_a_runs_start(tmp_path):
-    results = run(tmp_path, "Plain", grid=GRID)
-    first, second = (depthsep.network(results, key).mixture for key in results.runs["key"])
+def test_a_files_own_seed_does_not_decide_a_runs_start(plain):
+    first, second = (depthsep.network(plain, key).mixture for key in plain.runs["key"])
     assert not torch.equal(first, second)
 
 

@@ -10,7 +10,7 @@ import depthsep
 from analysis.report import ownership
 from analysis.report.writing import write_report
 from analysis.store.writing import Store
-from tests.helpers import ROOT, TINY, contents, records, run_plainly
+from tests.helpers import TINY, contents, records, run_plainly
 from tests.helpers import depthsep as command
 
 pytestmark = pytest.mark.usefixtures("unrendered")
@@ -25,36 +25,49 @@ def put(path, text="mine"):
     return path
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("joint", [False, True])
-def test_a_users_table_of_least_errors_stays(tmp_path, joint):
-    folder = shutil.copytree(ROOT / "tests/fixtures/results_v3", tmp_path / "study")
-    out = tmp_path / "joint" if joint else folder
-    put(out / "tables/least_errors.csv")
-    before = contents(out)
-    assert "tables/least_errors.csv" in command("report", folder, "--out", out, status=2)[1]
-    assert {name: data for name, data in contents(out).items() if name.name != ".lock"} == before
+@pytest.fixture(scope="module")
+def first_report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reported")
+    depthsep.run(THEORY, folder)
+    return folder
 
 
-@pytest.mark.parametrize("name", ["report.md", "tables/cost_bounds.tex", "figures/cost_bounds.pdf"])
-@pytest.mark.parametrize("edited", [False, True])
-def test_a_file_that_was_added_or_edited_stops_the_report(tmp_path, name, edited):
-    depthsep.run(THEORY, tmp_path, report=edited)
-    mine, stored = put(tmp_path / name), records(tmp_path)
-    before = contents(tmp_path)
+@pytest.fixture
+def folder(first_report, tmp_path):
+    """A study with its report."""
+    return shutil.copytree(first_report, tmp_path / "out")
+
+
+@pytest.mark.parametrize("name", ["report.md", "tables/cost_bounds.tex"])
+def test_a_file_that_was_edited_stops_the_report(folder, name):
+    mine, before = put(folder / name), contents(folder)
     with pytest.raises(depthsep.FolderError, match=name):
-        depthsep.run(THEORY, tmp_path)
+        depthsep.run(THEORY, folder)
     assert mine.read_text() == "mine"
-    assert contents(tmp_path).keys() == before.keys()
+    assert contents(folder).keys() == before.keys()
+
+
+def test_a_file_that_was_added_stops_the_report_until_it_is_moved(tmp_path):
+    mine = put(tmp_path / "figures/cost_bounds.pdf")
+    with pytest.raises(depthsep.FolderError, match=r"figures/cost_bounds\.pdf"):
+        depthsep.run(THEORY, tmp_path)
+    stored = records(tmp_path)
+    assert mine.read_text() == "mine"
     mine.unlink()
     depthsep.run(THEORY, tmp_path)
     assert mine.exists()
-    assert records(tmp_path) == stored
+    assert records(tmp_path) == stored != {}
 
 
-def test_a_new_study_removes_no_edited_file_and_none_outside_the_folder(tmp_path):
-    folder = tmp_path / "out"
-    depthsep.run(THEORY, folder)
+def test_a_report_into_another_folder_spares_a_users_table_there(folder, tmp_path):
+    out = tmp_path / "joint"
+    put(out / "tables/cost_bounds.csv")
+    before = contents(out)
+    assert "tables/cost_bounds.csv" in command("report", folder, "--out", out, status=2)[1]
+    assert {name: data for name, data in contents(out).items() if name.name != ".lock"} == before
+
+
+def test_a_new_study_removes_no_edited_file_and_none_outside_the_folder(folder, tmp_path):
     mine = put(folder / "tables/cost_bounds.tex")
     outside = shutil.copy(folder / "tables/cost_bounds.csv", tmp_path / "copy.csv")
     record = json.loads((folder / "written.json").read_text())
@@ -67,40 +80,39 @@ def test_a_new_study_removes_no_edited_file_and_none_outside_the_folder(tmp_path
 
 
 @pytest.mark.parametrize("with_listing", [False, True])
-def test_a_report_of_an_older_release_is_kept_and_replaced(tmp_path, with_listing):
-    depthsep.run(THEORY, tmp_path)
-    (tmp_path / "written.json").unlink()
+def test_a_report_of_an_older_release_is_kept_and_replaced(folder, with_listing):
+    (folder / "written.json").unlink()
     if with_listing:
-        paths = [*tmp_path.glob("tables/*"), *tmp_path.glob("figures/*")]
-        put(tmp_path / ".written", "\n".join(p.relative_to(tmp_path).as_posix() for p in paths))
-    put(tmp_path / "tables/cost_bounds.tex", "edited")
-    mine = put(tmp_path / "tables/mine.csv")
-    for _ in range(2):
-        depthsep.run(GRID, tmp_path)
-    assert [path.name for path in tmp_path.glob("earlier/reports/*")] == ["1"]
-    assert (tmp_path / "earlier/reports/1/tables/cost_bounds.tex").read_text() == "edited"
-    assert not [*tmp_path.glob("*/cost_bounds.*")]
+        paths = [*folder.glob("tables/*"), *folder.glob("figures/*")]
+        put(folder / ".written", "\n".join(p.relative_to(folder).as_posix() for p in paths))
+    put(folder / "tables/cost_bounds.tex", "edited")
+    mine = put(folder / "tables/mine.csv")
+    depthsep.run(GRID, folder)
+    if with_listing:  # which must not be taken for an older report's again
+        write_report(folder)
+    assert [path.name for path in folder.glob("earlier/reports/*")] == ["1"]
+    assert (folder / "earlier/reports/1/tables/cost_bounds.tex").read_text() == "edited"
+    assert not [*folder.glob("*/cost_bounds.*")]
     assert mine.read_text() == "mine"
 
 
 @pytest.mark.parametrize("files_written", [0, 3])
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_kill_in_mid_report_leaves_a_folder_that_reports(tmp_path, files_written):
-    depthsep.run(THEORY, tmp_path)
-    run_plainly(GRID, tmp_path)
+def test_a_kill_in_mid_report_leaves_a_folder_that_reports(folder, files_written):
+    run_plainly(GRID, folder)
     write, allowed = ownership.write_atomically, [True] * files_written
     if not (child := os.fork()):
         try:
             ownership.write_atomically = lambda *given: (
                 write(*given) if allowed and allowed.pop() else os._exit(9)
             )
-            write_report(tmp_path)
+            write_report(folder)
         finally:
             os._exit(0)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
-    depthsep.run({"theory": {"dims": 3}}, tmp_path)
-    assert not (tmp_path / "figures/score_by_depth.png").exists()
-    assert [path.name for path in tmp_path.glob(".*")] == [".lock"]
+    depthsep.run({"theory": {"dims": 3}}, folder)
+    assert not (folder / "figures/score_by_depth.png").exists()
+    assert [path.name for path in folder.glob(".*")] == [".lock"]
 
 
 def test_report_takes_the_lock_of_the_folder_that_it_writes(tmp_path):
@@ -111,5 +123,6 @@ def test_report_takes_the_lock_of_the_folder_that_it_writes(tmp_path):
         with Store(other).locked():
             assert "Another depthsep" in command("report", study, "--out", other, status=2)[1]
         assert not [*tmp_path.glob("*/report.*")]
-        command("report", study, "--out", other)
+        for _ in range(2):  # the second replaces the first
+            command("report", study, "--out", other)
     assert (other / "report.html").exists()

@@ -1,5 +1,7 @@
 """Runs from several folders are pooled only if they differ in nothing but their seed."""
 
+import shutil
+
 import pandas as pd
 import pytest
 
@@ -57,20 +59,24 @@ def test_two_files_of_one_name_are_two_tasks(tmp_path):
         analysis.tables.scores(by_hand)
 
 
-@pytest.fixture
-def apart(tmp_path, unrendered):
-    """Two studies of different tasks."""
-    grid = GRID | {"hidden_layers": [1, 2]}
+@pytest.fixture(scope="module")
+def two_studies(tmp_path_factory):
+    folder, grid = tmp_path_factory.mktemp("apart"), GRID | {"hidden_layers": [1, 2]}
     first = {"grid": grid | {"tasks": ["ball", "sinusoid"]}, "labels": {"ball": "A ball"}}
-    run_plainly(first, tmp_path / "a")
-    run_plainly({"grid": grid, "labels": {"smooth_regression": "Smooth"}}, tmp_path / "b")
-    return tmp_path
+    run_plainly(first, folder / "a")
+    run_plainly({"grid": grid, "labels": {"smooth_regression": "Smooth"}}, folder / "b")
+    return folder
+
+
+@pytest.fixture
+def apart(two_studies, tmp_path, unrendered):
+    """Two studies of different tasks."""
+    return shutil.copytree(two_studies, tmp_path / "apart")
 
 
 def test_one_report_compares_studies_that_ran_apart(apart):
     before = contents(apart)
-    for _ in range(2):
-        said, _ = depthsep("report", "a", "b", "--out", "both", cwd=apart)
+    said, _ = depthsep("report", "a", "b", "--out", "both", cwd=apart)
     assert "Across 3 tasks" in said
     assert set(pd.read_csv(apart / "both/tables/ranking.csv")["tasks"]) == {3}
     scores = pd.read_csv(apart / "both/tables/scores.csv")

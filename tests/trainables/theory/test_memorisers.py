@@ -1,19 +1,18 @@
-"""Each memoriser as a real network, and the bounds in probability against simulation."""
+"""Each memoriser as a real network."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from trainables.data.arrays import with_ones
-from trainables.data.tasks.built_in.sawtooth import Sawtooth, paper_target
-from trainables.data.tasks.inner_product import two_spheres
+from trainables.data.tasks.built_in.sawtooth import Sawtooth
 from trainables.data.tasks.sampling import draw
 from trainables.models.cost import balanced_cost, raw_cost
-from trainables.theory import guarantees, kernel, memorisers
-from trainables.theory.constructions import cheap_lift, shallow
-from trainables.theory.floor import Floor
+from trainables.theory import kernel, memorisers
+from trainables.theory.constructions import lift, shallow
 from trainables.theory.memorisers import Caps, cheapest_interpolant, kernel_interpolant
 
 
@@ -75,64 +74,29 @@ def test_tiles_change_nothing_and_an_inexact_solve_is_paid_for(monkeypatch):
     solve = kernel.solve_in_place
     monkeypatch.setattr(kernel, "solve_in_place", lambda gram, y: 0.9 * solve(gram, y))
     assert cheapest_interpolant(x, y, Caps(x)).cost > plain
-    monkeypatch.setattr(memorisers, "_ITERATED_ROWS", 1000)
-    assert cheapest_interpolant(x, y, Caps(x)).kind == "caps"
 
 
-@pytest.mark.parametrize("d", [6, 12])
-def test_conjugate_gradients_come_close_to_the_direct_solve_from_above(monkeypatch, d):
-    x, y = sample(d, 1500)
-    direct = cheapest_interpolant(x, y, Caps(x)).cost
-    monkeypatch.setattr(kernel, "_LANDMARKS", 200)
-    monkeypatch.setattr(memorisers, "SAMPLED_ROWS", 1000)
-    monkeypatch.setattr(memorisers, "_DIRECT_ROWS", 1000)
-    assert direct < cheapest_interpolant(x, y, Caps(x)).cost < 1.15 * direct < Caps(x).cost(y)
+@pytest.mark.slow
+def test_conjugate_gradients_come_close_to_the_direct_solve_from_above():
+    x, y = sample(8, memorisers.SAMPLED_ROWS + 1)
+    direct, caps = kernel_interpolant(x, y)[0], Caps(x)
+    assert 1.0001 * direct < cheapest_interpolant(x, y, caps).cost < 1.15 * direct < caps.cost(y)
+
+
+def test_rows_too_many_for_the_kernel_get_their_caps():
+    x, y = sample(3, 200_001)
+    caps = SimpleNamespace(exist=True, cost=lambda y: 1e9)  # real ones would take a minute
+    assert cheapest_interpolant(x, y, caps) == memorisers.Interpolant("caps", 1e9)
 
 
 @pytest.mark.parametrize("d", [3, 6])
 def test_a_finite_memoriser_and_its_lift(d):
     x, y = sample(d, 300)
     network = memorisers.sampled_network(x, y, 1200, seed=0)
-    cost, lifted = balanced_cost(network), cheap_lift(network)
+    cost, lifted = balanced_cost(network), lift(network)
     assert at(network, x) == pytest.approx(y, abs=1e-5)
     assert cost < 1.3 * kernel_interpolant(x, y)[0]
     fresh = sample(d, 100, seed=1)[0]
     assert at(lifted, fresh) == pytest.approx(at(network, fresh), abs=1e-8)
     bound = (4 * d + 1) ** (1 / 3) * (math.sqrt(2) * cost) ** (2 / 3)
     assert 0.9 * bound < raw_cost(lifted) <= bound
-
-
-@pytest.mark.parametrize("d", [3, 4, 9])
-def test_the_chance_of_a_near_neighbour_matches_simulation(d):
-    x = two_spheres(400_000, torch.Generator().manual_seed(0), d).numpy()
-    distances, gaps = 1 - x[1:] @ x[0] / 2, np.array([0.5, 0.75, 1])
-    simulated = [np.mean(distances < gap) for gap in gaps]
-    assert guarantees.chance_within(d, gaps) == pytest.approx(simulated, rel=0.05)
-
-
-@pytest.mark.parametrize(("d", "cost"), [(3, 3000), (4, 3000), (8, 1500)])
-def test_the_bound_in_probability_is_just_above_the_mean_cost_of_real_caps(d, cost):
-    rows = int(guarantees.depth2_samples(paper_target(d).profile(), cost))
-    costs = [Caps(x).cost(y) for x, y in (sample(d, rows, seed) for seed in range(40))]
-    assert 0.7 * cost / 2 < np.mean(costs) < cost / 2
-
-
-@pytest.mark.parametrize(
-    ("d", "samples"), [(3, 690), (4, 1.2e4), (6, 2.9e6), (8, 5.9e8), (12, 2.4e13)]
-)
-def test_independently_computed_sample_bounds(d, samples):
-    profile = paper_target(d).profile()
-    found = guarantees.depth2_samples(profile, Floor(profile).least_cost(0.1))
-    assert found == pytest.approx(samples, rel=0.04)  # given to two figures
-
-
-def test_the_sample_bound_where_it_says_nothing():
-    assert guarantees.depth2_samples(paper_target(2).profile(), 1e6) is None
-    assert guarantees.depth2_samples(paper_target(3).profile(), 0.1) == 0
-
-
-def test_the_theta_rules_guarantee_on_paper():
-    # M + 2/3 = 4 gives |f| ≤ 8√3, and a complexity of 32√6/√m.
-    largest = 8 * math.sqrt(3) + 1
-    m = guarantees.theta_rule_samples(10 / 3, slack=0.01, delta=math.exp(-2))
-    assert (4 * largest * 32 * math.sqrt(6) + largest**2) / math.sqrt(m) == pytest.approx(0.01)

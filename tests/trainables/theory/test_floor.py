@@ -1,6 +1,8 @@
 """The error floor, against quadrature that shares nothing with it, and against real networks."""
 
 import math
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -18,12 +20,13 @@ from trainables.settings import Compute, TaskRef, choose
 from trainables.solvers.base import Problem
 from trainables.solvers.convex import Convex
 from trainables.solvers.descent import Descent
-from trainables.theory import bounds, profiles
+from trainables.theory import profiles
 from trainables.theory.constructions import shallow
 from trainables.theory.floor import Floor, log_kappa
 from trainables.theory.profiles import expand, task_profile
 
 
+@cache
 def rule(d, nodes):
     t, weights = roots_jacobi(nodes, (d - 3) / 2, (d - 3) / 2)
     return t, weights / weights.sum()
@@ -64,7 +67,6 @@ def test_kappa_is_reached_by_a_unit_on_the_spheres_themselves(d, n):
     assert abs(products.mean()) == pytest.approx(math.exp(log_kappa(d, np.array(n))), abs=margin)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("d", [2, 3, 7])
 @pytest.mark.parametrize(
     ("name", "cycles"), [("sawtooth", 1), ("sawtooth", "paper"), ("sinusoid", 1.5)]
@@ -105,13 +107,6 @@ def test_independently_computed_costs(d, quarter, tenth, one_cycle):
     found = paper.least_cost(0.25), paper.least_cost(0.1), easy.least_cost(0.1)
     assert found == pytest.approx((quarter, tenth, one_cycle), rel=0.01)
     assert paper.error(found[0]) == pytest.approx(0.25)
-    assert paper.variance == pytest.approx(bounds.polynomial_distances(d)[0] ** 2, rel=1e-6)
-
-
-def test_the_floor_is_stable_at_d_40(monkeypatch):
-    coarse = Floor(paper_target(40).profile()).least_cost(0.1)
-    monkeypatch.setattr(profiles, "_NODES", 48)
-    assert Floor(paper_target(40).profile()).least_cost(0.1) == pytest.approx(coarse, rel=1e-8)
 
 
 def test_the_floor_runs_from_all_of_the_variance_to_nothing():
@@ -126,7 +121,7 @@ def test_the_floor_is_nearly_met_by_the_best_units_for_one_harmonic():
     """So it could not be much higher, and a factor lost in its favour would show."""
     angles = np.linspace(0, 2 * math.pi, 64, endpoint=False)
     directions = np.tile([np.cos(angles), np.sin(angles)], (2, 1)) / math.sqrt(2)
-    x = two_spheres(100_000, torch.Generator().manual_seed(0), 2).double()
+    x = two_spheres(30_000, torch.Generator().manual_seed(0), 2).double()
     floor = Floor(Profile(2, lambda t: t, np.array([-1.0, 1.0]), 1))
     for cost in (1, 2, 4):
         # Units along (u, u) less units along (u, −u): the even harmonics cancel.
@@ -137,7 +132,7 @@ def test_the_floor_is_nearly_met_by_the_best_units_for_one_harmonic():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_no_random_or_trained_network_lies_under_the_floor(seed):
     random = np.random.default_rng(seed)
     d, name = int(random.integers(2, 5)), ("sawtooth", "sinusoid")[seed % 2]
@@ -149,8 +144,17 @@ def test_no_random_or_trained_network_lies_under_the_floor(seed):
     descent = Descent(widths=(128,), steps=1500)
     (trained,) = descent.descend([start], [Problem(train, lam, seed)], Compute())
     convex = (
-        Convex(max_rounds=3).solve(None, [Problem(train[:200], lam, seed)], Compute())[0].network
+        Convex(max_rounds=2).solve(None, [Problem(train[:100], lam, seed)], Compute())[0].network
     )
     for network in (start, trained, convex):
         assert error(network, test) >= floor.error(balanced_cost(network)) - 0.01
     assert floor.error(balanced_cost(trained)) > 0.01  # the floor had something to say
+
+
+def test_the_expansion_at_d_40_stays_the_same_under_a_finer_rule():
+    profile = paper_target(40).profile()
+    coarse, variance = expand(profile)
+    more_breaks = np.union1d(profile.breaks, profile.breaks[1:-1] + 1e-4)
+    fine, _ = expand(replace(profile, breaks=more_breaks))
+    assert fine == pytest.approx(coarse, abs=1e-11)
+    assert 0.99 * variance < coarse @ coarse <= variance

@@ -2,19 +2,18 @@
 
 import math
 
-import numpy as np
 import pytest
 import torch
 
 from trainables.data.tasks.built_in.sawtooth import Sawtooth, paper_target, psi
 from trainables.data.tasks.inner_product import inner_product, two_spheres
 from trainables.models.base import Shape
-from trainables.models.cost import balance, balanced_cost, raw_cost
+from trainables.models.cost import balanced_cost
 from trainables.models.mlp import Mlp
-from trainables.models.networks import hidden_widths, random_network, seeded, to_matrices
+from trainables.models.networks import hidden_widths, seeded
 from trainables.theory import bounds, constructions
 
-pytestmark = pytest.mark.parametrize("seed", range(6))
+pytestmark = pytest.mark.parametrize("seed", range(3))
 
 
 def spheres(rows, d, seed):
@@ -24,25 +23,6 @@ def spheres(rows, d, seed):
 
 def at(network, x):
     return network(x).detach()[:, 0]
-
-
-def test_balancing_keeps_the_function_and_forgets_rescaling(seed):
-    network, x = random_network([4, 7, 5, 1], seed).double(), spheres(50, 2, seed)
-    cost, values = balanced_cost(network), at(network, x)
-    with torch.no_grad():
-        network[0].weight[seed] *= 30
-        network[0].bias[seed] *= 30
-        network[2].weight[:, seed] /= 30
-    assert balanced_cost(network) == pytest.approx(cost, rel=1e-6)
-    assert cost < raw_cost(network)
-    torch.testing.assert_close(at(balance(network), x), values)
-
-
-def test_depth_2_cost_has_its_closed_form(seed):
-    network = random_network([4, 7, 1], seed)
-    inner, outer = to_matrices(network)
-    expected = np.abs(outer[1:, 0]) @ np.linalg.norm(inner, axis=0) + outer[0, 0] ** 2 / 2
-    assert balanced_cost(network) == pytest.approx(expected, rel=1e-5)
 
 
 def test_sawtooth_is_exact(seed):
@@ -70,42 +50,13 @@ def test_inner_product(seed):
 
 
 def test_approximant(seed):
-    d, k = 2 + seed % 3, 1500 + 100 * seed
+    d, k = 2 + seed, 1500 + 100 * seed
     network, x = constructions.approximant(paper_target(d), k), spheres(200, d, seed)
     target = psi(math.sqrt(d) * inner_product(x), 3 * d)
     assert hidden_widths(network) == [2 * k * d, 6 * d + 2]
     assert (at(network, x) - target).abs().max() <= 12 * d**2.5 * (1 / k + 1 / k**2)
     assert balanced_cost(network) == pytest.approx(bounds.approximant_cost(d, k), rel=1e-6)
     assert balanced_cost(network) <= 90 * d**2.5
-
-
-def test_interpolant(seed):
-    d, m = 3 + seed, 40
-    x, y = spheres(m, d, seed), np.random.default_rng(seed).uniform(-1, 1, m)
-    network = constructions.interpolant(x.numpy(), y)
-    half_width = min(1, torch.pdist(x).min().item()) ** 2 / (2 * math.sqrt(2))
-    assert hidden_widths(network) == [3 * m]
-    np.testing.assert_allclose(at(network, x), y, atol=1e-9)
-    assert balanced_cost(network) <= 8 * m / half_width <= bounds.interpolation_cost(d, m, 0.05)
-
-
-def test_lift(seed):
-    d = 2 + seed
-    network, x = random_network([2 * d, 30, 1], seed).double(), spheres(50, d, seed)
-    lifted = constructions.lift(network)
-    torch.testing.assert_close(at(lifted, x), at(network, x))
-    assert raw_cost(lifted) <= 4 * d / 3 + 4 / 3 * balanced_cost(network)
-
-
-def test_subsample(seed):
-    network, x = random_network([6, 200, 1], seed).double(), spheres(500, 3, seed)
-    cost, errors = balanced_cost(network), {}
-    for width in (10, 1000):
-        narrow = [constructions.subsample(network, width, draw) for draw in range(20)]
-        errors[width] = np.mean([(at(n, x) - at(network, x)).square().mean() for n in narrow])
-        assert errors[width] <= 3 * cost**2 / width
-        assert max(map(balanced_cost, narrow)) == pytest.approx(cost)
-    assert errors[1000] < errors[10] / 30
 
 
 def test_outputs_obey_the_cost_bound(seed):

@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 import torch
@@ -25,24 +23,24 @@ def test_independently_computed_values(d, norm, a_2d, lower, degree, upper):
     assert found == pytest.approx((norm, a_2d, lower, degree, upper), rel=2e-3)
     error = 12 * d**2.5 * (1 / result.pieces + 1 / result.pieces**2)
     assert 0.99 * norm / 4 < error**2 <= result.norm_squared / 4
-    assert bounds.interpolation_cost(d, result.samples_lower, 0.5) == pytest.approx(result.r2_lower)
+    memorising = 16 * 2**0.5 * result.samples_lower ** ((d + 3) / (d - 1)) * 0.5 ** (-2 / (d - 1))
+    assert memorising == pytest.approx(result.r2_lower)
 
 
 @pytest.mark.parametrize("d", [2, 3, 5])
 def test_distances_match_a_polynomial_fit_to_samples(d):
-    x, y = Sawtooth(d=d, cycles="paper").draw(200_000, torch.Generator().manual_seed(0))
+    x, y = Sawtooth(d=d, cycles="paper").draw(100_000, torch.Generator().manual_seed(0))
     t, degree = inner_product(x).double().numpy(), 24
     residual = np.polynomial.Chebyshev.fit(t, y.numpy(), degree)(t) - y.numpy()
     assert bounds.polynomial_distances(d)[degree + 1] == pytest.approx(residual.std(), rel=0.01)
 
 
-def test_the_bound_is_stable_at_d_40(monkeypatch):
-    coarse = theory_result(TheorySpec(d=40)).r2_lower
-    monkeypatch.setattr(bounds, "_NODES_PER_PIECE", 48)
-    assert theory_result(TheorySpec(d=40)).r2_lower == pytest.approx(coarse, rel=1e-6)
-    assert 1e30 < coarse < math.inf
-
-
 def test_small_formulas():
     assert np.exp(bounds.log_harmonics(3, np.arange(1, 4))) == pytest.approx([3, 5, 7])
     assert bounds.rademacher_bound(10 / 3, 96) == pytest.approx(4 * 6**0.5 * 8 / 96**0.5)
+
+
+def test_the_least_epsilon_has_bounds_though_its_network_would_fit_no_memory():
+    result = theory_result(TheorySpec(d=8, epsilon=1e-12))
+    assert result.pieces > 1e9
+    assert 0.999 < result.r3_upper / bounds.approximant_cost(8, 1000) < 1

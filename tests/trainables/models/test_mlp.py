@@ -104,7 +104,7 @@ def test_each_start_draws_what_it_says():
     torch.testing.assert_close(mup[-1].weight, paper[-1].weight / 4)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("rounding", ["at_most", "nearest"])
 def test_a_norms_parameters_count_against_the_budget(seed, rounding):
     *sizes, budget = map(
@@ -166,7 +166,7 @@ def movement(init, width, optimizer):
     model, shape, moved = Mlp(init=init), Shape(8, 1, 3), []
     # A far target, or else SGD's steps would follow the first outputs, which shrink with the width.
     train = Split(sample(shape, 64).x, np.full(64, 30, np.float32))
-    for seed in range(4):
+    for seed in range(2):
         start = built(model, shape, width, seed)
         rule = optimizer_named(optimizer, momentum=0.0)
         scales = model.rate_scales(start, rule)

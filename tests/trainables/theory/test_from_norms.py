@@ -9,7 +9,6 @@ import torch
 from trainables.data.tasks.built_in.sawtooth import Sawtooth, paper_target
 from trainables.data.tasks.sampling import draw
 from trainables.models.cost import balanced_cost
-from trainables.solvers.spectral import cheap_spectral_start
 from trainables.theory import bounds, from_norms
 
 
@@ -34,6 +33,12 @@ def test_it_costs_about_50_d_squared_and_less_than_the_papers(d):
     assert 49 * d**2 < cost < 51 * d**2 < bounds.approximant_cost(d, 1000)
 
 
+@pytest.mark.parametrize("epsilon", [0.1, 1e-13])
+def test_it_costs_less_than_the_papers_even_at_d_2(epsilon):
+    cost = from_norms.approximant_cost(2, from_norms.splits_within(2, epsilon))
+    assert cost < bounds.approximant_cost(2, 1000)
+
+
 @pytest.mark.parametrize("d", [2, 3, 10])
 @pytest.mark.parametrize("epsilon", [0.02, 1e-4, 1e-8])
 def test_the_link_keeps_its_half_of_the_guarantee(d, epsilon):
@@ -43,11 +48,3 @@ def test_the_link_keeps_its_half_of_the_guarantee(d, epsilon):
     assert (
         np.abs(outputs[:, 0] - paper_target(d).profile().function(t)).max() < math.sqrt(epsilon) / 2
     )
-
-
-@pytest.mark.slow
-def test_the_spectral_fit_is_as_cheap_in_that_form():
-    train = draw(Sawtooth.sample, 2250, 0, {"d": 3, "cycles": "paper"})
-    network = cheap_spectral_start(train, 116)
-    assert error(network, 3) < 0.04
-    assert balanced_cost(network) < 1.3 * from_norms.approximant_cost(3, 1)

@@ -7,9 +7,11 @@ from trainables.data.arrays import Split
 from trainables.data.tasks.built_in.sawtooth import Sawtooth
 from trainables.data.tasks.built_in.sinusoid import Sinusoid
 from trainables.data.tasks.sampling import draw
+from trainables.models.cost import balanced_cost
 from trainables.models.networks import hidden_widths
 from trainables.solvers.quadratic_forms import Forms
-from trainables.solvers.spectral import spectral_start
+from trainables.solvers.spectral import cheap_spectral_start, spectral_start
+from trainables.theory import from_norms
 
 
 def error(network, split):
@@ -49,3 +51,18 @@ def test_a_constant_target_or_too_few_rows_still_give_a_network(rows):
     for y in (sample.y, np.ones(rows, "f")):
         network = spectral_start(Split(sample.x, y), 4)
         assert network(torch.tensor(sample.x).double()).isfinite().all()
+
+
+def test_it_needs_real_labels_but_no_knowledge_of_the_cycles():
+    sample = draw(Sawtooth.sample, 4000, 0, {"d": 3, "cycles": 7})
+    train, test = sample[:2000], sample[2000:]
+    shuffled = Split(train.x, np.random.default_rng(0).permutation(train.y))
+    assert error(spectral_start(train, 32), test) < 0.05
+    assert error(spectral_start(shuffled, 32), test) > 0.95
+
+
+def test_as_a_difference_of_norms_it_is_about_as_cheap_as_the_construction():
+    train, test = (draw(Sawtooth.sample, 2250, s, {"d": 3, "cycles": "paper"}) for s in (0, 1))
+    network = cheap_spectral_start(train, 116)
+    assert balanced_cost(network) < 1.3 * from_norms.approximant_cost(3, 1)
+    assert error(network, test) < 0.04

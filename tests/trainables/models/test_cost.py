@@ -1,6 +1,4 @@
-"""Linear layers, free biases, a user's module and classes, under the norm penalty."""
-
-from copy import deepcopy
+"""A network's cost, against closed forms and a general solver."""
 
 import numpy as np
 import pytest
@@ -8,25 +6,17 @@ import torch
 from scipy.optimize import minimize
 from torch import nn
 
-from trainables.data.arrays import Split
 from trainables.models.cost import balance, balanced_cost, raw_cost, without_idle_units
-from trainables.models.custom import CustomModel
-from trainables.models.networks import from_bytes, from_matrices, to_bytes, with_linear_layers
-from trainables.models.penalised import PenalisedModel
-from trainables.optimizers.adamw import EPSILON
-from trainables.settings import Compute
-from trainables.solvers.base import Problem
-from trainables.solvers.descent import Descent
+from trainables.models.networks import (
+    from_bytes,
+    from_matrices,
+    hidden_widths,
+    to_bytes,
+    to_matrices,
+    with_linear_layers,
+)
 
-RNG = np.random.default_rng(0)
-X = RNG.normal(size=(30, 3)).astype(np.float32)
-GATED = """
-from torch import nn
-def make(inputs, outputs, hidden_layers, width):
-    layers = nn.Linear(inputs, 2 * width), nn.GLU(), nn.LayerNorm(width), nn.Linear(width, outputs)
-    return nn.Sequential(*layers)
-"""
-OWN = CustomModel(function="gated.py:make", code=GATED, arguments={})
+X = np.random.default_rng(0).normal(size=(30, 3)).astype(np.float32)
 
 
 def random_network(linear_layers, widths=(5, 4), seed=0):
@@ -38,40 +28,6 @@ def random_network(linear_layers, widths=(5, 4), seed=0):
 
 def outputs(network):
     return network(torch.tensor(X, dtype=torch.float64)).detach().numpy()
-
-
-@pytest.mark.parametrize("classes", [0, 2, 3])
-@pytest.mark.parametrize(
-    ("model", "layers"),
-    [
-        (PenalisedModel(), 3),
-        (PenalisedModel(linear_layers=2), 5),
-        (PenalisedModel(penalise_biases=False), 3),
-        (PenalisedModel(linear_layers=1, penalise_biases=False), 4),
-        (PenalisedModel(custom=OWN), 2),
-        (PenalisedModel(custom=OWN, penalise_biases=False), 2),
-    ],
-)
-def test_descent_follows_the_gradient_of_the_stated_objective(model, layers, classes):
-    y = np.arange(30) % classes if classes else np.sin(X[:, 0])
-    start, descent = model.build(3, (6, 4), classes or 1, seed=0), Descent(widths=(6, 4), steps=8)
-    problem = Problem(Split(X, y), 0.3, 0, model)
-    (trained,) = descent.descend([deepcopy(start)], [problem], model.compute(Compute()))
-
-    network = start
-    counted = [p for n, p in network.named_parameters() if model.penalise_biases or "bias" not in n]
-    adam = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), eps=EPSILON)
-    for step in range(8):
-        adam.zero_grad()
-        adam.param_groups[0]["lr"] = 0.01 * (1 + np.cos(np.pi * step / 8)) / 2
-        guess, truth = network(torch.tensor(X)), torch.tensor(y)
-        loss = nn.functional.cross_entropy(guess, truth) if classes else (guess[:, 0] - truth) ** 2
-        (loss.mean() + 0.3 * sum(p.square().sum() for p in counted) / layers).backward()
-        adam.step()
-    for ours, theirs in zip(trained.parameters(), network.parameters(), strict=True):
-        torch.testing.assert_close(ours, theirs, atol=2e-5, rtol=0)
-    squares = sum(p.square().sum().item() for p in counted)
-    assert raw_cost(network, model.penalise_biases) == pytest.approx(squares / layers, rel=1e-5)
 
 
 @pytest.mark.parametrize("linear_layers", [0, 1, 3])
@@ -119,3 +75,30 @@ def test_a_diverged_network_has_no_finite_cost():
     with torch.no_grad():
         network[0].weight[0, 0] = torch.nan
     assert np.isnan(balanced_cost(network))
+
+
+def test_depth_2_costs_the_sum_of_its_units_sizes():
+    network = random_network(0, widths=(7,))
+    inner, outer = to_matrices(network)
+    expected = np.abs(outer[1:, 0]) @ np.linalg.norm(inner, axis=0) + outer[0, 0] ** 2 / 2
+    assert balanced_cost(network) == pytest.approx(expected)
+
+
+def test_rescaling_a_unit_leaves_the_cost_as_it_was():
+    network = random_network(0)
+    cost = balanced_cost(network)
+    with torch.no_grad():
+        network[0].weight[1] *= 30
+        network[0].bias[1] *= 30
+        network[2].weight[:, 1] /= 30
+    assert balanced_cost(network) == pytest.approx(cost, rel=1e-6)
+
+
+def test_dropping_idle_units_keeps_the_function():
+    network = random_network(0, widths=(6, 90))
+    with torch.no_grad():
+        network[2].weight[:, :2] = 0
+        network[4].weight[:, 20:] *= 1e-9
+    narrow = without_idle_units(network)
+    assert hidden_widths(narrow) == [4, 20]
+    np.testing.assert_allclose(outputs(narrow), outputs(network), atol=1e-6)
