@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from trainables.data.tabular.arrow_column import Column
 from trainables.data.tabular.encoder import Encoder
 from trainables.data.tabular.values import GAPS, Notation
 
@@ -32,6 +31,6 @@ def spellings(encoder: Encoder, name: str) -> dict[str, int]:
     usual = [respell(category) for respell in _RESPELLINGS for category in known]
     texts = [*usual, *encoder.spellings.get(name, []), *GAPS, *encoder.missing]
     texts += [f" {text}" for text in (*known, *GAPS, *encoder.missing)]  # as after a comma
-    cells = Column.of(pd.Series(texts, dtype="str").str.strip())
+    cells = pd.Series(texts, dtype="str").str.strip()
     labels = Notation(".", encoder.missing).labels(cells, encoder.folds_labels)
     return dict(zip(texts, encoder.codes(labels, known).tolist(), strict=True))
