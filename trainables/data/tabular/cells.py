@@ -1,45 +1,38 @@
-"""The grid of cells that every format is read into, and its limits."""
+"""The grid of cells that every format is read into, and its limits.
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+A column is a Series indexed by line number: text with "" for a gap, or a typed table's numbers.
+Rules are plain functions of one cell, which `each` applies once to each distinct one.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from trainables.data.tabular.arrow_column import TEXT, Column, arrow_text
+from trainables.data.arrays import Array
 from trainables.errors import InputError
 
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 10_000
 _CHUNK_ROWS = 20_000
-_MOST_PADDED = 10_000  # in one column; more are numbers or free text
-_NUMPY_NUMBERS = {np.dtype(code) for code in np.typecodes["AllInteger"] + "fd"}
+_SAMPLE_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Cells:
-    arrays: list[Any]
-    """An Arrow array for each column. A short row ends in nulls."""
-    lines: pd.Index
-    form: str
-    names: list[str] | None = None
-    """The column names of a typed format, whose arrays may hold numbers too."""
+class Format:
+    name: str
+    typed: bool = False
     separator: str | None = None
     quote: str = '"'
-    types: list[Any] = field(default_factory=list)
-    """A typed format's Arrow type for each column, or None for bytes, lists and the like."""
-    padded: set[str] = field(default_factory=set)
-    """Labels as they were before the spaces around them were stripped."""
 
-    def grid(self) -> pd.DataFrame:
-        columns = (Column(array, self.lines, None).series() for array in self.arrays)
-        return pd.DataFrame(dict(enumerate(columns)))
+
+Grid = tuple[pd.DataFrame, Format]
+"""Rows of text, where a short one ends in NaN. A typed format's have names and types instead."""
 
 
 def check_bytes(size: int) -> None:
@@ -58,7 +51,7 @@ def check_size(rows: int, columns: int) -> None:
         )
 
 
-def text_grid(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
+def text_rows(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
     """Build a grid from numbered rows of any lengths."""
     chunks, count = [], 0
     while chunk := list(islice(rows, _CHUNK_ROWS)):
@@ -70,46 +63,12 @@ def text_grid(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
     return pd.concat(chunks) if chunks else pd.DataFrame()
 
 
-def arrays_of(grid: pd.DataFrame) -> list[Any]:
-    return [pa.array(column) for _, column in grid.items()]
+def like(cells: pd.Series, values: Any) -> pd.Series:
+    """These values in the place of the cells."""
+    return pd.Series(values, cells.index, name=cells.name, copy=False)
 
 
-def stripped(cells: Cells) -> Cells:
-    arrays, padded = list(cells.arrays), set[str]()
-    for position, array in enumerate(cells.arrays):
-        if array.type == TEXT and not (bare := pc.utf8_trim_whitespace(array)).equals(array):
-            arrays[position] = bare
-            changed = array.filter(pc.not_equal(array, bare)).unique()
-            padded.update(changed.to_pylist() if len(changed) <= _MOST_PADDED else ())
-    return replace(cells, arrays=arrays, padded=padded)
-
-
-def _typed_array(array: Any, kind: Any) -> Any:
-    if pa.types.is_float64(kind) or pa.types.is_integer(kind):
-        return array
-    if pa.types.is_duration(kind):
-        return pa.array(array.to_pandas() / pd.Timedelta(seconds=1))
-    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        # By way of text, so that a float32 0.1 is the 0.1 of a CSV file.
-        return array.cast(TEXT).cast(pa.float64())
-    return arrow_text(array)
-
-
-def typed_cells(columns: list[Any], names: list[str], form: str) -> Cells:
-    """Convert Arrow arrays. Dates become ISO text, and durations their seconds."""
-    rows = len(columns[0]) if columns else 0
-    check_size(rows, len(columns))
-    arrays, types = [], [column.type for column in columns]
-    for position, column in enumerate(columns):
-        try:
-            arrays.append(_typed_array(column, types[position]))
-        except pa.ArrowException:
-            arrays.append(pa.array([""] * rows, TEXT))
-            types[position] = None
-    return Cells(arrays, pd.RangeIndex(1, rows + 1), form, names, types=types)
-
-
-def _arrow_column(column: pd.Series) -> Any:
+def _to_arrow(column: pd.Series) -> Any:
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(column.to_numpy())
     if isinstance(column.dtype, pd.PeriodDtype):
@@ -123,28 +82,71 @@ def _arrow_column(column: pd.Series) -> Any:
         return pa.array(text.astype(object), pa.string(), from_pandas=True)
 
 
-def _arrow_numbers(frame: pd.DataFrame) -> Iterator[tuple[int, Any]]:
-    """The columns of NumPy numbers, by position. One Series for each would cost far more."""
-    dtypes, positions, alike = frame.dtypes.tolist(), list[int](), defaultdict(list)
-    for position, dtype in enumerate(dtypes):
-        if isinstance(dtype, np.dtype) and dtype in _NUMPY_NUMBERS:
-            alike[dtype].append(len(positions))
-            positions.append(position)
-    numbers = frame if len(positions) == len(dtypes) else frame.take(positions, axis=1)
-    floats, rows = numbers.to_numpy(float).T, len(frame)
-    for dtype, places in alike.items():
-        values = (floats if len(alike) == 1 else floats[places]).ravel()
-        if dtype.kind != "f" and np.abs(values).max(initial=0) >= 2**53:
-            continue  # as floats they may have lost digits
-        joined = pa.array(values.astype(dtype, copy=False), from_pandas=True)
-        for number, place in enumerate(places):
-            yield positions[place], joined.slice(number * rows, rows)
+def _text(array: Any) -> Any:
+    text = array.cast(pa.large_string())
+    return pd.array(text.fill_null("") if text.null_count else text, "str")
 
 
-def frame_cells(frame: pd.DataFrame, form: str = "a DataFrame") -> Cells:
-    """The index is no part of the table."""
-    numbers, names = dict(_arrow_numbers(frame)), [str(name) for name in frame.columns.tolist()]
-    columns = [
-        numbers[n] if n in numbers else _arrow_column(frame.iloc[:, n]) for n in range(len(names))
-    ]
-    return typed_cells(columns, names, form)
+def typed_cells(column: pd.Series) -> tuple[pd.Series, Any]:
+    """A typed column as numbers or text, and its Arrow type: None for bytes, lists and the like.
+
+    Dates become ISO text, and durations their seconds.
+    """
+    if column.dtype in (np.float64, np.int64):
+        return column, pa.float64()
+    array = _to_arrow(column)
+    kind = array.type
+    if pa.types.is_duration(kind):
+        return like(column, array.to_pandas().to_numpy() / np.timedelta64(1, "s")), kind
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        # By way of text, so that a float32 0.1 is the 0.1 of a CSV file.
+        return like(column, np.asarray(array.cast(pa.string()).cast(pa.float64()))), kind
+    if pa.types.is_integer(kind):  # as floats, long codes would lose digits
+        return like(column, pd.arrays.ArrowExtensionArray(array)), kind
+    try:
+        return like(column, _text(array)), kind
+    except pa.ArrowException:
+        return like(column, ""), None
+
+
+def is_text(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.StringDtype)
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    return cells if is_text(cells) else like(cells, _text(pa.array(cells)))
+
+
+def is_blank(values: pd.Series) -> pd.Series:
+    return values == "" if is_text(values) else values.isna()
+
+
+def distinct(cells: pd.Series) -> tuple[Array, list[str]]:
+    """Each cell's position among the distinct texts, and those."""
+    positions, texts = as_text(cells).array.factorize()
+    return positions, np.asarray(texts).tolist()
+
+
+def each(cells: pd.Series, rule: Callable[[str], Any], dtype: type = bool) -> Array:
+    positions, texts = distinct(cells)
+    return np.array([rule(text) for text in texts], dtype)[positions]
+
+
+def rewritten(cells: pd.Series, rule: Callable[[str], str]) -> pd.Series:
+    positions, texts = distinct(cells)
+    found = [rule(text) for text in texts]
+    if found == texts:
+        return as_text(cells)
+    return like(cells, pd.array(found, "str").take(positions))
+
+
+def sample(cells: pd.Series) -> pd.Series:
+    step = len(cells) // _SAMPLE_ROWS
+    return cells.iloc[::step] if step > 1 else cells
+
+
+def place(cells: pd.Series) -> str:
+    """The first of these cells, for a message."""
+    value = cells.iloc[0]
+    shown = f"{value:.12g}" if isinstance(value, float) else repr(str(value)[:40])
+    return f"Line {cells.index[0]}, column {cells.name!r}: {shown}"

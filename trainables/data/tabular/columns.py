@@ -1,99 +1,33 @@
-"""From a table of cells to a typed DataFrame: numbers, dates, and text with "" for a gap."""
+"""Whether a column of a training table holds numbers, categories or dates."""
 
-from dataclasses import dataclass, field, replace
-
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from trainables.data.tabular import dates
-from trainables.data.tabular.arrow_column import Column
-from trainables.data.tabular.names import lines_in_words
-from trainables.data.tabular.options import DateOrder, Layout, TableOptions
+from trainables.data.tabular.cells import as_text, each, is_text, place
+from trainables.data.tabular.labels import one_case
+from trainables.data.tabular.options import DateOrder
 from trainables.data.tabular.reading import Table
-from trainables.data.tabular.totals import find_totals
 from trainables.data.tabular.values import (
     FEW_VALUES,
     Notation,
     Numbers,
     check_finite,
-    decimal_mark,
     find_unit,
     is_number,
-    one_case,
-    one_truth,
-    place,
+    not_a_number,
 )
-from trainables.data.tabular.weights import read_weights
 from trainables.errors import InputError
+from trainables.words import counted
 
-MAX_CLASSES = 1000
-UNUSABLE = "neither numbers nor text"
 _MOST_CLASS_CODES = 5
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The columns that the options name, as the table spells them."""
-
-    target: str
-    drop: list[str]
-    keep: list[str]
-    categorical: list[str]
-    group: str | None
-    time: str | None
-    weight: str | None
-    found: tuple[str, ...] = ()
-    """The group or time, if the user did not name it. Rows that lack one are then not refused."""
-
-
-@dataclass(frozen=True)
-class TypedTable:
-    frame: pd.DataFrame
-    """The rows that have a target, indexed by line number. Its target is floats or class names."""
-    roles: Roles
-    layout: Layout
-    description: str
-    units: dict[str, str]
-    unnamed: list[str]
-    dropped: dict[str, str]
-    """The reason, by name."""
-    rows_without_target: int
-    zones: dict[str, str]
-    """The time zone of each column of dates that has one."""
-    spellings: dict[str, list[str]]
-    """For each column of text, how the file spells the categories that reading has tidied."""
-    warnings: list[str]
-    """There is a warning for each guess."""
-    markers: dict[str, list[float]]
-    """The numbers that were read as gaps in one column alone."""
-    weights: pd.Series | None = None
-    """How much each row counts, if the user said so."""
-
-
-def _roles(table: Table, options: TableOptions) -> Roles:
-    declared = [name for name, kind in table.types.items() if isinstance(kind, pa.DictionaryType)]
-    given = [table.find(name, "categorical") for name in options.categorical or []]
-    roles = Roles(
-        target=table.find(options.target, "target"),
-        drop=[table.find(name, "drop") for name in options.drop or []],
-        keep=[table.find(name, "keep") for name in options.keep or []],
-        categorical=[*given, *declared],
-        group=table.find(options.group, "group") if options.group else None,
-        time=table.find(options.time, "time") if options.time else None,
-        weight=table.find(options.weight, "weight") if options.weight else None,
-    )
-    if roles.weight and roles.weight in (roles.target, roles.group, roles.time):
-        raise InputError(f"weight: the column {roles.weight!r} already has another role.")
-    if roles.target in (*roles.drop, roles.group, roles.time):
-        raise InputError(f"{roles.target!r} is the target: it cannot be dropped, or split by.")
-    return roles
 
 
 def _are_codes(cells: pd.Series, numbers: Numbers, has_types: bool) -> bool:
     """Whether a column's digits name things instead of counting them."""
     values, others = numbers
-    digits = cells[values.notna()]
-    if cells.dtype != "str" or digits.empty:
+    if not is_text(cells) or (digits := cells[values.notna()]).empty:
         return False
     # Where numbers could have been stored as numbers, text that holds nothing else is meant.
     versions = values.nunique() < digits.nunique() <= FEW_VALUES  # such as 1.1 and 1.10
@@ -111,108 +45,78 @@ def _as_numbers(numbers: Numbers, decimal: str, unit: str | None) -> pd.Series |
     """The column's numbers, or None if it is text. Numbers with a little text are an error."""
     values, others = numbers
     if others.empty:
-        check_finite(values.to_numpy(), Column.of(values))
+        check_finite(values.to_numpy(), values)
         return values
-    if is_number(others.head(100)).all() and is_number(others).all():
+    if all(map(is_number, others)):
         raise InputError(
             f"{place(others)} has another decimal mark than {decimal!r}. Use one mark, "
             "or set --decimal."
         )
     if values.nunique() > FEW_VALUES and (len(others) < values.count() or others.nunique() <= 3):
-        number = f"a number in {unit}" if unit else "a number"
         raise InputError(
-            f"{place(others)} is not {number}, but most of the column is. Fix it, or mark it as a "
+            f"{not_a_number(others, unit)}, but most of the column is. Fix it, or mark it as a "
             "gap with --missing, or use --categorical or --drop on the column."
         )
     return None
 
 
-def _check_target(target: pd.Series) -> None:
-    if target.empty:
-        raise InputError(f"The target {target.name!r} is empty in every row.")
-    if target.nunique() == 1:
+def read_weights(cells: pd.Series, notation: Notation, warnings: list[str]) -> pd.Series:
+    """The weights of the rows that count at all."""
+    weights = notation.numbers(cells).values
+    wrong = cells[~(np.isfinite(weights) & (weights >= 0))]
+    if len(wrong):
         raise InputError(
-            f"The target {target.name!r} has only one class or value ({target.iloc[0]}), so there "
-            "is nothing to learn."
+            f"weight: line {wrong.index[0]} has {wrong.tolist()[0]!r} as its {cells.name!r}. "
+            "Each row needs a number of 0 or more."
         )
-    most = min(MAX_CLASSES, max(FEW_VALUES, len(target) / 2))
-    if target.dtype == "str" and target.nunique() > most:
-        raise InputError(
-            f"The target {target.name!r} has {target.nunique():,} different values in "
-            f"{len(target):,} rows ({place(target)}): too many for classes. Choose another "
-            "target, or for a quantity use --kind regression."
-        )
+    if not weights.any():
+        raise InputError(f"weight: every weight in the column {cells.name!r} is zero.")
+    if zeros := int((weights == 0).sum()):
+        warnings.append(f"Left out {counted(zeros, 'row')} whose weight is 0.")
+    return weights[weights > 0]
 
 
-def _layout(
-    table: Table, options: TableOptions, target: str, notation: Notation, order: DateOrder | None
-) -> Layout:
-    unicode = options.encoding is None or options.encoding.startswith(("utf", "ascii"))
-    return Layout(
-        target=target,
-        columns=list(table.cells.columns),
-        has_header=table.has_header,
-        separator=table.source.separator,
-        quote=table.source.quote,
-        decimal=notation.decimal,
-        missing=list(notation.missing),
-        code_page=None if unicode else options.encoding,
-        sheet=options.sheet,
-        date_order=order,
-    )
+class ColumnReader:
+    """Reads one table's columns. The `untyped` are parsed once, before any row is left out."""
 
-
-@dataclass
-class _Reader:
-    """Reads one table's columns. Numbers are parsed once, before any row is left out."""
-
-    table: Table
-    notation: Notation
-    units: dict[str, str | None]
-    parsed: dict[str, Numbers]
-    warnings: list[str]
-    zones: dict[str, str] = field(default_factory=dict)
-    spellings: dict[str, list[str]] = field(default_factory=dict)
-
-    @property
-    def _has_types(self) -> bool:
-        """A writer that stored everything as text tells nothing by storing digits as text."""
-        return any(
-            kind not in (pa.string(), pa.large_string()) for kind in self.table.types.values()
-        )
+    def __init__(
+        self,
+        table: Table,
+        notation: Notation,
+        untyped: dict[str, pd.Series],
+        markers: dict[str, list[float]],
+    ) -> None:
+        self.table, self.notation, self.warnings = table, notation, [*table.warnings]
+        self.zones: dict[str, str] = {}
+        self.spellings: dict[str, list[str]] = {}
+        self.units = {
+            name: "s" if isinstance(table.types.get(name), pa.DurationType) else find_unit(cells)
+            for name, cells in untyped.items()
+        }
+        self.parsed = {
+            name: notation.numbers(cells, self.units[name], markers.get(name, []))
+            for name, cells in untyped.items()
+        }
+        # A writer that stored everything as text tells nothing by storing digits as text.
+        self._has_types = bool(set(table.types.values()) - {pa.string(), pa.large_string()})
 
     def _numbers(self, cells: pd.Series) -> Numbers:
         values, others = self.parsed[str(cells.name)]
         return Numbers(values.loc[cells.index], others[others.index.isin(cells.index)])
 
-    def totals(self) -> list[int]:
-        """The lines to leave out. A typed table keeps all its rows."""
-        totals, suspects = find_totals(self.table.cells.iloc[:, 0], self.parsed)
-        if self.table.types:
-            totals, suspects = [], sorted(totals + suspects)
-        if totals:
-            self.warnings.append(f"Left out {lines_in_words(totals)}: a total of other rows.")
-        if suspects:
-            self.warnings.append(
-                f"Kept {lines_in_words(suspects)}, which may be a total of other rows. If so, "
-                "remove it from the table."
-            )
-        return totals
-
     def labels(self, cells: pd.Series) -> pd.Series:
-        name, column = str(cells.name), Column.of(cells)
-        written = self.notation.labels(column).series()
-        labels = written if self.table.types else one_case(written)
+        written = self.notation.labels(cells)
+        labels = written if self.table.source.typed else one_case(written)
         if labels is not written:
             joined = written[written != labels]
             self.warnings.append(
                 f"{place(joined)} was read as {labels[joined.index[0]]!r}, from which it differs "
                 "only in case. If they are two categories, rename one."
             )
-        text = column.text().series()
-        distinct = set(text.unique()) if self.table.source.padded else set()
-        padded = [cell for cell in self.table.source.padded if cell.strip() in distinct]
-        self.spellings[name] = sorted({*text[text != labels].unique(), *padded})
+        text = as_text(cells)
+        distinct = set(text.unique()) if self.table.padded else set()
+        padded = [cell for cell in self.table.padded if cell.strip() in distinct]
+        self.spellings[str(cells.name)] = sorted({*text[text != labels].unique(), *padded})
         return labels
 
     def _as_categories(self, cells: pd.Series, numbers: Numbers) -> pd.Series:
@@ -256,111 +160,16 @@ class _Reader:
         names = self._as_categories(cells, numbers)
         return names[names != ""]
 
-    def date_order(self, columns: list[Column]) -> DateOrder | None:
-        order, unsure = dates.date_order(columns)
-        if unsure is not None:
-            order = dates.steadier_order(unsure)
-            if order is None:
-                raise InputError(
-                    f"{place(unsure)} may start with the day or the month, and no date settles "
-                    "it. Say which with --dates dmy or --dates mdy."
-                )
-            first, other = ("day", "mdy") if order == "dmy" else ("month", "dmy")
-            self.warnings.append(
-                f"{place(unsure)} may start with the day or the month, and was read with the "
-                f"{first} first. If that is wrong, use --dates {other}."
-            )
-        return order
-
-    def dates(self, cells: Column, order: DateOrder | None) -> pd.Series:
+    def dates(self, cells: pd.Series, order: DateOrder | None) -> pd.Series:
         name = str(cells.name)
         zone = getattr(self.table.types.get(name), "tz", None) or dates.usual_zone(cells)
         if zone:
             self.zones[name] = zone
-        found = cells.series(dates.read_dates(cells, order, self.notation.missing, zone))
-        years = found[dates.lacks_century(cells)].dt.year
+        found = dates.read_dates(cells, order, self.notation.missing, zone)
+        years = found[each(cells, dates.lacks_century)].dt.year
         if years.min() < 2000 or years.max() > 2030:
             self.warnings.append(
                 f"Column {name!r} has years of two digits, which were read as {years.min():.0f} to "
                 f"{years.max():.0f}. If that is wrong, write them in full."
             )
         return found
-
-
-def _parsed(cells: Column, notation: Notation, unit: str | None, markers: list[float]) -> Numbers:
-    values, others = notation.numbers(cells, unit, markers)
-    return Numbers(cells.series(values), cells[others].text().series())
-
-
-def _reader(
-    table: Table, left_out: set[str | None], options: TableOptions, markers: dict[str, list[float]]
-) -> _Reader:
-    cells = {name: column for name, column in table.columns.items() if name not in left_out}
-    decimal = options.decimal or decimal_mark(cells.values(), table.source.separator)
-    notation = Notation(decimal, options.missing or ())
-    units = {name: find_unit(column) for name, column in cells.items()}
-    units |= {name: "s" for name in units if isinstance(table.types.get(name), pa.DurationType)}
-    parsed = {
-        name: _parsed(cells[name], notation, unit, markers.get(name, []))
-        for name, unit in units.items()
-    }
-    return _Reader(table, notation, units, parsed, [*table.warnings])
-
-
-def type_columns(
-    table: Table, options: TableOptions, markers: dict[str, list[float]]
-) -> TypedTable:
-    """Decide what each column holds, and read it as that. `markers` are gaps, by column."""
-    table = replace(
-        table, columns={name: one_truth(cells) for name, cells in table.columns.items()}
-    )
-    roles = _roles(table, options)
-    dropped = {name: UNUSABLE for name, kind in table.types.items() if kind is None}
-    dropped |= dict.fromkeys(roles.drop, "as asked")
-    dropped |= {roles.weight: "the rows' weights"} if roles.weight else {}
-    unread = set(dropped) - {roles.target, roles.group, roles.time}
-    text = {*roles.categorical, roles.group} - {roles.target, roles.time, None}
-    reader = _reader(table, unread | text, options, markers)
-
-    cells = table.cells.drop(index=reader.totals(), columns=list(unread))
-    target = reader.target(cells[roles.target], options.kind)
-    _check_target(target)
-    rows_without_target = len(cells) - len(target)
-    weights = None
-    if roles.weight:
-        weights = read_weights(
-            table.cells[roles.weight][target.index], reader.notation, reader.warnings
-        )
-        target = target[weights.index]
-        _check_target(target)
-    cells = cells.drop(columns=roles.target).loc[target.index]
-
-    untyped = {name: Column.of(cells[name]) for name in cells.columns if name not in text}
-    dated = {name: column for name, column in untyped.items() if dates.holds_dates(column)}
-    order = options.dates or reader.date_order([dated[name] for name in sorted(dated)])
-    columns = {}
-    for name in cells.columns:
-        if name in text:
-            columns[name] = reader.labels(cells[name])
-        elif name in dated:
-            columns[name] = reader.dates(dated[name], order)
-        else:
-            columns[name] = reader.feature(cells[name], ordered=name == roles.time)
-    frame = pd.DataFrame(columns | {roles.target: target})
-
-    commas = ", with decimal commas" if reader.notation.decimal == "," else ""
-    return TypedTable(
-        frame=frame,
-        roles=roles,
-        layout=_layout(table, options, roles.target, reader.notation, order),
-        description=table.description + commas,
-        units={name: u for name, u in reader.units.items() if u and frame[name].dtype == float},
-        unnamed=table.unnamed,
-        dropped=dropped,
-        rows_without_target=rows_without_target,
-        zones=reader.zones,
-        spellings=reader.spellings,
-        warnings=reader.warnings,
-        markers=markers,
-        weights=weights,
-    )

@@ -2,13 +2,14 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 import chardet
 import clevercsv
 
-from trainables.data.tabular.cells import MAX_BYTES, Cells, arrays_of, check_size, text_grid
+from trainables.data.tabular.cells import MAX_BYTES, Format, Grid, check_size, text_rows
 from trainables.data.tabular.names import match_columns
 from trainables.data.tabular.options import Layout, ReadOptions
 from trainables.errors import InputError
@@ -17,7 +18,7 @@ _NO_SEPARATOR = "\x1f"
 _FORMS = {"\t": "tab", " ": "space", ",": "comma", ";": "semicolon"}
 # Legacy code pages cannot be told apart reliably, so any other must be named.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_RUN_OF_NUMBERS = r"(?:[-+.\d?][-+.\deE]* {2,})+[-+.\deE? ]+"
+_ALIGNED_NUMBERS = re.compile(r" *(?:[-+.\d?][-+.\deE]* {2,})+[-+.\deE? ]+$")
 
 
 def decode(raw: bytes, options: ReadOptions, fitted: Layout | None) -> tuple[str, str]:
@@ -77,10 +78,9 @@ def _known_separator(first_line: str, names: list[str], fitted: Layout) -> str |
 
 
 def _dialect(
-    text: str, given: str | None, names: list[str], fitted: Layout | None
+    top: list[str], given: str | None, names: list[str], fitted: Layout | None
 ) -> tuple[str, str]:
     """The separator and the quote."""
-    top = io.StringIO(text[:2_000_000], newline=None).readlines()[:100] or [""]
     known = _known_separator(top[0], names, fitted) if fitted and not given else None
     choices = [given or known or ",", ";", "\t", "|", " "]
     if fitted and fitted.separator:
@@ -90,28 +90,26 @@ def _dialect(
     quote = (dialect and dialect.quotechar) or '"'
     if known and fitted and fitted.quote == '"':
         quote = '"'  # or names and labels in single quotes would lose them
-    middle = top[len(top) // 2]
-    fields = len(middle.split()) if separator == " " else middle.count(separator)
-    check_size(max(text.count("\n"), text.count("\r")), max(fields, 1))  # before the slow part
+    aligned = [line for line in top if _ALIGNED_NUMBERS.match(line.split("\t")[0])]
+    if separator == "\t" and not given and len(aligned) > len(top) / 2:
+        separator = " "  # a stray tab among the spaces
     return separator, quote
 
 
 def read_delimited(
     raw: bytes, options: ReadOptions, names: list[str], fitted: Layout | None
-) -> Cells:
-    check_size(raw.count(b"\n"), 1)
+) -> Grid:
+    check_size(max(raw.count(b"\n"), raw.count(b"\r")), 1)
     csv.field_size_limit(MAX_BYTES)
     text, encoding = decode(raw, options, fitted)
-    separator, quote = _dialect(text, options.sep, names, fitted)
-    lines = list(io.StringIO(text, newline=None))
+    lines = list(io.StringIO(text, newline=None)) or [""]
     del text
-    grid = text_grid(_split(lines, separator, quote))
-    sniffed_tabs = separator == "\t" and not options.sep and len(grid) > 0
-    if sniffed_tabs and grid[0].tail(100).str.strip().str.fullmatch(_RUN_OF_NUMBERS).mean() > 0.5:
-        separator = " "  # aligned columns, with a stray tab among the spaces
-        grid = text_grid(_split(lines, separator, quote))
+    separator, quote = _dialect(lines[:100], options.sep, names, fitted)
+    middle = lines[min(50, len(lines) // 2)]
+    fields = len(middle.split()) if separator == " " else middle.count(separator)
+    check_size(len(lines), fields)  # before the slow part
     form = f"{_FORMS.get(separator, separator)}-separated"
-    if separator == _NO_SEPARATOR:
-        form = "one-column"
-    form = f"{form} {encoding} text"
-    return Cells(arrays_of(grid), grid.index, form, separator=separator, quote=quote)
+    form = f"{'one-column' if separator == _NO_SEPARATOR else form} {encoding} text"
+    return text_rows(_split(lines, separator, quote)), Format(
+        form, separator=separator, quote=quote
+    )

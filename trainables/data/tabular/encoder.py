@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
 from trainables.data.arrays import Array
-from trainables.data.tabular.arrow_column import Column
+from trainables.data.tabular.cells import distinct
 from trainables.data.tabular.operations import NUMPY, Operations, Value
 from trainables.data.tabular.options import Layout
 from trainables.data.tabular.values import MOST_NUMBER, Notation
@@ -27,7 +27,7 @@ CYCLES: dict[Cycle, tuple[int, int]] = {
 _OPTIONAL_STEPS = ("squash", "limits", "held_at", "bounds")
 _TILE_CELLS = 50_000  # which stay in the processor's cache
 Rows = pd.DataFrame | Mapping[str, Any]
-"""Typed columns by name: floats, dates, and labels as a Series or a `Column`."""
+"""Typed columns by name: floats, dates, and labels as a Series."""
 
 
 class Block(NamedTuple):
@@ -243,14 +243,14 @@ class Encoder(Layout):
         """The learned numbers that count towards a model's size. Scales fold into the weights."""
         return sum(len(how.categories) * how.width for how in self.lookups.values())
 
-    def codes(self, labels: pd.Series | Column, known: list[str]) -> Array:
+    def codes(self, labels: pd.Series, known: list[str]) -> Array:
         """Positions in `known`, and −1 for the rest. Case and leading zeros may differ."""
         loose = str.casefold if self.folds_labels else _loose
         exact = {name: code for code, name in enumerate(known)}
-        rows, distinct = labels.factorize()
-        inexact = any(name not in exact for name in distinct)
+        rows, names = distinct(labels)
+        inexact = any(name not in exact for name in names)
         alike = {loose(name): code for name, code in exact.items()} if inexact else {}
-        found = [exact.get(name, alike.get(loose(name), -1)) for name in distinct]
+        found = [exact.get(name, alike.get(loose(name), -1)) for name in names]
         return np.array(found, np.int64).take(rows)
 
     def encode(self, rows: Rows, looked_up: dict[str, Array] | None = None) -> Array:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from trainables.data.arrays import Array
-from trainables.data.tabular.columns import TypedTable
 from trainables.data.tabular.encoder import DAY, Cycle, Date, Encoder, as_seconds
 from trainables.data.tabular.lookups import fit_lookups
 from trainables.data.tabular.scaling import fit_numeric, standard_scale
+from trainables.data.tabular.typed_table import TypedTable
 
 MAX_ONE_HOT = 50
 

@@ -26,23 +26,15 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from trainables.data.tabular.cells import (
-    Cells,
-    arrays_of,
-    check_bytes,
-    check_size,
-    frame_cells,
-    text_grid,
-    typed_cells,
-)
+from trainables.data.tabular.cells import Format, Grid, check_bytes, check_size, text_rows
 from trainables.data.tabular.delimited import decode, read_delimited
 from trainables.data.tabular.encoder import Encoder
+from trainables.data.tabular.headers import TITLE_ROWS
 from trainables.data.tabular.names import match_columns
 from trainables.data.tabular.options import Layout, ReadOptions
 from trainables.errors import InputError
 from trainables.sections import suggestion
 
-_TITLE_ROWS = 20
 _UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
@@ -95,7 +87,7 @@ def _all_columns(schemas: list[Any]) -> Any:
     return pa.schema(columns.values())
 
 
-def _parquet(source: Path | bytes) -> Cells:
+def _parquet(source: Path | bytes) -> Grid:
     if isinstance(source, bytes):
         dataset = pa.dataset.ParquetFileFormat().make_fragment(pa.BufferReader(source))
         parts, schema = [dataset], dataset.physical_schema
@@ -106,11 +98,11 @@ def _parquet(source: Path | bytes) -> Cells:
         dataset = pa.dataset.dataset(source, schema, format="parquet", partitioning="hive")
     check_size(dataset.count_rows(), len(schema))
     check_bytes(sum(group.total_byte_size for part in parts for group in part.row_groups))
-    table = dataset.to_table()
-    return typed_cells(table.columns, table.column_names, "Parquet")
+    rows = dataset.to_table().to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+    return rows, Format("Parquet", typed=True)
 
 
-def _arff(text: str) -> Cells:
+def _arff(text: str) -> Grid:
     # The library knows no dates, and cuts the decimals off an "integer", which Weka keeps.
     attribute = r"(?im)^([ \t]*@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)"
     text = re.sub(attribute + r"date\b.*$", r"\1string", text)
@@ -119,11 +111,11 @@ def _arff(text: str) -> Cells:
     content = arff.loads(text.replace("\r\n", "\n"))
     frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
     nominal = [name for name, kind in content["attributes"] if isinstance(kind, list)]
-    return frame_cells(frame.astype(dict.fromkeys(nominal, "category")), "ARFF")
+    return frame.astype(dict.fromkeys(nominal, "category")), Format("ARFF", typed=True)
 
 
 def _holds(sheet: CalamineSheet, names: list[str]) -> bool:
-    rows = (map(_cell_text, row) for row in sheet.to_python(nrows=_TITLE_ROWS))
+    rows = (map(_cell_text, row) for row in sheet.to_python(nrows=TITLE_ROWS))
     return any(len(match_columns(names, row)) == len(names) for row in rows)
 
 
@@ -156,7 +148,7 @@ def _cell_text(value: object, in_seconds: bool = True) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _workbook(file: IO[bytes], given: str | None, names: list[str], fitted: Layout | None) -> Cells:
+def _workbook(file: IO[bytes], given: str | None, names: list[str], fitted: Layout | None) -> Grid:
     if zipfile.is_zipfile(file):
         check_bytes(sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
     file.seek(0)
@@ -170,11 +162,11 @@ def _workbook(file: IO[bytes], given: str | None, names: list[str], fitted: Layo
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     in_seconds = fitted.durations_in_seconds if isinstance(fitted, Encoder) else True
-    grid = text_grid(enumerate(([_cell_text(cell, in_seconds) for cell in row] for row in rows), 1))
-    return Cells(arrays_of(grid), grid.index, f"sheet {sheet.name!r} of a workbook")
+    texts = ([_cell_text(cell, in_seconds) for cell in row] for row in rows)
+    return text_rows(enumerate(texts, 1)), Format(f"sheet {sheet.name!r} of a workbook")
 
 
-def _read(path: Path, options: ReadOptions, names: list[str], fitted: Layout | None) -> Cells:
+def _read(path: Path, options: ReadOptions, names: list[str], fitted: Layout | None) -> Grid:
     if path.is_dir():
         return _parquet(path)
     check_bytes(path.stat().st_size)
@@ -191,7 +183,7 @@ def _read(path: Path, options: ReadOptions, names: list[str], fitted: Layout | N
     return read_delimited(raw, options, names, fitted)
 
 
-def read_cells(path: Path, options: ReadOptions, names: list[str], fitted: Layout | None) -> Cells:
+def read_grid(path: Path, options: ReadOptions, names: list[str], fitted: Layout | None) -> Grid:
     """`names` are the columns that must be there, and `fitted` is given for a model's new rows."""
     if not path.exists():
         raise InputError(f"There is no file {path}.")

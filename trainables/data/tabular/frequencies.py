@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trainables.data.tabular.columns import TypedTable
 from trainables.data.tabular.splitting import MOST_LEVELS, repeats_by_chance
+from trainables.data.tabular.typed_table import TypedTable
 
 _MOST_ROWS = 50_000
 _LEAST_EXPECTED_COPIES = 3
@@ -25,9 +25,9 @@ def _is_aggregated(cells: pd.DataFrame) -> bool:
     return crowded and not cells.duplicated().any()
 
 
-def counts_dealt_out(typed: TypedTable, features: list[str]) -> TypedTable | None:
+def counts_dealt_out(typed: TypedTable) -> TypedTable | None:
     """The table with a row for each observation, or for each bundle of them if they are many."""
-    roles, frame = typed.roles, typed.frame
+    roles, frame, features = typed.roles, typed.frame, typed.features
     if typed.weights is None or roles.group or roles.time:
         return None
     few_outcomes = frame[roles.target].nunique() <= MOST_LEVELS

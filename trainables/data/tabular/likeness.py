@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from trainables.data.arrays import Array
 from trainables.data.tabular.values import FEW_VALUES
@@ -42,3 +43,27 @@ def likeness(outcome: pd.DataFrame, order: Array, pairs: Array | None = None) ->
         return 0.0
     correlation = float(products.mean() / np.square(centred).sum(axis=1).mean())
     return correlation if correlation >= _LEAST_CORRELATION else 0.0
+
+
+def order_means_nothing(numbers: pd.Series, columns: pd.DataFrame, least_rows: int = 3) -> bool:
+    """Whether the columns depend on the numbers, but 3 is no more like 4 than it is like 9.
+
+    This is von Neumann's ratio on the columns' means by number: 1 in a random order, and near 0
+    in a smooth one. Numbers with fewer than `least_rows` rows are passed over.
+    """
+    sizes = numbers.map(numbers.value_counts())
+    # In a quantity that is often 0, the step from 0 to anything would pass for roughness.
+    used = (sizes >= least_rows) & ~((numbers == 0) & (sizes > len(numbers) / 4))
+    numbers, columns = numbers[used], columns[used].rank(pct=True)
+    rows, levels = len(numbers), numbers.nunique()
+    if levels <= 5 or rows == levels:
+        return False
+    grouped = columns.groupby(numbers)
+    within = ((columns - grouped.transform("mean")) ** 2).sum() / (rows - levels)
+    between = (columns.var() * (rows - 1) - within * (rows - levels)) / (levels - 1)
+    # Far beyond chance, and large enough that noise does not make the means look rough.
+    depends = between > within * max(8, stats.f.isf(1e-6, levels - 1, rows - levels))
+    means = grouped.mean().loc[:, depends & (between > 0)]
+    if means.empty:
+        return False
+    return bool((means.diff() ** 2).mean().sum() > 0.7 * 2 * means.var().sum())

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from trainables.data.arrays import Array
+from trainables.data.tabular.cells import place
 from trainables.data.tabular.extremes import is_explained
-from trainables.data.tabular.values import FEW_VALUES, place
+from trainables.data.tabular.values import FEW_VALUES
 from trainables.errors import InputError
 
 _USUAL = re.compile(r"-?(99+(\.9+)?|9\.99+|32767)|-32768|65535")

@@ -4,22 +4,25 @@ Each cell is read by itself. Its neighbours can get the file refused, but never 
 """
 
 import numpy as np
+import pandas as pd
 
 from trainables.data.arrays import Array
-from trainables.data.tabular.arrow_column import Column
+from trainables.data.tabular.cells import each, is_text, place
 from trainables.data.tabular.encoder import Numeric
-from trainables.data.tabular.values import FEW_VALUES, place
+from trainables.data.tabular.values import FEW_VALUES
 from trainables.errors import InputError
 
 
-def _ambiguous(cells: Column) -> InputError:
+def _ambiguous(cells: pd.Series) -> InputError:
     return InputError(
         f"{place(cells)} may be a fraction or a percentage, and the training rows had percent "
         "signs. Write this column with percent signs, as text."
     )
 
 
-def _fractions(cells: Column, values: Array, bare: Array, how: Numeric, in_workbook: bool) -> Array:
+def _fractions(
+    cells: pd.Series, values: Array, bare: Array, how: Numeric, in_workbook: bool
+) -> Array:
     """Mark the bare numbers that are fractions, in a column that was trained on percentages."""
     assert how.seen
     (low, high), largest = how.seen, max(map(abs, how.seen))
@@ -41,17 +44,17 @@ def _fractions(cells: Column, values: Array, bare: Array, how: Numeric, in_workb
 
 
 def in_fitted_scale(
-    cells: Column, values: Array, how: Numeric, in_workbook: bool, notes: list[str]
+    cells: pd.Series, values: Array, how: Numeric, in_workbook: bool, notes: list[str]
 ) -> Array:
     """The `values` of these cells as fractions or as percentages, whichever the model knows."""
-    if how.seen is None or not (cells.is_text or how.unit == "%"):
+    if how.seen is None or not (how.unit == "%" or (how.unit is None and is_text(cells))):
         return values
-    signed = cells.endswith("%") if cells.is_text else np.zeros(len(cells), bool)
+    signed = each(cells, lambda cell: cell.endswith("%"))
     if how.unit == "%":
         changed = _fractions(cells, values, ~signed & ~np.isnan(values), how, in_workbook)
         factor, reading = 100.0, "0.1 as 10%"
     else:
-        knows_fractions = how.unit is None and abs(how.fill) <= 1 and max(map(abs, how.seen)) <= 10
+        knows_fractions = abs(how.fill) <= 1 and max(map(abs, how.seen)) <= 10
         changed, factor, reading = signed & knows_fractions, 0.01, "10% as 0.1"
     if not changed.any():
         return values

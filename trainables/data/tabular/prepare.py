@@ -10,16 +10,15 @@ from typing import Any
 import pandas as pd
 
 from trainables.data.arrays import Array, Dataset, Split
-from trainables.data.tabular.cells import MAX_CELLS
-from trainables.data.tabular.checks import CheckedTable, check
-from trainables.data.tabular.columns import TypedTable
+from trainables.data.tabular.cells import MAX_CELLS, place
+from trainables.data.tabular.checks import check
 from trainables.data.tabular.encoder import Encoder
 from trainables.data.tabular.encoder_fitting import fit_encoder
 from trainables.data.tabular.extremes import without_slips
 from trainables.data.tabular.frequencies import counts_dealt_out
 from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.reading import Source, read_table
-from trainables.data.tabular.selection import useless_columns, why_constant
+from trainables.data.tabular.selection import why_constant
 from trainables.data.tabular.separate_test_rows import read_test_rows
 from trainables.data.tabular.settling import Settler
 from trainables.data.tabular.splitting import (
@@ -33,7 +32,7 @@ from trainables.data.tabular.splitting import (
     split_rows,
 )
 from trainables.data.tabular.summary import summarise
-from trainables.data.tabular.values import place
+from trainables.data.tabular.typed_table import TypedTable
 from trainables.errors import InputError
 from trainables.paths import user_path
 from trainables.words import series
@@ -116,18 +115,6 @@ class PreparedTable:
             log.warning("The report has %d more such lines.", len(lines) - _SHOWN_LINES)
 
 
-def _features(typed: TypedTable) -> list[str]:
-    useless = useless_columns(typed)
-    names = [name for name in typed.frame.columns.drop(typed.roles.target) if name not in useless]
-    if not names:
-        reasons = series(f"{name} ({reason})" for name, reason in useless.items())
-        raise InputError(
-            f"No column is left to learn from. Dropped: {reasons or 'none'}. "
-            f"The file was read as {typed.description}."
-        )
-    return names
-
-
 def _split_columns(typed: TypedTable, features: list[str]) -> list[str]:
     """The columns that the split sees and that held_out.csv shows."""
     names = [*features, typed.roles.group, typed.roles.time, typed.roles.target]
@@ -151,18 +138,6 @@ def _held_out(test: pd.DataFrame, typed: TypedTable, encoder: Encoder) -> pd.Dat
     return rows
 
 
-def _assign_rows(
-    typed: TypedTable, features: list[str], test_is_apart: bool, scored: bool
-) -> RowSplit:
-    frame = typed.frame[_split_columns(typed, features)]
-    try:
-        return split_rows(frame, typed.roles, with_test=scored and not test_is_apart)
-    except TooFewRowsError:
-        if scored:
-            raise
-        return all_training_rows(frame)
-
-
 def _rows(
     typed: TypedTable, features: list[str], parts: RowSplit, test_is_apart: bool
 ) -> TypedRows:
@@ -173,22 +148,41 @@ def _rows(
     return TypedRows(typed, features, train, val, test, parts.groups, test_is_apart)
 
 
-def _settled(source: Source, options: TableOptions, scored: bool) -> Settler:
-    settler = Settler(read_table(source, options, [options.target]), options)
+def _fixed_split(typed: TypedTable, with_test: bool, scored: bool) -> tuple[TypedTable, RowSplit]:
+    """The table whose rows are split, which for frequencies is another, and its split."""
+    if not (features := typed.features):
+        reasons = series(f"{name} ({reason})" for name, reason in typed.useless.items())
+        raise InputError(
+            f"No column is left to learn from. Dropped: {reasons or 'none'}. "
+            f"The file was read as {typed.description}."
+        )
+    typed = counts_dealt_out(typed) or typed
+    frame = typed.frame[_split_columns(typed, features)]
+    try:
+        return typed, split_rows(frame, typed.roles, with_test)
+    except TooFewRowsError:
+        if scored:
+            raise
+        return typed, all_training_rows(frame)
+
+
+def _settle(settler: Settler, with_test: bool, scored: bool) -> tuple[TypedTable, RowSplit]:
+    """Take each step in turn. The last two may see the training rows alone."""
     try:
         settler.gaps()
         settler.relations()
         settler.identifiers()
-        features = _features(settler.typed)
-        if counts_dealt_out(settler.typed, features):
-            return settler  # its rows are cells, of which none is a test row's alone
-        parts = _assign_rows(settler.typed, features, options.test is not None, scored)
+        typed, parts = _fixed_split(settler.typed, with_test, scored)
     except InputError as error:  # it may be about a role that the user did not give
         raise type(error)(" ".join([str(error), *settler.actions])) from None
+    if typed is not settler.typed:  # its rows are cells, of which none is a test row's alone
+        return typed, parts
     train = parts.part.index[parts.part == TRAIN]
     settler.serial_numbers(train)
     settler.codes(train)
-    return settler
+    if typed is settler.typed:
+        return typed, parts
+    return _fixed_split(settler.typed, with_test, scored)
 
 
 def _slip_actions(raw: TypedRows, rows: TypedRows) -> Iterator[str]:
@@ -221,15 +215,15 @@ def prepare(
     half of `max_params`. `options.test` is relative to `base`. With `scored=False`
     there are no test rows, and a table too small to split is all training rows.
     """
-    settler, test_is_apart = _settled(source, options, scored), options.test is not None
-    as_read, features, actions = settler.typed, _features(settler.typed), settler.actions
-    typed = counts_dealt_out(as_read, features) or as_read
+    settler = Settler(read_table(source, options, [options.target]), options)
+    test_is_apart = options.test is not None
+    typed, parts = _settle(settler, scored and not test_is_apart, scored)
+    as_read, features, actions = settler.typed, settler.typed.features, settler.actions
     if typed is not as_read:
         actions.append(
             f"Each row stands for as many observations as its {typed.roles.weight!r} says, and the "
             "split deals those out."
         )
-    parts = _assign_rows(typed, features, test_is_apart, scored)
     raw = _rows(typed, features, parts, test_is_apart)
     rows, target = raw.for_learning(), typed.frame[typed.roles.target]
     actions += _slip_actions(raw, rows)
@@ -237,10 +231,11 @@ def prepare(
     encoder, train_x = rows.fit_encoder(rows.train, classes, max_params)
 
     unused = [name for name in features if name not in encoder.features]
-    dropped = useless_columns(as_read)
-    dropped |= {name: f"{why_constant(rows.train[name])} in the training rows" for name in unused}
+    dropped = as_read.useless | {
+        name: f"{why_constant(rows.train[name])} in the training rows" for name in unused
+    }
     train = distinct_rows(rows.train) if parts.copies_together else rows.train
-    warnings = check(CheckedTable(as_read, dropped, encoder, train, rows.test, target))
+    warnings = [*check(as_read, encoder, train, rows.test, target)]
     files = [source] if isinstance(source, Path) else []
     if options.test is not None:
         files.append(user_path(options.test, base))

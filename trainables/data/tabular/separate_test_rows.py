@@ -6,17 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from trainables.data.tabular import dates
-from trainables.data.tabular.arrow_column import Column
-from trainables.data.tabular.columns import TypedTable
+from trainables.data.tabular.columns import read_weights
+from trainables.data.tabular.dates import read_if_dates
 from trainables.data.tabular.encoder import Encoder, Numeric
 from trainables.data.tabular.markers import sure_markers
 from trainables.data.tabular.names import listed
 from trainables.data.tabular.new_rows import read_new_rows
 from trainables.data.tabular.options import ReadOptions
 from trainables.data.tabular.splitting import duplicate_groups
+from trainables.data.tabular.typed_table import TypedTable
 from trainables.data.tabular.values import Notation
-from trainables.data.tabular.weights import read_weights
 from trainables.errors import InputError
 from trainables.words import counted
 
@@ -31,17 +30,6 @@ class SeparateRows:
     warnings: list[str] = field(default_factory=list)
 
 
-def _comparable(values: pd.Series, typed: TypedTable, may_be_numbers: bool = False) -> pd.Series:
-    """A column that is no input was read as text, and two files may write it differently."""
-    if values.dtype != "str":
-        return values
-    cells, layout = Column.of(values), typed.layout
-    if dates.holds_dates(cells):
-        order = layout.date_order or dates.date_order([cells])[0]
-        return cells.series(dates.read_dates(cells, order, layout.missing, None))
-    return cells.series(Notation(layout.decimal).numbers(cells)[0]) if may_be_numbers else values
-
-
 def _overlaps(
     test: pd.DataFrame, typed: TypedTable, encoder: Encoder, copied: bool
 ) -> Iterator[tuple[pd.Series, str]]:
@@ -52,16 +40,14 @@ def _overlaps(
         copy = duplicate_groups(pd.concat([known[used], test[used]], ignore_index=True))
         repeats = copy.iloc[len(known) :].isin(copy.iloc[: len(known)])
         yield repeats.set_axis(test.index), "as in the table, target and all"
-    if group and group in test:
-        yield (
-            _comparable(test[group], typed).isin(_comparable(known[group], typed)),
-            f"of a {group!r} that the table has too",
-        )
+    if group and group in test:  # two files may write the same date differently
+        theirs, ours = (read_if_dates(rows[group], typed.layout) for rows in (test, known))
+        yield theirs.isin(ours), f"of a {group!r} that the table has too"
     if time and time in test and not group:
-        yield (
-            _comparable(test[time], typed, may_be_numbers=True) < known[time].max(),
-            f"earlier by {time!r} than the table's last",
-        )
+        times = read_if_dates(test[time], typed.layout)
+        if times.dtype == "str":
+            times = Notation(typed.layout.decimal).numbers(times).values
+        yield times < known[time].max(), f"earlier by {time!r} than the table's last"
 
 
 def _leave_out(test: SeparateRows, marked: pd.Series, reason: str, whole: bool) -> None:

@@ -12,19 +12,18 @@ from typing import Any
 
 import pandas as pd
 
-from trainables.data.tabular import dates
-from trainables.data.tabular.arrow_column import Column
-from trainables.data.tabular.check_statistics import is_serial, order_means_nothing
-from trainables.data.tabular.columns import MAX_CLASSES, type_columns
-from trainables.data.tabular.likeness import in_order_of, likeness, outcomes
+from trainables.data.tabular.cells import as_text
+from trainables.data.tabular.dates import read_if_dates
+from trainables.data.tabular.likeness import in_order_of, likeness, order_means_nothing, outcomes
 from trainables.data.tabular.markers import column_markers, target_markers
 from trainables.data.tabular.names import words_of
 from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.reading import Table
-from trainables.data.tabular.selection import is_whole, useless_columns
+from trainables.data.tabular.selection import is_serial, is_whole
 from trainables.data.tabular.splitting import can_split_by_time, distinct_rows
 from trainables.data.tabular.subjects import KIND, find_subjects, fixed_within, other_identifiers
 from trainables.data.tabular.time_order import come_and_go, find_time
+from trainables.data.tabular.typed_table import MAX_CLASSES, type_columns
 from trainables.data.tabular.values import FEW_VALUES, Notation
 from trainables.errors import InputError
 from trainables.words import counted, series
@@ -107,21 +106,19 @@ class Settler:
 
     def _unread_signs(self, lines: pd.Index) -> dict[str, pd.Series]:
         """The columns that the user dropped. Rows are no less related for that."""
-        found = {}
+        found, layout = {}, self.typed.layout
         for name in self.typed.roles.drop:
-            cells = Column.of(self.table.cells[name][lines]).text()
-            if dates.holds_dates(cells):
-                with suppress(InputError):  # it may have been dropped for that very fault
-                    order = self.options.dates or dates.date_order([cells])[0]
-                    found[name] = cells.series(dates.read_dates(cells, order, [], None))
-            else:
-                numbers, others = Notation(self.typed.layout.decimal).numbers(cells)
-                found[name] = cells.series() if others.any() else cells.series(numbers)
+            cells = as_text(self.table.columns[name][lines])
+            with suppress(InputError):  # it may have been dropped for that very fault
+                found[name] = read_if_dates(cells, layout)
+            if found.get(name) is cells:
+                numbers, others = Notation(layout.decimal).numbers(cells)
+                found[name] = cells if len(others) else numbers
         return found
 
     def relations(self) -> None:
         """Keep each subject's rows together, and split by time where neighbours are alike."""
-        roles, rows = self.typed.roles, distinct_rows(self.typed.frame)
+        roles, rows = self.typed.roles, self.typed.distinct
         target, rows = rows[roles.target], rows.drop(columns=roles.target)
         rows = rows.assign(**self._unread_signs(rows.index))
         candidates, group, time = self._open(rows.columns), roles.group, roles.time
@@ -180,8 +177,7 @@ class Settler:
             self._read(**changes)
 
     def _inputs(self) -> list[str]:
-        useless = useless_columns(self.typed)
-        return [name for name in self._open(self.typed.frame.columns) if name not in useless]
+        return self._open(self.typed.features)
 
     def identifiers(self) -> None:
         frame, group = self.typed.frame, self.typed.roles.group
@@ -193,7 +189,7 @@ class Settler:
 
     def serial_numbers(self, train: pd.Index) -> None:
         """`train` has the lines of the training rows, so that no test row's target is seen."""
-        rows, inputs = distinct_rows(self.typed.frame), self._inputs()
+        rows, inputs = self.typed.distinct, self._inputs()
         seen, target = rows[rows.index.isin(train)], self.typed.roles.target
         for name in inputs if len(inputs) > 1 else []:
             if not (is_whole(rows[name]) and is_serial(rows[name], seen[target])):

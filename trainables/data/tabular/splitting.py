@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from trainables.data.arrays import Array
-from trainables.data.tabular.columns import Roles
-from trainables.data.tabular.values import is_blank
+from trainables.data.tabular.cells import is_blank
+from trainables.data.tabular.roles import Roles
 from trainables.errors import InputError
 
 MIN_ROWS = 30
@@ -176,7 +176,6 @@ def thirds(target: pd.Series, groups: pd.Series, whole_groups: bool) -> Array:
 
 
 def all_training_rows(frame: pd.DataFrame) -> RowSplit:
-    """Every row trains."""
     return RowSplit(pd.Series(TRAIN, frame.index), duplicate_groups(frame), 0, copies_together=True)
 
 

@@ -10,11 +10,17 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from trainables.data.tabular.check_statistics import order_means_nothing
-from trainables.data.tabular.likeness import in_order_of, likeness, outcomes, same_as_next
+from trainables.data.tabular.cells import is_blank
+from trainables.data.tabular.likeness import (
+    in_order_of,
+    likeness,
+    order_means_nothing,
+    outcomes,
+    same_as_next,
+)
 from trainables.data.tabular.names import words_of
 from trainables.data.tabular.selection import ID_NAME, is_whole
-from trainables.data.tabular.values import FEW_VALUES, is_blank
+from trainables.data.tabular.values import FEW_VALUES
 
 _WHO = re.compile(
     r"(?:patient|subject|subj|participant|person|individual|respondent|user|customer|client|student"

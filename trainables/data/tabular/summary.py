@@ -7,12 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from trainables.data.tabular.columns import Roles, TypedTable
+from trainables.data.tabular.cells import is_blank
 from trainables.data.tabular.encoder import Encoder
 from trainables.data.tabular.names import listed
+from trainables.data.tabular.roles import Roles
 from trainables.data.tabular.selection import is_whole
 from trainables.data.tabular.splitting import RowSplit
-from trainables.data.tabular.values import FEW_VALUES, NUMERIC_GAPS, is_blank
+from trainables.data.tabular.typed_table import TypedTable
+from trainables.data.tabular.values import FEW_VALUES, means_nothing
 from trainables.words import counted, series
 
 
@@ -43,7 +45,7 @@ def _maybe_a_gap(name: str, role: str) -> str:
 
 
 def _named_like_gaps(names: list[str]) -> list[str]:
-    return [name for name in names if name and name.lower() in NUMERIC_GAPS]
+    return [name for name in names if name and means_nothing(name)]
 
 
 def _target_note(target: pd.Series, classes: list[str] | None) -> str:
