@@ -69,6 +69,13 @@ def test_the_fitted_decimal_mark_settles_a_file_of_the_same_kind(tmp_path):
         values(tmp_path, text)
 
 
+def test_a_number_follows_its_own_row_against_the_fitted_mark_but_no_other_row(tmp_path):
+    text = "city\ta\tb\nRome\t1,250\t3,5\nBonn\t2,5\t4\n"
+    assert values(tmp_path, text, separator="\t") == [["Rome", 1.25, 3.5], ["Bonn", 2.5, 4]]
+    with pytest.raises(InputError, match="Line 2, column 'a'"):
+        values(tmp_path, text.replace("3,5", "3"), separator="\t")
+
+
 def test_the_options_of_fit_are_remembered_but_utf_8_stays_utf_8(tmp_path):
     frame = homes().replace({"Oak": "Łódź"})
     frame.loc[::7, "area"] = np.nan
@@ -158,9 +165,7 @@ def test_long_codes_keep_their_digits_beside_floats():
     assert rows.frame["code"].tolist() == [str(code) for code in codes]
 
 
-@pytest.mark.parametrize("cell", ["٣", "1e٣", "$٣", "1,٢٣٤", "ınf"])
-@pytest.mark.parametrize("rows", [1, 900])
-def test_a_number_in_another_script_is_named_as_no_number(tmp_path, cell, rows):
-    encoder = from_frame(homes(60)[["area", "price"]]).encoder
-    with pytest.raises(InputError, match=f"Line {rows + 2}, column 'area'"):
-        new_rows(tmp_path, encoder, "area,other\n" + "1.5,a\n" * rows + f'"{cell}",a\n')
+@pytest.mark.parametrize("cell", ["٣", "1e٣", "$٣", "1,٢٣٤", "ınf", "1_000", "0x1F"])
+def test_what_only_a_program_takes_for_a_number_is_named(tmp_path, cell):
+    with pytest.raises(InputError, match="Line 3, column 'a'"):
+        values(tmp_path, f'city,a,b\nRome,1.5,2\nRome,"{cell}",2\n')

@@ -87,21 +87,25 @@ def _text(array: Any) -> Any:
     return pd.array(text.fill_null("") if text.null_count else text, "str")
 
 
+def _by_way_of_text(array: Any) -> Array:
+    """So that a float32 0.1 is the 0.1 of a CSV file."""
+    return np.asarray(array.cast(pa.string()).cast(pa.float64()))
+
+
 def typed_cells(column: pd.Series) -> tuple[pd.Series, Any]:
     """A typed column as numbers or text, and its Arrow type: None for bytes, lists and the like.
 
     Dates become ISO text, and durations their seconds.
     """
-    if column.dtype in (np.float64, np.int64):
+    if column.dtype.kind in "iuf" and not isinstance(column.dtype, pd.SparseDtype):
         return column, pa.float64()
     array = _to_arrow(column)
     kind = array.type
     if pa.types.is_duration(kind):
         return like(column, array.to_pandas().to_numpy() / np.timedelta64(1, "s")), kind
-    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        # By way of text, so that a float32 0.1 is the 0.1 of a CSV file.
-        return like(column, np.asarray(array.cast(pa.string()).cast(pa.float64()))), kind
-    if pa.types.is_integer(kind):  # as floats, long codes would lose digits
+    if pa.types.is_decimal(kind):
+        return like(column, _by_way_of_text(array)), kind
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return like(column, pd.arrays.ArrowExtensionArray(array)), kind
     try:
         return like(column, _text(array)), kind
@@ -115,6 +119,11 @@ def is_text(cells: pd.Series) -> bool:
 
 def as_text(cells: pd.Series) -> pd.Series:
     return cells if is_text(cells) else like(cells, _text(pa.array(cells)))
+
+
+def as_floats(numbers: pd.Series) -> Array:
+    is_narrow = numbers.dtype.kind == "f" and getattr(numbers.dtype, "itemsize", 8) < 8
+    return _by_way_of_text(pa.array(numbers)) if is_narrow else numbers.to_numpy(float)
 
 
 def is_blank(values: pd.Series) -> pd.Series:

@@ -30,6 +30,7 @@ _DATE = re.compile(
 )
 _TIME_OF_DAY = re.compile(f"(?i){_TIME}")
 _EITHER_ORDER = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b")
+_HAS_CENTURY = re.compile(r"[^:]*?\d{4}")
 _WHICH_ORDER = "Say which with --dates dmy or --dates mdy."
 
 
@@ -40,7 +41,7 @@ def offset(cell: str) -> str:
 
 
 def lacks_century(cell: str) -> bool:
-    return not re.match(r"[^:]*\d{4}", cell) and bool(_DATE.match(cell))
+    return not _HAS_CENTURY.match(cell) and bool(_DATE.match(cell))
 
 
 def _in_iso_order(cell: str, order: DateOrder) -> str:
@@ -60,7 +61,7 @@ def _parse(cells: list[str], order: DateOrder, zone: str | None = None) -> Array
 
     def in_utc(texts: Array, form: str) -> Array:
         dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
-        return np.array(dates.values, "datetime64[us]")
+        return np.array(dates.tz_convert(None), "datetime64[us]")
 
     texts = np.array([_in_iso_order(cell, order) for cell in cells], object)
     if zone:
@@ -139,11 +140,11 @@ def _steadier_order(cells: pd.Series) -> DateOrder | None:
 
     Within one year, twelve months' first days are as steady as the first twelve days of January.
     """
-    dated = {order: pd.Series(_parse(distinct(cells)[1], order)) for order in _ORDERS}
-    parts = dated["dmy"].dt
-    if parts.year.nunique() == 1 and 1 in (parts.day.nunique(), parts.month.nunique()):
+    dated = {order: _parse(distinct(cells)[1], order) for order in _ORDERS}
+    days = pd.DatetimeIndex(dated["dmy"])
+    if days.year.nunique() == 1 and 1 in (days.day.nunique(), days.month.nunique()):
         return None
-    pauses = {order: dates.sort_values().diff().max() for order, dates in dated.items()}
+    pauses = {order: pd.Series(np.sort(dates)).diff().max() for order, dates in dated.items()}
     steadier, other = sorted(_ORDERS, key=pauses.__getitem__)
     return steadier if 2 * pauses[steadier] < pauses[other] else None
 

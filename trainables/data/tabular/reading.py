@@ -51,7 +51,7 @@ class Table:
 
 
 def _stripped(cells: pd.Series, padded: set[str]) -> pd.Series:
-    if not is_text(cells) or pc.utf8_trim_whitespace(text := pa.array(cells)).equals(text):
+    if not is_text(cells) or pc.utf8_trim_whitespace(text := pa.array(cells.array)).equals(text):
         return cells
     bare = cells.str.strip()
     changed = cells[cells != bare].dropna().unique()
@@ -176,7 +176,8 @@ def _add_columns(table: Table, rows: pd.DataFrame, names: list[str]) -> None:
     written = [tidy(names[i]) or str(i + 1) for i in kept]
     for i, first, name in zip(kept, written, _with_suffixes(written), strict=True):
         cells = columns[i]
-        cells.name = name
+        if cells.name != name:
+            cells.name = name
         if table.source.typed:
             cells, table.types[name] = typed_cells(cells)
             cells = _stripped(cells, table.padded)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from trainables.data.arrays import Array
 from trainables.data.tabular.cells import each
-from trainables.data.tabular.encoder import Encoder, Numeric, Rows, as_seconds
+from trainables.data.tabular.encoder import Encoder, Numeric, as_seconds
 from trainables.data.tabular.names import listed
 from trainables.data.tabular.operations import Value
 from trainables.words import counted
@@ -29,7 +29,7 @@ def _is_ordinary(values: Array, how: Numeric) -> bool:
     return not any(math.isnan(end) or how.extreme(end) or _far_outside(end, how) for end in ends)
 
 
-def surprises(columns: Rows, lines: pd.Index, encoder: Encoder) -> Iterator[str]:
+def surprises(columns: dict[str, Value], lines: pd.Index, encoder: Encoder) -> Iterator[str]:
     gaps, unseen, far, extreme, held = {}, {}, {}, {}, {}
     quantities = {name: (columns[name], how) for name, how in encoder.numeric.items()}
     for name, date in encoder.dates.items():

@@ -11,9 +11,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from trainables.data.arrays import Array
-from trainables.data.tabular.cells import each, is_text, like, place, rewritten, sample
+from trainables.data.tabular.cells import as_floats, each, is_text, like, place, rewritten, sample
 from trainables.data.tabular.labels import folded_label, label
 from trainables.data.tabular.options import Layout
 from trainables.errors import InputError
@@ -61,6 +62,8 @@ def number(cell: str, decimal: Mark) -> float:
     thousands = "," if decimal == "." else "."
     if not isnan(value := _plain_number(cell, thousands)):
         return value
+    if ":" in cell or "/" in cell:  # which spares most dates the slow part
+        return nan
     cell = _bare(cell)
     if _GROUPED[decimal].fullmatch(cell):
         cell = cell.replace(thousands, "")
@@ -103,8 +106,9 @@ def _parse(cells: pd.Series, decimal: Mark, unit: str | None) -> Array:
         ending = re.compile(rf"(?<=\d)[{_SPACE}]?(?i:{singular}s?)$")
         return each(cells, lambda cell: number(ending.sub("", cell), decimal), float)
     if decimal == ".":
-        with suppress(pa.ArrowInvalid):  # most columns hold plain numbers alone
-            return np.asarray(pa.array(cells).cast(pa.float64()))
+        text = pa.array(cells.array)
+        with suppress(pa.ArrowInvalid):  # most columns hold only plain numbers and empty cells
+            return np.asarray(pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64()))
     return each(cells, lambda cell: number(cell, decimal), float)
 
 
@@ -148,7 +152,7 @@ def decimal_mark(
 
 
 def new_decimal_mark(columns: Iterable[pd.Series], separator: str | None, fitted: Layout) -> Mark:
-    """The mark of new rows. A number such as 1.234 never follows its neighbours against `fit`."""
+    """The mark of new rows. A number such as 1.234 never follows other rows against `fit`."""
     columns = [cells for cells in columns if is_text(cells)]
     plain = fitted.decimal == "." and separator != ";" and not _any_holds(columns, ",")
     if plain and not _any_holds(columns, r"\..*\."):
@@ -157,9 +161,11 @@ def new_decimal_mark(columns: Iterable[pd.Series], separator: str | None, fitted
     decimal = decimal_mark(columns, separator, known)
     if decimal == (known or ".") or (separator == ";" and not known):
         return decimal
-    for cells in columns:
-        dot, comma = _both_readings(cells)
-        doubtful = cells[np.abs(dot - comma) > 0]
+    readings = [_both_readings(cells) for cells in columns]
+    more_commas = np.sum([np.isnan(dot) * 1 - np.isnan(comma) for dot, comma in readings], axis=0)
+    row_agrees = more_commas > 0 if decimal == "," else more_commas < 0
+    for cells, (dot, comma) in zip(columns, readings, strict=True):
+        doubtful = cells[(np.abs(dot - comma) > 0) & ~row_agrees]
         doubtful = doubtful if known else doubtful[doubtful.str.contains(".", regex=False)]
         if len(doubtful):
             raise InputError(
@@ -202,7 +208,7 @@ class Notation:
             if others.any():
                 others &= ~each(cells, means_nothing)
         else:
-            values, others = np.asarray(cells.array, float), np.zeros(len(cells), bool)
+            values, others = as_floats(cells), np.zeros(len(cells), bool)
         for marker in (*self.numeric_markers, *markers):
             values = np.where(values == marker, np.nan, values)
         return values, others
