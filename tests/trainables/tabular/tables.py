@@ -1,6 +1,7 @@
 """Small made-up tables, and a network trained on one without a search."""
 
 import json
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,10 @@ def read(tmp_path, content, target="Price", name="my data.csv", **options):
     return prepare(path, TableOptions(target=target, **options))
 
 
+def opened(path, **options):
+    return prepare(path, TableOptions(target="price", **options))
+
+
 def assert_same(first, second):
     for split in ("train", "val", "test"):
         for part in "xy":
@@ -60,6 +65,12 @@ def homes(rows=150, seed=0):
 
 def from_frame(frame, target="price", max_params=None, **options):
     return prepare(frame, TableOptions(target=target, **options), max_params)
+
+
+@cache
+def clean_table():
+    """Shared between tests, so none may change it."""
+    return from_frame(CLEAN)
 
 
 def warnings_of(frame, target="price", **options):

@@ -3,29 +3,30 @@
 import gzip
 import zipfile
 
-import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
 import xlwt
 
-from tests.trainables.tabular.tables import CLEAN, assert_same, csv, from_frame, read
+from tests.trainables.tabular.tables import (
+    CLEAN,
+    assert_same,
+    clean_table,
+    csv,
+    from_frame,
+    opened,
+    read,
+)
 from trainables.data.tabular import cells
-from trainables.data.tabular.options import TableOptions
-from trainables.data.tabular.prepare import prepare
 from trainables.errors import InputError
-
-
-def opened(path, **options):
-    return prepare(path, TableOptions(target="price", **options))
 
 
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zip"])
 def test_compressed_files(tmp_path, suffix):
     path = tmp_path / f"t.csv.{suffix}"
     CLEAN.to_csv(path, index=False)
-    assert_same(opened(path), from_frame(CLEAN))
+    assert_same(opened(path), clean_table())
     path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(InputError, match="cannot be read"):
         opened(path)
@@ -34,7 +35,7 @@ def test_compressed_files(tmp_path, suffix):
 def test_zstandard(tmp_path):
     with pa.output_stream(tmp_path / "t.csv.zst") as stream:
         stream.write(csv().encode())
-    assert_same(opened(tmp_path / "t.csv.zst"), from_frame(CLEAN))
+    assert_same(opened(tmp_path / "t.csv.zst"), clean_table())
 
 
 @pytest.mark.parametrize("name", ["t.csv.gz", "t.zip", "t.xlsx"])
@@ -83,7 +84,7 @@ def test_arff(tmp_path):
         "@attribute town {'Le Mans',NA,NZ,Zürich}\n@attribute Price numeric\n"
     )
     body = csv(header=False, na_rep="?").replace("Le Mans", "'Le Mans'")
-    assert_same(read(tmp_path, f"{head}@data\n{body}", name="t.arff"), from_frame(CLEAN))
+    assert_same(read(tmp_path, f"{head}@data\n{body}", name="t.arff"), clean_table())
     head += "@attribute 'sold on' date \"yyyy-MM-dd\"\n@attribute grade {1,2}\n"
     rows = [
         f"{row},2024-03-{1 + i % 28:02},{1 + i % 2}\n" for i, row in enumerate(body.splitlines())
@@ -101,7 +102,7 @@ def test_xls(tmp_path):
         for c, value in enumerate(row):
             sheet.write(r, c, "" if pd.isna(value) else value)
     book.save(str(tmp_path / "t.xls"))
-    assert_same(opened(tmp_path / "t.xls"), from_frame(CLEAN))
+    assert_same(opened(tmp_path / "t.xls"), clean_table())
 
 
 def test_a_merged_cell_holds_for_each_of_its_rows_but_a_merged_title_is_a_title(tmp_path):
@@ -128,54 +129,6 @@ def test_the_sheet_is_the_one_that_has_the_target(tmp_path):
     with pytest.raises(InputError, match=r"several sheets \(old, new\)"):
         opened(tmp_path / "t.xlsx")
     assert opened(tmp_path / "t.xlsx", sheet="old").summary["rows"] == 50
-
-
-WHEN = pd.Series(pd.date_range("2023-12-20 07:30", periods=80, freq="11h"))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "form",
-    [
-        "%Y-%m-%dT%H:%M:%S+01:00",
-        "%Y/%m/%d %H:%M",
-        "%d/%m/%Y %H:%M",
-        "%m/%d/%y %I:%M %p",
-        "%d.%m.%Y, %H:%M",
-        "%d %b %Y %H:%M",
-        "%B %d, %Y %H:%M",
-    ],
-)
-def test_dates_in_any_spelling(tmp_path, form):
-    table = read(tmp_path, CLEAN.assign(when=WHEN.dt.strftime(form)))
-    assert_same(table, from_frame(CLEAN.assign(when=WHEN.dt.tz_localize("Asia/Tokyo"))))
-    assert (table.summary["dates"], table.summary["warnings"]) == (["when"], [])
-
-
-def test_days_as_eight_digits_and_in_a_workbook(tmp_path):
-    days = WHEN.dt.floor("D")
-    clean, digits = from_frame(CLEAN.assign(day=days)), days.dt.strftime("%Y%m%d").astype(int)
-    assert_same(read(tmp_path, CLEAN.assign(day=digits)), clean)
-    typed = from_frame(CLEAN.assign(day=digits)).summary
-    assert "day" in typed["numeric"]
-    assert "looks like dates saved as numbers" in typed["warnings"][0]
-    CLEAN.assign(day=days).to_excel(tmp_path / "t.xlsx", index=False)
-    assert_same(opened(tmp_path / "t.xlsx"), clean)
-
-
-def test_a_doubtful_order_of_day_and_month_is_never_silent(tmp_path):
-    one_month = np.resize(pd.date_range("2024-03-01", periods=10).strftime("%m/%d/%Y"), 80)
-    with pytest.raises(InputError, match="--dates dmy or --dates mdy"):
-        read(tmp_path, CLEAN.assign(day=one_month))
-    days = pd.Series(np.resize(pd.date_range("2022-01-01", periods=30, freq="MS"), 80))
-    frame = CLEAN.assign(day=days.dt.strftime("%m/%d/%Y"))
-    guessed, told = read(tmp_path, frame), read(tmp_path, frame, dates="mdy")
-    assert_same(guessed, from_frame(CLEAN.assign(day=days)))
-    assert "--dates dmy" in guessed.summary["warnings"][0]
-    assert told.summary["warnings"] == []
-    frame.loc[5, "day"] = "soon"
-    with pytest.raises(InputError, match="Line 7, column 'day': 'soon' is not a date"):
-        read(tmp_path, frame)
 
 
 def test_a_column_that_only_later_parquet_parts_have(tmp_path):

@@ -1,5 +1,8 @@
 """A row reads the same whatever rows are beside it, or else the file is refused."""
 
+from functools import cache
+from itertools import combinations_with_replacement
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,35 +29,36 @@ CELLS = {
 NUMBERS = ["0.3", "0.7", "30", "30%", "0.3%", "1,234", "1.234", "2,5", "0", ""]
 
 
-def reading(tmp_path, encoder, cells, separator):
-    """The first row's inputs, or None if the rows are refused."""
-    rows = pd.concat([homes(1)] * len(cells)).assign(new=cells)
+@cache
+def encoder_of(kind):
+    return from_frame(homes()[["area", "price"]].assign(new=TRAINED_ON[kind])).encoder
+
+
+def readings(tmp_path, encoder, cells, separator):
+    """Each cell with its row's inputs, or nothing if the rows are refused."""
+    rows = pd.DataFrame({"area": 90.5, "new": cells})
     if separator:
         rows.to_csv(tmp_path / "rows.csv", sep=separator, index=False)
         rows = tmp_path / "rows.csv"
     try:
-        return encoder.encode(read_new_rows(rows, ReadOptions(), encoder).frame)[0].tolist()
+        inputs = encoder.encode(read_new_rows(rows, ReadOptions(), encoder).columns)
     except InputError:
-        return None
+        return []
+    return list(zip(cells, map(tuple, inputs), strict=True))
 
 
 @pytest.mark.parametrize("separator", [None, ",", "\t"])
 @pytest.mark.parametrize("kind", TRAINED_ON)
 def test_no_neighbour_changes_how_a_row_is_read(tmp_path, kind, separator):
-    encoder = from_frame(homes().assign(new=TRAINED_ON[kind]).round({"area": 0})).encoder
-    cells, compared = CELLS.get(kind, NUMBERS), 0
-    for cell in cells:
-        found = [reading(tmp_path, encoder, [cell, other], separator) for other in cells]
-        read = [each for each in found if each is not None]
-        assert all(each == read[0] for each in read), cell
-        compared += len(read)
-    assert compared > len(cells) ** 2 / 2
+    pairs = list(combinations_with_replacement(CELLS.get(kind, NUMBERS), 2))
+    found = [row for pair in pairs for row in readings(tmp_path, encoder_of(kind), pair, separator)]
+    assert set(found) == set(dict(found).items())
+    assert len(found) > len(pairs)  # over half were read
 
 
 def new_values(kind, values):
-    encoder = from_frame(homes().assign(new=TRAINED_ON[kind])).encoder
-    rows = homes(len(values)).assign(new=values)
-    return read_new_rows(rows, ReadOptions(), encoder).frame["new"].tolist()
+    rows = pd.DataFrame({"area": 90.5, "new": values})
+    return read_new_rows(rows, ReadOptions(), encoder_of(kind)).frame["new"].tolist()
 
 
 def test_a_bare_number_is_a_fraction_only_where_it_can_be_nothing_else():

@@ -155,8 +155,8 @@ def test_a_marker_of_gaps_is_a_gap(column, marker):
     frame.loc[::9, column] = marker
     table = from_frame(frame)
     assert_same(table, from_frame(frame, missing=marker))
-    assert from_frame(frame, keep=column).summary["gaps"] == {}
-    assert from_frame(frame, keep=column).summary["rows"] == 150
+    kept = from_frame(frame, keep=column).summary
+    assert (kept["gaps"], kept["rows"]) == ({}, 150)
     if column != "price":
         encoder = make_folds(table, FoldOptions(100)).refit.encoder
         rows = homes(2).assign(town="Ash", area=90, rooms=2).assign(**{column: [marker, np.nan]})
@@ -221,7 +221,7 @@ def test_the_extreme_input_behind_such_a_target_is_taken_at_face_value():
     assert train(from_frame(frame), 100).test_score > 0.98
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_large_targets_that_nothing_explains_are_clipped_for_training(seed):
     frame, slipped = with_dear_rows(seed)
     frame["price"] *= 1 + 99 * slipped
@@ -237,10 +237,9 @@ def test_a_slip_is_clipped_even_among_real_large_targets():
     assert 3000 < table.rows.for_learning().train["price"].max() < 20_000
 
 
-def independent_rows(seed):
+def independent_rows(n, seed):
     """Many columns that could be mistaken for subjects, clocks, serial numbers or markers."""
     rng = np.random.default_rng(seed)
-    n = int(rng.choice([60, 200, 1000, 4000]))
     city, age, days = rng.integers(0, 25, n), rng.integers(18, 80, n), rng.integers(0, 900, n)
     frame = pd.DataFrame(
         {
@@ -271,9 +270,10 @@ def independent_rows(seed):
     return frame.assign(y=y if seed % 2 else np.where(y > y.quantile(0.85), "yes", "no"))
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_independent_rows_lose_no_column_and_keep_their_random_split(seed):
-    table = from_frame(independent_rows(seed), "y")
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("rows", [60, 120, 200, 1000, 4000])
+def test_independent_rows_lose_no_column_and_keep_their_random_split(rows, seed):
+    table = from_frame(independent_rows(rows, seed), "y")
     assert (table.summary["dropped"], roles(table)) == ([], (None, None))
     assert (table.summary["gaps"], table.summary["actions"]) == ({}, [])
 

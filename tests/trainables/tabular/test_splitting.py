@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.trainables.tabular.tables import csv, from_frame, homes, train
+from tests.trainables.tabular.tables import CLEAN, csv, from_frame, homes, read, train
 from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.prepare import prepare
 from trainables.errors import InputError
@@ -124,3 +124,25 @@ def test_test_rows_that_the_table_gives_away_are_left_out(tmp_path, shared):
     assert found.held_out["price"].tolist() == fresh["price"].tolist()
     with pytest.raises(InputError, match="--whole-test"):
         with_test_file(tmp_path, table, csv(known), **options)
+
+
+def test_none_is_a_class_and_splits_are_stratified(tmp_path):
+    table = read(tmp_path, CLEAN.assign(Price=["None"] * 50 + ["Mild"] * 20 + ["Severe"] * 10))
+    assert table.encoder.classes == ["Mild", "None", "Severe"]
+    assert (
+        np.bincount(table.data.test.y).tolist()
+        == np.bincount(table.data.val.y).tolist()
+        == [4, 10, 2]
+    )
+
+
+def test_copies_never_straddle_the_split_and_only_training_rows_set_the_scale(tmp_path):
+    table = read(tmp_path, pd.concat([CLEAN, CLEAN]))
+    assert (table.summary["rows"], table.summary["duplicate_rows"]) == (160, 80)
+    assert not set(table.data.train.x[:, 0]) & {*table.data.test.x[:, 0], *table.data.val.x[:, 0]}
+    assert table.data.train.x[:, 0].mean() == pytest.approx(0, abs=1e-6)
+
+
+def test_copies_are_kept_together_with_a_single_input_too(tmp_path):
+    data = read(tmp_path, pd.concat([CLEAN[["size", "Price"]]] * 2)).data
+    assert not set(data.train.x[:, 0]) & set(data.test.x[:, 0])

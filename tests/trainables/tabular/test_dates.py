@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from analysis.formats import to_csv
-from tests.trainables.tabular.tables import CLEAN, assert_same, from_frame, read
+from tests.trainables.tabular.tables import CLEAN, assert_same, from_frame, opened, read
 from trainables.data.tabular.new_rows import read_new_rows
 from trainables.data.tabular.options import ReadOptions, TableOptions
 from trainables.data.tabular.prepare import prepare
@@ -15,6 +15,17 @@ from trainables.errors import InputError
 MINUTES = np.random.default_rng(0).integers(5, 4000, 80)
 WAITS = pd.Series(pd.to_timedelta(MINUTES, "min"))
 WHEN = pd.Series(pd.date_range("2024-03-01", periods=80, freq="23h", tz="America/New_York"))
+LOCAL = pd.Series(pd.date_range("2023-12-20 07:30", periods=80, freq="11h"))
+
+
+@pytest.fixture(scope="module")
+def in_new_york():
+    return from_frame(CLEAN.assign(when=WHEN))
+
+
+@pytest.fixture(scope="module")
+def in_tokyo():
+    return from_frame(CLEAN.assign(when=LOCAL.dt.tz_localize("Asia/Tokyo")))
 
 
 def as_read(table, column, values):
@@ -72,9 +83,8 @@ def test_durations_are_not_taken_for_numbers_of_an_unknown_unit():
     ],
     ids=["another zone", "in words", "offsets", "no zone", "some without"],
 )
-def test_an_instant_is_read_in_the_zone_of_the_training_rows(respell):
-    table = from_frame(CLEAN.assign(when=WHEN))
-    found = as_read(table, "when", respell(WHEN)).frame["when"]
+def test_an_instant_is_read_in_the_zone_of_the_training_rows(in_new_york, respell):
+    found = as_read(in_new_york, "when", respell(WHEN)).frame["when"]
     assert list(found) == list(WHEN.dt.tz_localize(None))
 
 
@@ -98,6 +108,56 @@ def test_a_model_without_a_zone_says_that_it_ignores_one():
 def test_years_of_two_digits_stay_in_order(tmp_path, form, first, last):
     days = pd.Series(pd.date_range(f"{first}-01-13", f"{last}-12-20", periods=80).floor("D"))
     table = read(tmp_path, CLEAN.assign(born=days.dt.strftime(form)))
-    assert_same(table, from_frame(CLEAN.assign(born=days)))
+    assert list(table.rows.typed.frame["born"]) == list(days)
     assert f"read as {first} to {last}" in table.summary["warnings"][0]
     assert as_read(table, "born", days[:1].dt.strftime(form)).frame["born"].item() == days[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%dT%H:%M:%S+01:00",
+        "%Y/%m/%d %H:%M",
+        "%d/%m/%Y %H:%M",
+        "%m/%d/%y %I:%M %p",
+        "%d.%m.%Y, %H:%M",
+        "%d %b %Y %H:%M",
+        "%B %d, %Y %H:%M",
+    ],
+)
+def test_dates_in_any_spelling(tmp_path, in_tokyo, form):
+    table = read(tmp_path, CLEAN.assign(when=LOCAL.dt.strftime(form)))
+    assert_same(table, in_tokyo)
+    assert (table.summary["dates"], table.summary["warnings"]) == (["when"], [])
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y %I:%M %p", "%m/%d/%Y %I:%M %p"])
+def test_dates_with_am_and_pm_settle_their_order(in_tokyo, form):
+    assert list(as_read(in_tokyo, "when", LOCAL.dt.strftime(form)).frame["when"]) == list(LOCAL)
+
+
+def test_days_as_eight_digits_and_in_a_workbook(tmp_path):
+    days = LOCAL.dt.floor("D")
+    clean, digits = from_frame(CLEAN.assign(day=days)), days.dt.strftime("%Y%m%d").astype(int)
+    assert_same(read(tmp_path, CLEAN.assign(day=digits)), clean)
+    typed = from_frame(CLEAN.assign(day=digits)).summary
+    assert "day" in typed["numeric"]
+    assert "looks like dates saved as numbers" in typed["warnings"][0]
+    CLEAN.assign(day=days).to_excel(tmp_path / "t.xlsx", index=False)
+    assert_same(opened(tmp_path / "t.xlsx"), clean)
+
+
+def test_a_doubtful_order_of_day_and_month_is_never_silent(tmp_path):
+    one_month = np.resize(pd.date_range("2024-03-01", periods=10).strftime("%m/%d/%Y"), 80)
+    with pytest.raises(InputError, match="--dates dmy or --dates mdy"):
+        read(tmp_path, CLEAN.assign(day=one_month))
+    days = pd.Series(np.resize(pd.date_range("2022-01-01", periods=30, freq="MS"), 80))
+    frame = CLEAN.assign(day=days.dt.strftime("%m/%d/%Y"))
+    guessed, told = read(tmp_path, frame), read(tmp_path, frame, dates="mdy")
+    assert_same(guessed, from_frame(CLEAN.assign(day=days)))
+    assert "--dates dmy" in guessed.summary["warnings"][0]
+    assert told.summary["warnings"] == []
+    frame.loc[5, "day"] = "soon"
+    with pytest.raises(InputError, match="Line 7, column 'day': 'soon' is not a date"):
+        read(tmp_path, frame)
