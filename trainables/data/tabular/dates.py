@@ -1,6 +1,6 @@
 """Dates and times of day. Those that name a time zone are converted to their column's own.
 
-pandas parses them, once each is in ISO order. Left to itself, it would take "3" for a date, and
+pandas parses them, once each is in ISO order. Left to itself, it would take 2024 for a date, and
 swap day and month in any cell that does not fit the order of the others.
 """
 

@@ -176,8 +176,7 @@ def _add_columns(table: Table, rows: pd.DataFrame, names: list[str]) -> None:
     written = [tidy(names[i]) or str(i + 1) for i in kept]
     for i, first, name in zip(kept, written, _with_suffixes(written), strict=True):
         cells = columns[i]
-        if cells.name != name:
-            cells.name = name
+        cells.name = name
         if table.source.typed:
             cells, table.types[name] = typed_cells(cells)
             cells = _stripped(cells, table.padded)
