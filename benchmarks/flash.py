@@ -19,8 +19,9 @@ from benchmarks import devices, small_trees
 from benchmarks.common import size, with_interval
 from benchmarks.datasets import Table, suite_tables
 from benchmarks.small_trees import Learner, Program
-from depthsep.fitting.exporting.costs import int8_scores
+from depthsep.fitting.exporting import int8_scores
 from depthsep.fitting.folds import FoldOptions, Folds, make_folds
+from depthsep.fitting.held_out import HeldOut
 from depthsep.fitting.recipes import FULL
 from trainables.data.arrays import Split
 from trainables.data.tabular.prepare import prepare
@@ -51,7 +52,7 @@ def network(table: Table, limit: int) -> dict[str, Any]:
         folder = Path(directory, "fit")
         model = table.fit(folder, max_bytes=limit)
         depthsep.export(folder, "c", folder / "net.h", precision="int8")
-        _, full, rounded = int8_scores(model, folder)
+        full, rounded = int8_scores(model, HeldOut.read(folder, model.encoder))
         flash = devices.build_int8_for_arm(folder, table.has_classes)
     return {"params": model.params, "full": full, "int8": rounded, "int8_flash": flash}
 

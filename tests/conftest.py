@@ -41,9 +41,7 @@ def unrendered(monkeypatch):
 @pytest.fixture
 def few_teachers(monkeypatch):
     """Train each kind of teacher once in `fit`, and not on each of four parts of the rows."""
-    monkeypatch.setattr(
-        "depthsep.fitting.training.ensemble._MOST_ROWS_FOR_ALL_FOLDS", {True: 0, False: 0}
-    )
+    monkeypatch.setattr("depthsep.fitting.training.ensemble.fold_count", lambda *_: 1)
 
 
 @pytest.fixture(autouse=True)

@@ -19,7 +19,6 @@ from ruamel.yaml import YAML
 import analysis
 import depthsep
 from analysis.store import schema
-from depthsep.fitting.training.spec import FitResult
 from study.config.files import parse_config
 from study.config.schema import Config
 from tests.helpers import ROOT, TINY, run_plainly
@@ -169,7 +168,6 @@ def test_no_column_is_declared_twice():
     ("table", "result"),
     [
         ("grid", run_results.GridResult),
-        ("grid", FitResult),
         ("baselines", run_results.BoostingResult),
         ("path", run_results.PathResult),
         ("theory", run_results.TheoryResult),

@@ -31,6 +31,7 @@ def upgraded_record(record: Json) -> Json:
     spec.get("method", {}).pop("warm_share", None)
     if "lessons" in spec:  # format 2 stored the runs of `fit` as grid runs
         spec |= {"kind": "fit", "distillation": spec.pop("lessons")}
+    spec.get("distillation", {}).pop("selective", None)
     result = record["result"]
     if result.get("function") and spec["task"]["name"] == "table":
         # Format 3 stored some of the table's rows here, which must reach no report.

@@ -1,7 +1,6 @@
 """Choices made on validation rows: the metric, the classes' thresholds, and the size."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -16,22 +15,15 @@ _NATURAL_POWERS = {"accuracy": 0, "f1": 0.25, "balanced_accuracy": 1}
 _MOST_MARGIN = 0.01
 
 
-def default_metric(class_counts: Array | None) -> Metric:
+def default_metric(class_counts: Array) -> Metric:
     """Choose R² or accuracy, or balanced accuracy if one class has nearly all the rows."""
-    if class_counts is None:
+    if len(class_counts) == 0:
         return METRICS["r2"]
     dominant = class_counts.max() >= _DOMINANT_SHARE * class_counts.sum()
     return METRICS["balanced_accuracy" if dominant else "accuracy"]
 
 
-def with_thresholds(rows: Predictions, thresholds: Array | None) -> Predictions:
-    """Predict the class whose probability is the largest multiple of its threshold."""
-    assert rows.probabilities is not None
-    merits = rows.probabilities / (1 if thresholds is None else thresholds)
-    return replace(rows, predicted=merits.argmax(axis=1))
-
-
-def choose_thresholds(rows: Predictions, class_counts: Array, metric: Metric) -> Array | None:
+def choose_thresholds(rows: Predictions, class_counts: Array, metric: Metric) -> list[float] | None:
     """Choose thresholds for imbalanced classes: the power of their shares that scores best.
 
     With right probabilities, 0 is best for accuracy, and 1 for balanced accuracy. Another power
@@ -44,14 +36,14 @@ def choose_thresholds(rows: Predictions, class_counts: Array, metric: Metric) ->
     counts = np.where(class_counts > 0, class_counts, class_counts.max()).astype(float)
 
     def predictions(power: float) -> Predictions:
-        return with_thresholds(rows, counts**power)
+        return rows.with_thresholds(list(counts**power))
 
     powers = sorted(_POWERS, key=lambda power: abs(power - natural))
     power = max(powers, key=lambda power: aim.score(predictions(power)))
     apart = np.arange(len(rows.truth))
     plain, tuned = (estimate(aim, predictions(p), apart) for p in (natural, power))
     power = natural if is_as_good(plain, tuned) else power
-    return np.asarray(counts**power / np.sum(counts**power)) if power else None
+    return (counts**power / np.sum(counts**power)).tolist() if power else None
 
 
 def best(estimates: Sequence[Estimate]) -> int:

@@ -11,13 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import (
-    check_array,
-    check_consistent_length,
-    check_is_fitted,
-    column_or_1d,
-    validate_data,
-)
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from depthsep.fitting.fit import FitSettings, fit_table
 from depthsep.fitting.saved_model import SavedModel
@@ -141,18 +135,9 @@ class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
             return pd.DataFrame(X, columns=list(names))
         return X if X.columns.tolist() == list(names) else X.set_axis(list(names), axis=1)
 
-    def _target(self, X: Any, y: Any, dtype: type | None) -> Array:
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
-        check_consistent_length(X, y)
-        return np.asarray(column_or_1d(y, warn=True))
-
-    def _search(
-        self, rows: pd.DataFrame, y: Array, kind: str, sample_weight: Any, groups: Any
-    ) -> None:
+    def _search(self, X: Any, y: Array, kind: str, sample_weight: Any, groups: Any) -> None:
+        rows = self._rows(X, reset=True)
+        check_consistent_length(rows, y)
         table, roles = _table(rows, y, sample_weight, groups)
         options = TableOptions.from_flags(kind=kind, keep=self.keep, **roles)
         seed = int(check_random_state(self.random_state).randint(2**24))
@@ -162,8 +147,7 @@ class _BudgetEstimator(BaseEstimator):  # type: ignore[misc]
         with tempfile.TemporaryDirectory() as folder:
             model = fit_table(settings, Path(folder), _execution(self.n_jobs))
         self._model = replace(model, folder=None)
-        layers = self._model.layers
-        self.hidden_layers_, self.width_ = len(layers) - 1, len(layers[0][1])
+        self.hidden_layers_, self.width_ = self._model.shape
         self.n_params_ = self._model.params
 
     def _for_export(self) -> SavedModel:
@@ -180,8 +164,8 @@ class BudgetRegressor(RegressorMixin, _BudgetEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`sample_weight` says how much each row counts. Validation never splits `groups`."""
-        rows = self._rows(X, reset=True)
-        self._search(rows, self._target(rows, y, float), "regression", sample_weight, groups)
+        y = validate_data(self, y=y, y_numeric=True).astype(float)
+        self._search(X, y, "regression", sample_weight, groups)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -194,11 +178,10 @@ class BudgetClassifier(ClassifierMixin, _BudgetEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`sample_weight` says how much each row counts. Validation never splits `groups`."""
-        rows = self._rows(X, reset=True)
-        y = self._target(rows, y, None)
+        y = validate_data(self, y=y)
         check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)
-        self._search(rows, numbers, "classification", sample_weight, groups)
+        self._search(X, numbers, "classification", sample_weight, groups)
         return self
 
     def predict(self, X: Any) -> Array:

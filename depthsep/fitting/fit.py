@@ -64,7 +64,7 @@ def _metric(asked: Metric | None, table: PreparedTable, balanced: bool) -> Metri
     if asked is None and balanced:
         return METRICS["balanced_accuracy"]
     if asked is None:
-        return default_metric(class_counts(table.rows, table.encoder) if classes else None)
+        return default_metric(class_counts(table.rows, table.encoder))
     fitting = metrics_for(classes=bool(classes))
     if asked not in fitting:
         kind = "classes" if classes else "a quantity"

@@ -92,7 +92,8 @@ def _loss_weights(part: pd.DataFrame, rows: TypedRows, balanced: bool) -> Array 
 def _encode(
     table: PreparedTable, train: pd.DataFrame, val: pd.DataFrame, options: FoldOptions
 ) -> Encoded:
-    rows, classes = replace(table.rows, features=_features(table)), table.encoder.classes
+    features = [name for name in table.rows.features if name in table.encoder.features]
+    rows, classes = replace(table.rows, features=features), table.encoder.classes
     # An extreme cell among the training rows is more likely a slip, so there it stays a gap.
     encoder, x = rows.fit_encoder(train, classes, options.limit)
     _set_bounds(encoder, train, rows.weights(train))
@@ -111,10 +112,6 @@ def _encode(
         classes=len(classes or []),
     )
     return Encoded(data, encoder, val)
-
-
-def _features(table: PreparedTable) -> list[str]:
-    return [name for name in table.rows.features if name in table.encoder.features]
 
 
 def _every_row(table: PreparedTable, options: FoldOptions) -> Encoded:

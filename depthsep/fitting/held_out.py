@@ -1,6 +1,5 @@
 """What the test rows say of a model: its scores, its errors and the columns that it needs."""
 
-import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -9,21 +8,18 @@ import numpy as np
 import pandas as pd
 
 from analysis.store.files import Json, read_versioned
-from depthsep.fitting.int8.model import Int8Model
 from depthsep.fitting.metrics import METRICS, Metric, Predictions, metrics_for, recalls
-from depthsep.fitting.row_intervals import Estimate, estimate
-from depthsep.fitting.saved_model import SavedModel
+from depthsep.fitting.row_intervals import estimate
+from depthsep.fitting.saved_model import SavedModel, in_own_units
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import Encoder, Numeric
 from trainables.data.tabular.new_rows import read_new_rows
 from trainables.data.tabular.options import ReadOptions
 
+AS_WRITTEN = ReadOptions(sep=",", decimal=".", header=True, encoding="utf-8")
+"""How to read held_out.csv."""
 _SHOWN_ROWS, _SHOWN_CLASSES = 500, 12
 _MOST_SHUFFLED_COLUMNS, _MOST_SHUFFLED_ROWS, _SHUFFLES = 100, 2000, 3
-
-
-def _finite_or_none(value: float) -> float | None:
-    return value if math.isfinite(value) else None
 
 
 def _sample(rows: int, most: int) -> Array:
@@ -31,10 +27,9 @@ def _sample(rows: int, most: int) -> Array:
     return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
 
-def score_facts(part: str, found: Estimate) -> Json:
-    low, high = found.interval
-    interval = [low, high] if math.isfinite(low + high) else None
-    return {f"{part}_score": _finite_or_none(found.score), f"{part}_interval": interval}
+def truth_of(rows: pd.DataFrame, encoder: Encoder) -> Array:
+    target = rows[encoder.target]
+    return encoder.encode_target(target) if encoder.classes else target.to_numpy()
 
 
 def positive_class(class_counts: Array) -> int:
@@ -58,8 +53,7 @@ class HeldOut:
     def read(cls, folder: Path, encoder: Encoder) -> Self:
         """Read a folder's held_out.csv, with what else `stored` kept of those rows."""
         target = Numeric(fill=0, mean=0, scale=1, unit=encoder.target_unit)
-        options = ReadOptions(sep=",", decimal=".", header=True, encoding="utf-8")
-        rows = read_new_rows(folder / "held_out.csv", options, encoder, target).frame
+        rows = read_new_rows(folder / "held_out.csv", AS_WRITTEN, encoder, target).frame
         listing = folder / "candidates.json"
         kept = read_versioned(listing).get("held_out", {}) if listing.exists() else {}
         # Before format 3 nothing was kept, and the rows' own classes stand in for the counts.
@@ -78,28 +72,27 @@ class HeldOut:
     @property
     def stored(self) -> Json:
         weights = None if self.weights is None else self.weights.tolist()
-        counts = self.class_counts.tolist()
-        classes = {"class_counts": counts, "positive": self.positive}
+        classes = {"class_counts": self.class_counts.tolist(), "positive": self.positive}
         return {"groups": self.groups.tolist(), "weights": weights} | classes
 
-    def predictions(self, model: SavedModel | Int8Model) -> Predictions:
-        table, classes = model.predict_typed(self.rows), self.encoder.classes
-        truth, predicted = truth_of(self.rows, self.encoder), table.pop("prediction")
-        if classes is None:
-            return Predictions(truth, predicted.to_numpy(), weights=self.weights)
-        numbers = self.encoder.codes(predicted, classes)
-        return Predictions(truth, numbers, table.to_numpy(), self.weights, self.positive)
+    def predictions(self, model: SavedModel, answers: Array | None = None) -> Predictions:
+        """`answers` stand in for the model's own, as a device would compute them."""
+        if answers is None:
+            answers = in_own_units(model.answers(model.encoder.encode(self.rows)), model.encoder)
+        test = Predictions.of(
+            truth_of(self.rows, self.encoder), answers, self.weights, self.positive
+        )
+        return test.with_thresholds(model.thresholds)
 
-    def scores(self, test: Predictions) -> Json:
-        others = metrics_for(self.metric.for_classes)
-        every = {each.name: _finite_or_none(each.score(test)) for each in others}
-        return score_facts("test", estimate(self.metric, test, self.groups)) | {
-            "test_scores": every
-        }
+    def score(self, model: SavedModel, answers: Array | None = None) -> float:
+        return self.metric.score(self.predictions(model, answers))
 
     def facts(self, test: Predictions) -> Json:
-        """Add, for classes, each one's recall and the majority rate, which accuracy would hide."""
-        found, classes = self.scores(test), self.encoder.classes
+        """Every score, and for classes the recalls and the majority rate, which accuracy hides."""
+        classes = self.encoder.classes
+        every = {each.name: each.score(test) for each in metrics_for(bool(classes))}
+        found = estimate(self.metric, test, self.groups).facts("test")
+        found["test_scores"] = {name: s if np.isfinite(s) else None for name, s in every.items()}
         if classes is None:
             return found
         return found | {
@@ -137,8 +130,7 @@ class HeldOut:
         rows = self.rows.iloc[some].reset_index(drop=True)
 
         def merit(_: object, features: pd.DataFrame, target: pd.Series) -> float:
-            shuffled = replace(part, rows=features.join(target))
-            return -float(self.metric.error(self.metric.score(shuffled.predictions(model))))
+            return -self.metric.error(replace(part, rows=features.join(target)).score(model))
 
         # It wants an estimator, but only hands that to `merit`.
         found = permutation_importance(
@@ -151,8 +143,3 @@ class HeldOut:
         )
         losses = pd.Series(found.importances_mean, names).dropna().sort_values(ascending=False)
         return {str(name): float(loss) for name, loss in losses.items()}
-
-
-def truth_of(rows: pd.DataFrame, encoder: Encoder) -> Array:
-    target = rows[encoder.target]
-    return encoder.encode_target(target) if encoder.classes else target.to_numpy()

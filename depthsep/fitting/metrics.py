@@ -1,8 +1,11 @@
-"""The metrics by which `fit` scores a model on rows."""
+"""The metrics by which `fit` scores a model on rows.
+
+They equal scikit-learn's, whose checks of their input are too slow for the jackknife's many calls.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -17,30 +20,37 @@ class Predictions:
 
     truth: Array
     """Quantities, or class numbers."""
+    answers: Array
+    """Quantities, or a probability for each class."""
     predicted: Array
-    probabilities: Array | None = None
-    weights: Array | None = None
-    """How much each row counts. By default all count alike."""
-    positive: int = 1
+    weights: Array
+    positive: int
     """Of two classes, the one that is to be found."""
 
+    @classmethod
+    def of(
+        cls, truth: Array, answers: Array, weights: Array | None = None, positive: int = 1
+    ) -> Self:
+        predicted = answers if answers.ndim == 1 else answers.argmax(axis=1)
+        weights = np.ones(len(truth)) if weights is None else weights
+        return cls(truth, answers, predicted, weights, positive)
+
+    def with_thresholds(self, thresholds: list[float] | None) -> Self:
+        """Predict the class whose probability is the largest multiple of its threshold."""
+        if thresholds is None:
+            return self
+        return replace(self, predicted=(self.answers / thresholds).argmax(axis=1))
+
     def __getitem__(self, rows: Array) -> "Predictions":
-        probabilities, weights = (
-            None if values is None else values[rows]
-            for values in (self.probabilities, self.weights)
-        )
-        return Predictions(
-            self.truth[rows], self.predicted[rows], probabilities, weights, self.positive
-        )
+        parts = self.truth[rows], self.answers[rows], self.predicted[rows], self.weights[rows]
+        return Predictions(*parts, self.positive)
 
     def mean(self, values: Array) -> float:
         return float(np.average(values, weights=self.weights))
 
     def by_class(self, classes: Array, counted: Array | bool = True) -> Array:
         """Sum the weights of the `counted` rows in each class."""
-        weights = np.ones(len(classes)) if self.weights is None else self.weights
-        size = 1 + max(self.truth.max(), self.predicted.max(), self.positive)
-        return np.bincount(classes, weights * counted, size)
+        return np.bincount(classes, self.weights * counted, self.answers.shape[1])
 
 
 def _r2(rows: Predictions) -> float:
@@ -62,10 +72,8 @@ def _accuracy(rows: Predictions) -> float:
 
 def recalls(rows: Predictions) -> dict[int, float]:
     """Compute, for each class that occurs, the share of its rows that were predicted rightly."""
-    counts, right = (
-        rows.by_class(rows.truth),
-        rows.by_class(rows.truth, rows.predicted == rows.truth),
-    )
+    counts = rows.by_class(rows.truth)
+    right = rows.by_class(rows.truth, rows.predicted == rows.truth)
     return {int(each): float(right[each] / counts[each]) for each in np.flatnonzero(counts)}
 
 
@@ -73,8 +81,7 @@ def _f1(rows: Predictions) -> float:
     """Of two classes, the positive one's. Of more, the mean over those that occur."""
     right = rows.by_class(rows.truth, rows.predicted == rows.truth)
     both = rows.by_class(rows.truth) + rows.by_class(rows.predicted)
-    is_binary = rows.probabilities is not None and rows.probabilities.shape[1] == 2
-    counted = [each for each in np.flatnonzero(both) if not is_binary or each == rows.positive]
+    counted = [each for each in np.flatnonzero(both) if len(both) > 2 or each == rows.positive]
     return float(np.mean(2 * right[counted] / both[counted])) if counted else np.nan
 
 
@@ -82,29 +89,24 @@ def _balanced_accuracy(rows: Predictions) -> float:
     return float(np.mean(list(recalls(rows).values())))
 
 
-def _share_ranked_rightly(scores: Array, of_class: Array, weights: Array) -> float:
+def _share_ranked_rightly(rows: Predictions, of_class: int) -> float:
     """Pair the class's rows with the others. In this share of pairs, they score higher."""
-    places = np.unique(scores, return_inverse=True)[1]
-    inside, outside = (np.bincount(places, weights * mask) for mask in (of_class, ~of_class))
+    places = np.unique(rows.answers[:, of_class], return_inverse=True)[1]
+    inside = np.bincount(places, rows.weights * (rows.truth == of_class))
+    outside = np.bincount(places, rows.weights * (rows.truth != of_class))
     return float(inside @ (outside.cumsum() - outside / 2) / inside.sum() / outside.sum())
 
 
 def _auc(rows: Predictions) -> float:
     """The mean over the classes that occur, each against the rest."""
-    assert rows.probabilities is not None
     classes = np.unique(rows.truth)
     if len(classes) < 2:
         return np.nan
-    weights = np.ones(len(rows.truth)) if rows.weights is None else rows.weights
-    shares = [
-        _share_ranked_rightly(rows.probabilities[:, c], rows.truth == c, weights) for c in classes
-    ]
-    return float(np.mean(shares))
+    return float(np.mean([_share_ranked_rightly(rows, each) for each in classes]))
 
 
 def _log_loss(rows: Predictions) -> float:
-    assert rows.probabilities is not None
-    of_truth = rows.probabilities[np.arange(len(rows.truth)), rows.truth]
+    of_truth = rows.answers[np.arange(len(rows.truth)), rows.truth]
     return rows.mean(-np.log(np.maximum(of_truth, 1e-15)))
 
 
@@ -116,13 +118,9 @@ class Metric:
     is_loss: bool = False
     """A loss is best at 0. Any other metric is best at 1."""
 
-    def error(self, score: Any) -> Any:
+    def error(self, score: float) -> float:
         """The distance from a perfect score. It is its own inverse."""
         return score if self.is_loss else 1 - score
-
-    @property
-    def is_share(self) -> bool:
-        return self.for_classes and not self.is_loss
 
 
 METRICS = {
@@ -146,12 +144,9 @@ def metrics_for(classes: bool) -> list[Metric]:
 
 def metric_named(name: str) -> Metric:
     """Case, and the mark between two words, do not matter."""
-
-    def plain(text: str) -> str:
-        return "".join(filter(str.isalnum, text.lower().replace("²", "2")))
-
+    typed = "".join(filter(str.isalnum, name.lower().replace("²", "2")))
     for metric in METRICS.values():
-        if plain(name) == plain(metric.name):
+        if typed == metric.name.replace("_", ""):
             return metric
     raise InputError(f"--metric: {name!r} must be {series(METRICS, 'or')}.")
 

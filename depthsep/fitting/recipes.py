@@ -66,8 +66,7 @@ def distillation_for(fold: Fold, recipe: Recipe, effort: SearchEffort) -> Distil
     real = max(rows, synthetic // 9)
     if not recipe.synthetic:
         real, synthetic = max(real, synthetic), 0
-    teachers = {"thorough": effort.thorough, "selective": effort.thorough}
-    return Distillation(real_rows=real, synthetic_rows=synthetic, **teachers)
+    return Distillation(real_rows=real, synthetic_rows=synthetic, thorough=effort.thorough)
 
 
 def epochs_for(distillation: Distillation, budget: int, effort: SearchEffort) -> int:

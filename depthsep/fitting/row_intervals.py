@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
 from analysis.inference import LEVEL
+from analysis.store.files import Json
 from depthsep.fitting.metrics import Metric, Predictions
 from trainables.data.arrays import Array
 
@@ -65,12 +66,20 @@ class Estimate:
         """The 95% interval, whose ends are NaN if the rows are all one group."""
         if len(self.without_blocks) < 2 or np.isnan(self.score):
             return np.nan, np.nan
-        return self._share_interval() if self.metric.is_share else self._error_interval()
+        is_share = self.metric.for_classes and not self.metric.is_loss
+        return self._share_interval() if is_share else self._error_interval()
+
+    def facts(self, part: str) -> Json:
+        """The score and its interval as model.json has them, for the `part` val or test."""
+        interval = list(self.interval)
+        return {
+            f"{part}_score": self.score if np.isfinite(self.score) else None,
+            f"{part}_interval": interval if np.isfinite(interval).all() else None,
+        }
 
 
 def _most_trials(metric: Metric, rows: Predictions) -> float:
-    weights = np.ones(len(rows.truth)) if rows.weights is None else rows.weights
-    evenness = float(weights.mean() ** 2 / np.square(weights).mean())  # Kish's effective share
+    evenness = float(rows.weights.mean() ** 2 / np.square(rows.weights).mean())  # Kish's share
     if metric.name not in ("balanced_accuracy", "auc", "f1"):
         return evenness * len(rows.truth)
     counts = np.unique(rows.truth, return_counts=True)[1]

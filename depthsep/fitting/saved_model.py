@@ -4,7 +4,7 @@ import hashlib
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
@@ -82,6 +82,11 @@ class SavedModel:
         return [(self.weights[f"{n}.weight"], self.weights[f"{n}.bias"]) for n in numbers]
 
     @property
+    def shape(self) -> tuple[int, int]:
+        """The number of hidden layers, and their width."""
+        return len(self.layers) - 1, len(self.weights["0.bias"])
+
+    @property
     def params(self) -> int:
         return self.encoder.params + sum(values.size for values in self.weights.values())
 
@@ -95,9 +100,10 @@ class SavedModel:
         """The number of multiply-adds that one row takes."""
         return sum(weights.size for weights, _ in self.layers)
 
-    def outputs(self, x: Array) -> Array:
+    def outputs(self, x: Array, real: type[np.floating] = np.float64) -> Array:
         """The logits, or the scaled target, of encoded rows."""
-        return np.vstack([self._forward(x[top : top + _TILE]) for top in range(0, len(x), _TILE)])
+        tiles = (x[top : top + _TILE].astype(real) for top in range(0, len(x), _TILE))
+        return np.vstack([self._forward(tile) for tile in tiles])
 
     def answers(self, x: Array) -> Array:
         """The probabilities, or the scaled target, of encoded rows."""
@@ -105,13 +111,9 @@ class SavedModel:
         return np.asarray(softmax(outputs, axis=1)) if self.encoder.classes else outputs
 
     def _forward(self, x: Array) -> Array:
-        x = x.astype(np.float64)
         for number, (weights, biases) in enumerate(self.layers):
             x = (np.maximum(x, 0) if number else x) @ weights.T + biases
         return x
-
-    def _quantities(self, outputs: Array) -> Array:
-        return outputs[:, 0] * self.encoder.target_scale + self.encoder.target_mean
 
     def _merits(self, outputs: Array) -> Array:
         return np.asarray(outputs - np.log(self.thresholds or 1))
@@ -120,7 +122,7 @@ class SavedModel:
         """Give typed rows a `prediction`, and a `probability_CLASS` for each class."""
         outputs = self.outputs(self.encoder.encode(rows))
         if self.encoder.classes is None:
-            return pd.DataFrame({"prediction": self._quantities(outputs)})
+            return pd.DataFrame({"prediction": in_own_units(outputs, self.encoder)})
         return class_table(self.encoder.classes, outputs, self._merits(outputs))
 
     def _outputs_of_raw(self, rows: pd.DataFrame) -> Array:
@@ -143,7 +145,7 @@ class SavedModel:
         """
         outputs, classes = self._outputs_of_raw(rows), self.encoder.classes
         if classes is None:
-            return pd.Series(self._quantities(outputs), rows.index, name="prediction")
+            return pd.Series(in_own_units(outputs, self.encoder), rows.index, name="prediction")
         predicted = pd.Index(_as_values(classes)).take(self._merits(outputs).argmax(axis=1))
         return pd.Series(predicted, rows.index, name="prediction")
 
@@ -162,6 +164,14 @@ class SavedModel:
             )
         probabilities = softmax(self._outputs_of_raw(rows), axis=1)
         return pd.DataFrame(probabilities, rows.index, _as_values(self.encoder.classes))
+
+
+def in_own_units(answers: Array, encoder: Encoder) -> Array:
+    """Turn a column of the scaled target into its values. Probabilities stay as they are."""
+    answers = answers.astype(float)
+    return (
+        answers if encoder.classes else answers[:, 0] * encoder.target_scale + encoder.target_mean
+    )
 
 
 def class_table(classes: list[str], logits: Array, merits: Array) -> pd.DataFrame:
@@ -185,7 +195,7 @@ def weights_sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def stored_weights(folder: Path, key: str) -> bytes:
+def _stored_weights(folder: Path, key: str) -> bytes:
     record = read_record(folder, key)
     weights = read_weights(folder, record) if record else None
     if weights is None:
@@ -193,19 +203,21 @@ def stored_weights(folder: Path, key: str) -> bytes:
     return weights
 
 
-def stored_model(folder: Path, key: str, encoder: Encoder) -> SavedModel:
-    return SavedModel(encoder, safetensors.numpy.load(stored_weights(folder, key)))
+def stored_model(
+    folder: Path, key: str, encoder: Encoder, thresholds: list[float] | None = None
+) -> SavedModel:
+    return SavedModel(encoder, safetensors.numpy.load(_stored_weights(folder, key)), thresholds)
 
 
 def scored_model(folder: Path, facts: Json, encoder: Encoder) -> SavedModel:
     """The network that gave these facts their test scores. It has not seen the test rows."""
-    model = stored_model(folder, facts.get("scored_key") or facts["key"], encoder)
-    return replace(model, thresholds=facts["thresholds"])
+    key = facts.get("scored_key") or facts["key"]
+    return stored_model(folder, key, encoder, facts["thresholds"])
 
 
 def save_model(folder: Path, description: Json) -> None:
     """Make the run that `description` names the folder's model."""
-    weights = stored_weights(folder, description["key"])
+    weights = _stored_weights(folder, description["key"])
     stamps = {"format_version": FORMAT_VERSION, "weights_sha256": weights_sha256(weights)}
     write_atomically(folder / "model.safetensors", weights)
     # The stamps go first in the file, and replace any that `description` has from an earlier pick.

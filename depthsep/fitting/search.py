@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -163,10 +164,6 @@ class FitSearch:
         best = sorted(shapes, key=rank)[:count]
         return [shape for shape in shapes if shape in best or shape.hidden_layers not in tried]
 
-    @property
-    def _sizes(self) -> list[int]:
-        return sorted({shape.budget for shape in self.shapes})
-
     def _final_jobs(self, shapes: Iterable[Shape], recipe: Recipe) -> list[Job]:
         kinds = enumerate(["refit", "all_rows"][: len(self.finals)], len(self.folds))
         return [
@@ -180,32 +177,27 @@ class FitSearch:
             return
         recipe = yield from self._choose_recipe()
         losses: dict[Shape, float] = {}
-        for budget in self._sizes:
+        for budget in sorted({shape.budget for shape in self.shapes}):
             shapes = self._entrants(budget, losses)
             networks = [(shape, recipe, _in_grid("tuned")) for shape in shapes]
             losses.update(zip(shapes, (yield from self._validate(networks)), strict=True))
         yield self._final_jobs(losses, recipe)
 
-    def _memory(self) -> float:
-        fold = self.finals[-1].source
-        assert isinstance(fold, Fold)
-        rows = distillation_for(fold, Recipe(), self.effort).rows + len(fold.test)
-        return 24 * rows * (fold.inputs + fold.outputs) + _BYTES_A_PARAMETER * self._sizes[-1]
-
     def _expected_jobs(self) -> list[Job]:
-        """List as many jobs, of the same sizes, as the search will ask for."""
-        shapes: dict[Shape, float] = {}
-        for budget in self._sizes:
-            shapes |= dict.fromkeys(self._entrants(budget, shapes), 0)
-        trials = [self._tuned_shape()] * len(self.effort.recipes)
-        validated = product(range(len(self.folds)), [*trials, *shapes])
-        return [self._job(*each, Recipe(), {}) for each in validated] + self._final_jobs(
-            shapes, Recipe()
-        )
+        """Run the search on made-up losses, which change the depths but not the number of jobs."""
+        steps, jobs = self._steps(), []
+        with suppress(StopIteration):
+            asked = next(steps)
+            while True:
+                jobs += asked
+                asked = steps.send([{"status": "ok", "val_loss": 0}] * len(asked))
+        return jobs
 
     def search(self) -> Search:
-        jobs = self._expected_jobs()
+        jobs, task = self._expected_jobs(), self.finals[-1]
+        assert isinstance(task.source, Fold)
+        rows = distillation_for(task.source, Recipe(), self.effort).rows + len(task.source.test)
+        largest = max(shape.budget for shape in self.shapes)
+        memory = 24 * rows * (task.inputs + task.outputs) + _BYTES_A_PARAMETER * largest
         seconds = sum(job.seconds for job in jobs)
-        return Search(
-            f"fit {self.finals[-1].label}", self._steps, len(jobs), seconds, self._memory()
-        )
+        return Search(f"fit {task.label}", self._steps, len(jobs), seconds, memory)

@@ -94,10 +94,8 @@ def _number_conditions(encoder: Encoder, c: _Expressions) -> dict[str, list[str]
     scalings += [(date.seconds, []) for date in encoder.dates.values()]
     gaps, outside = [], []
     for position, (how, own_markers) in enumerate(scalings):
-        value, unlimited = (
-            f"numbers[{position}]",
-            Numeric(fill=0, mean=0, scale=1, markers=how.markers),
-        )
+        value = f"numbers[{position}]"
+        unlimited = Numeric(fill=0, mean=0, scale=1, markers=how.markers)
         gaps.append(f"({unlimited.gaps(value, c, own_markers)})")
         outside.append(
             f"!{gaps[-1]} && ({c.is_outside(value, *how.limits)})" if how.limits else "0"
@@ -123,7 +121,7 @@ def _in_floating_point(model: SavedModel, c: _Expressions) -> dict[str, Any]:
 def _in_integers(model: SavedModel) -> dict[str, Any]:
     int8 = Int8Model(model)
     (*hidden, last), inputs = int8.layers, int8.inputs
-    shape = model.encoder, len(hidden), len(hidden[0].biases)
+    shape = model.encoder, *model.shape
     tables = [label.table.ravel() for label in inputs.labels if label.table is not None]
     return {
         "int8": int8,

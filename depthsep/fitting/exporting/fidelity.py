@@ -1,4 +1,4 @@
-"""Comparing a precision's arithmetic with `predict`, and refusing one that cannot hold the data.
+"""Comparing floats or int8 with `predict`, and refusing a precision that cannot hold the data.
 
 A difference is a share of the target's standard deviation, so its square is about the R² that is
 lost. For classes, it is that of the probabilities.
@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from depthsep.fitting.exporting.floating import FloatingModel
+from depthsep.fitting.exporting.floats import in_floats
 from depthsep.fitting.exporting.trial_rows import trial_rows
-from depthsep.fitting.int8.model import Int8Model
+from depthsep.fitting.int8.model import in_int8
 from depthsep.fitting.saved_model import SavedModel
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import DAY, Encoder, as_seconds
@@ -27,7 +27,6 @@ _LEAST_SPREAD_OF_CLASSES = 0.1
 _FEW_ROWS = 0.02
 _TILE = 20_000
 _COLUMN_FAULTS = {
-    "double": "its values span more powers of ten than a double has",
     "float": "its values need more digits or more powers of ten than a 32-bit float has",
     "int8": "its values need more digits than a 32-bit integer, or its 16-bit input, has",
 }
@@ -44,12 +43,6 @@ class _Comparison:
     """How far each column's rounding moves the first layer."""
     spread: float
     """The standard deviation against which a difference is measured."""
-
-
-def _answers_in(table: pd.DataFrame, encoder: Encoder) -> Array:
-    if encoder.classes:
-        return np.asarray(table.drop(columns="prediction"), float)
-    return np.asarray((table.to_numpy(float) - encoder.target_mean) / encoder.target_scale)
 
 
 def _spread(exact: Array, encoder: Encoder) -> float:
@@ -71,11 +64,12 @@ def _rms(sizes: Array) -> float:
 @np.errstate(all="ignore")
 def _compare(model: SavedModel, precision: str, rows: pd.DataFrame) -> _Comparison:
     encoder = model.encoder
-    device = Int8Model(model) if precision == "int8" else FloatingModel(model, precision)
+    inputs, found = (in_int8 if precision == "int8" else in_floats)(model, rows)
+    if encoder.classes is None:
+        found = (found.astype(float)[:, None] - encoder.target_mean) / encoder.target_scale
     x, columns = encoder.encode(rows), np.array(encoder.input_columns)
     is_label = np.isin(columns, list(encoder.known_categories))  # lookups count as weights
-    rounded = np.where(is_label, x, device.encode(rows))
-    exact, found = model.answers(x), _answers_in(device.predict_typed(rows), encoder)
+    rounded, exact = np.where(is_label, x, inputs), model.answers(x)
     moved = (rounded - x) * np.linalg.norm(model.layers[0][0], axis=0)
     blame = {name: _sizes(moved[:, columns == name]) for name in encoder.features}
     return _Comparison(
@@ -118,18 +112,17 @@ def check_precision(model: SavedModel, precision: str) -> str:
     found = _compare(model, precision, rows)
     difference = _rms(found.of_all) / found.spread
     finding = f"On {description} its answers {_differing(difference, encoder)}."
-    remedy = "Fit" if precision == "double" else "Use --precision double, or fit"
     if _rms(found.of_inputs) / found.spread > _MOST:
         fault = _column_fault(found.blame, precision)
-        remedy += " again on that column's logarithm, or its distance from a usual value."
+        remedy = ", or fit again on that column's logarithm, or its distance from a usual value"
     elif difference <= (_MOST_WITH_INT8_WEIGHTS if precision == "int8" else _MOST):
         return finding
     elif precision == "int8":
-        fault, remedy = "8 bits are too few for this network's weights", "Use --precision double."
+        fault, remedy = "8 bits are too few for this network's weights", ""
     else:
-        fault = f"{precision} cannot hold the target {encoder.target!r}, or the sums that give it"
-        remedy += " again on the target in another unit, or its distance from a usual value."
-    raise InputError(f"--precision: {fault}. {finding} {remedy}")
+        fault = f"float cannot hold the target {encoder.target!r}, or the sums that give it"
+        remedy = ", or fit again on the target in another unit, or its distance from a usual value"
+    raise InputError(f"--precision: {fault}. {finding} Use --precision double{remedy}.")
 
 
 def holds_in_floats(model: SavedModel) -> bool:

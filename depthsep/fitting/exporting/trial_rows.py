@@ -5,11 +5,11 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from depthsep.fitting.held_out import AS_WRITTEN
 from depthsep.fitting.saved_model import SavedModel
 from trainables.data.arrays import Array
 from trainables.data.tabular.encoder import DAY, Encoder, Numeric, as_seconds
 from trainables.data.tabular.new_rows import read_new_rows
-from trainables.data.tabular.options import ReadOptions
 from trainables.errors import InputError
 
 _MADE_UP_ROWS, _MOST_ROWS = 1000, 20_000
@@ -19,9 +19,7 @@ _LEAST_ROWS = 10
 def _made_up_numbers(how: Numeric, random: np.random.Generator) -> Array:
     """Normal as the network sees them, and within the training range."""
     values = how.mean + how.scale * random.normal(size=_MADE_UP_ROWS)
-    if how.squash:
-        with np.errstate(over="ignore"):
-            values = how.squash.undo(values)
+    values = how.squash.undo(values) if how.squash else values
     return np.asarray(values.clip(*how.seen or (-np.inf, np.inf)))
 
 
@@ -50,9 +48,8 @@ def _without_extremes(rows: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
 def trial_rows(model: SavedModel) -> tuple[pd.DataFrame, str]:
     """Rows, and what to call them. An estimator or a copied model has no held-out ones."""
     if model.folder is not None:
-        options = ReadOptions(sep=",", decimal=".", header=True, encoding="utf-8")
         with suppress(InputError):
-            rows = read_new_rows(model.folder / "held_out.csv", options, model.encoder).frame
+            rows = read_new_rows(model.folder / "held_out.csv", AS_WRITTEN, model.encoder).frame
             rows = _without_extremes(rows, model.encoder)
             if len(rows) >= _LEAST_ROWS:
                 return rows.sample(min(len(rows), _MOST_ROWS), random_state=0), "the held-out rows"

@@ -9,18 +9,6 @@ from trainables.data.tabular.values import Notation
 FLASH_MARGIN, STACK_MARGIN = 256, 64
 """The compiler's figures lie within so many bytes of these."""
 
-_CODE = {
-    "always": 30,
-    "layer": 26,
-    "deep": 100,
-    "classes": 50,
-    "numbers": 220,
-    "squash": 410,
-    "markers": 50,
-    "cycles": 290,
-    "labels": 30,
-    "lookups": 70,
-}
 _NUMBER, _MARKER, _CYCLE, _LABEL = 36, 8, 16, 6
 _LONG_CYCLE, _LONG_LABEL = 20, 12
 _FRAMES = 48
@@ -38,20 +26,21 @@ def _markers(encoder: Encoder) -> int:
     return shared * len(encoder.numeric) + sum(len(how.markers) for how in own)
 
 
-def _uses(encoder: Encoder, hidden_layers: int) -> dict[str, int]:
+def _code_bytes(encoder: Encoder, hidden_layers: int) -> int:
+    """A header holds only the code that its model needs."""
     numbers = [*encoder.numeric.values(), *(date.seconds for date in encoder.dates.values())]
-    return {
-        "always": 1,
-        "layer": hidden_layers,
-        "deep": hidden_layers > 1,
-        "classes": bool(encoder.classes),
-        "numbers": bool(numbers),
-        "squash": any(how.squash for how in numbers),
-        "markers": _markers(encoder) > 0,
-        "cycles": any(date.cycles for date in encoder.dates.values()),
-        "labels": bool(encoder.known_categories),
-        "lookups": bool(encoder.lookups),
-    }
+    return (
+        30
+        + 26 * hidden_layers
+        + 100 * (hidden_layers > 1)
+        + 50 * bool(encoder.classes)
+        + 220 * bool(numbers)
+        + 410 * any(how.squash for how in numbers)
+        + 50 * (_markers(encoder) > 0)
+        + 290 * any(date.cycles for date in encoder.dates.values())
+        + 30 * bool(encoder.known_categories)
+        + 70 * bool(encoder.lookups)
+    )
 
 
 def flash_bytes(encoder: Encoder, hidden_layers: int, width: int) -> int:
@@ -63,8 +52,7 @@ def flash_bytes(encoder: Encoder, hidden_layers: int, width: int) -> int:
     columns += _MARKER * _markers(encoder)
     columns += cycle * sum(len(date.cycles) for date in encoder.dates.values())
     columns += label * len(encoder.known_categories)
-    code = sum(_CODE[part] * count for part, count in _uses(encoder, hidden_layers).items())
-    return weights + biases + columns + code
+    return weights + biases + columns + _code_bytes(encoder, hidden_layers)
 
 
 def stack_bytes(encoder: Encoder, hidden_layers: int, width: int) -> int:

@@ -96,14 +96,10 @@ def quantise(
         step = _least_step(weights, biases, input_step)
         if not found:  # no ceiling holds the inputs, so the weights make room, rounding included
             step = max(step, 2 * (np.abs(weights) @ np.abs(ranges).max(axis=0)).max() / _ROOM)
-        x, ceiling, sum_step = (
-            np.maximum(x @ weights.T + biases, 0),
-            _ceiling(following),
-            step * input_step,
-        )
-        shift = min(
-            29, max(0, math.ceil(math.log2(1e-30 + _HEADROOM * x.max() / sum_step / ceiling)))
-        )
+        x, ceiling = np.maximum(x @ weights.T + biases, 0), _ceiling(following)
+        sum_step = step * input_step
+        excess = 1e-30 + _HEADROOM * x.max() / sum_step / ceiling
+        shift = min(29, max(0, math.ceil(math.log2(excess))))
         found.append(_layer(weights / step, biases / sum_step, shift, ceiling))
         input_step = sum_step * 2**shift
     sum_step, shift = _least_step(last_weights, last_biases, input_step) * input_step, 0

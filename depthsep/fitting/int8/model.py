@@ -36,11 +36,6 @@ class Int8Model:
         self.output = Scale(round(mean, power) if is_far else 0.0, 10.0**power)
         self.offsets = self.output.whole(np.array([mean]))
 
-    def encode(self, rows: pd.DataFrame) -> Array:
-        """What its integer inputs stand for, in the order of the model's own encoder."""
-        x = self.inputs.encode(*self.inputs.whole_values(rows))
-        return np.asarray(x[:, np.argsort(self.inputs.order)] / INPUT_ONE)
-
     def outputs(self, numbers: Array, labels: Array) -> Array:
         """The last layer's integers. Plus `offsets`, they are the target or the classes' merits."""
         x = self.inputs.encode(numbers, labels)
@@ -57,3 +52,12 @@ class Int8Model:
         if self.encoder.classes is None:
             return pd.DataFrame({"prediction": self.output.real(outputs[:, 0] + self.offsets)})
         return class_table(self.encoder.classes, self.output.real(outputs), outputs + self.offsets)
+
+
+def in_int8(model: SavedModel, rows: pd.DataFrame) -> tuple[Array, Array]:
+    """What its inputs stand for, and the probabilities or the target in its own units."""
+    int8 = Int8Model(model)
+    x = int8.inputs.encode(*int8.inputs.whole_values(rows))[:, np.argsort(int8.inputs.order)]
+    table = int8.predict_typed(rows)
+    predictions = table.pop("prediction")
+    return x / INPUT_ONE, (table if model.encoder.classes else predictions).to_numpy()

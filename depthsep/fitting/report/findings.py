@@ -7,6 +7,11 @@ from depthsep.fitting.choosing import is_behind
 from depthsep.fitting.metrics import METRICS, shown
 from trainables.words import counted, layers, metric_name, series
 
+_RIVALS = {
+    "gradient boosting": "boosting_score",
+    "a linear model": "baseline_score",
+    "a constant": "constant_score",
+}
 _MOST_RECALLS = 5
 _FAR = 0.05
 
@@ -29,14 +34,9 @@ def _is_recommended(model: Json) -> bool:
     return bool(model["key"] == model["smallest_as_good"]["key"])
 
 
-def _rivals(model: Json) -> dict[str, float]:
-    fields = {"gradient boosting": "boosting_score", "a linear model": "baseline_score"}
-    fields["a constant"] = "constant_score"
-    return {name: model[field] for name, field in fields.items() if model.get(field) is not None}
-
-
 def _comparisons(model: Json) -> Iterator[str]:
-    metric, rivals = METRICS[model["metric"]], _rivals(model)
+    metric = METRICS[model["metric"]]
+    rivals = {name: model[field] for name, field in _RIVALS.items() if model.get(field) is not None}
     if model["test_score"] is None:
         return
     scores = series(f"{name} has {shown(score, metric.name)}" for name, score in rivals.items())
@@ -81,11 +81,8 @@ def _thresholds(model: Json) -> Iterator[str]:
 
 def _far_below_validation(model: Json) -> Iterator[str]:
     """Remark on it if the two intervals lie apart, and the gap is large enough to matter."""
-    metric, test, val = (
-        METRICS[model["metric"]],
-        model.get("test_interval"),
-        model.get("val_interval"),
-    )
+    metric = METRICS[model["metric"]]
+    test, val = model.get("test_interval"), model.get("val_interval")
     if not (test and val) or model.get("picked_threshold"):
         return
     apart = min(map(metric.error, test)) > max(map(metric.error, val))

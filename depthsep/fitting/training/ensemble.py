@@ -9,20 +9,15 @@ import numpy as np
 from scipy.optimize import nnls
 from sklearn.model_selection import GroupKFold
 
-from depthsep.fitting.training.spec import Distillation
 from depthsep.fitting.training.targets import as_targets
 from depthsep.fitting.training.teachers import FoldRows, teacher_kinds
-from trainables.data.arrays import Array, Split
+from trainables.data.arrays import Array, Fold, Split
 from trainables.models.predictors import Predictor
 
 _FOLDS = 4
 _LEAST_RELATIVE_WEIGHT = 0.05
 _LEAST_ROWS_TO_DROP_A_KIND = 200
 _MOST_ROWS = 60_000
-_MOST_ROWS_FOR_ALL_FOLDS = {True: 10_000, False: 1000}
-"""Above this many rows only one fold is trained. The key says whether the search is thorough."""
-_MOST_ROWS_FOR_SELECTIVE_FOLDS = 2000
-"""Above this many, selective teachers are trained on two folds at most."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +36,11 @@ class Ensemble:
         return np.vstack(chunks, dtype=np.float32)
 
 
-def _fold_count(rows: int, how: Distillation) -> int:
-    if rows > _MOST_ROWS_FOR_ALL_FOLDS[how.thorough]:
+def fold_count(rows: int, thorough: bool) -> int:
+    """The teachers of a larger table are trained on fewer of the folds."""
+    if rows > (10_000 if thorough else 1000):
         return 1
-    return 2 if how.selective and rows > _MOST_ROWS_FOR_SELECTIVE_FOLDS else _FOLDS
+    return 2 if rows > 2000 else _FOLDS
 
 
 def _fold_rows(train: Split, groups: Array, outputs: int, seed: int) -> Iterator[FoldRows]:
@@ -65,11 +61,11 @@ def _weights(guesses: list[Array], truths: list[Array]) -> Array:
     return np.asarray(weights / weights.sum())
 
 
-def _train_folds(fold_rows: list[FoldRows], how: Distillation) -> Ensemble:
-    kinds, held_rows = teacher_kinds(fold_rows[0].outputs, how.thorough), 0
+def _train_folds(fold_rows: list[FoldRows], thorough: bool) -> Ensemble:
+    kinds, held_rows = teacher_kinds(fold_rows[0].outputs, thorough), 0
     folds, guesses, truths = list[list[Predictor]](), list[Array](), list[Array]()
     for fold in fold_rows:
-        if how.selective and held_rows >= _LEAST_ROWS_TO_DROP_A_KIND:
+        if thorough and held_rows >= _LEAST_ROWS_TO_DROP_A_KIND:
             useful = _weights(guesses, truths) > 0
             kinds = list(compress(kinds, useful))
             folds = [list(compress(teachers, useful)) for teachers in folds]
@@ -84,12 +80,10 @@ def _train_folds(fold_rows: list[FoldRows], how: Distillation) -> Ensemble:
     return Ensemble(folds, _weights(guesses, truths))
 
 
-def train_ensemble(
-    train: Split, groups: Array, outputs: int, how: Distillation, seed: int
-) -> Ensemble:
-    """Train and weight the teachers. `groups` keeps duplicates in one fold, so memorising fails."""
-    rows = np.random.default_rng(seed).permutation(len(train))[:_MOST_ROWS]
-    count = _fold_count(len(rows), how)
-    fold_rows = list(islice(_fold_rows(train[rows], groups[rows], outputs, seed), count))
+def train_ensemble(fold: Fold, thorough: bool, seed: int) -> Ensemble:
+    """Train and weight the teachers. Duplicates stay in one part, so memorising fails."""
+    rows = np.random.default_rng(seed).permutation(len(fold.train))[:_MOST_ROWS]
+    every = _fold_rows(fold.train[rows], fold.groups[rows], fold.outputs, seed)
+    fold_rows = list(islice(every, fold_count(len(rows), thorough)))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # ConvergenceWarning
-        return _train_folds(fold_rows, how)
+        return _train_folds(fold_rows, thorough)

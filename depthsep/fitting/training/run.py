@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from depthsep.fitting.training.spec import FitResult, FitSpec
+from depthsep.fitting.training.spec import FitSpec
 from depthsep.fitting.training.student_rows import student_rows
 from trainables.data.arrays import Array, Fold, Split
 from trainables.data.batches import batches, batches_per_epoch
@@ -19,7 +19,7 @@ from trainables.loop import Check, Loop
 from trainables.models.base import Shape
 from trainables.models.networks import seeded, to_bytes
 from trainables.optimizers.catalogue import optimizer_named
-from trainables.results import OnMetrics
+from trainables.results import BudgetResult, OnMetrics
 from trainables.runs.budget_protocol import CURVE, cosine_rate
 from trainables.settings import Training
 
@@ -71,7 +71,17 @@ def _fault(outputs: Array) -> str | None:
     return None
 
 
-def _run(spec: FitSpec, fold: Fold, on_metrics: OnMetrics | None) -> FitResult:
+def run_fit(
+    specs: Sequence[FitSpec], sources: Sources, on_metrics: OnMetrics | None = None
+) -> list[BudgetResult]:
+    """Scores are those of the last epoch, and None for a part of the fold that has no rows."""
+    (spec,) = specs
+    fold = sources[str(spec.task.digest)]
+    assert isinstance(fold, Fold)
+    return [_run(spec, fold, on_metrics)]
+
+
+def _run(spec: FitSpec, fold: Fold, on_metrics: OnMetrics | None) -> BudgetResult:
     rows = student_rows(fold, str(spec.task.digest), spec.distillation, spec.seed)
     shape, training = Shape(fold.inputs, fold.outputs, spec.hidden_layers), spec.training
     width = spec.model.width_for(spec.budget, shape, spec.rounding)
@@ -84,7 +94,7 @@ def _run(spec: FitSpec, fold: Fold, on_metrics: OnMetrics | None) -> FitResult:
     curve = _Curve(fold.val[:_SAMPLE_ROWS], steps, on_metrics)
     schedule = partial(_rates, training, steps)
     Loop(engine, schedule, [stream], curve, steps * training.max_epochs).run()
-    unscored = FitResult(
+    unscored = BudgetResult(
         status="diverged",
         error=_fault(engine.predict([fold.train.x])[0]),
         metric=fold.metric,
@@ -108,12 +118,3 @@ def _run(spec: FitSpec, fold: Fold, on_metrics: OnMetrics | None) -> FitResult:
         final_train_loss=curve.train_loss,
         weights=to_bytes(engine.networks()[0]) if spec.keep_weights else None,
     )
-
-
-def run_fit(
-    specs: Sequence[FitSpec], sources: Sources, on_metrics: OnMetrics | None = None
-) -> list[FitResult]:
-    (spec,) = specs
-    fold = sources[str(spec.task.digest)]
-    assert isinstance(fold, Fold)
-    return [_run(spec, fold, on_metrics)]

@@ -1,9 +1,7 @@
-"""The settings and the result of one run of `fit`."""
+"""The settings of one run of `fit`."""
 
-from dataclasses import dataclass
 from typing import Literal
 
-from trainables.results import BudgetResult
 from trainables.settings import Frozen
 from trainables.specs import BudgetSpec
 
@@ -16,9 +14,7 @@ class Distillation(Frozen):
     synthetic_rows: int
     """Made-up rows, which teachers label."""
     thorough: bool
-    """Whether there are more teachers, and more kinds."""
-    selective: bool = False
-    """Whether teachers are trained only as far as they add to the blend."""
+    """Whether there are more kinds of teacher, each trained only while it adds to the blend."""
 
     @property
     def rows(self) -> int:
@@ -32,8 +28,3 @@ class FitSpec(BudgetSpec):
 
     kind: Literal["fit"] = "fit"
     distillation: Distillation
-
-
-@dataclass(frozen=True, kw_only=True)
-class FitResult(BudgetResult):
-    """Scores are those of the last epoch, and None for a part of the fold that has no rows."""

@@ -15,7 +15,7 @@ _labelled: dict[tuple[object, ...], Split] = {}
 
 def _label_rows(fold: Fold, distillation: Distillation, seed: int) -> Split:
     """Make up rows, and label them with teachers that have seen the training rows alone."""
-    ensemble = train_ensemble(fold.train, fold.groups, fold.outputs, distillation, seed)
+    ensemble = train_ensemble(fold, distillation.thorough, seed)
     random = np.random.default_rng([seed, 3])
     x, origins = synthetic_rows(fold.train.x, fold.columns, distillation.synthetic_rows, random)
     weights = fold.train.weights
@@ -28,7 +28,7 @@ def student_rows(fold: Fold, digest: str, distillation: Distillation, seed: int)
     real = fold.train[np.resize(order, distillation.real_rows)]
     if not distillation.synthetic_rows:
         return real
-    key = digest, distillation.synthetic_rows, distillation.thorough, distillation.selective, seed
+    key = digest, distillation.synthetic_rows, distillation.thorough, seed
     if key not in _labelled:
         if len(_labelled) == _MOST_KEPT:
             del _labelled[next(iter(_labelled))]

@@ -77,14 +77,14 @@ def test_synthetic_rows_keep_categories_whole_and_are_mostly_new():
     np.testing.assert_allclose(made.mean(axis=0), x.mean(axis=0), atol=0.06)
 
 
-def teachers(target, selective):
-    how = Distillation(real_rows=0, synthetic_rows=1, thorough=False, selective=selective)
-    return train_ensemble(rows(600, 0, target), np.arange(600), 1, how, 0)
+def teachers(target, thorough):
+    fold = replace(FOLD, train=rows(600, 0, target), groups=np.arange(600))
+    return train_ensemble(fold, thorough, seed=0)
 
 
 @pytest.mark.slow
 def test_a_kind_of_teacher_with_no_weight_is_trained_no_further():
-    x, ensemble = rows(200, 1).x, teachers(lambda x: x.sum(axis=1), selective=True)
+    x, ensemble = rows(200, 1).x, teachers(lambda x: x.sum(axis=1), thorough=True)
     assert [len(fold) for fold in ensemble.folds] == [1] * 4
     np.testing.assert_allclose(ensemble.label(x)[:, 0], x.sum(axis=1), atol=0.01)
 
@@ -92,7 +92,7 @@ def test_a_kind_of_teacher_with_no_weight_is_trained_no_further():
 @pytest.mark.slow
 def test_the_panel_trusts_the_kind_of_teacher_that_suits_the_table():
     def weights(target):
-        return teachers(target, selective=False).weights
+        return teachers(target, thorough=False).weights
 
     assert weights(lambda x: np.floor(3 * x[:, 0]) % 2).argmax() == 0  # boosting
     assert weights(lambda x: x.sum(axis=1)).argmax() == 2  # linear

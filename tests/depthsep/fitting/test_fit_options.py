@@ -12,7 +12,6 @@ import depthsep
 from benchmarks import devices
 from depthsep.fitting import fit as fitting
 from depthsep.fitting.byte_budget import most_parameters
-from depthsep.fitting.exporting.costs import score_lost
 from depthsep.fitting.folds import FoldOptions, make_folds
 from depthsep.fitting.int8.footprint import FLASH_MARGIN, flash_bytes
 from depthsep.fitting.recipes import FULL, QUICK
@@ -124,7 +123,9 @@ def test_all_rows_trains_the_saved_network_on_the_test_rows_and_keeps_its_score(
     assert facts["importance"] == plain["importance"]
     results = depthsep.load(tmp_path / "True")
     assert len(depthsep.data(results, facts["key"]).train) == 150
-    assert "trained again on every row" in command("pick", tmp_path / "True", "--max-params", 60)[0]
+    as_int8 = "--format", "c", "--precision", "int8", "--out", tmp_path / "net.h"
+    assert "trained too" in command("export", tmp_path / "True", *as_int8)[0]
+    assert "every row" in command("pick", tmp_path / "True", "--max-params", 60)[0]
     assert depthsep.load_model(tmp_path / "True").params <= 60
 
 
@@ -185,8 +186,6 @@ def test_a_network_that_got_worse_on_all_rows_is_not_saved(tmp_path, monkeypatch
         folds.all_rows.data.train.y[:] *= -1
         return folds
 
-    model, _ = fit(homes(), tmp_path / "sound", "price", all_rows=True)
-    assert "on which it was trained too" in score_lost(model)
     monkeypatch.setattr(fitting, "make_folds", with_wrong_targets)
     fit(homes(), tmp_path, "price", all_rows=True)
     held = pd.read_csv(tmp_path / "held_out.csv")

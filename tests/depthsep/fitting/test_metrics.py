@@ -11,21 +11,17 @@ from depthsep.fitting.row_intervals import estimate
 from trainables.errors import InputError
 
 
-def most_probable(truth, probabilities):
-    return Predictions(truth, probabilities.argmax(axis=1), probabilities)
-
-
 def quantities(rng, rows, shared=0.0, size=1):
     """Rows come in groups of `size`, which have a `shared` part of their error."""
     predicted = rng.normal(size=rows)
     error = 0.5 * rng.normal(size=rows) + shared * rng.normal(size=rows // size).repeat(size)
-    return Predictions(predicted + error, predicted)
+    return Predictions.of(predicted + error, predicted)
 
 
 def classes(rng, rows, sharpness=2.0, offset=0.0):
     chance = expit(sharpness * rng.normal(size=rows) + offset)
     truth = (rng.random(rows) < chance).astype(int)
-    return most_probable(truth, np.column_stack([1 - chance, chance]))
+    return Predictions.of(truth, np.column_stack([1 - chance, chance]))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -33,7 +29,7 @@ def test_metrics_equal_scikit_learns(seed):
     rng = np.random.default_rng(seed)
     numbers = quantities(rng, 50)
     chances = softmax(rng.integers(3, size=(90, 3)), axis=1)  # with ties
-    labels = most_probable(rng.choice(3, 90, p=[0.7, 0.2, 0.1]), chances)
+    labels = Predictions.of(rng.choice(3, 90, p=[0.7, 0.2, 0.1]), chances)
     expected = {
         "r2": reference.r2_score(numbers.truth, numbers.predicted),
         "rmse": reference.root_mean_squared_error(numbers.truth, numbers.predicted),
@@ -85,7 +81,7 @@ def test_intervals_cover_near_perfection_and_with_a_rare_class(name, how):
 def test_one_large_error_leaves_the_interval_of_a_good_score_sensible():
     truth = np.random.default_rng(0).normal(size=60)
     predicted = truth + 1e-6 + 0.5 * (np.arange(60) == 0)
-    low, high = estimate(METRICS["r2"], Predictions(truth, predicted), np.arange(60)).interval
+    low, high = estimate(METRICS["r2"], Predictions.of(truth, predicted), np.arange(60)).interval
     assert 0.9 < low < high < 1
 
 
@@ -106,7 +102,7 @@ def cross_validation_coverage(folds_said, trials=300, rows=80, inputs=25):
         for held in (fold == k for k in range(4)):
             predicted[held] = x[held] @ np.linalg.lstsq(x[~held], y[~held])[0]
         found = estimate(
-            METRICS["rmse"], Predictions(y, predicted), np.arange(rows) // 2, folds_said
+            METRICS["rmse"], Predictions.of(y, predicted), np.arange(rows) // 2, folds_said
         )
         covered += found.interval[0] <= truth <= found.interval[1]
     return covered / trials
@@ -123,7 +119,7 @@ def test_ties_go_to_the_smaller_network_and_a_clear_lead_does_not():
 
     def pick(*errors):
         scores = [
-            estimate(METRICS["r2"], Predictions(truth, truth + e * noise), np.arange(2000))
+            estimate(METRICS["r2"], Predictions.of(truth, truth + e * noise), np.arange(2000))
             for e in errors
         ]
         return choosing.smallest_as_good(scores, [100, 100, 400, 1600], [1, 2, 1, 1])
@@ -137,7 +133,8 @@ def test_an_erratic_network_does_not_tie():
     truth = np.random.default_rng(0).normal(size=100)
     steady, erratic = truth + 0.1, truth + 0.1 + 4 * (np.arange(100) == 0)
     leader, other = (
-        estimate(METRICS["r2"], Predictions(truth, p), np.arange(100), 4) for p in (steady, erratic)
+        estimate(METRICS["r2"], Predictions.of(truth, p), np.arange(100), 4)
+        for p in (steady, erratic)
     )
     assert leader.score - other.score < other.standard_error_against(leader)
     assert not choosing.is_as_good(other, leader)
@@ -147,15 +144,17 @@ def test_thresholds_serve_the_metric_and_follow_validation():
     rows = classes(np.random.default_rng(0), 20_000, offset=-4)
     counts = np.bincount(rows.truth)
 
-    def thresholds(name, chances=rows.probabilities, counts=counts):
-        return choosing.choose_thresholds(most_probable(rows.truth, chances), counts, METRICS[name])
+    def thresholds(name, chances=rows.answers, counts=counts):
+        return choosing.choose_thresholds(
+            Predictions.of(rows.truth, chances), counts, METRICS[name]
+        )
 
     assert choosing.default_metric(counts).name == "balanced_accuracy"
     assert choosing.default_metric(np.array([80, 19, 1])).name == "accuracy"
     assert thresholds("accuracy") is None
     assert thresholds("auc") == pytest.approx(counts / counts.sum())
     assert thresholds("balanced_accuracy", counts=np.array([6, 4])) is None
-    timid = softmax(np.log(rows.probabilities) - [0, 1.4], axis=1)
+    timid = softmax(np.log(rows.answers) - [0, 1.4], axis=1)
     assert thresholds("balanced_accuracy", timid)[1] < counts[1] / counts.sum() / 2
 
 
@@ -165,7 +164,7 @@ def test_weighted_metrics_are_scikit_learns(classes):
     weights = {"sample_weight": rng.exponential(size=200)}
     if not classes:
         pair = rng.normal(size=(2, 200))
-        rows = Predictions(*pair, weights=weights["sample_weight"])
+        rows = Predictions.of(*pair, weights=weights["sample_weight"])
         expected = {
             "r2": reference.r2_score(*pair, **weights),
             "rmse": reference.root_mean_squared_error(*pair, **weights),
@@ -174,7 +173,7 @@ def test_weighted_metrics_are_scikit_learns(classes):
     else:
         truth, chances = rng.integers(0, classes, 200), rng.dirichlet(np.ones(classes), 200)
         pair, scores = (truth, chances.argmax(axis=1)), chances[:, 1] if classes == 2 else chances
-        rows = Predictions(*pair, chances, weights["sample_weight"], positive=0)
+        rows = Predictions.of(truth, chances, weights["sample_weight"], positive=0)
         which = {"pos_label": 0} if classes == 2 else {"average": "macro"}
         expected = {
             "accuracy": reference.accuracy_score(*pair, **weights),

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import depthsep
-from depthsep.fitting.exporting.floating import FloatingModel
+from depthsep.fitting.exporting.floats import in_floats
 from depthsep.fitting.predicting import predict_file
 from depthsep.fitting.saved_model import SavedModel
 from tests.depthsep.fitting.test_export import through_c, through_onnx
@@ -128,7 +128,7 @@ def test_floats_are_simulated_as_the_exports_compute_and_a_stray_midnight_is_let
     )
     folder, rows = fitted(tmp_path, times, (times.dt.day_of_week > 4) + 0.1 * OTHER)
     model, (found, _) = depthsep.load_model(folder), through(folder, rows, precision="float")
-    assert_close(found, FloatingModel(model, "float").predict_typed(rows)["prediction"], 1e-4)
+    assert_close(found, in_floats(model, rows)[1], 1e-4)
     assert_close(found[1:], model.predict(rows)[1:], 0.01)
 
     rows["dose"] = times.dt.floor("D") + pd.Timedelta("23:59:59")
