@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from os import PathLike
 from pathlib import Path
 
@@ -136,6 +137,12 @@ def _frame(table: str, rows: list[Json]) -> pd.DataFrame:
     return frame.sort_values(order).reset_index(drop=True)
 
 
+@cache
+def _empty_frame(table: str) -> pd.DataFrame:
+    """Most tables of a study are empty, and typing their columns is most of a small load."""
+    return _frame(table, [])
+
+
 def _curves(runs: pd.DataFrame, rows: list[Json]) -> pd.DataFrame:
     by_key = {row["key"]: row["curve"] for row in rows if "curve" in row}
     arrays = [by_key.get(key, np.zeros((3, 0))) for key in runs["key"]]
@@ -192,7 +199,7 @@ def load(folder: Folder | Iterable[Folder], *more: Folder) -> Results:
             rows["missing" if "reason" in row else row["table"]].append(row)
     if len(folders) > 1:
         keep_unlike_apart([row for table in PLACE for row in rows[table]])
-    frames = {table: _frame(table, rows[table]) for table in PLACE}
+    frames = {t: _frame(t, rows[t]) if rows[t] else _empty_frame(t).copy() for t in PLACE}
     return Results(
         runs=frames["grid"],
         path=frames["path"],
