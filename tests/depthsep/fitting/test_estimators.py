@@ -1,4 +1,5 @@
 import pickle
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,23 +9,36 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from depthsep import BudgetClassifier, BudgetRegressor, load_model
-from depthsep.fitting.recipes import QUICK
+from depthsep import BudgetClassifier, BudgetRegressor, InputError, load_model
+from depthsep.fitting import fit as fitting
+from depthsep.fitting.folds import make_folds
+from depthsep.fitting.recipes import Recipe
 from tests.helpers import ROOT
 from tests.trainables.tabular.tables import homes
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("few_teachers")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("least_search")]
 
 
-@parametrize_with_checks(
-    [kind(max_params=60, quick=True) for kind in (BudgetRegressor, BudgetClassifier)]
+def checks(kind, named=""):
+    for estimator, check in estimator_checks_generator(kind(max_params=60, quick=True)):
+        if re.search(named, check.func.__name__):
+            yield pytest.param(estimator, check, id=f"{kind.__name__}-{check.func.__name__}")
+
+
+# The two share all their code for X, so the regressor takes the checks that concern y.
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    [
+        *checks(BudgetClassifier),
+        *checks(BudgetRegressor, "regress|_y_|object|equivalence|unfitted"),
+    ],
 )
 def test_scikit_learns_checks(estimator, check, monkeypatch):
-    """These are about the interface, and fit hundreds of times, so they get the least search."""
-    least = replace(QUICK, divisors=(1,), depths=(1,), cross_validated_rows=0, share_of_rows=0.1)
-    monkeypatch.setattr("depthsep.fitting.fit.QUICK", least)
+    """These are about the interface, and fit a hundred times, so they do without teachers."""
+    least = replace(fitting.QUICK, divisors=(1,), recipes=(Recipe(lr=0.025, synthetic=False),))
+    monkeypatch.setattr(fitting, "QUICK", least)
     check(estimator)
 
 
@@ -34,6 +48,15 @@ def test_a_data_frame_with_categories_gaps_and_a_column_called_target():
     rows.loc[::15, "area"] = np.nan
     scores = cross_val_score(BudgetRegressor(max_params=100, quick=True), rows, y, cv=2)
     assert scores.min() > 0.8
+
+
+@pytest.mark.parametrize("dtype", ["category", "str", "Int64", "boolean"])
+def test_a_target_of_any_pandas_type(dtype):
+    rows = homes(25)[["area"]]
+    y = (rows["area"] > 130).astype(int).astype(dtype)
+    assert BudgetClassifier(30, quick=True).fit(rows, y).score(rows, y) > 0.9
+    with pytest.raises(ValueError, match="NaN"):
+        BudgetRegressor(30, quick=True).fit(rows, y.where(rows.index > 0))
 
 
 def test_labels_come_back_as_they_were_given():
@@ -62,6 +85,33 @@ def test_warnings_are_passed_on_and_every_row_is_learned_from(form, caplog):
     assert model.score(x, y) > 0.99
     assert "Kept lines 3, 6" in caplog.text
     assert "Column 'x2' alone all but gives away the target" in caplog.text
+
+
+def test_an_estimator_keeps_groups_whole_and_heeds_weights(monkeypatch):
+    seen = []
+    monkeypatch.setattr(fitting, "make_folds", lambda *a: seen.append(a[0].rows) or make_folds(*a))
+    rows = homes()
+    groups, weights = np.arange(150) // 10, np.linspace(0.5, 1.5, 150)
+    BudgetRegressor(60, quick=True).fit(rows[["area"]], rows["price"], weights, groups)
+    (used,) = seen
+    assert not set(used.train["group"]) & set(used.val["group"])
+    assert used.weights(pd.concat([used.train, used.val])).sum() == pytest.approx(weights.sum())
+
+
+def test_counts_as_weights_put_no_row_on_both_sides(monkeypatch):
+    seen = []
+    monkeypatch.setattr(fitting, "make_folds", lambda *a: seen.append(a[0].rows) or make_folds(*a))
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(4, size=(150, 4)), rng.normal(size=150)
+    BudgetRegressor(60, quick=True).fit(x, y, rng.integers(1, 6, 150))
+    assert not set(seen[0].train["target"]) & set(seen[0].val["target"])
+
+
+@pytest.mark.parametrize("blank", [np.nan, None, ""])
+def test_an_estimator_refuses_a_row_without_a_group(blank):
+    rows, groups = homes(), np.array([*range(149), blank], object)
+    with pytest.raises(InputError, match="groups: row 149"):
+        BudgetRegressor(60, quick=True).fit(rows[["area"]], rows["price"], groups=groups)
 
 
 def as_release_1_2_pickled(value):

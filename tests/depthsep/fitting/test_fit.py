@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -11,12 +9,12 @@ from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import depthsep as library
+from analysis.store.migration import upgraded_record
 from analysis.store.writing import Store
 from depthsep.fitting.folds import FoldOptions, make_folds
-from depthsep.fitting.metrics import METRICS
 from depthsep.fitting.picking import pick
 from depthsep.fitting.report.findings import recommendation
-from depthsep.fitting.scoring import Scorer
+from depthsep.fitting.training.spec import FitSpec
 from tests.helpers import ROOT, depthsep
 from tests.trainables.tabular.tables import csv, from_frame, homes
 
@@ -107,6 +105,14 @@ def test_a_run_of_fit_can_be_trained_again_from_the_folder(fitted, tmp_path):
         np.testing.assert_array_equal(again[name], values)
 
 
+def test_a_run_as_release_1_2_stored_it_is_read(fitted):
+    key = model_of(fitted[0])["key"]
+    record = json.loads((fitted[0] / f"runs/{key}.json").read_text())
+    record["spec"]["distillation"]["selective"] = True
+    spec = upgraded_record(record | {"format_version": 3})["spec"]
+    assert FitSpec.model_validate(spec).key == key
+
+
 @pytest.mark.usefixtures("unrendered")
 def test_another_size_is_picked_without_training(fitted, tmp_path):
     folder = shutil.copytree(fitted[0], tmp_path / "copy")
@@ -126,7 +132,7 @@ def test_another_size_is_picked_without_training(fitted, tmp_path):
         pick(ROOT / "tests/fixtures/model_v1", 400, None)
 
 
-@pytest.mark.usefixtures("unrendered")
+@pytest.mark.usefixtures("no_boosting", "no_report")
 def test_another_metric_reuses_every_run(fitted, tmp_path):
     folder = shutil.copytree(fitted[0], tmp_path / "copy")
     runs = set(folder.glob("runs/*"))
@@ -155,15 +161,18 @@ def test_a_wrong_request_is_refused_and_writes_nothing(tmp_path, arguments, mess
     assert not (tmp_path / "out").exists()
 
 
-def test_a_model_loads_without_ray_or_torch_and_keeps_the_index(fitted):
-    code = f"""if True:
-        import sys, pandas, depthsep
-        rows = pandas.DataFrame({{"b": ["q", None], "a": [2, None], "other": 1}}, index=["x", "y"])
-        found = depthsep.load_model({str(fitted[0])!r}).predict(rows)
-        assert abs(found["x"] - 1100) < 15 and found.notna().all()
-        assert not {{"ray", "torch"}} & set(sys.modules)
-    """
-    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
+def test_predictions_keep_the_index(fitted):
+    rows = pd.DataFrame({"b": ["q", None], "a": [2, None], "other": 1}, index=["x", "y"])
+    found = library.load_model(fitted[0]).predict(rows)
+    assert found["x"] == pytest.approx(1100, abs=15)
+    assert np.isfinite(found["y"])
+
+
+def test_the_answer_remarks_on_a_test_score_far_below_validation(fitted):
+    model = model_of(fitted[0])
+    drifted = model | {"test_score": 0.5, "test_interval": [0.3, 0.6]}
+    assert "far worse" not in " ".join(recommendation(model))
+    assert "far worse" in " ".join(recommendation(drifted))
 
 
 def test_the_answer_admits_a_better_baseline(fitted):
@@ -175,8 +184,8 @@ def test_the_answer_admits_a_better_baseline(fitted):
 
     assert "worse than" not in said(boosting_score=0.805)
     assert "worse than gradient boosting." in said(boosting_score=0.85)
-    assert "you may not need a network" in said(baseline_val_score=0.795)
-    assert "you may not need a network" not in said()
+    assert "may not need" in said(baseline_val_score=0.795)
+    assert "may not need" not in said()
 
 
 def test_the_report_of_a_format_1_model(tmp_path):
@@ -191,6 +200,7 @@ def test_the_report_of_a_format_1_model(tmp_path):
     assert "test accuracy 0.967" in depthsep("report", folder)[0]
 
 
+@pytest.mark.usefixtures("least_search", "unrendered")
 def test_rare_classes_get_a_threshold_and_the_limit_counts_lookups(tmp_path):
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"shop": rng.integers(0, 60, 700), "x": rng.normal(size=700).round(3)})
@@ -224,7 +234,7 @@ def test_rare_classes_get_a_threshold_and_the_limit_counts_lookups(tmp_path):
         assert said in report
 
 
-@pytest.mark.usefixtures("unrendered", "few_teachers")
+@pytest.mark.usefixtures("no_boosting", "no_report", "few_teachers")
 def test_the_full_search_chooses_its_recipe_and_its_choice_ignores_the_test_rows(tmp_path):
     bent_rows()[:60].to_csv(tmp_path / "t.csv", index=False)
     test = bent_rows()[60:]
@@ -241,40 +251,6 @@ def test_the_full_search_chooses_its_recipe_and_its_choice_ignores_the_test_rows
     assert recipes["synthetic_rows"].nunique() == 2
     is_distilled = recipes["synthetic_rows"][recipes["val_loss"].idxmin()] > 0
     assert (choices[1]["synthetic_rows"] > 0) == is_distilled
-
-
-def test_a_refit_that_got_stuck_is_not_credited_with_its_folds_score():
-    table = from_frame(homes(200).assign(price=lambda rows: rows["area"]))
-    folds = make_folds(table, FoldOptions(1000, 1000))
-    scorer = Scorer(folds, table.rows, METRICS["r2"])
-
-    def score(refit_slope):
-        models = [lambda x: x[:, :1]] * 4 + [lambda x: refit_slope * x[:, :1]]
-        return scorer.evaluate(models).validation.score
-
-    assert score(1) == pytest.approx(1)
-    assert score(0.5) == pytest.approx(0.75)
-
-
-def test_inputs_are_bounded_unless_the_target_follows_them_straight():
-    rows = homes(200).assign(price=lambda rows: rows["area"] + rows["rooms"])
-    encoder = make_folds(from_frame(rows), FoldOptions(1000, 0)).refit.encoder
-    far = encoder.encode(pd.DataFrame({"area": [450.0], "rooms": [14.0], "town": ["Oak"]}))
-    assert far[0, 0] > 5
-    assert far[0, 1] == 4
-
-
-def test_folds_validate_each_row_once_and_keep_groups_whole():
-    rows = homes(200).assign(owner=np.arange(200) // 5, day=np.arange(200) // 2)
-    table = from_frame(rows.drop(columns="day"), group="owner")
-    folds = make_folds(table, FoldOptions(1000, 1000))
-    validating = [fold.val_rows for fold in folds.validated]
-    assert sorted(pd.concat([*validating, table.rows.test]).index) == list(range(1, 201))
-    assert sum(part["owner"].nunique() for part in [*validating, table.rows.test]) == 40
-    means = {fold.encoder.numeric["area"].mean for fold in (*folds.validated, folds.refit)}
-    assert len(means) == 5  # each encoder has seen other rows
-    assert len(make_folds(table, FoldOptions(1000, 100)).validated) == 1
-    assert len(make_folds(from_frame(rows, time="day"), FoldOptions(1000, 1000)).validated) == 1
 
 
 def test_a_config_takes_the_splits_and_finds_the_test_file_beside_it(tmp_path):

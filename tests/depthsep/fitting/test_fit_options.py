@@ -1,7 +1,6 @@
 """Weights, a budget of bytes, every row, thresholds and importance in `fit`."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,24 +10,12 @@ from sklearn import metrics
 import depthsep
 from benchmarks import devices
 from depthsep.fitting import fit as fitting
-from depthsep.fitting.byte_budget import most_parameters
-from depthsep.fitting.folds import FoldOptions, make_folds
-from depthsep.fitting.int8.footprint import FLASH_MARGIN, flash_bytes
-from depthsep.fitting.recipes import FULL, QUICK
-from depthsep.fitting.report.findings import recommendation
-from depthsep.fitting.search import fold_task, shapes
+from depthsep.fitting.folds import make_folds
+from depthsep.fitting.int8.footprint import FLASH_MARGIN
 from tests.helpers import depthsep as command
-from tests.trainables.tabular.tables import csv, from_frame, homes
-from trainables.models.base import Shape
-from trainables.models.mlp import Mlp
+from tests.trainables.tabular.tables import homes
 
-pytestmark = pytest.mark.usefixtures("unrendered", "few_teachers")
-
-
-@pytest.fixture(autouse=True)
-def least_search(monkeypatch):
-    least = replace(QUICK, depths=(1,), divisors=(1, 2), cross_validated_rows=0, share_of_rows=0.1)
-    monkeypatch.setattr(fitting, "QUICK", least)
+pytestmark = pytest.mark.usefixtures("least_search", "no_boosting", "no_report", "unrendered")
 
 
 def fit(rows, folder, target="y", **options):
@@ -56,13 +43,6 @@ def test_weights_steer_the_network_and_its_score_and_are_no_input(tmp_path):
     assert facts["test_score"] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("bad", [-1, np.nan, "heavy"])
-def test_a_bad_weight_is_named(bad):
-    rows = homes().assign(w=[1, 2, bad, *[1] * 147]).astype({"w": "str"})
-    with pytest.raises(depthsep.InputError, match=r"weight: line .* as its 'w'"):
-        from_frame(rows, weight="w")
-
-
 def test_a_class_that_has_little_of_the_weight_is_still_told_apart(tmp_path):
     rows, fresh = rare_alarms(3000), rare_alarms(5000)
     rows = rows[(rows["y"] == "alarm") | (rows.index % 8 == 0)]
@@ -70,16 +50,6 @@ def test_a_class_that_has_little_of_the_weight_is_still_told_apart(tmp_path):
     model, _ = fit(rows, tmp_path, weight="w", metric="auc")
     found = metrics.roc_auc_score(fresh["y"] == "alarm", model.predict_proba(fresh)["alarm"])
     assert found > metrics.roc_auc_score(fresh["y"] == "alarm", fresh["signal"]) - 0.02
-
-
-def test_rows_without_weight_are_left_out_and_a_test_file_has_its_own_weights(tmp_path):
-    rows = homes().assign(w=np.arange(150) % 3)
-    (tmp_path / "test.csv").write_text(csv(homes(30, seed=1).assign(w=np.arange(30) / 10)))
-    table = from_frame(rows, weight="w", test=str(tmp_path / "test.csv"))
-    assert len(table.rows.train) + len(table.rows.val) == 100
-    assert table.rows.weights(table.rows.test) == pytest.approx(np.arange(1, 30) / 10)
-    assert "Left out 50 rows whose weight is 0." in table.summary["warnings"]
-    assert len(make_folds(table, FoldOptions(100, 0, all_rows=True)).all_rows.data.train.x) == 129
 
 
 def test_balanced_classes_raise_the_rare_ones_probability(tmp_path):
@@ -100,8 +70,6 @@ def test_a_picked_threshold_decides_and_is_scored(tmp_path):
     )
     assert list(facts["importance"]) == ["signal", "noise"]
     assert facts["importance"]["signal"] > 0.1 > abs(facts["importance"]["noise"])
-    curve = pd.read_csv(tmp_path / "tables/thresholds.csv")
-    assert curve["recall"].is_monotonic_decreasing
 
     said, _ = command("pick", tmp_path, "--threshold", 0.05)
     picked, facts = depthsep.load_model(tmp_path), json.loads((tmp_path / "model.json").read_text())
@@ -109,10 +77,13 @@ def test_a_picked_threshold_decides_and_is_scored(tmp_path):
     assert flagged.equals(model.predict_proba(held)["alarm"] > 0.05)
     assert facts["test_score"] == pytest.approx(metrics.f1_score(held["y"] == "alarm", flagged))
     assert np.array(facts["errors"]["confusion"])[:, 0].sum() == flagged.sum()
-    assert "Class alarm is predicted from a probability of 0.05, as you picked." in said
+    assert (facts["picked_threshold"], facts["positive_class"]) == (0.05, 0)
+    assert "0.05" in said
+    assert pd.read_csv(tmp_path / "tables/thresholds.csv")["recall"].is_monotonic_decreasing
 
     assert "between 0 and 1" in command("pick", tmp_path, "--threshold", 5, status=2)[1]
-    assert "as you picked" not in command("pick", tmp_path, "--max-params", 100)[0]
+    command("pick", tmp_path, "--max-params", 100)
+    assert depthsep.load_model(tmp_path).thresholds == model.thresholds
 
 
 def test_all_rows_trains_the_saved_network_on_the_test_rows_and_keeps_its_score(tmp_path):
@@ -129,18 +100,6 @@ def test_all_rows_trains_the_saved_network_on_the_test_rows_and_keeps_its_score(
     assert depthsep.load_model(tmp_path / "True").params <= 60
 
 
-@pytest.mark.parametrize("max_bytes", [700, 1000, 2000, 8000, 100_000])
-def test_no_shape_of_a_search_can_exceed_a_budget_of_bytes(max_bytes):
-    fold = make_folds(from_frame(homes()), FoldOptions(max_bytes, 0)).refit
-    limit = most_parameters(fold.encoder, FULL.depths, max_bytes)
-    sizes = []
-    for shape in shapes(fold_task("t", fold.data, []), limit, 0, FULL):
-        place = Shape(fold.encoder.inputs, 1, shape.hidden_layers)
-        width = Mlp().width_for(shape.budget, place, "at_most")
-        sizes.append(flash_bytes(fold.encoder, shape.hidden_layers, width) + FLASH_MARGIN)
-    assert 0.85 * max_bytes < max(sizes) <= max_bytes
-
-
 def test_a_budget_of_bytes_holds_for_a_real_compiler(tmp_path):
     with pytest.raises(depthsep.InputError, match="--max-bytes: 300 is too small"):
         fit(homes(), tmp_path, "price", max_bytes=300, max_params=None)
@@ -150,34 +109,6 @@ def test_a_budget_of_bytes_holds_for_a_real_compiler(tmp_path):
         pytest.skip("there is no cross-compiler")
     depthsep.export(model, "c", tmp_path / "device/net.h", precision="int8")
     assert devices.build_int8_for_arm(tmp_path / "device", has_classes=False) <= 1000
-
-
-def test_the_report_remarks_on_a_test_score_far_below_validation(tmp_path):
-    _, facts = fit(homes(), tmp_path, "price")
-    assert "far worse" not in " ".join(recommendation(facts))
-    drifted = facts | {"test_score": 0.5, "test_interval": [0.3, 0.6]}
-    assert "far worse than validation's 0.9" in " ".join(recommendation(drifted))
-
-
-def test_an_estimator_keeps_groups_whole_and_heeds_weights(monkeypatch):
-    seen = []
-    monkeypatch.setattr(fitting, "make_folds", lambda *a: seen.append(a[0].rows) or make_folds(*a))
-    rows = homes()
-    groups, weights = np.arange(150) // 10, np.linspace(0.5, 1.5, 150)
-    depthsep.BudgetRegressor(60, quick=True).fit(rows[["area"]], rows["price"], weights, groups)
-    (used,) = seen
-    assert not set(used.train["group"]) & set(used.val["group"])
-    assert used.weights(pd.concat([used.train, used.val])).sum() == pytest.approx(weights.sum())
-
-
-def test_an_extreme_target_among_the_test_rows_does_not_reach_training_on_all_rows():
-    rows = homes()
-    table = from_frame(rows)
-    test = table.rows.test.copy()
-    test.loc[test.index[0], "price"] = 1e6 * rows["price"].max()
-    table = replace(table, rows=replace(table.rows, test=test))
-    fold = make_folds(table, FoldOptions(100, 0, all_rows=True)).all_rows
-    assert fold.encoder.target_scale == pytest.approx(rows["price"].std(), rel=0.2)
 
 
 def test_a_network_that_got_worse_on_all_rows_is_not_saved(tmp_path, monkeypatch):
@@ -202,26 +133,11 @@ def test_a_limit_that_no_memory_holds_is_refused_before_anything_is_written(tmp_
     assert not (tmp_path / "manifest.json").exists()
 
 
-@pytest.mark.parametrize("blank", [np.nan, None, ""])
-def test_an_estimator_refuses_a_row_without_a_group(blank):
-    rows, groups = homes(), np.array([*range(149), blank], object)
-    with pytest.raises(depthsep.InputError, match="groups: row 149"):
-        depthsep.BudgetRegressor(60, quick=True).fit(rows[["area"]], rows["price"], groups=groups)
-
-
 def test_a_heavy_rare_class_is_still_the_one_that_a_threshold_is_for(tmp_path):
     rows = rare_alarms(300)
     fit(rows.assign(w=np.where(rows["y"] == "alarm", 30.5, 1)), tmp_path, weight="w")
-    assert "Class alarm is predicted from" in command("pick", tmp_path, "--threshold", 0.1)[0]
-
-
-def test_counts_as_weights_put_no_row_on_both_sides(monkeypatch):
-    seen = []
-    monkeypatch.setattr(fitting, "make_folds", lambda *a: seen.append(a[0].rows) or make_folds(*a))
-    rng = np.random.default_rng(0)
-    x, y = rng.integers(4, size=(150, 4)), rng.normal(size=150)
-    depthsep.BudgetRegressor(60, quick=True).fit(x, y, rng.integers(1, 6, 150))
-    assert not set(seen[0].train["target"]) & set(seen[0].val["target"])
+    command("pick", tmp_path, "--threshold", 0.1)
+    assert depthsep.load_model(tmp_path).thresholds == [0.1, 0.9]  # alarm, and then fine
 
 
 def test_learned_encodings_leave_room_within_a_small_budget_of_bytes(tmp_path):

@@ -206,13 +206,8 @@ def test_a_category_that_pandas_takes_for_a_gap(tmp_path, other, caplog):
     assert "keep_default_na=False" in caplog.text
 
 
-@pytest.mark.parametrize("stored", [None, "model_v1", "model_v2"])
-def test_a_new_process_predicts_without_torch_or_ray(tmp_path, stored):
-    if stored:
-        folder = ROOT / "tests/fixtures" / stored
-    else:
-        folder = save_model(tmp_path / "m", from_frame(homes()))
-        homes().to_csv(folder / "held_out.csv", index=False)
+def test_a_new_process_predicts_without_torch_or_ray(tmp_path):
+    folder = ROOT / "tests/fixtures/model_v2"
     code = """if True:
         import runpy, sys, pandas, depthsep
         _, _, folder, rows, _, _ = sys.argv

@@ -8,11 +8,13 @@ import pytest
 
 import depthsep
 from analysis.store.files import MODEL_FILES
-from depthsep.fitting.picking import pick
 from tests.helpers import ROOT, contents
 from tests.helpers import depthsep as command
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unrendered", "few_teachers")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.usefixtures("least_search", "no_boosting", "no_report", "unrendered"),
+]
 
 ROWS = pd.DataFrame({"x": [(i * 37 % 60) / 7 for i in range(60)]}).eval("y = x ** 2")
 
@@ -44,8 +46,9 @@ def test_a_fit_that_stops_leaves_the_model_in_use(folder, monkeypatch, step, err
         fit(folder)
     assert contents(folder).items() >= before.items()
     assert not (folder / "earlier").exists()
-    pick(folder, 10**6, hidden_layers=1)
-    assert "1 hidden layer" in command("report", folder)[0]
+    assert (
+        "1 hidden layer" in command("pick", folder, "--max-params", "1M", "--hidden-layers", 1)[0]
+    )
 
 
 def test_the_old_model_is_whole_during_a_fit_and_kept_after_it(folder):

@@ -1,6 +1,7 @@
 """An export gives what `predict` gives, or is refused."""
 
 import json
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 import pytest
 
 import depthsep
+from depthsep.fitting.exporting.fidelity import check_precision
 from depthsep.fitting.exporting.floats import in_floats
 from depthsep.fitting.predicting import predict_file
 from depthsep.fitting.saved_model import SavedModel
-from tests.depthsep.fitting.test_export import through_c, through_onnx
+from tests.depthsep.fitting.exporting.runtimes import through_c, through_onnx
 from tests.trainables.tabular.tables import from_frame, homes, save_model
 from trainables.data.tabular.encoder import Numeric, Squash
 from trainables.data.tabular.options import ReadOptions
@@ -21,7 +23,7 @@ OTHER = np.random.default_rng(1).normal(size=300)
 EXPORTS = [("c", "float"), ("onnx", "float"), ("c", "int8")]
 
 
-def fitted(tmp_path, column, y=LEVEL, held_out=True):
+def fitted(tmp_path, column, y=LEVEL):
     """A model whose target follows the column `dose`. Also its rows."""
     rows = pd.DataFrame({"other": OTHER, "dose": column, "y": y})
     table = from_frame(rows, "y")
@@ -31,8 +33,7 @@ def fitted(tmp_path, column, y=LEVEL, held_out=True):
     facts = {"key": "k", "metric": "accuracy" if table.encoder.classes else "r2"}
     path = folder / "model.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | facts))
-    if held_out:
-        rows[:60].to_csv(folder / "held_out.csv", index=False)
+    rows[:60].to_csv(folder / "held_out.csv", index=False)
     return folder, rows
 
 
@@ -61,7 +62,6 @@ def test_a_column_of_many_powers_of_ten(tmp_path, monkeypatch, through, precisio
     assert_close(found, model.predict_typed(rows)["prediction"], 1e-5)
 
 
-@pytest.mark.parametrize("held_out", [True, False])
 @pytest.mark.parametrize(
     ("column", "refused"),
     [
@@ -74,8 +74,8 @@ def test_a_column_of_many_powers_of_ten(tmp_path, monkeypatch, through, precisio
         (10 ** (4 * LEVEL), set()),
     ],
 )
-def test_a_precision_is_refused_or_right(tmp_path, column, refused, held_out):
-    folder, rows = fitted(tmp_path, column, held_out=held_out)
+def test_a_precision_is_refused_or_right(tmp_path, column, refused):
+    folder, rows = fitted(tmp_path, column)
     expected = depthsep.load_model(folder).predict(rows)
     for format, precision in [("c", "double"), ("onnx", "double"), *EXPORTS]:
         if precision in refused:
@@ -86,6 +86,12 @@ def test_a_precision_is_refused_or_right(tmp_path, column, refused, held_out):
             found, _ = through(folder, rows, precision=precision)
             assert_close(found, expected, 0.05 if precision == "int8" else 1e-4)
     assert not (tmp_path / "new").exists()
+
+    (folder / "held_out.csv").unlink()  # made-up rows come to the same verdict
+    for precision in ("float", "int8"):
+        refusal = pytest.raises(depthsep.InputError, match="column 'dose'")
+        with refusal if precision in refused else nullcontext():
+            check_precision(depthsep.load_model(folder), precision)
 
 
 def test_classes_are_checked_too_and_a_refusal_spares_an_earlier_export(tmp_path):

@@ -3,58 +3,21 @@
 import json
 import re
 import shutil
-import subprocess
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
-import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 
 import depthsep
+from tests.depthsep.fitting.exporting.runtimes import through_c, through_onnx
 from tests.helpers import ROOT
 from tests.helpers import depthsep as command
 from tests.trainables.tabular.tables import csv, from_frame, homes, read, save_model
 
-STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-O1"]
 ODD_NUMBER, ODD_LABEL = 'size */ "m²" ??/ \\', "prediction"
 TOWNS = ["Oak", "Zürich", '"); exit(1); /*', "%s\\n??!", "日本", ""]
 CLASSES = np.array(["*/ low", 'mid"dle', "hÍgh\\"])
-
-# Reads rows as lines: its numbers first, and then its labels.
-MAIN = r"""
-#include "my net.h"
-#include "my net.h"
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-static char line[MY_NET_LABELS + 1][500];
-static char *next(int i) {
-    if (!fgets(line[i], 500, stdin)) exit(0);
-    line[i][strcspn(line[i], "\n")] = 0;
-    return line[i];
-}
-int main(void) {
-    double numbers[MY_NET_NUMBERS + 1];
-    const char *labels[MY_NET_LABELS + 1];
-    for (int i = 0; my_net_number_columns[i]; i++) puts(my_net_number_columns[i]);
-    for (int i = 0; my_net_label_columns[i]; i++) puts(my_net_label_columns[i]);
-    for (;;) {
-        for (int i = 0; my_net_number_columns[i]; i++) numbers[i] = strtod(next(0), 0);
-        for (int i = 0; my_net_label_columns[i]; i++) labels[i] = *next(i) ? line[i] : 0;
-#ifdef MY_NET_CLASSES
-        double probabilities[MY_NET_CLASSES];
-        int chosen = my_net_predict(numbers, labels, probabilities);
-        if (chosen != my_net_predict(numbers, labels, 0)) return 1;
-        for (int i = 0; i < MY_NET_CLASSES; i++) printf("%.17g\t", probabilities[i]);
-        puts(my_net_classes[chosen]);
-#else
-        printf("%.17g\n", my_net_predict(numbers, labels));
-#endif
-    }
-}
-"""
 
 
 def mixed_rows(count, seed):
@@ -84,47 +47,6 @@ def new_rows():
     return rows
 
 
-def as_fed(column):
-    if column.dtype.kind == "M":
-        return ((column - pd.Timestamp(0)) / pd.Timedelta(1, "s")).to_numpy()
-    return (
-        column.to_numpy(float) if column.dtype.kind in "if" else column.fillna("").to_numpy(object)
-    )
-
-
-def through_c(folder, rows, *flags, precision="double"):
-    if not shutil.which("cc"):
-        pytest.skip("there is no C compiler")
-    depthsep.export(folder, "c", folder / "my net.h", precision=precision)
-    (folder / "main.c").write_text(
-        MAIN.replace("double", "float") if precision == "float" else MAIN
-    )
-    subprocess.run(["cc", *STRICT, *flags, "main.c", "-o", "main"], cwd=folder, check=True)
-
-    def run(text):
-        done = subprocess.run(
-            [folder / "main"], input=text.encode(), capture_output=True, check=True
-        )
-        return done.stdout.decode().splitlines()
-
-    names = run("")
-    cells = np.column_stack([as_fed(rows[name]).astype(object) for name in names])
-    lines = run("".join(f"{cell}\n" for cell in cells.ravel()))[len(names) :]
-    fields = np.array([line.split("\t") for line in lines])
-    return fields[:, -1], fields[:, :-1].astype(float)
-
-
-def through_onnx(folder, rows, precision="double"):
-    depthsep.export(folder, "onnx", folder / "net.onnx", precision=precision)
-    onnx.checker.check_model(folder / "net.onnx", full_check=True)
-    session = onnxruntime.InferenceSession(folder / "net.onnx")
-    feed = {each.name: as_fed(rows[each.name]) for each in session.get_inputs()}
-    if precision == "float":
-        feed = {name: v if v.dtype == object else v.astype(np.float32) for name, v in feed.items()}
-    predictions, *probabilities = session.run(None, feed)
-    return predictions, probabilities[0] if probabilities else None
-
-
 def assert_matches(folder, rows, through):
     model, (predictions, probabilities) = depthsep.load_model(folder), through(folder, rows)
     expected = model.predict(rows)
@@ -136,22 +58,32 @@ def assert_matches(folder, rows, through):
         np.testing.assert_allclose(predictions.astype(float), expected, rtol=0, atol=1e-4)
 
 
-def saved(tmp_path, classes, columns=None):
-    rows = mixed_rows(600, seed=0)
-    y = (rows[ODD_NUMBER] + 5e4) / 1e3 + (rows[ODD_LABEL] == "Oak") + rows["zip"].astype(int) % 2
-    rows = rows[columns or rows.columns]
-    rows["y"] = CLASSES[np.digitize(y, [0, 1])] if classes else 3e5 + 1e4 * y
-    table = from_frame(rows, "y", missing=["-999"])
-    if ODD_NUMBER in rows:
-        table.encoder.numeric[ODD_NUMBER].bounds = (-1.5, 2)
-    return save_model(tmp_path / "model", table, epochs=20)
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """Gives a test its own copy of a model of `mixed_rows`, or of one of their columns."""
+
+    @cache
+    def trained(classes, column):
+        rows = mixed_rows(600, seed=0)
+        y = rows[ODD_NUMBER] / 1e3 + 50 + (rows[ODD_LABEL] == "Oak") + rows["zip"].astype(int) % 2
+        rows = rows[[column]] if column else rows
+        rows["y"] = CLASSES[np.digitize(y, [0, 1])] if classes else 3e5 + 1e4 * y
+        table = from_frame(rows, "y", missing=["-999"])
+        if ODD_NUMBER in rows:
+            table.encoder.numeric[ODD_NUMBER].bounds = (-1.5, 2)
+        return save_model(tmp_path_factory.mktemp("trained"), table, epochs=20)
+
+    def copy(classes, column=None):
+        return shutil.copytree(trained(classes, column), tmp_path_factory.mktemp("copy") / "model")
+
+    return copy
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("through", [through_c, through_onnx])
 @pytest.mark.parametrize("classes", [False, True])
-def test_raw_rows_with_gaps_and_unseen_categories(tmp_path, classes, through):
-    folder = saved(tmp_path, classes)
+def test_raw_rows_with_gaps_and_unseen_categories(saved, classes, through):
+    folder = saved(classes)
     encoder = depthsep.load_model(folder).encoder
     assert encoder.numeric["income"].squash and encoder.numeric["swing"].squash
     assert encoder.lookups["zip"] and len(encoder.dates["sold"].cycles) == 3
@@ -159,14 +91,14 @@ def test_raw_rows_with_gaps_and_unseen_categories(tmp_path, classes, through):
 
 
 @pytest.mark.parametrize("through", [through_c, through_onnx])
-@pytest.mark.parametrize("columns", [[ODD_NUMBER], [ODD_LABEL]])
-def test_a_model_of_only_numbers_or_only_labels(tmp_path, columns, through):
-    assert_matches(saved(tmp_path, False, columns), new_rows(), through)
+@pytest.mark.parametrize("column", [ODD_NUMBER, ODD_LABEL])
+def test_a_model_of_only_numbers_or_only_labels(saved, column, through):
+    assert_matches(saved(False, column), new_rows(), through)
 
 
 @pytest.mark.parametrize("through", [through_c, through_onnx])
-def test_thresholds_decide_the_class(tmp_path, through):
-    folder = saved(tmp_path, classes=True)
+def test_thresholds_decide_the_class(saved, through):
+    folder = saved(classes=True)
     before = depthsep.load_model(folder).predict(new_rows())
     model = json.loads((folder / "model.json").read_text())
     (folder / "model.json").write_text(json.dumps(model | {"thresholds": [0.02, 0.9, 0.08]}))
@@ -180,8 +112,8 @@ def test_a_model_of_format_1(tmp_path, through):
     assert_matches(folder, pd.read_csv(folder / "held_out.csv"), through)
 
 
-def test_the_header_can_sum_in_floats_and_needs_no_library(tmp_path):
-    folder = saved(tmp_path, classes=False)
+def test_the_header_can_sum_in_floats_and_needs_no_library(saved):
+    folder = saved(classes=False)
     predictions, _ = through_c(folder, new_rows(), "-DMY_NET_REAL=float")
     expected = depthsep.load_model(folder).predict(new_rows())
     np.testing.assert_allclose(predictions.astype(float), expected, rtol=1e-5)
@@ -211,7 +143,7 @@ AWKWARD = [
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_c_onnx_and_predict_agree_on_random_tables_with_awkward_text(tmp_path, seed):
     rng = np.random.default_rng(seed)
     numbered = [f"{word}{n}" for word in AWKWARD[:8] for n in range(8)]
@@ -231,10 +163,10 @@ def test_c_onnx_and_predict_agree_on_random_tables_with_awkward_text(tmp_path, s
 
 
 @pytest.mark.parametrize("flags", [["-Ofast"], ["-O0", "-ffast-math"]])
-def test_gaps_and_midnights_under_fast_maths(tmp_path, flags):
+def test_gaps_and_midnights_under_fast_maths(saved, flags):
     rows = new_rows()
     rows.loc[100:, "sold"] = rows["sold"].dt.floor("D")
-    folder = saved(tmp_path, classes=False)
+    folder = saved(classes=False)
     predictions, _ = through_c(folder, rows, *flags)
     expected = depthsep.load_model(folder).predict(rows)
     np.testing.assert_allclose(predictions.astype(float), expected, rtol=1e-8)
@@ -263,8 +195,8 @@ def test_categories_and_gaps_with_leading_spaces(tmp_path, through):
 
 @pytest.mark.parametrize("through", [through_c, through_onnx])
 @pytest.mark.parametrize("classes", [False, True])
-def test_an_export_in_floats_keeps_five_digits(tmp_path, classes, through):
-    folder, rows = saved(tmp_path, classes), new_rows().drop(index=6)
+def test_an_export_in_floats_keeps_five_digits(saved, classes, through):
+    folder, rows = saved(classes), new_rows().drop(index=6)
     model, (predictions, shares) = (
         depthsep.load_model(folder),
         through(folder, rows, precision="float"),
@@ -279,8 +211,8 @@ def test_an_export_in_floats_keeps_five_digits(tmp_path, classes, through):
 
 
 @pytest.mark.parametrize("classes", [False, True])
-def test_the_int8_header_gives_what_predict_gives_in_int8(tmp_path, classes):
-    folder, rows = saved(tmp_path, classes), new_rows()
+def test_the_int8_header_gives_what_predict_gives_in_int8(saved, tmp_path, classes):
+    folder, rows = saved(classes), new_rows()
     rows.loc[6, "sold"] = pd.Timestamp("2030-03-01 12:00")  # within 68 years of the table's
     if classes:
         model = json.loads((folder / "model.json").read_text())

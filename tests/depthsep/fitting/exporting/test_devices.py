@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -41,17 +41,23 @@ def columns(count, seed):
     }
 
 
-def random_model(names, hidden_layers, width, classes=0):
-    """Untrained weights, behind the encoder that `fit` would make. Also some rows for it."""
-    random, rows = np.random.default_rng(width), pd.DataFrame(columns(400, 0))[names]
+@cache
+def encoded(names, classes):
+    """The encoder that `fit` would make of these columns, and some rows for it."""
+    random, rows = np.random.default_rng(0), pd.DataFrame(columns(400, 0))[list(names)]
     y = [f"c{n % classes}" for n in range(400)] if classes else random.normal(500, 40, 400)
     table = from_frame(rows.assign(y=y), "y")
-    encoder = make_folds(table, FoldOptions(10_000, 0)).refit.encoder
+    return make_folds(table, FoldOptions(10_000, 0)).refit.encoder, table.rows.test
+
+
+def random_model(names, hidden_layers, width, classes=0):
+    """Untrained weights behind such an encoder, and its rows."""
+    random, (encoder, rows) = np.random.default_rng(width), encoded(tuple(names), classes)
     weights, sizes = {}, [encoder.inputs, *[width] * hidden_layers, classes or 1]
     for n, (fan_in, fan_out) in enumerate(pairwise(sizes)):
         weights[f"{2 * n}.weight"] = random.normal(0, (2 / fan_in) ** 0.5, (fan_out, fan_in))
         weights[f"{2 * n}.bias"] = random.normal(0, 0.3, fan_out)
-    return SavedModel(encoder, weights), table.rows.test
+    return SavedModel(encoder, weights), rows
 
 
 EVERYTHING = list(columns(1, 0))
@@ -128,7 +134,7 @@ def test_a_cortex_m0_and_an_uno_give_the_same_answers_within_the_stated_sizes(tm
 
 @needs_tools
 def test_a_header_in_floats_links_no_code_for_doubles(tmp_path):
-    model, _ = random_model(EVERYTHING, 2, 8, classes=3)
+    model, _ = random_model(EVERYTHING, 2, 8, classes=5)
     (tmp_path / "net.h").write_text(c_header(model, "net", "float"))
     run = "int run(const float *x, const char *const *l, float *p) { return net_predict(x, l, p); }"
     devices.build_for_arm(tmp_path, f'#include "net.h"\n{run}\n', devices.CORTEX_M4F)
@@ -193,7 +199,6 @@ def test_export_states_the_score_that_int8_loses_for_a_model_of_any_release(tmp_
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_teachers")
 def test_an_estimator_is_exported_with_the_names_of_its_classes(tmp_path):
     rows = homes(25)
     model = depthsep.BudgetClassifier(max_params=40, quick=True)
@@ -212,20 +217,22 @@ def test_a_reading_times_its_scale_does_not_overflow_where_an_int_has_16_bits():
     assert subprocess.run(command, input=code, text=True).returncode == 0
 
 
-def with_many_categories(count):
-    """A model of two lookups, of which the first has `count` categories."""
-    model, _ = random_model(["shop"], 1, 6)
+@pytest.fixture(scope="module")
+def many_categories():
+    """A model of two lookups, of which the first has 66,000 categories, and its int8 header."""
+    model, count = random_model(["shop"], 1, 6)[0], 66_000
     values = np.random.default_rng(0).normal(size=(count, 1)).round(3).tolist()
     many = Lookup(categories=[f"u{n}" for n in range(count)], values=values, width=1)
     encoder = model.encoder.model_copy(update={"lookups": {"user": many} | model.encoder.lookups})
     first = np.random.default_rng(1).normal(size=(6, 2))
-    return SavedModel(encoder, model.weights | {"0.weight": first})
+    model = SavedModel(encoder, model.weights | {"0.weight": first})
+    return model, c_header(model, "net", "int8")
 
 
 @needs_tools
-def test_int8_counts_more_categories_than_16_bits_do(tmp_path):
-    model = with_many_categories(66_000)
-    (tmp_path / "net.h").write_text(c_header(model, "net", "int8"))
+def test_int8_counts_more_categories_than_16_bits_do(tmp_path, many_categories):
+    model, header = many_categories
+    (tmp_path / "net.h").write_text(header)
     labels = np.array([[0, 1], [463, 5], [464, 7], [32_768, 2], [65_999, 9], [66_000, -1]])
     numbers, int8 = np.zeros((len(labels), 0), np.int32), Int8Model(model)
     flash = devices.build_int8_for_arm(tmp_path, has_classes=False)
@@ -244,9 +251,9 @@ def errors_on_an_avr(tmp_path, header, code=""):
 
 
 @needs_tools
-def test_an_avr_does_not_compile_what_it_would_get_wrong(tmp_path):
+def test_an_avr_does_not_compile_what_it_would_get_wrong(tmp_path, many_categories):
     errors = partial(errors_on_an_avr, tmp_path)
-    assert "net_needs_a_32_bit_int" in errors(c_header(with_many_categories(33_000), "net", "int8"))
+    assert "net_needs_a_32_bit_int" in errors(many_categories[1])
     large, _ = random_model(list("abcd"), 4, 80)  # each array fits, but not all of them
     assert "64 KB" in errors(c_header(large, "net", "float"))
     assert not errors(c_header(large, "net", "int8"))
@@ -275,7 +282,7 @@ def test_a_device_takes_a_marker_for_a_gap(tmp_path):
 
 
 @pytest.mark.parametrize("precision", ["double", "float", "int8"])
-@pytest.mark.parametrize("shape", [(EVERYTHING, 3, 5, 3), (["a"], 1, 5, 0), (["town"], 2, 5, 0)])
+@pytest.mark.parametrize("shape", [(EVERYTHING, 3, 5, 5), (["a"], 1, 5, 0), (["town"], 2, 5, 0)])
 def test_a_header_compiles_alone_as_c_and_as_cpp(tmp_path, shape, precision):
     if not (shutil.which("gcc") and shutil.which("g++")):
         pytest.skip("there is no GCC")
