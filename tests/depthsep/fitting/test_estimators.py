@@ -22,9 +22,11 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("least_search")]
 
 
 def checks(kind, named=""):
-    for estimator, check in estimator_checks_generator(kind(max_params=60, quick=True)):
-        if re.search(named, check.func.__name__):
-            yield pytest.param(estimator, check, id=f"{kind.__name__}-{check.func.__name__}")
+    """A check that comes in several variants runs in its last, which has read-only input."""
+    every = estimator_checks_generator(kind(max_params=60, quick=True))
+    for name, pair in {pair[1].func.__name__: pair for pair in every}.items():
+        if re.search(named, name):
+            yield pytest.param(*pair, id=f"{kind.__name__}-{name}")
 
 
 # The two share all their code for X, so the regressor takes the checks that concern y.
