@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from analysis import tables
-from trainables.config.table_tasks import ORIGINS_OVERLAP
 from benchmarks.common import size
+from trainables.config.table_tasks import ORIGINS_OVERLAP
 from trainables.data.arrays import Array, Dataset, with_ones
 from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.prepare import PreparedTable, encode_split, prepare, split_again

@@ -128,7 +128,7 @@ def test_a_study_stopped_before_it_chose_trains_nothing_again(
 def test_nothing_is_dropped_while_a_failed_run_could_change_the_choice(
     whole, tmp_path, monkeypatch
 ):
-    real = execute.execute
+    real = execute.run_stack
 
     def fails_at_one_lambda(specs, sources):
         pairs = zip(specs, real(specs, sources), strict=True)
@@ -180,9 +180,10 @@ def test_deleted_weights_are_not_missed_and_damaged_ones_are_made_again(whole, t
     assert with_weights(folder) == with_weights(whole) - {deleted}
 
 
-@pytest.mark.slow
-def test_wide_networks_are_dropped_while_the_study_runs(tmp_path):
-    wide = PATH | {"samples": [10, 20], "training": {"steps": 1, "widths": [800, 800]}}
+def test_wide_networks_are_dropped_while_the_study_runs(tmp_path, monkeypatch):
+    size = Store.undecided_bytes
+    monkeypatch.setattr(Store, "undecided_bytes", lambda *given: 10_000 * size(*given))
+    wide = PATH | {"samples": [10, 20], "training": {"steps": 1, "widths": [8, 8]}}
     held = []
     depthsep.run(
         {"separation": wide},

@@ -39,7 +39,7 @@ def run(block, folder, report=False, **more):
 
 def first_jobs(config, folder):
     queue = RunQueue(make_plan(parse_config(config), folder), Store(folder))
-    return list(iter(lambda: queue.take(1), []))
+    return list(iter(queue.take, []))
 
 
 @pytest.fixture(scope="module")

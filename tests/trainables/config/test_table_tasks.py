@@ -13,10 +13,10 @@ import depthsep
 from analysis.report import budget_findings
 from analysis.report.writing import write_report
 from study.config.files import parse_config
-from trainables.config import table_tasks
 from study.planning.plan import make_plan
 from tests.helpers import run_plainly
 from tests.trainables.tabular.tables import csv, homes
+from trainables.config import table_tasks
 from trainables.errors import InputError
 
 GRID = {"hidden_layers": [1, 2], "budgets": 80, "training": {"max_epochs": 2}}
