@@ -1,4 +1,4 @@
-"""A user's script that puts the two trainables in Tuners of their own. Run it in an empty folder."""
+"""A user's script with the two trainables in their own Tuners. Run it in an empty folder."""
 
 import re
 import sys

@@ -135,7 +135,7 @@ def test_nothing_is_dropped_while_a_failed_run_could_change_the_choice(
         return [failure(MemoryError()) if spec.lam == 1 else result for spec, result in pairs]
 
     with monkeypatch.context() as patched, pytest.raises(depthsep.RunsFailedError):
-        patched.setattr(execute, "execute", fails_at_one_lambda)
+        patched.setattr(execute, "run_stack", fails_at_one_lambda)
         run_plainly({"separation": PATH}, tmp_path)
     assert len(with_weights(tmp_path)) == len(LAMBDAS) - 1
     assert run_plainly(STUDY, tmp_path) > 0

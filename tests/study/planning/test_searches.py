@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -70,7 +71,7 @@ def test_a_path_spans_from_fitting_to_constant_whatever_the_order_of_results(tmp
             queue = RunQueue(plan, store)  # the second time, on a plan that has been used
             assert (queue.total_runs, queue.finished) == (2 * (12 + 2 + 12), False)
             store.begin(manifest(plan, queue.total_runs), queue.new_index_entries())
-            while jobs := [job for (job,) in iter(lambda: queue.take(1), [])]:
+            while jobs := [job for (job,) in iter(partial(queue.take, 1), [])]:
                 for job in order(jobs):
                     queue.complete(job, *execute([job.spec]))
             store.write_manifest(manifest(plan, queue.total_runs))
