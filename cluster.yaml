@@ -20,6 +20,8 @@ available_node_types:
     resources: {CPU: 4} # of 8: the rest are for the driver and Ray itself
     node_config:
       InstanceType: m7a.2xlarge
+      # From examples/head_role.yaml. Without it, Ray gives the head all of EC2 and S3.
+      IamInstanceProfile: {Name: depthsep-head}
       # Put your region's Ubuntu 24.04 image here. Ray's default image is too old for torch.
       ImageId: &image ami-REPLACE-ME
       BlockDeviceMappings: &disk
@@ -55,6 +57,8 @@ rsync_filter: [.gitignore]
 # These replace Ray's defaults, which would install a nightly build.
 setup_commands:
   - python3 -c 'import ensurepip' || (cloud-init status --wait; sudo apt-get update && sudo apt-get install -y python3-venv)
+  # On a GPU, torch may compile a kernel with Triton, which needs these two.
+  - '! nvidia-smi || (cloud-init status --wait; sudo apt-get update && sudo apt-get install -y gcc python3-dev)'
   - test -x ~/venv/bin/pip || python3 -m venv ~/venv
   # A node without a GPU takes torch's CPU build, and is spared gigabytes of CUDA.
   - nvidia-smi || ~/venv/bin/pip install -c ~/depthsep/constraints.txt --index-url https://download.pytorch.org/whl/cpu torch

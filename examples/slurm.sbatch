@@ -40,7 +40,9 @@ start_ray() {
 # A worker node lasts until its input closes. Killing srun would leave it no time to clean up.
 worker() {
     make_folder
-    start_ray --address "$RAY_ADDRESS" \
+    # Ray would count the whole machine's memory, and not the job's share of it.
+    bytes=$(python -c 'from study.execution.machine import memory_bytes; print(memory_bytes())') || exit
+    start_ray --address "$RAY_ADDRESS" --memory $((bytes * 8 / 10)) --object-store-memory $((bytes * 2 / 10)) \
         --num-cpus "$SLURM_CPUS_ON_NODE" --num-gpus "${SLURM_GPUS_ON_NODE:-0}"
     cat <&0 &
     wait -n || { cat "$folder/log" >&2 && exit 1; }

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pkgutil import resolve_name
@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from trainables.data.tasks.sources import Sources
 from trainables.engines import tuned  # noqa: F401 (loads the kernels, which no run should pay for)
+from trainables.errors import StudyError
 from trainables.results import Result, failure
 from trainables.specs import Spec, TrainedSpec
 
@@ -76,6 +77,22 @@ def stacks(specs: Sequence[Spec]) -> list[list[Spec]]:
     return list(groups.values())
 
 
+def release_gpu() -> None:
+    """Other workers share the GPU, and cannot use what this one has cached.
+
+    After some faults every call to CUDA raises. The process must then end, or it would fail every
+    run that follows.
+    """
+    if not torch.cuda.is_initialized():
+        return
+    try:
+        torch.cuda.synchronize()
+        torch.cuda.empty_cache()
+    except RuntimeError as error:
+        fault = str(error).partition("\n")[0]
+        raise StudyError(f"This process can no longer use the GPU ({fault}).") from error
+
+
 def _attempt(stack: Sequence[Spec], sources: Sources) -> list[Result]:
     """Give a result for each spec, or one failure. The traceback's tensors are freed on return."""
     try:
@@ -83,9 +100,7 @@ def _attempt(stack: Sequence[Spec], sources: Sources) -> list[Result]:
             results: list[Result] = resolve_name(stack[0].runner)(stack, sources)
     except (Exception, SystemExit) as error:  # a user's task may raise anything
         results = [failure(error)]
-    # Other workers share the GPU, and cannot use what this one has cached.
-    with suppress(RuntimeError):  # after a fault on the GPU, every call raises
-        torch.cuda.empty_cache()
+    release_gpu()
     return results
 
 

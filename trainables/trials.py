@@ -100,4 +100,5 @@ class StudyTrial:
         try:
             return self._logged_step(first)
         except (Exception, SystemExit) as error:  # a user's task may raise anything
+            self._execute.release_gpu()
             return self._ending([failure(error)])

@@ -117,8 +117,7 @@ class InFlightTrials:
         elif _is_nodes_fault(error, text):
             self._queue.add(jobs)
         elif raised and "running low on memory" not in text:
-            for job in jobs:
-                self._queue.complete(job, Result(status="failed", error=last_line, traceback=text))
+            self._queue.blame(jobs, Result(status="failed", error=last_line, traceback=text))
             self._count_failed_start(flight, last_line)
         elif flight.trial is None:  # the worker died while starting, or between two trials
             self._queue.add(jobs)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 import analysis
 from study.execution import ray_adapter
@@ -137,6 +138,14 @@ def test_the_cluster_file_fits_rays_schema_and_stays_closed():
         "print(json.dumps(config))"
     )
     config = json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT))
+    template = YAML(typ="safe").load(ROOT / "examples/head_role.yaml")["Resources"]
+    head = config["available_node_types"]["head"]["node_config"]
+    assert head["IamInstanceProfile"]["Name"] in template["Profile"]["Properties"].values()
+    (policy,) = template["Role"]["Properties"]["Policies"]
+    (ending,) = (
+        s for s in policy["PolicyDocument"]["Statement"] if "Terminate" in str(s["Action"])
+    )
+    assert [*ending["Condition"]["StringEquals"].values()] == [config["cluster_name"]]
     assert "security_group" not in config["provider"]
     assert any("-c constraints.txt" in command for command in config["setup_commands"])
     for role in ("head", "worker"):

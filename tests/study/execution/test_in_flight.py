@@ -1,10 +1,12 @@
 """When no worker can ever train, the study ends with the cause. Ray's side is a stand-in here."""
 
+import pickle
 import threading
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from ray.exceptions import RayTaskError
 
 from analysis.store.writing import Store
 from study.config.files import parse_config
@@ -78,3 +80,19 @@ def test_a_full_disk_is_raised_where_tune_will_not_bury_it(queue, monkeypatch):
     searcher.on_trial_complete("", {})
     with pytest.raises(OSError, match="No space"):
         watcher.on_step_end(0, [])
+
+
+def test_a_stack_whose_worker_raises_is_tried_run_by_run(tmp_path, queue):
+    grid = {"tasks": "sparse_parity", "hidden_layers": 1, "budgets": 500}
+    queue = RunQueue(make_plan(parse_config({"grid": grid}), tmp_path, "cuda"), Store(tmp_path))
+    in_flight, sizes = InFlightTrials(queue, time_limit=None), []
+    Path("error.txt").write_text("This process can no longer use the GPU")
+    Path("error.pkl").write_bytes(pickle.dumps(RayTaskError("train", "", RuntimeError())))
+    trial = SimpleNamespace(trial_id="", error_file="error.txt", pickled_error_file="error.pkl")
+    for failures in (0, 1):
+        sizes.append(len(jobs := queue.take()))
+        in_flight.add("", jobs)
+        in_flight.began(trial)
+        in_flight.lost(trial)
+        assert len(queue.failures) == failures
+    assert sizes == [3, 1]

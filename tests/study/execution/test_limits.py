@@ -101,6 +101,17 @@ def test_the_cap_of_a_nested_cgroup_counts(tmp_path, monkeypatch, line, file):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(
+    "granted", [{"MEM_PER_NODE": 900}, {"MEM_PER_CPU": 300, "CPUS_ON_NODE": 3}]
+)
+def test_a_slurm_jobs_memory_counts_without_a_cgroup(tmp_path, monkeypatch, granted):
+    for name, value in granted.items():
+        monkeypatch.setenv(f"SLURM_{name}", str(value))
+    assert machine.memory_bytes() == 900 * 2**20
+    with pytest.raises(depthsep.InputError, match=r"has 0\.9 GB"):
+        depthsep.run({"grid": {"budgets": "20M"}}, tmp_path)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
 @pytest.mark.parametrize(
     ("kilobytes", "arguments"),

@@ -32,6 +32,7 @@ STAND_INS = {
     "depthsep": f'exec {shlex.join(WITHOUT_REPORT)} "$@"',
 }
 ALLOCATION = {"SLURM_JOB_NUM_NODES": "1", "SLURM_CPUS_ON_NODE": "3", "SLURMD_NODENAME": "node"}
+ALLOCATION["SLURM_MEM_PER_CPU"] = "1000"
 
 
 def ray_nodes(job):
@@ -78,6 +79,7 @@ def test_a_job_outlasts_its_neighbour_requeues_itself_and_resumes(tmp_path, requ
     assert niceness_of_workers(job) == {os.nice(0)}
     head, worker = sorted(ray_nodes(job), key=lambda flags: flags["--num-cpus"])
     assert (head["--num-cpus"], worker["--num-cpus"], worker["--num-gpus"]) == ("0", "3", "0")
+    assert int(worker["--memory"]) + int(worker["--object-store-memory"]) == 3000 * 2**20
     folders = [Path(node["--temp-dir"]).parent for node in (head, worker)]
     assert [folder.stat().st_mode & 0o777 for folder in folders] == [0o700, 0o700]
 
