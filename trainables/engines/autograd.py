@@ -84,19 +84,21 @@ class AutogradEngine(Engine):
                     weights.grad = weights.grad.add(weights, alpha=self._member.penalty)
         return loss.detach()
 
-    def _objective(self, rows: Rows) -> float:
+    def _objective(self, rows: Rows, losses: list[torch.Tensor]) -> float:
         squares = sum(weights.detach().square().sum() for weights in self._penalised)
-        return float(self._backpropagate(rows) + self._member.penalty / 2 * squares)
+        losses.append(self._backpropagate(rows))
+        return float(losses[-1] + self._member.penalty / 2 * squares)
 
     def _step(self, rate: float, rows: Rows) -> torch.Tensor:
         for group in self._optimiser.param_groups:
             group["lr"] = rate * group["scale"]
         self._network.train()
-        loss = self._backpropagate(rows)
         if self._member.optimizer.needs_closure:
-            self._optimiser.step(partial(self._objective, rows))
-        else:
-            self._optimiser.step()
+            losses: list[torch.Tensor] = []
+            self._optimiser.step(partial(self._objective, rows, losses))
+            return losses[0]
+        loss = self._backpropagate(rows)
+        self._optimiser.step()
         return loss
 
     def predict(self, xs: Sequence[Array]) -> list[Array]:

@@ -10,18 +10,20 @@ from torch import nn
 from trainables.data.arrays import Array, Rows, Split
 from trainables.optimizers.adamw import AdamW
 from trainables.optimizers.base import Optimizer
+from trainables.optimizers.muon import Muon
 from trainables.optimizers.sgd import Sgd
+from trainables.optimizers.soap import Soap
 from trainables.settings import EngineName
 
 State = dict[str, Any]
 """What is saved at a pause: tensors, arrays and whatever JSON can hold."""
 
-_OWN_STEPS: dict[EngineName, set[type[Optimizer]]] = {"tuned": {AdamW}, "stacked": {AdamW, Sgd}}
+_OWN_STEPS = {AdamW, Sgd, Muon, Soap}
 
 
 def supports(engine: EngineName, optimizer: Optimizer) -> bool:
     """The reference engine takes any. The others have their own steps, which no subclass shares."""
-    return engine == "autograd" or type(optimizer) in _OWN_STEPS[engine]
+    return engine == "autograd" or type(optimizer) in _OWN_STEPS
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,7 @@ from trainables.settings import Compute
 
 def able_to_run(optimizer_name: str, wanted: Compute) -> Compute:
     """What was wanted, or the reference engine if that is needed for the optimiser."""
-    optimizer = optimizer_named(optimizer_name)
-    # On the CPU a stack could take SGD, but the stored keys of such runs name the reference engine.
-    if supports(wanted.engine, optimizer) and (wanted.on_gpu or supports("tuned", optimizer)):
+    if supports(wanted.engine, optimizer_named(optimizer_name)):
         return wanted
     return wanted.model_copy(update={"engine": "autograd"})
 

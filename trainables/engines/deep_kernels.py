@@ -189,8 +189,8 @@ def _loss(out: Array, data: tuple[Array, Array, Array, Array], rows: Array, scal
     return soft_cross_entropy(out, chosen, row_weights, scale)
 
 
-@kernel()
-def _backpropagate(
+@kernel(nogil=True)
+def backpropagate(
     weights: Array,
     gradient: Array,
     layout: Array,
@@ -239,6 +239,6 @@ def train(
     (order, bounds), losses = batches, np.empty(len(settings))
     for step in range(len(settings)):
         batch = order[bounds[step] : bounds[step + 1]]
-        losses[step] = _backpropagate(state[0], gradient, layout, work, data, batch)
+        losses[step] = backpropagate(state[0], gradient, layout, work, data, batch)
         adam(state, gradient, scales, settings[step])
     return losses

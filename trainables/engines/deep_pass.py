@@ -1,6 +1,6 @@
 """The hand-written pass for a plain ReLU network, or for one of `Block`s."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +9,7 @@ from trainables.data.arrays import Array, Rows, Split
 from trainables.engines import deep_kernels as deep
 from trainables.engines.block_kernels import ACTIVATIONS
 from trainables.engines.kernels import UNWEIGHTED, aligned, padded
-from trainables.engines.passes import Adam, Pass
+from trainables.engines.passes import FlatArrays, Pass
 from trainables.engines.simd import LANES
 from trainables.models.blocks import Block
 
@@ -51,6 +51,21 @@ def _layout(sizes: Sequence[int], blocks: Sequence[Block], tile: int) -> tuple[A
     return layout, work.size
 
 
+def _as_kernels_take(data: Split) -> tuple[Array, Array, Array, Array]:
+    targets, labels = np.zeros((0, 1), np.float32), np.zeros(0, np.int64)
+    if data.y.dtype.kind == "i":
+        labels = data.y
+    else:
+        targets = data.y.reshape(len(data), -1)
+    x = np.ascontiguousarray(data.x).view()
+    x.flags.writeable = False  # as Ray's arrays are, and the kernel therefore expects
+    return x, targets, labels, UNWEIGHTED if data.weights is None else data.weights
+
+
+def _numbered(rows: Sequence[Rows], data: Split) -> list[Array]:
+    return [np.arange(len(data)) if batch is None else batch for batch in rows]
+
+
 class DeepPass(Pass):
     """Lays out the arrays on which `deep_kernels` takes whole steps."""
 
@@ -80,16 +95,13 @@ class DeepPass(Pass):
         deep.forward(self._weights, self._layout, self._work, len(x))
         return self._out[: len(x)]
 
-    def train(self, adam: Adam, data: Split, rows: Sequence[Rows], settings: Array) -> Array:
-        batches = [np.arange(len(data)) if batch is None else batch for batch in rows]
+    def gradients(self, gradient: Array, data: Split, rows: Sequence[Rows]) -> Iterator[float]:
+        arrays = self._weights, gradient, self._layout, self._work, _as_kernels_take(data)
+        for batch in _numbered(rows, data):
+            yield deep.backpropagate(*arrays, batch)
+
+    def train(self, flat: FlatArrays, data: Split, rows: Sequence[Rows], settings: Array) -> Array:
+        batches = _numbered(rows, data)
         bounds = np.cumsum([0, *map(len, batches)])
-        targets, labels = np.zeros((0, 1), np.float32), np.zeros(0, np.int64)
-        if data.y.dtype.kind == "i":
-            labels = data.y
-        else:
-            targets = data.y.reshape(len(data), -1)
-        x = np.ascontiguousarray(data.x).view()
-        x.flags.writeable = False  # as Ray's arrays are, and the kernel therefore expects
-        row_weights = UNWEIGHTED if data.weights is None else data.weights
-        rest = (x, targets, labels, row_weights), (np.concatenate(batches), bounds), settings
-        return np.asarray(deep.train(*adam, self._layout, self._work, *rest))
+        rest = _as_kernels_take(data), (np.concatenate(batches), bounds), settings
+        return np.asarray(deep.train(*flat, self._layout, self._work, *rest))

@@ -5,7 +5,7 @@ gets no gradient, so it stays zero.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +14,8 @@ from trainables.data.arrays import Array, Rows, Split
 from trainables.engines import kernels
 
 
-class Adam(NamedTuple):
-    """The arrays that `kernels.adam` takes."""
+class FlatArrays(NamedTuple):
+    """The arrays that `kernels.adam` takes, with an entry for each weight."""
 
     state: Array
     gradient: Array
@@ -35,8 +35,16 @@ class Pass(ABC):
         """Compute the outputs of at most a tile of rows. Call `begin` first."""
 
     @abstractmethod
-    def train(self, adam: Adam, data: Split, rows: Sequence[Rows], settings: Array) -> Array:
-        """Take a step for each batch of `rows`, with its row of `settings`. Return the losses."""
+    def gradients(self, gradient: Array, data: Split, rows: Sequence[Rows]) -> Iterator[float]:
+        """For each batch of `rows` in turn, fill `gradient` and yield the loss."""
+
+    def train(self, flat: FlatArrays, data: Split, rows: Sequence[Rows], settings: Array) -> Array:
+        """Take Adam's step for each batch, with its row of `settings`. Return the losses."""
+        losses = np.empty(len(rows))
+        for step, loss in enumerate(self.gradients(flat.gradient, data, rows)):
+            losses[step] = loss
+            kernels.adam(*flat, settings[step])
+        return losses
 
 
 def _loss_kernel(batch: Split) -> Any:
@@ -81,10 +89,7 @@ class TiledPass(Pass):
         self.end()
         return loss
 
-    def train(self, adam: Adam, data: Split, rows: Sequence[Rows], settings: Array) -> Array:
-        losses = np.empty(len(rows))
-        for step, batch in enumerate(rows):
-            adam.gradient.fill(0)
-            losses[step] = self._backpropagate(data if batch is None else data[batch])
-            kernels.adam(*adam, settings[step])
-        return losses
+    def gradients(self, gradient: Array, data: Split, rows: Sequence[Rows]) -> Iterator[float]:
+        for batch in rows:
+            gradient.fill(0)
+            yield self._backpropagate(data if batch is None else data[batch])

@@ -11,10 +11,11 @@ from torch import Tensor, nn
 from trainables.data.arrays import Array, Rows
 from trainables.engines.base import Engine, Member, State, supports
 from trainables.engines.cuda_graph import CudaGraph
-from trainables.engines.stacked_layers import Layout
+from trainables.engines.stacked_layers import Alike, Layout
 from trainables.engines.stacked_rows import PADDING, StackedRows, padded, stacked_weights
 from trainables.models.cost import is_bias
 from trainables.optimizers.adamw import BETA1, EPSILON, AdamW
+from trainables.optimizers.by_layer import LayerOptimizer, Moments
 from trainables.optimizers.sgd import Sgd
 
 TILE = 4096
@@ -51,17 +52,19 @@ class StackedEngine(Engine):
         self._layout = Layout([member.network for member in members])
         self._weights = self._upload(self._layout.pack())
         self._kept = self._weights.clone()
-        self._mean, self._square = torch.zeros_like(self._kept), torch.zeros_like(self._kept)
         self._x = StackedRows([member.train.x for member in members], device)
         self._y = StackedRows([member.train.y for member in members], device)
         self._row_weights = stacked_weights([member.train for member in members], device)
         self._optimizer = first.optimizer
+        self._mean, self._square = torch.zeros_like(self._kept), torch.zeros_like(self._kept)
+        self._by_layer = self._layer_moments()
         scales = self._layout.by_parameter(lambda name: first.rate_scales.get(name, 1))
         counts = self._layout.by_parameter(lambda name: first.penalise_biases or not is_bias(name))
         self._scales = self._upload(scales)
         self._decay = self._upload([member.weight_decay * counts for member in members])
         self._penalty = self._upload([member.penalty * counts for member in members])
         self._count = torch.zeros((), dtype=torch.float64, device=device)
+        self._steps = 0  # the same count, where the host can read it without waiting
         # A replayed step takes its rates and rows from fixed places, and leaves its losses in one.
         self._rates = torch.zeros_like(self._kept[:, :1])
         self._losses = torch.zeros_like(self._kept[:, 0])
@@ -69,6 +72,16 @@ class StackedEngine(Engine):
 
     def _upload(self, values: ArrayLike) -> Tensor:
         return torch.from_numpy(np.asarray(values, np.float32)).to(self.device)
+
+    def _layer_moments(self) -> list[tuple[Alike, Moments]]:
+        """Such a rule depends on a layer's shape, so it must not see a narrow member's padding."""
+        if not isinstance(self._optimizer, LayerOptimizer):
+            return []
+        matrices = self._layout.matrices(self._weights)
+        return [
+            (part, self._optimizer.start(matrices[part.layer][part.place], part.is_linear))
+            for part in self._layout.alike(self.device)
+        ]
 
     def _batch(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor | None, Tensor | None]:
         """The inputs, targets, real rows and weights of these rows, or of all if none is named."""
@@ -95,14 +108,16 @@ class StackedEngine(Engine):
         (gradient,) = torch.autograd.grad(losses.sum(), weights)
         self._losses.copy_(losses.detach())
         gradient.addcmul_(self._penalty, self._weights)
+        self._count.add_(1)
         match self._optimizer:
             case AdamW(beta2=beta2):
                 self._adam(gradient, beta2)
             case Sgd(momentum=momentum):
                 self._sgd(gradient, momentum)
+            case LayerOptimizer() as optimizer:
+                self._step_by_layer(gradient, optimizer)
 
     def _adam(self, gradient: Tensor, beta2: float) -> None:
-        self._count.add_(1)
         self._mean.lerp_(gradient, 1 - BETA1)
         self._square.lerp_(gradient.square(), 1 - beta2)
         spread = (self._square / (1 - beta2**self._count)).sqrt_().add_(EPSILON)
@@ -115,6 +130,21 @@ class StackedEngine(Engine):
         gradient.mul_(self._scales).addcmul_(self._decay, self._weights)
         self._mean.mul_(momentum).add_(gradient)
         self._weights.addcmul_(self._mean, self._rates, value=-1)
+
+    def _step_by_layer(self, gradient: Tensor, optimizer: LayerOptimizer) -> None:
+        matrices = self._layout.matrices(gradient)  # views, which turn it into the direction
+        for (layer, place, _), moments in self._by_layer:
+            own = matrices[layer][place]
+            matrices[layer][place] = optimizer.direction(moments, own, self._count)
+        self._weights.mul_(1 - self._rates * self._decay)
+        self._weights.addcmul_(gradient, self._rates * self._scales, value=-1)
+
+    def _refresh(self) -> None:
+        """This stays out of the recorded step, as it is not due every time."""
+        optimizer = self._optimizer
+        if isinstance(optimizer, LayerOptimizer) and optimizer.refreshes_after(self._steps):
+            for _, moments in self._by_layer:
+                optimizer.refresh(moments)
 
     def _replay(self, size: int) -> tuple[Tensor, CudaGraph]:
         """Return the buffer of rows, and the recorded step, for batches of this size."""
@@ -142,6 +172,8 @@ class StackedEngine(Engine):
             place.copy_(rows)
             graph.run(partial(self._step, place))
             losses.append(self._losses.clone())
+            self._steps += 1
+            self._refresh()
         return torch.stack(losses)
 
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
@@ -166,8 +198,11 @@ class StackedEngine(Engine):
 
     def state(self) -> State:
         moments = {"mean": self._mean, "square": self._square, "count": self._count}
+        for number, (_, own) in enumerate(self._by_layer):
+            moments |= {f"{name} {number}": values for name, values in own.items()}
         return {"weights": self._weights, "kept": self._kept, **moments}
 
     def load(self, state: State) -> None:
         for name, values in self.state().items():
             values.copy_(state[name])  # in place, where a recorded step looks for them
+        self._steps = int(state["count"])

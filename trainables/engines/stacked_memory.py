@@ -7,6 +7,7 @@ import torch
 from trainables.engines.base import Member
 from trainables.engines.stacked import TILE
 from trainables.models.networks import hidden_widths, is_plain
+from trainables.optimizers.base import layer_shapes
 from trainables.settings import TRIALS_A_GPU
 
 _BYTES_ON_A_CPU = 2e9
@@ -25,7 +26,10 @@ def _own_bytes(member: Member, batch_size: int | None) -> int:
     outputs = len([*network.parameters()][-1])
     a_row = (16 if is_plain(network) else 32) * (sum(hidden_widths(network)) + outputs) + 4 * inputs
     parameters = sum(weights.numel() for weights in network.parameters())
-    return int(a_row * max(min(batch_size or rows, rows), TILE) + 48 * parameters + 8 * rows)
+    state = 4 * member.optimizer.floats(layer_shapes([inputs, *hidden_widths(network), outputs]))
+    return int(
+        a_row * max(min(batch_size or rows, rows), TILE) + 48 * parameters + state + 8 * rows
+    )
 
 
 def parts_that_fit(

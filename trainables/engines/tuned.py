@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -13,12 +14,16 @@ from trainables.data.arrays import Array, Rows, Split
 from trainables.engines import kernels
 from trainables.engines.base import Engine, Member, State, supports
 from trainables.engines.deep_pass import DeepPass
-from trainables.engines.passes import Adam, Pass
+from trainables.engines.passes import FlatArrays, Pass
 from trainables.engines.shallow_pass import ShallowPass
 from trainables.models.blocks import Block
 from trainables.models.cost import working_units
 from trainables.models.networks import from_matrices, is_plain, layer_matrix, linears, named_layers
 from trainables.optimizers.adamw import BETA1, EPSILON, AdamW
+from trainables.optimizers.by_layer import LayerOptimizer
+
+if TYPE_CHECKING:
+    from trainables.engines.tuned_steps import Stepper
 
 
 def _blocks(network: nn.Module) -> list[Block]:
@@ -40,15 +45,14 @@ def _views(flat: Array, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
 
 
 class TunedEngine(Engine):
-    """Trains plain ReLU networks and networks of `Block`s, with Adam."""
+    """Trains plain ReLU networks and networks of `Block`s."""
 
     def __init__(self, member: Member) -> None:
         if not (_blocks(member.network) or is_plain(member.network)) or not member.penalise_biases:
             raise ValueError("the tuned engine trains only the built-in MLPs, with no free biases")
         if not supports("tuned", member.optimizer):
             raise ValueError(f"the tuned engine has no step for {member.optimizer.name}")
-        assert isinstance(member.optimizer, AdamW)
-        self._beta2, self._steps = member.optimizer.beta2, 0
+        self._steps = 0
         # Arrays from Ray's object store are read-only, which numba's signatures refuse.
         x, y, weights = member.train.x, member.train.y, member.train.weights
         self._train = Split(x, y.copy(), None if weights is None else weights.astype(np.float32))
@@ -69,14 +73,25 @@ class TunedEngine(Engine):
         self._matrices = _views(self._state[0], shapes)
         for matrix, values in zip(self._matrices, start, strict=True):
             matrix[:, : values.shape[1]] = values
-        self._kept, self._scales = self._state[0].copy(), self._rate_scales(shapes)
-        self._gradients = _views(self._gradient, shapes)
+        self._kept, self._gradients = self._state[0].copy(), _views(self._gradient, shapes)
+        self._flat = FlatArrays(self._state, self._gradient, self._rate_scales(shapes))
+        self._stepper = None if isinstance(member.optimizer, AdamW) else self._make_stepper()
         sizes = [len(start[0]) - 1, *(layer.out_features for layer in linears(member.network))]
         self._pass: Pass = (
             ShallowPass(self._matrices, self._gradients, sizes[-1])
             if shallow
             else DeepPass(self._state[0], sizes, blocks)
         )
+
+    def _make_stepper(self) -> "Stepper":
+        from trainables.engines.tuned_steps import Stepper  # compiles what AdamW does not need
+
+        layers = named_layers(self._member.network).values()
+        own = [
+            (gradient[:, :width], isinstance(layer, nn.Linear))
+            for gradient, width, layer in zip(self._gradients, self._widths, layers, strict=True)
+        ]
+        return Stepper(self._member, self._flat, own)
 
     def _rate_scales(self, shapes: Sequence[tuple[int, ...]]) -> Array:
         by_name = self._member.rate_scales
@@ -92,17 +107,27 @@ class TunedEngine(Engine):
     def _adam_settings(self, rate: float) -> tuple[float, ...]:
         """Compute the next step's settings, in the order that `kernels.adam` takes them."""
         self._steps += 1
-        member, beta2, step = self._member, self._beta2, self._steps
+        assert isinstance(self._member.optimizer, AdamW)
+        member, beta2, step = self._member, self._member.optimizer.beta2, self._steps
         unbiased = rate / (1 - BETA1**step), (1 - beta2**step) ** -0.5
         shrink = 1 - rate * member.weight_decay
         return *unbiased, BETA1, beta2, EPSILON, shrink, member.penalty
 
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
-        settings = np.array([self._adam_settings(rate) for (rate,) in rates], np.float32)
-        adam = Adam(self._state, self._gradient, self._scales)
-        return self._pass.train(adam, self._train, [batch for (batch,) in rows], settings)[:, None]
+        batches = [batch for (batch,) in rows]
+        if self._stepper is None:
+            settings = np.array([self._adam_settings(rate) for (rate,) in rates], np.float32)
+            return self._pass.train(self._flat, self._train, batches, settings)[:, None]
+        losses = np.empty((len(rows), 1))
+        for step, loss in enumerate(self._pass.gradients(self._gradient, self._train, batches)):
+            losses[step] = loss
+            self._steps += 1
+            self._stepper.take(rates[step][0], self._steps)
+        return losses
 
     def prune(self, least: float) -> None:
+        if isinstance(self._member.optimizer, LayerOptimizer):
+            return  # its steps depend on a layer's shape, and SOAP's moments belong to no one unit
         if isinstance(self._pass, ShallowPass):
             inner, outer = self._matrices
             self._narrow_to(working_units(inner[:, : self._widths[0]], outer, least))
@@ -150,12 +175,15 @@ class TunedEngine(Engine):
             layer.weight.data = values[1:].T.reshape(layer.weight.shape).contiguous()
         return [network]
 
+    def _remembered(self) -> list[Array]:
+        return [self._state, self._kept, *(self._stepper.remembered if self._stepper else [])]
+
     def state(self) -> State:
-        width = self._widths[0]
-        return {"state": self._state, "kept": self._kept, "steps": self._steps, "width": width}
+        return {"arrays": self._remembered(), "steps": self._steps, "width": self._widths[0]}
 
     def load(self, state: State) -> None:
         if state["width"] < self._widths[0]:  # it had been pruned
             self._narrow_to(np.arange(self._widths[0]) < state["width"])
-        self._state[:], self._kept[:] = state["state"].numpy(), state["kept"].numpy()
+        for array, saved in zip(self._remembered(), state["arrays"], strict=True):
+            array[:] = saved.numpy()
         self._steps = state["steps"]

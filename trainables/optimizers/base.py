@@ -1,7 +1,8 @@
 """What planning and the engines ask of an optimiser."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import torch
@@ -9,7 +10,14 @@ import torch
 from trainables.settings import Named
 
 Groups = list[dict[str, Any]]
-"""Torch's groups of named parameters, each with its `weight_decay`."""
+"""Torch's groups of named parameters, each with its `weight_decay` and its `scale` on the rate."""
+Shapes = Sequence[tuple[int, int]]
+"""The rows and columns of each layer's matrix."""
+
+
+def layer_shapes(sizes: Sequence[int]) -> Shapes:
+    """`sizes` counts the inputs and then each layer's units. The biases are a row."""
+    return [(1 + fan_in, width) for fan_in, width in pairwise(sizes)]
 
 
 class Optimizer(Named):
@@ -23,6 +31,8 @@ class Optimizer(Named):
     """Whether its steps ignore the scale of the gradient, which decides μP's rates."""
     needs_closure: ClassVar[bool] = False
     """Whether a step evaluates the objective again, as a line search does."""
+    needs_all_rows: ClassVar[bool] = False
+    """Whether every step takes all training rows, whatever the batch size."""
 
     @abstractmethod
     def build(self, groups: Groups) -> torch.optim.Optimizer:
@@ -31,3 +41,15 @@ class Optimizer(Named):
     def decay_steps(self, steps: float) -> float:
         """How many times, in effect, this many steps apply the weight decay."""
         return steps
+
+    def descent_rate(self, adams: float) -> float:
+        """Its default rate in the norm study, where Adam's for that start and width is given."""
+        return self.defaults.get("lr", adams)
+
+    def flops(self, shapes: Shapes, of_gradient: float) -> float:
+        """Guess the arithmetic of a whole step."""
+        return of_gradient
+
+    def floats(self, shapes: Shapes) -> float:
+        """Guess how many numbers it holds, beyond AdamW's."""
+        return 0

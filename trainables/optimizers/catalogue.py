@@ -6,10 +6,13 @@ from pydantic import AfterValidator
 
 from trainables.optimizers.adamw import AdamW
 from trainables.optimizers.base import Optimizer
+from trainables.optimizers.lbfgs import Lbfgs
+from trainables.optimizers.muon import Muon
 from trainables.optimizers.sgd import Sgd
+from trainables.optimizers.soap import Soap
 from trainables.settings import choose
 
-OPTIMIZERS: list[type[Optimizer]] = [AdamW, Sgd]
+OPTIMIZERS: list[type[Optimizer]] = [AdamW, Sgd, Muon, Soap, Lbfgs]
 
 OptimizerName = Annotated[str, AfterValidator(lambda name: optimizer_named(name).name)]
 
