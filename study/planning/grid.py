@@ -60,6 +60,8 @@ def _training(task: Task, variant: Variant, size: Size) -> Training:
     given = dict(variant.training)
     flops = given.pop("flops", None)
     optimizer = optimizer_named(given.get("optimizer", task.protocol.optimizer))
+    if optimizer.needs_all_rows:
+        given["batch_size"] = None
     training = task.protocol.model_copy(update={**optimizer.defaults, **given})
     if flops is None:
         return training

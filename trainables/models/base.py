@@ -11,7 +11,8 @@ from torch import nn
 
 from trainables.models.budgets import Rounding
 from trainables.models.networks import seeded
-from trainables.optimizers.base import Optimizer
+from trainables.optimizers.base import Optimizer, Shapes, layer_shapes
+from trainables.optimizers.catalogue import optimizer_named
 from trainables.settings import Compute, EngineName, Named, Training
 
 
@@ -22,6 +23,9 @@ class Shape:
     inputs: int
     outputs: int
     hidden_layers: int
+
+    def matrices(self, width: int) -> Shapes:
+        return layer_shapes([self.inputs, *[width] * self.hidden_layers, self.outputs])
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,9 @@ class Model(Named):
         epochs = min(training.max_epochs, waited)
         steps = epochs * training.train_rows / (training.batch_size or training.train_rows)
         a_row = 5 * size.parameters + self.flops_a_unit() * size.width * shape.hidden_layers
-        return 0.01 + compute.seconds(a_row * training.train_rows * epochs, steps)
+        of_gradient = a_row * training.train_rows * epochs / steps
+        a_step = optimizer_named(training.optimizer).flops(shape.matrices(size.width), of_gradient)
+        return 0.01 + compute.seconds(a_step * steps, steps)
 
     def flops_a_unit(self) -> float:
         """The arithmetic of a hidden unit's activation, forward and back."""
@@ -103,4 +109,5 @@ class Model(Named):
         """Guess the bytes for the weights, the optimiser's state and the activations."""
         batch = training.batch_size or training.train_rows
         rows_at_once = 256 if compute.engine == "tuned" else batch
-        return 48 * size.parameters + 16 * rows_at_once * size.width * shape.hidden_layers
+        state = 4 * optimizer_named(training.optimizer).floats(shape.matrices(size.width))
+        return state + 48 * size.parameters + 16 * rows_at_once * size.width * shape.hidden_layers

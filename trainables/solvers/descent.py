@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from trainables.engines.choose import able_to_run, in_parts, make_engine, predic
 from trainables.loop import Check, Loop, cosine
 from trainables.models.base import Shape
 from trainables.models.cost import weight_layers, without_idle_units
+from trainables.optimizers.base import Shapes, layer_shapes
 from trainables.optimizers.catalogue import OptimizerName, optimizer_named
 from trainables.quantities import Count, Many, Positive
 from trainables.sections import Section
@@ -152,9 +152,9 @@ class Descent(Solver):
         return cls(
             widths=widths,
             steps=options.steps or schedule.steps,
-            lr=options.lr or optimizer.defaults.get("lr", schedule.lr),
+            lr=options.lr or optimizer.descent_rate(schedule.lr),
             optimizer=optimizer.name,
-            batch_size=options.batch_size,
+            batch_size=setting.samples if optimizer.needs_all_rows else options.batch_size,
             max_width=None if start.fixed_shape else max_width,
             start_version=start.version,
             prune=options.prune and setting.hidden_layers == 1,
@@ -262,16 +262,24 @@ class Descent(Solver):
             for step in steps
         ]
 
-    def _parameters(self, setting: Setting) -> int:
+    def _shapes(self, setting: Setting) -> Shapes:
         widths = [self.widths[0]] * len(self.widths) if setting.model.custom else self.widths
         sizes = (*[setting.inputs] * (1 + setting.model.linear_layers), *widths, setting.outputs)
-        return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(sizes))
+        return layer_shapes(sizes)
+
+    def _parameters(self, setting: Setting) -> int:
+        return sum(map(math.prod, self._shapes(setting)))
 
     def seconds(self, setting: Setting, compute: Compute) -> float:
-        rows = 6 * min(self.batch_size, setting.samples) * self.steps + _SCORING_ROWS
-        training = compute.seconds(rows * self._parameters(setting), self.steps)
+        parameters = self._parameters(setting)
+        of_gradient = 6 * min(self.batch_size, setting.samples) * parameters
+        a_step = optimizer_named(self.optimizer).flops(self._shapes(setting), of_gradient)
+        training = compute.seconds(a_step * self.steps + _SCORING_ROWS * parameters, self.steps)
         return 0.05 + start_named(setting.start).seconds(setting) + training * (1 + self.restarts)
 
     def memory(self, setting: Setting) -> float:
-        training = 64 * self._parameters(setting) + 2048 * sum(self.widths)
+        optimizer = optimizer_named(self.optimizer)
+        state = 4 * optimizer.floats(self._shapes(setting))
+        activations = 8 * (setting.samples if optimizer.needs_all_rows else 256) * sum(self.widths)
+        training = 64 * self._parameters(setting) + state + activations
         return start_named(setting.start).memory(setting) + training
