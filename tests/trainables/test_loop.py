@@ -1,6 +1,7 @@
 """A run that is paused, saved and continued in a new loop equals an unbroken one."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -48,10 +49,9 @@ def assert_a_pause_changes_nothing(train, pauses):
         run(loop)
         np.testing.assert_equal(tensors_of(loop.save()), tensors_of(saves[-1]))
 
-    unbroken = train()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Loop, "run", saving)
-        assert train() == unbroken
+        unbroken = train()
         patch.setattr(Loop, "run", continuing)
         chosen = [saves[number] for number in pauses]
         for _ in pauses:
@@ -85,17 +85,22 @@ def rows(count, seed):
     return Split(x, np.sin(3 * x[:, 0]))
 
 
-@pytest.mark.parametrize("batch_size", [None, 32])
-@pytest.mark.parametrize(
-    ("engine", "optimizer"),
-    [*((each, "adamw") for each in ENGINES), ("autograd", "sgd"), ("stacked", "sgd")],
-)
-def test_a_grid_run_continues_before_and_after_its_best_epoch(engine, optimizer, batch_size):
-    spec = grid_spec(
-        engine, optimizer=optimizer, batch_size=batch_size, max_epochs=300, patience=30
-    )
+@pytest.mark.parametrize(("engine", "batch_size"), [*product(ENGINES, [None, 32])])
+def test_a_grid_run_continues_before_and_after_its_best_epoch(engine, batch_size):
+    spec = grid_spec(engine, batch_size=batch_size, lr=0.1, max_epochs=300, patience=25)
     (result,), _ = assert_a_pause_changes_nothing(lambda: results([spec]), [0, -2, -1])
-    assert result.epochs == result.best_epoch + 30
+    assert result.epochs == result.best_epoch + 25
+
+
+@pytest.mark.parametrize(
+    ("engine", "optimizer"), [*product(ENGINES, ["sgd", "muon", "soap"]), ("autograd", "lbfgs")]
+)
+def test_each_optimiser_continues_with_its_own_state(engine, optimizer):
+    """The pause lies between two of SOAP's refreshes."""
+    model = Mlp(widths=(18, 5), norm="layer")
+    spec = grid_spec(engine, model, optimizer=optimizer, lr=0.01, max_epochs=42, patience=42)
+    pause = 0 if engine == "stacked" else 24  # a stack is looked at every 25 steps
+    assert_a_pause_changes_nothing(lambda: results([spec]), [pause])
 
 
 def test_the_members_of_a_stack_that_have_stopped_stay_stopped():

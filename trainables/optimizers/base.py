@@ -24,7 +24,7 @@ class Optimizer(Named):
     """A rule that turns gradients into steps. The engine adds any penalty to the gradient."""
 
     defaults: ClassVar[Mapping[str, float]] = {}
-    """Its own `lr` and `weight_decay`, where a task's, which are AdamW's, do not suit it."""
+    """Its own `lr` and `weight_decay` in the grid, where a task's are chosen for AdamW."""
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {}
     """Likewise, the ranges in which they are tuned."""
     normalises: ClassVar[bool] = True
@@ -42,9 +42,9 @@ class Optimizer(Named):
         """How many times, in effect, this many steps apply the weight decay."""
         return steps
 
-    def descent_rate(self, adams: float) -> float:
-        """Its default rate in the norm study, where Adam's for that start and width is given."""
-        return self.defaults.get("lr", adams)
+    def descent_defaults(self, steps: int, lr: float) -> tuple[int, float]:
+        """Its steps and rate in the norm study, from Adam's, which suit the start and the width."""
+        return steps, lr
 
     def flops(self, shapes: Shapes, of_gradient: float) -> float:
         """Guess the arithmetic of a whole step."""

@@ -1,5 +1,6 @@
 """L-BFGS with a line search, whose first trial is the rate. A step is one iteration."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -43,13 +44,16 @@ class _DecayedLbfgs(torch.optim.LBFGS):
 
 class Lbfgs(Optimizer):
     name = "lbfgs"
-    defaults = {"lr": 1.0, "weight_decay": 1e-4}
+    defaults = {"lr": 1.0, "weight_decay": 1e-3}
     ranges = {"lr": (0.1, 10.0), "weight_decay": (1e-6, 1e-2)}
     needs_closure = True
     needs_all_rows = True
 
     def build(self, groups: Groups) -> torch.optim.Optimizer:
         return _DecayedLbfgs(groups)
+
+    def descent_defaults(self, steps: int, lr: float) -> tuple[int, float]:
+        return math.ceil(steps / 20), 1.0
 
     def flops(self, shapes: Shapes, of_gradient: float) -> float:
         return 2.5 * of_gradient  # one at the start, and the line search's

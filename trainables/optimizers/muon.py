@@ -17,6 +17,7 @@ from trainables.optimizers.by_layer import (
     adam_direction,
     adam_moments,
 )
+from trainables.quantities import rounded
 
 QUINTIC, ITERATIONS, LEAST_NORM = (3.4445, -4.775, 2.0315), 5, 1e-7
 
@@ -44,7 +45,8 @@ def _orthogonalised(x: Tensor) -> Tensor:
 
 class Muon(LayerOptimizer):
     name = "muon"
-    defaults = {"lr": 0.015, "weight_decay": 0.01}
+    defaults = {"lr": 0.03, "weight_decay": 0.1}
+    ranges = {"lr": (1e-3, 1.0), "weight_decay": (1e-3, 10.0)}
 
     def start(self, like: Tensor, is_linear: bool) -> Moments:
         if is_orthogonalised(like.shape[1:], is_linear):
@@ -56,6 +58,9 @@ class Muon(LayerOptimizer):
             return adam_direction(moments, gradient, count)
         ahead = gradient.lerp(moments["momentum"].lerp_(gradient, 1 - BETA1), BETA1)  # Nesterov's
         return _orthogonalised(ahead) * adams_size(*gradient.shape[1:])
+
+    def descent_defaults(self, steps: int, lr: float) -> tuple[int, float]:
+        return steps, rounded(3 * lr)
 
     def flops(self, shapes: Shapes, of_gradient: float) -> float:
         an_iteration = sum(min(shape) ** 2 * (4 * max(shape) + min(shape)) for shape in shapes)

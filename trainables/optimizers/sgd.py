@@ -7,7 +7,7 @@ from trainables.optimizers.base import Groups, Optimizer
 
 class Sgd(Optimizer):
     name = "sgd"
-    defaults = {"weight_decay": 0.0}
+    defaults = {"lr": 0.001, "weight_decay": 0.0}  # at 0.003, a layer of 5,000 units diverges
     ranges = {"weight_decay": (1e-6, 1e-2)}
     normalises = False
 

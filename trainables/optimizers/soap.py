@@ -43,7 +43,8 @@ def _sides(moments: Moments) -> list[tuple[str, Tensor, Tensor]]:
 
 class Soap(LayerOptimizer):
     name = "soap"
-    defaults = {"lr": 0.015, "weight_decay": 0.01}
+    defaults = {"lr": 0.03, "weight_decay": 0.1}
+    ranges = {"lr": (1e-3, 1.0), "weight_decay": (1e-3, 10.0)}
 
     def start(self, like: Tensor, is_linear: bool) -> Moments:
         """Adam's two moments are kept in the bases, whose columns are the eigenvectors."""

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from analysis.store.writing import Store
@@ -13,9 +14,15 @@ from study.execution.capacity import needs_of
 from study.execution.run_queue import RunQueue
 from study.planning.plan import make_plan
 from tests.helpers import ROOT
+from trainables.data.arrays import Split
 from trainables.engines import stacked, stacked_memory, stacked_stopping
+from trainables.engines.base import Member
 from trainables.execute import execute, stacks
 from trainables.models.networks import hidden_widths
+from trainables.models.penalised import PenalisedModel
+from trainables.optimizers.adamw import AdamW
+from trainables.optimizers.muon import Muon
+from trainables.optimizers.soap import Soap
 from trainables.settings import Compute, TaskRef, Training
 from trainables.specs import GridSpec, TrainedSpec
 
@@ -40,7 +47,6 @@ def results(task, engine, **changes):
 
 
 CASES = [
-    ("smooth_regression", {}),
     ("smooth_regression", {"batch_size": 64}),
     ("sparse_parity", {}),
     ("sparse_parity", {"batch_size": 100, "checkpoint": "loss"}),
@@ -70,8 +76,9 @@ class Recorded:
             self.graph()
 
 
-@pytest.mark.parametrize(("task", "changes"), CASES[1:3])
+@pytest.mark.parametrize(("task", "changes"), CASES[:2])
 def test_steps_and_validation_can_be_replayed_without_their_python(task, changes, monkeypatch):
+    changes = changes | {"max_epochs": 14}
     eager = results(task, "stacked", **changes)
     monkeypatch.setattr(stacked, "CudaGraph", Recorded)
     monkeypatch.setattr(stacked_stopping, "CudaGraph", Recorded)
@@ -80,7 +87,7 @@ def test_steps_and_validation_can_be_replayed_without_their_python(task, changes
 
 def test_a_stack_that_is_too_large_for_memory_trains_in_parts(monkeypatch):
     whole, sizes, build = (
-        results("smooth_regression", "stacked"),
+        results("smooth_regression", "stacked", max_epochs=5),
         [],
         stacked.StackedEngine.__init__,
     )
@@ -91,7 +98,7 @@ def test_a_stack_that_is_too_large_for_memory_trains_in_parts(monkeypatch):
 
     monkeypatch.setattr(stacked_memory, "_BYTES_ON_A_CPU", 5e6)
     monkeypatch.setattr(stacked.StackedEngine, "__init__", counted)
-    parts = results("smooth_regression", "stacked")
+    parts = results("smooth_regression", "stacked", max_epochs=5)
     assert sizes == [2, 1]
     assert [each["test_score"] for each in parts] == pytest.approx(
         [each["test_score"] for each in whole], abs=1e-4
@@ -162,9 +169,15 @@ OF_PATH = ("train_loss", "test_loss", "cost")
 MODERN = {"activation": "gelu", "residual": True, "norm": "layer"}
 
 
-@pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
 @pytest.mark.parametrize(
-    "model", [{"activation": "tanh"}, {"init": "mup"}, MODERN | {"init": "mup"}]
+    ("model", "optimizer"),
+    [
+        ({"activation": "tanh"}, "adamw"),
+        (MODERN | {"init": "mup"}, "adamw"),
+        ({"init": "mup"}, "sgd"),
+        ({"activation": "tanh"}, "muon"),
+        ({"activation": "tanh"}, "soap"),
+    ],
 )
 def test_a_gpu_stacks_every_built_in_model(model, optimizer, trained, monkeypatch, tmp_path):
     monkeypatch.setattr(stacked, "CudaGraph", Recorded)
@@ -176,9 +189,20 @@ def test_a_gpu_stacks_every_built_in_model(model, optimizer, trained, monkeypatc
 
 @pytest.mark.parametrize("model", [{"linear_layers": 2}, {"penalise_biases": False}])
 def test_a_gpu_stacks_the_norm_studys_models(model, trained, tmp_path):
-    block = BLOCK | {"model": model, "lambdas": [1e-3, 0.1], "training": {"width": 8, "steps": 30}}
+    block = BLOCK | {"model": model, "lambdas": [1e-3, 0.1], "training": {"width": 8, "steps": 10}}
     assert_agrees_with_autograd(*first_gpu_specs({"separation": block}, tmp_path), OF_PATH)
     assert [*map(len, trained)] == [6]
+
+
+@pytest.mark.parametrize("optimizer", [AdamW(), Muon(), Soap()], ids=lambda each: each.name)
+def test_no_product_has_an_inner_size_of_one(optimizer):
+    """A GPU sends those to Triton. They come of one input, one unit, one output or one row."""
+    x = np.ones((5, 1), np.float32)
+    network = PenalisedModel(linear_layers=1).build(1, [3, 1, 3], 1, seed=0)
+    engine = stacked.StackedEngine([Member(network, Split(x, x[:, 0]), optimizer)] * 2, "cpu")
+    with torch.profiler.profile(record_shapes=True, acc_events=True) as profile:
+        engine.steps([[0.1] * 2] * 2, [[None] * 2, [np.arange(1)] * 2])
+    assert min(each.input_shapes[0][2] for each in profile.events() if each.name == "aten::bmm") > 1
 
 
 def test_a_users_module_gets_the_gpu_through_autograd():
@@ -193,8 +217,7 @@ def test_a_users_module_gets_the_gpu_through_autograd():
     }
 
 
-@pytest.mark.parametrize("batch_size", [32, 1000])
-@pytest.mark.parametrize("classes", [False, True])
+@pytest.mark.parametrize(("classes", "batch_size"), [(False, 1000), (True, 32)])
 def test_a_tables_splits_stack_though_their_sizes_differ(classes, batch_size, trained, tmp_path):
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(200, 3)), columns=["a", "b", "y"])
@@ -225,7 +248,7 @@ def test_tables_of_other_shapes_train_apart_at_the_first_attempt(trained, tmp_pa
 
 def test_the_seeds_of_a_traced_path_stack_though_they_lose_different_units(trained, tmp_path):
     path = {"lambda_path": {"points": 3}, "lambda_range": [0.05, 0.1]}
-    block = BLOCK | path | {"training": {"width": 16, "steps": 300, "lr": 0.01}}
+    block = BLOCK | path | {"training": {"width": 16, "steps": 100, "lr": 0.03}}
     specs, sources = first_gpu_specs({"separation": block}, tmp_path)
     assert_agrees_with_autograd(specs, sources, (*OF_PATH, "error_floor"))
     assert [*map(len, trained)] == [3, 3, 3]

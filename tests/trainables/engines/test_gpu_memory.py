@@ -23,7 +23,9 @@ from trainables.execute import execute
 from trainables.models.base import Shape
 from trainables.models.mlp import Mlp
 from trainables.models.networks import random_network, seeded
+from trainables.optimizers.muon import Muon
 from trainables.optimizers.sgd import Sgd
+from trainables.optimizers.soap import Soap
 from trainables.settings import Compute, TaskRef, Training
 from trainables.specs import GridSpec
 
@@ -146,11 +148,16 @@ def another_device():
     [
         (Mlp(), 1, (9, 9, 9), {"penalise_biases": False}),
         (Mlp(activation="gelu", residual=True, norm="layer"), 3, (9, 8, 9), {"optimizer": Sgd()}),
+        (Mlp(), 1, (9, 9, 9), {"optimizer": Muon()}),
+        (Mlp(), 1, (9, 9, 9), {"optimizer": Soap()}),
     ],
 )
 def test_steps_and_validation_never_touch_the_host(model, outputs, sizes, settings):
     splits = [*map({size: split(size, outputs) for size in sizes}.get, sizes)]
-    members = [Member(model.build(Shape(3, outputs, 2), 4), each, **settings) for each in splits]
+    members = [
+        Member(model.build(Shape(3, outputs, 1 + (outputs > 1)), 4), each, **settings)
+        for each in splits
+    ]
     engine = ValidatingStack(members, "meta", splits, Training())
     steps = engine.upload_steps([[0.1] * 3] * 2, [[None] * 3, [np.arange(n - 4) for n in sizes]])
     with another_device():
