@@ -149,10 +149,11 @@ class Descent(Solver):
         start.check(setting, widths[0], max_width)
         schedule = start.schedule(setting, widths[0])
         optimizer = optimizer_named(options.optimizer or "adamw")
+        steps, lr = optimizer.descent_defaults(schedule.steps, schedule.lr)
         return cls(
             widths=widths,
-            steps=options.steps or schedule.steps,
-            lr=options.lr or optimizer.descent_rate(schedule.lr),
+            steps=options.steps or steps,
+            lr=options.lr or lr,
             optimizer=optimizer.name,
             batch_size=setting.samples if optimizer.needs_all_rows else options.batch_size,
             max_width=None if start.fixed_shape else max_width,
