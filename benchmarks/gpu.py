@@ -73,6 +73,8 @@ def cases() -> dict[str, Sequence[TrainedSpec]]:
         "classes, minibatches": grid_runs(seeds, training(batch_size=300), "sparse_parity"),
         "GELU, residual, layer norm": grid_runs(seeds, training(), model=modern),
         "muP, SGD": grid_runs(seeds, training(optimizer="sgd"), model=Mlp(init="mup")),
+        "Muon": grid_runs(seeds, training(optimizer="muon")),
+        "SOAP": grid_runs(seeds, training(optimizer="soap")),
         "a user's module": grid_runs(seeds, training(), model=own),
         "a traced path": path_runs(seeds, PenalisedModel()),
         "a linear layer, free biases": path_runs(

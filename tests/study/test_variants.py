@@ -63,9 +63,9 @@ def test_a_listed_training_key_is_an_axis(tmp_path):
     runs = runs_of(tmp_path, training=training, hidden_layers=1)
     assert runs[["variant", "variant_family", "val_samples", "engine"]].to_numpy().tolist() == [
         ["train_rows=100, optimizer=adamw", "optimizer=adamw", 20, "tuned"],
-        ["train_rows=100, optimizer=sgd", "optimizer=sgd", 20, "autograd"],
+        ["train_rows=100, optimizer=sgd", "optimizer=sgd", 20, "tuned"],
         ["train_rows=50, optimizer=adamw", "optimizer=adamw", 10, "tuned"],
-        ["train_rows=50, optimizer=sgd", "optimizer=sgd", 10, "autograd"],
+        ["train_rows=50, optimizer=sgd", "optimizer=sgd", 10, "tuned"],
     ]
 
 

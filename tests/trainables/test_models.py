@@ -198,7 +198,7 @@ def test_no_engine_takes_another_network_for_relu():
         TunedEngine(foreign)
     assert spec(Mlp(activation="gelu"), "stacked").compute.engine == "tuned"
     assert spec(Mlp(init="spread"), "stacked").compute.engine == "stacked"
-    assert spec(Mlp(), optimizer="sgd").compute.engine == "autograd"
+    assert spec(Mlp(), optimizer="lbfgs").compute.engine == "autograd"
 
 
 @pytest.mark.parametrize("model", OPTIONS[::3], ids=str)
