@@ -62,7 +62,7 @@ def _layers(named: dict[str, Tensor]) -> list[list[Tensor]]:
 def _gradient_rows(weights: Tensor) -> Tensor:
     """A parameter's gradient, with a column for each output."""
     gradient = torch.zeros_like(weights) if weights.grad is None else weights.grad
-    return torch.atleast_1d(gradient).unsqueeze(-1).flatten(1).T
+    return gradient.reshape(len(gradient) if gradient.ndim else 1, -1).T
 
 
 class _TorchOptimizer(torch.optim.Optimizer):
@@ -82,7 +82,7 @@ class _TorchOptimizer(torch.optim.Optimizer):
         if not state:
             state.update(count=0, moments=self._rule.start(gradient, layer[-1].ndim > 1))
         state["count"] += 1
-        (direction,) = self._rule.direction(state["moments"], gradient, state["count"])
+        direction = self._rule.direction(state["moments"], gradient, state["count"])[0]
         if self._rule.refreshes_after(state["count"]):
             self._rule.refresh(state["moments"])
         return direction.split_with_sizes([*map(len, parts)])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
 
 import torch
 
@@ -30,16 +30,19 @@ class _DecayedLbfgs(torch.optim.LBFGS):
             line_search_fn="strong_wolfe",
         )
 
-    def step(self, closure: Callable[[], float]) -> Any:  # type: ignore[override]
+    def step(self, closure: Callable[[], float]) -> None:  # type: ignore[override]
         def decayed() -> float:
             objective = closure()
             for weights, decay in self._decays:
                 if weights.grad is not None:
                     weights.grad = weights.grad.add(weights.detach(), alpha=decay)
                     objective += decay / 2 * float(weights.detach().square().sum())
+            if not math.isfinite(objective):
+                raise FloatingPointError
             return objective
 
-        return super().step(decayed)  # type: ignore[no-untyped-call]
+        with suppress(FloatingPointError):  # it has diverged, and torch's search would raise
+            super().step(decayed)  # type: ignore[no-untyped-call]
 
 
 class Lbfgs(Optimizer):

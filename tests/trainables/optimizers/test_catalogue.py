@@ -122,7 +122,7 @@ def test_an_unknown_optimiser_is_refused_by_name(study):
 
 @pytest.mark.parametrize(
     ("optimizer", "engine"),
-    [*product(["sgd", "muon", "soap"], ENGINES)],
+    [*product(["sgd", "muon", "soap"], ENGINES), ("lbfgs", "autograd")],
 )
 def test_a_run_that_overflows_has_diverged(optimizer, engine):
     """A path goes on to its next check, so that SOAP's bases are refreshed from NaNs."""
