@@ -56,7 +56,7 @@ def compare(shape: Shape) -> dict[str, float]:
 
 if __name__ == "__main__":
     torch.set_flush_denormal(True)  # as in a run
-    cases = product(size([8, 20, 50, 100], [8]), size([1, 2, 4, 8], [2]))
+    cases = product(size([8, 20, 33, 50, 100], [8]), size([1, 2, 4, 8], [2]))
     with threadpool_limits(1):
         table = pd.DataFrame([compare(Shape(inputs, 1, layers)) for inputs, layers in cases])
     torch.set_flush_denormal(False)
