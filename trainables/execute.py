@@ -83,7 +83,7 @@ def release_gpu() -> None:
     After some faults every call to CUDA raises. The process must then end, or it would fail every
     run that follows.
     """
-    if not torch.cuda.is_initialized():
+    if not torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         return
     try:
         torch.cuda.synchronize()

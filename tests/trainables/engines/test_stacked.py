@@ -110,7 +110,7 @@ def test_only_runs_that_use_the_gpu_hold_a_share_of_it(tmp_path):
     variants = {"plain": {}, "gelu": {"model": {"activation": "gelu"}}}
     config = parse_config({"grid": grid | {"variants": variants}, "theory": {"dims": 3}})
     queue, trials = RunQueue(make_plan(config, tmp_path, "cuda"), Store(tmp_path)), []
-    while jobs := queue.take(slots=1):
+    while jobs := queue.take():
         (device,) = {job.device for job in jobs}
         trials.append((needs_of(device).get("GPU", 0), len(jobs)))
     assert [size for gpu, size in trials if gpu] == [40, 40]
