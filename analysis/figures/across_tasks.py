@@ -6,23 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import tables
-from analysis.figures.grid import MOST_BUDGETS
-from analysis.figures.style import (
-    GREY,
-    PAGE,
-    colour,
-    key,
-    legend,
-    panel_grid,
-    panels,
-    spread,
-    styled,
-)
+from analysis.figures.panels import facets, panels, spread, with_setup
+from analysis.figures.style import GREY, PAGE, Look, colour, key, legend, styled
 from analysis.figures.text import title
 from analysis.tables.by_task import BOOSTING, UNCLEAR, task_regrets
-from analysis.tables.grid import setups_in_order
 from analysis.tables.ranks import mean_ranks
-from trainables.words import compact, layers, metric_name, setup_label
+from trainables.words import layers, metric_name
 
 MOST_SETUPS = 4
 _LINEAR_UP_TO = 0.01
@@ -40,9 +29,11 @@ def _draw_regrets(ax: Axes, rows: pd.DataFrame, tasks: list[str], depths: list[i
     for depth in depths:
         part = rows[rows["hidden_layers"] == depth]
         y = part["task"].map(tasks.index) + offsets[depth]
-        ink, marker = ("black", "x") if depth == BOOSTING else (colour(depth), "o")
-        ax.hlines(y, part["regret_low"], part["regret_high"], color=ink, lw=0.7)
-        ax.plot(part["regret"], y, marker, color=ink, ms=3.2, mew=0.8)
+        look: Look = {"color": colour(depth), "marker": "o", "label": layers(depth)}
+        if depth == BOOSTING:
+            look = {"color": "black", "marker": "x", "label": "default boosting"}
+        ax.hlines(y, part["regret_low"], part["regret_high"], color=look["color"], lw=0.7)
+        ax.plot(part["regret"], y, ls="", ms=3.2, mew=0.8, **look)
 
 
 def _task_rows(axes: list[Axes], metrics: pd.Series, row_height: float) -> None:
@@ -70,10 +61,10 @@ def _gap_axis(ax: Axes, gaps: pd.DataFrame) -> None:
 
 @styled
 def regret_by_task(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) -> Figure:
-    """Every task's regret by depth, as the mean over the budgets with its 95% interval.
+    """The test score that each depth loses to the one that validates best, with 95% intervals.
 
-    The tasks on which the shallowest network loses most come first. Each variant and settings has a
-    panel, up to four.
+    It is a mean over the budgets, on a scale that is logarithmic beyond 0.01. The tasks on which
+    the shallowest network loses most come first. Up to four variants have a panel each.
 
     Args:
         runs: `results.runs`, or some of its rows.
@@ -85,31 +76,26 @@ def regret_by_task(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) ->
     Example:
         >>> analysis.figures.regret_by_task(results.runs, results.baselines).savefig("figure.pdf")
     """
-    regrets = task_regrets(runs, baselines)
-    setups, depths = setups_in_order(runs)[:MOST_SETUPS], sorted(set(regrets["hidden_layers"]))
+    regrets = with_setup(task_regrets(runs, baselines), runs)
     networks = regrets[regrets["hidden_layers"] != BOOSTING].sort_values("hidden_layers")
-    shallowest = networks.drop_duplicates(["task", "variant", "settings"])
+    shallowest = networks.drop_duplicates(["task", "setup"])
     tasks = list(shallowest.groupby("task")["regret"].mean().sort_values(ascending=False).index)
-    figure, axes = panels(len(setups), len(setups), sharex=True, sharey=True)
-    for ax, setup in zip(axes, setups, strict=True):
-        rows = regrets[(regrets[["variant", "settings"]] == [*setup]).all(axis=1)]
-        _draw_regrets(ax, rows, tasks, depths)
-        ax.set_title(title(setup_label(*setup), 30) if len(setups) > 1 else "")
-    _gap_axis(axes[0], regrets[["regret", "regret_low", "regret_high"]])
-    _task_rows(axes, regrets.groupby("task")["metric"].first()[tasks], row_height=0.36)
-    for ax in axes:
+    figure, parts = facets(regrets, ["setup"], MOST_SETUPS, per_row=4, sharex=True, sharey=True)
+    for ax, rows in parts:
+        _draw_regrets(ax, rows, tasks, sorted(set(regrets["hidden_layers"])))
         ax.set_xlabel("test score lost to the leading depth")
-        ax.tick_params(axis="x", labelrotation=90 if len(setups) > 2 else 0)
-    entries = [key(layers(h), color=colour(h), marker="o") for h in depths if h != BOOSTING]
-    if BOOSTING in depths:
-        entries.append(key("default boosting", color="black", marker="x"))
-    legend(figure, entries, 5)
+        ax.tick_params(axis="x", labelrotation=90 if len(parts) > 2 else 0)
+    _gap_axis(figure.axes[0], regrets[["regret", "regret_low", "regret_high"]])
+    _task_rows(figure.axes, regrets.groupby("task")["metric"].first()[tasks], row_height=0.36)
+    legend(figure, columns=5)
     return figure
 
 
 @styled
 def second_layer(runs: pd.DataFrame, path: pd.DataFrame) -> Figure:
     """What a second hidden layer gains on each task, under a budget and under a norm penalty.
+
+    It is a mean over seeds with its 95% interval, on a scale that is logarithmic beyond 0.01.
 
     Args:
         runs: `results.runs`, or some of its rows.
@@ -126,17 +112,15 @@ def second_layer(runs: pd.DataFrame, path: pd.DataFrame) -> Figure:
     """
     table = tables.second_layer(runs, path).sort_values("budget_gain", ascending=False)
     figure, (ax, *_) = panels(min(len(table), 1))
-    entries = []
     for side, (label, ink, marker, offset) in _SIDES.items():
-        y, clear = np.arange(len(table)) + offset, table[f"{side}_depth"] != UNCLEAR
+        y, unclear = np.arange(len(table)) + offset, table[f"{side}_depth"] == UNCLEAR
         ax.hlines(y, table[f"{side}_gain_low"], table[f"{side}_gain_high"], color=ink, lw=0.8)
-        for rows, fill in ((clear, ink), (~clear, "white")):
-            ax.plot(table[f"{side}_gain"][rows], y[rows], marker, color=ink, mfc=fill)
-        entries.append(key(label, color=ink, marker=marker))
+        ax.plot(table[f"{side}_gain"], y, marker, color=ink, label=label)
+        ax.plot(table[f"{side}_gain"][unclear], y[unclear], marker, color=ink, mfc="white")
     _gap_axis(ax, table.filter(like="_gain"))
     _task_rows([ax], table.set_index("task")["metric"], row_height=0.24)
     ax.set_xlabel("test score with 2 hidden layers, minus that with 1")
-    legend(figure, [*entries, key("not clearly different from 0", marker="o", mfc="white", ls="")])
+    legend(figure, [key("not clearly different from 0", marker="o", mfc="white", ls="")])
     return figure
 
 
@@ -153,7 +137,7 @@ def _draw_ranks(ax: Axes, tests: pd.DataFrame) -> None:
     ax.set_yticks(places, map(str, ranks.index))
     ax.set_xticks(spread(range(1, len(ranks) + 1), 10))
     ax.set(xlim=(0.8, len(ranks) + 0.2), ylim=(len(ranks) - 0.5, -0.5))
-    ax.set(xlabel="mean rank", ylabel="hidden layers")
+    ax.set_ylabel("hidden layers")
     ties = [", ".join(map(str, _not_told_apart(tests, depth))) for depth in ranks.index]
     beside = ax.secondary_yaxis("right")
     beside.set_yticks(places, [f"≈ {tied}" if tied else "" for tied in ties])
@@ -162,7 +146,9 @@ def _draw_ranks(ax: Axes, tests: pd.DataFrame) -> None:
 
 @styled
 def critical_difference(runs: pd.DataFrame) -> Figure:
-    """Each depth's mean rank across tasks, beside the depths that `rank_tests` cannot tell from it.
+    """Each depth's mean rank across tasks, where 1 is the best.
+
+    Beside it are the depths that `rank_tests` cannot tell from it.
 
     Args:
         runs: `results.runs`, or some of its rows, with three tasks or more.
@@ -174,18 +160,12 @@ def critical_difference(runs: pd.DataFrame) -> Figure:
         >>> copies = [results.runs.assign(task=results.runs["task"] + name) for name in "abc"]
         >>> analysis.figures.critical_difference(pandas.concat(copies)).savefig("figure.pdf")
     """
-    tests = tables.rank_tests(runs)
-    by_setup = dict(list(tests.groupby(["variant", "settings"])))
-    setups = [setup for setup in setups_in_order(runs) if setup in by_setup][:MOST_SETUPS]
-    budgets, height = spread(tests["budget"], MOST_BUDGETS), 1.1 + 0.17 * tests["versus"].nunique()
-    figure, axes = panel_grid(len(setups), len(budgets), height)
-    for ax, (setup, budget) in zip(axes, [(s, b) for s in setups for b in budgets], strict=True):
-        rows = by_setup[setup][by_setup[setup]["budget"] == budget]
-        if rows.empty:  # a variant may have budgets of its own
-            ax.set_axis_off()
-            continue
+    tests = with_setup(tables.rank_tests(runs), runs)
+    tests = tests[tests["budget"].isin(spread(tests["budget"], 4))]
+    per_row, height = max(2, tests["budget"].nunique()), 1.1 + 0.17 * tests["versus"].nunique()
+    figure, parts = facets(tests, ["setup", "budget"], 16, per_row=per_row, height=height)
+    for ax, rows in parts:
         _draw_ranks(ax, rows)
-        name = f"{title(setup_label(*setup), 30)}\n" if len(setups) > 1 else ""
-        ax.set_title(f"{name}{compact(budget)} parameters, {rows['tasks'].iloc[0]} tasks")
+        ax.set_xlabel(f"mean rank on {rows['tasks'].iloc[0]} tasks")
     legend(figure, [key("≈ not told apart from these depths", ls="")])
     return figure

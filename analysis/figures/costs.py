@@ -1,122 +1,27 @@
-"""Figures of representation cost."""
-
-from typing import Any
+"""Figures of cost: what fitting takes, and what a cost can buy."""
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import rules, tables
-from analysis.figures.samples import learner_keys, learner_name
+from analysis.figures.panels import facets, panels, spread
 from analysis.figures.style import (
     GREY,
-    START_MARKS,
+    RULE,
+    UNDER_FLOOR,
+    by_learner,
     colour,
     key,
-    learner_look,
     legend,
     log_axis,
-    panels,
-    spread,
+    marks,
     styled,
 )
-from analysis.figures.text import title
 from analysis.tables.theory import cost_exponent, crossing
 from trainables.words import learner
 
-_PICKS: dict[str, dict[str, Any]] = {
-    "θ rule": {"marker": "s", "ms": 8},
-    "validation choice": {"marker": "D", "ms": 10},
-    "oracle": {"marker": "o", "ms": 16},
-}
-_RING: dict[str, Any] = {"ls": "", "mfc": "none", "color": "black", "mew": 0.7}
-_LEAST_COST, _LEAST_ERROR = 0.1, 1e-6
-
-
-def example_cell(path: pd.DataFrame) -> pd.DataFrame:
-    """Choose the first seed's cell with the most learners and λs. Larger d and samples win ties."""
-    cell = ["task", "d", "samples", "seed"]
-    path = path[(path["status"] == "ok") & (path["seed"] == path["seed"].min())]
-    lambdas = path.groupby([*cell, *rules.LEARNER]).size().clip(upper=5)
-    richness = lambdas.groupby(cell).sum().rename("richness").reset_index()
-    chosen: pd.DataFrame = richness.sort_values(["richness", "d", "samples"]).tail(1)
-    return chosen[cell].merge(path)
-
-
-def _log_spread(values: pd.Series, most: int) -> list[float]:
-    """Pick at most `most` of the values, about evenly spaced on a log scale."""
-    ordered = np.unique(values)
-    wanted = np.geomspace(ordered[0], ordered[-1], most)
-    return sorted({ordered[np.abs(np.log(ordered / place)).argmin()] for place in wanted})
-
-
-def cell_name(cell: pd.DataFrame) -> str:
-    first = cell.iloc[0]
-    return f"{first['task']}, d = {first['d']}, {first['samples']:,} samples, seed {first['seed']}"
-
-
-def _draw_path(ax: Axes, rows: pd.DataFrame, theta: float) -> None:
-    def at(points: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-        errors = points["train_error"].clip(lower=_LEAST_ERROR)
-        return errors, points["cost"].clip(lower=_LEAST_COST)
-
-    ink, cheapest = learner_look(rows)["color"], rules.theta_rule(rows, theta)
-    ax.plot(*at(rules.frontier(rows)), color=ink)
-    ax.plot(*at(rows), "o", color=ink, ms=3)
-    ax.axvline(theta, color=GREY, linestyle="-.", linewidth=0.8)
-    picks = (cheapest, rules.validation_choice(rows), rules.oracle(rows))
-    for pick, look in zip(picks, _PICKS.values(), strict=True):
-        ax.plot(*at(pick), **_RING, **look)
-    ax.margins(0.12)
-
-
-def _shade_region(ax: Axes, cheapest: pd.DataFrame, theta: float, alpha: float) -> None:
-    if cheapest.empty:
-        ax.text(0.03, 0.04, "no λ reaches θ", transform=ax.transAxes, color=GREY)
-        return
-    corner = alpha * theta, alpha * max(cheapest["cost"].iloc[0], _LEAST_COST)
-    left, bottom = ax.get_xlim()[0], ax.get_ylim()[0]
-    ax.fill_between([left, corner[0]], bottom, corner[1], color=GREY, alpha=0.13, linewidth=0)
-    ax.set_xlim(left=left)
-    ax.set_ylim(bottom=bottom)
-
-
-@styled
-def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> Figure:
-    """One cell's λs with the frontier and each rule's pick. Filter `path` to choose the cell.
-
-    Args:
-        path: `results.path`, or some of its rows.
-        epsilon: The relative test error that counts as learning. θ is half of it.
-        alpha: How far the α-relaxed rule may exceed the θ rule's error and cost.
-
-    Returns:
-        A matplotlib `Figure`.
-
-    Example:
-        >>> analysis.figures.regularization_path(results.path).savefig("figure.pdf")
-    """
-    cell = example_cell(path)
-    learners = [rows for _, rows in cell.groupby(list(rules.LEARNER))]
-    figure, axes = panels(len(learners), 2, 2.2, sharex=True, sharey=True)
-    for ax, rows in zip(axes, learners, strict=True):
-        _draw_path(ax, rows, epsilon / 2)
-        ax.set(title=learner_name(rows), xlabel="relative training error", ylabel="cost")
-        ax.tick_params(labelbottom=True, labelleft=True)
-    log_axis(axes[0].xaxis)
-    log_axis(axes[0].yaxis)
-    for ax, rows in zip(axes, learners, strict=True):
-        _shade_region(ax, rules.theta_rule(rows, epsilon / 2), epsilon / 2, alpha)
-    figure.suptitle(title(cell_name(cell), 45 * min(2, len(axes))))
-    entries = [
-        key("λs tried, frontier", marker="o", ms=3),
-        key(f"θ = {epsilon / 2:g}", ls="-.", lw=0.8),
-        key(f"α = {alpha:g} region", lw=6, alpha=0.2),
-        *[key(name, **_RING, marker=look["marker"], ms=6) for name, look in _PICKS.items()],
-    ]
-    legend(figure, entries, 3)
-    return figure
+_MOST_COST = 1e13  # or the bounds' crossing is lost to the eye
 
 
 def comparable_picks(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
@@ -130,7 +35,9 @@ def comparable_picks(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
 
 @styled
 def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
-    """The θ rule's cost against d, at the one sample size that gives a task the most points.
+    """The cost of the cheapest network found that fits the training rows, against d.
+
+    A task is drawn at the one sample size that gives it the most points.
 
     Args:
         path: `results.path`, or some of its rows.
@@ -142,27 +49,112 @@ def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     Example:
         >>> analysis.figures.cost_by_dimension(results.path, 0.9).savefig("figure.pdf")
     """
-    picks = comparable_picks(path, epsilon)
-    tasks = sorted(set(picks["task"]))[:9]
-    figure, axes = panels(len(tasks), height=2.1, sharey=True)
-    for ax, task in zip(axes, tasks, strict=True):
-        part = picks[picks["task"] == task]
-        for _, rows in part.groupby(list(rules.LEARNER)):
-            look, marker = learner_look(rows), START_MARKS[rows["start"].iloc[0]]
-            ax.plot(rows.groupby("d")["cost"].median(), marker=marker, **look)
+    figure, parts = facets(comparable_picks(path, epsilon), ["task", "samples"], sharey=True)
+    for ax, part in parts:
+        for rows, look in by_learner(part):
+            ax.plot(rows.groupby("d")["cost"].median(), **look)
             ax.plot(rows["d"], rows["cost"], ".", color=look["color"], alpha=0.4)
-        ax.set(title=f"{title(task, 32)}\n{part['samples'].iloc[0]:,} samples", xlabel="d")
-        ax.set_xticks(spread(part["d"], 10))
-    log_axis(axes[0].yaxis)
+        ax.set(xlabel="d", xticks=spread(part["d"], 10))
+    log_axis(ax.yaxis)
     figure.supylabel("cost of the θ rule's pick", size=8)
-    entries = learner_keys(picks, oracle=False, marks=START_MARKS)
-    legend(figure, entries, 2 if len(tasks) > 1 else 1)
+    legend(figure)
     return figure
+
+
+def _unfitted(path: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Each start's closest fit, at the sizes of `table` where none of its networks fits."""
+    size = ["task", "d", "samples"]
+    deep = path.query("status == 'ok' and hidden_layers == 2").merge(table[size].drop_duplicates())
+    closest = deep.sort_values("train_error").drop_duplicates([*size, "start"])
+    marked = closest.merge(table[[*size, "start"]], how="left", indicator="fits")
+    return marked[marked["fits"] == "left_only"]
+
+
+@styled
+def cost_by_samples(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
+    """Each start's cheapest depth-3 network that fits. The θ rule takes the lowest line.
+
+    These are the networks that were found: a still cheaper one may exist.
+
+    Args:
+        path: `results.path`, or some of its rows. It must have several starts on one sample.
+        epsilon: The relative test error that counts as learning. θ is half of it.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> block = {"dims": 2, "samples": [40, 80], "seeds": 0, "hidden_layers": 2}
+        >>> block |= {"lambdas": 1e-6, "starts": ["memoriser", "cheap_construction"]}
+        >>> results = depthsep.run({"separation": block}, "results/costs", report=False)
+        >>> analysis.figures.cost_by_samples(results.path).savefig("figure.pdf")
+    """
+    table = tables.theta_costs(path, epsilon).assign(hidden_layers=2, solver="descent")
+    figure, parts = facets(table, ["task", "d"])
+    unfitted = _unfitted(path, table)
+    for ax, part in parts:
+        for rows, look in by_learner(part):
+            missed = rows[rows["relative_error"] > epsilon]
+            look["ms"] = 5
+            ax.plot(rows["samples"], rows["cost"], **look)
+            ax.plot(missed["samples"], missed["cost"], **marks(look, mfc="white"))
+        if len(short := unfitted.merge(part[["task", "d"]][:1])):
+            label = "a start that did not fit"
+            ax.plot(short["samples"], short["cost"], "+", color=GREY, ms=6, label=label)
+        ax.set(xlabel="training samples", ylabel="cost")
+        log_axis(ax.xaxis, sorted(set(part["samples"])))
+        log_axis(ax.yaxis)
+    legend(figure, [key(f"test error over {epsilon:g}", marker="o", mfc="white", ls="")])
+    return figure
+
+
+@styled
+def least_error(path: pd.DataFrame, least_errors: pd.DataFrame) -> Figure:
+    """Depth 2's least error at each cost, and every network that was trained from a random start.
+
+    Args:
+        path: `results.path`, or some of its rows.
+        least_errors: `results.least_errors`, or what `depthsep.depth2_error` returns with the
+            columns `task` and `d` added.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Example:
+        >>> curve = depthsep.depth2_error("sawtooth", 2, [1, 3, 10]).assign(task="sawtooth", d=2)
+        >>> analysis.figures.least_error(results.path, curve).savefig("figure.pdf")
+    """
+    curves = least_errors.dropna(subset="lower").sort_values("cost")
+    random = path.query("status == 'ok' and start == 'random'")
+    figure, parts = facets(curves, ["task", "d"], sharey=True)
+    for ax, curve in parts:
+        label = f"{learner(1)}: the least possible"
+        ax.fill_between(curve["cost"], 0, curve["lower"], **UNDER_FLOOR)
+        ax.plot(curve["cost"], curve["lower"], color=colour(1), label=label)
+        trained = random.merge(curve[["task", "d"]][:1])
+        for rows, look in by_learner(trained):
+            dots = marks(look, ms=2, alpha=0.7, label=f"{look['label']}: trained")
+            ax.plot(rows["cost"], rows["relative_error"], **dots)
+        log_axis(ax.xaxis)
+        ax.set(xlim=(1, 1.5 * max(curve["cost"].max(), *trained["cost"], 10)), xlabel="cost")
+    ax.set_ylim(0, float(np.clip(ax.get_ylim()[1], 1.05, 2.1)))
+    figure.supylabel("relative test error", size=8)
+    legend(figure)
+    return figure
+
+
+def _log_spread(values: pd.Series, most: int) -> list[float]:
+    """Pick at most `most` of the values, about evenly spaced on a log scale."""
+    ordered = np.unique(values)
+    wanted = np.geomspace(ordered[0], ordered[-1], most)
+    return sorted({ordered[np.abs(np.log(ordered / place)).argmin()] for place in wanted})
 
 
 @styled
 def cost_bounds(theory: pd.DataFrame) -> Figure:
     """For f_d: what any depth-2 network must cost, and what one depth-3 network does.
+
+    Costs over 1e13 are in the table alone.
 
     Args:
         theory: `results.theory`.
@@ -175,42 +167,22 @@ def cost_bounds(theory: pd.DataFrame) -> Figure:
     """
     bounds = tables.cost_bounds(theory)
     figure, (ax,) = panels(min(len(bounds), 1), height=2.4)
-    informative = bounds[bounds["r2_lower"] > 0]
-    sharp = bounds[bounds["r2_sharp"] > 0]
-    ax.plot(informative["d"], informative["r2_lower"], "o--", color=colour(1), mfc="white")
-    ax.plot(sharp["d"], sharp["r2_sharp"], "o-", color=colour(1))
-    ax.plot(bounds["d"], bounds["r3_upper"], "s--", color=colour(2), mfc="white")
-    ax.plot(bounds["d"], bounds["r3_sharp"], "s-", color=colour(2))
+    growth = f" (d^{cost_exponent(bounds):.2f})" if len(bounds) > 1 else ""
+    for column, layers, line, meaning in (
+        ("r2_sharp", 1, "o-", "at least, by the error floor"),
+        ("r2_lower", 1, "o--", "at least, by Lemma A.5"),
+        ("r3_upper", 2, "s--", f"at most, by Lemma A.11{growth}"),
+        ("r3_sharp", 2, "s-", "at most, from norms"),
+    ):
+        if len(known := bounds[bounds[column] > 0]):
+            label, fill = f"{learner(layers)}: {meaning}", None if "sharp" in column else "white"
+            ax.plot(known["d"], known[column], line, color=colour(layers), mfc=fill, label=label)
     log_axis(ax.xaxis, _log_spread(bounds["d"], 7))
     log_axis(ax.yaxis)
-    if bounds[["r2_lower", "r2_sharp"]].max().max() > 1e13:  # or the crossing is lost to the eye
-        ax.set_ylim(min(1, informative["r2_lower"].min()) / 3, 1e13)
+    if bounds[["r2_lower", "r2_sharp"]].max().max() > _MOST_COST:
+        ax.set_ylim(min(1, bounds.query("r2_lower > 0")["r2_lower"].min()) / 3, _MOST_COST)
     ax.set(xlabel="d", ylabel="representation cost")
-    growth = f" (d^{cost_exponent(bounds):.2f})" if len(bounds) > 1 else ""
-    entries = [
-        key(
-            f"{learner(1)}: at least, by Lemma A.5",
-            color=colour(1),
-            marker="o",
-            ls="--",
-            mfc="white",
-        ),
-        key(
-            f"{learner(2)}: at most, by Lemma A.11{growth}",
-            color=colour(2),
-            marker="s",
-            ls="--",
-            mfc="white",
-        ),
-    ]
-    if bounds["r3_sharp"].notna().any():
-        entries.append(key(f"{learner(2)}: at most, from norms", color=colour(2), marker="s"))
-    if len(sharp):
-        entries.insert(
-            0, key(f"{learner(1)}: at least, by the error floor", color=colour(1), marker="o")
-        )
     if d := crossing(bounds, "r2_sharp") or crossing(bounds):
-        ax.axvline(d, color=GREY, linestyle="-.", linewidth=0.8)
-        entries.append(key(f"depth 2 costs more from d = {d}", ls="-.", lw=0.8))
-    legend(figure, entries, 1)
+        ax.axvline(d, label=f"depth 2 costs more from d = {d}", **RULE)
+    legend(figure, columns=1)
     return figure

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis import rules
-from analysis.figures.costs import cell_name, example_cell
-from analysis.figures.samples import learner_name
-from analysis.figures.style import GREY, key, learner_look, legend, log_axis, panels, styled
+from analysis.figures.panels import facets, panels
+from analysis.figures.paths import example_cell, name_cell
+from analysis.figures.style import by_learner, key, learner_look, legend, log_axis, styled
 from analysis.figures.text import title
 from trainables.words import number
 
@@ -21,12 +21,14 @@ _MOST_LEARNERS, _MOST_FUNCTIONS = 3, 6
 
 @styled
 def layers_by_lambda(path: pd.DataFrame, layers: pd.DataFrame) -> Figure:
-    """Each layer's norm, stable rank and live units against λ. Filter `path` to choose the cell.
+    """Each layer against the penalty λ; layer 1 takes the inputs.
 
-    Where a λ was solved more than once, the network with the least objective is drawn.
+    A stable rank is about the number of directions that a layer uses, and a live unit is one that
+    affects the next layer. Norms under 0.01 are drawn at 0.01. Where a λ was solved more than once,
+    the network with the least objective is drawn.
 
     Args:
-        path: `results.path`, or some of its rows.
+        path: `results.path`, or some of its rows. Filter it to choose the cell.
         layers: `results.layers`.
 
     Returns:
@@ -38,27 +40,26 @@ def layers_by_lambda(path: pd.DataFrame, layers: pd.DataFrame) -> Figure:
         >>> analysis.figures.layers_by_lambda(results.path, results.layers).savefig("figure.pdf")
     """
     cell = example_cell(path[path["key"].isin(layers["key"])]).sort_values(["lam", "objective"])
-    learners = [rows for _, rows in cell.groupby(list(rules.LEARNER))][:_MOST_LEARNERS]
+    learners = list(by_learner(cell))[:_MOST_LEARNERS]
     figure, axes = panels(len(_PANELS) * len(learners), len(_PANELS), 1.9, sharex=True)
     shown = layers[layers["key"].isin(cell["key"])]
     shown = shown.assign(norm=shown["norm"].clip(lower=_LEAST_NORM))
-    numbers = sorted(set(shown["layer"]))
-    inks = {n: colormaps["viridis"](0.85 * (n - 1) / max(len(numbers) - 1, 1)) for n in numbers}
-    for place, rows in enumerate(learners):
+    for place, (rows, look) in enumerate(learners):
         points = rows.drop_duplicates("lam")[["key", "lam"]].merge(shown)
         own = axes[len(_PANELS) * place :][: len(_PANELS)]
         for ax, (column, label) in zip(own, _PANELS.items(), strict=True):
             for layer in sorted(set(points["layer"])):
                 line = points[points["layer"] == layer]
-                ax.plot(line["lam"], line[column], color=inks[layer], marker="o", ms=3)
+                ink = colormaps["viridis"](0.85 * (layer - 1) / max(shown["layer"].max() - 1, 1))
+                ax.plot(line["lam"], line[column], "o-", color=ink, ms=3, label=f"layer {layer}")
             ax.set(xlabel="λ", ylabel=label)
             log_axis(ax.xaxis)
         log_axis(own[0].yaxis)
-        own[1].set(title=title(learner_name(rows), 44), ylim=(0, None))
+        own[1].set(title=title(look["label"], 44), ylim=(0, None))
         own[2].set_ylim(bottom=0)
         own[2].yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.suptitle(title(cell_name(cell), 90))
-    legend(figure, [key(f"layer {n}", color=inks[n], marker="o", ms=3) for n in numbers], 6)
+    name_cell(figure, cell)
+    legend(figure, columns=6)
     return figure
 
 
@@ -85,15 +86,13 @@ def _draw_surface(ax: Axes, learned: pd.DataFrame, training: pd.DataFrame) -> No
 
 @styled
 def learned_function(path: pd.DataFrame, functions: pd.DataFrame) -> Figure:
-    """Networks of one or two inputs, each over up to 300 of its training rows.
+    """The network that validates best, over up to 300 of its training rows, unless of a table.
 
-    A table's rows are not stored with its runs, and so not drawn.
-
-    Each task and learner gets a panel, up to six: its validation choice, at its first seed and its
-    most samples. To see other networks, pass just their rows of `path`.
+    Each task and learner with one or two inputs gets a panel, up to six, at its first seed and its
+    most samples.
 
     Args:
-        path: `results.path`, or some of its rows.
+        path: `results.path`, or some of its rows. To see other networks, pass just their rows.
         functions: `results.functions`.
 
     Returns:
@@ -108,17 +107,16 @@ def learned_function(path: pd.DataFrame, functions: pd.DataFrame) -> Figure:
     picks = rules.validation_choice(path[path["key"].isin(functions["key"])])
     place = ["task", "d", *rules.LEARNER]
     picks = picks.sort_values(["seed", "samples"], ascending=[True, False]).drop_duplicates(place)
-    keys = picks.sort_values(place)["key"][:_MOST_FUNCTIONS]
-    figure, axes = panels(len(keys), 2, 2.3)
-    for ax, run in zip(axes, keys, strict=True):
-        pick, points = picks[picks["key"] == run][:1], functions[functions["key"] == run]
+    figure, parts = facets(picks, place, _MOST_FUNCTIONS, per_row=2, height=2.3)
+    for ax, pick in parts:
+        points = functions[functions["key"] == pick["key"].iloc[0]]
         learned, training = (points[points["part"] == part] for part in ("learned", "training"))
         if points["x2"].isna().all():
             _draw_curve(ax, learned, training, pick)
         else:
             _draw_surface(ax, learned, training)
-        network = f"{learner_name(pick)}, λ = {number(pick['lam'].iloc[0])}"
+        network = f"{learner_look(pick)['label']}, λ = {number(pick['lam'].iloc[0])}"
         ax.set_title(f"{title(pick['task'].iloc[0], 48)}\n{title(network, 48)}")
-    if (functions["part"][functions["key"].isin(keys)] == "training").any():
-        legend(figure, [key("training rows", marker=".", ls="", color=GREY)])
+    if (functions["part"][functions["key"].isin(picks["key"])] == "training").any():
+        legend(figure, [key("training rows", marker=".", ls="")])
     return figure

@@ -1,13 +1,11 @@
 """One look for all figures, at the size at which a paper prints them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec
 
 import matplotlib as mpl
-import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
@@ -15,7 +13,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
 from analysis.figures.text import set_names
-from trainables.words import compact
+from analysis.rules import LEARNER
+from trainables.words import compact, learner
 
 COLUMN, PAGE = 3.4, 7.0
 """Widths in inches."""
@@ -45,18 +44,23 @@ STYLE: dict[Any, Any] = {
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = {1: "#D55E00", 2: "#0072B2", 4: "#009E73", 8: "#CC79A7", 3: "#E69F00", 6: "#56B4E9"}
 _MORE_COLOURS = ("#000000", "#332288", "#999933", "#882255", "#888888")
-START_LINES: dict[str, Any] = {
-    "random": "-",
-    "spectral": "--",
-    "cheap_spectral": (0, (7, 2)),
-    "construction": ":",
-    "cheap_construction": (0, (1, 3)),
-    "memoriser": "-.",
+_STARTS: dict[str, tuple[Any, str]] = {
+    "random": ("-", "o"),
+    "spectral": ("--", "s"),
+    "cheap_spectral": ((0, (7, 2)), "D"),
+    "construction": (":", "*"),
+    "cheap_construction": ((0, (1, 3)), "X"),
+    "memoriser": ("-.", "^"),
 }
-START_MARKS = dict(zip(START_LINES, "osD*X^", strict=True))
+"""The line and the mark of each start."""
+
+Look = dict[str, Any]
+"""Keywords of matplotlib's `plot`. What has a label is listed by `legend`."""
+
+RULE: Look = {"color": GREY, "ls": "-.", "lw": 0.8}
+UNDER_FLOOR: Look = {"color": _COLOURS[1], "alpha": 0.13, "lw": 0}
 
 P = ParamSpec("P")
-T = TypeVar("T")
 
 
 def colour(hidden_layers: int) -> str:
@@ -64,12 +68,28 @@ def colour(hidden_layers: int) -> str:
     return _COLOURS.get(hidden_layers, _MORE_COLOURS[hidden_layers % len(_MORE_COLOURS)])
 
 
-def learner_look(rows: pd.DataFrame) -> dict[str, Any]:
-    """Give one learner's colour and line. A solver other than descent gets a darker colour."""
-    first = rows.iloc[0]
-    shade = 1 if first.get("solver", "descent") == "descent" else 0.55
-    ink = [shade * part for part in to_rgb(colour(first["hidden_layers"]))]
-    return {"color": tuple(ink), "ls": START_LINES[first["start"]]}
+def learner_look(rows: pd.DataFrame) -> Look:
+    """Give one learner its name, colour, line and mark. Solvers other than descent are darker."""
+    layers, start, solver = rows[list(LEARNER)].iloc[0]
+    shade = 1 if solver == "descent" else 0.55
+    line, marker = _STARTS[start]
+    return {
+        "label": learner(layers, start, solver),
+        "color": tuple(shade * part for part in to_rgb(colour(layers))),
+        "ls": line,
+        "marker": marker,
+        "ms": 5.2 if layers == 1 else 3.8,  # so that it still shows under a deeper network's mark
+    }
+
+
+def by_learner(frame: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Look]]:
+    for _, rows in frame.groupby(list(LEARNER)):
+        yield rows, learner_look(rows)
+
+
+def marks(look: Look, **changes: Any) -> Look:
+    """The marks of a line alone, which need no entry of their own in the legend."""
+    return look | {"ls": "", "label": None} | changes
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
@@ -81,41 +101,6 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
             return figure
 
     return in_style
-
-
-def panels(
-    count: int, per_row: int | None = None, height: float = 2.0, **share: Any
-) -> tuple[Figure, list[Axes]]:
-    if count == 0:
-        raise ValueError("There are no finished runs to draw.")
-    per_row = per_row or (2 if count == 4 else 3)  # a square looks better than three and one
-    columns, rows = min(count, per_row), -(-count // per_row)
-    figure = Figure((COLUMN if columns == 1 else PAGE, rows * height + 0.6), layout="constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False, **share).ravel())
-    for spare in axes[count:]:
-        spare.remove()
-    return figure, axes[:count]
-
-
-def panel_grid(rows: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
-    """Panels in rows and columns. A lone column is wrapped, as it would be taller than a page."""
-    return panels(rows * columns, columns if columns > 1 else None, height)
-
-
-def same_scale(axes: Sequence[Axes]) -> None:
-    """Give panels one vertical scale. Call it before plotting."""
-    for ax in axes[1:]:
-        ax.sharey(axes[0])
-
-
-def spread(values: Iterable[T], most: int) -> list[T]:
-    """Pick at most `most` of the distinct values, evenly and with both ends."""
-    ordered: list[T] = sorted(set(values))  # type: ignore[type-var]
-    return (
-        [ordered[i] for i in sorted({*np.linspace(0, len(ordered) - 1, most).round().astype(int)})]
-        if ordered
-        else []
-    )
 
 
 def log_axis(axis: Axis, ticks: Sequence[float] | None = None) -> None:
@@ -135,17 +120,21 @@ def log_axis(axis: Axis, ticks: Sequence[float] | None = None) -> None:
 
 
 def key(label: str, **look: Any) -> Line2D:
-    """A legend entry."""
+    """A legend entry for what many lines have in common."""
     look.setdefault("color", GREY)
     return Line2D([], [], label=label, **look)
 
 
-def legend(figure: Figure, entries: Sequence[Line2D], columns: int = 4) -> None:
-    """Add a legend below the panels, in as many columns as fit. The figure grows to make room."""
+def legend(figure: Figure, keys: Sequence[Line2D] = (), columns: int = 4) -> None:
+    """List each label in the panels once, and then the `keys`. The figure grows to make room."""
+    drawn = [artist for ax in figure.axes for artist in ax.get_legend_handles_labels()[0]]
+    entries = [*{artist.get_label(): artist for artist in drawn}.values(), *keys]
+    if not entries:
+        return
     labels = [str(entry.get_label()).splitlines() for entry in entries]
     longest = max((len(line) for lines in labels for line in lines), default=0)
     fitting = int(figure.get_figwidth() / (_HANDLE_WIDTH + _LETTER_WIDTH * longest))
     columns = max(1, min(columns, fitting))
     rows = -(-sum(map(len, labels)) // columns)
     figure.set_figheight(figure.get_figheight() + _ROW_HEIGHT * max(0, rows - 1))
-    figure.legend(handles=list(entries), loc="outside lower center", ncols=columns, columnspacing=1)
+    figure.legend(handles=entries, loc="outside lower center", ncols=columns, columnspacing=1)

@@ -47,6 +47,7 @@ HEADINGS = {
         "in_best_set": "conditions not clearly beaten",
         "conditions": "out of",
     },
+    "claims": {"claim": "claim", "ours": "what we found", "verdict": "verdict"},
     "decisions": {
         "budget": "parameters",
         "decision": "result",
@@ -56,7 +57,6 @@ HEADINGS = {
 }
 _WHOLE = {
     "errors": {},
-    "surviving_claims": {},
     "recommendation": {"val_score": "validation score", "params": "parameters"},
 }
 """Tables whose columns all show, with the headings of those that need one."""

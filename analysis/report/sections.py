@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from analysis.store.files import Json
 from analysis.store.loading import Results
+from trainables.words import NO_VARIANT
 
 _MOST_TRACEBACKS = 5
 
@@ -55,10 +56,21 @@ class Section:
     def figure(self, name: str, caption: str, draw: Callable[..., Figure], *data: object) -> None:
         self.figures.append((name, caption, partial(draw, *data)))
 
+    def tabulate(self, make: Callable[..., pd.DataFrame], *data: object) -> pd.DataFrame:
+        """Add one of `analysis.tables`, under its own name and summary, and return it."""
+        table = shown = make(*data)
+        if "variant" in table and table["variant"].isin([NO_VARIANT, ""]).all():
+            shown = table.drop(columns="variant")
+        self.table(make.__name__, _description(make).partition("\n")[0], shown)
+        return table
 
-def with_intervals(rows: pd.DataFrame) -> str:
-    """For a caption: one seed gives no interval to draw."""
-    return ", with 95% intervals" if rows["seed"].nunique() > 1 else ""
+    def draw(self, draw: Callable[..., Figure], *data: object, name: str = "") -> None:
+        """Add one of `analysis.figures`, with its own description as the caption."""
+        self.figure(name or draw.__name__, " ".join(_description(draw).split()), draw, *data)
+
+
+def _description(function: Callable[..., object]) -> str:
+    return (function.__doc__ or "").partition("Args:")[0].replace("`", "")
 
 
 def _provenance(manifest: Json) -> Json:

@@ -5,16 +5,11 @@ from pathlib import Path
 
 from analysis import formats, tables
 from analysis.labels import typeset
-from analysis.report import (
-    budget_sections,
-    findings,
-    inside_sections,
-    norm_sections,
-    reading_sections,
-    sections,
-)
+from analysis.report import cautions, reading_sections, sections
+from analysis.report.budget_sections import grid_section
 from analysis.report.drawing import save_figures
 from analysis.report.labelling import labelled
+from analysis.report.norm_sections import epsilon_and_alpha, norm_sections
 from analysis.report.ownership import (
     REPORT_FOLDERS,
     check_writable,
@@ -36,25 +31,13 @@ _WRITERS = {".csv": formats.to_labelled_csv, ".md": formats.to_markdown, ".tex":
 
 
 def _study_sections(results: Results) -> list[Section]:
-    epsilon, alpha = norm_sections.epsilon_and_alpha(results)
-    found = []
-    if len(results.certificates):
-        found.append(norm_sections.certificate_section(results, epsilon))
-    if len(results.path):
-        on_tables = inside_sections.tables_section(results)
-        by_epsilon = norm_sections.separation_section(results.path, epsilon, alpha)
-        if on_tables.answers and inside_sections.only_tables(results.path):
-            # What it says of reaching ε is no answer where noise may rule that out.
-            by_epsilon.notes[:0] = [answer.text for answer in by_epsilon.answers]
-            by_epsilon.answers, by_epsilon.cautions = [], []
-        found += [on_tables, by_epsilon, inside_sections.inside_section(results)]
-    found.append(norm_sections.target_section(results, epsilon))
+    epsilon, alpha = epsilon_and_alpha(results)
+    found = norm_sections(results, epsilon, alpha)
     if len(results.runs):
-        found.append(budget_sections.grid_section(results))
-    verdicts = tables.claims(
-        results.runs, results.path, results.theory, epsilon, results.certificates
-    )
-    found.append(budget_sections.claims_section(verdicts))
+        found.append(grid_section(results))
+    found.append(claims := Section("The papers' claims"))
+    frames = results.runs, results.path, results.theory
+    claims.tabulate(tables.claims, *frames, epsilon, results.certificates)
     return [section for section in found if section.tables or section.figures]
 
 
@@ -92,7 +75,7 @@ def write_report(
         _write_tables(draft, results, found)
         figures = [figure for section in found for figure in section.figures]
         images = save_figures({draft / "figures" / name: draw for name, _, draw in figures}, cores)
-        problems = [*findings.gaps(results), *findings.boxes(images)]
+        problems = [*cautions.gaps(results), *cautions.boxes(images)]
         write_pages(draft, title, problems, found, images)
         publish(draft, folder)
     lines = [*problems]
@@ -106,7 +89,7 @@ def write_report(
 def load_for_report(folders: Sequence[Path], out: Path) -> Results:
     """Load studies whose joint report goes into `out`."""
     results = load(folders)
-    norm_sections.epsilon_and_alpha(results)  # refuse before anything is written
+    epsilon_and_alpha(results)  # refuse before anything is written
     if holds_a_study(out):
         raise FolderError(
             f"--out: {out} holds a study, whose own report this would replace. Use another folder."

@@ -1,4 +1,7 @@
-"""Every table of the report, as a function of the DataFrames that `analysis.load` gives."""
+"""Every table of the report, as a function of the DataFrames that `analysis.load` gives.
+
+A report has the first line of its docstring as the caption.
+"""
 
 from analysis.tables.by_task import depth_gains
 from analysis.tables.comparison import (

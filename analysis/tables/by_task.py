@@ -1,5 +1,6 @@
 """Each task summed up over its budgets: whether depth pays on it, and what each depth loses."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,7 @@ import pandas as pd
 from analysis.inference import LEVEL, holm, p_of_no_difference
 from analysis.tables.comparison import best_sets, mean_regret, with_regrets
 from analysis.tables.grid import overlap
-from analysis.tables.standings import gap_interval, score_step, scored
-from analysis.tables.variants import lead_by_seed
+from analysis.tables.standings import gap_interval, mean_over_budgets, score_step, scored
 
 PAYS, COSTS, UNCLEAR = "pays", "costs", "unclear"
 BOOSTING = 0
@@ -30,14 +30,21 @@ def _boosting_scores(runs: pd.DataFrame, baselines: pd.DataFrame | None) -> pd.S
     return runs["task_digest"].map(baselines.groupby("task_digest")["test_score"].first())
 
 
+def _gains(scores: pd.DataFrame, deeper: int, shallow: int) -> pd.Series:
+    """By how much one depth beats the other in each seed, over the budgets that both have."""
+    gaps = (scores[deeper] - scores[shallow]).dropna().reset_index(name="gap")
+    return mean_over_budgets(gaps, "gap")
+
+
 def _gain_row(rows: pd.DataFrame) -> dict[str, Any] | None:
     shallow, *others = sorted(set(rows["hidden_layers"]))
-    on_val = pd.Series({h: lead_by_seed(rows, "val_score", h, shallow).mean() for h in others})
+    by_depth = partial(rows.pivot, index=["seed", "budget"], columns="hidden_layers")
+    val, test = by_depth(values="val_score"), by_depth(values="test_score")
+    on_val = pd.Series({h: _gains(val, h, shallow).mean() for h in others})
     if on_val.count() == 0:
         return None
     deeper = others[on_val.argmax()]
-    gains = lead_by_seed(rows, "test_score", deeper, shallow)
-    test = rows.pivot(index=["seed", "budget"], columns="hidden_layers", values="test_score")
+    gains = _gains(test, deeper, shallow)
     means = test[[shallow, deeper]].dropna().loc[gains.index].mean()
     p_value = p_of_no_difference(gains.to_numpy(), score_step(rows), overlap(rows))
     return {

@@ -45,7 +45,7 @@ def best_sets(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def decisions(runs: pd.DataFrame) -> pd.DataFrame:
-    """What each condition with several depths has decided.
+    """Which depth wins on each task, at each budget.
 
     A winner beats every other depth. In a tie, two or more are shown to be as good as any.
 
@@ -94,7 +94,9 @@ def _mean_regrets(runs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def robustness(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each depth over all conditions, apart for each metric.
+    """The test score that each depth loses to the leader on validation; below 0, it scores more.
+
+    It is taken over all conditions, apart for each metric.
 
     Args:
         runs: `results.runs`, or some of its rows.

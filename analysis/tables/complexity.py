@@ -126,7 +126,7 @@ def _over_seeds(seeds: pd.DataFrame) -> dict[str, Any]:
 
 
 def samples_needed(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
-    """m(ε, d): the median over seeds of the least size tried that reached ε.
+    """The samples needed, m(ε, d): the least size tried that reached ε, as a median over seeds.
 
     `bound` is "more than" for a censored point, and "at most" if the smallest size was enough.
     Otherwise the threshold lies between `last_failure` and `samples`.

@@ -29,7 +29,9 @@ def certificates(certificates: pd.DataFrame) -> pd.DataFrame:
 
 
 def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
-    """Each deeper learner's validation choice, beside the floor for the very same rows.
+    """Deeper networks, chosen on validation, beside depth 2's floor: medians and ranges.
+
+    The floor is that of the very rows on which they were trained.
 
     Args:
         path: `results.path`, or some of its rows.

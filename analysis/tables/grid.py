@@ -62,6 +62,11 @@ def setups_in_order(runs: pd.DataFrame) -> list[tuple[str, str]]:
     return list(dict.fromkeys(zip(order["variant"], order["settings"], strict=True)))
 
 
+def of_setup(table: pd.DataFrame, setup: tuple[str, str]) -> pd.DataFrame:
+    """The rows of one variant with its settings."""
+    return table[(table["variant"] == setup[0]) & (table["settings"] == setup[1])]
+
+
 def overlap(runs: pd.DataFrame) -> float:
     """How much the seeds of these runs share rows, as `analysis.inference` takes it."""
     return float(runs["split_overlap"].max()) if len(runs) else 0.0

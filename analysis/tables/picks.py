@@ -74,6 +74,8 @@ def rule_picks(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> 
 def start_choices(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> pd.DataFrame:
     """Offered every start that sees only the samples, which does each rule pick, and how often?
 
+    Without the memoriser among them, the θ rule's pick may not be the cheapest network that fits.
+
     Args:
         path: `results.path`, or some of its rows.
         epsilon: The relative test error that counts as learning. θ is half of it.

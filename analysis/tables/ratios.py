@@ -40,7 +40,7 @@ def paired_seeds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
 
 
 def depth_ratios(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
-    """Every pair of depths, seed by seed; medians, with the range over seeds.
+    """Ratios of the samples that each pair of depths needs: medians and ranges over seeds.
 
     The ratio of samples needed is given if every seed bracketed both thresholds. The evidence of
     separation is the largest multiple of the deeper network's samples at which the shallower one
@@ -82,7 +82,9 @@ def depth_ratios(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
 
 
 def sample_ratios(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
-    """The rows of `depth_ratios` that set depth 3 against the depth-2 oracle, the paper's pair.
+    """The samples that depth 3 needs, over those of the depth-2 oracle: medians and ranges.
+
+    These are the rows of `depth_ratios` for the norm paper's pair.
 
     Args:
         path: `results.path`, or some of its rows.

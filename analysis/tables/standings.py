@@ -59,6 +59,11 @@ def by_seed(rows: pd.DataFrame, column: str) -> pd.DataFrame:
     )
 
 
+def mean_over_budgets(rows: pd.DataFrame, column: str) -> pd.Series:
+    """Average a column over the budgets, for each seed that has them all."""
+    return rows.pivot_table(column, "seed", "budget").dropna().mean(axis=1)
+
+
 def gap_interval(
     gaps: pd.Series, runs: pd.DataFrame, level: float = LEVEL
 ) -> tuple[float, float, float]:

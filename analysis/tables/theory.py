@@ -85,7 +85,7 @@ def generalisation(path: pd.DataFrame) -> pd.DataFrame:
 
 
 def paper_target(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
-    """Every approach to f_d side by side, as medians over seeds.
+    """Every approach to f_d: medians and ranges. A witness is represented, and not learned.
 
     Args:
         path: `results.path`, or some of its rows.

@@ -158,7 +158,9 @@ def claims(
     epsilon: float = 0.1,
     certificates: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """Each claim that these results bear on. The method pages give the test behind each verdict.
+    """Each claim of the two papers that these results bear on, with its verdict.
+
+    The method pages give the test behind each verdict.
 
     Args:
         runs: `results.runs`. Only the rows that are `as_published` can settle a claim.

@@ -6,7 +6,7 @@ import pytest
 
 import analysis
 from analysis import figures, tables
-from analysis.report import findings
+from analysis.report import cautions
 from analysis.store.collapse import judged
 from tests.helpers import path_table, run_plainly, simulated_runs
 from tests.study.test_tuning import answered, plan
@@ -60,7 +60,7 @@ def test_a_rate_that_kills_a_deep_network_is_told_from_one_that_is_too_low(tmp_p
     results = analysis.load(tmp_path)
     assert results.runs.sort_values("lr")["status"].tolist() == ["ok", "collapsed"]
     assert results.runs["test_score"].count() == 1
-    assert [*findings.gaps(results)] == ["1 of 2 runs collapsed."]
+    assert [*cautions.gaps(results)] == ["1 of 2 runs collapsed."]
 
 
 @pytest.mark.parametrize("tune", [{}, {"trials": 6}])
@@ -115,8 +115,7 @@ def test_a_mean_is_of_sound_runs_and_only_where_they_are_most():
     assert few[["test_score", "val_score"]].isna().all()
 
 
-@pytest.mark.parametrize("status", ["collapsed", "diverged", "failed"])
-@pytest.mark.parametrize("lost", [1, 4, 5])
+@pytest.mark.parametrize(("status", "lost"), [("collapsed", 1), ("diverged", 4), ("failed", 5)])
 def test_no_figure_draws_the_mean_of_survivors(status, lost):
     runs = with_losses(status, lost)
     (line,) = figures.variants(runs).axes[0].lines

@@ -1,10 +1,11 @@
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from analysis import inference, tables
-from analysis.report import budget_findings
 from tests.helpers import simulated_runs
 
 EQUAL, PLANTED = dict.fromkeys((1, 2, 4, 8), 0.9), {1: 0.84, 2: 0.9, 4: 0.84, 8: 0.8}
@@ -12,12 +13,6 @@ EQUAL, PLANTED = dict.fromkeys((1, 2, 4, 8), 0.9), {1: 0.84, 2: 0.9, 4: 0.84, 8:
 
 def standings(runs):
     return tables.best_sets(runs).set_index("hidden_layers")["standing"].to_dict()
-
-
-def answer(runs):
-    return " ".join(
-        budget_findings.regrets(budget_findings.setups(runs, budget_findings.compare(runs)))
-    )
 
 
 def test_intervals_cover_at_their_stated_rate():
@@ -45,11 +40,23 @@ def test_tests_match_scipy_and_holm_matches_a_worked_example():
     np.testing.assert_allclose(adjusted, [0.06, np.nan, 0.03, 0.06])
 
 
-@pytest.mark.slow
-def test_equal_depths_are_told_apart_in_at_most_5_percent_of_studies():
-    studies = (simulated_runs(EQUAL, 5, (1, 2, 3), rng=seed) for seed in range(150))
-    false = sum(not tables.best_sets(runs)["in_best_set"].all() for runs in studies)
-    assert stats.binomtest(false, 150, 0.05, alternative="greater").pvalue > 0.05
+def test_equal_depths_are_told_apart_in_at_most_5_percent_of_conditions():
+    conditions = np.random.default_rng(0).normal(size=(2000, 5, 4))
+    pairs = map(inference.paired_differences, conditions)
+    p_values = [inference.p_of_being_best(*each, np.ones(4, bool)) for each in pairs]
+    assert 0.02 < np.mean([inference.holm(each).min() < 0.05 for each in p_values]) <= 0.05
+
+
+def test_all_cells_of_a_study_share_one_error_rate():
+    runs = simulated_runs(PLANTED, 5, (1, 2, 3))
+    val = runs.pivot(index=["budget", "seed"], columns="hidden_layers", values="val_score")
+    least = min(
+        stats.ttest_rel(val.loc[budget, a], val.loc[budget, b], alternative="less").pvalue
+        for budget in (1, 2, 3)
+        for a, b in permutations(PLANTED, 2)
+    )
+    rivals, cells = 3, 12
+    assert tables.best_sets(runs)["p_value"].min() == pytest.approx(least * rivals * cells)
 
 
 def test_one_example_more_in_every_seed_is_no_proof():
@@ -57,13 +64,9 @@ def test_one_example_more_in_every_seed_is_no_proof():
     assert standings(runs)[1] != "beaten"
 
 
-def test_a_planted_winner_is_found_and_other_data_gives_other_words():
+def test_a_planted_winner_is_found():
     runs = simulated_runs(PLANTED)
     assert standings(runs) == {1: "beaten", 2: "best", 4: "beaten", 8: "beaten"}
-    assert "2 hidden layers are the least behind on validation" in answer(runs)
-    assert "the first loses 0.000 in R²" in answer(runs)
-    assert "2 hidden layers won 1" in answer(runs)
-    assert "8 hidden layers won" in answer(simulated_runs(PLANTED | {8: 0.97}))
     regret = tables.robustness(runs).set_index("hidden_layers")["mean_regret"]
     assert regret[[2, 8]].tolist() == pytest.approx([0, 0.1], abs=0.015)
     assert tables.win_probabilities(runs).query("hidden_layers == 2")["probability"].min() == 1
@@ -85,20 +88,19 @@ def test_a_tie_near_a_perfect_score_is_shown_whatever_a_third_depth_does():
     assert tables.decisions(runs.assign(metric="r2"))["decision"].item() == "open"
 
 
-@pytest.mark.slow
-def test_a_depth_just_outside_the_margin_is_seldom_called_as_good():
-    means = {1: 0.9, 2: 0.9 - 0.01001}
-    runs = simulated_runs(means, seeds=4, budgets=range(400), sd=0.004)
-    called = tables.best_sets(runs).query("hidden_layers == 2")["standing"] == "as good as any"
-    assert 0.01 < called.mean() < 0.08
+@pytest.mark.parametrize(("bound", "as_good"), [(0.0099, True), (0.0101, False)])
+def test_as_good_takes_a_one_sided_bound_within_the_margin(bound, as_good):
+    runs, gaps = simulated_runs({1: 0.9, 2: 0.9}, seeds=4, sd=0), np.array([-6, -2, 3, 5]) / 1000
+    gaps += bound - stats.ttest_1samp(gaps, 0, alternative="less").confidence_interval().high
+    runs.loc[runs["hidden_layers"] == 2, "val_score"] -= gaps
+    assert (standings(runs)[2] == "as good as any") == as_good
 
 
-@pytest.mark.slow
-def test_intervals_of_regret_cover_with_budgets_as_blocks():
-    studies = (simulated_runs({1: 0.8, 2: 0.9}, 4, (1, 2, 3), rng=seed) for seed in range(60))
-    rows = pd.concat(map(tables.robustness, studies)).query("hidden_layers == 1")
-    covered = (rows["mean_regret_low"] < 0.1) & (rows["mean_regret_high"] > 0.1)
-    assert 54 <= covered.sum() < 60
+def test_a_seeds_mean_over_the_budgets_is_one_observation_of_regret():
+    runs = simulated_runs({1: 0.8, 2: 0.9}, 4, (1, 2, 3))
+    test = runs.pivot_table("test_score", "seed", "hidden_layers")
+    ends = tables.robustness(runs).loc[0, ["mean_regret_low", "mean_regret_high"]]
+    assert list(ends) == pytest.approx(stats.ttest_rel(test[2], test[1]).confidence_interval())
 
 
 def test_ranks_on_validation_and_reports_on_test():
@@ -110,11 +112,9 @@ def test_ranks_on_validation_and_reports_on_test():
 
 def test_few_seeds_and_ties_are_stated():
     assert set(standings(simulated_runs(PLANTED, seeds=2)).values()) == {"too few seeds"}
-    assert "cannot tell" in answer(simulated_runs(PLANTED, seeds=1))
     assert set(standings(simulated_runs(EQUAL, seeds=3, sd=0.1)).values()) == {"not separated"}
     tied = simulated_runs({1: 0.9, 2: 0.9}, sd=0)
     assert set(standings(tied).values()) == {"as good as any"}
-    assert "a tie" in answer(tied)
     assert set(tables.win_probabilities(tied)["probability"]) == {0.5}
 
 
@@ -123,9 +123,8 @@ def test_a_depth_that_diverges_is_never_the_best():
     runs.loc[1, ["status", "val_score", "test_score"]] = "diverged", np.nan, np.nan
     assert standings(runs) == {1: "best", 2: "diverged"}
     assert tables.reliability(runs)["diverged_rate"].tolist() == [0, 0.1]
-    assert "every run diverged" in answer(
-        runs.assign(status="diverged", val_score=np.nan, test_score=np.nan)
-    )
+    everywhere = runs.assign(status="diverged", val_score=np.nan, test_score=np.nan)
+    assert set(standings(everywhere).values()) == {"diverged"}
 
 
 def test_never_is_censored_and_not_dropped():

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from analysis import figures, formats, tables
-from analysis.report import answers, norm_findings
 from analysis.tables.floors import measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
 from tests.helpers import path_table
@@ -34,15 +33,12 @@ def test_a_seed_separates_only_on_its_own_sample(errors, floor_values, separated
     table = tables.certified(path, certificates)
     assert table["separated"].item() == separated
     assert tables.claims(path=path, certificates=certificates)["verdict"].item() == verdict
-    (sentence,) = norm_findings.certified(table, certificates, 0.1)
-    assert ("did not" in sentence) == (separated < 2)
 
 
 def test_neither_another_size_nor_the_witness_is_set_beside_a_floor():
     path, certificates = deep([0.05] * 3), floors([0.5] * 3)
     assert tables.certified(path, floors([0.5] * 3, samples=50)).empty
-    table = tables.certified(path.assign(start="construction"), certificates)
-    assert "3 of 3 samples" in next(norm_findings.certified(table, certificates, 0.1))
+    assert tables.certified(path.assign(start="construction"), certificates).empty
 
 
 def test_the_like_for_like_comparison_is_drawn_first():
@@ -51,7 +47,7 @@ def test_the_like_for_like_comparison_is_drawn_first():
     certificates = pd.concat([floors([0.5] * 3).assign(task=task) for task in starts])
     axes = figures.certified(path, certificates).axes
     assert [ax.get_title() for ax in axes] == ["b", "a\n(not like for like)"]
-    assert len({ax.lines[2].get_marker() for ax in axes}) == 2
+    assert len({ax.lines[1].get_marker() for ax in axes}) == 2
 
 
 def test_the_exponent_leaves_out_thresholds_that_were_not_bracketed():
@@ -82,46 +78,20 @@ def test_a_printed_bound_still_holds_and_is_close():
     assert (words.lower_bound(np.nan), words.upper_bound(np.inf)) == ("–", "never")
 
 
-def test_a_floor_is_never_rounded_up_in_a_sentence_or_a_table():
+def test_a_floor_is_never_rounded_up_in_a_table():
     certificates = floors([0.99756] * 3)
     table = tables.certified(deep([0.01] * 3), certificates)
-    assert "at least 0.997 " in answers.certified(table)
-    assert "at least 0.997:" in next(norm_findings.certified(table, certificates, 0.1))
     assert formats.as_text(table)["error floor"].item() == "0.997"
 
 
-def test_the_fair_separation_leads_and_a_fitted_start_claims_less():
-    random, spectral = deep([0.05] * 3), deep([0.01] * 3).assign(start="spectral", d=9)
-    certificates = pd.concat([floors([0.5] * 3), floors([0.99] * 3).assign(d=9)])
-    both = answers.certified(tables.certified(pd.concat([random, spectral]), certificates))
-    assert "the same rows and penalty" in both
-    assert "at least 0.500" in both
-    assert "can be found" in answers.certified(tables.certified(spectral, certificates))
-
-
-@pytest.mark.parametrize(
-    ("last_cost", "sentence"),
-    [
-        (500, "in 0 of 1 seed with 200 samples and in 1 of 1 seed with 400 samples."),
-        (300, "400 samples. It costs 300 there, and a network that learns 400 (medians)."),
-    ],
-)
-def test_where_the_theta_rule_begins_to_learn(last_cost, sentence):
-    sizes = {100: 100, 200: 200, 400: last_cost}
-    rows = [{"samples": m, "cost": cost, "relative_error": 2} for m, cost in sizes.items()]
-    witness = {"start": "cheap_construction", "cost": 400, "relative_error": 0.05}
-    rows += [witness | {"samples": m} for m in sizes]
-    rows += [witness | {"samples": 200, "seed": 1}]  # with no rival, it shows nothing
-    costs = tables.theta_costs(path_table(rows, hidden_layers=2, train_error=0.04))
-    assert next(norm_findings.theta_change(costs, 0.1)).endswith(sentence)
-
-
-def test_seeds_that_disagree_on_the_theta_rule_are_counted():
+def test_the_theta_rule_learns_in_the_seeds_where_that_is_cheaper_than_memorising():
     rows = [
         {"samples": samples, "seed": seed, "start": start, "cost": cost, "relative_error": error}
         for samples, costs in ((100, [90, 90, 90]), (200, [390, 450, 460]))
         for seed, memorising in enumerate(costs)
-        for start, cost, error in (("random", memorising, 2), ("cheap_spectral", 400, 0.05))
+        for start, cost, error in (("random", memorising, 2), ("cheap_construction", 400, 0.05))
     ]
+    rows.append(rows[-1] | {"seed": 3})  # with no rival, it shows nothing
     costs = tables.theta_costs(path_table(rows, hidden_layers=2))
-    assert next(norm_findings.theta_change(costs, 0.1)).endswith("2 of 3 seeds with 200 samples.")
+    sizes = costs.groupby("samples")[["cheapest", "learns"]].sum()
+    assert sizes.to_dict("list") == {"cheapest": [3, 3], "learns": [0, 2]}

@@ -75,12 +75,11 @@ def test_costs_are_compared_at_one_sample_size():
 def test_a_start_with_a_single_point_can_be_told_from_the_others():
     searched = paths([2]).query("d == 2").assign(start="spectral")
     path = pd.concat([searched, searched.query("samples == 400").assign(start="memoriser")])
-    (ax,) = figures.error_by_samples(path).axes
-    assert [(text.get_text(), text.xy[0]) for text in ax.texts] == [("memoriser", 400)]
-    figure = figures.cost_by_dimension(path)
-    marks = [entry.get_marker() for entry in figure.legends[0].legend_handles]
-    assert len(set(marks)) == 2
-    assert marks == [line.get_marker() for line in figure.axes[0].lines[::2]]
+    for draw in (figures.error_by_samples, figures.cost_by_dimension):
+        figure = draw(path)
+        marks = {entry.get_marker() for entry in figure.legends[0].legend_handles[:2]}
+        assert len(marks) == 2
+        assert marks <= {line.get_marker() for line in figure.axes[0].lines}
 
 
 def test_a_title_breaks_between_words_and_never_inside_a_formula():
@@ -96,3 +95,17 @@ def test_a_character_that_no_font_has_is_found():
     unassigned = "\u0378"
     assert missing_characters(figures.samples_needed(paths(tasks=[f"é{unassigned}"]))) == unassigned
     assert missing_characters(figures.samples_needed(paths(tasks=["é λ"]))) == ""
+
+
+def test_only_the_maths_that_a_label_asked_for_is_set():
+    tasks = ["$5 to $6", mark_formulas({"math": r"saw_1 $|\psi_d|$"})]
+    figure = figures.samples_needed(paths(tasks=tasks))
+    figure.draw_without_rendering()
+    shown = [(ax.get_title(), ax.title.get_parse_math()) for ax in figure.axes]
+    assert shown == [("$5 to $6", False), (r"saw_1 $|\psi_d|$", True)]
+
+
+def test_a_crowded_figure_says_that_it_leaves_some_out():
+    runs = simulated_runs({1: 0.5}, seeds=1, budgets=range(1, 6))
+    assert figures.score_by_depth(runs).get_suptitle()
+    assert not figures.score_by_depth(runs.query("budget < 3")).get_suptitle()

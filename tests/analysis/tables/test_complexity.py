@@ -1,9 +1,7 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 from analysis import figures, tables
-from analysis.report import answers, norm_cautions, norm_findings
 from tests.helpers import path_table
 
 
@@ -26,11 +24,6 @@ def study(depth2, depth3, fits=True, task="sawtooth"):
     )
 
 
-def sentences(path):
-    ratios, needed = tables.depth_ratios(path), tables.samples_needed(path)
-    return norm_findings.separation(path, ratios, needed, 0.1)
-
-
 def test_medians_intervals_and_censoring():
     table = tables.samples_needed(study([800, 9999, 9999], [200, 400, 9999]))
     shallow, deep = table.to_dict("records")
@@ -43,28 +36,27 @@ def test_medians_intervals_and_censoring():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("path", "fails_at", "verdict", "words"),
+    ("path", "fails_at", "verdict"),
     [
-        (study([9999] * 3, [200] * 3), 4, "holds", "still failed with 4×"),
-        (study([9999] * 3, [200] * 3, fits=False), 0, "undecided", "nothing shows"),
-        (study([1] * 3, [1] * 3, task="teacher"), 0, "undecided", "learned too"),
-        (study([400] * 3, [200] * 3), 1, "undecided", "failed with as many samples as depth 3."),
-        (study([800] * 3, [200] * 3), 2, "holds", "needed 0.250×"),
-        (study([9999] * 2, [200] * 2), 4, "undecided", "takes 3 seeds"),
-        (study([200] * 3, [400] * 3), 0.25, "does not hold", "needed 2×"),
-        (study([9999] * 3, [9999] * 3), 0, "undecided", "reached ε in 0 of 3"),
-        (study([200] * 3, [400] * 3, task="teacher"), 0.25, "holds", "needed 2×"),
-        (study([100] * 3, [9999] * 3, task="teacher"), 0, "does not hold", "reached ε in 0 of 3"),
+        (study([9999] * 3, [200] * 3), 4, "holds"),
+        (study([9999] * 3, [200] * 3, fits=False), 0, "undecided"),
+        (study([1] * 3, [1] * 3, task="teacher"), 0, "undecided"),
+        (study([400] * 3, [200] * 3), 1, "undecided"),
+        (study([800] * 3, [200] * 3), 2, "holds"),
+        (study([9999] * 2, [200] * 2), 4, "undecided"),
+        (study([200] * 3, [400] * 3), 0.25, "does not hold"),
+        (study([9999] * 3, [9999] * 3), 0, "undecided"),
+        (study([200] * 3, [400] * 3, task="teacher"), 0.25, "holds"),
+        (study([100] * 3, [9999] * 3, task="teacher"), 0, "does not hold"),
     ],
 )
-def test_only_a_failure_after_fitting_is_evidence(path, fails_at, verdict, words):
+def test_only_a_failure_after_fitting_is_evidence(path, fails_at, verdict):
     ratios = tables.sample_ratios(path)
     assert ratios["depth2_fails_at"].item() == fails_at
     (claim,) = tables.claims(path=path).to_dict("records")
     assert claim["verdict"] == verdict
     if "teacher" not in set(path["task"]):
         assert ("needs 2× in every seed" in claim["ours"]) == (0 < fails_at < 2)
-    assert words in sentences(path)[0]
 
 
 def test_ratios_and_verdicts_cover_any_pair_of_depths():
@@ -76,8 +68,7 @@ def test_ratios_and_verdicts_cover_any_pair_of_depths():
     (claim,) = tables.claims(path=path).to_dict("records")
     assert claim["claim"].startswith("Depth 5 learns sawtooth from fewer samples than depth 3")
     assert claim["verdict"] == "holds"
-    for text in (claim["ours"], sentences(path)[0]):
-        assert "500 validation rows" in text
+    assert "500 validation rows" in claim["ours"]
 
 
 def test_the_network_that_fits_is_told_from_the_one_that_tests_best():
@@ -95,21 +86,6 @@ def test_the_network_that_fits_is_told_from_the_one_that_tests_best():
         0.99,
     ]
     assert cell[["lam", "train_error", "relative_error"]].tolist() == [1e-3, 0.84, 0.88]
-    path = pd.concat([path.assign(seed=seed) for seed in range(3)], ignore_index=True)
-    assert (
-        "at λ = 1e-6, has a training error of 0.0090 and a test error of 0.990; "
-        "its pick, at λ = 0.0010, has 0.840 and 0.880"
-    ) in sentences(path)[0]
-
-
-def test_a_depth_2_that_could_not_fit_comes_with_advice_unless_the_convex_solver_tried():
-    def advice(path):
-        return [*norm_cautions.cautions(path, tables.outcomes(path))]
-
-    stuck = study([9999], [200], fits=False)
-    assert "4 of 4 cases" in advice(stuck)[0]
-    assert "solver: convex" in advice(stuck)[0]
-    assert advice(stuck.assign(solver="convex")) == advice(study([9999], [200])) == []
 
 
 def test_figures_tell_the_solvers_apart():
@@ -128,7 +104,7 @@ def two_solvers(convex_error):
     return path_table([row | {"seed": seed} for row in rows for seed in range(3)], val_samples=500)
 
 
-def test_each_solver_is_a_learner_of_its_own_and_is_named():
+def test_each_solver_is_a_learner_of_its_own():
     path = two_solvers(convex_error=0.8)
     assert len(tables.samples_needed(path)) == 3
     ratios = tables.sample_ratios(path)
@@ -136,12 +112,8 @@ def test_each_solver_is_a_learner_of_its_own_and_is_named():
         ["convex", 1],
         ["descent", 1],
     ]
-    said = answers.separation(answers.clearest_cell(tables.outcomes(path)))
-    assert "Depth 2 by the convex solver fits" in said
-    assert "Training both depths" not in said
 
 
 def test_a_solver_that_fails_is_no_separation_where_another_learns():
     path = two_solvers(convex_error=0.01)
     assert tables.sample_ratios(path)["depth2_fails_at"].tolist() == [0, 0]
-    assert answers.clearest_cell(tables.outcomes(path)) is None

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from analysis import figures, tables
-from analysis.report import budget_findings
 from tests.helpers import simulated_runs
 
 
@@ -24,11 +24,8 @@ def test_a_variants_effect_and_the_claims_that_survive_it():
         "a": {"1"},
         "z": {"2"},
     }
-    surviving = budget_findings.surviving_claims(tables.claims(runs)).set_index("claim")
-    assert surviving.loc["On regression, 2 hidden layers beat 1"].to_dict() == {
-        "z": "holds",
-        "a": "does not hold",
-    }
+    claims = tables.claims(runs).query("claim == 'On regression, 2 hidden layers beat 1'")
+    assert claims.set_index("variant")["verdict"].to_dict() == {"z": "holds", "a": "does not hold"}
 
 
 def test_claims_refuse_one_task_under_two_labels():
@@ -91,23 +88,27 @@ def test_a_smaller_budget_that_wins_and_a_tuned_value_on_its_edge():
     ]
 
 
-def power_law(rng, seeds=5):
+def power_law():
     """Loss = parameters^(−depth/4) × samples^(−1/3), with noise."""
-    runs = simulated_runs({1: 0, 2: 0}, seeds=seeds, budgets=(100, 400, 1600))
+    runs = simulated_runs({1: 0, 2: 0}, seeds=5, budgets=(100, 400, 1600))
     runs = runs.merge(pd.DataFrame({"train_rows": [50, 500, 5000]}), how="cross")
     loss = runs["params"] ** (-runs["hidden_layers"] / 4) * runs["train_rows"] ** (-1 / 3)
-    score = 1 - loss * np.exp(np.random.default_rng(rng).normal(0, 0.1, len(runs)))
+    score = 1 - loss * np.exp(np.random.default_rng(0).normal(0, 0.1, len(runs)))
     return runs.assign(
         test_score=score, variant=runs["train_rows"].astype(str), variant_family="default"
     )
 
 
-def test_scaling_exponents_come_back_inside_their_intervals():
-    table = pd.concat(tables.scaling_laws(power_law(rng)) for rng in range(12))
+def test_scaling_exponents_come_back_with_an_interval_over_seeds():
+    runs = power_law()
+    table = tables.scaling_laws(runs)
     truth = np.where(table["against"] == "samples", 1 / 3, table["hidden_layers"] / 4)
-    assert len(table) == 12 * 12
+    assert len(table) == 12
     assert table["exponent"].to_numpy() == pytest.approx(truth, abs=0.1)
-    covered = (table["exponent_low"] < truth) & (truth < table["exponent_high"])
-    assert covered.mean() == pytest.approx(0.95, abs=0.04)
-    assert len(figures.scaling_laws(power_law(0)).axes) == 6
-    assert tables.scaling_laws(power_law(0).query("budget < 1600 and train_rows < 5000")).empty
+    seeds = runs.query("train_rows == 50 and hidden_layers == 1").groupby("seed")
+    slopes = [stats.linregress(*np.log([s["params"], 1 - s["test_score"]])).slope for _, s in seeds]
+    law = table.query("against == 'parameters' and held == 50").iloc[0]
+    expected = stats.ttest_1samp(np.negative(slopes), 0).confidence_interval()
+    assert [law["exponent_low"], law["exponent_high"]] == pytest.approx(expected)
+    assert len(figures.scaling_laws(runs).axes) == 6
+    assert tables.scaling_laws(runs.query("budget < 1600 and train_rows < 5000")).empty

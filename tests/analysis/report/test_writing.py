@@ -12,14 +12,15 @@ import analysis
 import depthsep
 from analysis import figures, formats
 from analysis.labels import OPEN
-from analysis.report import drawing, headings, norm_sections
+from analysis.report import drawing, headings
 from analysis.report.pages import write_pages
 from analysis.report.sections import Section
+from analysis.report.terms import terms_in
 from analysis.report.writing import write_report
-from tests.helpers import ROOT, TINY, contents, run_plainly
+from tests.helpers import ROOT, TINY, contents, run_plainly, simulated_runs
 from trainables import words
 
-NASTY = r"=1+1<script>$\alpha_{x$|*b* [l](u) 50% #&^~ é 深"
+NASTY = r"=1+1<script>$\alpha_{x$|*b* [l](u) 50% #&^~ é 深" + "\u0378"  # no font has the last
 CONFIG = {
     "grid": {"tasks": "sparse_parity", "hidden_layers": [1, 2], "budgets": 1500, "training": TINY},
     "separation": {
@@ -67,6 +68,7 @@ def test_a_moved_folder_reports_without_ray_or_torch_and_user_text_stays_text(fo
     assert r"\<script\>" in markdown
     assert "[l](u)" not in markdown.replace(r"\[l\](u)", "")
     assert "| 1,500 |" in markdown
+    assert "u0378" in done.stdout
     assert set(pd.read_csv(folder / "grid.csv")["task"]) == {"'" + NASTY}
     assert set(pd.read_parquet(folder / "grid.parquet")["task"]) == {NASTY}
     assert len([*folder.glob("figures/*.png")]) == len([*folder.glob("figures/*.pdf")]) == 8
@@ -139,17 +141,11 @@ def test_formulas_are_made_inert_but_numbers_and_signs_are_not():
 
 @pytest.mark.slow
 def test_figures_are_the_same_files_on_any_number_of_cores(tmp_path):
-    runs = analysis.load(ROOT / "tests/fixtures/results_v1").runs.query("task == 'sparse_parity'")
-
-    def saved(cores):
-        (folder := tmp_path / str(cores)).mkdir()
-        draw = partial(figures.heat_map, runs)
-        drawing.save_figures({folder / str(number): draw for number in range(8)}, cores)
-        return contents(folder)
-
-    alone = saved(1)
-    assert len(alone) == 16
-    assert saved(2) == alone
+    draw = partial(figures.heat_map, simulated_runs({1: 0.5}, seeds=1))
+    drawing.save_figures({tmp_path / "alone": draw}, cores=1)
+    drawing.save_figures({tmp_path / str(number): draw for number in range(8)}, cores=2)
+    files = contents(tmp_path)
+    assert (len(files), len(set(files.values()))) == (18, 2)
 
 
 def test_an_interval_is_shown_only_where_it_says_something():
@@ -159,14 +155,14 @@ def test_an_interval_is_shown_only_where_it_says_something():
     assert shown.tolist() == ["800 [800 or more]", "0", "2 [1, 3]", "5"]
 
 
+@pytest.mark.usefixtures("unrendered")
 @pytest.mark.slow
 def test_labels_reach_every_page_and_only_asked_for_maths_is_set(folder):
-    labels = {"sparse_parity": "from $5 to $6 \u0378", "sawtooth": {"math": r"saw_1 $|\psi_d|$"}}
+    labels = {"sparse_parity": "from $5 to $6", "sawtooth": {"math": r"saw_1 $|\psi_d|$"}}
     assert run_plainly(CONFIG | {"labels": labels}, folder) == 0
     assert not (folder / "earlier").exists()
     said = " ".join(write_report(folder))
     assert r"saw_1 |\psi_d|" in said
-    assert r"boxes in place of \u0378" in said
     assert r"saw\_1 $|\psi_d|$" in (folder / "tables/outcomes.tex").read_text()
     assert r"from \$5 to \$6" in (folder / "tables/scores.tex").read_text()
     assert r"saw_1 $\vert{}\psi_d\vert{}$" in (folder / "tables/outcomes.md").read_text()
@@ -194,6 +190,7 @@ def test_a_bad_label_is_refused_before_anything_runs(tmp_path, labels, message):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.usefixtures("unrendered")
 @pytest.mark.slow
 def test_a_report_shows_tables_with_plain_headings_and_links_to_all(folder):
     write_report(folder)
@@ -202,7 +199,7 @@ def test_a_report_shows_tables_with_plain_headings_and_links_to_all(folder):
     for page in html, markdown:
         assert set(re.findall(r'[("]tables/(\w+).csv[)"]', page)) == stored
     shown = re.findall(r"<details open>\n.*?tables/(\w+).csv", html)
-    assert shown == ["samples_needed", "robustness", "decisions"]
+    assert shown == ["samples_needed", "robustness", "decisions", "claims"]
     assert markdown.count("\n| :--") == len(shown)
     assert "| mean score lost | most lost |" in markdown
     assert "| leads |" in (folder / "tables/robustness.md").read_text("utf-8")
@@ -227,12 +224,15 @@ def test_a_shown_table_keeps_its_intervals_and_tells_its_variants_apart():
 
 
 @pytest.mark.parametrize("floor", [0.3, float("nan")])
-def test_a_caption_speaks_of_a_shaded_area_only_if_there_is_one(stored, floor):
-    path = analysis.load(stored).path
-    path = pd.concat([path, path.assign(lam=path["lam"] * 2)], ignore_index=True)
-    section = norm_sections.separation_section(path.assign(error_floor=floor), 0.1, 2)
-    ((caption, draw),) = [rest for name, *rest in section.figures if name == "lambda_path"]
-    assert ("shaded" in caption) == bool(draw().axes[1].collections) == (floor == 0.3)
+def test_a_legend_speaks_of_a_shaded_area_only_if_there_is_one(stored, floor):
+    figure = figures.lambda_path(analysis.load(stored).path.assign(error_floor=floor))
+    named = any("of that cost" in text.get_text() for text in figure.legends[0].texts)
+    assert named == bool(figure.axes[1].collections) == (floor == 0.3)
+
+
+def test_a_report_explains_only_the_terms_that_it_uses():
+    found = terms_in("Depth 3 at d = 8 beats the floors. A bodied cellar isn't opened.")
+    assert set(found) == {"d", "depth 2, depth 3", "floor"}
 
 
 def test_errors_are_shown_however_many_there_are(tmp_path):

@@ -1,0 +1,116 @@
+"""A figure's panels, and the marks that several figures have."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from analysis.figures.style import COLUMN, PAGE, Look
+from analysis.figures.text import title
+from analysis.store.migration import with_variants
+from analysis.tables.grid import setups_in_order
+from trainables.words import setup_label
+
+Panels = list[tuple[Axes, pd.DataFrame]]
+"""Each panel, with the rows that it shows."""
+
+_NAMES = {
+    "task": "{task}",
+    "setup": "{setup_label}",
+    "budget": "{budget:,} parameters",
+    "d": "d = {d}",
+    "samples": "{samples:,} samples",
+    "seed": "seed {seed}",
+}
+_MOST_ROWS, _MOST_BUDGETS = 8, 4
+
+
+def spread(values: Iterable[Any], most: int) -> list[Any]:
+    """Pick at most `most` of the distinct values, evenly and with both ends."""
+    ordered = sorted(set(values))
+    places = np.linspace(0, len(ordered) - 1, min(most, len(ordered))).round().astype(int)
+    return [ordered[place] for place in places]
+
+
+def with_setup(table: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """Number each variant with its settings in the order of `runs`, and name it, if not alone."""
+    setups = setups_in_order(runs)
+    known = pd.DataFrame(setups, columns=["variant", "settings"]).assign(
+        setup=range(len(setups)),
+        setup_label=[setup_label(*setup) if len(setups) > 1 else "" for setup in setups],
+    )
+    return with_variants(table).merge(known)
+
+
+def place_name(rows: pd.DataFrame, by: Sequence[str]) -> str:
+    """Say what the rows have in the columns `by`."""
+    first = rows.iloc[0].to_dict()
+    return ", ".join(filter(None, (_NAMES.get(name, "").format_map(first) for name in by)))
+
+
+def panels(
+    count: int, per_row: int | None = None, height: float = 2.1, **share: Any
+) -> tuple[Figure, list[Axes]]:
+    if count == 0:
+        raise ValueError("There are no finished runs to draw.")
+    per_row = per_row or (2 if count == 4 else 3)  # a square looks better than three and one
+    columns, rows = min(count, per_row), -(-count // per_row)
+    figure = Figure((COLUMN if columns == 1 else PAGE, rows * height + 0.6), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **share).ravel())
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def facets(
+    frame: pd.DataFrame, by: Sequence[str], most: int = 9, **layout: Any
+) -> tuple[Figure, Panels]:
+    """A titled panel for each of the first groups of rows. `layout` is as for `panels`."""
+    groups = [rows for _, rows in frame.groupby(list(by))][:most]
+    figure, axes = panels(len(groups), **layout)
+    for ax, rows in zip(axes, groups, strict=True):
+        ax.set_title(title(place_name(rows, by), 34))
+    return figure, list(zip(axes, groups, strict=True))
+
+
+def same_scale_by_task(drawn: Panels) -> None:
+    """Give the panels of each task one vertical scale. Call it before plotting."""
+    first: dict[str, Axes] = {}
+    for ax, rows in drawn:
+        if (model := first.setdefault(rows["task"].iloc[0], ax)) is not ax:
+            ax.sharey(model)
+
+
+def budget_panels(
+    frame: pd.DataFrame, by: Sequence[str], ylabel: Callable[[pd.DataFrame], str]
+) -> tuple[Figure, Panels]:
+    """A row of panels for each group, and a column for each budget. A task has one scale."""
+    groups = [rows for _, rows in frame.groupby(list(by))]
+    shown, budgets = groups[:_MOST_ROWS], spread(frame["budget"], _MOST_BUDGETS)
+    # A lone column is wrapped, as it would be taller than a page.
+    per_row = len(budgets) if len(budgets) > 1 else None
+    figure, axes = panels(len(shown) * len(budgets), per_row, 1.85)
+    if len(shown) < len(groups) or len(budgets) < frame["budget"].nunique():
+        figure.suptitle("Only some tasks and budgets are drawn")
+    drawn: Panels = []
+    for number, group in enumerate(shown):
+        row = dict(zip(budgets, axes[number * len(budgets) :], strict=False))
+        for place, (_, rows) in enumerate(group[group["budget"].isin(budgets)].groupby("budget")):
+            ax = row.pop(rows["budget"].iloc[0])
+            ax.set_title(f"{title(place_name(rows, by), 30)}\n{place_name(rows, ['budget'])}")
+            ax.set_ylabel("" if place else ylabel(group))
+            ax.tick_params(labelleft=not place)
+            drawn.append((ax, rows))
+        for ax in row.values():  # a variant may have budgets of its own
+            ax.set_axis_off()
+    same_scale_by_task(drawn)
+    return figure, drawn
+
+
+def plot_range(ax: Axes, x: pd.Series, rows: pd.DataFrame, column: str, look: Look) -> None:
+    """Plot a column, with a bar from its `_low` to its `_high`."""
+    ax.plot(x, rows[column], **look)
+    ax.vlines(x, rows[f"{column}_low"], rows[f"{column}_high"], color=look["color"], lw=1)

@@ -1,0 +1,156 @@
+"""The answers that compare depths by their scores. Each says no more than its table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from analysis.inference import MIN_SEEDS
+from analysis.tables.by_task import COSTS, PAYS
+from analysis.tables.grid import BROKE_DOWN, CONDITION, in_order, of_setup
+from analysis.tables.ranks import MANY_TASKS
+from analysis.tables.standings import AS_GOOD, EXACT_TIE
+from trainables.words import counted, interval, layers, metric_name, series, setup_label
+
+_MOST_NAMED = 6
+_ENOUGH_SPLITS = 10
+_VERDICTS = {PAYS: "more layers clearly do better", COSTS: "more layers clearly do worse"}
+_UNCLEAR = "more layers are not shown to do better or worse"
+
+
+def _some(names: list[str]) -> str:
+    more = [f"{len(names) - _MOST_NAMED} more"] if len(names) > _MOST_NAMED else []
+    return series([*names[:_MOST_NAMED], *more])
+
+
+def in_setup(setup: tuple[str, str], setups: list[tuple[str, str]]) -> str:
+    """Name a variant with its settings, if there are others."""
+    return f" in “{setup_label(*setup)}”" if len(setups) > 1 else ""
+
+
+def _least_behind(standings: pd.DataFrame) -> list[int]:
+    """The depths with the least mean shortfall on validation, in the metric that hurts more."""
+    best = standings.groupby(["task", "budget"])["val_score"].transform("max")
+    behind = (best - standings["val_score"]).mask(standings["standing"].isin(BROKE_DOWN), np.inf)
+    means = behind.groupby([standings["hidden_layers"], standings["metric"]]).mean()
+    worst = means.groupby("hidden_layers").max().loc[lambda each: each < np.inf]
+    return list(worst.index[worst <= worst.min() + EXACT_TIE])
+
+
+def _tally(decisions: pd.DataFrame) -> str:
+    seeds = decisions["seeds"].max()
+    if seeds < MIN_SEEDS:
+        return f"With {counted(seeds, 'seed')} the data cannot tell the depths apart on one task."
+    winners = decisions["hidden_layers"][decisions["decision"] == "winner"].value_counts()
+    parts = [f"{layers(int(str(depth)))} won {count}" for depth, count in winners.items()]
+    if ties := (decisions["decision"] == "tie").sum():
+        parts.append(f"{ties} ended in a tie (within {AS_GOOD})")
+    if undecided := (decisions["decision"] == "open").sum():
+        parts.append(f"{undecided} stayed open")
+    return f"Of {counted(len(decisions), 'condition')} (a task at one budget), {series(parts)}."
+
+
+def _verdict(standings: pd.DataFrame, decisions: pd.DataFrame) -> str:
+    if not standings["in_best_set"].any():
+        return "every run diverged or collapsed, so no depth can be ranked."
+    if decisions.empty:
+        return "each budget had one depth, so there is none to compare with."
+    leaders = _least_behind(standings)
+    if not leaders:
+        verdict = "no depth leads, as each diverged or collapsed somewhere"
+    elif len(leaders) > 1:
+        verdict = f"no depth leads: {series(leaders)} hidden layers tie exactly on validation"
+    elif decisions["seeds"].max() < MIN_SEEDS or (decisions["decision"] == "open").all():
+        verdict = (
+            f"no depth is shown to be the best: the network with {layers(leaders[0])} leads on "
+            "validation, perhaps by chance"
+        )
+    else:
+        verdict = (
+            f"the safest network has {layers(leaders[0])}: on average, it is the least behind the "
+            "best depth on validation"
+        )
+    return f"{verdict}. {_tally(decisions)}"
+
+
+def safest(standings: pd.DataFrame, decisions: pd.DataFrame, setups: list[tuple[str, str]]) -> str:
+    """Which depth is safest in the first of the `setups`, and in which others it does not lead."""
+    parts = {setup: rows for setup in setups if len(rows := of_setup(standings, setup))}
+    if not parts:
+        return "Under a parameter budget, no run finished."
+    first, *others = parts
+    verdict = _verdict(parts[first], of_setup(decisions, first))
+    text = f"Under a parameter budget{in_setup(first, setups)}, {verdict}"
+    compared = {setup for setup in parts if len(of_setup(decisions, setup))}
+    leaders = {setup: _least_behind(rows) for setup, rows in parts.items()}
+    changed = [
+        f"{layers(leaders[setup][0])}{in_setup(setup, setups)}"
+        for setup in others
+        if {first, setup} <= compared
+        and len(leaders[setup]) == 1
+        and leaders[setup][0] not in leaders[first]
+    ]
+    return f"{text} On validation, the lead goes to {_some(changed)}." if changed else text
+
+
+def limits_of_seeds(
+    runs: pd.DataFrame, standings: pd.DataFrame, decisions: pd.DataFrame
+) -> Iterator[str]:
+    """Say what the seeds cannot show: rare failures, and whatever is still open."""
+    decided = decisions[decisions["decision"] != "open"]
+    if len(decided):
+        best = standings[standings["in_best_set"]].merge(decided[CONDITION])
+        fewest = best.iloc[best["seeds"].argmin()]
+        yield (
+            f"Wins and ties are about typical runs: a failure that none of {fewest['seeds']} seeds "
+            f"showed could still strike up to {fewest['unseen_failure_rate']:.0%} of runs."
+        )
+    drawn = in_order(runs).query("split_overlap == 0")["task"]
+    undecided = decisions[(decisions["decision"] == "open") & (decisions["seeds"] >= MIN_SEEDS)]
+    if (undecided["task"].isin(drawn) | (undecided["seeds"] < _ENOUGH_SPLITS)).any():
+        yield "More seeds (max_seeds) may settle what is open."
+    elif len(undecided):
+        yield (
+            "The splits of a table overlap, so with this many seeds only more rows would narrow "
+            "an interval much."
+        )
+
+
+def _gain(row: pd.Series) -> str:
+    gain, low, high = row[["gain", "gain_low", "gain_high"]].astype(float).round(3) + 0.0  # no -0
+    return f"{gain:+.3f}" + interval(low, high, "{:.3f}".format)
+
+
+def _largest_gains(rows: pd.DataFrame) -> str:
+    named = [
+        f"{row['task']} ({metric_name(row['metric'])} {_gain(row)} with {row['deeper']})"
+        for _, row in rows.sort_values("gain", key=abs, ascending=False).iterrows()
+    ]
+    return _some(named) or "no task"
+
+
+def _on_one_task(row: pd.Series, where: str) -> str:
+    gain = _gain(row) + (" (95% interval)" if pd.notna(row["gain_low"]) else "")
+    text = (
+        f"On {row['task']}{where}, {_VERDICTS.get(row['depth'], _UNCLEAR)}. The mean test "
+        f"{metric_name(row['metric'])} is {row['test_score']:.3f} with "
+        f"{layers(row['hidden_layers'])}, and changes by {gain} with {row['deeper']}, the "
+        "deeper network that validates best."
+    )
+    if pd.notna(boosting := row.get("boosting_test_score")):
+        text += f" Default gradient boosting scores {boosting:.3f}."
+    return text
+
+
+def where_depth_pays(gains: pd.DataFrame, where: str = "") -> str:
+    """`gains` are rows of `depth_gains` or `norm_gains`, one for each task. `where` names them."""
+    if len(gains) < MANY_TASKS:
+        return " ".join(_on_one_task(row, where) for _, row in gains.iterrows())
+    opening = f"Across {counted(gains['task'].nunique(), 'task')}{where}"
+    if gains["seeds"].max() < MIN_SEEDS:
+        return f"{opening}, it takes {MIN_SEEDS} seeds or more to say where depth pays."
+    pays, costs = (_largest_gains(gains[gains["depth"] == verdict]) for verdict in (PAYS, COSTS))
+    return (
+        f"{opening}, more layers clearly do better than the fewest on {pays}. They clearly do "
+        f"worse on {costs}."
+    )
