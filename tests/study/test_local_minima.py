@@ -7,7 +7,7 @@ import pytest
 
 import analysis
 import depthsep
-from analysis.report import norm_cautions
+from analysis.report.cautions import of_paths
 from study.config.files import parse_config
 from study.planning.plan import make_plan
 from tests.helpers import ROOT, path_table, run_plainly
@@ -90,7 +90,7 @@ def test_depth_3_grows_with_d_and_the_samples(d, samples, widths, steps):
 def cautions(rows):
     path = path_table(rows, hidden_layers=2, train_error=0.01)
     path = path.assign(objective=pd.DataFrame(rows).get("objective", 1.0))
-    return " ".join(norm_cautions.cautions(path, analysis.tables.outcomes(path)))
+    return " ".join(of_paths(path, analysis.tables.outcomes(path)))
 
 
 @pytest.mark.parametrize(("best", "end"), [(1e-5, "least"), (1e-4, None), (1e-3, "largest")])

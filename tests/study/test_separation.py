@@ -161,7 +161,8 @@ def test_a_certified_separation_in_which_the_theta_rule_picks_the_memoriser(tmp_
     larger, cell = results.path.query("samples == 900"), ["samples", "seed"]
     assert rules.theta_rule(larger, 0.05, by=cell)["start"].item() == "memoriser"
     assert rules.validation_choice(larger, by=cell)["start"].item() == "spectral"
-    assert "the θ rule picks the memoriser" in (tmp_path / "report.md").read_text("utf-8")
+    choices = pd.read_csv(tmp_path / "tables/start_choices.csv")
+    assert choices.query("rule == 'θ' and samples == 900")["start"].item() == "memoriser"
 
     bounds = pd.read_csv(tmp_path / "tables/cost_bounds.csv").set_index("d")
     assert bounds.loc[4, ["r2_lower", "r2_sharp"]].tolist() == pytest.approx(

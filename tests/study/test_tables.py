@@ -10,7 +10,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 import analysis
 import depthsep
-from analysis.report import budget_findings
+from analysis.report import cautions
 from analysis.report.writing import write_report
 from study.config.files import parse_config
 from study.planning import table_tasks
@@ -245,5 +245,5 @@ def test_unequal_groups_leave_most_rows_to_train_and_a_shortage_is_refused(folde
 def test_the_report_says_that_seeds_share_a_test_file(folder):
     (folder / "later.csv").write_text(csv(homes(40, seed=1).assign(owner=1)))
     run_plainly({"grid": GRID | {"tasks": HOMES | {"test": "later.csv"}}}, folder / "out", folder)
-    (caution,) = budget_findings.shared_splits(analysis.load(folder / "out").runs)
+    (caution,) = cautions.shared_splits(analysis.load(folder / "out").runs)
     assert caution.startswith("All seeds share the test file of homes.")

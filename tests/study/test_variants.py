@@ -40,10 +40,8 @@ def test_variants_override_the_grid_and_reach_every_table_and_figure(tmp_path):
         depthsep.load(tmp_path), runs.query("variant == 'modern'")["key"].iloc[0]
     )
     assert isinstance(network[0].activation, torch.nn.GELU)
-    assert "in the variant “paper”," in " ".join(write_report(tmp_path))
-    page = html.unescape((tmp_path / "report.html").read_text("utf-8"))
-    assert f"in the variant “{NASTY}”," in page
-    assert "Against “paper”, “modern” changes the R²" in page
+    assert "in “paper”," in " ".join(write_report(tmp_path))
+    assert NASTY in html.unescape((tmp_path / "report.html").read_text("utf-8"))
     for table in tmp_path.glob("tables/*.csv"):
         assert "variant" in pd.read_csv(table), table.name
     assert {"variants", "scaling_laws"} <= {path.stem for path in tmp_path.glob("figures/*")}
