@@ -11,7 +11,7 @@ from analysis import tables
 from analysis.figures.panels import budget_panels, facets, plot_range, spread, with_setup
 from analysis.figures.style import GREY, Look, colour, key, legend, log_axis, styled
 from analysis.figures.text import title
-from analysis.tables.grid import in_order, setups_in_order
+from analysis.tables.grid import in_order, of_setup, setups_in_order
 from trainables.words import compact, counted, layers, metric_name, setup_label
 
 _ROW = ["task", "setup"]
@@ -210,10 +210,10 @@ def variants(runs: pd.DataFrame) -> Figure:
     scores = _whole_scores(runs)
     figure, parts = budget_panels(scores, ["task"], _score_label)
     for ax, cells in parts:
-        for setup, rows in cells.groupby(["variant", "settings"]):
-            look = looks[setup]
+        for number, (setup, look) in enumerate(looks.items()):
+            rows = of_setup(cells, setup)
             # Side by side, so that neither the bars nor the crosses hide each other.
-            shift = 0.4 * ((setups.index(setup) + 0.5) / len(setups) - 0.5)
+            shift = 0.4 * ((number + 0.5) / len(looks) - 0.5)
             x = rows["hidden_layers"].map(depths.index) + shift
             plot_range(ax, x, rows, "test_score", look)
             lost, foot = x[rows["lost_seeds"] > 0], ax.get_xaxis_transform()

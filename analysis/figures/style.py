@@ -49,7 +49,7 @@ _STARTS: dict[str, tuple[Any, str]] = {
     "spectral": ("--", "s"),
     "cheap_spectral": ((0, (7, 2)), "D"),
     "construction": (":", "*"),
-    "cheap_construction": ((0, (1, 3)), "X"),
+    "cheap_construction": ((0, (1, 3)), "P"),
     "memoriser": ("-.", "^"),
 }
 """The line and the mark of each start."""

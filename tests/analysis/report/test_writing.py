@@ -68,7 +68,7 @@ def test_a_moved_folder_reports_without_ray_or_torch_and_user_text_stays_text(fo
     assert r"\<script\>" in markdown
     assert "[l](u)" not in markdown.replace(r"\[l\](u)", "")
     assert "| 1,500 |" in markdown
-    assert "u0378" in done.stdout
+    assert "u0378" in markdown
     assert set(pd.read_csv(folder / "grid.csv")["task"]) == {"'" + NASTY}
     assert set(pd.read_parquet(folder / "grid.parquet")["task"]) == {NASTY}
     assert len([*folder.glob("figures/*.png")]) == len([*folder.glob("figures/*.pdf")]) == 8

@@ -101,9 +101,9 @@ def test_every_interval_allows_for_the_overlap(table, column):
 @pytest.mark.slow
 @pytest.mark.parametrize("order", ["sorted", "in time"])
 def test_equal_depths_on_a_table_are_seldom_told_apart(order):
-    studies = (error_rates.equal_depths(n, order, [error_rates.linear]) for n in range(30))
+    studies = (error_rates.equal_depths(n, order, [error_rates.linear]) for n in range(20))
     wrong = pd.DataFrame(row for (row,) in studies).sum(numeric_only=True)
-    assert wrong["corrected"] <= 4 < wrong["uncorrected"]  # 5 has a chance of 2% at a rate of 5%
+    assert wrong["corrected"] <= 3 < wrong["uncorrected"]  # 4 has a chance of 2% at a rate of 5%
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def test_all_cells_of_a_study_share_one_error_rate():
     runs = simulated_runs(PLANTED, 5, (1, 2, 3))
     val = runs.pivot(index=["budget", "seed"], columns="hidden_layers", values="val_score")
     least = min(
-        stats.ttest_rel(val.loc[budget, a], val.loc[budget, b], alternative="less").pvalue
+        stats.ttest_rel(val[a][budget], val[b][budget], alternative="less").pvalue
         for budget in (1, 2, 3)
         for a, b in permutations(PLANTED, 2)
     )
