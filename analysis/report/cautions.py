@@ -38,6 +38,8 @@ def gaps(results: Results) -> Iterator[str]:
                 yield f"{count:,} of {counted(len(scored), 'run')} {status}."
     if count := (statuses == "failed").sum():
         yield f"{count:,} of {counted(len(statuses), 'run')} failed."
+    if count := (statuses == "stopped").sum():
+        yield f"Tune stopped {count:,} of {counted(len(statuses), 'run')}, which no table counts."
 
 
 def boxes(images: dict[str, Json]) -> Iterator[str]:

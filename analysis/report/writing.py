@@ -1,6 +1,7 @@
 """Writing everything that is derived from a results folder's store."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from analysis import formats, tables
@@ -42,6 +43,8 @@ def _study_sections(results: Results) -> list[Section]:
 
 
 def _study_contents(results: Results) -> tuple[str, list[Section]]:
+    runs, path = (frame.query("status != 'stopped'") for frame in (results.runs, results.path))
+    results = replace(results, runs=runs, path=path)
     found = [*_study_sections(labelled(results)), *reading_sections.of_study(results)]
     if terms := terms_in(" ".join(section.text for section in found)):
         found.append(Section("Terms", terms=terms))

@@ -65,7 +65,7 @@ def outcomes(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
 
 def learners(path: pd.DataFrame) -> pd.DataFrame:
     """The rows that try to learn: not the witness, which knows the target, nor the memoriser."""
-    return path[~path["start"].isin([*WITNESSES, "memoriser"])]
+    return path[~path["start"].isin([*WITNESSES, "memoriser"]) & (path["status"] != "stopped")]
 
 
 def thresholds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:

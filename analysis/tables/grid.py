@@ -49,8 +49,11 @@ def refuse_unlike(runs: pd.DataFrame) -> None:
 
 
 def in_order(runs: pd.DataFrame) -> pd.DataFrame:
-    """Runs as every table reads them: sorted, so that the order of rows cannot reach a result."""
-    runs = with_variants(runs)
+    """Runs as every table reads them: sorted, so that the order of rows cannot reach a result.
+
+    Those that a user's scheduler stopped say nothing of their cell, and are left out.
+    """
+    runs = with_variants(runs[runs["status"] != "stopped"])
     refuse_unlike(runs)
     runs = runs.assign(split_overlap=runs.get("split_overlap", 0.0)).fillna({"split_overlap": 0.0})
     return _on_fresh_samples(runs.sort_values([*CELL, "seed"]).reset_index(drop=True))

@@ -19,7 +19,7 @@ def chosen_networks(path: pd.DataFrame) -> pd.DataFrame:
 
 def _diverged_cells(path: pd.DataFrame) -> pd.DataFrame:
     """A row for each depth and sample that diverged at every λ, so that it counts against it."""
-    rows = path.query("start == 'random' and status != 'failed'")
+    rows = path.query("start == 'random' and status not in ('failed', 'stopped')")
     never = (rows["status"] == "diverged").groupby([rows[name] for name in _CELL]).transform("all")
     return rows[never].drop_duplicates(_CELL)
 

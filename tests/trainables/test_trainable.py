@@ -24,4 +24,4 @@ def test_a_users_own_tuners_and_the_report_on_them(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     depthsep("report", *sorted(tmp_path.glob("*MLP_*/depthsep")), "--out", tmp_path / "report")
-    assert "1 run was stopped" in (tmp_path / "report/report.md").read_text("utf-8")
+    assert "stopped 1 of" in (tmp_path / "report/report.md").read_text("utf-8")

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from tests.study.test_tuning import answered, plan
 
 import analysis
 from analysis import figures, tables
 from analysis.report import cautions
 from tests.helpers import path_table, run_plainly, simulated_runs
+from tests.study.planning.test_tuning import answered, plan
 from trainables.collapse import judged
 
 EPOCHS = [1, 2, 5, 10, 20, 50, 150, 180, 210]

@@ -1,0 +1,85 @@
+"""A user's experiment as DataFrames. The ResultGrid is a stand-in, and its trials are real."""
+
+import inspect
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+import analysis
+import depthsep
+from tests.helpers import TINY
+from trainables.config.flat import budgeted_run, penalised_run
+from trainables.config.isolation import Origin
+from trainables.trials import OwnTrial
+
+BUDGETED = {"task": "smooth_regression", "budget": 100, "hidden_layers": 1, **TINY}
+PENALISED = {"task": "sawtooth", "d": 2, "samples": 30, "hidden_layers": 1, "lam": 1e-3}
+PENALISED |= {"steps": 5, "width": 4}
+
+
+def trial(config, stop=False, error=None):
+    read = penalised_run if "lam" in config else budgeted_run
+    running = OwnTrial(config, read(config, Origin(), "cpu"))
+    metrics = running.step()
+    while not (stop or metrics.get("done")):
+        metrics = running.step()
+    metrics["time_total_s"] = 1.0
+    return SimpleNamespace(metrics=metrics, config=config, error=error, checkpoint=None, path="")
+
+
+class Grid(list):
+    get_best_result, errors, filesystem = None, (), SimpleNamespace(type_name="local")
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load_trials(*trials):
+        grid = Grid(trials)
+        grid.experiment_path = tmp_path
+        return depthsep.load(grid)
+
+    return load_trials
+
+
+def test_a_key_labels_its_runs_only_if_they_would_be_pooled(load):
+    by_depth = [trial(BUDGETED | {"hidden_layers": n, "lr": 0.01 / n}) for n in (1, 2)]
+    assert load(*by_depth).runs["variant"].tolist() == ["default"] * 2
+    rival = trial(BUDGETED | {"lr": 0.1, "seed": 1})
+    assert load(*by_depth, rival).runs["variant"].tolist() == ["lr=0.005", "lr=0.01", "lr=0.1"]
+    paths = [trial(PENALISED | change) for change in ({}, {"lam": 0.1}, {"optimizer": "sgd"})]
+    assert load(*paths).path["task"].tolist() == [*["sawtooth"] * 2, "sawtooth + optimizer=sgd"]
+
+
+def test_a_finished_trial_outranks_a_stopped_one_and_an_error_is_kept(load):
+    broken = trial(BUDGETED | {"seed": 1}, stop=True, error=RuntimeError("trace\nno memory"))
+    runs = load(trial(BUDGETED), trial(BUDGETED, stop=True), broken).runs
+    assert runs["status"].tolist() == ["ok", "failed"]
+    assert runs["error"][1] == "no memory"
+
+
+def test_stopped_trials_change_no_table(load):
+    def of_seeds(seeds, stop):
+        changes = [{"hidden_layers": n, "seed": seed} for n in (1, 2) for seed in seeds]
+        return [trial(base | each, stop) for base in (BUDGETED, PENALISED) for each in changes]
+
+    finished = of_seeds(range(3), stop=False)
+    alone, beside = load(*finished), load(*finished, *of_seeds([3], stop=True))
+    assert len(beside.runs) + len(beside.path) == 16
+    compared = 0
+    for make in (getattr(analysis.tables, name) for name in analysis.tables.__all__):
+        if not inspect.isfunction(make):
+            continue
+        needed = [
+            p.name for p in inspect.signature(make).parameters.values() if p.default is p.empty
+        ]
+        if needed and set(needed) <= {"runs", "path"}:
+            tables = (make(*(getattr(each, name) for name in needed)) for each in (alone, beside))
+            pd.testing.assert_frame_equal(*tables, obj=make.__name__)
+            compared += 1
+    assert compared > 15
+
+
+def test_another_trainables_experiment_is_refused(load):
+    with pytest.raises(depthsep.FolderError, match="BudgetedMLP"):
+        load(SimpleNamespace(metrics={"score": 1}))
