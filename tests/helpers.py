@@ -11,13 +11,13 @@ import time
 from contextlib import ExitStack, chdir, nullcontext, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
 
 import depthsep as library
-from analysis.report import drawing
 from depthsep import cli
 from depthsep.commands import signals, terminal
 from study.execution import runner
@@ -74,7 +74,7 @@ def depthsep(*args, status=0, cwd=".", **env):
         patch.setattr(signals, "as_interrupts", nullcontext)
         patch.setattr(log, "handlers", [logging.StreamHandler(out)])
         patch.setattr(runner, "_runs_in_process", lambda *given: not given[2].address)
-        patch.setattr(drawing, "_FIGURES_A_PROCESS", 1000)
+        stack.enter_context(joblib.parallel_config("sequential"))
         for name, value in env.items():
             patch.setenv(name, value)
         for context in (chdir(cwd), redirect_stdout(out), redirect_stderr(err)):

@@ -3,9 +3,12 @@
 import base64
 import logging
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 from joblib import Parallel, delayed
@@ -21,7 +24,8 @@ Drawings = dict[Path, partial[Figure]]
 """How to draw each figure, by its path without a suffix."""
 
 _DPI, _SCREEN_DPI = 200, 130
-_FIGURES_A_PROCESS = 4  # fewer would not repay its start
+_MOST_PROCESSES = 4
+_NO_LAYOUT: dict[Any, Any] = {"figure.autolayout": False, "figure.constrained_layout.use": False}
 
 
 def _save(stem: Path, draw: partial[Figure]) -> str:
@@ -30,9 +34,9 @@ def _save(stem: Path, draw: partial[Figure]) -> str:
         logging.getLogger(library).setLevel(logging.ERROR)
     figure = draw()
     # matplotlib warns of each character that no font has, and the report does so once.
-    with mpl.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+    with mpl.rc_context(STYLE | _NO_LAYOUT), warnings.catch_warnings(action="ignore"):
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
-        figure.set_layout_engine("none")  # the layout is done
+        figure.set_layout_engine(None)  # or each file would first be drawn once more, unseen
         figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
         figure.savefig(stem.with_suffix(".png"), dpi=_DPI)
         return missing_characters(figure)
@@ -44,13 +48,34 @@ def _for_a_page(path: Path, boxes: str) -> Json:
     return {"png": base64.b64encode(path.read_bytes()).decode(), "width": width, "boxes": boxes}
 
 
+def _in_parallel(calls: Iterable[Any], cores: int) -> Iterator[Any]:
+    """The calls begin at once. joblib keeps its processes for the next."""
+    processes = min(cores, _MOST_PROCESSES)
+    pool = Parallel(
+        processes, return_as="generator", initializer=import_module, initargs=["depthsep"]
+    )
+    # A user's file, such as analysis.py, must not hide a package from the new processes.
+    with environment({"PYTHONSAFEPATH": "1"}):
+        return iter(pool(calls))
+
+
+def _ready() -> None:
+    """To call this, a process must import this module, and with it matplotlib."""
+
+
+@contextmanager
+def processes_starting(cores: int) -> Iterator[None]:
+    """Have the processes of `save_figures` start while the body runs."""
+    starting = _in_parallel([delayed(_ready)() for _ in range(cores)], cores)
+    try:
+        yield
+    finally:
+        list(starting)
+
+
 def save_figures(drawings: Drawings, cores: int) -> dict[str, Json]:
     """Write each figure as PNG and PDF, and return what a page needs of it, by its name."""
-    processes = max(1, min(cores, len(drawings) // _FIGURES_A_PROCESS))
-    # A user's file, such as analysis.py, must not hide a package from the new processes.
-    pool = Parallel(processes, initializer=import_module, initargs=["depthsep"])
-    with environment({"PYTHONSAFEPATH": "1"}):
-        missing = pool(delayed(_save)(stem, draw) for stem, draw in drawings.items())
+    missing = list(_in_parallel([delayed(_save)(*each) for each in drawings.items()], cores))
     return {
         stem.name: _for_a_page(stem.with_suffix(".png"), boxes)
         for stem, boxes in zip(drawings, missing, strict=True)

@@ -8,7 +8,7 @@ from analysis import formats, tables
 from analysis.labels import typeset
 from analysis.report import cautions, reading_sections, sections
 from analysis.report.budget_sections import grid_section
-from analysis.report.drawing import save_figures
+from analysis.report.drawing import processes_starting, save_figures
 from analysis.report.labelling import labelled
 from analysis.report.norm_sections import epsilon_and_alpha, norm_sections
 from analysis.report.ownership import (
@@ -70,8 +70,9 @@ def write_report(
     """Rebuild every derived file in the (locked) `folder`, and return what the terminal says."""
     results = cleaned(results or load(folder))
     check_writable(folder, [], writes_model=False)
-    title, found = (contents or _study_contents)(results)
-    found.append(sections.closing_section(results))
+    with processes_starting(cores):
+        title, found = (contents or _study_contents)(results)
+        found.append(sections.closing_section(results))
     with draft_in(folder) as draft:
         for name in REPORT_FOLDERS:
             (draft / name).mkdir()

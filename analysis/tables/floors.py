@@ -48,7 +48,7 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
     Example:
         >>> table = analysis.tables.certified(results.path, results.certificates)
     """
-    deeper = learners(path).query("hidden_layers > 1 and status != 'failed'")
+    deeper = learners(path).query("hidden_layers > 1 and status not in ('failed', 'stopped')")
     # A seed that diverged at every λ has no pick, and counts as one that does not separate.
     picks = (
         deeper[list(rules.CELL)].drop_duplicates().merge(rules.validation_choice(deeper), "left")

@@ -55,7 +55,7 @@ def rule_picks(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> 
         >>> table = analysis.tables.rule_picks(results.path)
     """
     learner = [*_SIZE, *rules.LEARNER]
-    cells = path.groupby(learner).agg(seeds=("seed", "nunique"))
+    cells = path.query("status != 'stopped'").groupby(learner).agg(seeds=("seed", "nunique"))
     finished = path.query("status == 'ok'").groupby(learner)["seed"].nunique()
     parts = []
     for rule, rows in _picks(path, epsilon, alpha, rules.CELL).items():

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # it loads `optimize` on first use, which most workers never make
 from scipy.linalg import solveh_banded
-from scipy.optimize import minimize
 
 from trainables.data.arrays import Array
 from trainables.solvers.quadratic_forms import Forms
@@ -71,7 +71,9 @@ def refine(forms: Forms, y: Array, direction: Array, pieces: int) -> Fit:
         return math.log(total), (gradient - unit * (gradient @ unit)) * step_scale / length
 
     limits = {"maxfun": _EVALUATIONS, "maxls": 6, "ftol": 1e-6, "gtol": 0}
-    found = minimize(log_squared_error, 0 * direction, jac=True, method="L-BFGS-B", options=limits)
+    found = scipy.optimize.minimize(
+        log_squared_error, 0 * direction, jac=True, method="L-BFGS-B", options=limits
+    )
     best = direction + step_scale * found.x
     best /= np.linalg.norm(best)
     values, residuals, _ = _best_link(forms.values(best), y, pieces)

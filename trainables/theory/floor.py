@@ -7,7 +7,7 @@ target's share of it. docs/findings/certificate.md has the derivation.
 import math
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # it loads `optimize` on first use, which most workers never make
 from scipy.special import gammaln
 
 from trainables.data.arrays import Array
@@ -52,4 +52,4 @@ class Floor:
             return 0.0
         if excess(high) >= 0:
             return math.exp(high)
-        return math.exp(brentq(excess, low, high))
+        return math.exp(scipy.optimize.brentq(excess, low, high))

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # it loads `optimize` on first use, which most workers never make
 from scipy.special import betainc, betaln, roots_legendre
 
 from trainables.data.arrays import Array
@@ -64,7 +64,7 @@ def depth2_samples(profile: Profile, cost: float, delta: float = 0.5) -> float |
     low = -0.5
     while excess(low) < 0:
         low -= 0.5
-    return _cap_price(profile.d, math.exp(brentq(excess, low, 0)))[0]
+    return _cap_price(profile.d, math.exp(scipy.optimize.brentq(excess, low, 0)))[0]
 
 
 def theta_rule_samples(cost: float, slack: float, delta: float = 0.5) -> float:

@@ -8,7 +8,7 @@ import math
 from dataclasses import astuple, dataclass
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy  # it loads `optimize` on first use, which most workers never make
 
 from trainables.data.arrays import Array
 from trainables.data.tasks.profile import Profile
@@ -50,7 +50,9 @@ def _nearest_mixture(columns: Array, target: Array, cost: float) -> Array:
     """
     corners = np.column_stack([cost * columns - target[:, None], -target])
     system = np.vstack([corners, np.ones(corners.shape[1])])
-    shares = nnls(system, np.append(np.zeros(len(target)), 1), maxiter=100 * system.shape[1])[0]
+    shares = scipy.optimize.nnls(
+        system, np.append(np.zeros(len(target)), 1), maxiter=100 * system.shape[1]
+    )[0]
     weights: Array = cost * shares[:-1] / shares.sum()
     return weights
 

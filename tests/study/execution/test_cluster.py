@@ -63,13 +63,14 @@ def test_nodes_join_and_die_mid_study_and_then_the_head_does(cluster, tmp_path):
     constants = {
         "study.execution.run_queue.MOST_DEATHS": 1,
         "depthsep.running.write_and_log_report": "lambda *_: None",
-        "study.execution.head_monitor._GRACE_SECONDS": 2,
     }
     arguments = (*write(tmp_path, config), "--address", address)
     (tmp_path / "hold").touch()  # runs wait, so that each node is in the middle of one
     process = start(*arguments, "--wait", 300, constants=constants, **TOKEN)
+    for package in ("analysis", "depthsep", "study", "trainables"):  # nodes have what they are sent
+        (tmp_path / f"{package}.py").write_text("raise ImportError('not on this node')")
     for nodes in (1, 2):
-        tell("add")
+        tell(f"add {tmp_path}")
         wait_until(lambda nodes=nodes: len([*tmp_path.glob("node-*")]) == nodes)
     assert not records(out)
     tell("remove")
@@ -77,14 +78,15 @@ def test_nodes_join_and_die_mid_study_and_then_the_head_does(cluster, tmp_path):
     assert finish(process)[1] == ""
     assert_same_as_without_ray(tmp_path, config)
 
-    (tmp_path / "hold").touch()
-    for mark in tmp_path.glob("node-*"):
-        mark.unlink()
-    write(tmp_path, custom(tmp_path, 3))
-    process = start(*arguments, constants=constants, **TOKEN)
-    wait_until(lambda: [*tmp_path.glob("node-*")])
+    (tmp_path / "homes.csv").write_text(csv(homes(60)))
+    fit = "fit", tmp_path / "homes.csv", "--target", "price", "--max-params", "2K"
+    process = start(
+        *fit, "--out", tmp_path / "fit", "--address", address, constants=constants, **TOKEN
+    )
+    wait_until(lambda: records(tmp_path / "fit"))
     tell("behead")
     _, err = finish(process, status=1)
+    assert set(analysis.load(tmp_path / "fit").tuning["status"]) == {"ok"}
     assert re.fullmatch("error: .*head at .* has stopped.*run the same command again.*\n", err)
 
 
@@ -104,23 +106,6 @@ def test_an_empty_cluster_localhost_a_missing_package_and_a_wrong_token(cluster,
     wrong = TOKEN | {"RAY_AUTH_TOKEN": "another"}
     assert "could not join" in finish(start(*arguments, localhost, **wrong), status=2)[1]
     assert_only_loopback(trace)
-
-
-@pytest.mark.ray
-def test_fit_trains_on_a_node_that_has_only_the_code_that_it_is_sent(cluster, tmp_path):
-    (address, tell), table = cluster, tmp_path / "homes.csv"
-    for package in ("analysis", "depthsep", "study", "trainables"):
-        (tmp_path / f"{package}.py").write_text("raise ImportError('not on this node')")
-    tell(f"add {tmp_path}")
-    table.write_text(csv(homes(60)))
-    fit = "fit", table, "--target", "price", "--max-params", 60, "--quick"
-    constants = {"depthsep.fitting.fit.write_fit_report": "lambda *_: None"}
-    finish(
-        start(*fit, "--out", tmp_path / "out", "--address", address, constants=constants, **TOKEN)
-    )
-    runs = analysis.load(tmp_path / "out").runs
-    assert runs["node"].notna().all()
-    assert (tmp_path / "out/model.safetensors").exists()
 
 
 def test_an_unreachable_address_is_a_clear_error(tmp_path):

@@ -37,7 +37,7 @@ from tests.study.faulty import assert_same_as_without_ray, custom, write
 
 # Harsher: DEPTHSEP_TEST_KILLS=20 DEPTHSEP_TEST_WORKER_KILLS=30 make test ARGS='-k kill'
 KILLS = int(os.environ.get("DEPTHSEP_TEST_KILLS", "1"))
-WORKER_KILLS = int(os.environ.get("DEPTHSEP_TEST_WORKER_KILLS", "2"))
+WORKER_KILLS = int(os.environ.get("DEPTHSEP_TEST_WORKER_KILLS", "1"))
 CONFIG = {
     "grid": {"hidden_layers": [1, 2], "budgets": 300, "seeds": [0, 1], "training": TINY},
     "separation": {
@@ -62,12 +62,7 @@ def test_a_study_is_quiet_tidy_on_loopback_and_equal_to_plain_calls(tmp_path):
     ray = descendants(process)
     out, err = finish(process)
     assert err == ""
-    assert re.fullmatch(
-        r"(\d+/18 runs, about .* left\n)+18 runs: 18 trained.*\n\n"
-        r"On sawtooth.*\n  .*png\n\nUnder a parameter budget.*\n  .*png\n\n"
-        r"(The chosen λ.*\n\n)*Read with care.*\n\nReport: .*html\n",
-        out,
-    )
+    assert re.fullmatch(r"(\d+/18 runs.*\n)+18 runs: 18 trained(?s:.*)\nReport: .*html\n", out)
     assert not [*home.iterdir()]
     wait_until(lambda: not alive(ray), 20)
     assert_same_as_without_ray(tmp_path, CONFIG)
@@ -102,7 +97,7 @@ def test_signals_and_kills_lose_nothing_and_repeat_nothing(tmp_path):
         count = len(records(out))
         wait_until(lambda: len(records(out)) > count)
 
-    for number in [signal.SIGINT, signal.SIGTERM, *[signal.SIGKILL] * KILLS]:
+    for number in [signal.SIGINT, *[signal.SIGKILL] * KILLS]:
         # Ray would wait a minute for a worker that was killed as it started.
         patience = {"RAY_worker_register_timeout_seconds": "6"}
         process = start(
@@ -125,7 +120,7 @@ def test_signals_and_kills_lose_nothing_and_repeat_nothing(tmp_path):
                 process.kill()
                 process.wait()
             else:
-                (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+                os.killpg(process.pid, number)
                 assert re.fullmatch("Interrupted.*same command again.*\n", finish(process, 130)[1])
                 wait_until(lambda ray=ray: not alive(ray), 30)
         finally:

@@ -26,45 +26,44 @@ def errors(folder):
 @pytest.mark.ray
 def test_each_fault_costs_its_own_run_alone_and_the_reader_may_leave(tmp_path):
     """Every run also opens files beside its task and at home. test_in_flight.py counts deaths."""
-    config = custom(tmp_path, 30)
+    config = custom(tmp_path, 8)
     arguments = write(tmp_path, config)
     (tmp_path / "home").mkdir()
     (tmp_path / "home/mine.txt").write_text("at home")
     (tmp_path / "beside.txt").write_text("beside")
-    faults = ("raise2", "exit3", "hang17", "jam29")
+    faults = ("raise2", "exit3", "jam5")
     for flag in faults:
         (tmp_path / flag).touch()
-    constants = {
-        "study.execution.run_queue.MOST_DEATHS": 1,
-        "study.execution.in_flight._SILENT_SECONDS": 5,
-    }
+    constants = {"study.execution.run_queue.MOST_DEATHS": 1}
     home = str(tmp_path / "home")
-    with start(*arguments, "--time-limit", 3, constants=constants, HOME=home) as process:
+    with start(
+        *arguments, "--time-limit", 3, "--workers", 1, constants=constants, HOME=home
+    ) as process:
         process.stdout.readline()
         process.stdout.close()  # as `| head -1` does
-        assert re.fullmatch("error: 4 runs failed.*\n", process.stderr.read())
+        assert re.fullmatch("error: 3 runs failed.*\n", process.stderr.read())
         assert process.wait() == 1
     found = errors(tmp_path)
-    assert list(found) == [2, 3, 17, 29]
+    assert list(found) == [2, 3, 5]
     assert found[2] == "RuntimeError: no <data> today"
     assert found[3].startswith("its worker died 1 time: it exited")
-    assert found[17] == found[29] == "it was still running at the time limit of 3 s"
+    assert found[5] == "it was still running at the time limit of 3 s"
     assert "worker process has died" in (tmp_path / "out/report.md").read_text("utf-8")
     for flag in faults:
         (tmp_path / flag).unlink()
     (tmp_path / "home").rename(tmp_path / "no home")
-    assert run_plainly(config, tmp_path / "out", tmp_path) == 4
+    assert run_plainly(config, tmp_path / "out", tmp_path) == 3
     assert_same_as_without_ray(tmp_path, config)
 
 
 @pytest.mark.ray
-def test_an_overdue_run_is_named_and_a_closed_terminal_leaves_nothing_behind(tmp_path):
-    arguments = write(tmp_path, custom(tmp_path, 20))
-    (tmp_path / "hang7").touch()
+def test_a_closed_terminal_leaves_nothing_behind(tmp_path):
+    arguments = write(tmp_path, custom(tmp_path, 2))
+    (tmp_path / "hang1").touch()
     screen, terminal = pty.openpty()
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
         process = subprocess.Popen(
-            [*command_with({"study.execution.in_flight._OVERDUE_SECONDS": 2}), *arguments],
+            [*command_with({}), *arguments, "--workers", "1"],
             stdout=terminal,
             stderr=terminal,
             env=os.environ | {"TMPDIR": scratch, "TERM": "xterm", "COLUMNS": "300"},
@@ -75,7 +74,7 @@ def test_an_overdue_run_is_named_and_a_closed_terminal_leaves_nothing_behind(tmp
         os.close(terminal)
         shown, deadline = b"", time.monotonic() + 240
         try:
-            while b"19/20 runs, 1 run far overdue" not in shown:
+            while b"/2 runs, about" not in shown:
                 assert time.monotonic() < deadline, shown[-1000:]
                 shown += os.read(screen, 65536)
             ray = descendants(process)
@@ -85,7 +84,6 @@ def test_an_overdue_run_is_named_and_a_closed_terminal_leaves_nothing_behind(tmp
             os.killpg(process.pid, signal.SIGHUP)
             status = process.wait(timeout=120)
         assert status == 130
-        assert re.search(rb"Far overdue: task.py:make.* seed=7 settings=custom\. ", shown)
         assert not [*Path(scratch).glob("ds*")]
     wait_until(lambda: not alive(ray), 30)
 

@@ -2,8 +2,10 @@
 
 import pickle
 import threading
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from ray.exceptions import RayTaskError
@@ -58,7 +60,7 @@ def test_a_run_outlives_any_number_of_nodes_and_three_workers(queue):
 def test_a_cluster_that_loses_its_last_node_is_an_error_that_can_be_resumed(monkeypatch):
     nodes = [{"Alive": True, "Resources": {"CPU": 2, "memory": 1e9}}]
     monkeypatch.setattr(capacity.ray, "nodes", lambda: nodes)
-    monkeypatch.setattr(capacity, "_REFRESH_SECONDS", -1)
+    monkeypatch.setattr(capacity, "time", Mock(monotonic=count(step=5).__next__))
     room = capacity.Capacity("cpu", workers=None, wait=0)
     room.wait_for_room(threading.Event())
     assert room.slots() == 2
@@ -96,3 +98,13 @@ def test_a_stack_whose_worker_raises_is_tried_run_by_run(tmp_path, queue):
         in_flight.lost(trial)
         assert len(queue.failures) == failures
     assert sizes == [3, 1]
+
+
+def test_a_run_that_takes_far_too_long_is_named(queue, monkeypatch):
+    clock = Mock(side_effect=[0, 19, 21])
+    monkeypatch.setattr("study.execution.in_flight.time", Mock(monotonic=clock))
+    in_flight = InFlightTrials(queue, time_limit=None)
+    in_flight.add("", queue.take())
+    assert in_flight.overdue() == []  # it has not begun
+    in_flight.began(SimpleNamespace(trial_id=""))
+    assert [in_flight.overdue(), in_flight.overdue()] == [[], ["theory d=2"]]
