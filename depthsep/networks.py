@@ -66,7 +66,7 @@ def _sources(
     except (OSError, SafetensorError, KeyError, TypeError):
         raise FolderError(
             f"{path}, the copy of this run's task, is missing or damaged. Run the study's config "
-            "again: that writes it, and trains nothing that is stored."
+            "again: that writes it, and trains nothing that is stored. Your own Tuner keeps none."
         ) from None
     if isinstance(source, TaskCode) and not trust:
         check_ours(of_task(task, source), folder, f"the code of the task {task.name!r}")

@@ -53,6 +53,8 @@ def train(
     """
     if not isinstance(config, Mapping):
         raise InputError(f"config: {config!r} must be a dict.")
+    if "lam" in config and "budget" in config:
+        raise InputError("config: a run has a budget or a penalty. Keep one of budget and lam.")
     read = penalised_run if "lam" in config or "samples" in config else budgeted_run
     single = read(config, Origin(isolated=False), device)
     run = SteppedRun(single.spec, single.task.sources, most_steps=None if on_epoch else 1)

@@ -93,6 +93,11 @@ def read_versioned(path: Path) -> Json:
 
 
 def read_manifest(folder: Path) -> Json:
+    if (folder / "tuner.pkl").exists():
+        raise FolderError(
+            f"{folder} is a Tune experiment. Pass its ResultGrid to `depthsep.load`, which writes "
+            f"the results folder {folder / 'depthsep'}."
+        )
     manifest = read_versioned(folder / MANIFEST)
     fields = _MANIFEST_FIELDS.items()
     if absent := [name for name, kind in fields if not isinstance(manifest.get(name), kind)]:

@@ -25,7 +25,7 @@ from analysis.store.index import check_whole, read_index
 from analysis.store.merging import keep_unlike_apart
 from analysis.store.migration import upgraded_row
 from analysis.store.schema import COLUMNS, CURVE, DEFAULT_LABELS, LAYER, PLACE, REAL, TEXT, dtypes
-from analysis.store.tune_results import write_results_folder
+from analysis.store.tune_results import is_result_grid, write_results_folders
 from trainables.collapse import judged
 from trainables.errors import FolderError
 from trainables.paths import user_path
@@ -143,7 +143,8 @@ def _frame(table: str, rows: list[Json]) -> pd.DataFrame:
         ) from None
     order = [*PLACE[table], *(["rung"] if "rung" in frame else []), "key"]
     # Of two copies of one run, a finished one wins.
-    frame = frame.sort_values("status", ascending=False, kind="stable").drop_duplicates(order)
+    unfinished = frame["status"].isin(["failed", "stopped"])
+    frame = pd.concat([frame[~unfinished], frame[unfinished]]).drop_duplicates(order)
     return frame.sort_values(order).reset_index(drop=True)
 
 
@@ -186,12 +187,10 @@ def row_of(run: Json) -> pd.Series:
     return _frame(row["table"], [row]).iloc[0]
 
 
-def _folders(given: Any) -> list[Path]:
-    if hasattr(given, "get_best_result"):  # a ResultGrid, whose class would need Ray
-        return [write_results_folder(given)]
-    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
-        return [folder for each in given for folder in _folders(each)]
-    return [user_path(given, error=FolderError)]
+def _flattened(given: Any) -> list[Any]:
+    if isinstance(given, str | bytes) or is_result_grid(given) or not isinstance(given, Iterable):
+        return [given]
+    return [folder for each in given for folder in _flattened(each)]
 
 
 @naming_shortages()
@@ -215,7 +214,9 @@ def load(folder: "Folder | Iterable[Folder]", *more: Folder) -> Results:
         >>> results = depthsep.load("results/default")
         >>> best = results.runs.nlargest(3, "val_score")
     """
-    folders = _folders([folder, *more])
+    given = _flattened([folder, *more])
+    folders = [user_path(each, error=FolderError) for each in given if not is_result_grid(each)]
+    folders += write_results_folders([*filter(is_result_grid, given)])
     if not folders:
         raise FolderError("Name at least one results folder.")
     manifests = [read_manifest(each) for each in folders]

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from analysis.store.files import Json
-from analysis.store.schema import PLACE
 from analysis.store.writing import Store
 from trainables.errors import FolderError
 from trainables.results import RECORD, WEIGHTS_FILE
@@ -23,6 +22,16 @@ _SHOWN_ELSEWHERE = {
     "path": {"task", "d", "samples", "hidden_layers", "start", "seed", "lam", "solver", "noise"},
 }
 """The keys of a config that have a column of their own in a run's place."""
+_TRAINED_ALIKE = {"grid": ["task"], "path": ["task", "d", "samples", "hidden_layers", "start"]}
+"""Runs that share these must share their settings. Under a penalty, a depth may have its own."""
+
+
+def is_result_grid(given: object) -> bool:
+    return hasattr(given, "get_best_result")  # its class would need Ray
+
+
+def _last_line(error: Exception) -> str:
+    return str(error).strip().rpartition("\n")[2]
 
 
 def _run(trial: Any) -> Json:
@@ -30,7 +39,7 @@ def _run(trial: Any) -> Json:
     run: Json = json.loads(trial.metrics[RECORD]) | {"trial": trial, "config": trial.config}
     if "result" not in run:
         ended = {"epochs": trial.metrics["epoch"], "seconds": trial.metrics["time_total_s"]}
-        error = str(trial.error).strip().rpartition("\n")[2] if trial.error else None
+        error = _last_line(trial.error) if trial.error else None
         run["result"] = ended | {"status": "failed" if error else "stopped", "error": error}
     if run["inherited"]:  # its settings alone do not say what was computed
         lineage = f"{run['key']} {trial.path}"
@@ -47,12 +56,11 @@ def _tell_tables_apart(runs: list[Json]) -> None:
 
 
 def _rival_keys(runs: list[Json], table: str) -> list[str]:
-    """The keys in which runs differ that would otherwise be pooled as seeds of one cell."""
-    place = [name for name in PLACE[table] if name in _SHOWN_ELSEWHERE[table] - {"seed", "lam"}]
+    """The keys in which runs differ that would otherwise be pooled, or compared as equals."""
     keys = dict.fromkeys(key for run in runs for key in run["config"])
     values = defaultdict(set)
     for run in runs:
-        cell = tuple(run["labels"][name] for name in place)
+        cell = tuple(run["labels"][name] for name in _TRAINED_ALIKE[table])
         for key in keys.keys() - _SHOWN_ELSEWHERE[table]:
             values[key, cell].add(str(run["config"].get(key)))
     differing = {key for (key, _), seen in values.items() if len(seen) > 1}
@@ -106,17 +114,17 @@ def _manifest(grid: Any, runs: list[Json]) -> Json:
     }
 
 
-def write_results_folder(grid: Any) -> Path:
-    """`grid` is a `ray.tune.ResultGrid` of `BudgetedMLP` or `PenalisedMLP`."""
+def _runs_of(grid: Any) -> list[Json]:
     runs = [_run(trial) for trial in grid if RECORD in (trial.metrics or {})]
+    cause = f" The first error was: {_last_line(grid.errors[0])}" if grid.errors else ""
     if not runs:
-        cause = f" The first error was: {grid.errors[0]}" if grid.errors else ""
         raise FolderError(f"No trial has reported as a BudgetedMLP or a PenalisedMLP.{cause}")
     if silent := len(grid) - len(runs):
-        log.warning("Left out: %s that never reported.", counted(silent, "trial"))
-    _tell_tables_apart(runs)
-    _label_variants([run for run in runs if run["labels"]["table"] == "grid"])
-    _label_paths([run for run in runs if run["labels"]["table"] == "path"])
+        log.warning("Left out: %s that never reported.%s", counted(silent, "trial"), cause)
+    return runs
+
+
+def _write(grid: Any, runs: list[Json]) -> Path:
     store = Store(_folder_for(grid))
     with store.locked():
         store.begin(_manifest(grid, runs), [{"key": run["key"], **run["labels"]} for run in runs])
@@ -124,3 +132,13 @@ def write_results_folder(grid: Any) -> Path:
         for run in sorted(runs, key=lambda run: run["result"]["status"] in ("ok", "diverged")):
             store.put(run["key"], run["spec"], run["result"], _weights(run["trial"]))
     return store.folder
+
+
+def write_results_folders(grids: list[Any]) -> list[Path]:
+    """A folder for each `ResultGrid`. Labels do not depend on how trials were split among them."""
+    by_grid = [*map(_runs_of, grids)]
+    runs = [run for of_grid in by_grid for run in of_grid]
+    _tell_tables_apart(runs)
+    _label_variants([run for run in runs if run["labels"]["table"] == "grid"])
+    _label_paths([run for run in runs if run["labels"]["table"] == "path"])
+    return [*map(_write, grids, by_grid)]

@@ -131,6 +131,8 @@ def test_a_diverged_run_has_no_network_and_reports_the_worst_scores():
         (BUDGETED | {"activation": "rleu"}, "activation: "),
         (BUDGETED | {"task": "parity"}, "'parity'"),
         (BUDGETED | {"budget": None}, "budget is missing"),
+        (BUDGETED | {"training": {"lr": 0.1}}, "^training: "),
+        (BUDGETED | {"lam": 0.1}, "budget and lam"),
         (PENALISED | {"max_epochs": 5}, "'max_epochs'"),
         (PENALISED | {"d": None}, "d is missing"),
         (PENALISED | {"lam": None}, "^lam: "),

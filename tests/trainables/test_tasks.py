@@ -20,6 +20,7 @@ from trainables.settings import TaskRef
 from trainables.solvers.convex import Convex
 from trainables.specs import PathSpec
 from trainables.theory.constructions import link_network
+from trainables.theory.profiles import expand
 
 FILE = Path(ROOT, "examples/my_tasks.py")
 EXAMPLE = load_function(UserCode(FILE.read_text(), str(FILE)), "my_tasks.py:make")
@@ -109,9 +110,24 @@ def test_no_two_tasks_share_a_name():
 @pytest.mark.parametrize("d", [2, 5])
 def test_a_certifiable_target_is_what_it_declares(kind, d):
     task, t = kind(d=d), torch.linspace(-1, 1, 2001, dtype=torch.float64)
-    breaks, values = task.breaks(), task.g(t)
+    breaks, values = task.profile().breaks, task.g(t)
     assert (np.diff(breaks) > 0).all()
     assert np.abs(breaks).max() <= 1
     assert not values[(t < breaks[0]) | (t > breaks[-1])].any()
     if isinstance(task, PiecewiseLinearTask):
         torch.testing.assert_close(link_network(task.construction())(t[:, None])[:, 0], values)
+
+
+def test_a_target_that_lists_only_its_kinks_is_integrated_to_the_ends():
+    class Clamp(InnerProductTask):
+        def g(self, t):
+            return t.clamp(-0.3, 0.3)
+
+        def frequency(self):
+            return 10
+
+        def breaks(self):
+            return np.array([0.3, -0.3])
+
+    _, y = Clamp().draw(200_000, torch.Generator().manual_seed(0))
+    assert expand(Clamp().profile())[1] == pytest.approx(y.var().item(), rel=0.01)

@@ -73,6 +73,8 @@ class _PenalisedRun(_Run, Penalised):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if "d" in self.task.given:
+            raise ValueError("d goes beside `task`, and not inside it")
         for key in ("d", "samples"):
             if getattr(self, key) is None and not self.task.is_table:
                 raise ValueError(f"{key} is missing")
@@ -86,6 +88,10 @@ def _checked(config: Mapping[str, Any], kind: type[S], sections: Mapping[str, It
     own = [key for key in kind.model_fields if key == "model" or key not in sections]
     inner = [key for keys in sections.values() for key in keys]
     given = {key: value for key, value in as_in_yaml(config).items() if value is not None}
+    if nested := [key for key in config if key in sections and key not in own]:
+        raise InputError(f"{nested[0]}: the config is flat, so put its keys beside `task`.")
+    if "target" in config:
+        raise InputError('target: it goes inside `task`, as in {"name": FILE, "target": COLUMN}.')
     try:
         check_keys(config, [key for key in (*own, *inner) if key != "all_samples"])
     except ValueError as error:
@@ -93,13 +99,13 @@ def _checked(config: Mapping[str, Any], kind: type[S], sections: Mapping[str, It
     for key, value in given.items():
         if isinstance(value, list) and key != "widths":
             raise InputError(f"{key}: a run takes one value. Tune's grid_search tries several.")
-    nested = {key: given[key] for key in own if key in given}
-    if not isinstance(model := nested.get("model", {}), dict):
-        nested["model"] = {"name": model}
+    as_file = {key: given[key] for key in own if key in given}
+    if not isinstance(model := as_file.get("model", {}), dict):
+        as_file["model"] = {"name": model}
     for name, keys in sections.items():
-        nested[name] = nested.get(name, {}) | {key: given[key] for key in keys if key in given}
+        as_file[name] = as_file.get(name, {}) | {key: given[key] for key in keys if key in given}
     try:
-        return kind.model_validate(nested)
+        return kind.model_validate(as_file)
     except ValidationError as error:
         raise InputError(explain(error)) from None
 

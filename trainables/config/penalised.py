@@ -57,7 +57,9 @@ class Penalised(SolverOptions):
             needed[self.solver] = solver_named(self.solver).only_hidden_layers
         for name, layers in needed.items():
             if layers is not None and layers not in depths:
-                raise ValueError(f"{name} is for depth {layers + 1}. Add {layers} to hidden_layers")
+                raise ValueError(
+                    f"{name} is for depth {layers + 1}, so hidden_layers needs {layers}"
+                )
 
     def label_of(self, task: Task) -> str:
         """The task's label, with whatever else keeps its paths apart from others on that task."""

@@ -34,26 +34,32 @@ class Grid(list):
 
 @pytest.fixture
 def load(tmp_path):
-    def load_trials(*trials):
+    def grid_of(number, trials):
         grid = Grid(trials)
-        grid.experiment_path = tmp_path
-        return depthsep.load(grid)
+        grid.experiment_path = tmp_path / str(number)
+        return grid
+
+    def load_trials(*trials, apart=False):
+        groups = [[each] for each in trials] if apart else [trials]
+        return depthsep.load([grid_of(*each) for each in enumerate(groups)])
 
     return load_trials
 
 
-def test_a_key_labels_its_runs_only_if_they_would_be_pooled(load):
-    by_depth = [trial(BUDGETED | {"hidden_layers": n, "lr": 0.01 / n}) for n in (1, 2)]
-    assert load(*by_depth).runs["variant"].tolist() == ["default"] * 2
-    rival = trial(BUDGETED | {"lr": 0.1, "seed": 1})
-    assert load(*by_depth, rival).runs["variant"].tolist() == ["lr=0.005", "lr=0.01", "lr=0.1"]
-    paths = [trial(PENALISED | change) for change in ({}, {"lam": 0.1}, {"optimizer": "sgd"})]
-    assert load(*paths).path["task"].tolist() == [*["sawtooth"] * 2, "sawtooth + optimizer=sgd"]
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_key_labels_the_runs_that_would_be_pooled_or_compared(load, apart):
+    changes = [{"lr": 0.01}, {"lr": 0.1, "seed": 1}, {"lr": 0.01, "hidden_layers": 2}]
+    runs = load(*(trial(BUDGETED | each) for each in changes), apart=apart).runs
+    assert runs["variant"].tolist() == ["lr=0.01", "lr=0.01", "lr=0.1"]
+    changes = [{}, {"hidden_layers": 2, "width": 3}, {"optimizer": "sgd"}]
+    path = load(*(trial(PENALISED | each) for each in changes), apart=apart).path
+    assert path["task"].tolist() == [*["sawtooth"] * 2, "sawtooth + optimizer=sgd"]
 
 
-def test_a_finished_trial_outranks_a_stopped_one_and_an_error_is_kept(load):
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_finished_trial_outranks_a_stopped_one_and_an_error_is_kept(load, apart):
     broken = trial(BUDGETED | {"seed": 1}, stop=True, error=RuntimeError("trace\nno memory"))
-    runs = load(trial(BUDGETED), trial(BUDGETED, stop=True), broken).runs
+    runs = load(trial(BUDGETED), trial(BUDGETED, stop=True), broken, apart=apart).runs
     assert runs["status"].tolist() == ["ok", "failed"]
     assert runs["error"][1] == "no memory"
 

@@ -52,7 +52,7 @@ def load(tmp_path, text, encoding="utf-8"):
         ("separation: {tasks: {name: sawtooth, cycles: 0}}", "cycles"),
         ("separation: {tasks: {name: sparse_parity, bits: 9}}", "dims sets bits"),
         ("separation: {tasks: ball, starts: construction}", "no known construction"),
-        ("separation: {starts: spectral, hidden_layers: 1}", "Add 2 to hidden_layers"),
+        ("separation: {starts: spectral, hidden_layers: 1}", "hidden_layers needs 2"),
         ("separation: {samples: 5, sample_search: {}}", "Keep one"),
         ("separation: [{epsilon: 0.1}, {epsilon: 0.2}]", "disagree on epsilon"),
         ("separation: {tasks: 'nowhere.py:make'}", "there is no file"),

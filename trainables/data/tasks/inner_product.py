@@ -35,8 +35,8 @@ class InnerProductTask(InDimension):
         """Radians of g's main wave for each unit of t. It sets how finely g is integrated."""
 
     def breaks(self) -> Array:
-        """Rising points of [−1, 1]. g is smooth between them, and zero beyond the outer two."""
-        return np.array([-1.0, 1.0])
+        """The points of [−1, 1] at which g has a kink or a jump."""
+        return np.zeros(0)
 
     def facts(self) -> Facts:
         return {name: value for name, value in self if name != self.dimension}
@@ -49,7 +49,14 @@ class InnerProductTask(InDimension):
         def function(t: Array) -> Array:
             return self.g(torch.from_numpy(t)).numpy()
 
-        return Profile(self.d, function, self.breaks(), self.frequency())
+        edges = np.union1d(self.breaks(), [-1, 1])
+        # Nothing need be integrated, or built, over an outer piece on which g is zero.
+        first, last = (
+            function(np.linspace(*piece, 1001)[1:-1]).any() for piece in (edges[:2], edges[-2:])
+        )
+        return Profile(
+            self.d, function, edges[int(not first) : len(edges) - int(not last)], self.frequency()
+        )
 
 
 class PiecewiseLinearTask(InnerProductTask):
