@@ -69,7 +69,7 @@ class HeadMonitor:
             self._wait_for(done)
         except (KeyboardInterrupt, SystemExit):
             self.stop.set()
-            with suppress(StudyError):  # a closed terminal ends a private head too
+            with suppress(StudyError):  # a signal to the whole group ends a private head too
                 self._wait_for(done)
             raise
         if errors:

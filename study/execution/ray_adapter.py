@@ -10,6 +10,7 @@ import logging
 import os
 import secrets
 import shutil
+import signal
 import site
 import tempfile
 import threading
@@ -162,11 +163,25 @@ def _under_a_cap() -> tuple[dict[str, str], int | None]:
     return {"MALLOC_ARENA_MAX": str(_ARENAS)}, object_store
 
 
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """A closed terminal would end Ray's processes, and Ray then this one before it has tidied."""
+    if os.name != "posix":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})  # children inherit that
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _start_private(scratch: Path, workers: int) -> None:
     real_home = dict.fromkeys(_HOME_VARIABLES, str(Path.home()))
     for_workers = {"PYTHONPATH": import_path(), _NICENESS: os.environ.get(_NICENESS, "0")}
     frugal, object_store = _under_a_cap()
-    with environment(private_home(scratch) | for_workers | _ONE_THREAD | QUICK_START | frugal):
+    settings = private_home(scratch) | for_workers | _ONE_THREAD | QUICK_START | frugal
+    with environment(settings), _deaf_children():
         _init(
             scratch,
             {"env_vars": real_home},

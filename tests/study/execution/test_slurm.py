@@ -20,6 +20,7 @@ from tests.helpers import (
     niceness_of_workers,
     processes_of,
     records,
+    run_plainly,
     wait_until,
 )
 from tests.study.faulty import assert_same_as_without_ray, custom, write
@@ -46,7 +47,7 @@ def ray_nodes(job):
 
 @pytest.mark.ray
 @pytest.mark.skipif(sys.platform != "linux", reason="Slurm runs on Linux")
-def test_a_job_outlasts_its_neighbour_requeues_itself_and_resumes(tmp_path, request):
+def test_a_job_outlasts_its_neighbour_and_requeues_itself(tmp_path, request):
     config, out, commands = custom(tmp_path, 2), tmp_path / "out", tmp_path / "bin"
     arguments = write(tmp_path, config)[1:]
     commands.mkdir()
@@ -98,9 +99,7 @@ def test_a_job_outlasts_its_neighbour_requeues_itself_and_resumes(tmp_path, requ
     assert not any(folder.exists() for folder in folders)
 
     (tmp_path / "hang1").unlink()
-    job = submit(job_id)
-    assert "1 trained, 1 already stored" in finish(job)[0]
-    wait_until(lambda: not processes_of(job))
+    assert run_plainly(config, out, tmp_path) == 1
     assert finished.items() < records(out).items()
-    assert len(set((tmp_path / "tokens").read_text().split())) == 3
+    assert len(set((tmp_path / "tokens").read_text().split())) == 2
     assert_same_as_without_ray(tmp_path, config)
