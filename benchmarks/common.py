@@ -59,8 +59,15 @@ def run_config(config: dict[str, Any], folder: Path, *flags: object) -> Usage:
     return measure("run", folder / "config.yaml", "--out", folder, *flags)
 
 
+def run_times(folder: Path) -> tuple[pd.Series, pd.Series]:
+    """The Unix times at which the folder's runs began, and at which they ended."""
+    runs = pd.DataFrame(
+        json.loads(path.read_text())["result"] for path in folder.glob("runs/*.json")
+    )
+    return runs["started"], runs["started"] + runs["seconds"]
+
+
 def training_seconds(folder: Path) -> float:
     """From the start of the first run to the end of the last."""
-    ends = {path: path.stat().st_mtime for path in folder.glob("runs/*.json")}
-    starts = [end - json.loads(path.read_text())["result"]["seconds"] for path, end in ends.items()]
-    return float(max(ends.values()) - min(starts))
+    starts, ends = run_times(folder)
+    return float(ends.max() - starts.min())

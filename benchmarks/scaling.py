@@ -5,11 +5,13 @@ python -m benchmarks.scaling [RUNS ...]
 
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import depthsep
 from benchmarks.common import run_config, size, training_seconds
 
 
@@ -38,6 +40,9 @@ def trivial_runs(scratch: Path, counts: list[int]) -> None:
         print(
             f"{count} runs: {usage.seconds:.0f} s, {training_seconds(folder):.1f} s of it training"
         )
+        began = time.perf_counter()
+        depthsep.run(config, scratch / f"in process {count}", report=False)
+        print(f"  from Python, without a report: {time.perf_counter() - began:.0f} s")
     saved = np.sort([path.stat().st_mtime for path in folder.glob("runs/*.json")])
     times, sizes = zip(*usage.driver_bytes.items(), strict=True)
     for fifth in np.split(saved, 5):
@@ -47,24 +52,9 @@ def trivial_runs(scratch: Path, counts: list[int]) -> None:
         )
 
 
-def single_trials(scratch: Path) -> None:
-    """A λ search's guided trials follow one another, so each is a Tune trial of its own."""
-    block = {
-        "dims": 2,
-        "samples": 8,
-        "seeds": 0,
-        "lambda_trials": size(100, 1),
-        "training": {"steps": 1, "width": 4},
-    }
-    run_config({"separation": block}, scratch / "warm-up")  # the first ever compiles the kernels
-    run_config({"separation": block}, scratch / "single")
-    print(f"unbatched: {200 / training_seconds(scratch / 'single'):.0f} trials a second")
-
-
 if __name__ == "__main__":
     asked = [int(word) for word in sys.argv[1:] if word.isdigit()]
     with tempfile.TemporaryDirectory() as directory:
-        trivial_runs(Path(directory), asked or size([1000, 10_000], [10]))
+        trivial_runs(Path(directory), asked or size([1000], [10]))
         if not asked:
-            single_trials(Path(directory))
             workers(Path(directory))

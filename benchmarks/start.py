@@ -1,40 +1,27 @@
-"""The fixed cost of a study, beside the time that its largest libraries take to import."""
+"""Where the published preset's time goes: what comes before, beside and after its training."""
 
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
-import pandas as pd
+from benchmarks.common import run_config, run_times, size
+from study.execution.machine import cores
 
-from benchmarks.common import run_config, size
-
-TWO_RUNS = {
-    "grid": {
-        "tasks": "smooth_regression",
-        "hidden_layers": [1, 2],
-        "budgets": 1500,
-        "seeds": 0,
-        "training": {"max_epochs": 50},
-    }
-}
-
-
-def import_seconds() -> float:
-    began = time.perf_counter()
-    code = size("import torch, ray.tune, pandas, numba, matplotlib.pyplot", "pass")
-    subprocess.run([sys.executable, "-c", code], check=True)
-    return time.perf_counter() - began
-
-
-def one_round() -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as scratch:
-        study = run_config(TWO_RUNS, Path(scratch))
-    return {"imports": import_seconds(), "two runs": study.seconds}
-
+GRID: dict[str, Any] = size({}, {"hidden_layers": 1, "budgets": 100, "training": {"max_epochs": 2}})
 
 if __name__ == "__main__":
-    medians = pd.DataFrame([one_round() for _ in range(size(3, 1))]).median()
-    for name, seconds in medians.items():
-        print(f"{name}: {seconds:.1f} s, {seconds / medians['imports']:.2f}x the imports")
+    with tempfile.TemporaryDirectory() as scratch:
+        began = time.time()
+        whole = run_config({"grid": GRID | {"seeds": 42}}, Path(scratch)).seconds
+        starts, ends = run_times(Path(scratch))
+    training = (ends - starts).sum() / cores()
+    parts = {
+        "starting Python, Ray and the first worker": starts.min() - began,
+        "training, for each core": training,
+        "between runs, and waiting for the last": ends.max() - starts.min() - training,
+        "stopping Ray, and the report": began + whole - ends.max(),
+    }
+    for name, seconds in parts.items():
+        print(f"{name}: {seconds:.1f} s")
+    print(f"in all: {whole:.1f} s, {whole / training:.2f}x the training")
