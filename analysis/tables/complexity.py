@@ -44,6 +44,7 @@ def outcomes(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     Example:
         >>> table = analysis.tables.outcomes(results.path)
     """
+    path = path[path["status"] != "stopped"]
     cell, shallow = list(rules.CELL), path["hidden_layers"] == 1
     picks = pd.concat([rules.oracle(path[shallow]), rules.validation_choice(path[~shallow])])
     shown = ["lam", "width", "cost", "train_error", "relative_error", "val_samples"]
@@ -65,7 +66,7 @@ def outcomes(path: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
 
 def learners(path: pd.DataFrame) -> pd.DataFrame:
     """The rows that try to learn: not the witness, which knows the target, nor the memoriser."""
-    return path[~path["start"].isin([*WITNESSES, "memoriser"]) & (path["status"] != "stopped")]
+    return path[~path["start"].isin([*WITNESSES, "memoriser"])]
 
 
 def thresholds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
@@ -74,7 +75,7 @@ def thresholds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
     Fitting without learning counts only below the size at which any solver learned.
     """
     # A run that failed is missing, but one that diverged has tried and not learned.
-    cells = outcomes(learners(path).query("status != 'failed'"), epsilon)
+    cells = outcomes(learners(path).query("status not in ('failed', 'stopped')"), epsilon)
     seed = [*_LEARNER_ON_TASK, "seed"]
     cells = cells.assign(needed=cells["samples"].where(cells["outcome"] == LEARNED, np.inf))
     needed = cells.groupby(seed)["needed"].transform("min")
