@@ -1,6 +1,6 @@
-"""Whether a run of the grid collapsed, as when too large a step kills a layer's ReLUs.
+"""Whether a run of the grid collapsed, as when a step kills a layer's ReLUs, or was cut short.
 
-It is judged whenever a result is read, and from that run's training and validation record alone.
+Both are judged whenever a result is read, from that run's training and validation record alone.
 So a stored run gets the same verdict as a new one, in the searches as in the tables.
 """
 
@@ -14,6 +14,11 @@ _END = 3
 """The last points of a curve, which span about the last quarter of its epochs."""
 _MARGIN = 0.05
 _BLOW_UP, _FLAT = 10, 1.01
+_LATE_GAIN = 0.0025
+"""The rate has all but decayed by the last quarter, so this gain stands for a far larger one."""
+_RISE = 0.005
+_SLIGHT = 0.01
+NEAR_CHANCE = 0.1
 _SCORES = (
     *("train_score", "val_score", "test_score", "fresh_val_score", "fresh_test_score", "val_loss"),
     *("epochs_to_threshold", "flops_to_threshold", "seconds_to_threshold"),
@@ -71,3 +76,43 @@ def judged(result: Json) -> Json:
     if _fell_back(result) or _died(result) or _blew_up(result):
         return result | dict.fromkeys(_SCORES) | {"status": "collapsed"}
     return result
+
+
+def _before_last_quarter(result: Json, name: str) -> list[float]:
+    epochs = result["curve"]["epoch"]
+    points = zip(epochs, result["curve"][name], strict=True)
+    return [value for epoch, value in points if epoch <= 0.75 * epochs[-1]]
+
+
+def _still_improving(result: Json) -> bool:
+    gain = max(result["curve"]["val_score"]) - max(_before_last_quarter(result, "val_score"))
+    least_gain = _LATE_GAIN if result["train_score"] >= 0 else 0  # or it has hardly begun
+    return bool(result["best_epoch"] >= 0.9 * result["epochs"] and gain > least_gain)
+
+
+def _climbing_back(result: Json) -> bool:
+    """Its loss jumped, and its score is on the way up again. One that overfits had finished."""
+    curve = result["curve"]
+    jumped = curve["train_loss"][-1] > 2 * min(_before_last_quarter(result, "train_loss"))
+    rise = curve["val_score"][-1] - _before_last_quarter(result, "val_score")[-1]
+    overfits = result["train_score"] - result["val_score"] > _SLIGHT
+    return bool(jumped and rise > _RISE and not overfits and result["val_score"] < 1 - _SLIGHT)
+
+
+def _on_a_plateau(result: Json) -> bool:
+    """Its loss is falling, but its accuracy is still near chance, where it hides any progress."""
+    unlearned = result["val_score"] < _chance(result) + NEAR_CHANCE and result["train_score"] < 0.8
+    earlier_loss = _before_last_quarter(result, "train_loss")[-1]
+    return bool(unlearned and result["curve"]["train_loss"][-1] < 0.95 * earlier_loss)
+
+
+def cut_short(result: Json, checkpoint: str) -> str | None:
+    """The setting that stopped a `judged` run before it had finished learning, if one did."""
+    if result["status"] != "ok" or "curve" not in result:
+        return None
+    if not _before_last_quarter(result, "epoch"):  # one epoch shows no trend
+        return None
+    if result["hit_epoch_cap"]:
+        return "max_epochs" if _still_improving(result) else None
+    by_accuracy = result["metric"] == "accuracy" and checkpoint == "score"
+    return "patience" if _climbing_back(result) or (by_accuracy and _on_a_plateau(result)) else None

@@ -9,8 +9,8 @@ from analysis.inference import MIN_SEEDS
 from analysis.tables.by_task import COSTS, PAYS
 from analysis.tables.grid import BROKE_DOWN, CONDITION, in_order, of_setup
 from analysis.tables.ranks import MANY_TASKS
-from analysis.tables.standings import AS_GOOD, EXACT_TIE
-from trainables.words import counted, interval, layers, metric_name, series, setup_label
+from analysis.tables.standings import AS_GOOD, CUT_SHORT, EXACT_TIE, within
+from trainables.words import compact, counted, interval, layers, metric_name, series, setup_label
 
 _MOST_NAMED = 6
 _ENOUGH_SPLITS = 10
@@ -37,14 +37,26 @@ def _least_behind(standings: pd.DataFrame) -> list[int]:
     return list(worst.index[worst <= worst.min() + EXACT_TIE])
 
 
+def _some_within(decisions: pd.DataFrame) -> str:
+    epochs = decisions["within_epochs"]
+    return f" ({epochs.count()} of them only{within(epochs)[1:]})" if epochs.count() else ""
+
+
+def _lead_within(standings: pd.DataFrame, leader: int) -> str:
+    return within(standings["within_epochs"][standings["hidden_layers"] != leader])
+
+
 def _tally(decisions: pd.DataFrame) -> str:
     seeds = decisions["seeds"].max()
     if seeds < MIN_SEEDS:
         return f"With {counted(seeds, 'seed')} the data cannot tell the depths apart on one task."
-    winners = decisions["hidden_layers"][decisions["decision"] == "winner"].value_counts()
-    parts = [f"{layers(int(str(depth)))} won {count}" for depth, count in winners.items()]
-    if ties := (decisions["decision"] == "tie").sum():
-        parts.append(f"{ties} ended in a tie (within {AS_GOOD})")
+    parts = []
+    wins = decisions[decisions["decision"] == "winner"]
+    for depth, count in wins["hidden_layers"].value_counts().items():
+        caveat = _some_within(wins[wins["hidden_layers"] == depth])
+        parts.append(f"{layers(int(str(depth)))} won {count}{caveat}")
+    if len(ties := decisions[decisions["decision"] == "tie"]):
+        parts.append(f"{len(ties)} ended in a tie (within {AS_GOOD}){_some_within(ties)}")
     if undecided := (decisions["decision"] == "open").sum():
         parts.append(f"{undecided} stayed open")
     return f"Of {counted(len(decisions), 'condition')} (a task at one budget), {series(parts)}."
@@ -68,7 +80,7 @@ def _verdict(standings: pd.DataFrame, decisions: pd.DataFrame) -> str:
     else:
         verdict = (
             f"the safest network has {layers(leaders[0])}: on average, it is the least behind the "
-            "best depth on validation"
+            f"best depth on validation{_lead_within(standings, leaders[0])}"
         )
     return f"{verdict}. {_tally(decisions)}"
 
@@ -85,12 +97,40 @@ def safest(standings: pd.DataFrame, decisions: pd.DataFrame, setups: list[tuple[
     leaders = {setup: _least_behind(rows) for setup, rows in parts.items()}
     changed = [
         f"{layers(leaders[setup][0])}{in_setup(setup, setups)}"
+        + _lead_within(parts[setup], leaders[setup][0])
         for setup in others
         if {first, setup} <= compared
         and len(leaders[setup]) == 1
         and leaders[setup][0] not in leaders[first]
     ]
     return f"{text} On validation, the lead goes to {_some(changed)}." if changed else text
+
+
+def _conditions(rows: pd.DataFrame, setups: list[tuple[str, str]]) -> str:
+    places = rows[CONDITION].drop_duplicates().itertuples(index=False)
+    return _some(
+        [
+            f"{task} at {compact(budget)}{in_setup((variant, settings), setups)}"
+            for task, variant, settings, budget in places
+        ]
+    )
+
+
+def trained_longer(
+    runs: pd.DataFrame, standings: pd.DataFrame, setups: list[tuple[str, str]]
+) -> Iterator[str]:
+    """Say which conditions the study trained longer, and which are still unfinished."""
+    for factor, rows in runs.groupby("epochs_factor"):
+        if factor != 1:
+            yield (
+                f"As a depth was cut short, all depths were trained again with {factor} times the "
+                f"epochs on {_conditions(rows, setups)}. Only these runs count."
+            )
+    if len(unfinished := standings[standings["standing"] == CUT_SHORT]):
+        yield (
+            f"A depth was still learning when it stopped on {_conditions(unfinished, setups)}. "
+            "It is not called beaten, and no depth wins there."
+        )
 
 
 def limits_of_seeds(
@@ -107,6 +147,8 @@ def limits_of_seeds(
         )
     drawn = in_order(runs).query("split_overlap == 0")["task"]
     undecided = decisions[(decisions["decision"] == "open") & (decisions["seeds"] >= MIN_SEEDS)]
+    unfinished = standings[standings["standing"] == CUT_SHORT].set_index(CONDITION).index
+    undecided = undecided[~undecided.set_index(CONDITION).index.isin(unfinished)]
     if (undecided["task"].isin(drawn) | (undecided["seeds"] < _ENOUGH_SPLITS)).any():
         yield "More seeds (max_seeds) may settle what is open."
     elif len(undecided):
@@ -121,9 +163,14 @@ def _gain(row: pd.Series) -> str:
     return f"{gain:+.3f}" + interval(low, high, "{:.3f}".format)
 
 
+def _gain_within(row: pd.Series) -> str:
+    return within(pd.Series([row.get("within_epochs")], dtype=float))
+
+
 def _largest_gains(rows: pd.DataFrame) -> str:
     named = [
-        f"{row['task']} ({metric_name(row['metric'])} {_gain(row)} with {row['deeper']})"
+        f"{row['task']} ({metric_name(row['metric'])} {_gain(row)} with {row['deeper']}"
+        f"{_gain_within(row)})"
         for _, row in rows.sort_values("gain", key=abs, ascending=False).iterrows()
     ]
     return _some(named) or "no task"
@@ -132,8 +179,8 @@ def _largest_gains(rows: pd.DataFrame) -> str:
 def _on_one_task(row: pd.Series, where: str) -> str:
     gain = _gain(row) + (" (95% interval)" if pd.notna(row["gain_low"]) else "")
     text = (
-        f"On {row['task']}{where}, {_VERDICTS.get(row['depth'], _UNCLEAR)}. The mean test "
-        f"{metric_name(row['metric'])} is {row['test_score']:.3f} with "
+        f"On {row['task']}{where}, {_VERDICTS.get(row['depth'], _UNCLEAR)}{_gain_within(row)}. "
+        f"The mean test {metric_name(row['metric'])} is {row['test_score']:.3f} with "
         f"{layers(row['hidden_layers'])}, and changes by {gain} with {row['deeper']}, the "
         "deeper network that validates best."
     )

@@ -48,8 +48,9 @@ def grid_section(results: Results) -> Section:
     standings = section.tabulate(tables.best_sets, runs)
     answer = budget_answers.safest(standings, decisions, setups)
     section.answers.append(Answer(answer, "variants" if len(setups) > 1 else "score_by_depth"))
+    section.notes += budget_answers.trained_longer(runs, standings, setups)
     section.notes += budget_answers.limits_of_seeds(runs, standings, decisions)
-    section.cautions += cautions.of_cells(section.tabulate(tables.cautions, runs, results.curves))
+    section.cautions += cautions.of_cells(section.tabulate(tables.cautions, runs))
     section.cautions += cautions.shared_splits(runs)
     if (runs["status"] == "ok").any():
         if len(setups) > 1:

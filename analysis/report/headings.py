@@ -53,6 +53,7 @@ HEADINGS = {
         "decision": "result",
         "hidden_layers": "hidden layers",
         "seeds": "seeds",
+        "within_epochs": "only within epochs",
     },
 }
 _WHOLE = {

@@ -24,9 +24,19 @@ from analysis.store.files import (
 from analysis.store.index import check_whole, read_index
 from analysis.store.merging import keep_unlike_apart
 from analysis.store.migration import upgraded_row
-from analysis.store.schema import COLUMNS, CURVE, DEFAULT_LABELS, LAYER, PLACE, REAL, TEXT, dtypes
+from analysis.store.schema import (
+    COLUMNS,
+    CONDITION,
+    CURVE,
+    DEFAULT_LABELS,
+    LAYER,
+    PLACE,
+    REAL,
+    TEXT,
+    dtypes,
+)
 from analysis.store.tune_results import write_results_folder
-from trainables.collapse import judged
+from trainables.collapse import cut_short, judged
 from trainables.errors import FolderError
 from trainables.paths import user_path
 from trainables.shortages import naming_shortages
@@ -78,12 +88,14 @@ class Results:
 
     A table's rows are left out.
     """
+    shorter_runs: pd.DataFrame = field(default_factory=lambda: _frame("grid", []))
+    """A row for each run of the grid whose condition was then trained longer. No table uses it."""
 
     @property
     def run_tables(self) -> tuple[pd.DataFrame, ...]:
         """The frames in which a row is a run."""
         bounds = self.theory, self.certificates, self.least_errors
-        return self.runs, self.tuning, self.path, *bounds, self.baselines
+        return self.runs, self.tuning, self.path, *bounds, self.baselines, self.shorter_runs
 
     def __repr__(self) -> str:
         frames = {k: v for k, v in vars(self).items() if isinstance(v, pd.DataFrame)}
@@ -102,14 +114,15 @@ def _stored(folder: Path, key: str) -> Json:
 
 
 def _columns(record: Json) -> Json:
-    result: Json = (
-        judged(record["result"]) if record["spec"]["kind"] == "grid" else record["result"]
-    )
+    asked, result = facts(record["spec"]), record["result"]
+    if record["spec"]["kind"] == "grid":
+        result = judged(result)
+        result["cut_short"] = cut_short(result, asked["checkpoint"])
     if "curve" in result:  # as lists, curves would be most of the memory
         result["curve"] = np.array([result["curve"][name] for name in CURVE])
     if result.get("function"):
         result["function"] = {part: np.array(points) for part, points in result["function"].items()}
-    return facts(record["spec"]) | result | {"spec": record["spec"]}
+    return asked | result | {"spec": record["spec"]}
 
 
 def _rows(folder: Path, manifest: Json) -> Iterator[Json]:
@@ -119,6 +132,21 @@ def _rows(folder: Path, manifest: Json) -> Iterator[Json]:
         row = upgraded_row(DEFAULT_LABELS | entry | _stored(records, entry["key"]), manifest)
         row |= {"folder": printable(str(records)), "loaded_from": as_words(str(folder))}
         yield row | {name: as_words(row[name]) for name in _TEXTS if isinstance(row.get(name), str)}
+
+
+def _set_shorter_apart(rows: list[Json]) -> list[Json]:
+    """Move the runs of a folder's conditions that were trained longer to a table of their own."""
+
+    def condition(row: Json) -> tuple[Any, ...]:
+        return tuple(row[name] for name in CONDITION)
+
+    with_factor = [row for row in rows if row.get("epochs_factor") and "reason" not in row]
+    with_factor.sort(key=lambda row: row["epochs_factor"])
+    longest = {condition(row): row["epochs_factor"] for row in with_factor}
+    for row in with_factor:
+        if row["epochs_factor"] < longest[condition(row)]:
+            row["table"] = "shorter"
+    return rows
 
 
 def _task_columns(rows: list[Json]) -> dict[str, str]:
@@ -219,13 +247,14 @@ def load(folder: "Folder | Iterable[Folder]", *more: Folder) -> Results:
     if not folders:
         raise FolderError("Name at least one results folder.")
     manifests = [read_manifest(each) for each in folders]
-    rows: dict[str, list[Json]] = {table: [] for table in (*PLACE, "missing")}
+    rows: dict[str, list[Json]] = {table: [] for table in (*PLACE, "shorter", "missing")}
     for each, manifest in zip(folders, manifests, strict=True):
-        for row in _rows(each, manifest):
+        for row in _set_shorter_apart([*_rows(each, manifest)]):
             rows["missing" if "reason" in row else row["table"]].append(row)
     if len(folders) > 1:
-        keep_unlike_apart([row for table in PLACE for row in rows[table]])
+        keep_unlike_apart([row for table in (*PLACE, "shorter") for row in rows[table]])
     frames = {t: _frame(t, rows[t]) if rows[t] else _empty_frame(t).copy() for t in PLACE}
+    shorter = rows["shorter"]
     return Results(
         runs=frames["grid"],
         path=frames["path"],
@@ -239,4 +268,5 @@ def load(folder: "Folder | Iterable[Folder]", *more: Folder) -> Results:
         baselines=frames["baselines"],
         layers=_layers(rows["path"]),
         functions=_functions(rows["path"]),
+        shorter_runs=_frame("grid", shorter) if shorter else _empty_frame("grid").copy(),
     )

@@ -20,6 +20,7 @@ Meaning = dict[Hashable, set[str]]
 """The values that the runs of a folder give for each topic."""
 
 _NOT_SETTINGS = ("task", "seed", "keep_weights", "budget", "hidden_layers")
+_LENGTH = ["max_epochs", "patience"]
 
 
 def _task_claims(row: Json) -> Claims:
@@ -32,13 +33,21 @@ def _task_claims(row: Json) -> Claims:
 
 
 def _variant_claims(row: Json) -> Claims:
-    """A tuned rate, or epochs that follow from the network's size, hold only for their cell."""
+    """A tuned rate, or epochs that follow from the network's size, hold only for their cell.
+
+    Longer training holds for all depths at its budget, and for no other budget.
+    """
+    if row["table"] == "shorter":
+        return
+    factor = row.get("epochs_factor") or 1
+    yield row["budget"], factor
     settings = {name: value for name, value in row["spec"].items() if name not in _NOT_SETTINGS}
     yield (row["budget"], row["hidden_layers"], row.get("trial"), row.get("rung")), settings
     searched = row.get("settings") not in ("protocol", "custom")
     own = ["lr", "weight_decay"] if searched else []
-    own += ["max_epochs", "patience"] if searched or row.get("flops") else []
-    yield "all cells", settings | {"training": settings["training"] | dict.fromkeys(own)}
+    own += _LENGTH if searched or row.get("flops") else []
+    at_first = settings["training"] | {name: row[name] // factor for name in _LENGTH}
+    yield "all cells", settings | {"training": at_first | dict.fromkeys(own)}
 
 
 def _agree(first: Meaning, second: Meaning) -> bool:
@@ -85,6 +94,6 @@ def _relabel(
 def keep_unlike_apart(rows: list[Json]) -> None:
     """Change `task` or `variant` in place. Each row must have `spec` and `loaded_from`."""
     _relabel([row for row in rows if "task" in row], ["task"], ["task"], _task_claims)
-    of_grid = [row for row in rows if row["table"] in ("grid", "tuning")]
+    of_grid = [row for row in rows if row["table"] in ("grid", "shorter", "tuning")]
     by = ["task", "variant", "settings"]
     _relabel(of_grid, by, ["variant", "variant_family"], _variant_claims)

@@ -61,7 +61,7 @@ COLUMNS = [
         TEXT,
         TUNING + PATH,
         "`span` (fixed in advance), `guided` (Optuna's), `again` (from a neighbour that beat it), "
-        "`neighbour`, `refined`, or `extended` (past the values tried)",
+        "`neighbour`, `refined`, `extended` (past the values tried), or `restarted` (when stuck)",
     ),
     Column(
         "rung",
@@ -112,6 +112,12 @@ COLUMNS = [
     Column("best_epoch", WHOLE_OR_EMPTY, GRID, "the best epoch on validation; not in `fit`"),
     Column("epochs", WHOLE_OR_EMPTY, GRID, "epochs trained"),
     Column("hit_epoch_cap", FLAG, GRID, "stopped by `max_epochs`, and not by `patience`"),
+    Column(
+        "cut_short",
+        TEXT,
+        RUNS,
+        "`max_epochs` or `patience`, if that stopped a run which was still learning",
+    ),
     Column("epochs_to_threshold", REAL, GRID, "until `val_score` reached `threshold`, if ever"),
     Column("flops_to_threshold", REAL, GRID, "6 × parameters × rows × those epochs"),
     Column("seconds_to_threshold", REAL, GRID, "the time that they took"),
@@ -217,7 +223,12 @@ COLUMNS = [
         "target_mean", REAL, PATH, "before format 4: the mean of your own task's unscaled target"
     ),
     Column("target_std", REAL, PATH, "and its standard deviation"),
-    Column("solver", TEXT, PATH, "what minimised the objective"),
+    Column(
+        "solver",
+        TEXT,
+        PATH,
+        "what minimised the objective; descent names any optimiser but Adam: `soap descent`",
+    ),
     Column("solver_settings", TEXT, PATH, "all of that solver's settings, as JSON"),
     Column("steps", WHOLE_OR_EMPTY, PATH, "steps of descent; a warm start takes fewer"),
     Column("lr", REAL, TRAINED, "the learning rate"),
@@ -228,7 +239,14 @@ COLUMNS = [
     Column("warmup", REAL, GRID, "the share of `max_epochs` over which the rate rises"),
     Column("flops", REAL, GRID, "the budget of training FLOPs that set `max_epochs`, if any"),
     Column("on_edge", TEXT, RUNS, "the tuned settings that lie at an end of the values tried"),
-    Column("looks", WHOLE, RUNS, "how often the study could look at the answer and add seeds"),
+    Column("looks", WHOLE, RUNS, "how often the study could look at the answer and train more"),
+    Column(
+        "epochs_factor",
+        WHOLE_OR_EMPTY,
+        RUNS,
+        "1, 3 or 9: by how much the study raised `max_epochs` and `patience`; empty if they were "
+        "fixed",
+    ),
     Column("variant_number", WHOLE, GRID, "the variant's place in the config, from 0"),
     Column("variant_family", TEXT, GRID, "its label without the number of training rows"),
     Column("max_epochs", WHOLE, GRID, "the most epochs allowed"),
@@ -251,8 +269,11 @@ COLUMNS = [
     Column("folder", TEXT, ALL, "the results folder that holds the record"),
 ]
 
+CONDITION = ["task", "variant", "settings", "budget"]
+"""The runs of the grid that share these are compared by depth."""
+
 PLACE = {
-    "grid": ["task", "variant", "settings", "budget", "hidden_layers", "seed"],
+    "grid": [*CONDITION, "hidden_layers", "seed"],
     "tuning": ["task", "variant", "budget", "hidden_layers", "trial"],
     "baselines": ["task", "variant", "seed"],
     "path": ["task", "d", "samples", "hidden_layers", "start", "seed", "lam"],

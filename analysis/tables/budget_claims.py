@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import bdtr
 
 from analysis.inference import LEVEL, MIN_SEEDS, mean_interval
-from analysis.tables.standings import scored
+from analysis.tables.grid import cut_short_cells
+from analysis.tables.standings import rests_on_epochs, scored, within
 from trainables.words import compact, number, with_interval
 
 PARITY, REGRESSION = "sparse_parity", "smooth_regression"
@@ -31,6 +32,13 @@ def verdict(holds: object, fails: object, seeds: int) -> str:
     return HOLDS if holds else FAILS
 
 
+def _unless_cut_short(claim: Claim, behind: pd.DataFrame) -> Claim:
+    """Weaken a claim whose verdict rests on how poorly the runs `behind` did."""
+    cut = cut_short_cells(behind)
+    said = claim.verdict if cut["fixed_epochs"].all() else UNDECIDED
+    return claim._replace(ours=claim.ours + within(cut["max_epochs"]), verdict=said)
+
+
 def _best_set(standings: pd.DataFrame) -> Iterator[Claim]:
     conditions = standings.groupby(["task", "budget"])["in_best_set"]
     ranked = (conditions.transform("size") > 1) & conditions.transform("any")
@@ -39,11 +47,13 @@ def _best_set(standings: pd.DataFrame) -> Iterator[Claim]:
         return
     inside = two["in_best_set"].sum()
     shown = two["standing"].isin(["best", "as good as any"]).sum()
+    epochs = pd.Series([rests_on_epochs(rows) for _, rows in standings.groupby(["task", "budget"])])
     needed = 5 / 6 * len(two) - 1e-9
     yield Claim(
         "2 hidden layers are in the best set",
         "5 of 6 conditions",
-        f"unbeaten in {inside} of {len(two)}, shown to be as good as any in {shown}",
+        f"unbeaten in {inside} of {len(two)}, shown to be as good as any in {shown}"
+        + within(epochs),
         verdict(shown >= needed, inside < needed, two["seeds"].min()),
     )
 
@@ -99,12 +109,13 @@ def _deep_parity(runs: pd.DataFrame) -> Iterator[Claim]:
     if deep.empty:
         return
     mean, low, high = mean_interval(deep["test_score"].fillna(0.5))
-    yield Claim(
+    fails = Claim(
         "8 hidden layers at 5K fail on parity",
         "accuracy 0.639",
         f"accuracy {with_interval(mean, low, high)}, against a threshold of {_PARITY_THRESHOLD}",
         verdict(high < _PARITY_THRESHOLD, low > _PARITY_THRESHOLD, len(deep)),
     )
+    yield _unless_cut_short(fails, deep) if mean < _PARITY_THRESHOLD else fails
     bad = deep[~(deep["test_score"] >= _PARITY_THRESHOLD)]
     fitted = int(
         ((bad["train_score"] >= _PARITY_THRESHOLD) | (bad["final_train_loss"] < _FITTED_LOSS)).sum()
@@ -124,12 +135,15 @@ def _regression(runs: pd.DataFrame) -> Iterator[Claim]:
     if test.empty:
         return
     gains, seeds = _by_budget(test[2] - test[1])
-    yield Claim(
+    claim = Claim(
         "On regression, 2 hidden layers beat 1",
         "R² higher by 0.077, 0.044 and 0.043",
         _listed(gains),
         verdict((gains["low"] > 0).all(), (gains["high"] < 0).any(), seeds),
     )
+    behind = runs["budget"].map(gains["mean"].gt(0).map({True: 1, False: 2}))
+    is_behind = (runs["task_name"] == REGRESSION) & (runs["hidden_layers"] == behind)
+    yield _unless_cut_short(claim, runs[is_behind])
 
 
 def budget_claims(runs: pd.DataFrame, standings: pd.DataFrame) -> list[Claim]:

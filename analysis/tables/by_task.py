@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.inference import LEVEL, holm, p_of_no_difference
 from analysis.tables.comparison import best_sets, mean_regret, with_regrets
-from analysis.tables.grid import overlap
+from analysis.tables.grid import cut_short_cells, overlap
 from analysis.tables.standings import gap_interval, mean_over_budgets, score_step, scored
 
 PAYS, COSTS, UNCLEAR = "pays", "costs", "unclear"
@@ -19,7 +19,8 @@ _TASK = ["task", "variant", "settings"]
 _GAIN_COLUMNS = [
     *_TASK,
     *("metric", "seeds", "hidden_layers", "deeper", "test_score", "deeper_test_score"),
-    *("boosting_test_score", "gain", "gain_low", "gain_high", "p_value"),
+    *("boosting_test_score", "gain", "gain_low", "gain_high", "p_value", "within_epochs"),
+    "unfinished",
 ]
 
 
@@ -47,6 +48,7 @@ def _gain_row(rows: pd.DataFrame) -> dict[str, Any] | None:
     gains = _gains(test, deeper, shallow)
     means = test[[shallow, deeper]].dropna().loc[gains.index].mean()
     p_value = p_of_no_difference(gains.to_numpy(), score_step(rows), overlap(rows))
+    cut = cut_short_cells(rows[rows["hidden_layers"] == (shallow if gains.mean() > 0 else deeper)])
     return {
         **{name: rows[name].iloc[0] for name in (*_TASK, "metric")},
         **dict(zip(("gain", "gain_low", "gain_high"), gap_interval(gains, rows), strict=True)),
@@ -57,6 +59,8 @@ def _gain_row(rows: pd.DataFrame) -> dict[str, Any] | None:
         "deeper_test_score": means[deeper],
         "boosting_test_score": rows.groupby("seed")["boosting"].first()[gains.index].mean(),
         "p_value": p_value * len(others) * rows["looks"].max(),
+        "within_epochs": float(cut["max_epochs"].max()),
+        "unfinished": not cut["fixed_epochs"].all(),
     }
 
 
@@ -74,7 +78,8 @@ def depth_gains(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) -> pd
         `hidden_layers` and the `deeper` depth, their mean `test_score` and `deeper_test_score`,
         `boosting_test_score`, the `gain` with its 95% interval from `gain_low` to `gain_high`, its
         `p_value` corrected for all depths and rows, and the verdict on `depth`: pays, costs or
-        unclear.
+        unclear. If the depth that is behind was cut short, the gain holds only `within_epochs`,
+        and it is unclear unless those epochs were fixed.
 
     Example:
         >>> table = analysis.tables.depth_gains(results.runs, results.baselines)
@@ -84,7 +89,7 @@ def depth_gains(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) -> pd
     found = [row for _, rows in groups if (row := _gain_row(rows))]
     table = pd.DataFrame(found, columns=_GAIN_COLUMNS)
     table["p_value"] = holm(table["p_value"].to_numpy(float))
-    clear = table["p_value"] < LEVEL
+    clear = (table["p_value"] < LEVEL) & ~table.pop("unfinished").astype(bool)
     return table.assign(depth=np.where(clear, np.where(table["gain"] > 0, PAYS, COSTS), UNCLEAR))
 
 

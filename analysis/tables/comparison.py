@@ -13,6 +13,7 @@ from analysis.tables.standings import (
     decision,
     on_top,
     regret_interval,
+    rests_on_epochs,
     scored,
     standings,
 )
@@ -37,6 +38,7 @@ def best_sets(runs: pd.DataFrame) -> pd.DataFrame:
         words, the corrected `p_value` of its being the best, `regret` with its 95% interval from
         `regret_low` to `regret_high`, the test score of the `worst_seed`, and the
         `unseen_failure_rate`: up to this share of runs may score lower still (at 95%).
+        A depth that was cut short has its `max_epochs` as `within_epochs`.
 
     Example:
         >>> table = analysis.tables.best_sets(results.runs)
@@ -55,7 +57,8 @@ def decisions(runs: pd.DataFrame) -> pd.DataFrame:
     Returns:
         A row for each `task`, `variant`, `settings` and `budget`, with the most `seeds` that a
         depth had, the `decision` (winner, tie or open), and as text the `hidden_layers` that won,
-        that tied, or that are still unbeaten.
+        that tied, or that are still unbeaten. A win or tie that rests on a depth which was cut
+        short holds only `within_epochs`.
 
     Example:
         >>> table = analysis.tables.decisions(results.runs)
@@ -67,10 +70,11 @@ def decisions(runs: pd.DataFrame) -> pd.DataFrame:
             named = (
                 rows["in_best_set"] if outcome == "open" else rows["standing"].isin(SHOWN_AS_GOOD)
             )
-            table.append(
-                (*place, rows["seeds"].max(), outcome, series(rows["hidden_layers"][named]))
-            )
-    return pd.DataFrame(table, columns=[*CONDITION, "seeds", "decision", "hidden_layers"])
+            depths = series(rows["hidden_layers"][named])
+            epochs = np.nan if outcome == "open" else rests_on_epochs(rows)
+            table.append((*place, rows["seeds"].max(), outcome, depths, epochs))
+    columns = [*CONDITION, "seeds", "decision", "hidden_layers", "within_epochs"]
+    return pd.DataFrame(table, columns=columns)
 
 
 def with_regrets(runs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:

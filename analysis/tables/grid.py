@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from analysis.inference import half_width, widening
+from analysis.store import schema
 from analysis.store.migration import with_variants
 from trainables.words import series
 
-CONDITION = ["task", "variant", "settings", "budget"]
+CONDITION = schema.CONDITION
 CELL = [*CONDITION, "hidden_layers"]
 BROKE_DOWN = ("diverged", "collapsed")
 """The statuses of a run whose training went wrong, which counts against its depth."""
@@ -79,6 +80,23 @@ def mostly_sound(runs: pd.DataFrame) -> pd.Series:
     """Mark the sound runs of the cells in which they are the majority, and so are typical."""
     sound = runs["status"] == "ok"
     return sound & (sound.groupby([runs[name] for name in CELL]).transform("mean") > 0.5)
+
+
+def cut_short_cells(runs: pd.DataFrame) -> pd.DataFrame:
+    """A row for each cell that was cut short, and each `setting` that did so.
+
+    It counts those runs as `cut` of the `sound` ones. With `fixed_epochs` it could train no longer.
+    """
+    found = []
+    if "cut_short" in runs and runs["cut_short"].notna().any():
+        for place, rows in runs[runs["status"] == "ok"].groupby(CELL):
+            fixed, epochs = rows["epochs_factor"].isna().all(), rows["max_epochs"].max()
+            for setting, cut in rows["cut_short"].value_counts().items():
+                # Noise alone gives some runs a late best, so the cap has to hold back half of them.
+                if setting == "patience" or cut >= len(rows) / 2:
+                    found.append((*place, setting, cut, len(rows), epochs, fixed))
+    columns = [*CELL, "setting", "cut", "sound", "max_epochs", "fixed_epochs"]
+    return pd.DataFrame(found, columns=columns).astype({"fixed_epochs": bool})
 
 
 def scores(runs: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from analysis import inference
 from analysis.inference import LEVEL, MIN_SEEDS
-from analysis.tables.grid import BROKE_DOWN, CONDITION, in_order, overlap
+from analysis.tables.grid import BROKE_DOWN, CONDITION, cut_short_cells, in_order, overlap
+from trainables.collapse import NEAR_CHANCE
 
 AS_GOOD = 0.01
 """A score this close to another is as good as it."""
@@ -15,9 +16,9 @@ AS_GOOD = 0.01
 EXACT_TIE = 1e-12
 """Means that differ by less do so only through rounding."""
 
-_NEAR_CHANCE = 0.1
-
 SHOWN_AS_GOOD = ("best", "as good as any")
+CUT_SHORT = "cut short"
+"""The standing of a depth that is still learning, in a study that was free to choose its epochs."""
 
 COLUMNS = [
     *CONDITION,
@@ -35,6 +36,7 @@ COLUMNS = [
     "regret_high",
     "worst_seed",
     "unseen_failure_rate",
+    "within_epochs",
 ]
 
 
@@ -92,10 +94,10 @@ def on_top(table: pd.DataFrame) -> pd.Series:
     return contending >= best - EXACT_TIE
 
 
-def near_chance(runs: pd.DataFrame) -> pd.Series:
+def _near_chance(runs: pd.DataFrame) -> pd.Series:
     """Mark the runs whose validation score shows no learning."""
     classes = pd.Series(runs.get("outputs", 2), runs.index).fillna(2).astype(float)
-    return runs["val_score"] < (1 / classes).where(runs["metric"] == "accuracy", 0) + _NEAR_CHANCE
+    return runs["val_score"] < (1 / classes).where(runs["metric"] == "accuracy", 0) + NEAR_CHANCE
 
 
 def _unstable(rows: pd.DataFrame) -> pd.Series:
@@ -104,7 +106,7 @@ def _unstable(rows: pd.DataFrame) -> pd.Series:
     Where no run learns, as on noise, a collapse loses nothing and decides nothing.
     """
     broken, depths = rows["status"].isin(BROKE_DOWN), rows["hidden_layers"]
-    harmed = rows["status"] == "diverged" if near_chance(rows).all() else broken
+    harmed = rows["status"] == "diverged" if _near_chance(rows).all() else broken
     rate = harmed.groupby(depths).mean()
     return (rate > rate.min()) | broken.groupby(depths).all()
 
@@ -138,7 +140,11 @@ def _standings_of_condition(evidence: pd.DataFrame, rows: pd.DataFrame) -> pd.Da
     unstable, beaten = evidence["unstable"].to_numpy(), evidence["p_value"].to_numpy() < LEVEL
     if (beaten | unstable).all():  # on different seeds, each can lose to another
         beaten[:] = False
+    cut = cut_short_cells(rows)
+    unfinished = evidence.index.isin(cut["hidden_layers"][~cut["fixed_epochs"]]) & ~unstable
+    beaten &= ~unfinished
     in_best_set = ~beaten & ~unstable
+    as_good = evidence["as_good"] & ~unfinished.any()  # an unfinished one may yet pull ahead
     # Seeds may have been added for the contenders alone.
     complete = val.notna().to_numpy()[:, in_best_set].all(axis=1)
     shared = complete if complete.any() else ~complete
@@ -148,8 +154,8 @@ def _standings_of_condition(evidence: pd.DataFrame, rows: pd.DataFrame) -> pd.Da
     regrets = [regret_interval(leading - test[h], rows) for h in test]
     diverged = (rows["status"] == "diverged").groupby(rows["hidden_layers"]).any()
     standing = np.select(
-        [unstable, beaten, ~evidence["comparable"], in_best_set.sum() == 1, evidence["as_good"]],
-        [np.where(diverged, *BROKE_DOWN), "beaten", "too few seeds", *SHOWN_AS_GOOD],
+        [unstable, beaten, ~evidence["comparable"], in_best_set.sum() == 1, as_good, unfinished],
+        [np.where(diverged, *BROKE_DOWN), "beaten", "too few seeds", *SHOWN_AS_GOOD, CUT_SHORT],
         "not separated",
     )
     return pd.DataFrame(
@@ -167,6 +173,10 @@ def _standings_of_condition(evidence: pd.DataFrame, rows: pd.DataFrame) -> pd.Da
             "standing": standing,
             "worst_seed": test.min(),
             "unseen_failure_rate": inference.unseen_failure_rate(evidence["seeds"]),
+            "within_epochs": cut.groupby("hidden_layers")["max_epochs"]
+            .max()
+            .reindex(evidence.index)
+            .astype(float),
         }
     )
 
@@ -192,10 +202,16 @@ def decision(of_depths: Iterable[str]) -> str:
     return "tie" if words.count("as good as any") > 1 else "open"
 
 
-def open_depths(runs: pd.DataFrame, cells_in_study: int) -> set[int]:
-    """The depths of one condition that need more seeds: none, once it has a winner or a tie."""
-    if "val_score" not in runs:  # every run failed
-        return set()
-    table = standings(runs, cells_in_study)
-    contenders = table["hidden_layers"][table["in_best_set"].astype(bool)]
-    return set(contenders) if decision(table["standing"]) == "open" else set()
+def rests_on_epochs(rows: pd.DataFrame) -> float:
+    """The epochs within which one condition's standings hold, if a rival was cut short."""
+    rivals = rows[~rows["standing"].isin(["best", *BROKE_DOWN])]
+    return float(rivals["within_epochs"].max())
+
+
+def within(epochs: pd.Series) -> str:
+    """The words that end a statement which rests on cells that were cut short at these epochs."""
+    limits = [f"{limit:,.0f}" for limit in sorted(set(epochs.dropna()))]
+    if not limits:
+        return ""
+    span = limits[0] if len(limits) == 1 else f"{limits[0]} to {limits[-1]}"
+    return f", within {span} epochs"

@@ -45,7 +45,7 @@ def norm_gains(path: pd.DataFrame) -> pd.DataFrame:
     as_runs = picks[[*_SHARED, "val_samples", "split_overlap"]].assign(
         variant=picks["d"], settings="", budget=picks["samples"]
     )
-    table = depth_gains(as_runs).drop(columns=["settings", "boosting_test_score"])
+    table = depth_gains(as_runs).drop(columns=["settings", "boosting_test_score", "within_epochs"])
     return table.rename(columns={"variant": "d"})
 
 

@@ -9,7 +9,7 @@ from itertools import chain, product
 from study.config.grid import Grid, Tuning
 from study.planning.halving import Rungs
 from study.planning.searches import Search, Steps, single_run, together
-from study.planning.seeds import SeedPlan, score, seed_batches
+from study.planning.seeds import SeedPlan, epochs_factors, score, seed_batches
 from study.planning.tuning import tune
 from study.planning.variants import Variant, count_cells, variants
 from trainables.config import budgeted
@@ -28,6 +28,8 @@ from trainables.specs import BoostingSpec
 from trainables.words import NO_VARIANT, series
 
 log = logging.getLogger("depthsep")
+
+_SETS_THE_EPOCHS = {"max_epochs", "patience", "flops"}
 
 
 def _scorings(grid: Grid) -> int:
@@ -56,11 +58,19 @@ def _cells(
         "variant_number": variant.number,
         "as_published": task.in_budget_paper and shares_papers and plain,
         "looks": len(seed_batches(whole)),
+        "epochs_factor": None if _SETS_THE_EPOCHS & set(variant.training) else 1,
     }
     grid = variant.grid
     axes = grid.hidden_layers, grid.budgets
     cells = budgeted.cells(task, grid, variant.training, *axes, compute, origin)
     return [replace(cell, labels=cell.labels | labels) for cell in cells]
+
+
+def _untuned(cell: Cell) -> Cell:
+    """On its own task and model, and under its protocol, the paper has fixed the epochs."""
+    if cell.task.in_budget_paper and cell.labels["settings"] == "protocol":
+        return replace(cell, labels=cell.labels | {"epochs_factor": None})
+    return cell
 
 
 def _group(cell: Cell) -> str:
@@ -85,7 +95,10 @@ def _search(
     tuning: Tuning | None = None,
 ) -> Search:
     a_seed = [cell.job(seeds.batches[0][0]) for cell in cells]
-    runs, seconds = seeds.most * len(a_seed), seeds.most * sum(job.seconds for job in a_seed)
+    seconds = seeds.most * sum(job.seconds for job in a_seed)  # most need no longer training
+    runs = seeds.most * sum(
+        len(own) * len(epochs_factors(own, seeds)) for own in _conditions(cells)
+    )
     if tuning:
         rungs = Rungs.of(tuning)
         runs += rungs.most_runs * len(cells)
@@ -94,15 +107,15 @@ def _search(
 
 
 def _untuned_searches(cells: Sequence[Cell], seeds: SeedPlan) -> Iterator[Search]:
-    if len(seeds.batches) == 1:
-        for cell, seed in product(cells, seeds.batches[0]):
+    for depths in _conditions([*map(_untuned, cells)]):
+        if len(seeds.batches) > 1 or len(epochs_factors(depths, seeds)) > 1:
+            description = f"{_group(depths[0])} budget={depths[0].spec.budget}"
+            yield _search(description, partial(score, depths, seeds), depths, seeds)
+            continue
+        for cell, seed in product(depths, seeds.batches[0]):
             size = f"hidden_layers={cell.spec.hidden_layers} budget={cell.spec.budget}"
             description = f"{_group(cell)} {size} width={cell.size.width} seed={seed}"
             yield single_run(description, cell.job(seed), cell.memory)
-        return
-    for depths in _conditions(cells):
-        description = f"{_group(depths[0])} budget={depths[0].spec.budget}"
-        yield _search(description, partial(score, depths, seeds), depths, seeds)
 
 
 def _tune_and_score(cells: Sequence[Cell], tuning: Tuning, seeds: SeedPlan) -> Steps[None]:

@@ -85,7 +85,7 @@ def _job(cell: Cell, point: Point, rung: int, seed: int, **labels: Any) -> Job:
     # Accuracy saturates, and then it cannot tell settings apart. The loss can.
     training = {**point, "max_epochs": epochs, "checkpoint": "loss"}
     trial = cell.changed(training, keep_weights=False, fresh_rows=0)
-    return trial.job(seed, table="tuning", settings=None, rung=rung, **labels)
+    return trial.job(seed, table="tuning", settings=None, epochs_factor=None, rung=rung, **labels)
 
 
 @dataclass

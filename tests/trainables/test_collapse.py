@@ -9,7 +9,7 @@ from analysis import figures, tables
 from analysis.report import cautions
 from tests.helpers import path_table, run_plainly, simulated_runs
 from tests.study.planning.test_tuning import answered, plan
-from trainables.collapse import judged
+from trainables.collapse import cut_short, judged
 
 EPOCHS = [1, 2, 5, 10, 20, 50, 150, 180, 210]
 
@@ -140,3 +140,30 @@ def test_a_seed_that_diverged_counts_against_a_separation():
     assert tables.samples_needed(path)["bound"].tolist() == ["more than"] * 2
     assert tables.norm_gains(path)["depth"].tolist() == ["unclear"]
     assert "holds" not in set(tables.claims(path=path, certificates=floors)["verdict"])
+
+
+def stopped_by(val_scores, train_losses=(1, 1, 1, 1), checkpoint="score", **fields):
+    curve = {"epoch": [10, 50, 75, 100], "val_score": val_scores, "train_loss": train_losses}
+    result = {"status": "ok", "metric": "accuracy", "epochs": 100, "best_epoch": 10, "curve": curve}
+    result |= {"hit_epoch_cap": False, "train_score": 1.0, "val_score": max(val_scores)}
+    return cut_short(result | fields, checkpoint)
+
+
+def test_runs_that_were_cut_short_while_improving():
+    capped = {"hit_epoch_cap": True, "best_epoch": 100}
+    assert stopped_by([0.5, 0.88, 0.896, 0.9], **capped) == "max_epochs"
+    assert stopped_by([0.5, 0.88, 0.899, 0.9], **capped) is None
+    assert stopped_by([-1.3, -1.21, -1.202, -1.2], train_score=-1.0, **capped) == "max_epochs"
+    assert stopped_by([0.52, 0.5, 0.5, 0.5], (1, 0.7, 0.6, 0.5), train_score=0.55) == "patience"
+    after_a_jump = [0.9, 0.5, 0.6, 0.8], (0.1, 3, 1, 0.5)
+    assert stopped_by(*after_a_jump, train_score=0.9) == "patience"
+    assert stopped_by(*after_a_jump, train_score=1.0) is None  # it had overfitted
+
+
+def test_a_run_that_overfits_was_not_cut_short():
+    fitting = 1, 0.5, 0.2, 0.1
+    assert stopped_by([0.9, 0.9, 0.89, 0.88], fitting) is None
+    assert stopped_by([0.9, 0.9, 0.87, 0.89], fitting) is None  # its score wanders
+    assert stopped_by([0.9, 0.9, 0.87, 0.89], fitting, hit_epoch_cap=True, best_epoch=95) is None
+    assert stopped_by([0.52, 0.5, 0.5, 0.5], fitting) is None
+    assert stopped_by([0.52, 0.5, 0.5, 0.5], fitting, "loss", train_score=0.55) is None

@@ -43,40 +43,6 @@ def test_fresh_samples_replace_the_noisy_scores_only_where_a_whole_condition_has
     assert tables.scores(runs)["test_score"].tolist() == pytest.approx([0.95, 0.85, 0.8, 0.9])
 
 
-def cautions(val_scores, train_losses=(1, 1, 1, 1), **columns):
-    runs = simulated_runs({1: 0.9}, seeds=1, task="sparse_parity").assign(
-        **{"best_epoch": 10} | columns
-    )
-    points = {"epoch": [10, 50, 75, 100], "val_score": val_scores, "train_loss": train_losses}
-    curves = runs[["task", "settings", "budget", "hidden_layers", "seed"]].merge(
-        pd.DataFrame(points), how="cross"
-    )
-    return tables.cautions(runs, curves)["caution"].tolist()
-
-
-def test_runs_that_were_cut_short_while_improving():
-    rising, capped = [0.5, 0.7, 0.8, 0.9], {"hit_epoch_cap": True}
-    assert cautions(rising, best_epoch=100, **capped) == ["cut short by max_epochs"]
-    assert cautions([0.5, 0.9, 0.9, 0.9], best_epoch=100, **capped) == []
-    hardly_begun = {"best_epoch": 100, "train_score": -1.0} | capped
-    assert cautions([-1.3, -1.21, -1.202, -1.2], **hardly_begun) == ["cut short by max_epochs"]
-    plateau = {"train_score": 0.55, "val_score": 0.52, "epochs_to_threshold": np.nan}
-    stopped = ["cut short by patience"]
-    assert cautions([0.52, 0.5, 0.5, 0.5], (1, 0.7, 0.6, 0.5), **plateau) == stopped
-    after_a_jump = [0.9, 0.5, 0.6, 0.8], (0.1, 3, 1, 0.5)
-    assert cautions(*after_a_jump, train_score=0.9, val_score=0.9) == stopped
-    assert cautions(*after_a_jump, train_score=1.0, val_score=0.9) == []  # it had overfitted
-
-
-def test_a_run_that_overfits_was_not_cut_short():
-    fitting = 1, 0.5, 0.2, 0.1
-    assert cautions([0.9, 0.9, 0.89, 0.88], fitting) == []
-    assert cautions([0.9, 0.9, 0.87, 0.89], fitting) == []  # its score wanders
-    assert cautions([0.9, 0.9, 0.87, 0.89], fitting, hit_epoch_cap=True, best_epoch=95) == []
-    noise = {"train_score": 0.55, "val_score": 0.52, "checkpoint": "loss"}
-    assert cautions([0.52, 0.5, 0.5, 0.5], fitting, **noise) == []
-
-
 def test_a_smaller_budget_that_wins_and_a_tuned_value_on_its_edge():
     runs = simulated_runs({1: 0.9, 2: 0.9}, budgets=(5000, 50_000), sd=0.003).assign(on_edge=None)
     assert tables.cautions(runs).empty
