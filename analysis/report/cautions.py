@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from analysis.path_signs import Points, best_at_an_end, stuck_near
 from analysis.rules import CELL
 from analysis.store.files import Json
 from analysis.store.loading import Results
@@ -15,7 +16,6 @@ from trainables.words import counted, depth, series
 _MOST_TASKS = 5
 _CONSTANT = 0.9
 """A network with this much training error is all but constant, and a larger λ changes nothing."""
-_MUCH_LOWER, _NEAR = 0.9, 4
 
 
 def gaps(results: Results) -> Iterator[str]:
@@ -32,7 +32,8 @@ def gaps(results: Results) -> Iterator[str]:
         )
     # Tuning tries rates that are too high, and among the narrow networks of fit a few always die.
     if "fit" not in results.manifests[0]["config"]:
-        scored = pd.concat([frame["status"] for frame in frames if frame is not results.tuning])
+        unscored = id(results.tuning), id(results.shorter_runs)
+        scored = pd.concat([frame["status"] for frame in frames if id(frame) not in unscored])
         for status in BROKE_DOWN:
             if count := (scored == status).sum():
                 yield f"{count:,} of {counted(len(scored), 'run')} {status}."
@@ -88,9 +89,18 @@ def _where(cells: pd.DataFrame, of: pd.DataFrame) -> str:
     return f"{len(cells):,} of {counted(len(of), 'case')} ({depths} on {_tasks(cells)})"
 
 
+def _points(path: pd.DataFrame, cells: pd.DataFrame, column: str) -> list[Points]:
+    """Each λ with its value in this column, for each of the `cells`."""
+    paths = path[path["status"] == "ok"].groupby(list(CELL))
+    places = cells[list(CELL)].itertuples(index=False, name=None)
+    return [paths.get_group(place)[["lam", column]].to_numpy().tolist() for place in places]
+
+
 def at_an_end(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
     ends = path.groupby(list(CELL))["lam"].agg(least="min", largest="max").reset_index()
-    chosen = cells.merge(ends).query(f"least < largest and train_error < {_CONSTANT}")
+    chosen = cells.merge(ends).query(f"train_error < {_CONSTANT}")
+    pressing = [*map(best_at_an_end, _points(path, chosen, "val_loss"))]
+    chosen = chosen[chosen["lam"] == pd.Series(pressing, chosen.index, float)]
     for end in ("least", "largest"):
         if len(found := chosen[chosen["lam"] == chosen[end]]):
             yield (
@@ -100,12 +110,11 @@ def at_an_end(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
 
 
 def _local_minima(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
-    """Two solves of one λ that end far apart show that descent does not find the optimum."""
-    solves = path.groupby([*CELL, "lam"])["objective"].agg(["min", "max"]).reset_index()
-    apart = solves[solves["min"] < _MUCH_LOWER * solves["max"]].rename(columns={"lam": "apart"})
-    missed = cells[(cells["outcome"] != LEARNED) & (cells["hidden_layers"] > 1)].merge(apart)
-    stuck = missed[(missed["apart"] / missed["lam"]).between(1 / _NEAR, _NEAR)]
-    if len(stuck := stuck.drop_duplicates(list(CELL))):
+    missed = cells[(cells["outcome"] != LEARNED) & (cells["hidden_layers"] > 1)].dropna(
+        subset="lam"
+    )
+    apart = map(stuck_near, missed["lam"], _points(path, missed, "objective"))
+    if len(stuck := missed.loc[[lam is not None for lam in apart]]):
         yield (
             f"Descent met poor local minima near the chosen λ, and missed ε, in "
             f"{_where(stuck, cells)}. The samples may not be to blame: raise `training.steps`, "
@@ -115,7 +124,8 @@ def _local_minima(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
 
 def _unfitted(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
     solvable = cells["task"].isin(with_papers_objective(path)["task"])  # by the convex solver
-    shallow = cells[solvable].query("hidden_layers == 1 and solver == 'descent'")
+    by_descent = cells["solver"].str.endswith("descent")
+    shallow = cells[solvable & by_descent].query("hidden_layers == 1")
     convex = path.query("solver == 'convex'")[["task", "d", "samples", "seed"]].drop_duplicates()
     marked = shallow.merge(convex, how="left", indicator="tried")
     stuck = marked[(marked["outcome"] == UNDERFIT) & (marked["tried"] == "left_only")]

@@ -39,7 +39,8 @@ class Separation(Penalised):
     seeds: Axis[Seed] = [0, 1, 2]
     lambda_path: LambdaPath = Field(default_factory=LambdaPath)
     lambda_trials: Trials | None = None
-    lambda_range: Axis[Positive] = [1e-6, 1e-1]
+    lambda_range: Axis[Positive] | None = None
+    """A limit, if it is given. Otherwise a path begins on its own range, and may leave that."""
     lambdas: Axis[Positive] | None = None
     starts: Axis[StartName] = ["random"]
     epsilon: Fraction = 0.1
@@ -56,7 +57,7 @@ class Separation(Penalised):
             raise ValueError("lambdas replaces the search. Remove lambda_trials and lambda_range")
         if "lambda_path" in self.model_fields_set and (self.lambdas or self.lambda_trials):
             raise ValueError("lambda_path, lambda_trials and lambdas each choose the λs. Keep one")
-        if len(self.lambda_range) != 2:
+        if self.lambda_range is not None and len(self.lambda_range) != 2:
             raise ValueError("lambda_range takes two values, like [1e-6, 1e-1]")
         self.check_depths(self.starts, self.hidden_layers)
         return self

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from study.config.schema import Separation
@@ -17,6 +17,7 @@ from trainables.data.tasks.inner_product import InnerProductTask
 from trainables.errors import InputError, prefixed
 from trainables.job import Job
 from trainables.models.penalised import PenalisedModel
+from trainables.optimizers.adamw import AdamW
 from trainables.settings import Compute, Json
 from trainables.solvers.base import Solver
 from trainables.solvers.convex import Convex
@@ -67,7 +68,11 @@ class _Cell:
         return self.learner.task
 
     def _path(self, samples: int, solver: type[Solver]) -> Path:
-        template = self.learner.job(samples, self.learner.method(samples, solver), lam=0)
+        method = self.learner.method(samples, solver)
+        template = self.learner.job(samples, method, lam=0)
+        if isinstance(method, Descent) and method.optimizer != AdamW.name:  # a path of its own
+            solver_label = f"{method.optimizer} {method.name}"
+            template = replace(template, labels=template.labels | {"solver": solver_label})
         return Path(self.block, self.learner.setting(samples), template)
 
     def _certificates(self, samples: int) -> list[Job]:
@@ -98,6 +103,9 @@ class _Cell:
         loss, error, noise = result["val_loss"], result["val_error"], self.block.noise**2
         return float((loss - noise) / max(loss / error - noise, 1e-30) if noise else error)
 
+    def _learned(self, result: Json) -> bool:
+        return result["status"] == "ok" and self._clean_error(result) <= self.block.epsilon
+
     def _cannot_fit(self, results: list[Json]) -> bool:
         """Label noise is not there to be fitted, so it is allowed for."""
         allowed = self.block.noise**2
@@ -108,11 +116,11 @@ class _Cell:
 
     def best_error(self, samples: int) -> Steps[float]:
         """Do all the runs at this size, and return the best validation error."""
-        tried = yield from self._path(samples, self.learner.solver).run()
-        finished = [result for _, result in tried if result["status"] == "ok"]
+        results = yield from self._path(samples, self.learner.solver).run(self._learned)
+        finished = [result for result in results if result["status"] == "ok"]
         if self._may_turn_convex(samples) and self._cannot_fit(finished):
-            tried = yield from self._path(samples, Convex).trace()
-            finished += [result for _, result in tried if result["status"] == "ok"]
+            solved = yield from self._path(samples, Convex).trace()
+            finished += [result for result in solved.values() if result["status"] == "ok"]
         if certificates := self._certificates(samples):
             yield certificates
         return min(map(self._clean_error, finished), default=math.inf)
@@ -126,14 +134,15 @@ class _Cell:
     def _search(self, sizes: list[int], shown: str, begin: Callable[[], Steps[object]]) -> Search:
         paths = [self._path(samples, self.learner.solver) for samples in sizes]
         certificates = [job for samples in sizes for job in self._certificates(samples)]
-        convex = sum(map(self._may_turn_convex, sizes)) * len(first_lambdas(self.block))
+        a_trace = len(first_lambdas(self.block)) + paths[0].most_steps
+        convex = sum(map(self._may_turn_convex, sizes)) * a_trace
         labels = paths[0].template.labels
         named = " ".join(f"{key}={labels[key]}" for key in _NAMING)
         possible = possible_sizes(self.block) if self.block.sample_search else sizes
         return Search(
             f"separation {labels['task']} {named} samples={shown}",
             begin,
-            runs=len(paths) * runs_a_path(self.block) + convex + len(certificates),
+            runs=sum(path.most_runs for path in paths) + convex + len(certificates),
             seconds=sum(path.seconds for path in paths) + sum(job.seconds for job in certificates),
             memory=max(map(self._memory, paths)),
             samples=[Sample(**self.learner.sample_labels(size)) for size in possible],

@@ -1,6 +1,7 @@
 """Paths that get out of poor local minima, and defaults that follow the problem's size."""
 
 import json
+import math
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from analysis.report.cautions import of_paths
 from study.config.files import parse_config
 from study.planning.plan import make_plan
 from tests.helpers import ROOT, path_table, run_plainly
+from tests.study.planning.test_searches import drive
 
 RIDGES = """
 import torch
@@ -117,3 +119,61 @@ def test_the_curve_of_least_errors_has_the_label_of_the_noisy_paths():
     labels = [next(search.begin())[0].labels for search in searches]
     assert {each["table"] for each in labels} == {"path", "least_errors"}
     assert {each["task"] for each in labels} == {"sawtooth + noise 0.1"}
+
+
+def asked_for(val_loss, objective=lambda spec: 1.0, **block):
+    """The jobs of one deep path, whose results are made up."""
+    config = parse_config({"separation": {"dims": 2, "samples": 50, "seeds": 0} | block})
+    search, jobs = make_plan(parse_config(config.resolved()), ROOT).searches[-1], []
+
+    def answer(job):
+        jobs.append(job)
+        losses = dict.fromkeys(("val_loss", "val_error"), val_loss(job.spec.lam))
+        fit = dict.fromkeys(("train_loss", "objective"), objective(job.spec))
+        return {"status": "ok", "cost": 0.0} | losses | fit
+
+    drive(search.begin(), answer)
+    assert len(jobs) <= search.runs
+    return jobs
+
+
+def best_at(best):
+    return lambda lam: 0.01 + abs(math.log(lam / best))
+
+
+@pytest.mark.parametrize(
+    ("val_loss", "block", "added"),
+    [
+        (best_at(3e-7), {}, [3.33e-7, 1.11e-7]),
+        (best_at(1e-12), {}, [3.33e-7, 1.11e-7, 3.7e-8, 1.23e-8]),
+        (best_at(0.1), {}, [0.3]),
+        (best_at(1e-4), {}, []),
+        (lambda lam: 1 + lam, {}, []),  # the least λ is best, but hardly
+        (best_at(3e-7), {"lambda_range": [1e-6, 1e-1]}, []),
+        (best_at(3e-7), {"lambdas": [1e-6, 1e-1]}, []),
+    ],
+)
+def test_a_path_goes_on_past_an_end_that_is_best(val_loss, block, added):
+    jobs = asked_for(val_loss, **block)
+    assert [job.spec.lam for job in jobs if job.labels["phase"] == "extended"] == added
+    assert added or all(1e-6 <= job.spec.lam <= 0.1 for job in jobs)
+
+
+@pytest.mark.parametrize(
+    ("error", "poor_start", "restarts"), [(0.5, 2.0, {0, 2}), (0.0, 2.0, {0}), (0.5, 1.05, {0})]
+)
+def test_a_stuck_path_is_restarted_once(error, poor_start, restarts):
+    def objective(spec):
+        return poor_start if spec.route[0] == 1e-6 else 1.0
+
+    jobs = asked_for(lambda lam: error + best_at(8e-6)(lam) / 100, objective)
+    assert {job.spec.method.restarts for job in jobs} == restarts
+    assert sum(job.labels["phase"] == "restarted" for job in jobs) <= 2
+
+
+def test_each_optimiser_has_a_path_of_its_own(tmp_path):
+    block = {"dims": 2, "samples": 20, "seeds": 0, "hidden_layers": 1, "lambdas": 1e-3}
+    blocks = [block | {"training": {"steps": 5, "optimizer": name}} for name in ("adamw", "sgd")]
+    run_plainly({"separation": blocks}, tmp_path)
+    outcomes = analysis.tables.outcomes(analysis.load(tmp_path).path)
+    assert outcomes["solver"].tolist() == ["descent", "sgd descent"]

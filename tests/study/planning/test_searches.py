@@ -69,7 +69,7 @@ def test_a_path_spans_from_fitting_to_constant_whatever_the_order_of_results(tmp
         store = Store(tmp_path / order.__name__)
         with store.locked():
             queue = RunQueue(plan, store)  # the second time, on a plan that has been used
-            assert (queue.total_runs, queue.finished) == (2 * (12 + 2 + 12), False)
+            assert (queue.total_runs, queue.finished) == (2 * (12 + 2 + 12 + 4) + 2, False)
             store.begin(manifest(plan, queue.total_runs), queue.new_index_entries())
             while jobs := [job for (job,) in iter(partial(queue.take, 1), [])]:
                 for job in order(jobs):
@@ -78,7 +78,7 @@ def test_a_path_spans_from_fitting_to_constant_whatever_the_order_of_results(tmp
         paths.append(analysis.load(store.folder).path.drop(columns=["seconds", "folder"]))
     pd.testing.assert_frame_equal(*paths)
     for _, cell in paths[0].groupby("hidden_layers"):
-        first = cell.query("phase != 'again'")
+        first = cell.query("phase in ('span', 'guided')")
         assert first["phase"].value_counts().to_dict() == {"span": 12, "guided": 2}
         assert cell["train_error"].iloc[0] < 0.3 < 0.9 < cell["train_error"].iloc[-1]
 
