@@ -27,6 +27,7 @@ COLUMNS = """# Columns of the results
 | frame | a row for each |
 |---|---|
 | `runs` | run of the grid |
+| `shorter_runs` | run whose condition was then trained longer, with the columns of `runs` |
 | `tuning` | trial that chose a grid cell's `tuned` settings |
 | `baselines` | split of each table in the grid: the scores of default boosting |
 | `path` | λ that was tried |
@@ -39,7 +40,7 @@ COLUMNS = """# Columns of the results
 | `missing` | run without a sound record; its `reason` is `not run` or `damaged` |
 
 In `functions`, `part` is `learned` or `training`. `manifests` has each folder's config, package
-versions and hardware. The columns of the first seven frames follow, by the frames that have them.
+versions and hardware. The columns of the first eight frames follow, by the frames that have them.
 """
 
 
