@@ -114,7 +114,8 @@ def _stored(folder: Path, key: str) -> Json:
 
 
 def _columns(record: Json) -> Json:
-    asked, result = facts(record["spec"]), record["result"]
+    asked = facts(record["spec"])
+    result: Json = record["result"]
     if record["spec"]["kind"] == "grid":
         result = judged(result)
         result["cut_short"] = cut_short(result, asked["checkpoint"])

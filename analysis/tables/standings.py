@@ -144,7 +144,7 @@ def _standings_of_condition(evidence: pd.DataFrame, rows: pd.DataFrame) -> pd.Da
     unfinished = evidence.index.isin(cut["hidden_layers"][~cut["fixed_epochs"]]) & ~unstable
     beaten &= ~unfinished
     in_best_set = ~beaten & ~unstable
-    as_good = evidence["as_good"] & ~unfinished.any()  # an unfinished one may yet pull ahead
+    as_good = evidence["as_good"] & (not unfinished.any())  # or that one may yet pull ahead
     # Seeds may have been added for the contenders alone.
     complete = val.notna().to_numpy()[:, in_best_set].all(axis=1)
     shared = complete if complete.any() else ~complete
