@@ -39,7 +39,10 @@ def _least_behind(standings: pd.DataFrame) -> list[int]:
 
 def _some_within(decisions: pd.DataFrame) -> str:
     epochs = decisions["within_epochs"]
-    return f" ({epochs.count()} of them only{within(epochs)[1:]})" if epochs.count() else ""
+    if not epochs.count():
+        return ""
+    some = f"{epochs.count()} of them " if epochs.hasnans else ""
+    return f" ({some}only{within(epochs).removeprefix(',')})"
 
 
 def _lead_within(standings: pd.DataFrame, leader: int) -> str:

@@ -115,7 +115,8 @@ def _separation_method(path: pd.DataFrame, epsilon: float) -> str:
     )
     if (path["metric"] == "accuracy").any():
         text += " For classes, an error is the error rate over that of the commonest class."
-    if (path.groupby(list(rules.CELL))["solver_settings"].nunique() > 1).any():
+    as_asked = path[path["phase"] != "restarted"]
+    if (as_asked.groupby(list(rules.CELL))["solver_settings"].nunique() > 1).any():
         text += " Some paths pool runs that were trained differently: see `solver_settings`."
     return text
 
