@@ -177,6 +177,7 @@ def test_no_column_is_declared_twice():
 )
 def test_every_field_of_a_result_is_a_column(table, result):
     assert {field.name for field in fields(result)} - {
+        "started",
         "curve",
         "weights",
         "layers",
