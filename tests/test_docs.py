@@ -148,7 +148,7 @@ def test_every_key_is_named_as_code_on_its_page():
         key for kind in ours if kind not in TableOptions.__mro__ for key in kind.model_fields
     }
     assert set(Config.model_fields) <= in_configs
-    assert in_configs <= as_code("reference/config.md", "how-to/grid.md")
+    assert in_configs <= as_code("reference/config.md", "how-to/grid.md", "how-to/tune.md")
     assert in_tables <= as_code("reference/tables.md", "how-to/tables.md", "how-to/fit.md")
 
 

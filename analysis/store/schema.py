@@ -227,7 +227,7 @@ COLUMNS = [
         "solver",
         TEXT,
         PATH,
-        "what minimised the objective; descent names any optimiser but Adam: `soap descent`",
+        "what minimised the objective; where a study has several optimisers, like `soap descent`",
     ),
     Column("solver_settings", TEXT, PATH, "all of that solver's settings, as JSON"),
     Column("steps", WHOLE_OR_EMPTY, PATH, "steps of descent; a warm start takes fewer"),

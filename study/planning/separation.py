@@ -47,6 +47,10 @@ def _learners(block: Separation) -> list[tuple[int, str]]:
     return [(layers, start) for layers in block.hidden_layers for start in _starts(block, layers)]
 
 
+def optimizer_of(block: Separation) -> str:
+    return getattr(block, Descent.config_key).optimizer or AdamW.name
+
+
 def count_runs(block: Separation) -> int:
     search = block.sample_search
     sizes = len(longest_search(search) if search else block.samples)
@@ -62,6 +66,8 @@ class _Cell:
 
     block: Separation
     learner: Learner
+    names_optimizer: bool
+    """Whether the study has several, whose paths the tables must keep apart."""
 
     @property
     def task(self) -> Task:
@@ -70,7 +76,7 @@ class _Cell:
     def _path(self, samples: int, solver: type[Solver]) -> Path:
         method = self.learner.method(samples, solver)
         template = self.learner.job(samples, method, lam=0)
-        if isinstance(method, Descent) and method.optimizer != AdamW.name:  # a path of its own
+        if self.names_optimizer and isinstance(method, Descent) and method.optimizer != AdamW.name:
             solver_label = f"{method.optimizer} {method.name}"
             template = replace(template, labels=template.labels | {"solver": solver_label})
         return Path(self.block, self.learner.setting(samples), template)
@@ -186,7 +192,7 @@ def _check_certifiable(block: Separation, task: Task) -> None:
 
 
 def searches(
-    block: Separation, task: Task, model: PenalisedModel, compute: Compute
+    block: Separation, task: Task, model: PenalisedModel, compute: Compute, names_optimizer: bool
 ) -> list[Search]:
     with prefixed("separation: "):
         block.check_objective(task, block.starts, block.certify)
@@ -196,7 +202,8 @@ def searches(
             for layers, start in _learners(block)
             for seed in block.seeds
         ]
-        found = [search for learner in learners for search in _Cell(block, learner).searches()]
+        cells = [_Cell(block, learner, names_optimizer) for learner in learners]
+        found = [search for cell in cells for search in cell.searches()]
     if block.certify:
         _check_certifiable(block, task)
         found += _least_error_searches(block, task)
