@@ -77,6 +77,7 @@ Positive = Annotated[Real, Field(gt=0)]
 Seconds = Annotated[float, BeforeValidator(seconds), Field(gt=0)]
 Fraction = Annotated[Positive, Field(lt=1)]
 NonNegative = Annotated[Real, Field(ge=0)]
+Share = Annotated[NonNegative, Field(lt=1)]
 Many = Annotated[list[T], BeforeValidator(listed)]
 Axis = Annotated[list[T], BeforeValidator(listed), AfterValidator(_distinct)]
 """One axis of a grid: distinct values, whose order does not matter."""

@@ -129,3 +129,5 @@ class Training(Frozen):
     """Only SGD uses this."""
     warmup: float = 0.0
     """The share of `max_epochs` over which the rate rises from nothing."""
+    average: float = 0.0
+    """The decay of a running average of the weights, which is what gets scored. 0 is for none."""

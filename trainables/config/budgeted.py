@@ -18,7 +18,7 @@ from trainables.models.base import Model, Shape, Size
 from trainables.models.budgets import Rounding
 from trainables.models.mlp import Mlp
 from trainables.optimizers.catalogue import OptimizerName, optimizer_named
-from trainables.quantities import Axis, Count, NonNegative, Positive, Real, Whole
+from trainables.quantities import Axis, Count, NonNegative, Positive, Real, Share, Whole
 from trainables.sections import Section
 from trainables.settings import Compute, Json, Training
 from trainables.specs import GridSpec
@@ -30,7 +30,6 @@ Values = Annotated[
 """One value, or several to compare."""
 
 Rows = Annotated[Whole, Field(ge=10)]
-Share = Annotated[NonNegative, Field(lt=1)]
 
 
 class TrainingOverrides(Section):
@@ -47,6 +46,7 @@ class TrainingOverrides(Section):
     optimizer: Values[OptimizerName] | None = None
     momentum: Values[Share] | None = None
     warmup: Values[Share] | None = None
+    average: Values[Share] | None = None
 
     @property
     def given(self) -> dict[str, list[Any]]:

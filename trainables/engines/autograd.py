@@ -54,15 +54,30 @@ class AutogradEngine(Engine):
         self._optimiser = _optimiser(member)
         named = self._network.named_parameters() if member.penalty else ()
         self._penalised = [weights for name, weights in named if _counts(name, member)]
+        averaged = self._network.parameters() if member.average else ()
+        self._aside, self._count = [weights.detach().clone() for weights in averaged], 0
 
     def _upload(self, array: Array) -> torch.Tensor:
         return torch.tensor(array).to(self._device)
 
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
         self._network.to(self._device)  # `networks` may have fetched it
-        pairs = zip(rates, rows, strict=True)
-        losses = [self._step(rate, batch) for (rate,), (batch,) in pairs]
+        losses = []
+        self._swap_average()
+        for (rate,), (batch,) in zip(rates, rows, strict=True):
+            losses.append(self._step(rate, batch))
+            self._count += 1
+            for average, weights in zip(self._aside, self._network.parameters(), strict=False):
+                if weights.requires_grad:
+                    average.lerp_(weights.detach(), self._member.share_of_step(self._count))
+        self._swap_average()
         return torch.stack(losses)[:, None].double().cpu().numpy()
+
+    def _swap_average(self) -> None:
+        for aside, weights in zip(self._aside, self._network.parameters(), strict=False):
+            own = weights.detach().clone()
+            weights.detach().copy_(aside)
+            aside.copy_(own)
 
     def _batch(self, rows: Rows) -> list[torch.Tensor]:
         """The inputs and the targets, and then the rows' weights if there are any."""
@@ -121,6 +136,8 @@ class AutogradEngine(Engine):
         return {
             "weights": self._network.state_dict(),
             "kept": self._kept,
+            "aside": self._aside,
+            "count": self._count,
             "optimiser": self._optimiser.state_dict(),
             "generator": torch.get_rng_state(),
             "gpu_generator": torch.cuda.get_rng_state() if self._device == "cuda" else None,
@@ -128,7 +145,8 @@ class AutogradEngine(Engine):
 
     def load(self, state: State) -> None:
         self._network.load_state_dict(state["weights"])
-        self._kept = state["kept"]
+        self._kept, self._count = state["kept"], state["count"]
+        self._aside = [weights.to(self._device) for weights in state["aside"]]
         by_number = {int(number): own for number, own in state["optimiser"]["state"].items()}
         # Its settings stay its own, as PBT may have changed them.
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": by_number})

@@ -41,10 +41,20 @@ class Member:
     penalise_biases: bool = True
     rate_scales: Mapping[str, float] = field(default_factory=dict)
     """Factors on the learning rate, by parameter. They leave the weight decay as it is."""
+    average: float = 0.0
+    """The decay of a running average of the weights, or 0 for none."""
+
+    def share_of_step(self, count: int) -> float:
+        """How far the average moves to the weights after step `count`. It starts at the first's."""
+        return 1.0 if count == 1 else 1 - self.average
 
 
 class Engine(ABC):
-    """Trains members of one shape in step. Sequences hold an entry for each member."""
+    """Trains members of one shape in step. Sequences hold an entry for each member.
+
+    A running average changes places with the weights before and after `steps`, so that every other
+    method finds the average.
+    """
 
     @abstractmethod
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:

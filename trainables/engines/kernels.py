@@ -218,13 +218,22 @@ def soft_cross_entropy(out: Array, y: Array, row_weights: Array, scale: float) -
     return total * scale
 
 
+@kernel(f"void({_DENSE}, float32)", _nrt=False)
+def follow(state: Array, share: float) -> None:
+    """Move the running average, which is the fourth row if there is one, towards the weights."""
+    if len(state) > 3:
+        weights, average = state[0], state[3]
+        for i in range(len(weights)):
+            average[i] += share * (weights[i] - average[i])
+
+
 @kernel(f"void({_DENSE}, {', '.join(['float32[::1]'] * 3)})", error_model="numpy")
 def adam(state: Array, gradient: Array, scales: Array, settings: Array) -> None:
-    """One step on `state`, whose rows are the weights and Adam's two moments.
+    """One step on `state`, whose rows are the weights, Adam's two moments and any average.
 
     `scales` is empty, or has a factor on the rate for each weight.
     """
-    rate, unbias, beta1, beta2, epsilon, shrink, penalty = settings
+    rate, unbias, beta1, beta2, epsilon, shrink, penalty, share = settings
     weights, mean, square = state[0], state[1], state[2]
     one = np.float32(1)
     for i in range(len(weights)):
@@ -233,3 +242,4 @@ def adam(state: Array, gradient: Array, scales: Array, settings: Array) -> None:
         square[i] = beta2 * square[i] + (one - beta2) * g * g
         step = rate * scales[i] if len(scales) else rate
         weights[i] = weights[i] * shrink - step * mean[i] / (np.sqrt(square[i]) * unbias + epsilon)
+    follow(state, share)

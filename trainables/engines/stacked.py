@@ -52,6 +52,7 @@ class StackedEngine(Engine):
         self._layout = Layout([member.network for member in members])
         self._weights = self._upload(self._layout.pack())
         self._kept = self._weights.clone()
+        self._first, self._aside = first, self._weights.clone() if first.average else None
         self._x = StackedRows([member.train.x for member in members], device)
         self._y = StackedRows([member.train.y for member in members], device)
         self._row_weights = stacked_weights([member.train for member in members], device)
@@ -146,6 +147,12 @@ class StackedEngine(Engine):
             for _, moments in self._by_layer:
                 optimizer.refresh(moments)
 
+    def _swap_average(self) -> None:
+        if self._aside is not None:
+            aside = self._weights.clone()
+            self._weights.copy_(self._aside)  # in place, where a recorded step looks for them
+            self._aside.copy_(aside)
+
     def _replay(self, size: int) -> tuple[Tensor, CudaGraph]:
         """Return the buffer of rows, and the recorded step, for batches of this size."""
         if size not in self._replays:
@@ -166,6 +173,7 @@ class StackedEngine(Engine):
     def take_steps(self, steps: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
         """Take the steps that `upload_steps` sent, and leave their losses on the device."""
         losses = []
+        self._swap_average()
         for rates, rows in steps:
             place, graph = self._replay(rows.shape[1])
             self._rates.copy_(rates)
@@ -174,6 +182,9 @@ class StackedEngine(Engine):
             losses.append(self._losses.clone())
             self._steps += 1
             self._refresh()
+            if self._aside is not None:
+                self._aside.lerp_(self._weights, self._first.share_of_step(self._steps))
+        self._swap_average()
         return torch.stack(losses)
 
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
@@ -200,6 +211,8 @@ class StackedEngine(Engine):
         moments = {"mean": self._mean, "square": self._square, "count": self._count}
         for number, (_, own) in enumerate(self._by_layer):
             moments |= {f"{name} {number}": values for name, values in own.items()}
+        if self._aside is not None:
+            moments["aside"] = self._aside
         return {"weights": self._weights, "kept": self._kept, **moments}
 
     def load(self, state: State) -> None:

@@ -69,10 +69,12 @@ class TunedEngine(Engine):
         if shallow:
             shapes[-1] = start[-1].shape  # never enters a product, so it needs no padding
         size = sum(map(math.prod, shapes))
-        self._state, self._gradient = kernels.aligned(3, size), kernels.aligned(size)
+        self._state = kernels.aligned(4 if member.average else 3, size)
+        self._gradient = kernels.aligned(size)
         self._matrices = _views(self._state[0], shapes)
         for matrix, values in zip(self._matrices, start, strict=True):
             matrix[:, : values.shape[1]] = values
+        self._state[3:] = self._state[0]
         self._kept, self._gradients = self._state[0].copy(), _views(self._gradient, shapes)
         self._flat = FlatArrays(self._state, self._gradient, self._rate_scales(shapes))
         self._stepper = None if isinstance(member.optimizer, AdamW) else self._make_stepper()
@@ -111,9 +113,21 @@ class TunedEngine(Engine):
         member, beta2, step = self._member, self._member.optimizer.beta2, self._steps
         unbiased = rate / (1 - BETA1**step), (1 - beta2**step) ** -0.5
         shrink = 1 - rate * member.weight_decay
-        return *unbiased, BETA1, beta2, EPSILON, shrink, member.penalty
+        return *unbiased, BETA1, beta2, EPSILON, shrink, member.penalty, member.share_of_step(step)
+
+    def _swap_average(self) -> None:
+        if self._member.average:
+            self._state[[0, 3]] = self._state[[3, 0]]
 
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
+        self._swap_average()
+        losses = self._take_steps(rates, rows)
+        self._swap_average()
+        return losses
+
+    def _take_steps(
+        self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]
+    ) -> Array:
         batches = [batch for (batch,) in rows]
         if self._stepper is None:
             settings = np.array([self._adam_settings(rate) for (rate,) in rates], np.float32)
@@ -123,6 +137,7 @@ class TunedEngine(Engine):
             losses[step] = loss
             self._steps += 1
             self._stepper.take(rates[step][0], self._steps)
+            kernels.follow(self._state, self._member.share_of_step(self._steps))
         return losses
 
     def prune(self, least: float) -> None:

@@ -116,7 +116,8 @@ def _member(run: _Run) -> Member:
     training = spec.training
     optimizer = optimizer_named(training.optimizer, momentum=training.momentum)
     scales = spec.model.rate_scales(network, optimizer)
-    return Member(network, data.train, optimizer, training.weight_decay, rate_scales=scales)
+    decay, average = training.weight_decay, training.average
+    return Member(network, data.train, optimizer, decay, rate_scales=scales, average=average)
 
 
 def _results(

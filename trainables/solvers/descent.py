@@ -20,7 +20,7 @@ from trainables.models.base import Shape
 from trainables.models.cost import weight_layers, without_idle_units
 from trainables.optimizers.base import Shapes, layer_shapes
 from trainables.optimizers.catalogue import OptimizerName, optimizer_named
-from trainables.quantities import Count, Many, Positive
+from trainables.quantities import Count, Many, Positive, Share
 from trainables.sections import Section
 from trainables.settings import Compute
 from trainables.solvers.base import (
@@ -54,6 +54,7 @@ class DescentOverrides(Section):
     steps: Count | None = None
     lr: Positive | None = None
     optimizer: OptimizerName | None = None
+    average: Share = 0.0
     batch_size: Count = 256
     prune: bool = False
 
@@ -125,6 +126,7 @@ class Descent(Solver):
     steps: int
     lr: float = 1e-2
     optimizer: str = "adamw"
+    average: float = 0.0
     batch_size: int = 256
     max_width: int | None = None
     """A cap for a start that takes its widths from the sample."""
@@ -150,6 +152,7 @@ class Descent(Solver):
             steps=options.steps or steps,
             lr=options.lr or lr,
             optimizer=optimizer.name,
+            average=options.average,
             batch_size=setting.samples if optimizer.needs_all_rows else options.batch_size,
             max_width=None if start.fixed_shape else max_width,
             start_version=start.version,
@@ -241,8 +244,14 @@ class Descent(Solver):
 
     def _member(self, start: nn.Module, problem: Problem) -> Member:
         optimizer = optimizer_named(self.optimizer, beta2=0.99)
-        penalty, biases = 2 * problem.lam / weight_layers(start), problem.model.penalise_biases
-        return Member(start, problem.train, optimizer, penalty=penalty, penalise_biases=biases)
+        return Member(
+            start,
+            problem.train,
+            optimizer,
+            penalty=2 * problem.lam / weight_layers(start),
+            penalise_biases=problem.model.penalise_biases,
+            average=self.average,
+        )
 
     def _rates(self, members: int, steps: range) -> list[list[float]]:
         warm_up = _WARM_UP * self.steps
