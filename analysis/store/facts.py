@@ -49,6 +49,7 @@ def _penalised_model(stored: Json) -> Json:
 def _path(spec: Json) -> Json:
     method, route = spec["method"], spec.get("route", [])
     descent = {"engine": spec["compute"]["engine"], "optimizer": method.get("optimizer", "adamw")}
+    descent["average"] = method.get("average", 0.0)
     return (
         _sample(spec)
         | (descent if "widths" in method else {})

@@ -225,6 +225,7 @@ COLUMNS = [
     Column("weight_decay", REAL, GRID, "decoupled in AdamW, and part of the gradient in SGD"),
     Column("optimizer", TEXT, TRAINED, "such as `adamw` or `sgd`; on a path, only descent has one"),
     Column("momentum", REAL, GRID, "SGD's"),
+    Column("average", REAL, TRAINED, "the decay of the weights' running average, or 0 for none"),
     Column("warmup", REAL, GRID, "the share of `max_epochs` over which the rate rises"),
     Column("flops", REAL, GRID, "the budget of training FLOPs that set `max_epochs`, if any"),
     Column("on_edge", TEXT, RUNS, "the tuned settings that lie at an end of the values tried"),

@@ -14,6 +14,7 @@ BROKE_DOWN = ("diverged", "collapsed")
 _SETTINGS = (
     *("task_digest", "train_rows", "test_rows", "model", "model_settings", "optimizer", "lr"),
     *("weight_decay", "momentum", "warmup", "batch_size", "max_epochs", "patience", "checkpoint"),
+    "average",
 )
 
 

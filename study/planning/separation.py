@@ -86,9 +86,8 @@ class _Cell:
     def _may_turn_convex(self, samples: int) -> bool:
         """A block that names its solver, or says how descent is to run, has made its choice."""
         block, given = self.block, getattr(self.block, Descent.config_key)
-        has_chosen = any(
-            (block.solver, given.width, given.widths, given.steps, given.lr, given.optimizer)
-        )
+        how = given.width, given.widths, given.steps, given.lr, given.optimizer, given.average
+        has_chosen = any((block.solver, *how))
         is_small = self.learner.hidden_layers == 1 and samples <= CONVEX_SAMPLES
         can_solve = is_small and not block.departure(self.task)
         return can_solve and not has_chosen and first_lambdas(block)[0] <= _FITTING_LAMBDA
