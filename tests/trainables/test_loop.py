@@ -62,7 +62,8 @@ def assert_a_pause_changes_nothing(train, pauses):
 def results(specs, sources=None):
     found = execute(specs, sources)
     assert [each.traceback for each in found] == [None] * len(specs)
-    times = {"seconds": 0} | ({"seconds_to_threshold": 0} if specs[0].kind == "grid" else {})
+    times = {"started": None, "seconds": 0}
+    times |= {"seconds_to_threshold": 0} if specs[0].kind == "grid" else {}
     return [replace(each, **times) for each in found]
 
 
