@@ -125,6 +125,8 @@ class Training(Frozen):
     train_rows: int = 2000
     test_rows: int = 500
     optimizer: str = "adamw"
+    optimizer_code: str | None = None
+    """The file's text, if the optimiser is a user's FILE.py:FUNCTION."""
     momentum: float = 0.9
     """Only SGD uses this."""
     warmup: float = 0.0

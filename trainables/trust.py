@@ -39,6 +39,10 @@ def of_model(model: CustomModel) -> list[bytes]:
     return [json.dumps(model.model_dump(mode="json"), sort_keys=True).encode()]
 
 
+def of_optimizer(function: str, code: str) -> list[bytes]:
+    return [json.dumps([function, code]).encode()]
+
+
 def tune_states(experiment: Path) -> list[Path]:
     return sorted(experiment.glob("experiment_state-*.json"))
 

@@ -10,6 +10,7 @@ from pydantic import Field, PlainSerializer
 from trainables.config.entries import ModelEntry, Split
 from trainables.config.isolation import Origin
 from trainables.config.models import Place, look_up_model, sizes_for
+from trainables.config.optimizers import look_up_optimizer
 from trainables.config.task import Task
 from trainables.engines.choose import able_to_run
 from trainables.errors import InputError
@@ -136,6 +137,12 @@ def cells(
 ) -> Iterator[Cell]:
     """A cell for each depth and budget. `overrides` has one value for each training key given."""
     model = look_up_model(settings.model, origin)
+    own_optimizer = look_up_optimizer(overrides.get("optimizer"), origin)
+    if own_optimizer and isinstance(model, Mlp) and model.init == "mup":
+        raise InputError(
+            "model: the rates of `init: mup` depend on the optimiser's rule, so it takes a "
+            "built-in optimiser. Use another init, and set each layer's rate in your function."
+        )
     places = _places(task, model, depths, budgets)
     for (shape, budget), size in sizes_for(model, places, settings.rounding, origin).items():
         if size.width == 0:
@@ -144,7 +151,7 @@ def cells(
                 f"{task.label}, which need {size.parameters} parameters or more. Raise the budget "
                 "or lower hidden_layers."
             )
-        training = _training(task, overrides, size)
+        training = _training(task, overrides | own_optimizer, size)
         spec = GridSpec(
             task=task.ref,
             hidden_layers=shape.hidden_layers,

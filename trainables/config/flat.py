@@ -127,6 +127,6 @@ def penalised_run(config: Mapping[str, Any], origin: Origin, device: str) -> Sin
     task = with_samples(task, [run.seed], [run.samples] if run.samples else [])
     model = look_up_penalised_model(run.model, [task], [run.hidden_layers], origin)
     compute = compute_for(run.engine, device)
-    learner = Learner(run, task, model, run.hidden_layers, run.start, run.seed, compute)
+    learner = Learner(run, task, model, run.hidden_layers, run.start, run.seed, compute, origin)
     samples = run.samples or task.most_samples or 0
     return SingleRun(learner.job(samples, learner.method(samples, learner.solver), run.lam), task)

@@ -11,14 +11,16 @@ import subprocess
 import sys
 import tempfile
 import tokenize
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from trainables.data.user_code import UserCode
 from trainables.errors import InputError
 from trainables.paths import user_path
+from trainables.settings import Json
 from trainables.shortages import require_space
 
 DEFAULT_SECONDS = 60.0
@@ -43,6 +45,15 @@ def import_path() -> str:
     """A PYTHONPATH on which another process finds this copy of the project."""
     root = str(Path(__file__).resolve().parents[2])
     return os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")]))
+
+
+@contextmanager
+def named_errors() -> Iterator[None]:
+    """A user's code may raise anything."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"{type(error).__name__}: {error}") from None
 
 
 def call(check: Callable[[], T]) -> T:
@@ -113,6 +124,8 @@ class Origin:
     time_limit: float | None = None
     has_code: bool = False
     """Whether any code has been checked."""
+    optimizers: dict[str, Json] = field(default_factory=dict)
+    """The user's optimisers that have been checked, by name."""
 
     def check(self, check: Callable[[], T], code: UserCode) -> T:
         self.has_code = True

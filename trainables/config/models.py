@@ -1,12 +1,11 @@
 """From a model's entry in a config to the model, and its size in each cell."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 
 from trainables import trust
 from trainables.config.entries import Entry, ModelEntry, PenalisedModelEntry
-from trainables.config.isolation import Origin, read_code
+from trainables.config.isolation import Origin, named_errors, read_code
 from trainables.config.task import Task
 from trainables.errors import InputError, prefixed
 from trainables.models.base import Model, Shape, Size
@@ -37,17 +36,8 @@ def look_up_model(entry: ModelEntry, origin: Origin) -> Model:
     return _custom_model(entry, origin) if entry.is_custom else read_model(entry.model_dump())
 
 
-@contextmanager
-def _named_errors() -> Iterator[None]:
-    """A user's code may raise anything."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        raise ValueError(f"{type(error).__name__}: {error}") from None
-
-
 def _check_shapes(model: CustomModel, shapes: list[Shape], width: int) -> None:
-    with _named_errors():
+    with named_errors():
         for shape in shapes:
             model.check(shape, width)
 
@@ -79,7 +69,7 @@ def _checked_sizes(
 ) -> dict[Place, Size]:
     # First, as the search for a width would let layers that are not counted grow without bound.
     _check_shapes(model, [*dict.fromkeys(shape for shape, _ in places)], width=1)
-    with _named_errors():
+    with named_errors():
         found = _sizes(model, places, rounding)
         for (shape, _), size in found.items():
             model.check(shape, max(size.width, 1))

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import AfterValidator, Field, create_model
 
 from trainables.config.entries import PenalisedModelEntry, Split
+from trainables.config.isolation import Origin
+from trainables.config.optimizers import look_up_optimizer
 from trainables.config.table_tasks import fewest_samples
 from trainables.config.task import Task, task_label
 from trainables.errors import InputError
@@ -114,6 +116,7 @@ class Learner:
     start: str
     seed: int
     compute: Compute
+    origin: Origin
 
     @property
     def solver(self) -> type[Solver]:
@@ -147,9 +150,11 @@ class Learner:
             method = solver.configure(options, self.setting(samples), most)
         except ValueError as error:
             raise InputError(f"{self.task.label}: {error}.") from None
-        if solver is Descent and self.start == Random.name:
-            return method.model_copy(update={"restarts": self.settings.restarts})
-        return method
+        if solver is not Descent:
+            return method
+        restarts = self.settings.restarts if self.start == Random.name else 0
+        own_optimizer = look_up_optimizer(options.optimizer, self.origin)
+        return method.model_copy(update={"restarts": restarts, **own_optimizer})
 
     def job(self, samples: int, method: Solver, lam: float) -> Job:
         """The run that solves this λ from scratch."""

@@ -1,8 +1,8 @@
 """The reference engine: torch's autograd and optimisers, and nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
-from functools import partial
+from inspect import signature
 
 import torch
 from torch import nn
@@ -36,7 +36,7 @@ def _optimiser(member: Member) -> torch.optim.Optimizer:
         alike.setdefault((member.rate_scales.get(name, 1.0), decay), []).append((name, weights))
     # Torch multiplies a group's decay by its rate, so dividing it by the scale keeps it as it was.
     groups = [
-        {"params": named, "scale": scale, "weight_decay": decay / scale}
+        {"params": named, "rate_scale": scale, "weight_decay": decay / scale}
         for (scale, decay), named in alike.items()
     ]
     return member.optimizer.build(groups)
@@ -52,6 +52,9 @@ class AutogradEngine(Engine):
         self._network = member.network.to(device)
         self._kept = deepcopy(self._network.state_dict())
         self._optimiser = _optimiser(member)
+        self._first_groups = [dict(group) for group in self._optimiser.param_groups]
+        has_argument = bool(signature(self._optimiser.step).parameters)
+        self._takes_closure = member.optimizer.needs_closure and has_argument
         named = self._network.named_parameters() if member.penalty else ()
         self._penalised = [weights for name, weights in named if _counts(name, member)]
         averaged = self._network.parameters() if member.average else ()
@@ -99,21 +102,31 @@ class AutogradEngine(Engine):
                     weights.grad = weights.grad.add(weights, alpha=self._member.penalty)
         return loss.detach()
 
-    def _objective(self, rows: Rows, losses: list[torch.Tensor]) -> float:
-        squares = sum(weights.detach().square().sum() for weights in self._penalised)
-        losses.append(self._backpropagate(rows))
-        return float(losses[-1] + self._member.penalty / 2 * squares)
+    def _closure(self, rows: Rows, loss: torch.Tensor) -> Callable[[], torch.Tensor]:
+        """Evaluates the objective and its gradient, where `loss` has just been backpropagated.
+
+        Some optimisers call it first, some later and some never. Only new weights cost a pass.
+        """
+        start = [(each, each.detach().clone(), each.grad) for each in self._network.parameters()]
+
+        def objective() -> torch.Tensor:
+            known = all(each.grad is grad and each.equal(was) for each, was, grad in start)
+            squares = sum(weights.detach().square().sum() for weights in self._penalised)
+            with torch.enable_grad():
+                now = loss if known else self._backpropagate(rows)
+            return now + self._member.penalty / 2 * squares
+
+        return objective
 
     def _step(self, rate: float, rows: Rows) -> torch.Tensor:
         for group in self._optimiser.param_groups:
-            group["lr"] = rate * group["scale"]
+            group["lr"] = rate * group["rate_scale"]
         self._network.train()
-        if self._member.optimizer.needs_closure:
-            losses: list[torch.Tensor] = []
-            self._optimiser.step(partial(self._objective, rows, losses))
-            return losses[0]
         loss = self._backpropagate(rows)
-        self._optimiser.step()
+        if self._takes_closure:
+            self._optimiser.step(self._closure(rows, loss))
+        else:
+            self._optimiser.step()
         return loss
 
     def predict(self, xs: Sequence[Array]) -> list[Array]:
@@ -131,6 +144,20 @@ class AutogradEngine(Engine):
     def networks(self) -> list[nn.Module]:
         return [self._network.cpu()]
 
+    def _changes_to_groups(self) -> list[State]:
+        """What the optimiser has written into its groups, where some keep a count or an estimate.
+
+        The rest are settings, which are not saved, as PBT may change them.
+        """
+        return [
+            {
+                key: value
+                for key, value in group.items()
+                if key != "params" and (torch.is_tensor(value) or value is not first.get(key))
+            }
+            for group, first in zip(self._optimiser.param_groups, self._first_groups, strict=True)
+        ]
+
     def state(self) -> State:
         """Torch's generators are part of it, as a user's module may have dropout."""
         return {
@@ -138,7 +165,7 @@ class AutogradEngine(Engine):
             "kept": self._kept,
             "aside": self._aside,
             "count": self._count,
-            "optimiser": self._optimiser.state_dict(),
+            "optimiser": self._optimiser.state_dict() | {"param_groups": self._changes_to_groups()},
             "generator": torch.get_rng_state(),
             "gpu_generator": torch.cuda.get_rng_state() if self._device == "cuda" else None,
         }
@@ -147,9 +174,11 @@ class AutogradEngine(Engine):
         self._network.load_state_dict(state["weights"])
         self._kept, self._count = state["kept"], state["count"]
         self._aside = [weights.to(self._device) for weights in state["aside"]]
-        by_number = {int(number): own for number, own in state["optimiser"]["state"].items()}
-        # Its settings stay its own, as PBT may have changed them.
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": by_number})
+        saved, groups = state["optimiser"], self._optimiser.state_dict()["param_groups"]
+        moments = {int(key) if key.isdigit() else key: own for key, own in saved["state"].items()}
+        self._optimiser.load_state_dict(saved | {"state": moments, "param_groups": groups})
+        for group, changes in zip(self._optimiser.param_groups, saved["param_groups"], strict=True):
+            group.update(changes)
         torch.set_rng_state(state["generator"])
         if self._device == "cuda":
             torch.cuda.set_rng_state(state["gpu_generator"])

@@ -10,7 +10,7 @@ import torch
 from trainables.settings import Named
 
 Groups = list[dict[str, Any]]
-"""Torch's groups of named parameters, each with its `weight_decay` and its `scale` on the rate."""
+"""Torch's groups of named parameters, each with its `weight_decay` and its `rate_scale`."""
 Shapes = Sequence[tuple[int, int]]
 """The rows and columns of each layer's matrix."""
 
@@ -30,7 +30,7 @@ class Optimizer(Named):
     normalises: ClassVar[bool] = True
     """Whether its steps ignore the scale of the gradient, which decides μP's rates."""
     needs_closure: ClassVar[bool] = False
-    """Whether a step evaluates the objective again, as a line search does."""
+    """Whether a step may evaluate the objective again, as a line search does."""
     needs_all_rows: ClassVar[bool] = False
     """Whether every step takes all training rows, whatever the batch size."""
 

@@ -6,6 +6,7 @@ from pydantic import AfterValidator
 
 from trainables.optimizers.adamw import AdamW
 from trainables.optimizers.base import Optimizer
+from trainables.optimizers.custom import CustomOptimizer, is_custom
 from trainables.optimizers.lbfgs import Lbfgs
 from trainables.optimizers.muon import Muon
 from trainables.optimizers.sgd import Sgd
@@ -14,10 +15,17 @@ from trainables.settings import choose
 
 OPTIMIZERS: list[type[Optimizer]] = [AdamW, Sgd, Muon, Soap, Lbfgs]
 
-OptimizerName = Annotated[str, AfterValidator(lambda name: optimizer_named(name).name)]
 
-
-def optimizer_named(name: str, **offered: float) -> Optimizer:
+def optimizer_named(name: str, **offered: float | str | None) -> Optimizer:
     """The optimiser takes those of the `offered` settings for which it has a field."""
-    kind = choose(name, OPTIMIZERS, "optimizer")
+    kind = CustomOptimizer if is_custom(name) else choose(name, OPTIMIZERS, "optimizer")
+    offered["function"] = name
     return kind(**{key: value for key, value in offered.items() if key in kind.model_fields})
+
+
+def _known(name: str) -> str:
+    optimizer_named(name)
+    return name
+
+
+OptimizerName = Annotated[str, AfterValidator(_known)]

@@ -16,23 +16,23 @@ class _DecayedLbfgs(torch.optim.LBFGS):
 
     def __init__(self, groups: Groups) -> None:
         self._decays = [
-            (weights, group["weight_decay"] * group["scale"])
+            (weights, group["weight_decay"] * group["rate_scale"])
             for group in groups
             for _, weights in group["params"]
             if group["weight_decay"]
         ]
         named = [pair for group in groups for pair in group["params"]]
         super().__init__(
-            [{"params": named, "scale": 1.0}],
+            [{"params": named, "rate_scale": 1.0}],
             max_iter=1,
             max_eval=25,
             history_size=_HISTORY,
             line_search_fn="strong_wolfe",
         )
 
-    def step(self, closure: Callable[[], float]) -> None:  # type: ignore[override]
+    def step(self, closure: Callable[[], torch.Tensor]) -> None:  # type: ignore[override]
         def decayed() -> float:
-            objective = closure()
+            objective = float(closure())
             for weights, decay in self._decays:
                 if weights.grad is not None:
                     weights.grad = weights.grad.add(weights.detach(), alpha=decay)

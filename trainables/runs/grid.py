@@ -114,7 +114,9 @@ def _member(run: _Run) -> Member:
     with seeded(spec.seed):
         network = spec.model.build(run.shape, run.width)
     training = spec.training
-    optimizer = optimizer_named(training.optimizer, momentum=training.momentum)
+    optimizer = optimizer_named(
+        training.optimizer, momentum=training.momentum, code=training.optimizer_code, lr=training.lr
+    )
     scales = spec.model.rate_scales(network, optimizer)
     decay, average = training.weight_decay, training.average
     return Member(network, data.train, optimizer, decay, rate_scales=scales, average=average)

@@ -126,6 +126,8 @@ class Descent(Solver):
     steps: int
     lr: float = 1e-2
     optimizer: str = "adamw"
+    optimizer_code: str | None = None
+    """The file's text, if the optimiser is a user's FILE.py:FUNCTION."""
     average: float = 0.0
     batch_size: int = 256
     max_width: int | None = None
@@ -145,13 +147,14 @@ class Descent(Solver):
         widths = _widths(options, setting, max_width)
         start.check(setting, widths[0], max_width)
         schedule = start.schedule(setting, widths[0])
-        optimizer = optimizer_named(options.optimizer or "adamw")
+        name = options.optimizer or "adamw"
+        optimizer = optimizer_named(name)
         steps, lr = optimizer.descent_defaults(schedule.steps, schedule.lr)
         return cls(
             widths=widths,
             steps=options.steps or steps,
             lr=options.lr or lr,
-            optimizer=optimizer.name,
+            optimizer=name,
             average=options.average,
             batch_size=setting.samples if optimizer.needs_all_rows else options.batch_size,
             max_width=None if start.fixed_shape else max_width,
@@ -243,11 +246,10 @@ class Descent(Solver):
         return Loop(engine, schedule, streams, _Watch(self.prune), self.steps)
 
     def _member(self, start: nn.Module, problem: Problem) -> Member:
-        optimizer = optimizer_named(self.optimizer, beta2=0.99)
         return Member(
             start,
             problem.train,
-            optimizer,
+            optimizer_named(self.optimizer, beta2=0.99, code=self.optimizer_code, lr=self.lr),
             penalty=2 * problem.lam / weight_layers(start),
             penalise_biases=problem.model.penalise_biases,
             average=self.average,
