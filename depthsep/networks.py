@@ -25,6 +25,7 @@ from trainables.models.base import Shape
 from trainables.models.custom import CustomModel
 from trainables.models.inspection import summarise_layers
 from trainables.models.networks import from_bytes
+from trainables.settings import Training
 from trainables.solvers.descent import Descent
 from trainables.specs import (
     BoostingSpec,
@@ -34,7 +35,7 @@ from trainables.specs import (
     TrainedSpec,
     read_spec,
 )
-from trainables.trust import check_ours, of_model, of_task
+from trainables.trust import check_ours, of_model, of_optimizer, of_task
 
 _TOLERANCE = 1e-4
 
@@ -73,6 +74,13 @@ def _sources(
     if isinstance(source, TaskCode) and source.probe is None:
         source = with_probe(source, task, spec.d if isinstance(spec, PathSpec) else None)
     return {task.digest: source}
+
+
+def _check_optimizer(folder: Path, spec: TrainedSpec) -> None:
+    how = spec.method if isinstance(spec, PathSpec) else spec.training
+    if isinstance(how, Descent | Training) and how.optimizer_code is not None:
+        code = of_optimizer(how.optimizer, how.optimizer_code)
+        check_ours(code, folder, f"the code of the optimiser {how.optimizer!r}")
 
 
 @contextmanager
@@ -123,7 +131,7 @@ def network(results: Results, key: str, *, trust: bool = False) -> nn.Module:
         results: What `run` or `load` returned.
         key: A value of the column `key` in `results.runs`, `results.tuning` or `results.path`.
         trust: Run code that the folder holds, even if this process did not put it there: a custom
-            model's, or a custom task's if the run must be trained again.
+            model's, or a custom task's or optimiser's if the run must be trained again.
 
     Returns:
         A float32 module on the CPU, from (rows, inputs) to (rows, outputs): one output for a
@@ -152,6 +160,8 @@ def network(results: Results, key: str, *, trust: bool = False) -> nn.Module:
         check_ours(of_model(model), folder, f"the code of the model {model.function!r}")
     weights = read_weights(folder, record)
     if weights is None:
+        if not trust:
+            _check_optimizer(folder, spec)
         with _changes_reported():
             weights, result = _train_again(spec, _sources(folder, spec, trust), result)
     return rebuild(spec, result, weights).eval()

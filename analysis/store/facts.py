@@ -26,8 +26,12 @@ def _task(spec: Json) -> Json:
     return {"task_name": spec["task"]["name"], "task_digest": spec["task"]["digest"]}
 
 
+def _without_code(settings: Json) -> Json:
+    return {key: value for key, value in settings.items() if key != "optimizer_code"}
+
+
 def _grid(spec: Json) -> Json:
-    training: Json = _TRAINING | spec["training"]
+    training = _without_code(_TRAINING | spec["training"])
     if training["optimizer"] != "sgd":
         training["momentum"] = None
     asked = _task(spec) | {"engine": spec["compute"]["engine"]}
@@ -47,7 +51,7 @@ def _penalised_model(stored: Json) -> Json:
 
 
 def _path(spec: Json) -> Json:
-    method, route = spec["method"], spec.get("route", [])
+    method, route = _without_code(spec["method"]), spec.get("route", [])
     descent = {"engine": spec["compute"]["engine"], "optimizer": method.get("optimizer", "adamw")}
     descent["average"] = method.get("average", 0.0)
     return (

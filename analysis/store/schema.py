@@ -223,7 +223,9 @@ COLUMNS = [
     Column("lr", REAL, TRAINED, "the learning rate"),
     Column("batch_size", WHOLE_OR_EMPTY, TRAINED, "rows a step; empty for all of them"),
     Column("weight_decay", REAL, GRID, "decoupled in AdamW, and part of the gradient in SGD"),
-    Column("optimizer", TEXT, TRAINED, "such as `adamw` or `sgd`; on a path, only descent has one"),
+    Column(
+        "optimizer", TEXT, TRAINED, "such as `adamw`, or FILE.py:FUNCTION; on a path, descent's"
+    ),
     Column("momentum", REAL, GRID, "SGD's"),
     Column("average", REAL, TRAINED, "the decay of the weights' running average, or 0 for none"),
     Column("warmup", REAL, GRID, "the share of `max_epochs` over which the rate rises"),

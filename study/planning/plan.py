@@ -156,7 +156,7 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
             model = look_up_penalised_model(block.model, own, block.hidden_layers, origin)
         for task in own:
             tasks.append(with_samples(task, block.seeds, possible_sizes(block)))
-            searches += separation.searches(block, tasks[-1], model, compute)
+            searches += separation.searches(block, tasks[-1], model, compute, origin)
             path_labels.add(block.label_of(task))
     if config.theory:
         searches += _theory_searches(config.theory)

@@ -9,6 +9,7 @@ from study.config.schema import Separation
 from study.planning.lambdas import Path, first_lambdas, runs_a_path
 from study.planning.samples import longest_search, possible_sizes, search_samples
 from study.planning.searches import Sample, Search, Steps, single_run
+from trainables.config.isolation import Origin
 from trainables.config.penalised import Learner
 from trainables.config.task import Task
 from trainables.data.splits import FRESH_ROWS
@@ -176,13 +177,13 @@ def _check_certifiable(block: Separation, task: Task) -> None:
 
 
 def searches(
-    block: Separation, task: Task, model: PenalisedModel, compute: Compute
+    block: Separation, task: Task, model: PenalisedModel, compute: Compute, origin: Origin
 ) -> list[Search]:
     with prefixed("separation: "):
         block.check_objective(task, block.starts, block.certify)
         block.check_samples(task, max(possible_sizes(block), default=0))
         learners = [
-            Learner(block, task, model, layers, start, seed, compute)
+            Learner(block, task, model, layers, start, seed, compute, origin)
             for layers, start in _learners(block)
             for seed in block.seeds
         ]
