@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from trainables.config.budgeted import Budgeted, Share, TrainingOverrides
+from trainables.config.budgeted import Budgeted, TrainingOverrides
 from trainables.config.entries import Layers, ModelEntry, TaskEntry
-from trainables.quantities import Axis, Count, Many, Positive, Real, Seed, Whole
+from trainables.quantities import Axis, Count, Many, Positive, Real, Seed, Share, Whole
 from trainables.sections import Section, explain
 
 Label = Annotated[str, BeforeValidator(str), Field(min_length=1, max_length=200)]
