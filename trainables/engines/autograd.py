@@ -124,7 +124,7 @@ class AutogradEngine(Engine):
         self._network.train()
         loss = self._backpropagate(rows)
         if self._takes_closure:
-            self._optimiser.step(self._closure(rows, loss))
+            self._optimiser.step(self._closure(rows, loss))  # type: ignore[arg-type]
         else:
             self._optimiser.step()
         return loss

@@ -117,7 +117,7 @@ class TunedEngine(Engine):
 
     def _swap_average(self) -> None:
         if self._member.average:
-            self._state[[0, 3]] = self._state[[3, 0]]
+            self._state[0], self._state[3] = self._state[3], self._state[0].copy()
 
     def steps(self, rates: Sequence[Sequence[float]], rows: Sequence[Sequence[Rows]]) -> Array:
         self._swap_average()
