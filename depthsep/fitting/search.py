@@ -99,9 +99,9 @@ class FitSearch:
         task = [*self.folds, *self.finals][fold]
         assert isinstance(task.source, Fold)
         distillation = distillation_for(task.source, recipe, self.effort)
-        epochs = epochs_for(distillation, shape.budget, self.effort)
+        epochs = epochs_for(distillation, recipe, shape.budget, self.effort)
         rate = rate_for(recipe, shape.budget, self.effort)
-        changes = {"lr": rate, "weight_decay": recipe.weight_decay}
+        changes = {"lr": rate, "weight_decay": recipe.weight_decay, "optimizer": recipe.optimizer}
         changes |= {"max_epochs": epochs, "patience": epochs}
         # A fold's own encoding may have a few more inputs than the one that is saved.
         least = count_parameters(task.inputs, task.outputs, shape.hidden_layers, 1)

@@ -262,3 +262,12 @@ def test_a_config_takes_the_splits_and_finds_the_test_file_beside_it(tmp_path):
     run = library.run(tmp_path / "c.yaml", tmp_path / "out", executor="process", report=False).runs
     assert run["val_samples"].item() == 50
     assert run["test_score"].item() > 0.9
+
+
+@pytest.mark.usefixtures("no_boosting", "no_report", "few_teachers")
+def test_a_small_difference_of_two_large_inputs_is_learned(tmp_path):
+    rng = np.random.default_rng(0)
+    tare, load = rng.uniform(10_000, 30_000, 300), rng.uniform(0, 400, 300)
+    rows = pd.DataFrame({"gross": tare + load, "tare": tare, "y": 2 * load + rng.normal(0, 2, 300)})
+    library.fit(rows, "y", tmp_path, max_params=300, quick=True, executor="process")
+    assert model_of(tmp_path)["test_score"] > 0.97
