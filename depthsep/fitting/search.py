@@ -34,6 +34,8 @@ LEAST_WIDTH = 5
 _TUNED_SIZE, _TUNED_DEPTH = 5000, 4
 _PARAMETERS_A_SIZE = 10_000
 """A thorough search gives a size as many depths as have about so many parameters together."""
+_REAL_ROWS_HANDICAP = 1.05
+"""A near tie on the tuned shape goes to made-up rows, by which smaller networks gain more."""
 _BATCH = 256
 _BYTES_A_PARAMETER = 40
 """In training: the weights, their gradient, two moments, a checkpoint, and copies to store."""
@@ -148,7 +150,8 @@ class FitSearch:
             for trial, recipe in enumerate(self.effort.recipes)
         ]
         losses = yield from self._validate(trials)
-        return self.effort.recipes[int(np.argmin(losses))]
+        handicaps = [1 if each.synthetic else _REAL_ROWS_HANDICAP for each in self.effort.recipes]
+        return self.effort.recipes[int(np.argmin(np.multiply(losses, handicaps)))]
 
     def _entrants(self, budget: int, losses: dict[Shape, float]) -> list[Shape]:
         """Choose a size's depths: the best at the size below, and those not yet tried."""

@@ -59,3 +59,13 @@ def test_every_size_and_depth_that_fits_can_be_picked(inputs, limit):
     )
     assert chosen.keys() == every.keys()
     assert set.union(*chosen.values()) == set.union(*every.values())
+
+
+@pytest.mark.parametrize(("real_rows_loss", "optimizer"), [(0.97, "adamw"), (0.9, "soap")])
+def test_real_rows_alone_are_chosen_only_with_a_clear_lead(real_rows_loss, optimizer):
+    final = task(8, 1)
+    search = FitSearch([task(8, 0)], [final], shapes(final, 2000, 0, FULL), FULL, Compute(), 0)
+    steps = search.search().begin()
+    next(steps)
+    jobs = steps.send([{"status": "ok", "val_loss": loss} for loss in (1, real_rows_loss)])
+    assert {job.spec.training.optimizer for job in jobs} == {optimizer}
