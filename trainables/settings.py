@@ -125,7 +125,11 @@ class Training(Frozen):
     train_rows: int = 2000
     test_rows: int = 500
     optimizer: str = "adamw"
+    optimizer_code: str | None = None
+    """The file's text, if the optimiser is a user's FILE.py:FUNCTION."""
     momentum: float = 0.9
     """Only SGD uses this."""
     warmup: float = 0.0
     """The share of `max_epochs` over which the rate rises from nothing."""
+    average: float = 0.0
+    """The decay of a running average of the weights, which is what gets scored. 0 is for none."""

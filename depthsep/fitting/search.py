@@ -34,6 +34,8 @@ LEAST_WIDTH = 5
 _TUNED_SIZE, _TUNED_DEPTH = 5000, 4
 _PARAMETERS_A_SIZE = 10_000
 """A thorough search gives a size as many depths as have about so many parameters together."""
+_REAL_ROWS_HANDICAP = 1.05
+"""A near tie on the tuned shape goes to made-up rows, by which smaller networks gain more."""
 _BATCH = 256
 _BYTES_A_PARAMETER = 40
 """In training: the weights, their gradient, two moments, a checkpoint, and copies to store."""
@@ -99,9 +101,9 @@ class FitSearch:
         task = [*self.folds, *self.finals][fold]
         assert isinstance(task.source, Fold)
         distillation = distillation_for(task.source, recipe, self.effort)
-        epochs = epochs_for(distillation, shape.budget, self.effort)
+        epochs = epochs_for(distillation, recipe, shape.budget, self.effort)
         rate = rate_for(recipe, shape.budget, self.effort)
-        changes = {"lr": rate, "weight_decay": recipe.weight_decay}
+        changes = {"lr": rate, "weight_decay": recipe.weight_decay, "optimizer": recipe.optimizer}
         changes |= {"max_epochs": epochs, "patience": epochs}
         # A fold's own encoding may have a few more inputs than the one that is saved.
         least = count_parameters(task.inputs, task.outputs, shape.hidden_layers, 1)
@@ -148,7 +150,8 @@ class FitSearch:
             for trial, recipe in enumerate(self.effort.recipes)
         ]
         losses = yield from self._validate(trials)
-        return self.effort.recipes[int(np.argmin(losses))]
+        handicaps = [1 if each.synthetic else _REAL_ROWS_HANDICAP for each in self.effort.recipes]
+        return self.effort.recipes[int(np.argmin(np.multiply(losses, handicaps)))]
 
     def _entrants(self, budget: int, losses: dict[Shape, float]) -> list[Shape]:
         """Choose a size's depths: the best at the size below, and those not yet tried."""

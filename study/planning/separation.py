@@ -9,6 +9,7 @@ from study.config.schema import Separation
 from study.planning.lambdas import Path, first_lambdas, runs_a_path
 from study.planning.samples import longest_search, possible_sizes, search_samples
 from study.planning.searches import Sample, Search, Steps, single_run
+from trainables.config.isolation import Origin
 from trainables.config.penalised import Learner
 from trainables.config.task import Task
 from trainables.data.splits import FRESH_ROWS
@@ -97,9 +98,8 @@ class _Cell:
     def _may_turn_convex(self, samples: int) -> bool:
         """A block that names its solver, or says how descent is to run, has made its choice."""
         block, given = self.block, getattr(self.block, Descent.config_key)
-        has_chosen = any(
-            (block.solver, given.width, given.widths, given.steps, given.lr, given.optimizer)
-        )
+        how = given.width, given.widths, given.steps, given.lr, given.optimizer, given.average
+        has_chosen = any((block.solver, *how))
         is_small = self.learner.hidden_layers == 1 and samples <= CONVEX_SAMPLES
         can_solve = is_small and not block.departure(self.task)
         return can_solve and not has_chosen and first_lambdas(block)[0] <= _FITTING_LAMBDA
@@ -192,13 +192,13 @@ def _check_certifiable(block: Separation, task: Task) -> None:
 
 
 def searches(
-    block: Separation, task: Task, model: PenalisedModel, compute: Compute, names_optimizer: bool
+    block: Separation, task: Task, model: PenalisedModel, compute: Compute, origin: Origin, names_optimizer: bool
 ) -> list[Search]:
     with prefixed("separation: "):
         block.check_objective(task, block.starts, block.certify)
         block.check_samples(task, max(possible_sizes(block), default=0))
         learners = [
-            Learner(block, task, model, layers, start, seed, compute)
+            Learner(block, task, model, layers, start, seed, compute, origin)
             for layers, start in _learners(block)
             for seed in block.seeds
         ]
