@@ -20,7 +20,7 @@ available_node_types:
     resources: {CPU: 4} # of 8: the rest are for the driver and Ray itself
     node_config:
       InstanceType: m7a.2xlarge
-      # From examples/head_role.yaml. Without it, Ray gives the head all of EC2 and S3.
+      # From examples/aws/head_role.yaml. Without it, Ray gives the head all of EC2 and S3.
       IamInstanceProfile: {Name: depthsep-head}
       # Put your region's Ubuntu 24.04 image here. Ray's default image is too old for torch.
       ImageId: &image ami-REPLACE-ME

@@ -17,7 +17,7 @@ WEIGHTS_FILE = "model.safetensors"
 @dataclass(frozen=True, kw_only=True)
 class Result:
     status: Status
-    started: float | None = None
+    started: float | None = field(default=None, compare=False)
     """The Unix time at which it began. The record has it, but no column does."""
     seconds: float = 0.0
     error: str | None = None

@@ -17,13 +17,11 @@ class Recipe:
     weight_decay: float = 0.001
     synthetic: bool = True
     optimizer: str = "adamw"
-    share_of_epochs: float = 1
 
 
-REAL_ROWS_ONLY = Recipe(
-    lr=0.02, weight_decay=0.1, synthetic=False, optimizer="soap", share_of_epochs=0.5
-)
-"""SOAP can learn a small difference of two large inputs. Its steps cost about twice AdamW's."""
+REAL_ROWS_ONLY = Recipe(synthetic=False, weight_decay=0.1)
+SECOND_ORDER = Recipe(lr=0.02, weight_decay=0.1, synthetic=False, optimizer="soap")
+"""It learns a small difference of two large inputs, which AdamW does not."""
 
 
 @dataclass(frozen=True)
@@ -74,14 +72,12 @@ def distillation_for(fold: Fold, recipe: Recipe, effort: SearchEffort) -> Distil
     return Distillation(real_rows=real, synthetic_rows=synthetic, thorough=effort.thorough)
 
 
-def epochs_for(
-    distillation: Distillation, recipe: Recipe, budget: int, effort: SearchEffort
-) -> int:
+def epochs_for(distillation: Distillation, budget: int, effort: SearchEffort) -> int:
     """Many rows need fewer passes."""
     most_rows = _EPOCHS * 2 * _MOST_SYNTHETIC * effort.share_of_rows
     epochs = min(_EPOCHS, max(3, most_rows / distillation.rows))
     share = min(1, max(0.25, effort.full_size / budget))
-    return max(2, round(epochs * share * recipe.share_of_epochs))
+    return max(2, round(epochs * share))
 
 
 def rate_for(recipe: Recipe, budget: int, effort: SearchEffort) -> float:

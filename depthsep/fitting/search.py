@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
 from analysis.store.files import Json
 from depthsep.fitting.recipes import (
     REAL_ROWS_ONLY,
+    SECOND_ORDER,
     Recipe,
     SearchEffort,
     distillation_for,
@@ -20,9 +22,11 @@ from depthsep.fitting.recipes import (
     rate_for,
 )
 from depthsep.fitting.training.spec import FitSpec
+from depthsep.fitting.training.targets import as_targets
 from study.planning.searches import Search, Steps, val_loss
 from trainables.config.task import Task
-from trainables.data.arrays import Fold, Split
+from trainables.data.arrays import Fold, Split, with_ones
+from trainables.data.scores import score
 from trainables.data.tasks.sources import digest
 from trainables.errors import InputError
 from trainables.job import Job
@@ -34,8 +38,7 @@ LEAST_WIDTH = 5
 _TUNED_SIZE, _TUNED_DEPTH = 5000, 4
 _PARAMETERS_A_SIZE = 10_000
 """A thorough search gives a size as many depths as have about so many parameters together."""
-_REAL_ROWS_HANDICAP = 1.05
-"""A near tie on the tuned shape goes to made-up rows, by which smaller networks gain more."""
+_LINEAR_ROWS = 20_000
 _BATCH = 256
 _BYTES_A_PARAMETER = 40
 """In training: the weights, their gradient, two moments, a checkpoint, and copies to store."""
@@ -83,6 +86,20 @@ def shapes(task: Task, limit: int, encodings: int, effort: SearchEffort) -> list
     return wide or [Shape(budgets[0], 1)]
 
 
+def _mean_loss(results: list[Json]) -> float:
+    return fmean(map(val_loss, results))
+
+
+def _linear_error(task: Task) -> float:
+    """One less the validation score of least squares."""
+    fold = task.source
+    assert isinstance(fold, Fold)
+    train = fold.train[:: 1 + len(fold.train) // _LINEAR_ROWS]
+    weights = np.linalg.lstsq(with_ones(train.x).astype(float), as_targets(train, fold.outputs))[0]
+    with np.errstate(all="ignore"):  # the few rows that validate may have one target
+        return 1 - score(with_ones(fold.val.x) @ weights, fold.val)
+
+
 def _in_grid(settings: str) -> Json:
     return {"table": "grid", "settings": settings, "as_published": False}
 
@@ -101,7 +118,7 @@ class FitSearch:
         task = [*self.folds, *self.finals][fold]
         assert isinstance(task.source, Fold)
         distillation = distillation_for(task.source, recipe, self.effort)
-        epochs = epochs_for(distillation, recipe, shape.budget, self.effort)
+        epochs = epochs_for(distillation, shape.budget, self.effort)
         rate = rate_for(recipe, shape.budget, self.effort)
         changes = {"lr": rate, "weight_decay": recipe.weight_decay, "optimizer": recipe.optimizer}
         changes |= {"max_epochs": epochs, "patience": epochs}
@@ -137,21 +154,27 @@ class FitSearch:
 
         return min(self.shapes, key=distance)
 
-    def _validate(self, networks: Sequence[tuple[Shape, Recipe, Json]]) -> Steps[list[float]]:
-        """Train each network on every fold, and return its mean validation loss."""
+    def _validate(self, networks: Sequence[tuple[Shape, Recipe, Json]]) -> Steps[list[list[Json]]]:
+        """Train each network on every fold, and return its results."""
         folds = len(self.folds)
         results = yield [self._job(fold, *each) for each in networks for fold in range(folds)]
-        values = [val_loss(result) for result in results]
-        return list(np.reshape(values, (-1, folds)).mean(axis=1))
+        return [results[first : first + folds] for first in range(0, len(results), folds)]
+
+    def _trial(self, number: int, recipe: Recipe) -> tuple[Shape, Recipe, Json]:
+        return self._tuned_shape(), recipe, {"table": "tuning", "trial": number, "phase": "span"}
+
+    def _misses_a_line(self, results: list[Json]) -> bool:
+        """Whether a network has over twice the error of a linear model, so that training failed."""
+        error = fmean(1 - (result.get("val_score") or 0) for result in results)
+        return error > 0 and error > 2 * fmean(map(_linear_error, self.folds))
 
     def _choose_recipe(self) -> Steps[Recipe]:
-        trials = [
-            (self._tuned_shape(), recipe, {"table": "tuning", "trial": trial, "phase": "span"})
-            for trial, recipe in enumerate(self.effort.recipes)
-        ]
-        losses = yield from self._validate(trials)
-        handicaps = [1 if each.synthetic else _REAL_ROWS_HANDICAP for each in self.effort.recipes]
-        return self.effort.recipes[int(np.argmin(np.multiply(losses, handicaps)))]
+        recipes = [*self.effort.recipes]
+        results = yield from self._validate([self._trial(*each) for each in enumerate(recipes)])
+        if self._misses_a_line(min(results, key=_mean_loss)):
+            results += yield from self._validate([self._trial(len(recipes), SECOND_ORDER)])
+            recipes.append(SECOND_ORDER)
+        return recipes[int(np.argmin([*map(_mean_loss, results)]))]
 
     def _entrants(self, budget: int, losses: dict[Shape, float]) -> list[Shape]:
         """Choose a size's depths: the best at the size below, and those not yet tried."""
@@ -184,7 +207,8 @@ class FitSearch:
         for budget in sorted({shape.budget for shape in self.shapes}):
             shapes = self._entrants(budget, losses)
             networks = [(shape, recipe, _in_grid("tuned")) for shape in shapes]
-            losses.update(zip(shapes, (yield from self._validate(networks)), strict=True))
+            results = yield from self._validate(networks)
+            losses.update(zip(shapes, map(_mean_loss, results), strict=True))
         yield self._final_jobs(losses, recipe)
 
     def _expected_jobs(self) -> list[Job]:
@@ -194,7 +218,7 @@ class FitSearch:
             asked = next(steps)
             while True:
                 jobs += asked
-                asked = steps.send([{"status": "ok", "val_loss": 0}] * len(asked))
+                asked = steps.send([{"status": "ok", "val_loss": 0, "val_score": 1}] * len(asked))
         return jobs
 
     def search(self) -> Search:

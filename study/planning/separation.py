@@ -192,7 +192,12 @@ def _check_certifiable(block: Separation, task: Task) -> None:
 
 
 def searches(
-    block: Separation, task: Task, model: PenalisedModel, compute: Compute, origin: Origin, names_optimizer: bool
+    block: Separation,
+    task: Task,
+    model: PenalisedModel,
+    compute: Compute,
+    origin: Origin,
+    names_optimizer: bool,
 ) -> list[Search]:
     with prefixed("separation: "):
         block.check_objective(task, block.starts, block.certify)

@@ -30,7 +30,7 @@ def asked(effort, best_depth=2, limit=20_000, inputs=8):
             return jobs, search.runs
         jobs += round_
         losses = [abs(job.spec.hidden_layers - best_depth) + job.spec.training.lr for job in round_]
-        results = [{"status": "ok", "val_loss": loss} for loss in losses]
+        results = [{"status": "ok", "val_loss": loss, "val_score": 1} for loss in losses]
 
 
 def depths_by_size(jobs, settings):
@@ -59,13 +59,3 @@ def test_every_size_and_depth_that_fits_can_be_picked(inputs, limit):
     )
     assert chosen.keys() == every.keys()
     assert set.union(*chosen.values()) == set.union(*every.values())
-
-
-@pytest.mark.parametrize(("real_rows_loss", "optimizer"), [(0.97, "adamw"), (0.9, "soap")])
-def test_real_rows_alone_are_chosen_only_with_a_clear_lead(real_rows_loss, optimizer):
-    final = task(8, 1)
-    search = FitSearch([task(8, 0)], [final], shapes(final, 2000, 0, FULL), FULL, Compute(), 0)
-    steps = search.search().begin()
-    next(steps)
-    jobs = steps.send([{"status": "ok", "val_loss": loss} for loss in (1, real_rows_loss)])
-    assert {job.spec.training.optimizer for job in jobs} == {optimizer}

@@ -123,7 +123,7 @@ def test_the_cluster_file_fits_rays_schema_and_stays_closed():
         "print(json.dumps(config))"
     )
     config = json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT))
-    template = YAML(typ="safe").load(ROOT / "examples/head_role.yaml")["Resources"]
+    template = YAML(typ="safe").load(ROOT / "examples/aws/head_role.yaml")["Resources"]
     head = config["available_node_types"]["head"]["node_config"]
     assert head["IamInstanceProfile"]["Name"] in template["Profile"]["Properties"].values()
     (policy,) = template["Role"]["Properties"]["Policies"]
