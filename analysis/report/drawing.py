@@ -56,7 +56,8 @@ def _in_parallel(calls: Iterable[Any], cores: int) -> Iterator[Any]:
     )
     # A user's file, such as analysis.py, must not hide a package from the new processes.
     with environment({"PYTHONSAFEPATH": "1"}):
-        return iter(pool(calls))
+        results: Iterator[Any] = pool(calls)
+    return results
 
 
 def _ready() -> None:

@@ -39,6 +39,10 @@ _TRIALS_AN_EXPERIMENT = 5000
 """Tune holds on to every trial, so a longer study is a series of experiments."""
 
 
+class _StoppedError(Exception):
+    """Carries an interrupt through Tune, which frees its workers only after an ordinary error."""
+
+
 def _trainable(plan: Plan) -> type[MLPTrainable]:
     """A Tuner takes one class. For a study of both kinds, that is the base of the two."""
     if "separation" not in plan.config:
@@ -92,11 +96,15 @@ class TuneExecutor:
         report_progress: ReportProgress,
     ) -> tune.Tuner:
         def on_step() -> None:
-            if self.session.head.stop.is_set():
-                # After an ordinary error Tune releases its workers. A private Ray ends anyway.
-                raise KeyboardInterrupt if self.session.is_private else StudyError("Stopped.")
-            in_flight.enforce_time_limit()
-            report_progress(in_flight.overdue())
+            try:
+                if self.session.head.stop.is_set():
+                    raise KeyboardInterrupt
+                in_flight.enforce_time_limit()
+                report_progress(in_flight.overdue())
+            except (KeyboardInterrupt, SystemExit) as stop:
+                if self.session.is_private:  # it ends anyway, and its workers with it
+                    raise
+                raise _StoppedError(stop) from None
 
         is_logged = self.logs is not None
         trainable = tune.with_parameters(self.trainable, study=Study(sources, is_logged))
@@ -132,6 +140,8 @@ class TuneExecutor:
             while not queue.finished:
                 try:
                     trials = self._tuner(queue, sources, in_flight, report_progress).fit()
+                except _StoppedError as stopped:
+                    raise stopped.args[0] from None
                 except KeyError as error:
                     if not lost_track_of_a_worker(error):
                         raise

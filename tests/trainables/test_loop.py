@@ -62,7 +62,7 @@ def assert_a_pause_changes_nothing(train, pauses):
 def results(specs, sources=None):
     found = execute(specs, sources)
     assert [each.traceback for each in found] == [None] * len(specs)
-    times = {"started": None, "seconds": 0}
+    times = {"seconds": 0}
     times |= {"seconds_to_threshold": 0} if specs[0].kind == "grid" else {}
     return [replace(each, **times) for each in found]
 

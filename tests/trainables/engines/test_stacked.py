@@ -42,7 +42,7 @@ def results(task, engine, **changes):
         )
         for seed, lr in enumerate(RATES)
     ]
-    times = ("seconds", "seconds_to_threshold")
+    times = ("started", "seconds", "seconds_to_threshold")
     return [{k: v for k, v in asdict(each).items() if k not in times} for each in execute(specs)]
 
 

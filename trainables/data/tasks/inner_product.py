@@ -51,12 +51,11 @@ class InnerProductTask(InDimension):
 
         edges = np.union1d(self.breaks(), [-1, 1])
         # Nothing need be integrated, or built, over an outer piece on which g is zero.
-        first, last = (
-            function(np.linspace(*piece, 1001)[1:-1]).any() for piece in (edges[:2], edges[-2:])
-        )
-        return Profile(
-            self.d, function, edges[int(not first) : len(edges) - int(not last)], self.frequency()
-        )
+        if not function(np.linspace(edges[0], edges[1], 1001)[1:-1]).any():
+            edges = edges[1:]
+        if not function(np.linspace(edges[-2], edges[-1], 1001)[1:-1]).any():
+            edges = edges[:-1]
+        return Profile(self.d, function, edges, self.frequency())
 
 
 class PiecewiseLinearTask(InnerProductTask):
