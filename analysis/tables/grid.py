@@ -40,8 +40,9 @@ def refuse_unlike(runs: pd.DataFrame) -> None:
     plain = runs[runs["real_rows"].isna()] if "real_rows" in runs else runs
     if {"table_digest", "task_digest"} <= set(plain):  # a table's splits are all one task
         plain = plain.assign(task_digest=plain["table_digest"].fillna(plain["task_digest"]))
+    cells = plain.groupby(CELL)
     varying = [name for name in _SETTINGS if name in runs and plain[name].nunique() > 1]
-    differing = [name for name in varying if (plain.groupby(CELL)[name].nunique() > 1).any()]
+    differing = [name for name in varying if (cells[name].nunique() > 1).any()]
     if differing or runs.duplicated([*CELL, "seed"]).any():
         fault = f"runs that differ in {series(differing)}" if differing else "two runs for one seed"
         raise ValueError(

@@ -49,13 +49,14 @@ def ray_nodes(job):
 @pytest.mark.skipif(sys.platform != "linux", reason="Slurm runs on Linux")
 def test_a_job_outlasts_its_neighbour_and_requeues_itself(tmp_path, request):
     config, out, commands = custom(tmp_path, 2), tmp_path / "out", tmp_path / "bin"
+    config["engine"] = "autograd"
     arguments = write(tmp_path, config)[1:]
     commands.mkdir()
     for name, code in STAND_INS.items():
         (commands / name).write_text(f"#!/bin/bash\n{code}\n")
         (commands / name).chmod(0o755)
     env = {name: value for name, value in os.environ.items() if not name.startswith("SLURM")}
-    env |= ALLOCATION
+    env |= ALLOCATION | {"NUMBA_DISABLE_JIT": "1"}  # or each new cluster compiles the kernels
     env["PATH"] = f"{commands}:{Path(sys.executable).parent}:{env['PATH']}"
 
     def submit(job_id):
