@@ -59,7 +59,7 @@ def _tally(decisions: pd.DataFrame) -> str:
         caveat = _some_within(wins[wins["hidden_layers"] == depth])
         parts.append(f"{layers(int(str(depth)))} won {count}{caveat}")
     if len(ties := decisions[decisions["decision"] == "tie"]):
-        parts.append(f"{len(ties)} ended in a tie (within {AS_GOOD}){_some_within(ties)}")
+        parts.append(f"{len(ties)} ended in a tie to {AS_GOOD}{_some_within(ties)}")
     if undecided := (decisions["decision"] == "open").sum():
         parts.append(f"{undecided} stayed open")
     return f"Of {counted(len(decisions), 'condition')} (a task at one budget), {series(parts)}."

@@ -31,7 +31,7 @@ log = logging.getLogger("depthsep")
 
 _START_SECONDS = 6
 """Starting Ray and its workers."""
-_TRIAL_SECONDS = 0.02
+_TRIAL_SECONDS = 0.015
 """What a trial costs Tune's driver, which handles one at a time."""
 _BESIDE_WORKERS = 0.7e9
 """The bytes that this process and Ray's own take."""
