@@ -41,8 +41,9 @@ start_ray() {
 worker() {
     make_folder
     # Ray would count the whole machine's memory, and not the job's share of it.
-    bytes=$(python -c 'from study.execution.machine import memory_bytes; print(memory_bytes())') || exit
-    start_ray --address "$RAY_ADDRESS" --memory $((bytes * 8 / 10)) --object-store-memory $((bytes * 2 / 10)) \
+    bytes=$((${SLURM_MEM_PER_NODE:-${SLURM_MEM_PER_CPU:-0} * SLURM_CPUS_ON_NODE} * 2 ** 20))
+    ((bytes)) && set -- --memory $((bytes * 8 / 10)) --object-store-memory $((bytes * 2 / 10))
+    start_ray --address "$RAY_ADDRESS" "$@" \
         --num-cpus "$SLURM_CPUS_ON_NODE" --num-gpus "${SLURM_GPUS_ON_NODE:-0}"
     cat <&0 &
     wait -n || { cat "$folder/log" >&2 && exit 1; }
