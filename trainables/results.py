@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["ok", "diverged", "failed"]
+UNFINISHED = ("failed", "stopped")
+"""The statuses of a run that gave no result. Only a user's own scheduler stops one."""
 
 Metrics = dict[str, float]
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
@@ -146,3 +146,9 @@ def setup_label(variant: str, settings: str) -> str:
 def inert(value: Any) -> Any:
     """Put a quote before text that a spreadsheet would run as a formula."""
     return _FORMULA.sub("'", value) if isinstance(value, str) else value
+
+
+def settings_label(settings: Mapping[str, object]) -> str:
+    """The settings in which a variant differs, such as `lr=0.01, optimizer=sgd`."""
+    values = {key: f"{v:g}" if isinstance(v, float) else v for key, v in settings.items()}
+    return ", ".join(f"{key}={value}" for key, value in values.items())

@@ -39,6 +39,7 @@ from analysis.store.tune_results import is_result_grid, write_results_folders
 from trainables.collapse import cut_short, judged
 from trainables.errors import FolderError
 from trainables.paths import user_path
+from trainables.results import UNFINISHED
 from trainables.shortages import naming_shortages
 from trainables.words import printable
 
@@ -172,7 +173,7 @@ def _frame(table: str, rows: list[Json]) -> pd.DataFrame:
         ) from None
     order = [*PLACE[table], *(["rung"] if "rung" in frame else []), "key"]
     # Of two copies of one run, a finished one wins.
-    unfinished = frame["status"].isin(["failed", "stopped"])
+    unfinished = frame["status"].isin(UNFINISHED)
     frame = pd.concat([frame[~unfinished], frame[unfinished]]).drop_duplicates(order)
     return frame.sort_values(order).reset_index(drop=True)
 
@@ -181,6 +182,10 @@ def _frame(table: str, rows: list[Json]) -> pd.DataFrame:
 def _empty_frame(table: str) -> pd.DataFrame:
     """Most tables of a study are empty, and typing their columns is most of a small load."""
     return _frame(table, [])
+
+
+def _frame_of(table: str, rows: list[Json]) -> pd.DataFrame:
+    return _frame(table, rows) if rows else _empty_frame(table).copy()
 
 
 def _curves(runs: pd.DataFrame, rows: list[Json]) -> pd.DataFrame:
@@ -255,8 +260,7 @@ def load(folder: "Folder | Iterable[Folder]", *more: Folder) -> Results:
             rows["missing" if "reason" in row else row["table"]].append(row)
     if len(folders) > 1:
         keep_unlike_apart([row for table in (*PLACE, "shorter") for row in rows[table]])
-    frames = {t: _frame(t, rows[t]) if rows[t] else _empty_frame(t).copy() for t in PLACE}
-    shorter = rows["shorter"]
+    frames = {table: _frame_of(table, rows[table]) for table in PLACE}
     return Results(
         runs=frames["grid"],
         path=frames["path"],
@@ -270,5 +274,5 @@ def load(folder: "Folder | Iterable[Folder]", *more: Folder) -> Results:
         baselines=frames["baselines"],
         layers=_layers(rows["path"]),
         functions=_functions(rows["path"]),
-        shorter_runs=_frame("grid", shorter) if shorter else _empty_frame("grid").copy(),
+        shorter_runs=_frame_of("grid", rows["shorter"]),
     )

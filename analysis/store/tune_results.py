@@ -12,8 +12,8 @@ from typing import Any
 from analysis.store.files import Json
 from analysis.store.writing import Store
 from trainables.errors import FolderError
-from trainables.results import RECORD, WEIGHTS_FILE
-from trainables.words import NO_VARIANT, counted
+from trainables.results import RECORD, UNFINISHED, WEIGHTS_FILE
+from trainables.words import NO_VARIANT, counted, settings_label
 
 log = logging.getLogger("depthsep")
 
@@ -69,8 +69,7 @@ def _rival_keys(runs: list[Json], table: str) -> list[str]:
 
 def _label(run: Json, keys: list[str]) -> str:
     given = {key: run["config"][key] for key in keys if run["config"].get(key) is not None}
-    parts = [f"{k}={v:g}" if isinstance(v, float) else f"{k}={v}" for k, v in given.items()]
-    return ", ".join([*parts, "inherited"] if run["inherited"] else parts)
+    return ", ".join(filter(None, [settings_label(given), "inherited" if run["inherited"] else ""]))
 
 
 def _label_variants(runs: list[Json]) -> None:
@@ -129,7 +128,7 @@ def _write(grid: Any, runs: list[Json]) -> Path:
     with store.locked():
         store.begin(_manifest(grid, runs), [{"key": run["key"], **run["labels"]} for run in runs])
         # Of two trials of one run, a finished one is written last.
-        for run in sorted(runs, key=lambda run: run["result"]["status"] in ("ok", "diverged")):
+        for run in sorted(runs, key=lambda run: run["result"]["status"] not in UNFINISHED):
             store.put(run["key"], run["spec"], run["result"], _weights(run["trial"]))
     return store.folder
 

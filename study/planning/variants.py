@@ -8,7 +8,7 @@ from typing import Any
 
 from study.config import grid as config
 from trainables.errors import InputError
-from trainables.words import NO_VARIANT
+from trainables.words import NO_VARIANT, settings_label
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,7 @@ def count_cells(grid: config.Grid) -> Iterator[tuple[config.Grid, int]]:
 
 
 def _label(name: str | None, listed: dict[str, Any]) -> str:
-    values = {key: f"{v:g}" if isinstance(v, float) else v for key, v in listed.items()}
-    parts = [*filter(None, [name]), *(f"{key}={value}" for key, value in values.items())]
-    return ", ".join(parts) or NO_VARIANT
+    return ", ".join(filter(None, [name, settings_label(listed)])) or NO_VARIANT
 
 
 def variants(grid: config.Grid) -> list[Variant]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from trainables.data.tabular.public_tables import OPENML, SUITE
 from trainables.data.tasks.built_in import TASKS
+from trainables.data.user_code import is_custom
 from trainables.models.catalogue import read_model
 from trainables.models.mlp import Mlp
 from trainables.quantities import Count, Whole
@@ -53,7 +54,7 @@ class Entry(BaseModel):
 
     @property
     def is_custom(self) -> bool:
-        return ".py:" in self.name
+        return is_custom(self.name)
 
     @property
     def given(self) -> dict[str, Any]:

@@ -8,11 +8,12 @@ import torch
 from trainables import trust
 from trainables.config.isolation import Origin, named_errors, read_code
 from trainables.data.arrays import Split
+from trainables.data.user_code import is_custom
 from trainables.engines.autograd import AutogradEngine
 from trainables.engines.base import Member
 from trainables.errors import prefixed
 from trainables.models.networks import random_network, seeded
-from trainables.optimizers.custom import CustomOptimizer, is_custom
+from trainables.optimizers.custom import CustomOptimizer
 from trainables.settings import Json
 
 

@@ -17,6 +17,11 @@ class UserCode:
     """Where the file was, in full, so that the code can open files beside itself."""
 
 
+def is_custom(name: str) -> bool:
+    """Whether a config's name is a user's FILE.py:FUNCTION."""
+    return ".py:" in name
+
+
 def _in_its_folder(code: UserCode) -> AbstractContextManager[object]:
     folder = Path(code.path).parent
     found = folder.is_absolute() and folder.is_dir()  # another machine may lack it

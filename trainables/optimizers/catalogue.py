@@ -4,9 +4,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
+from trainables.data.user_code import is_custom
 from trainables.optimizers.adamw import AdamW
 from trainables.optimizers.base import Optimizer
-from trainables.optimizers.custom import CustomOptimizer, is_custom
+from trainables.optimizers.custom import CustomOptimizer
 from trainables.optimizers.lbfgs import Lbfgs
 from trainables.optimizers.muon import Muon
 from trainables.optimizers.sgd import Sgd

@@ -6,10 +6,6 @@ from trainables.data.user_code import UserCode, load_function
 from trainables.optimizers.base import Groups, Optimizer
 
 
-def is_custom(name: str) -> bool:
-    return ".py:" in name
-
-
 class CustomOptimizer(Optimizer):
     """FUNCTION(parameters, lr=..., weight_decay=...) returns a `torch.optim.Optimizer`."""
 
