@@ -135,8 +135,8 @@ class TheorySpec(Spec):
 class CertificateSpec(Spec):
     """A floor under depth 2's error, for the training rows of every path with these settings."""
 
-    runner = "trainables.runs.theory:run_certificates"
-    version = 2
+    runner = "trainables.runs.certificates:run_certificates"
+    version = 3
 
     kind: Literal["certificate"] = "certificate"
     task: TaskRef
@@ -144,12 +144,13 @@ class CertificateSpec(Spec):
     samples: int
     noise: float = 0.0
     seed: int
+    penalise_biases: bool = True
 
 
 class LeastErrorSpec(Spec):
     """The least error of any depth-2 network with this cost."""
 
-    runner = "trainables.runs.theory:run_least_errors"
+    runner = "trainables.runs.certificates:run_least_errors"
 
     kind: Literal["least_error"] = "least_error"
     task: TaskRef
