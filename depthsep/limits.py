@@ -8,14 +8,13 @@ from pydantic import BaseModel, Field, ValidationError
 
 from trainables.config.entries import TaskEntry, as_in_yaml
 from trainables.config.isolation import Origin
-from trainables.config.tasks import look_up
+from trainables.config.tasks import certifiable_profile, look_up
 from trainables.data.tasks.built_in import names_of
 from trainables.data.tasks.inner_product import InnerProductTask
-from trainables.errors import InputError
+from trainables.errors import InputError, prefixed
 from trainables.quantities import Many, NonNegative, Whole
 from trainables.sections import explain
 from trainables.theory.least_error import Program
-from trainables.theory.profiles import task_profile
 
 
 class _Question(BaseModel):
@@ -44,7 +43,8 @@ def depth2_error(
         evaluated in floating point. Some such network has the error `upper`.
 
     Raises:
-        InputError: The task is not a function of one inner product, or a number is out of range.
+        InputError: The task is not a function of one inner product on spheres, or a number is out
+            of range.
 
     Example:
         >>> curve = depthsep.depth2_error("sawtooth", d=4, costs=[30, 110])
@@ -57,8 +57,8 @@ def depth2_error(
     if asked.task.name not in certifiable:
         raise InputError(f"task: {asked.task.name!r} is not {' or '.join(certifiable)}.")
     (found,) = look_up(asked.task, Origin(), [asked.d])
-    profile = task_profile(found.ref, asked.d)
-    assert profile is not None
+    with prefixed("task: "):
+        profile = certifiable_profile(found)
     solved = [*map(Program(profile).solve, asked.costs)]
     sides = {side: [float(getattr(each, side)) for each in solved] for side in ("lower", "upper")}
     return pd.DataFrame({"cost": asked.costs, **sides}, dtype=float)

@@ -44,6 +44,10 @@ def _sample(spec: Json) -> Json:
     return _task(spec) | {"noise": spec.get("noise", 0.0)}
 
 
+def _certificate(spec: Json) -> Json:
+    return _sample(spec) | {"penalise_biases": spec.get("penalise_biases", True)}
+
+
 def _penalised_model(stored: Json) -> Json:
     settings = {key: value for key, value in stored.items() if key != "custom"}
     custom = stored.get("custom", {"name": "mlp"})
@@ -71,7 +75,7 @@ def facts(spec: Json) -> Json:
         "grid": _grid,
         "fit": _grid,
         "path": _path,
-        "certificate": _sample,
+        "certificate": _certificate,
         "boosting": _task,
     }
     read = readers.get(spec["kind"])

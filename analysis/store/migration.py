@@ -42,7 +42,7 @@ def upgraded_record(record: Json) -> Json:
 def _task_facts(task: Json, d: int) -> Json:
     if task["name"] in ("sawtooth", "sinusoid"):
         cycles = task["parameters"].get("cycles")
-        return {"cycles": 3 * d if cycles == "paper" else cycles}
+        return {"cycles": 3 * d if cycles == "paper" else cycles, "task_inputs": "spheres"}
     return {"shallow_target": True} if task["name"] == "teacher" else {}
 
 
@@ -55,6 +55,8 @@ def upgraded_row(row: Json, manifest: Json) -> Json:
         row["as_published"] = row["task"] in _PUBLISHED_EPOCHS and not changed
     if version < 4 and row["table"] in ("path", "certificates") and "spec" in row:
         row = _task_facts(row["spec"]["task"], row["d"]) | row
+    if version < 4 and row["table"] == "certificates":
+        row["memorised_rows"] = row["samples"]
     return row
 
 
@@ -180,5 +182,7 @@ def upgraded_path(path: pd.DataFrame) -> pd.DataFrame:
     cycles = (3.0 * path["d"]).where(labels.str.startswith("sawtooth(cycles=paper)"))
     path = _filled(path, task_name=_task_names(path), noise=noise, cycles=cycles)
     path = _filled(path, model="mlp", linear_layers=0, penalise_biases=True, metric="r2")
-    path = _filled(path, warm_from=unknown, error_floor=unknown)
+    path = _filled(
+        path, warm_from=unknown, error_floor=unknown, max_width=unknown, task_inputs=None
+    )
     return _filled(path, shallow_target=path["task_name"] == "teacher")

@@ -88,7 +88,10 @@ COLUMNS = [
     Column("norm", TEXT, GRID, "an MLP's normalisation"),
     Column("model_settings", TEXT, TRAINED, "the model's settings that are not defaults, as JSON"),
     Column("linear_layers", WHOLE, PATH, "linear layers before the first ReLU layer"),
-    Column("penalise_biases", FLAG, PATH, "whether the biases count in the cost"),
+    Column("penalise_biases", FLAG, SAMPLED, "whether the biases count in the cost"),
+    Column(
+        "max_width", WHOLE_OR_EMPTY, PATH, "the cap on every hidden layer, if any; from format 4"
+    ),
     # Scores, and results under a budget.
     Column("metric", TEXT, SCORED + PATH, "what a score is: `accuracy` or `r2`"),
     Column("train_score", REAL, TRAINED, "on the training rows; in a grid, at `best_epoch`"),
@@ -157,7 +160,13 @@ COLUMNS = [
     Column("rademacher", REAL, PATH, "depth 3 on spheres: the Rademacher bound at this cost"),
     Column("gap_bound", REAL, PATH, "the bound that this puts on test minus training loss"),
     # Certificates.
-    Column("interpolant_cost", REAL, CERTIFICATES, "a depth-2 network fits every row at this cost"),
+    Column(
+        "memorised_rows",
+        WHOLE_OR_EMPTY,
+        CERTIFICATES,
+        "the training and validation rows; before format 4, the training rows alone",
+    ),
+    Column("interpolant_cost", REAL, CERTIFICATES, "a depth-2 network fits them all at this cost"),
     Column("interpolant", TEXT, CERTIFICATES, "which one: `kernel` or `caps`"),
     Column(
         "error_floor",
@@ -216,7 +225,12 @@ COLUMNS = [
         "the budget paper's task, model and protocol, but for tuning and a named variant's changes",
     ),
     Column("from_format_1", FLAG, RUNS, "whether its study began under release 1.0"),
-    Column("cycles", REAL, SAMPLED, "of a task that has them; a sawtooth with 3d is f_d"),
+    Column(
+        "cycles", REAL, SAMPLED, "of a task that has them; a sawtooth with 3d on spheres is f_d"
+    ),
+    Column(
+        "task_inputs", TEXT, SAMPLED, "for a function of one inner product: `spheres` or `gaussian`"
+    ),
     Column("shallow_target", FLAG, SAMPLED, "true if the target is a cheap depth-2 network"),
     Column("noise", REAL, SAMPLED, "the standard deviation of the label noise"),
     Column(
@@ -227,7 +241,7 @@ COLUMNS = [
         "solver",
         TEXT,
         PATH,
-        "what minimised the objective; where a study has several optimisers, like `soap descent`",
+        "what minimised the objective, with any variant of it, as in `soap descent`",
     ),
     Column("solver_settings", TEXT, PATH, "all of that solver's settings, as JSON"),
     Column("steps", WHOLE_OR_EMPTY, PATH, "steps of descent; a warm start takes fewer"),

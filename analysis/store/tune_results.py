@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.store.files import Json
+from analysis.store.schema import PLACE
 from analysis.store.writing import Store
 from trainables.errors import FolderError
 from trainables.results import RECORD, UNFINISHED, WEIGHTS_FILE
@@ -19,10 +20,13 @@ log = logging.getLogger("depthsep")
 
 _SHOWN_ELSEWHERE = {
     "grid": {"task", "budget", "hidden_layers", "seed"},
-    "path": {"task", "d", "samples", "hidden_layers", "start", "seed", "lam", "solver", "noise"},
+    "path": {*PLACE["path"], "solver", "noise", "max_width"},
 }
 """The keys of a config that have a column of their own in a run's place."""
-_TRAINED_ALIKE = {"grid": ["task"], "path": ["task", "d", "samples", "hidden_layers", "start"]}
+_TRAINED_ALIKE = {
+    "grid": ["task"],
+    "path": ["task", "d", "samples", "hidden_layers", "start", "solver"],
+}
 """Runs that share these must share their settings. Under a penalty, a depth may have its own."""
 
 

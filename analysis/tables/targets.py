@@ -13,8 +13,9 @@ def with_papers_objective(path: pd.DataFrame) -> pd.DataFrame:
 
 
 def on_paper_target(path: pd.DataFrame) -> pd.DataFrame:
-    """The rows on f_d, the sawtooth with 3d cycles."""
+    """The rows on f_d, the sawtooth with 3d cycles on spheres, that have no cap on the width."""
     path = with_papers_objective(path)
+    path = path[(path["task_inputs"] != "gaussian") & path["max_width"].isna()]
     return path[(path["task_name"] == "sawtooth") & (path["cycles"] == 3 * path["d"])]
 
 

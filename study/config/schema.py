@@ -8,7 +8,17 @@ from study.config.grid import Grid, Trials
 from study.config.labels import Labels
 from trainables.config.entries import Layers, TaskEntry
 from trainables.config.penalised import Dimension, Penalised, Samples, StartName
-from trainables.quantities import Axis, Fraction, Many, Positive, Real, Seconds, Seed, Whole
+from trainables.quantities import (
+    Axis,
+    Fraction,
+    Many,
+    NonNegative,
+    Positive,
+    Real,
+    Seconds,
+    Seed,
+    Whole,
+)
 from trainables.sections import Section
 from trainables.settings import EngineName
 
@@ -43,6 +53,7 @@ class Separation(Penalised):
     """A limit, if it is given. Otherwise a path begins on its own range, and may leave that."""
     lambdas: Axis[Positive] | None = None
     starts: Axis[StartName] = ["random"]
+    noise: Axis[NonNegative] = [0.0]
     epsilon: Fraction = 0.1
     alpha: Annotated[Real, Field(ge=1)] = 2.0
     certify: bool = False

@@ -149,7 +149,6 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
                 config.grid, lambda entry: found[None, entry.model_dump_json()][0], compute, origin
             )
     path_labels: set[str] = set()
-    optimizers = {*map(separation.optimizer_of, config.separation or [])}
     for number, block in enumerate(config.separation or []):
         own = [task for entry in block.tasks for task in found[number, entry.model_dump_json()]]
         with prefixed("separation."):
@@ -157,9 +156,8 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
             model = look_up_penalised_model(block.model, own, block.hidden_layers, origin)
         for task in own:
             tasks.append(with_samples(task, block.seeds, possible_sizes(block)))
-            shared = model, compute, origin, len(optimizers) > 1
-            searches += separation.searches(block, tasks[-1], *shared)
-            path_labels.add(block.label_of(task))
+            searches += separation.searches(block, tasks[-1], model, compute, origin)
+            path_labels |= {block.label_of(task, noise) for noise in block.noise}
     if config.theory:
         searches += _theory_searches(config.theory)
     if config.labels:

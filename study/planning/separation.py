@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 from study.config.schema import Separation
 from study.planning.lambdas import Path, first_lambdas, runs_a_path
@@ -12,13 +13,11 @@ from study.planning.searches import Sample, Search, Steps, single_run
 from trainables.config.isolation import Origin
 from trainables.config.penalised import Learner
 from trainables.config.task import Task
-from trainables.data.splits import FRESH_ROWS
-from trainables.data.tasks.built_in import names_of
-from trainables.data.tasks.inner_product import InnerProductTask
+from trainables.config.tasks import certifiable_profile
+from trainables.data.splits import FRESH_ROWS, validation_rows
 from trainables.errors import InputError, prefixed
 from trainables.job import Job
 from trainables.models.penalised import PenalisedModel
-from trainables.optimizers.adamw import AdamW
 from trainables.settings import Compute, Json
 from trainables.solvers.base import Solver
 from trainables.solvers.convex import Convex
@@ -27,7 +26,6 @@ from trainables.solvers.starts import Random, start_named
 from trainables.specs import CertificateSpec, LeastErrorSpec
 from trainables.theory import memorisers
 from trainables.theory.least_error import curve_costs, solving_seconds
-from trainables.theory.profiles import task_profile
 
 CONVEX_SAMPLES = 2000
 """Up to here the convex solver takes over when descent cannot fit at depth 2."""
@@ -48,15 +46,16 @@ def _learners(block: Separation) -> list[tuple[int, str]]:
     return [(layers, start) for layers in block.hidden_layers for start in _starts(block, layers)]
 
 
-def optimizer_of(block: Separation) -> str:
-    return getattr(block, Descent.config_key).optimizer or AdamW.name
+def _memorised_rows(samples: int) -> int:
+    """Deeper networks see the validation rows too, so a certificate gives them to depth 2."""
+    return samples + validation_rows(samples)
 
 
 def count_runs(block: Separation) -> int:
     search = block.sample_search
     sizes = len(longest_search(search) if search else block.samples)
     sizes = 1 if block.all_samples else sizes
-    samples = len(block.tasks) * len(block.dims) * len(block.seeds) * sizes
+    samples = len(block.tasks) * len(block.dims) * len(block.noise) * len(block.seeds) * sizes
     certificates = samples if block.certify else 0
     return samples * len(_learners(block)) * runs_a_path(block) + certificates
 
@@ -67,8 +66,6 @@ class _Cell:
 
     block: Separation
     learner: Learner
-    names_optimizer: bool
-    """Whether the study has several, whose paths the tables must keep apart."""
 
     @property
     def task(self) -> Task:
@@ -77,9 +74,6 @@ class _Cell:
     def _path(self, samples: int, solver: type[Solver]) -> Path:
         method = self.learner.method(samples, solver)
         template = self.learner.job(samples, method, lam=0)
-        if self.names_optimizer and isinstance(method, Descent) and method.optimizer != AdamW.name:
-            solver_label = f"{method.optimizer} {method.name}"
-            template = replace(template, labels=template.labels | {"solver": solver_label})
         return Path(self.block, self.learner.setting(samples), template)
 
     def _certificates(self, samples: int) -> list[Job]:
@@ -88,11 +82,14 @@ class _Cell:
         is_first = (learner.hidden_layers, learner.start) == _learners(self.block)[0]
         if not self.block.certify or not (is_first or self.block.sample_search):
             return []
-        labels = learner.sample_labels(samples) | self.task.facts | {"table": "certificates"}
-        spec = CertificateSpec(**learner.sample(samples))
-        seconds = 1 + memorisers.interpolant_seconds(samples, self.task.inputs)
-        if profile := task_profile(spec.task, spec.d):
-            seconds += solving_seconds(profile, _MEMORISING_COST_A_ROW * samples)
+        rows, penalise_biases = _memorised_rows(samples), learner.model.penalise_biases
+        labels = learner.sample_labels(samples) | self.task.facts
+        labels |= {"table": "certificates", "memorised_rows": rows}
+        spec = CertificateSpec(**learner.sample(samples), penalise_biases=penalise_biases)
+        seconds = 1 + memorisers.interpolant_seconds(rows, self.task.inputs)
+        if penalise_biases:
+            profile = certifiable_profile(self.task)
+            seconds += solving_seconds(profile, _MEMORISING_COST_A_ROW * rows)
         return [Job(spec, labels, seconds)]
 
     def _may_turn_convex(self, samples: int) -> bool:
@@ -106,7 +103,7 @@ class _Cell:
 
     def _clean_error(self, result: Json) -> float:
         """The validation error, less what the known label noise adds to it."""
-        loss, error, noise = result["val_loss"], result["val_error"], self.block.noise**2
+        loss, error, noise = result["val_loss"], result["val_error"], self.learner.noise**2
         return float((loss - noise) / max(loss / error - noise, 1e-30) if noise else error)
 
     def _learned(self, result: Json) -> bool:
@@ -114,7 +111,7 @@ class _Cell:
 
     def _cannot_fit(self, results: list[Json]) -> bool:
         """Label noise is not there to be fitted, so it is allowed for."""
-        allowed = self.block.noise**2
+        allowed = self.learner.noise**2
         return bool(results) and all(
             result["train_loss"] - allowed >= self.block.epsilon * result["train_variance"]
             for result in results
@@ -134,7 +131,7 @@ class _Cell:
     def _memory(self, path: Path) -> float:
         samples = path.setting.samples
         data = 16 * (2 * FRESH_ROWS + 2 * samples) * self.task.floats_a_row
-        kernel = memorisers.interpolant_bytes(samples) if self.block.certify else 0
+        kernel = memorisers.interpolant_bytes(_memorised_rows(samples)) if self.block.certify else 0
         return data + max(path.spec.method.memory(path.setting), kernel)
 
     def _search(self, sizes: list[int], shown: str, begin: Callable[[], Steps[object]]) -> Search:
@@ -164,52 +161,38 @@ class _Cell:
 
 
 def _least_error_searches(block: Separation, task: Task) -> Iterator[Search]:
-    """Points on the curve of depth 2's least error against its cost."""
-    profile = task_profile(task.ref, task.d or task.inputs)
-    for cost in curve_costs(profile) if profile else []:
+    """Points on the curve of depth 2's least error against its cost, with biases penalised."""
+    for cost, noise in product(curve_costs(certifiable_profile(task)), block.noise):
         spec = LeastErrorSpec(task=task.ref, d=task.d or task.inputs, cost=cost)
-        labels = {
-            "table": "least_errors",
-            "task": block.label_of(task),
-            "d": spec.d,
-            "cost": cost,
-        }
-        yield single_run(f"least error of {task.label}", Job(spec, labels, seconds=1), memory=1e8)
+        label = block.label_of(task, noise)
+        labels = {"table": "least_errors", "task": label, "d": spec.d, "cost": cost}
+        yield single_run(f"least error of {label}", Job(spec, labels, seconds=1), memory=1e8)
 
 
 def _check_certifiable(block: Separation, task: Task) -> None:
-    if task_profile(task.ref, task.d or task.inputs) is None:
-        certifiable = " or ".join(names_of(InnerProductTask))
-        raise InputError(
-            f"separation.certify: the error floor does not hold for {task.label}. It needs a "
-            f"function of one inner product on two spheres: {certifiable}."
-        )
+    with prefixed("separation.certify: "):
+        certifiable_profile(task)
     if block.max_width is not None:
         raise InputError(
-            "separation.certify: a certificate is about the frontier at unbounded width, where "
-            "a network can always memorise. Remove max_width, or give it a block of its own."
+            "separation.certify: a certificate needs unbounded width, where a network can always "
+            "memorise. Remove max_width, or give it a block of its own."
         )
 
 
 def searches(
-    block: Separation,
-    task: Task,
-    model: PenalisedModel,
-    compute: Compute,
-    origin: Origin,
-    names_optimizer: bool,
+    block: Separation, task: Task, model: PenalisedModel, compute: Compute, origin: Origin
 ) -> list[Search]:
     with prefixed("separation: "):
         block.check_objective(task, block.starts, block.certify)
-        block.check_samples(task, max(possible_sizes(block), default=0))
-        learners = [
-            Learner(block, task, model, layers, start, seed, compute, origin)
-            for layers, start in _learners(block)
-            for seed in block.seeds
-        ]
-        cells = [_Cell(block, learner, names_optimizer) for learner in learners]
-        found = [search for cell in cells for search in cell.searches()]
+        block.check_samples(task, max(possible_sizes(block), default=0), max(block.noise))
     if block.certify:
         _check_certifiable(block, task)
+    learners = [
+        Learner(block, task, noise, model, layers, start, seed, compute, origin)
+        for noise, (layers, start), seed in product(block.noise, _learners(block), block.seeds)
+    ]
+    with prefixed("separation: "):
+        found = [search for learner in learners for search in _Cell(block, learner).searches()]
+    if block.certify and model.penalise_biases:
         found += _least_error_searches(block, task)
     return found

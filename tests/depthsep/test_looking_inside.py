@@ -98,6 +98,8 @@ def test_models_are_kept_apart_and_the_papers_bounds_are_for_its_own_alone(tmp_p
 )
 @pytest.mark.parametrize("key", [{"certify": True}, {"solver": "convex"}, {"starts": "spectral"}])
 def test_what_assumes_the_papers_objective_is_refused_by_name(tmp_path, way, named, key):
+    if "certify" in key and "biases" in named:  # which a certificate allows, but not the start
+        key = {"starts": "memoriser"} | key
     with pytest.raises(depthsep.InputError, match=f"`{next(iter(key))}.*{named}"):
         run(tmp_path, way | key)
     assert not (tmp_path / "out").exists()

@@ -10,7 +10,7 @@ from trainables.data.arrays import Dataset
 from trainables.data.tasks.built_in import TASKS
 from trainables.data.tasks.built_in.ball import Ball
 from trainables.data.tasks.built_in.budget_paper import SmoothRegression
-from trainables.data.tasks.built_in.sawtooth import psi
+from trainables.data.tasks.built_in.sawtooth import Sawtooth, psi
 from trainables.data.tasks.built_in.sinusoid import Sinusoid
 from trainables.data.tasks.inner_product import InnerProductTask, PiecewiseLinearTask
 from trainables.data.tasks.sampling import ContractError, draw
@@ -70,6 +70,21 @@ def test_targets_follow_their_definitions():
     np.testing.assert_allclose(
         wave.y, np.sin(2 * np.pi * (wave.x[:, :4] * wave.x[:, 4:]).sum(1)), atol=1e-5
     )
+
+
+@pytest.mark.parametrize("kind", [Sawtooth, Sinusoid])
+def test_gaussian_inputs_have_the_spheres_mean_squared_norm_and_no_profile(kind):
+    task = kind(d=5, inputs="gaussian")
+    x, y = task.draw(50_000, torch.Generator().manual_seed(0))
+    squares = x.reshape(-1, 5).square().sum(dim=1)  # χ² with 5 degrees of freedom, over 5
+    assert [squares.mean(), squares.var()] == pytest.approx([1, 2 / 5], rel=0.02)
+    torch.testing.assert_close(y, kind(d=5).g((x[:, :5] * x[:, 5:]).sum(dim=1)))
+    with pytest.raises(ValueError, match="gaussian"):
+        task.profile()
+
+
+def test_sqrt_cycles_are_rounded():
+    assert [Sawtooth(d=d, cycles="sqrt").n for d in (2, 3, 6, 7, 64)] == [1, 2, 2, 3, 8]
 
 
 def test_samples_are_paired_nested_and_apart_and_noise_spares_the_truth():

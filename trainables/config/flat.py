@@ -17,7 +17,7 @@ from trainables.config.tasks import look_up
 from trainables.errors import InputError
 from trainables.job import Job
 from trainables.models.catalogue import MODELS
-from trainables.quantities import Count, Positive, Seed
+from trainables.quantities import Count, NonNegative, Positive, Seed
 from trainables.results import Result
 from trainables.sections import Section, check_keys, explain
 from trainables.settings import EngineName, Json, compute_for
@@ -70,6 +70,7 @@ class _PenalisedRun(_Run, Penalised):
     d: Dimension | None = None
     samples: Samples | None = None
     start: StartName = "random"
+    noise: NonNegative = 0.0
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -129,10 +130,12 @@ def penalised_run(config: Mapping[str, Any], origin: Origin, device: str) -> Sin
     split_seeds = [run.seed] if run.split == "per_seed" else []
     (task,) = look_up(run.task, origin, [run.d] if run.d else [], split_seeds)
     run.check_objective(task, [run.start])
-    run.check_samples(task, run.samples or 0)
+    run.check_samples(task, run.samples or 0, run.noise)
     task = with_samples(task, [run.seed], [run.samples] if run.samples else [])
     model = look_up_penalised_model(run.model, [task], [run.hidden_layers], origin)
     compute = compute_for(run.engine, device)
-    learner = Learner(run, task, model, run.hidden_layers, run.start, run.seed, compute, origin)
+    learner = Learner(
+        run, task, run.noise, model, run.hidden_layers, run.start, run.seed, compute, origin
+    )
     samples = run.samples or task.most_samples or 0
     return SingleRun(learner.job(samples, learner.method(samples, learner.solver), run.lam), task)

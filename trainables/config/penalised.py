@@ -14,7 +14,7 @@ from trainables.config.task import Task, task_label
 from trainables.errors import InputError
 from trainables.job import Job
 from trainables.models.penalised import PenalisedModel
-from trainables.quantities import Count, NonNegative, Whole
+from trainables.quantities import Count, Whole
 from trainables.sections import Section
 from trainables.settings import Compute, Json
 from trainables.solvers.base import Setting, Solver
@@ -51,7 +51,6 @@ class Penalised(SolverOptions):
     restarts: Annotated[Whole, Field(ge=0, le=100)] = 0
     solver: SolverName | None = None
     max_width: Count | None = None
-    noise: NonNegative = 0.0
 
     def check_depths(self, starts: Sequence[str], depths: Sequence[int]) -> None:
         needed = {name: start_named(name).only_hidden_layers for name in starts}
@@ -63,39 +62,42 @@ class Penalised(SolverOptions):
                     f"{name} is for depth {layers + 1}, so hidden_layers needs {layers}"
                 )
 
-    def label_of(self, task: Task) -> str:
+    def label_of(self, task: Task, noise: float) -> str:
         """The task's label, with whatever else keeps its paths apart from others on that task."""
         model = self.model
         additions = [
-            f"noise {self.noise:g}" if self.noise else "",
+            f"noise {noise:g}" if noise else "",
             task_label(model.name, model.given) if model.is_custom else "",
             counted(model.linear_layers, "linear layer") if model.linear_layers else "",
             "" if model.penalise_biases else "free biases",
+            f"max width {self.max_width}" if self.max_width else "",
         ]
         return " + ".join([task.label, *filter(None, additions)])
 
-    def departure(self, task: Task) -> str | None:
+    def departure(self, task: Task, allow_free_biases: bool = False) -> str | None:
         """Name the first way in which the objective is not the norm paper's, if there is one."""
         ways = {
             f"your own model, {self.model.name}": self.model.is_custom,
             "model.linear_layers": self.model.linear_layers,
-            "model.penalise_biases: false": not self.model.penalise_biases,
+            "model.penalise_biases: false": not (self.model.penalise_biases or allow_free_biases),
             f"the classes of {task.label}": task.outputs > 1,
         }
         return next((way for way, applies in ways.items() if applies), None)
 
     def check_objective(self, task: Task, starts: Sequence[str], certify: bool = False) -> None:
-        needs = ["certify"] if certify else []
+        keys = ["certify"] if certify else []
         if self.solver and not solver_named(self.solver).is_general:
-            needs.append(f"solver: {self.solver}")
-        needs += [f"starts: {start}" for start in starts if start != Random.name]
-        if needs and (way := self.departure(task)):
-            raise InputError(
-                f"`{needs[0]}` assumes the norm paper's network, cost and squared error, so it "
-                f"does not apply with {way}. Remove one, or give each a block of its own."
-            )
+            keys.append(f"solver: {self.solver}")
+        keys += [f"starts: {start}" for start in starts if start != Random.name]
+        for key in keys:
+            # The floor in closed form makes no use of the penalty on the biases.
+            if way := self.departure(task, allow_free_biases=key == "certify"):
+                raise InputError(
+                    f"`{key}` assumes the norm paper's network, cost and squared error, so it "
+                    f"does not apply with {way}. Remove one, or give each a block of its own."
+                )
 
-    def check_samples(self, task: Task, most: int) -> None:
+    def check_samples(self, task: Task, most: int, noise: float) -> None:
         place = f"tasks: {task.label}"
         if self.all_samples and not task.most_samples:
             raise InputError(f"{place} is no table, so all_samples does not apply. Give samples.")
@@ -103,7 +105,7 @@ class Penalised(SolverOptions):
             raise InputError(
                 f"{place} has {fewest} training rows. Lower samples, or set all_samples."
             )
-        if self.noise and task.outputs > 1:
+        if noise and task.outputs > 1:
             raise InputError(
                 f"{place} has classes, and noise is for a numeric target. Remove noise."
             )
@@ -113,6 +115,7 @@ class Penalised(SolverOptions):
 class Learner:
     settings: Penalised
     task: Task
+    noise: float
     model: PenalisedModel
     hidden_layers: int
     start: str
@@ -127,7 +130,7 @@ class Learner:
 
     def sample_labels(self, samples: int) -> Json:
         """What all learners on these rows share in the tables."""
-        task = self.settings.label_of(self.task)
+        task = self.settings.label_of(self.task, self.noise)
         return {"task": task, "d": self.task.d, "samples": samples, "seed": self.seed}
 
     def sample(self, samples: int) -> Json:
@@ -137,7 +140,7 @@ class Learner:
             "task": split.ref,
             "d": self.task.d,
             "samples": split.most_samples if self.settings.all_samples else samples,
-            "noise": self.settings.noise,
+            "noise": self.noise,
             "seed": self.seed,
         }
 
@@ -171,6 +174,7 @@ class Learner:
             compute=method.compute(self.model.compute(self.compute)),
         )
         labels = self.sample_labels(samples) | self.task.for_sample(self.seed, samples).facts
-        labels |= {"hidden_layers": self.hidden_layers, "start": self.start, "solver": method.name}
+        labels |= {"hidden_layers": self.hidden_layers, "start": self.start, "solver": method.label}
+        labels |= {"max_width": self.settings.max_width}
         labels |= {"table": "path", "lam": lam, "trial": 0, "phase": "span"}
         return Job(spec, labels, method.seconds(self.setting(samples), spec.compute))

@@ -15,12 +15,15 @@ from trainables.config.isolation import Origin, read_code
 from trainables.config.table_tasks import read_table_task
 from trainables.config.task import Task, task_label
 from trainables.data.tasks.base import BuiltInTask
-from trainables.data.tasks.built_in import TASKS
+from trainables.data.tasks.built_in import TASKS, names_of
 from trainables.data.tasks.custom import task_digest
+from trainables.data.tasks.inner_product import InnerProductTask
+from trainables.data.tasks.profile import Profile
 from trainables.errors import InputError, prefixed
 from trainables.quantities import as_number
 from trainables.sections import check_keys, explain, suggestion
 from trainables.settings import Json, TaskRef, Training
+from trainables.theory.profiles import task_profile
 
 _BUILT_IN = {kind.name: kind for kind in TASKS}
 _DECLARED_FACTS = ("cycles", "shallow_target")
@@ -73,9 +76,10 @@ def _built_in(kind: type[BuiltInTask], given: dict[str, Any], d: int | None) -> 
         raise InputError(str(error)) from None
     parameters = {key: getattr(task, key) for key in defaults}
     changed = {key: value for key, value in parameters.items() if value != defaults[key]}
+    hashed = {key: value for key, value in parameters.items() if key not in kind.later_parameters}
     return Task(
         task_label(kind.name, changed),
-        TaskRef(name=kind.name, parameters=parameters),
+        TaskRef(name=kind.name, parameters=hashed | changed),
         kind.protocol,
         task.input_count(),
         kind.outputs,
@@ -107,6 +111,17 @@ def look_up(
         if entry.name in _BUILT_IN:
             return [_built_in(_BUILT_IN[entry.name], entry.given, d) for d in each_d]
         return _custom(entry, origin, each_d)
+
+
+def certifiable_profile(task: Task) -> Profile:
+    """Refuse a task for which no error floor holds."""
+    profile = task_profile(task.ref, task.d or task.inputs)
+    if profile is None:
+        raise InputError(
+            f"the error floor does not hold for {task.label}. It needs a function of one inner "
+            f"product, with its inputs on two spheres: {' or '.join(names_of(InnerProductTask))}."
+        )
+    return profile
 
 
 def check_distinct(tasks: list[Task]) -> None:

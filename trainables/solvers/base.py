@@ -78,6 +78,16 @@ class Solver(Named):
     is_general: ClassVar[bool] = False
     """Whether it also solves for classes, and for other models than the norm paper's."""
 
+    @property
+    def variant(self) -> str:
+        """Words for any settings that make it another method, whose runs must not be pooled."""
+        return ""
+
+    @property
+    def label(self) -> str:
+        """What the column `solver` calls it, such as `soap descent`."""
+        return f"{self.variant} {self.name}".strip()
+
     @classmethod
     @abstractmethod
     def configure(cls, options: Any, setting: Setting, max_width: int | None) -> Self:

@@ -162,6 +162,10 @@ class Descent(Solver):
             prune=options.prune and setting.hidden_layers == 1,
         )
 
+    @property
+    def variant(self) -> str:
+        return "" if self.optimizer == "adamw" else self.optimizer
+
     def compute(self, wanted: Compute) -> Compute:
         return able_to_run(self.optimizer, wanted)
 

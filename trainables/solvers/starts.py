@@ -160,6 +160,8 @@ class Construction(Start):
         if not isinstance(task, PiecewiseLinearTask):
             known = " or ".join(names_of(PiecewiseLinearTask))
             raise ValueError(f"it has no known construction. Use that start on {known} alone")
+        if not task.on_spheres:
+            raise ValueError(f"{self.name} is built for inputs on spheres. Use another start")
         return task
 
     def width(self, setting: Setting) -> int:

@@ -20,9 +20,11 @@ _MOST_DEGREES = 20_000
 
 
 def task_profile(task: TaskRef, d: int) -> Profile | None:
-    """The task's profile, or None if it is not known to depend on one inner product alone."""
+    """The task's profile, or None unless it is a function of one inner product on spheres."""
     found = task_in_dimension(task, d)
-    return found.profile() if isinstance(found, InnerProductTask) and d >= 2 else None
+    if isinstance(found, InnerProductTask) and found.on_spheres and d >= 2:
+        return found.profile()
+    return None
 
 
 def _quadrature(profile: Profile, degrees: int) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ import pytest
 
 import analysis
 import depthsep
-from tests.helpers import TINY
+from tests.helpers import TINY, run_plainly
 from trainables.config.flat import budgeted_run, penalised_run
 from trainables.config.isolation import Origin
 from trainables.trials import OwnTrial
@@ -51,9 +51,23 @@ def test_a_key_labels_the_runs_that_would_be_pooled_or_compared(load, apart):
     changes = [{"lr": 0.01}, {"lr": 0.1, "seed": 1}, {"lr": 0.01, "hidden_layers": 2}]
     runs = load(*(trial(BUDGETED | each) for each in changes), apart=apart).runs
     assert runs["variant"].tolist() == ["lr=0.01", "lr=0.01", "lr=0.1"]
-    changes = [{}, {"hidden_layers": 2, "width": 3}, {"optimizer": "sgd"}]
+    changes = [{}, {"hidden_layers": 2, "width": 3}, {"lr": 0.1}]
     path = load(*(trial(PENALISED | each) for each in changes), apart=apart).path
-    assert path["task"].tolist() == [*["sawtooth"] * 2, "sawtooth + optimizer=sgd"]
+    assert path["task"].tolist() == [*["sawtooth"] * 2, "sawtooth + lr=0.1"]
+
+
+def test_a_tuner_labels_noise_a_cap_and_an_optimiser_as_a_study_does(load, tmp_path):
+    changes = [{}, {"optimizer": "sgd"}, {"noise": 0.1}, {"max_width": 3}]
+    tuned = load(*(trial(PENALISED | each) for each in changes)).path
+    training = {"steps": 5, "width": 4}
+    block = {"dims": 2, "samples": 30, "hidden_layers": 1, "seeds": 0, "lambdas": 1e-3}
+    changes[1] = {"training": training | changes[1]}
+    run_plainly(
+        {"separation": [block | {"training": training} | c for c in changes]}, tmp_path / "s"
+    )
+    shown = ["task", "solver", "noise", "max_width", "key"]
+    pd.testing.assert_frame_equal(tuned[shown], depthsep.load(tmp_path / "s").path[shown])
+    assert len(analysis.tables.outcomes(tuned)) == 4
 
 
 @pytest.mark.parametrize("apart", [False, True])

@@ -19,6 +19,8 @@ from trainables.specs import PathSpec, read_spec
 
 QUICK = {"dims": 2, "samples": 200, "seeds": 0, "training": {"steps": 800, "width": 64}}
 PAPER = {"name": "sawtooth", "cycles": "paper"}
+GAUSSIAN = PAPER | {"inputs": "gaussian"}
+BRIEF = {"dims": 2, "samples": 20, "seeds": 0, "training": {"steps": 5, "width": 8}}
 TENT = """
 import torch
 
@@ -127,6 +129,13 @@ def test_runs_that_compute_more_than_they_did_have_new_keys(tmp_path):
         ({"tasks": "teacher", "certify": True}, "does not hold for teacher"),
         ({"tasks": "ball", "certify": True}, "does not hold for ball"),
         ({"certify": True, "max_width": 8}, "unbounded width"),
+        ({"tasks": GAUSSIAN, "certify": True}, "spheres"),
+        ({"tasks": GAUSSIAN, "starts": "construction"}, "spheres"),
+        ({"tasks": GAUSSIAN, "starts": "cheap_construction"}, "spheres"),
+        ({"tasks": {"name": "sawtooth", "inputs": "cube"}}, "gaussian"),
+        ({"noise": [0.1, 0.1]}, "repeated"),
+        ({"noise": [0, -1]}, "noise"),
+        ({"tasks": "sparse_parity", "dims": 4, "noise": [0, 0.1]}, "Remove noise"),
         ({"dims": 1}, "your own tasks"),
         ({"lambda_path": {"points": 5}, "lambda_trials": 5}, "Keep one"),
         ({"starts": "memoriser", "max_width": 100}, "Raise max_width"),
@@ -137,9 +146,44 @@ def test_what_cannot_be_done_is_refused(block, words, tmp_path):
         run(block, tmp_path)
 
 
+def test_a_list_of_noises_is_a_block_for_each(tmp_path):
+    def jobs(*noises):
+        config = {"separation": [BRIEF | {"noise": noise, "certify": True} for noise in noises]}
+        searches = make_plan(parse_config(config), tmp_path).searches
+        return sorted((j.labels["task"], j.key) for s in searches for j in next(s.begin()))
+
+    assert jobs([0, 0.1]) == jobs(0, 0.1)
+    assert len(set(jobs([0, 0.1]))) == 2 * len(jobs(0))
+
+
+def test_gaussian_inputs_and_a_cap_are_not_taken_for_the_papers_own_setting(tmp_path):
+    block = BRIEF | {"tasks": PAPER, "hidden_layers": 1, "solver": "descent"}
+    block |= {"lambda_path": {"points": 2, "guided": 0}, "lambda_range": [1e-4, 1e-2]}
+    changes = [{}, {"tasks": GAUSSIAN}, {"max_width": 4}, {"max_width": 100}]
+    path = run([block | change for change in changes], tmp_path).path
+    assert len(tables.outcomes(path)) == 4
+    assert set(path["max_width"].dropna()) == {4, 100}
+    assert (path["error_floor"].isna() == (path["task_inputs"] == "gaussian")).all()
+    assert set(tables.paper_target(path)["seeds"]) == {1}
+    with pytest.raises(InputError, match="spheres"):
+        depthsep.depth2_error(GAUSSIAN, 3, 1)
+
+
+def test_free_biases_get_a_certificate_of_their_own_and_no_curve(tmp_path):
+    block = BRIEF | {"lambdas": 1, "certify": True, "model": {"penalise_biases": False}}
+    results = run(block, tmp_path)
+    (certificate,) = results.certificates.itertuples()
+    assert not certificate.penalise_biases
+    assert certificate.memorised_rows == 20 + results.path["val_samples"][0]
+    assert len(tables.certified(results.path, results.certificates)) == 1
+    assert results.least_errors.empty
+
+
 @pytest.mark.slow
 def test_a_certified_separation_in_which_the_theta_rule_picks_the_memoriser(tmp_path, monkeypatch):
-    monkeypatch.setattr("trainables.runs.certificates.NEARLY_EXACT", 0.8)  # f_3's exact error is slow
+    monkeypatch.setattr(
+        "trainables.runs.certificates.NEARLY_EXACT", 0.8
+    )
     block = {"tasks": PAPER, "dims": 3, "samples": [60, 900], "hidden_layers": 2, "seeds": 100}
     block |= {"starts": ["spectral", "memoriser"], "lambdas": 1e-7, "training": {"steps": 20}}
     results = run(block | {"certify": True}, tmp_path, report=True, theory={"dims": [3, 4]})

@@ -22,6 +22,8 @@ class BuiltInTask(Named):
     outputs: ClassVar[int] = 1
     """The number of classes, or 1 for a regression."""
     in_budget_paper: ClassVar[bool] = False
+    later_parameters: ClassVar[tuple[str, ...]] = ()
+    """Those added after a release. A spec omits them at their defaults, so its key holds."""
 
     @abstractmethod
     def draw(self, rows: int, generator: Generator) -> Sample: ...

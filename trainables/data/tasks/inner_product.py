@@ -1,6 +1,8 @@
-"""Targets g(⟨x¹, x²⟩) on two unit spheres. These are the ones that can be certified."""
+"""Targets g(⟨x¹, x²⟩). On two unit spheres, these are the ones that can be certified."""
 
+import math
 from abc import abstractmethod
+from typing import Literal
 
 import numpy as np
 import torch
@@ -18,6 +20,11 @@ def two_spheres(rows: int, generator: Generator, d: int) -> Tensor:
     return torch.nn.functional.normalize(x, dim=2).reshape(rows, 2 * d)
 
 
+def two_gaussians(rows: int, generator: Generator, d: int) -> Tensor:
+    """Each half has a mean squared norm of 1, as on the spheres."""
+    return torch.randn(rows, 2 * d, generator=generator) / math.sqrt(d)
+
+
 def inner_product(x: Tensor) -> Tensor:
     first, second = x.chunk(2, dim=1)
     return (first * second).sum(dim=1)
@@ -25,6 +32,15 @@ def inner_product(x: Tensor) -> Tensor:
 
 class InnerProductTask(InDimension):
     """Its rows and its error floors come from the one function `g`, so they cannot disagree."""
+
+    later_parameters = ("inputs",)
+
+    inputs: Literal["spheres", "gaussian"] = "spheres"
+
+    @property
+    def on_spheres(self) -> bool:
+        """Every floor and construction needs this."""
+        return self.inputs == "spheres"
 
     @abstractmethod
     def g(self, t: Tensor) -> Tensor:
@@ -42,10 +58,13 @@ class InnerProductTask(InDimension):
         return {name: value for name, value in self if name != self.dimension}
 
     def draw(self, rows: int, generator: Generator) -> Sample:
-        x = two_spheres(rows, generator, self.d)
+        x = (two_spheres if self.on_spheres else two_gaussians)(rows, generator, self.d)
         return x, self.g(inner_product(x))
 
     def profile(self) -> Profile:
+        if not self.on_spheres:
+            raise ValueError(f"a target has no profile on {self.inputs} inputs")
+
         def function(t: Array) -> Array:
             return self.g(torch.from_numpy(t)).numpy()
 

@@ -25,10 +25,12 @@ class Sawtooth(PiecewiseLinearTask):
 
     name = "sawtooth"
 
-    cycles: Annotated[PositiveInt, Field(le=MOST_CYCLES)] | Literal["paper"] = 1
+    cycles: Annotated[PositiveInt, Field(le=MOST_CYCLES)] | Literal["sqrt", "paper"] = 1
 
     @property
     def n(self) -> int:
+        if self.cycles == "sqrt":
+            return round(math.sqrt(self.d))
         return 3 * self.d if self.cycles == "paper" else self.cycles
 
     def g(self, t: Tensor) -> Tensor:
@@ -50,7 +52,7 @@ class Sawtooth(PiecewiseLinearTask):
         return Link(math.sqrt(self.d), biases, outer)
 
     def facts(self) -> Facts:
-        return {"cycles": self.n}
+        return super().facts() | {"cycles": self.n}
 
 
 def paper_target(d: int) -> Sawtooth:
