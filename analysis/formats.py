@@ -29,7 +29,16 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "θ": r"$\theta$",
     "λ": r"$\lambda$",
 }
-_LOWER_BOUNDS = {"error_floor", "lower", "r2_lower", "r2_sharp", "samples_lower", "samples_sharp"}
+_LOWER_BOUNDS = {
+    "error_floor",
+    "first_samples",
+    "last_samples",
+    "lower",
+    "r2_lower",
+    "r2_sharp",
+    "samples_lower",
+    "samples_sharp",
+}
 _UPPER_BOUNDS = {
     "gap_bound",
     "interpolant_cost",

@@ -8,9 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from trainables.config.entries import TaskEntry, as_in_yaml
 from trainables.config.isolation import Origin
-from trainables.config.tasks import certifiable_profile, look_up
-from trainables.data.tasks.built_in import names_of
-from trainables.data.tasks.inner_product import InnerProductTask
+from trainables.config.tasks import certifiable_profile, check_inner_product, look_up
 from trainables.errors import InputError, prefixed
 from trainables.quantities import Many, NonNegative, Whole
 from trainables.sections import explain
@@ -53,9 +51,8 @@ def depth2_error(
         asked = _Question.model_validate(as_in_yaml({"task": task, "d": d, "costs": costs}))
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    certifiable = names_of(InnerProductTask)
-    if asked.task.name not in certifiable:
-        raise InputError(f"task: {asked.task.name!r} is not {' or '.join(certifiable)}.")
+    with prefixed("task: "):
+        check_inner_product(asked.task)
     (found,) = look_up(asked.task, Origin(), [asked.d])
     with prefixed("task: "):
         profile = certifiable_profile(found)

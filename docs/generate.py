@@ -31,7 +31,7 @@ COLUMNS = """# Columns of the results
 | `tuning` | trial that chose a grid cell's `tuned` settings |
 | `baselines` | split of each table in the grid: the scores of default boosting |
 | `path` | λ that was tried |
-| `theory` | dimension of the computed bounds |
+| `theory` | target and dimension of the computed bounds |
 | `certificates` | sample that was [certified](../findings/certificate.md) |
 | `least_errors` | cost at which depth 2's least error was computed |
 | `curves` | sampled epoch of a grid run: `epoch`, `train_loss` and `val_score` |

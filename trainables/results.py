@@ -118,15 +118,17 @@ class PathResult(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class TheoryResult(Result):
-    norm_squared: float
-    a_2d: float
-    r2_lower: float
-    degree: int
-    r3_upper: float
-    pieces: int
-    samples_lower: float | None
-    r2_sharp: float | None = None
-    samples_sharp: float | None = None
+    """Every target has the first two. The others are for f_d alone."""
+
+    r2_sharp: float
+    samples_sharp: float | None
+    norm_squared: float | None = None
+    a_2d: float | None = None
+    r2_lower: float | None = None
+    degree: int | None = None
+    r3_upper: float | None = None
+    pieces: int | None = None
+    samples_lower: float | None = None
     samples_theta: float | None = None
     r3_sharp: float | None = None
 

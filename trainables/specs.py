@@ -120,8 +120,11 @@ class PathSpec(Spec):
         return None
 
 
+PAPERS_TARGET = TaskRef(name="sawtooth", parameters={"cycles": "paper"})
+
+
 class TheorySpec(Spec):
-    """The norm paper's bounds for one value of d."""
+    """The bounds for one target and one value of d."""
 
     runner = "trainables.runs.theory:run_theory"
     version = 2
@@ -130,6 +133,7 @@ class TheorySpec(Spec):
     kind: Literal["theory"] = "theory"
     d: int
     epsilon: float = 0.25
+    task: TaskRef = PAPERS_TARGET
 
 
 class CertificateSpec(Spec):

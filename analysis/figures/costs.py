@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis import rules, tables
-from analysis.figures.panels import facets, panels, spread
+from analysis.figures.panels import facets, log_spread, panels, spread
 from analysis.figures.style import (
     GREY,
     RULE,
@@ -143,13 +143,6 @@ def least_error(path: pd.DataFrame, least_errors: pd.DataFrame) -> Figure:
     return figure
 
 
-def _log_spread(values: pd.Series, most: int) -> list[float]:
-    """Pick at most `most` of the values, about evenly spaced on a log scale."""
-    ordered = np.unique(values)
-    wanted = np.geomspace(ordered[0], ordered[-1], most)
-    return sorted({ordered[np.abs(np.log(ordered / place)).argmin()] for place in wanted})
-
-
 @styled
 def cost_bounds(theory: pd.DataFrame) -> Figure:
     """For f_d: what any depth-2 network must cost, and what one depth-3 network does.
@@ -177,7 +170,7 @@ def cost_bounds(theory: pd.DataFrame) -> Figure:
         if len(known := bounds[bounds[column] > 0]):
             label, fill = f"{learner(layers)}: {meaning}", None if "sharp" in column else "white"
             ax.plot(known["d"], known[column], line, color=colour(layers), mfc=fill, label=label)
-    log_axis(ax.xaxis, _log_spread(bounds["d"], 7))
+    log_axis(ax.xaxis, log_spread(bounds["d"], 7))
     log_axis(ax.yaxis)
     if bounds[["r2_lower", "r2_sharp"]].max().max() > _MOST_COST:
         ax.set_ylim(min(1, bounds.query("r2_lower > 0")["r2_lower"].min()) / 3, _MOST_COST)

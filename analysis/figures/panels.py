@@ -35,6 +35,13 @@ def spread(values: Iterable[Any], most: int) -> list[Any]:
     return [ordered[place] for place in places]
 
 
+def log_spread(values: pd.Series, most: int) -> list[float]:
+    """Pick at most `most` of the values, about evenly spaced on a log scale."""
+    ordered = np.unique(values)
+    wanted = np.geomspace(ordered[0], ordered[-1], most)
+    return sorted({ordered[np.abs(np.log(ordered / place)).argmin()] for place in wanted})
+
+
 def with_setup(table: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     """Number each variant with its settings in the order of `runs`, and name it, if not alone."""
     setups = setups_in_order(runs)

@@ -1,70 +1,15 @@
 """The separation between the depths: what is proved, beside what was measured."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import rules, tables
-from analysis.figures.panels import facets, panels, plot_range, spread
-from analysis.figures.samples import plot_thresholds, threshold_keys
-from analysis.figures.style import RULE, Look, by_learner, colour, key, legend, log_axis, styled
+from analysis.figures.panels import facets, plot_range
+from analysis.figures.style import RULE, by_learner, colour, key, legend, styled
 from analysis.inference import MIN_SEEDS
-from analysis.tables.floors import clearest_sizes, measured_thresholds, sample_exponent
-from analysis.tables.theory import crossing
+from analysis.tables.floors import clearest_sizes
 from trainables.words import counted, learner
-
-
-def _draw_measured(ax: Axes, needed: pd.DataFrame, epsilon: float) -> None:
-    exponent = sample_exponent(needed)
-    growth = f", grows as d^{exponent:.2f}" if np.isfinite(exponent) else ""
-    for rows, look in by_learner(needed):
-        label = f"{look['label']}: measured (ε = {epsilon:g}){growth}"
-        plot_thresholds(ax, rows, look | {"label": label, "ls": "-"})
-
-
-@styled
-def theorem(path: pd.DataFrame, theory: pd.DataFrame, epsilon: float = 0.1) -> Figure:
-    """Samples for f_d against d: depth 2's bound, depth 3 as measured, and the θ rule's guarantee.
-
-    Args:
-        path: `results.path`. If it has no runs on f_d, only the bounds are drawn.
-        theory: `results.theory`.
-        epsilon: The relative test error that counts as learning in `path`. The bounds keep the
-            one that they were computed for.
-
-    Returns:
-        A matplotlib `Figure`.
-
-    Example:
-        >>> results = depthsep.run({"theory": {"dims": [4, 8, 16]}}, "results/bounds", report=False)
-        >>> analysis.figures.theorem(results.path, results.theory).savefig("figure.pdf")
-    """
-    bounds = tables.cost_bounds(theory).dropna(subset="samples_theta")
-    if bounds.empty:
-        raise ValueError("There are no bounds on samples to draw. Run a theory section.")
-    needed = measured_thresholds(path, epsilon)
-    figure, axes = panels(2 if len(needed) else 1, 2, 3.0)
-    whole, proved = axes[-1], f"ε = {theory['epsilon'].iloc[0]:g}"
-    needs, label = bounds[bounds["samples_sharp"] >= 1], f"{learner(1)}, oracle: needs more"
-    near = needs[needs["d"].between(needed["d"].min(), needed["d"].max())] if len(needed) else needs
-    for ax, rows in zip(axes, (near, needs), strict=False):
-        look: Look = {"color": colour(1), "ms": 2.5, "label": f"{label} ({proved})"}
-        ax.plot(rows["d"], rows["samples_sharp"], "o-", **look)
-        _draw_measured(ax, needed, epsilon)
-        ax.set(xlabel="d", ylabel="training samples")
-    label = f"{learner(2)}, θ rule: this is enough ({proved})"
-    whole.plot(bounds["d"], bounds["samples_theta"], "--", color=colour(2), label=label)
-    if d := crossing(bounds, "samples_sharp", "samples_theta"):
-        whole.axvline(d, label=f"the θ rule provably needs fewer from d = {d}", **RULE)
-    if len(needed):
-        axes[0].set_title("where depth 3 was trained")
-        whole.set_title("every d")
-        log_axis(axes[0].xaxis, spread(needed["d"], 8))
-    for ax in axes:
-        log_axis(ax.yaxis)
-    legend(figure, threshold_keys(needed), 1)
-    return figure
 
 
 def _draw_certified(ax: Axes, table: pd.DataFrame, shallow: pd.DataFrame) -> None:
@@ -75,7 +20,7 @@ def _draw_certified(ax: Axes, table: pd.DataFrame, shallow: pd.DataFrame) -> Non
     proved = {
         "color": colour(1),
         "marker": "o",
-        "label": f"{learner(1)}: proved to be at least this",
+        "label": f"{learner(1)}, if competitive: at least this",
     }
     plot_range(ax, floors["place"], floors, "error_floor", proved)
     if len(trained := shallow.merge(places)):
@@ -96,8 +41,9 @@ def _draw_certified(ax: Axes, table: pd.DataFrame, shallow: pd.DataFrame) -> Non
 def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     """Depth 2's error floor, and deeper networks' errors on the same rows: medians and ranges.
 
-    The depths are separated where ε lies between the two. Each d has the least sample size at which
-    the most seeds do so. Only a random start is like for like, as depth 2 gets no other.
+    The floor is under every competitive network, and the depths are separated where ε lies between
+    the two. Each d has the least sample size at which the most seeds do so. Only a random start is
+    like for like, as depth 2 gets no other.
 
     Args:
         path: `results.path`, or some of its rows.

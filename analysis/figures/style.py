@@ -44,6 +44,8 @@ STYLE: dict[Any, Any] = {
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = {1: "#D55E00", 2: "#0072B2", 4: "#009E73", 8: "#CC79A7", 3: "#E69F00", 6: "#56B4E9"}
 _MORE_COLOURS = ("#000000", "#332288", "#999933", "#882255", "#888888")
+TASK_COLOURS = ("#000000", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#999933")
+"""For a figure that tells targets apart by colour. The first depths' colours are not among them."""
 _STARTS: dict[str, tuple[Any, str]] = {
     "random": ("-", "o"),
     "spectral": ("--", "s"),

@@ -1,15 +1,23 @@
 """The answers under a norm penalty. Each reads one table, and says no more than it."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
 from analysis.inference import MIN_SEEDS
 from analysis.rules import LEARNER
 from analysis.tables.complexity import LEARNED, OVERFIT, UNDERFIT
-from analysis.tables.floors import clearest_sizes, sample_exponent, separates
+from analysis.tables.floors import clearest_sizes, separates
+from analysis.tables.growth import EXPONENTIAL, POWER, PROVED, UNDECIDED
 from analysis.tables.theory import crossing
 from trainables.words import by_solver, counted, depth, learner, lower_bound, number
 
 SIZE = ["task", "d", "samples"]
+_MOST_CURVES = 3
+_MEANING = (
+    "Competitive means of any width, with a penalised loss at some λ > 0 no worse than the "
+    "memoriser's."
+)
 _TOO_FEW_SEEDS = f" To tell the depths apart takes {MIN_SEEDS} seeds or more."
 
 
@@ -17,30 +25,38 @@ def _seeds(row: pd.Series) -> str:
     return f"(medians; {row['separated']} of {counted(row['seeds'], 'seed')} separate)"
 
 
-def clearest_certified(table: pd.DataFrame) -> pd.Series:
+def clearest_certified(
+    table: pd.DataFrame, epsilon: float = 0.1, papers: Collection[str] = ()
+) -> pd.Series:
     """Choose the row of `tables.certified` to speak of: the largest d at which most seeds separate.
 
-    Only from a random start do the depths get the same treatment, so that comes first.
+    Only from a random start do the depths get the same treatment, so that comes first, and among
+    such separations one on f_d, whose labels are `papers`.
     """
     rows = clearest_sizes(table).assign(holds=separates, fair=table["start"] == "random")
-    return rows.sort_values(["holds", "fair", "d", "error_floor"]).iloc[-1]
+    rows["learned"] = rows["holds"] | (rows["relative_error"] <= epsilon)
+    rows["low_floor"] = rows["error_floor"] <= epsilon
+    rows["papers"] = rows["holds"] & rows["fair"] & rows["task"].isin(papers)
+    return rows.sort_values(["holds", "learned", "fair", "papers", "d", "error_floor"]).iloc[-1]
 
 
 def certified(row: pd.Series) -> str:
     """State what `clearest_certified` found."""
-    deep, shallow = learner(row["hidden_layers"]), learner(1)
-    if not row["holds"]:
-        claim = "no separation is certified"
-    elif row["fair"]:
-        claim = f"{deep} learns where {shallow} provably cannot, from the same rows and penalty"
+    deep = learner(row["hidden_layers"])
+    fails = "every competitive depth-2 network provably fails"
+    if row["holds"] and row["fair"]:
+        claim = f"{deep} learns where {fails}, from the same rows and penalty"
+    elif row["holds"]:
+        claim = f"a network of {deep} can be found where {fails}"
+    elif row["learned"] and row["low_floor"]:
+        claim = f"{deep} learns, but depth 2's floor is too low to certify a separation"
     else:
-        claim = f"a network of {deep} can be found where the penalty provably leaves {shallow} none"
+        claim = "no separation is certified"
     text = (
         f"On {row['task']}, {claim}. With {row['samples']:,} samples at d = {row['d']}, "
-        f"{depth(row['hidden_layers'])} from a {row['start']} start has a test error of "
-        f"{number(row['relative_error'])}, where a constant has 1. Every depth-2 network that a "
-        f"penalty on the weights can select, at any width, has at least "
-        f"{lower_bound(row['error_floor'])} {_seeds(row)}."
+        f"{depth(row['hidden_layers'])} from a {row['start']} start{by_solver(row['solver'])} has "
+        f"a test error of {number(row['relative_error'])}, where a constant has 1. A competitive "
+        f"depth-2 network has at least {lower_bound(row['error_floor'])} {_seeds(row)}. {_MEANING}"
     )
     return text + (_TOO_FEW_SEEDS if row["seeds"] < MIN_SEEDS else "")
 
@@ -49,8 +65,8 @@ def floors(certificates: pd.DataFrame, epsilon: float) -> str:
     """For a study with no deeper network to set beside its certificates."""
     missed = (certificates["error_floor"] > epsilon).sum()
     return (
-        f"The whole depth-2 frontier is certified to miss ε = {epsilon:g} for {missed:,} of "
-        f"{counted(len(certificates), 'sample')} drawn."
+        f"Every competitive depth-2 network provably misses ε = {epsilon:g} for {missed:,} of "
+        f"{counted(len(certificates), 'sample')} drawn. {_MEANING}"
     )
 
 
@@ -106,14 +122,34 @@ def samples_needed(table: pd.DataFrame, epsilon: float) -> str:
     return text + (_TOO_FEW_SEEDS if rows["seeds"].max() < MIN_SEEDS else "")
 
 
-def growth(thresholds: pd.DataFrame) -> str:
-    """`thresholds` are the measured ones that were bracketed, at two d or more."""
-    first, last = thresholds.iloc[0], thresholds.iloc[-1]
+def _curve(row: pd.Series) -> str:
+    power, exponential = f"d^{row['exponent']:.2f}", f"e^({row['rate']:.2f} d)"
+    law = {
+        POWER: f"which fits {power} better than an exponential",
+        EXPONENTIAL: f"which fits {exponential} better than a power of d",
+        UNDECIDED: f"which does not tell {power} from an exponential",
+    }[row["better_fit"]]
+    who = f"{learner(*row[list(LEARNER)])} took"
+    if row["evidence"] == PROVED:
+        who = "competitive depth-2 networks provably need"
     return (
-        f"The samples that depth 3 needed for f_d, from a {first['start']} start, grow with "
-        f"exponent {sample_exponent(thresholds):.2f}: from {first['samples']:,} at "
-        f"d = {first['d']} to {last['samples']:,} at d = {last['d']}."
+        f"On {row['task']} at ε = {row['epsilon']:g}, {who} {lower_bound(row['first_samples'])} "
+        f"rows at d = {row['first_d']} and {lower_bound(row['last_samples'])} at "
+        f"d = {row['last_d']}, {law}."
     )
+
+
+def growth(table: pd.DataFrame) -> str | None:
+    """State the longest curves of `tables.sample_growth`, if there is more than one bound."""
+    curves = table.query("points > 1").sort_values("points", ascending=False, kind="stable")
+    proved = curves[curves["evidence"] == PROVED]
+    measured = curves[curves["hidden_layers"] > 1].drop_duplicates("task")
+    if measured.empty and len(proved) < 2:
+        return None
+    rows = pd.concat([proved[:_MOST_CURVES], measured[:_MOST_CURVES]])
+    text = " ".join(_curve(row) for _, row in rows.sort_values("task", kind="stable").iterrows())
+    chance = " With fewer rows than proved, such networks fail at least half the time."
+    return text + (chance if len(proved) else "")
 
 
 def cost_gap(bounds: pd.DataFrame) -> str:

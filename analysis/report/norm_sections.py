@@ -11,8 +11,9 @@ from analysis.report import budget_answers, cautions, norm_answers
 from analysis.report.sections import Answer, Section
 from analysis.store.loading import Results
 from analysis.tables.complexity import learners
-from analysis.tables.floors import measured_thresholds
+from analysis.tables.growth import proved_samples
 from analysis.tables.targets import on_paper_target, teacher_tasks
+from analysis.tables.theory import crossing
 from analysis.tables.under_norm import chosen_networks
 from trainables.errors import InputError
 from trainables.words import series
@@ -41,18 +42,31 @@ def epsilon_and_alpha(results: Results) -> tuple[float, float]:
     return epsilon, _agreed("separation.alpha", (block["alpha"] for block in blocks), 2.0)
 
 
+def _certificates_method(certificates: pd.DataFrame) -> str:
+    finished = tables.certificates(certificates)
+    validating = finished["memorised_rows"] > finished["samples"]
+    if validating.all():
+        rows = "the training and the validation rows"
+    elif validating.any():
+        rows = "the training rows, and the validation rows where `memorised_rows` counts them"
+    else:
+        rows = "the training rows, but not the validation rows that deeper networks also see"
+    return (
+        f"The memoriser passes through {rows}, with any noise in their labels. A competitive "
+        "depth-2 network costs no more than it, so the floor at that cost is under them all. "
+        "Floors are proved, and evaluated in floating point."
+    )
+
+
 def _certificates(results: Results, epsilon: float) -> tuple[Section, str | None]:
     """Also give the task on which it proves a separation from a random start, if it does."""
     section, path, proved_on = Section("Certificates"), results.path, None
-    section.method = (
-        "No network on the frontier is dearer than one that memorises the sample, with any noise "
-        "in its labels. So depth 2's floor at that cost holds for all of them, at any width and λ. "
-        "Floors are proved, and evaluated in floating point."
-    )
+    section.method = _certificates_method(results.certificates)
     table = section.tabulate(tables.certified, path, results.certificates, epsilon)
     certificates = section.tabulate(tables.certificates, results.certificates)
     if len(table):
-        row = norm_answers.clearest_certified(table)
+        papers = set(on_paper_target(path).query("noise == 0")["task"])
+        row = norm_answers.clearest_certified(table, epsilon, papers)
         proved_on = row["task"] if row["holds"] and row["fair"] else None
         section.answers = [Answer(norm_answers.certified(row), "certified")]
         section.draw(figures.certified, path, results.certificates, epsilon)
@@ -171,11 +185,44 @@ def _inside(results: Results) -> Section:
     return section
 
 
+def _survival(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float) -> Section:
+    section = Section("What the separation survives")
+    if learners(path).query("hidden_layers == 2")["task"].nunique() > 1:
+        section.tabulate(tables.survival, path, certificates, epsilon)
+        section.method = (
+            f"A verdict takes most of {MIN_SEEDS} seeds or more, in which depth 3 is within "
+            f"ε = {epsilon:g}. It is proved if the floor under competitive depth-2 networks is "
+            "then above ε. It is seen if depth 2 fitted its rows, and none of its networks tested "
+            "within ε. A verdict of none does not show that the depths are equal."
+        )
+    return section
+
+
+def _growth(results: Results, epsilon: float) -> Section:
+    section, path, theory = Section("Samples as d grows"), results.path, results.theory
+    proved = proved_samples(theory)
+    if len(proved):
+        section.method = (
+            "With fewer rows than a proved bound, every competitive depth-2 network misses "
+            f"ε = {proved['epsilon'].iloc[0]:g} at least half of the time. "
+        )
+    if has_others := proved["r3_upper"].hasnans:  # f_d's are in `cost_bounds`
+        shown = proved[["task", "d", "cycles", "r2_sharp", "samples_sharp"]]
+        caption = "For each target: depth 2's least cost within ε, and the rows that it needs."
+        section.table("proved_samples", caption, shown)
+    trained = learners(path).query("hidden_layers == 2")["task"].isin(proved["task"])
+    if has_others or trained.any():
+        section.draw(figures.theorem, path, theory, epsilon, results.certificates)
+    if tables.sample_growth(path, theory, epsilon)["points"].gt(1).any():
+        section.method += "A fitted law describes the d in its table, and is no proof about others."
+        laws = section.tabulate(tables.sample_growth, path, theory, epsilon)
+        if answer := norm_answers.growth(laws):
+            section.answers = [Answer(answer, "theorem" if section.figures else None)]
+    return section
+
+
 def _papers_target(results: Results, epsilon: float) -> Section:
     section, path, theory = Section("The norm paper's own target"), results.path, results.theory
-    measured = measured_thresholds(path, epsilon)
-    if (bracketed := measured.query("bound == 'about'"))["d"].nunique() > 1:
-        section.answers = [Answer(norm_answers.growth(bracketed), "theorem")]
     if len(on_paper_target(path)):
         section.tabulate(tables.paper_target, path, epsilon)
     if len(bounds := section.tabulate(tables.cost_bounds, theory)):
@@ -183,19 +230,20 @@ def _papers_target(results: Results, epsilon: float) -> Section:
             section.answers = [Answer(norm_answers.cost_gap(bounds), "cost_bounds")]
         section.method = (
             f"The bounds are for a squared error of {theory['epsilon'].iloc[0]:g} × ‖f_d‖². With "
-            "fewer samples than the lower bound, every depth-2 rule on the frontier misses that "
-            "error at least half of the time; a bound under 1 says nothing."
+            "fewer rows than a lower bound, every competitive depth-2 network misses that error "
+            "at least half of the time; a bound under 1 says nothing."
         )
-        if len(measured) and bounds["samples_sharp"].notna().any():
-            section.draw(figures.theorem, path, theory, epsilon)
+        if d := crossing(bounds, "samples_sharp", "samples_theta"):
+            section.notes = [f"From d = {d}, depth 3's θ rule provably needs fewer rows."]
         section.draw(figures.cost_bounds, theory)
     return section
 
 
 def norm_sections(results: Results, epsilon: float, alpha: float) -> list[Section]:
     path, (certificates, proved_on) = results.path, _certificates(results, epsilon)
+    bounds = [_growth(results, epsilon), _papers_target(results, epsilon)]
     if path.empty:
-        return [certificates, _papers_target(results, epsilon)]
+        return [certificates, *bounds]
     is_table = path["task_name"] == "table"
     on_tables = _on_tables(results.runs, path[is_table])
     separation = _separation(path, epsilon, alpha, proved_on)
@@ -203,4 +251,5 @@ def norm_sections(results: Results, epsilon: float, alpha: float) -> list[Sectio
         # What it says of reaching ε is no answer where noise may rule that out.
         separation.answers, separation.cautions = [], []
         on_tables.cautions += cautions.at_an_end(path, chosen_networks(path))
-    return [certificates, on_tables, separation, _inside(results), _papers_target(results, epsilon)]
+    survival = _survival(path[~is_table], results.certificates, epsilon)
+    return [certificates, survival, on_tables, separation, _inside(results), *bounds]

@@ -7,8 +7,10 @@ TERMS = {
     "budget": "the number of parameters that a network may have",
     "budget paper": "Du and Ji's sweep of depth against width at a fixed number of parameters",
     "cell": "one depth on one task, with its other settings",
-    "certificate": "a proof that depth 2 fails on a given sample",
+    "certificate": "a floor under every competitive depth-2 network, for a given sample",
     "collapsed": "said of a run that lost what it had learned, or died, mostly at a high rate",
+    "competitive": "said of a depth-2 network, of any width, whose penalised loss at some λ > 0 is "
+    "no worse than the memoriser's",
     "condition": "one task, variant and budget, tuned or not: where depths are compared",
     "cost": "the sum of a network's squared weights and biases, over its depth",
     "d": "the dimension: the sawtooth takes two vectors of d numbers",
@@ -17,7 +19,7 @@ TERMS = {
     "floor": "a proved lower bound on the true error of every depth-2 network of a given cost",
     "frontier": "the networks that no other beats in both training error and cost",
     "leader, regret": "the depth that validates best; the test score that another loses to it",
-    "memoriser": "a network that fits its training rows and learns nothing",
+    "memoriser": "a network that passes through the rows that it is given, and learns nothing",
     "norm paper": "Parkinson and others' proof that depth 3 needs fewer samples under a penalty",
     "oracle": "the rule that chooses λ by the true error",
     "path": "the networks trained on one sample, one for each λ",
@@ -35,6 +37,8 @@ TERMS = {
     "ε": "the relative test error that counts as learning",
     "θ rule": "the rule that takes the cheapest network with a training error of at most θ",
     "λ": "the weight of the cost in the training objective",
+    "ψ_n": "the sawtooth's wave, with n cycles: ψ_n(t) = −(2/π) arcsin(sin(nπ(t + 1))) for "
+    "|t| ≤ 1, and 0 beyond",
 }
 
 

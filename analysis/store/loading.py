@@ -71,7 +71,7 @@ class Results:
     tuning: pd.DataFrame
     """A row for each trial that tuned a grid cell's settings."""
     theory: pd.DataFrame
-    """A row for each dimension of the computed bounds."""
+    """A row for each target and dimension of the computed bounds."""
     missing: pd.DataFrame
     """A row for each run that was asked for and has no sound record."""
     manifests: list[Json]
@@ -171,7 +171,8 @@ def _frame(table: str, rows: list[Json]) -> pd.DataFrame:
             f"{INDEX} is damaged: a line of the {table} table has a missing or wrong value "
             f"({error}). Run the study's command again to rebuild it."
         ) from None
-    order = [*PLACE[table], *(["rung"] if "rung" in frame else []), "key"]
+    ties = [name for name in ("task", "rung") if name in frame and name not in PLACE[table]]
+    order = [*PLACE[table], *ties, "key"]
     # Of two copies of one run, a finished one wins.
     unfinished = frame["status"].isin(UNFINISHED)
     frame = pd.concat([frame[~unfinished], frame[unfinished]]).drop_duplicates(order)

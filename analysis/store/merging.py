@@ -93,7 +93,8 @@ def _relabel(
 
 def keep_unlike_apart(rows: list[Json]) -> None:
     """Change `task` or `variant` in place. Each row must have `spec` and `loaded_from`."""
-    _relabel([row for row in rows if "task" in row], ["task"], ["task"], _task_claims)
+    on_tasks = [row for row in rows if row["table"] != "theory"]  # a label decides its bounds
+    _relabel([row for row in on_tasks if "task" in row], ["task"], ["task"], _task_claims)
     of_grid = [row for row in rows if row["table"] in ("grid", "shorter", "tuning")]
     by = ["task", "variant", "settings"]
     _relabel(of_grid, by, ["variant", "variant_family"], _variant_claims)

@@ -22,6 +22,7 @@ Json = dict[str, Any]
 
 _RETIRED_SWITCHES = ("sharp", "from_norms", "exact")
 _PUBLISHED_EPOCHS = {"sparse_parity": 1500, "smooth_regression": 800}
+_F_D = "sawtooth(cycles=paper)"
 
 
 def upgraded_record(record: Json) -> Json:
@@ -57,6 +58,8 @@ def upgraded_row(row: Json, manifest: Json) -> Json:
         row = _task_facts(row["spec"]["task"], row["d"]) | row
     if version < 4 and row["table"] == "certificates":
         row["memorised_rows"] = row["samples"]
+    if row["table"] == "theory" and "task" not in row:
+        row |= {"task": _F_D, "cycles": 3 * row["d"], "task_inputs": "spheres"}
     return row
 
 
@@ -175,11 +178,21 @@ def upgraded_runs(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.assign(list_claims=runs["as_published"] | (runs["from_format_1"] & epochs.notna()))
 
 
+def upgraded_theory(theory: pd.DataFrame) -> pd.DataFrame:
+    """Bounds with their target, which was always f_d."""
+    return _filled(theory, task=_F_D, samples_sharp=float("nan"))
+
+
+def upgraded_certificates(certificates: pd.DataFrame) -> pd.DataFrame:
+    """Certificates with the rows that they count, which were the training rows alone."""
+    return _filled(certificates, memorised_rows=certificates["samples"])
+
+
 def upgraded_path(path: pd.DataFrame) -> pd.DataFrame:
     """A path with the facts of its tasks and its network."""
     labels, unknown = path["task"].astype("str"), float("nan")
     noise = labels.str.extract(r" \+ noise ([-+.\de]+)$", expand=False).astype(float).fillna(0)
-    cycles = (3.0 * path["d"]).where(labels.str.startswith("sawtooth(cycles=paper)"))
+    cycles = (3.0 * path["d"]).where(labels.str.startswith(_F_D))
     path = _filled(path, task_name=_task_names(path), noise=noise, cycles=cycles)
     path = _filled(path, model="mlp", linear_layers=0, penalise_biases=True, metric="r2")
     path = _filled(

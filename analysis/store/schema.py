@@ -31,7 +31,7 @@ class Column:
 
 COLUMNS = [
     # Where a run stands.
-    Column("task", TEXT, SCORED + SAMPLED + LEAST_ERRORS, "the task's label, for display"),
+    Column("task", TEXT, ALL, "the task's label, for display"),
     Column("variant", TEXT, SCORED, "the variant's label, or `default`"),
     Column(
         "d",
@@ -39,7 +39,9 @@ COLUMNS = [
         SAMPLED + THEORY + LEAST_ERRORS,
         "the dimension; for a table, its number of inputs",
     ),
-    Column("epsilon", REAL, THEORY, "the squared error allowed, as a share of ‖f_d‖²"),
+    Column(
+        "epsilon", REAL, THEORY, "the squared error allowed, as a share of the target's variance"
+    ),
     Column("samples", WHOLE, SAMPLED, "training rows"),
     Column("hidden_layers", WHOLE, TRAINED, "the norm paper's depth is one more"),
     Column("budget", WHOLE, GRID, "the parameters that the network was meant to have"),
@@ -185,18 +187,26 @@ COLUMNS = [
         "r2_lower",
         REAL,
         THEORY,
-        "the least cost of a depth-2 network within `epsilon`, by Lemma A.5",
+        "for f_d: the least cost of a depth-2 network within `epsilon`, by Lemma A.5",
     ),
-    Column("r3_upper", REAL, THEORY, "the cost of a depth-3 network within `epsilon`"),
+    Column("r3_upper", REAL, THEORY, "for f_d: the cost of a depth-3 network within `epsilon`"),
     Column("norm_squared", REAL, THEORY, "‖f_d‖²"),
     Column("a_2d", REAL, THEORY, "the distance from f_d to the polynomials of degree under 2d"),
     Column("degree", WHOLE_OR_EMPTY, THEORY, "the polynomial degree that gives `r2_lower`"),
     Column("pieces", WHOLE_OR_EMPTY, THEORY, "the K that `r3_upper` takes"),
     Column("samples_lower", REAL, THEORY, "the samples that depth 2 needs, by `r2_lower`"),
-    Column("r2_sharp", REAL, THEORY, "as `r2_lower`, but by the error floor"),
+    Column("r2_sharp", REAL, THEORY, "as `r2_lower`, but by the error floor, for any target"),
     Column("r3_sharp", REAL, THEORY, "as `r3_upper`, by the construction from norms, within ε/2"),
-    Column("samples_sharp", REAL, THEORY, "the samples that depth 2 needs, by `r2_sharp`"),
-    Column("samples_theta", REAL, THEORY, "samples that are enough for the θ rule at depth 3"),
+    Column(
+        "samples_sharp",
+        REAL,
+        THEORY,
+        "with fewer rows, validation included, every competitive depth-2 network misses `epsilon` "
+        "at least half the time",
+    ),
+    Column(
+        "samples_theta", REAL, THEORY, "for f_d: samples that are enough for the θ rule at depth 3"
+    ),
     # What was asked for.
     Column("task_name", TEXT, GRID + SAMPLED, "the task without its parameters, or `table`"),
     Column(
@@ -226,10 +236,16 @@ COLUMNS = [
     ),
     Column("from_format_1", FLAG, RUNS, "whether its study began under release 1.0"),
     Column(
-        "cycles", REAL, SAMPLED, "of a task that has them; a sawtooth with 3d on spheres is f_d"
+        "cycles",
+        REAL,
+        SAMPLED + THEORY,
+        "of a task that has them; on spheres, a sawtooth with 3d is f_d",
     ),
     Column(
-        "task_inputs", TEXT, SAMPLED, "for a function of one inner product: `spheres` or `gaussian`"
+        "task_inputs",
+        TEXT,
+        SAMPLED + THEORY,
+        "for a function of one inner product: `spheres` or `gaussian`",
     ),
     Column("shallow_target", FLAG, SAMPLED, "true if the target is a cheap depth-2 network"),
     Column("noise", REAL, SAMPLED, "the standard deviation of the label noise"),

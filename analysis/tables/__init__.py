@@ -12,8 +12,10 @@ from analysis.tables.comparison import (
     win_probabilities,
 )
 from analysis.tables.complexity import outcomes, samples_needed
+from analysis.tables.conditions import survival
 from analysis.tables.floors import certificates, certified
 from analysis.tables.grid import convergence, reliability, scores, tuned_settings
+from analysis.tables.growth import sample_growth
 from analysis.tables.picks import rule_picks, solver_gaps, start_choices, theta_costs
 from analysis.tables.ranks import rank_tests, ranking
 from analysis.tables.ratios import depth_ratios, sample_ratios
@@ -44,6 +46,7 @@ __all__ = [
     "reliability",
     "robustness",
     "rule_picks",
+    "sample_growth",
     "sample_ratios",
     "samples_needed",
     "scaling_laws",
@@ -52,6 +55,7 @@ __all__ = [
     "sensitivity",
     "solver_gaps",
     "start_choices",
+    "survival",
     "theta_costs",
     "tuned_settings",
     "variant_effects",

@@ -1,37 +1,43 @@
 """Depth 2's certified failures, beside what deeper networks did with the same rows."""
 
-import numpy as np
 import pandas as pd
 
 from analysis import rules
 from analysis.inference import MIN_SEEDS
-from analysis.tables.complexity import learners, samples_needed
-from analysis.tables.targets import on_paper_target
+from analysis.store.migration import upgraded_certificates
+from analysis.tables.complexity import learners
 
 _SAMPLE = ["task", "d", "samples", "seed"]
 
 
 def certificates(certificates: pd.DataFrame) -> pd.DataFrame:
-    """For each sample: the cost of memorising it, and the floor under its depth-2 frontier.
+    """For each sample: the cost of memorising it, and the floor under competitive depth-2 networks.
 
     Args:
         certificates: `results.certificates`.
 
     Returns:
         A row for each `task`, `d`, `samples` and `seed`, with its `interpolant_cost`,
-        `error_floor`, `interpolant`, `network_cost` and `network_residual`.
+        `error_floor`, `interpolant`, `network_cost`, `network_residual` and `memorised_rows`.
 
     Example:
         >>> table = analysis.tables.certificates(results.certificates)
     """
     names = ["interpolant_cost", "error_floor", "interpolant", "network_cost", "network_residual"]
-    return certificates.query("status == 'ok'")[[*_SAMPLE, *names]].reset_index(drop=True)
+    finished = upgraded_certificates(certificates).query("status == 'ok'")
+    return finished[[*_SAMPLE, *names, "memorised_rows"]].reset_index(drop=True)
+
+
+def validated(path: pd.DataFrame) -> pd.DataFrame:
+    """Each cell's validation choice. One that diverged at every λ has a row with no errors."""
+    tried = path.query("status not in ('failed', 'stopped')")
+    return tried[list(rules.CELL)].drop_duplicates().merge(rules.validation_choice(tried), "left")
 
 
 def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0.1) -> pd.DataFrame:
     """Deeper networks, chosen on validation, beside depth 2's floor: medians and ranges.
 
-    The floor is that of the very rows on which they were trained.
+    The floor is under every competitive depth-2 network on the very rows that they trained on.
 
     Args:
         path: `results.path`, or some of its rows.
@@ -48,11 +54,7 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
     Example:
         >>> table = analysis.tables.certified(results.path, results.certificates)
     """
-    deeper = learners(path).query("hidden_layers > 1 and status not in ('failed', 'stopped')")
-    # A seed that diverged at every λ has no pick, and counts as one that does not separate.
-    picks = (
-        deeper[list(rules.CELL)].drop_duplicates().merge(rules.validation_choice(deeper), "left")
-    )
+    picks = validated(learners(path).query("hidden_layers > 1"))
     floors = certificates.query("status == 'ok'")[[*_SAMPLE, "error_floor"]]
     rows = picks[[*rules.CELL, "relative_error", "val_samples"]].merge(floors, on=_SAMPLE)
     rows["separated"] = (rows["relative_error"] <= epsilon) & (rows["error_floor"] > epsilon)
@@ -83,19 +85,3 @@ def clearest_sizes(table: pd.DataFrame) -> pd.DataFrame:
         ascending=[*[True] * len(place), False, False, True],
     )
     return ranked.drop_duplicates(place).drop(columns="verdict")
-
-
-def measured_thresholds(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
-    """The samples that depth 3 needed for f_d without noise, from its most successful start."""
-    clean = on_paper_target(path).query("noise == 0 and hidden_layers == 2")
-    needed = samples_needed(clean, epsilon).query("bound != 'more than'")
-    return needed[needed["start"].isin(needed["start"].mode()[:1])].sort_values("d")
-
-
-def sample_exponent(thresholds: pd.DataFrame) -> float:
-    """The slope of log samples on log d, over the thresholds that were bracketed."""
-    known = thresholds.query("bound == 'about'")
-    if known["d"].nunique() < 2:
-        return np.nan
-    logs = np.log(known[["d", "samples"]].to_numpy(float))
-    return float(np.polyfit(logs[:, 0], logs[:, 1], 1)[0])

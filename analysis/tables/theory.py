@@ -13,7 +13,7 @@ def cost_bounds(theory: pd.DataFrame) -> pd.DataFrame:
     """For f_d: the least depth-2 cost within ε, and the cost of a depth-3 network within it.
 
     Args:
-        theory: `results.theory`.
+        theory: `results.theory`. Other targets are left out.
 
     Returns:
         A row for each `d`, with its `r2_lower`, `r3_upper`, `samples_lower`, `degree`, `pieces`,
@@ -37,7 +37,7 @@ def cost_bounds(theory: pd.DataFrame) -> pd.DataFrame:
         "samples_theta",
         "r3_sharp",
     ]
-    finished = theory.query("status == 'ok'").sort_values("d")
+    finished = theory.query("status == 'ok'").dropna(subset="r3_upper").sort_values("d")
     return finished.reindex(columns=names).reset_index(drop=True)
 
 

@@ -95,13 +95,14 @@ def _certified_claims(table: pd.DataFrame) -> Iterator[Claim]:
     """A low floor proves nothing either way, so such a claim can only hold or stay undecided."""
     for _, rows in clearest_sizes(table).groupby(["task", *LEARNER]):
         first, repeated = rows.iloc[0], rows[rows["seeds"] >= MIN_SEEDS]
+        deep = depth(first["hidden_layers"]) + by_solver(first["solver"])
         shown = repeated[repeated["separated"] == repeated["seeds"]]
         ours = (
             f"in every seed at d = {series(shown['d'])}" if len(shown) else "at no d in every seed"
         )
         yield Claim(
-            f"{depth(first['hidden_layers']).capitalize()} learns {first['task']} from samples on "
-            f"which the whole depth-2 frontier fails ({first['start']} start)",
+            f"{deep.capitalize()} learns {first['task']} from samples on which the whole depth-2 "
+            f"frontier fails ({first['start']} start)",
             "Theorem 5.1, for f_d and large d",
             ours if len(repeated) else f"no d has {MIN_SEEDS} seeds",
             HOLDS if len(shown) else UNDECIDED,

@@ -21,6 +21,7 @@ from trainables.quantities import (
 )
 from trainables.sections import Section
 from trainables.settings import EngineName
+from trainables.specs import PAPERS_TARGET
 
 
 class SampleSearch(Section):
@@ -81,6 +82,7 @@ class Separation(Penalised):
 
 
 class Theory(Section):
+    tasks: Many[TaskEntry] = [TaskEntry(name=PAPERS_TARGET.name, **PAPERS_TARGET.parameters)]
     dims: Axis[Annotated[Whole, Field(ge=2, le=64)]] = [2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 40]
     epsilon: Annotated[Real, Field(ge=1e-12, lt=1)] = 0.25
 

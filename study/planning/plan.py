@@ -1,7 +1,7 @@
 """From a config to the searches that carry it out."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,7 +19,12 @@ from trainables.config.isolation import Origin
 from trainables.config.models import look_up_penalised_model
 from trainables.config.table_tasks import with_samples
 from trainables.config.task import Task
-from trainables.config.tasks import check_distinct, look_up
+from trainables.config.tasks import (
+    certifiable_profile,
+    check_distinct,
+    check_inner_product,
+    look_up,
+)
 from trainables.data.tasks.sources import Sources
 from trainables.errors import InputError, prefixed
 from trainables.job import Job
@@ -115,23 +120,34 @@ def _told_apart(found: FoundTasks) -> FoundTasks:
 
 
 def _checked_labels(
-    config: Config, tasks: Sequence[Task], path_labels: set[str]
+    config: Config, tasks: Sequence[Task], other_labels: set[str]
 ) -> dict[str, Label]:
     """Return the config's `labels`, in which a table may also go by its long label."""
     short = {task.long_label: task.label for task in tasks}
     labels = {short.get(name, name): label for name, label in (config.labels or {}).items()}
     named = variants(config.grid) if config.grid else []
-    names = {task.label for task in tasks} | path_labels
+    names = {task.label for task in tasks} | other_labels
     names |= {name for variant in named for name in (variant.label, variant.family)}
     check_labels(labels, names)
     return labels
 
 
-def _theory_searches(theory: Theory) -> Iterator[Search]:
-    for d in theory.dims:
-        labels = {"table": "theory", "d": d, "epsilon": theory.epsilon}
-        job = Job(TheorySpec(d=d, epsilon=theory.epsilon), labels, seconds=0.1)
-        yield single_run(f"theory d={d}", job, memory=1e8)
+def _theory_tasks(theory: Theory, origin: Origin) -> list[Task]:
+    with prefixed("theory."):
+        with prefixed("tasks: "):
+            for entry in theory.tasks:
+                check_inner_product(entry)
+        tasks = [task for entry in theory.tasks for task in look_up(entry, origin, theory.dims)]
+        check_distinct(tasks)
+    return tasks
+
+
+def _theory_search(task: Task, epsilon: float) -> Search:
+    with prefixed("theory.tasks: "):
+        d = certifiable_profile(task).d
+    labels = {"table": "theory", "task": task.label, "d": d, "epsilon": epsilon} | task.facts
+    job = Job(TheorySpec(task=task.ref, d=d, epsilon=epsilon), labels, seconds=0.1)
+    return single_run(f"theory {task.label} d={d}", job, memory=1e8)
 
 
 def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
@@ -148,7 +164,7 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
             tasks, searches = grid.plan_grid(
                 config.grid, lambda entry: found[None, entry.model_dump_json()][0], compute, origin
             )
-    path_labels: set[str] = set()
+    other_labels: set[str] = set()
     for number, block in enumerate(config.separation or []):
         own = [task for entry in block.tasks for task in found[number, entry.model_dump_json()]]
         with prefixed("separation."):
@@ -157,9 +173,11 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
         for task in own:
             tasks.append(with_samples(task, block.seeds, possible_sizes(block)))
             searches += separation.searches(block, tasks[-1], model, compute, origin)
-            path_labels |= {block.label_of(task, noise) for noise in block.noise}
+            other_labels |= {block.label_of(task, noise) for noise in block.noise}
     if config.theory:
-        searches += _theory_searches(config.theory)
+        targets = _theory_tasks(config.theory, origin)
+        searches += [_theory_search(task, config.theory.epsilon) for task in targets]
+        other_labels |= {task.label for task in targets}
     if config.labels:
-        stored["labels"] = _checked_labels(config, tasks, path_labels)
+        stored["labels"] = _checked_labels(config, tasks, other_labels)
     return Plan(stored, compute, tasks, searches, origin.has_code, config.keep_weights)

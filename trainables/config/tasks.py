@@ -107,10 +107,17 @@ def look_up(
         if entry.is_table:
             return [read_table_task(entry, origin.base, split_seeds)]
         if dims and "d" in entry.given:
-            raise InputError("in a separation study, dims sets d. Remove d from the task.")
+            raise InputError("dims sets d. Remove d from the task.")
         if entry.name in _BUILT_IN:
             return [_built_in(_BUILT_IN[entry.name], entry.given, d) for d in each_d]
         return _custom(entry, origin, each_d)
+
+
+def check_inner_product(entry: TaskEntry) -> None:
+    """Refuse any other task by its name, before a file is read or a user's code is run."""
+    names = names_of(InnerProductTask)
+    if entry.name not in names:
+        raise InputError(f"{entry.name!r} is not {' or '.join(names)}.")
 
 
 def certifiable_profile(task: Task) -> Profile:

@@ -49,7 +49,8 @@ def _cap_price(d: int, gap: float) -> tuple[float, float]:
 def depth2_samples(profile: Profile, cost: float, delta: float = 0.5) -> float | None:
     """Up to this many samples, caps memorise them for less than `cost` with probability 1 − δ.
 
-    By Markov's inequality. At d = 2 a cap's mean cost is infinite, and there is no such number.
+    They are all the rows that the caps pass through, so any that validate count too. It follows
+    from Markov's inequality. At d = 2 a cap's mean cost is infinite, and there is no such number.
     """
     if profile.d < 3:
         return None

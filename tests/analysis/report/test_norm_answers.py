@@ -50,6 +50,24 @@ def test_a_certified_separation_is_stated_at_the_largest_d_and_never_rounded_up(
     assert "provably" not in certified(cells(), 0.05)
 
 
+def test_f_d_leads_where_it_separates_from_a_random_start_and_its_solver_is_named():
+    easy = cells().query("d == 3 and hidden_layers == 2")
+    hard = easy.assign(task="f_d", d=2, solver="growth")
+
+    def answer(path):
+        table = tables.certified(path, path.assign(error_floor=0.5))
+        return norm_answers.certified(norm_answers.clearest_certified(table, 0.1, {"f_d"}))
+
+    assert all(part in answer(pd.concat([easy, hard])) for part in ("f_d", "growth"))
+    for worse in ({"start": "spectral"}, {"relative_error": 0.9}):
+        assert "f_d" not in answer(pd.concat([easy, hard.assign(**worse)]))
+
+
+def test_a_low_floor_is_not_blamed_on_depth_3():
+    assert all(part in certified(cells(), 0.05) for part in ("too low", "d = 3", "0.070"))
+    assert "too low" not in certified(cells().query("d == 4"), 0.05)
+
+
 def test_the_fair_separation_leads_and_a_fitted_start_claims_less():
     random = cells().query("d == 3 and hidden_layers == 2")
     spectral = random.assign(start="spectral", d=9)

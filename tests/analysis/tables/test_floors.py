@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from analysis import figures, formats, tables
-from analysis.tables.floors import measured_thresholds, sample_exponent
 from analysis.tables.theory import crossing
 from tests.helpers import path_table
 from trainables import words
@@ -48,18 +47,6 @@ def test_the_like_for_like_comparison_is_drawn_first():
     axes = figures.certified(path, certificates).axes
     assert [ax.get_title() for ax in axes] == ["b", "a\n(not like for like)"]
     assert len({ax.lines[1].get_marker() for ax in axes}) == 2
-
-
-def test_the_exponent_leaves_out_thresholds_that_were_not_bracketed():
-    rows = [
-        {"d": d, "samples": samples, "relative_error": 0.01 if samples >= needed else 1}
-        for d, needed in ((2, 80), (4, 640), (8, 5120), (16, 1), (32, np.inf))
-        for samples in (40, 80, 640, 5120)
-    ]
-    path = path_table(rows, task="sawtooth(cycles=paper)", hidden_layers=2, start="spectral")
-    needed = measured_thresholds(path, 0.1)
-    assert needed["d"].tolist() == [2, 4, 8, 16]
-    assert sample_exponent(needed) == pytest.approx(3)
 
 
 def test_a_crossing_has_to_last():

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from scipy import integrate, stats
 
 from trainables.data.tasks.built_in.sawtooth import Sawtooth, paper_target
 from trainables.data.tasks.inner_product import two_spheres
@@ -20,6 +21,13 @@ def test_the_chance_of_a_near_neighbour_matches_simulation(d):
     distances, gaps = 1 - x[1:] @ x[0] / 2, np.array([0.5, 0.75, 1])
     simulated = [np.mean(distances < gap) for gap in gaps]
     assert guarantees.chance_within(d, gaps) == pytest.approx(simulated, rel=0.05)
+
+
+@pytest.mark.parametrize("gap", [0.05, 0.3, 0.9])
+def test_a_tiny_chance_at_the_largest_d_matches_adaptive_integration(gap):
+    half = stats.beta(31.5, 31.5)
+    expected, _ = integrate.quad(lambda t: half.pdf(t) * half.cdf(gap - t), 0, gap, epsabs=0)
+    assert guarantees.chance_within(64, np.array([gap]))[0] / expected == pytest.approx(1, rel=1e-6)
 
 
 @pytest.mark.parametrize(("d", "cost"), [(3, 3000), (4, 3000), (8, 1500)])
