@@ -155,7 +155,7 @@ class Learner:
             method = solver.configure(options, self.setting(samples), most)
         except ValueError as error:
             raise InputError(f"{self.task.label}: {error}.") from None
-        if solver is not Descent:
+        if not issubclass(solver, Descent):
             return method
         restarts = self.settings.restarts if self.start == Random.name else 0
         own_optimizer = look_up_optimizer(options.optimizer, self.origin)

@@ -1,5 +1,6 @@
 """What a regularization path asks of a solver."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -65,6 +66,12 @@ WARM_SHARE = 8
 def routes_along(lambdas: Sequence[float]) -> list[Route]:
     """The route to each of these λs, when they are solved in this order."""
     return [tuple(lambdas[:count]) for count in range(1, len(lambdas) + 1)]
+
+
+def routes_around(lambdas: Sequence[float], wanted: float) -> list[Route]:
+    """The routes that spread both ways from the λ nearest to `wanted`. The λs are rising."""
+    root = min(range(len(lambdas)), key=lambda place: abs(math.log(lambdas[place] / wanted)))
+    return routes_along(lambdas[root::-1]) + routes_along(lambdas[root:])[1:]
 
 
 class Solver(Named):

@@ -6,8 +6,9 @@ from trainables.settings import choose
 from trainables.solvers.base import Solver
 from trainables.solvers.convex import Convex
 from trainables.solvers.descent import Descent
+from trainables.solvers.growth import Growth
 
-SOLVERS: list[type[Solver]] = [Descent, Convex]
+SOLVERS: list[type[Solver]] = [Descent, Convex, Growth]
 
 
 def solver_named(name: object) -> type[Solver]:

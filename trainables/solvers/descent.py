@@ -32,10 +32,12 @@ from trainables.solvers.base import (
     Solver,
     WarmStart,
     routes_along,
+    routes_around,
 )
 from trainables.solvers.starts import Random, growth, start_named
 
 _WARM_UP = 0.05
+_BATCH_SIZE = 256
 _STEPS_AT_ONCE = 200
 _LEAST_WARM_STEPS = 200
 """In fewer steps, Adam cannot move a weight far enough to shrink it to nothing."""
@@ -55,7 +57,7 @@ class DescentOverrides(Section):
     lr: Positive | None = None
     optimizer: OptimizerName | None = None
     average: Share = 0.0
-    batch_size: Count = 256
+    batch_size: Count | None = None
     prune: bool = False
 
     @model_validator(mode="after")
@@ -82,10 +84,15 @@ def _widths(options: DescentOverrides, setting: Setting, max_width: int | None) 
     return tuple(int(min(width, most)) for width in options.widths)
 
 
-def _objective(network: nn.Module, problem: Problem) -> float:
+def reseeded(problem: Problem, number: int) -> Problem:
+    """The problem for a restart. Number 0 is the first start."""
+    return replace(problem, seed=problem.seed + number * _SEEDS_APART)
+
+
+def objective(network: nn.Module, problem: Problem) -> float:
     outputs = predict(network, problem.train.x, problem.model.compute(Compute()))
-    objective = loss(outputs, problem.train) + problem.lam * problem.model.cost(network)
-    return float(np.nan_to_num(objective, nan=math.inf))
+    value = loss(outputs, problem.train) + problem.lam * problem.model.cost(network)
+    return float(np.nan_to_num(value, nan=math.inf))
 
 
 def _shrunk(start: WarmStart) -> nn.Module:
@@ -129,7 +136,7 @@ class Descent(Solver):
     optimizer_code: str | None = None
     """The file's text, if the optimiser is a user's FILE.py:FUNCTION."""
     average: float = 0.0
-    batch_size: int = 256
+    batch_size: int = _BATCH_SIZE
     max_width: int | None = None
     """A cap for a start that takes its widths from the sample."""
     start_version: int = 1
@@ -150,13 +157,14 @@ class Descent(Solver):
         name = options.optimizer or "adamw"
         optimizer = optimizer_named(name)
         steps, lr = optimizer.descent_defaults(schedule.steps, schedule.lr)
+        batch_size = options.batch_size or _BATCH_SIZE
         return cls(
             widths=widths,
             steps=options.steps or steps,
             lr=options.lr or lr,
             optimizer=name,
             average=options.average,
-            batch_size=setting.samples if optimizer.needs_all_rows else options.batch_size,
+            batch_size=setting.samples if optimizer.needs_all_rows else batch_size,
             max_width=None if start.fixed_shape else max_width,
             start_version=start.version,
             prune=options.prune and setting.hidden_layers == 1,
@@ -180,7 +188,7 @@ class Descent(Solver):
 
     def begin(
         self, setting: Setting, start: Problem | WarmStart, compute: Compute
-    ) -> tuple[Loop, Callable[[], Solution]]:
+    ) -> tuple[Loop, Callable[[], Solution]] | None:
         if isinstance(start, WarmStart):
             warm = self._shorter()._loop([self._warm_start(start)], [start.problem], compute)
             return warm, lambda: Solution(_trained(warm)[0])
@@ -195,11 +203,11 @@ class Descent(Solver):
         self, best: list[nn.Module], setting: Setting, problems: Sequence[Problem], compute: Compute
     ) -> list[Solution]:
         for number in range(1, self.restarts + 1):
-            reseeded = [replace(each, seed=each.seed + number * _SEEDS_APART) for each in problems]
+            anew = [reseeded(each, number) for each in problems]
             # Only the weights are new, so that the run's seed can rebuild the winner.
-            starts = [*map(self._copy, self._starts(setting, reseeded), problems)]
-            rivals = zip(best, self.descend(starts, reseeded, compute), problems, strict=True)
-            best = [min(old, new, key=partial(_objective, problem=on)) for old, new, on in rivals]
+            starts = [*map(self._copy, self._starts(setting, anew), problems)]
+            rivals = zip(best, self.descend(starts, anew, compute), problems, strict=True)
+            best = [min(old, new, key=partial(objective, problem=on)) for old, new, on in rivals]
         return [*map(Solution, best)]
 
     def _copy(self, network: nn.Module, problem: Problem) -> nn.Module:
@@ -218,9 +226,7 @@ class Descent(Solver):
         lower, upper = list(lambdas[:split]), list(lambdas[split:])
         if not upper:
             return routes_along(lower)
-        wanted = _SECOND_START / growth(setting) ** 1.5
-        root = upper.index(min(upper, key=lambda lam: abs(math.log(lam / wanted))))
-        return routes_along(lower) + routes_along(upper[root::-1]) + routes_along(upper[root:])[1:]
+        return routes_along(lower) + routes_around(upper, _SECOND_START / growth(setting) ** 1.5)
 
     def _warm_start(self, start: WarmStart) -> nn.Module:
         return self._copy(_shrunk(start), start.problem)

@@ -1,0 +1,122 @@
+"""Adding units to a trained ReLU network, where descent would not find them."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import softmax
+from torch import nn
+
+from trainables.data.arrays import Array, Split, with_ones
+from trainables.models.cost import balance
+from trainables.models.networks import (
+    from_matrices,
+    split_linear_layers,
+    to_matrices,
+    with_linear_layers,
+)
+from trainables.solvers.base import Problem
+
+_WEAK = 1e-2
+"""A unit with under this share of the strongest one's strength makes room for a new one."""
+_SPREAD = 0.15
+"""About the angle by which each half of a split unit turns away from it."""
+_FITTED_ROWS = 40_000
+_RIDGE_A_LAMBDA = 0.01
+
+
+def _strengths(incoming: Array, outgoing: Array) -> Array:
+    sizes: Array = np.linalg.norm(incoming, axis=0) * np.linalg.norm(outgoing[1:], axis=1)
+    return sizes
+
+
+def _strongest(strengths: Array, most: int) -> Array:
+    order = np.argsort(-strengths, kind="stable")[:most]
+    units: Array = order[strengths[order] >= _WEAK * strengths.max()]
+    return units
+
+
+def split_units(
+    incoming: Array, outgoing: Array, width: int, random: Generator
+) -> tuple[Array, Array]:
+    """Halve the strongest unit until there are `width`. The halves point slightly apart.
+
+    A penalty lets copies of a unit stay together, so descent alone never refines a coarse layer.
+    """
+    kept = _strongest(_strengths(incoming, outgoing), width)
+    incoming, outgoing = incoming[:, kept], outgoing[np.append(0, 1 + kept)]
+    while incoming.shape[1] < width:
+        unit = _strengths(incoming, outgoing).argmax()
+        weights, turn = incoming[:, unit] / np.sqrt(2), random.standard_normal(len(incoming))
+        turn *= _SPREAD * np.linalg.norm(weights) / np.linalg.norm(turn)
+        incoming[:, unit] = weights + turn
+        outgoing[1 + unit] /= np.sqrt(2)
+        incoming = np.column_stack([incoming, weights - turn])
+        outgoing = np.vstack([outgoing, outgoing[1 + unit]])
+    return incoming, outgoing
+
+
+def shifted_copies(
+    incoming: Array, outgoing: Array, below: Array, width: int, random: Generator
+) -> Array:
+    """Keep at most half of `width` units, and add copies that each bend at a random row.
+
+    `below` has the layer's inputs, after a column of ones. Every unit comes back with norm 1.
+    """
+    strengths = _strengths(incoming, outgoing)
+    kept = _strongest(strengths, max(1, width // 2))
+    chances = np.square(strengths[kept] / strengths.max())
+    copies = incoming[:, random.choice(kept, width - len(kept), p=chances / chances.sum())]
+    rows = below[random.integers(len(below), size=copies.shape[1])]
+    copies[0] -= (rows * copies.T).sum(axis=1)
+    units = np.hstack([incoming[:, kept], copies])
+    normalised: Array = units / np.linalg.norm(units, axis=0).clip(min=1e-300)
+    return normalised
+
+
+def _through(matrices: Sequence[Array], x: Array) -> Array:
+    """The units after these hidden layers, behind a column of ones."""
+    for matrix in matrices:
+        x = np.maximum(with_ones(x) @ matrix, 0)
+    return with_ones(x)
+
+
+def _wanted_outputs(matrices: Sequence[Array], rows: Split) -> Array:
+    """The labels; or for classes, the logits after a step that cannot raise their loss."""
+    if not rows.has_classes:
+        return rows.y[:, None]
+    logits = _through(matrices[:-1], rows.x) @ matrices[-1]
+    # The curvature of cross-entropy is at most 1/2.
+    stepped: Array = logits + 2 * (np.eye(logits.shape[1])[rows.y] - softmax(logits, axis=1))
+    return stepped
+
+
+def _least_squares(features: Array, wanted: Array, ridge: float) -> Array:
+    gram = features.T @ features / len(features) + ridge * np.eye(features.shape[1])
+    return np.linalg.lstsq(gram, features.T @ wanted / len(features))[0]
+
+
+def is_alive(network: nn.Module) -> bool:
+    """Whether it has not diverged, and every layer has a unit to grow from."""
+    matrices = to_matrices(split_linear_layers(network)[1])
+    return all(np.isfinite(each).all() and each[1:].any() for each in matrices)
+
+
+def grown(
+    network: nn.Module, problem: Problem, widths: Sequence[int], random: Generator
+) -> nn.Module:
+    """A network of these widths, with the features of this one and a newly fitted output layer."""
+    biases = problem.model.penalise_biases
+    factors, plain = split_linear_layers(balance(network, biases))
+    rows, matrices = problem.train[:_FITTED_ROWS], to_matrices(plain)
+    x = reduce(np.matmul, factors, rows.x.astype(np.float64))
+    wanted = _wanted_outputs(matrices, Split(x, rows.y))
+    for layer, width in enumerate(widths[:-1]):
+        matrices[layer : layer + 2] = split_units(*matrices[layer : layer + 2], width, random)
+    *earlier, last, head = matrices
+    last = shifted_copies(last, head, _through(earlier, x), widths[-1], random)
+    head = _least_squares(_through([*earlier, last], x), wanted, _RIDGE_A_LAMBDA * problem.lam)
+    return balance(
+        with_linear_layers(factors, from_matrices([*earlier, last, head])), biases
+    ).float()
