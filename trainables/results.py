@@ -137,6 +137,8 @@ class CertificateResult(Result):
     interpolant_cost: float | None
     """None if no interpolant was found, as when two rows all but coincide."""
     error_floor: float
+    memorised_rows: int | None = None
+    """The training and validation rows. None in older results, which memorised the first alone."""
     network_cost: float | None = None
     network_residual: float | None = None
 

@@ -133,10 +133,10 @@ class TheorySpec(Spec):
 
 
 class CertificateSpec(Spec):
-    """A floor under depth 2's error, for the training rows of every path with these settings."""
+    """A floor under depth 2's error, for the rows that every path with these settings sees."""
 
     runner = "trainables.runs.certificates:run_certificates"
-    version = 3
+    version = 4
 
     kind: Literal["certificate"] = "certificate"
     task: TaskRef

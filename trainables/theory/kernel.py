@@ -1,109 +1,60 @@
-"""The mixture of ReLU units through given rows that has the least squared weights."""
+"""The mixture of ReLU units through given rows that has the least squared weights.
+
+The kernel K(a, b), the mean of [u·a]₊[u·b]₊ over unit vectors u, is a scale of a, times one of b,
+times a shape of their cosine. So all the work is on directions, and the labels take the scales.
+"""
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, eigh
-from scipy.sparse.linalg import LinearOperator, cg
 
-from trainables.data.arrays import Array
+from trainables.data.arrays import Array, with_ones
+from trainables.theory.loops import SHAPE_ERROR
+from trainables.theory.preconditioners import preconditioner
+from trainables.theory.shapes import apply_shapes
 
-_TILE = 512
-_LANDMARKS = 1536
-_MOST_ITERATIONS = 30
-
-
-def tiles(rows: int, size: int = _TILE) -> Iterator[slice]:
-    return (slice(top, min(top + size, rows)) for top in range(0, rows, size))
+_MOST_STEPS = 30
 
 
-def lower_blocks(rows: int, size: int = _TILE) -> Iterator[tuple[slice, slice]]:
-    return ((down, across) for down in tiles(rows, size) for across in tiles(down.stop, size))
+@dataclass(frozen=True)
+class Fit:
+    """A function Σ_j w_j K(·, x_j), with caps for what it leaves of the labels."""
+
+    weights: Array
+    cost: float
+    """Together they pass through the rows at this cost or less."""
+    least: float
+    """An exact solve would give a cost of at least this, so further steps can save only so much."""
 
 
-def _shape(cosine: Array) -> Array:
-    """√(1 − c²) + c·arccos(−c). It works in place, as there are billions to compute."""
-    np.clip(cosine, -1, 1, out=cosine)
-    values: Array = np.arcsin(cosine)
-    values += math.pi / 2
-    values *= cosine
-    np.square(cosine, out=cosine)
-    np.subtract(1, cosine, out=cosine)
-    values += np.sqrt(cosine, out=cosine)
-    return values
+def _conjugate_steps(directions: Array, target: Array) -> Iterator[tuple[Array, Array]]:
+    """The steps of conjugate gradients so far, each of energy 1, and the matrix times each."""
+    precondition = preconditioner(directions)
+    steps = images = np.zeros((0, len(target)))
+    for _ in range(_MOST_STEPS):
+        step = precondition(target - steps @ target @ images)
+        step -= images @ step @ steps  # against them all, as rounding undoes the usual recurrence
+        image = apply_shapes(directions, step, len(np.trim_zeros(step, "b")))
+        if not step @ image > 0:  # nothing is left to fit
+            return
+        size = math.sqrt(step @ image)
+        steps, images = np.vstack([steps, step / size]), np.vstack([images, image / size])
+        yield steps, images
 
 
-def _polar(inputs: Array) -> tuple[Array, Array]:
-    """Directions and scales, so that the kernel is two scales times the shape of their cosine."""
+def fits(x: Array, y: Array, prices: Array) -> Iterator[Fit]:
+    """A fit for each step of the solve. `prices` are what caps cost for a miss of 1 at each row."""
+    inputs = with_ones(x.astype(np.float64))
     norms = np.linalg.norm(inputs, axis=1)
-    return inputs / norms[:, None], norms / math.sqrt(2 * math.pi * inputs.shape[1])
-
-
-def kernel(first: Array, second: Array) -> Array:
-    """The mean of [u·a]₊[u·b]₊ over unit vectors u, for each row a of `first` and b of `second`."""
-    (down, row_scales), (across, column_scales) = _polar(first), _polar(second)
-    values: Array = np.outer(row_scales, column_scales) * _shape(down @ across.T)
-    return values
-
-
-def apply_kernel(inputs: Array, weights: Array) -> Array:
-    """The kernel's matrix times `weights`, in the precision of `inputs`, without holding it."""
-    directions, scales = _polar(inputs)
-    scaled, sums = (scales * weights).astype(inputs.dtype), np.zeros(len(inputs))
-    for rows, columns in lower_blocks(len(inputs), _TILE // 2):
-        block = _shape(directions[rows] @ directions[columns].T)
-        sums[rows] += block @ scaled[columns]
-        if rows != columns:
-            sums[columns] += scaled[rows] @ block
-    values: Array = scales * sums
-    return values
-
-
-def solve_in_place(gram: Array, y: Array) -> Array:
-    """Solve from the lower triangle. A faint ridge keeps near twins factorable."""
-    gram[np.diag_indices_from(gram)] += 1e-12 * gram.diagonal().max()
-    factor = cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)
-    solution: Array = cho_solve(factor, y, check_finite=False)
-    return solution
-
-
-def direct_weights(inputs: Array, y: Array) -> Array:
-    gram = np.zeros((len(y), len(y)), order="F")
-    for rows, columns in lower_blocks(len(y)):
-        gram[rows, columns] = kernel(inputs[columns], inputs[rows]).T
-    return solve_in_place(gram, y)
-
-
-def _preconditioner(inputs: Array) -> LinearOperator:
-    """Invert Nyström's low-rank approximation of the kernel, plus its mean shortfall."""
-    landmarks = inputs[:_LANDMARKS]
-    values, vectors = eigh(kernel(landmarks, landmarks))
-    kept = values > 1e-9 * values[-1]
-    whitening = vectors[:, kept] / np.sqrt(values[kept])
-    factor, gram = np.empty((len(inputs), kept.sum()), np.float32), np.zeros(2 * [kept.sum()])
-    for rows in tiles(len(inputs)):
-        factor[rows] = kernel(inputs[rows], landmarks) @ whitening
-        rounded = factor[rows].astype(np.float64)
-        gram += rounded.T @ rounded
-    trace = np.square(inputs).sum() / (2 * inputs.shape[1])
-    shortfall = max(trace - np.trace(gram), 1e-6 * trace) / len(inputs)
-    inner = cho_factor(gram + shortfall * np.eye(len(gram)))
-
-    def solve(vector: Array) -> Array:  # by Woodbury's identity
-        shares = cho_solve(inner, sum(vector[rows] @ factor[rows] for rows in tiles(len(vector))))
-        explained = np.concatenate([factor[rows] @ shares for rows in tiles(len(vector))])
-        solution: Array = (vector - explained) / shortfall
-        return solution
-
-    return LinearOperator((len(inputs), len(inputs)), solve, dtype=np.float64)
-
-
-def iterated_weights(inputs: Array, y: Array, tolerance: float) -> Array:
-    """Solve by conjugate gradients, until this share of y is left or the iterations run out."""
-    single = inputs.astype(np.float32)
-    matrix = LinearOperator((len(y), len(y)), lambda w: apply_kernel(single, w), dtype=np.float64)
-    weights: Array = cg(
-        matrix, y, rtol=tolerance, maxiter=_MOST_ITERATIONS, M=_preconditioner(inputs)
-    )[0]
-    return weights
+    directions, scales = inputs / norms[:, None], norms / math.sqrt(2 * math.pi * inputs.shape[1])
+    target, prices = y / scales, prices * scales
+    for steps, images in _conjugate_steps(directions, target):
+        # Any mix of the steps gives a true bound. This one leaves less to the caps than the usual.
+        lengths = np.linalg.lstsq((images * np.sqrt(prices)).T, target * np.sqrt(prices))[0]
+        weights, fitted = lengths @ steps, lengths @ images
+        error = SHAPE_ERROR * (np.abs(lengths) @ np.abs(steps)).sum()  # at most, at any row
+        mixture = math.sqrt(max(weights @ fitted + error * np.abs(weights).sum(), 0))
+        caps = float(prices @ (np.abs(target - fitted) + error))
+        yield Fit(weights / scales, mixture + caps, float(np.linalg.norm(steps @ target)))

@@ -5,6 +5,7 @@ cost, which leaves a small convex program. docs/findings/certificate.md has the 
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -24,7 +25,9 @@ _HIGHEST_FREQUENCY, _HIGHEST_D = 80, 64
 _QUICK_FREQUENCY = 20
 _PAST_THE_FLOOR = 20
 """At a small error, the true cost is within about this factor of what the floor allows."""
-_GAP = 0.004
+_GAP, _ROUGH_GAP = 0.004, 0.02
+_PAST_THE_WAVE = 1.3
+"""A target has little above this multiple of its frequency, and higher degrees are slow."""
 _MOST_ROUNDS, _MOST_SMALLER_COSTS = 100, 5
 _UNITS_A_ROUND = 200
 _POLISHING_STEPS, _POLISHED_FROM = np.geomspace(2, 0.03, 12), 100
@@ -41,6 +44,18 @@ class LeastError:
     """`mixture` does this well, once it is averaged over the target's symmetries."""
     mixture: dict[Unit, float]
     """Units with their costs."""
+
+
+@dataclass(frozen=True)
+class Tangent:
+    """A floor under the error in the degrees up to `highest`, at every cost, but tight near one."""
+
+    highest: int
+    start: float = 0.0
+    slope: float = 0.0
+
+    def error(self, cost: float) -> float:
+        return max(self.start - self.slope * cost, 0) ** 2
 
 
 def _nearest_mixture(columns: Array, target: Array, cost: float) -> Array:
@@ -129,42 +144,57 @@ class Program:
         beyond = sum(self._beyond(coefficients, cost))
         return float(missed @ missed + beyond**2) / self._variance
 
-    def _frank_wolfe(self, harmonics: Harmonics, cost: float) -> tuple[float, dict[Unit, float]]:
-        """Return a lower bound on the squared error in these degrees, and the best mixture."""
+    def _frank_wolfe(
+        self, highest: int, cost: float, gap: float
+    ) -> tuple[Tangent, dict[Unit, float]]:
+        """Return a lower bound on the error up to this degree, and the best mixture."""
+        harmonics = Harmonics(self._profile.d, highest)
         target, units = self._coefficients[harmonics.degrees], list[Unit]()
         series = Series(harmonics, 4 * harmonics.least_terms)
-        columns, lower = np.zeros((len(target), 0)), 0.0
+        columns, best = np.zeros((len(target), 0)), Tangent(highest)
         for _ in range(_MOST_ROUNDS):
             weights = _nearest_mixture(columns, target, cost)
             residual, used = target - columns @ weights, weights > 0
-            units = [unit for unit, weight in zip(units, weights, strict=True) if weight > 0]
-            mixture, error = (
-                dict(zip(units, weights[used], strict=True)),
-                float(residual @ residual),
-            )
-            if error - lower <= _GAP * self._variance:
+            mixture = {units[number]: weights[number] for number in np.flatnonzero(used)}
+            error = float(residual @ residual)
+            left = error - best.error(cost) * self._variance
+            if left <= gap * self._variance:
                 break
-            search = UnitSearch(
-                harmonics, residual, _slack(harmonics, residual, cost, error - lower)
-            )
-            missed = float(residual @ target) - cost * search.bound()
-            lower = max(lower, max(missed, 0) ** 2 / error)
+            search = UnitSearch(harmonics, residual, _slack(harmonics, residual, cost, left))
+            norms = math.sqrt(error * self._variance)
+            tangent = Tangent(highest, float(residual @ target) / norms, search.bound() / norms)
+            best = max(best, tangent, key=lambda each: each.error(cost))
             new = [unit for _, unit in sorted(search.found)[-_UNITS_A_ROUND:]]
             if harmonics.degrees[-1] >= _POLISHED_FROM:
-                new += _polished(series, units + new, target, cost)
-            units, columns = units + new, np.hstack([columns[:, used], series.coefficients(new)])
-        return lower, mixture
+                new += _polished(series, [*mixture, *new], target, cost)
+            units, columns = units + new, np.hstack([columns, series.coefficients(new)])
+        return best, mixture
+
+    def floor(self, cost: float, tangents: Iterable[Tangent] = ()) -> float:
+        """The best of the simple floor and these, which it completes in the higher degrees."""
+        sharper = (each.error(cost) + self._floor.error(cost, each.highest) for each in tangents)
+        return max([self._floor.error(cost), *sharper])
 
     def _solve_at(self, cost: float) -> LeastError:
-        highest = self._highest_degree(cost)
-        lower, mixture = self._frank_wolfe(Harmonics(self._profile.d, highest), cost)
-        lower = lower / self._variance + self._floor.error(cost, above=highest)
+        tangent, mixture = self._frank_wolfe(self._highest_degree(cost), cost, _GAP)
         upper = min(self._upper(mixture), 1) if mixture else 1
-        return LeastError(max(lower, self._floor.error(cost)), upper, mixture)
+        return LeastError(self.floor(cost, [tangent]), upper, mixture)
+
+    def _is_too_large(self) -> bool:
+        return self._profile.frequency > _HIGHEST_FREQUENCY or self._profile.d > _HIGHEST_D
+
+    def tangent(self, cost: float) -> Tangent:
+        """The lower side alone. At a high frequency it gives up a little, to be far quicker."""
+        frequency, highest, gap = self._profile.frequency, self._highest_degree(cost), _GAP
+        if self._is_too_large() or cost > _PAST_THE_FLOOR * self._floor.least_cost(0.01):
+            return Tangent(0)
+        if frequency > _QUICK_FREQUENCY:
+            highest, gap = min(highest, int(_PAST_THE_WAVE * frequency) | 1), _ROUGH_GAP
+        return self._frank_wolfe(highest, cost, gap)[0]
 
     def solve(self, cost: float) -> LeastError:
-        profile, floor = self._profile, self._floor.error(cost)
-        if cost <= 0 or profile.frequency > _HIGHEST_FREQUENCY or profile.d > _HIGHEST_D:
+        floor = self._floor.error(cost)
+        if cost <= 0 or self._is_too_large():
             return LeastError(floor, 1.0, {})
         # A huge cost is slow to solve for, and needless once a smaller one leaves almost no error.
         smaller = _PAST_THE_FLOOR * self._floor.least_cost(0.01)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.fft import dct, next_fast_len
-from scipy.special import gammaln, jv
+from scipy.special import gammaln, j0, j1
 
 from trainables.data.arrays import Array
 from trainables.theory.bounds import log_harmonics
@@ -34,34 +34,22 @@ class Unit:
     """From 0 to π. The angle π − ϑ gives the opposite of ϑ's odd part."""
 
 
-def _recur(orders: Array, x: Array) -> Array:
-    """J at consecutive orders, rising or falling, from its values at the first two."""
-    values = np.empty((len(orders), len(x)))
-    values[:2] = jv(orders[:2, None], x)
-    for row in range(2, len(orders)):
-        values[row] = 2 * orders[row - 1] / x * values[row - 1] - values[row - 2]
-    return values
+def _bessel(d: int, highest: int, x: Array) -> Array:
+    """J_(n + d/2 − 1) for each degree n. scipy is slow at all but the lowest orders."""
+    from trainables.theory.loops import raise_orders  # loads numba, which planning need not
 
-
-def _bessel(orders: Array, x: Array) -> Array:
-    """J at rising consecutive orders. scipy is slow at high ones, so it only starts a recurrence.
-
-    Upwards, that is stable while x exceeds the order. Downwards it is, unless its start underflows.
-    """
-    values = np.empty((len(orders), len(x)))
-    large, tiny = x > orders[-1], x < 2 * orders[-1] * math.exp(-500 / orders[-1] - 1)
-    middling = ~large & ~tiny
-    values[:, large] = _recur(orders, x[large])
-    values[:, middling] = _recur(orders[::-1], x[middling])[::-1]
-    values[:, tiny] = jv(orders[:, None], x[tiny])
-    return values
+    skipped = (d - 1) // 2
+    values = np.empty((skipped + highest + 1, len(x)))
+    values[:2] = np.sqrt(2 / (math.pi * x)) * [np.cos(x), np.sin(x)] if d % 2 else [j0(x), j1(x)]
+    raise_orders(values, d / 2 - 1 - skipped, x)
+    return values[skipped:]
 
 
 def transforms(d: int, degrees: Array, frequencies: Array) -> Array:
     """B_n(ω) = Γ(d/2) (2/ω)^(d/2 − 1) J_(n + d/2 − 1)(ω), with a row for each degree."""
     shift, x = d / 2 - 1, np.where(frequencies > 0, frequencies, 1)
-    bessel = _bessel(np.arange(degrees[-1] + 1) + shift, x)[degrees]
-    values: Array = bessel * np.exp(gammaln(d / 2) + shift * np.log(2 / x)) * (frequencies > 0)
+    bessel = _bessel(d, degrees[-1], x)[degrees]
+    values: Array = bessel * (np.exp(gammaln(d / 2) + shift * np.log(2 / x)) * (frequencies > 0))
     return values
 
 

@@ -139,7 +139,9 @@ def test_what_cannot_be_done_is_refused(block, words, tmp_path):
 
 @pytest.mark.slow
 def test_a_certified_separation_in_which_the_theta_rule_picks_the_memoriser(tmp_path, monkeypatch):
-    monkeypatch.setattr("trainables.runs.certificates.NEARLY_EXACT", 0.8)  # f_3's exact error is slow
+    monkeypatch.setattr(
+        "trainables.runs.certificates.NEARLY_EXACT", 0.8
+    )  # f_3's exact error is slow
     block = {"tasks": PAPER, "dims": 3, "samples": [60, 900], "hidden_layers": 2, "seeds": 100}
     block |= {"starts": ["spectral", "memoriser"], "lambdas": 1e-7, "training": {"steps": 20}}
     results = run(block | {"certify": True}, tmp_path, report=True, theory={"dims": [3, 4]})
