@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import scipy  # it loads `spatial` on first use, which most workers never make
 from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.blas import dsyrk
 from torch import nn
@@ -17,10 +18,24 @@ KERNEL_ROWS = 400_000
 SAMPLED_ROWS = 4096
 """Up to this many rows, a memoriser of finite width takes only seconds to build."""
 _UNITS_A_ROW, _SPARE_UNITS = 4, 64
+_TREE_INPUTS = 8
+"""With more inputs than this, comparing all pairs is quicker than a tree."""
+
+
+def _nearest_by_tree(x: Array, squared_norms: Array) -> Array:
+    """From distances, as 2 x·x′ = ‖x‖² + ‖x′‖² − ‖x − x′‖². It is tight on one sphere."""
+    distances = scipy.spatial.KDTree(x).query(x, k=2)[0][:, 1]
+    longest = (1 + 1e-12) * squared_norms.max()  # more than float64 can lose
+    bounds: Array = np.maximum(squared_norms + longest - distances**2, 0) / 2
+    return bounds
 
 
 def _nearest(x: Array) -> Array:
     """Bound from above each row's largest inner product with another row. The bound is ≥ 0."""
+    squared_norms = np.square(x).sum(axis=1)
+    is_sphere = np.ptp(squared_norms) < 1e-6 * squared_norms.max()
+    if is_sphere and len(x) > SAMPLED_ROWS and x.shape[1] <= _TREE_INPUTS:
+        return _nearest_by_tree(x, squared_norms)
     x32, largest = x.astype(np.float32), np.zeros(len(x), np.float32)
     for rows, columns in lower_blocks(len(x)):
         products = x32[rows] @ x32[columns].T
@@ -29,7 +44,7 @@ def _nearest(x: Array) -> Array:
         largest[rows] = np.maximum(largest[rows], products.max(axis=1))
         largest[columns] = np.maximum(largest[columns], products.max(axis=0))
     # More than float32 can lose in rounding two rows and summing their products.
-    rounding = (x.shape[1] + 2) * 2.0**-23 * np.square(x).sum(axis=1).max()
+    rounding = (x.shape[1] + 2) * 2.0**-23 * squared_norms.max()
     bounds: Array = largest.astype(np.float64) + rounding
     return bounds
 

@@ -16,12 +16,14 @@ from scipy.special import gammaln, j0, j1
 from trainables.data.arrays import Array
 from trainables.theory.bounds import log_harmonics
 from trainables.theory.profiles import orthonormal_polynomials
+from trainables.theory.tiles import tiles
 
 _REACH = 4.0
 """No unit's input is larger than this, so a cosine series of |z| on ±4 is exact."""
 _SAMPLING_STEP = 0.25
 _MOST_TERMS = 4096
 _UNITS_A_RATIO = 3
+_BIASES_IN_CACHE = 48
 
 
 @dataclass(frozen=True, order=True)
@@ -161,13 +163,14 @@ class UnitSearch:
         angles = np.linspace(0, math.pi / 2, steps + 1)
         if steps not in self._zonal:
             self._zonal[steps] = harmonics.zonal(angles)
-        values = parts.T @ self._zonal[steps]
-        sizes = np.maximum(values.max(axis=1), -values.min(axis=1))
+        zonal, pieces = self._zonal[steps], tiles(len(biases), _BIASES_IN_CACHE)
+        sizes = np.concatenate([np.abs(parts.T[piece] @ zonal).max(axis=1) for piece in pieces])
         padded = np.pad(sizes, 1)
         tops = np.flatnonzero((sizes >= padded[:-2]) & (sizes >= padded[2:]))
         for row in tops[np.argsort(-sizes[tops])[:_UNITS_A_RATIO]]:
-            column = np.abs(values[row]).argmax()
-            angle = angles[column] if values[row, column] > 0 else math.pi - angles[column]
+            values = parts[:, row] @ zonal
+            column = np.abs(values).argmax()
+            angle = angles[column] if values[column] > 0 else math.pi - angles[column]
             self.found.append((sizes[row], Unit(ratio, biases[row], angle)))
         self._best = max(self._best, sizes.max())
         return float(sizes.max() + rise)
