@@ -22,7 +22,7 @@ from trainables.theory.profiles import task_profile
 
 _QUICK_ROWS, _CONVERGED = 8192, 1e-3
 """Up to this many rows, the solve goes on until it could save only this share of the cost."""
-_WORTH_A_STEP = 0.01
+_WORTH_A_STEP = 0.005
 """With more rows, it ends once it could add only this to the floor."""
 _SLOW_ROWS, _WORTH_A_SLOW_STEP = 150_000, 0.05
 """From this many rows on, a step takes about a minute, and this share of the floor is given up."""

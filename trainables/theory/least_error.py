@@ -107,7 +107,7 @@ def solving_seconds(profile: Profile, cost: float) -> float:
     """Roughly how long a certificate spends on the least error at this cost."""
     is_slow = _QUICK_FREQUENCY < profile.frequency <= _HIGHEST_FREQUENCY
     is_solved = is_slow and Floor(profile).error(cost) < NEARLY_EXACT
-    return 5e-4 * profile.frequency**3 if is_solved else 1
+    return 0.2 * profile.frequency if is_solved else 1
 
 
 class Program:

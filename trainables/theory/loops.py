@@ -30,7 +30,8 @@ def _shape(cosine: float) -> float:
     square, even, odd = gap * gap, _EVEN[0], _ODD[0]
     for power in range(1, len(_EVEN)):  # two short chains run faster than one long one
         even, odd = even * square + _EVEN[power], odd * square + _ODD[power]
-    return math.pi / 2 * (cosine + abs(cosine)) + gap * math.sqrt(gap) * (even + gap * odd)
+    curved: float = gap * math.sqrt(gap) * (even + gap * odd)
+    return math.pi / 2 * (cosine + abs(cosine)) + curved
 
 
 @kernel(fastmath=_FAST)

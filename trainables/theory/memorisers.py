@@ -126,7 +126,7 @@ def network_seconds(rows: int, inputs: int) -> float:
 
 def interpolant_seconds(rows: int, inputs: int) -> float:
     """Roughly how long a certificate takes to memorise this many rows."""
-    kernel = 3e-4 * rows + 8e-9 * rows**2 if rows <= KERNEL_ROWS else 0
+    kernel = 2e-4 * rows + 1.3e-8 * rows**2 if rows <= KERNEL_ROWS else 0
     return network_seconds(rows, inputs) + kernel
 
 
