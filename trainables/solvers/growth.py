@@ -23,7 +23,7 @@ from trainables.quantities import rounded
 from trainables.settings import Compute
 from trainables.solvers.base import Problem, Route, Setting, Solution, WarmStart, routes_around
 from trainables.solvers.descent import Descent, DescentOverrides, objective, reseeded
-from trainables.solvers.new_units import grown, is_alive
+from trainables.solvers.new_units import FITTED_ROWS, grown, is_alive
 from trainables.solvers.starts import Random
 
 _ROUNDS = 4
@@ -115,7 +115,8 @@ class Growth(Descent):
                 return
 
     def grow(self, network: nn.Module, problem: Problem, random: np.random.Generator) -> nn.Module:
-        return grown(network, problem, self.widths, random)
+        candidates = grown(network, problem, self.widths, random)
+        return min(candidates, key=partial(objective, problem=problem))
 
     def first_widths(self) -> list[int]:
         *earlier, last = self.widths
@@ -137,6 +138,14 @@ class Growth(Descent):
         network = self._train(build(problem.seed), easier, _FIRST_SHARE, compute)
         outputs = predict(network, rows.x, problem.model.compute(Compute()))
         return network if relative_error(outputs, rows) < _UNLEARNED else build(problem.seed)
+
+    def seconds(self, setting: Setting, compute: Compute) -> float:
+        fitting = _ROUNDS * min(setting.samples, FITTED_ROWS) * self.widths[-1] ** 2
+        return super().seconds(setting, compute) + (1 + self.restarts) * fitting / 2e10
+
+    def memory(self, setting: Setting) -> float:
+        below = min(setting.samples, FITTED_ROWS) * max(self.widths[:-1], default=0)
+        return super().memory(setting) + 32 * (below + self.widths[-1] ** 2)
 
     def _train(
         self, start: nn.Module, problem: Problem, share: float, compute: Compute

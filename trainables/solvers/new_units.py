@@ -1,10 +1,11 @@
 """Adding units to a trained ReLU network, where descent would not find them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 import numpy as np
 from numpy.random import Generator
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import softmax
 from torch import nn
 
@@ -22,8 +23,9 @@ _WEAK = 1e-2
 """A unit with under this share of the strongest one's strength makes room for a new one."""
 _SPREAD = 0.15
 """About the angle by which each half of a split unit turns away from it."""
-_FITTED_ROWS = 40_000
-_RIDGE_A_LAMBDA = 0.01
+FITTED_ROWS = 40_000
+_ROWS_AT_ONCE = 2000
+_RIDGES_A_LAMBDA = (0.01, 0.1, 1, 10, 100)
 
 
 def _strengths(incoming: Array, outgoing: Array) -> Array:
@@ -92,9 +94,17 @@ def _wanted_outputs(matrices: Sequence[Array], rows: Split) -> Array:
     return stepped
 
 
-def _least_squares(features: Array, wanted: Array, ridge: float) -> Array:
-    gram = features.T @ features / len(features) + ridge * np.eye(features.shape[1])
-    return np.linalg.lstsq(gram, features.T @ wanted / len(features))[0]
+def _ridge_fits(hidden: Sequence[Array], x: Array, wanted: Array, lam: float) -> Iterator[Array]:
+    """Output layers by least squares, with ridges from far below λ to far above it."""
+    size = 1 + hidden[-1].shape[1]
+    gram, matches = np.zeros((size, size)), np.zeros((size, wanted.shape[1]))
+    for top in range(0, len(x), _ROWS_AT_ONCE):
+        features = _through(hidden, x[top : top + _ROWS_AT_ONCE])
+        gram += features.T @ features
+        matches += features.T @ wanted[top : top + _ROWS_AT_ONCE]
+    for factor in _RIDGES_A_LAMBDA:
+        ridge = max(factor * lam * len(x), 1e-12 * gram.trace())  # less could not be factored
+        yield cho_solve(cho_factor(gram + ridge * np.eye(size)), matches)
 
 
 def is_alive(network: nn.Module) -> bool:
@@ -105,18 +115,19 @@ def is_alive(network: nn.Module) -> bool:
 
 def grown(
     network: nn.Module, problem: Problem, widths: Sequence[int], random: Generator
-) -> nn.Module:
-    """A network of these widths, with the features of this one and a newly fitted output layer."""
+) -> list[nn.Module]:
+    """Networks of these widths, with the features of this one. Only their output layers differ."""
     biases = problem.model.penalise_biases
     factors, plain = split_linear_layers(balance(network, biases))
-    rows, matrices = problem.train[:_FITTED_ROWS], to_matrices(plain)
+    rows, matrices = problem.train[:FITTED_ROWS], to_matrices(plain)
     x = reduce(np.matmul, factors, rows.x.astype(np.float64))
     wanted = _wanted_outputs(matrices, Split(x, rows.y))
-    for layer, width in enumerate(widths[:-1]):
-        matrices[layer : layer + 2] = split_units(*matrices[layer : layer + 2], width, random)
+    # A lone hidden layer needs new directions as well as new bends, and gets half of each.
+    for layer, width in enumerate(widths[:-1] or [max(1, widths[0] // 2)]):
+        matrices[layer : layer + 2] = split_units(
+            matrices[layer], matrices[layer + 1], width, random
+        )
     *earlier, last, head = matrices
-    last = shifted_copies(last, head, _through(earlier, x), widths[-1], random)
-    head = _least_squares(_through([*earlier, last], x), wanted, _RIDGE_A_LAMBDA * problem.lam)
-    return balance(
-        with_linear_layers(factors, from_matrices([*earlier, last, head])), biases
-    ).float()
+    hidden = [*earlier, shifted_copies(last, head, _through(earlier, x), widths[-1], random)]
+    fitted = (from_matrices([*hidden, fit]) for fit in _ridge_fits(hidden, x, wanted, problem.lam))
+    return [balance(with_linear_layers(factors, each), biases).float() for each in fitted]

@@ -63,7 +63,7 @@ def test_each_copy_has_a_kept_units_direction_and_bends_at_a_row():
 @pytest.mark.parametrize("widths", [[20], [10, 20], [10, 7, 20]])
 def test_a_grown_network_has_the_least_squares_output_layer(widths):
     start = random_network([4, *[5] * len(widths), 1], 1)
-    network = grown(start, Problem(ROWS, 1e-12, 0), widths, np.random.default_rng(0))
+    network = grown(start, Problem(ROWS, 1e-12, 0), widths, np.random.default_rng(0))[0]
     features = with_ones(outputs(network[:-1], ROWS.x).astype(float))
     best = features @ np.linalg.lstsq(features, ROWS.y, rcond=1e-6)[0]
     assert hidden_widths(network) == widths
@@ -73,7 +73,7 @@ def test_a_grown_network_has_the_least_squares_output_layer(widths):
 def test_growing_lowers_the_loss_of_classes():
     rows = Split(ROWS.x, np.digitize(ROWS.y, np.quantile(ROWS.y, [0.3, 0.6])))
     start = random_network([4, 8, 3], 0)
-    network = grown(start, Problem(rows, 1e-6, 0, outputs=3), [32], np.random.default_rng(0))
+    network = grown(start, Problem(rows, 1e-6, 0, outputs=3), [32], np.random.default_rng(0))[0]
     assert loss(outputs(network, rows.x), rows) < 0.7 * loss(outputs(start, rows.x), rows)
 
 
