@@ -68,6 +68,10 @@ def to_labelled_csv(table: pd.DataFrame) -> str:
     return to_csv(shown)
 
 
+def percent(share: float) -> str:
+    return f"{round(100 * share):,}%"
+
+
 def _cell(value: Any, column: str) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
@@ -75,6 +79,10 @@ def _cell(value: Any, column: str) -> str:
         return metric_name(value) if column == "metric" else " ".join(value.split())
     if pd.isna(value):
         return "–"
+    if "error_removed" in column:
+        return percent(value)
+    if column.endswith("gain") or column == "change":
+        return f"{round(value, 4) + 0.0:.4f}"
     if "score" in column or "regret" in column or column == "worst_seed":
         return f"{round(value, 3) + 0.0:.3f}"
     if column in _LOWER_BOUNDS:

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import bdtr, stdtr, stdtrit  # scipy.stats takes a second to import
 
 Array = NDArray[Any]
+Differences = tuple[Array, Array, Array]
+"""What `paired_differences` returns."""
 
 LEVEL = 0.05
 MIN_SEEDS = 3
@@ -56,15 +58,36 @@ def p_of_no_difference(differences: Array, least_sd: float = 0.0, overlap: float
     return float(2 * stdtr(count - 1, -abs(mean) / sd * np.sqrt(count)))
 
 
+def largest_size(differences: Array, level: float, least_sd: float, overlap: float) -> float:
+    """The end of a mean's interval that is further from zero, without its sign."""
+    with_zeros = np.column_stack([differences, np.zeros(len(differences))])
+    return float(shortfalls(*paired_differences(with_zeros, least_sd, overlap), level / 2).max())
+
+
+def ratio_interval(top: Array, bottom: Array, overlap: float = 0.0) -> tuple[float, float, float]:
+    """The ratio of two paired means, and Fieller's interval for it.
+
+    That holds each ratio r for which the interval of `top` − r × `bottom` holds zero. It has no
+    ends unless `bottom` is clearly above zero.
+    """
+    count, x, y = len(top), float(top.mean()), float(bottom.mean())
+    if y <= 0 or count < 2:
+        return (x / y if y > 0 else np.nan), np.nan, np.nan
+    (xx, xy), (_, yy) = np.cov(top, bottom) * half_width(widening(count, overlap), count) ** 2
+    a, b, c = y * y - yy, x * y - xy, x * x - xx
+    if a <= 0:
+        return x / y, np.nan, np.nan
+    root = np.sqrt(max(b * b - a * c, 0))
+    return x / y, float((b - root) / a), float((b + root) / a)
+
+
 def unseen_failure_rate(seeds: ArrayLike) -> Array:
     """Bound, at 95%, the share of runs that would score below the worst of so many seeds."""
     rate: Array = 1 - LEVEL ** (1 / np.asarray(seeds, float))
     return rate
 
 
-def paired_differences(
-    scores: Array, least_sd: float = 0.0, overlap: float = 0.0
-) -> tuple[Array, Array, Array]:
+def paired_differences(scores: Array, least_sd: float = 0.0, overlap: float = 0.0) -> Differences:
     """Mean, standard deviation and count of column i minus column j, over rows that have both.
 
     Coarse scores can differ by the same step in every seed, which is no proof of zero variance:
@@ -99,6 +122,35 @@ def shortfalls(mean: Array, sd: Array, count: Array, level: float) -> Array:
     np.fill_diagonal(behind, 0)
     most: Array = behind.max(axis=1)
     return most
+
+
+def p_of_swap(first: Differences, second: Differences) -> tuple[float, int, int]:
+    """Test that no column is ahead of another in the `first` and behind it in the `second`.
+
+    A pair takes the larger of its two one-sided p-values. The least of those, times the number of
+    ordered pairs, is returned with its pair. It is NaN where there are too few seeds.
+    """
+
+    def p_of_lead(mean: Array, sd: Array, count: Array) -> Array:
+        n = np.where(count >= MIN_SEEDS, count, np.nan)
+        p: Array = stdtr(n - 1, -mean / sd * np.sqrt(n))
+        return p
+
+    p, columns = np.maximum(p_of_lead(*first), p_of_lead(*second).T), len(first[0])
+    np.fill_diagonal(p, np.nan)
+    ahead, behind = divmod(int(np.nan_to_num(p, nan=2).argmin()), columns)
+    return float(p[ahead, behind] * columns * (columns - 1)), ahead, behind
+
+
+def largest_swap(first: Differences, second: Differences, level: float) -> float:
+    """Bound from above how far any two columns are from having one order in both.
+
+    Every pair has to pass, which needs no correction. Its two possible orders share the `level`.
+    """
+    behind = np.maximum(*(half_width(sd, n, level) - mean for mean, sd, n in (first, second)))
+    np.fill_diagonal(behind, 0)
+    enough = np.minimum(first[2], second[2]).min() >= MIN_SEEDS
+    return float(np.minimum(behind, behind.T).max()) if enough else np.nan
 
 
 def distance_to_one(scores: Array, least_sd: float, level: float, overlap: float = 0.0) -> Array:

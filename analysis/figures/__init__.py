@@ -6,6 +6,7 @@ arguments as the caption.
 
 from analysis.figures.across_tasks import critical_difference, regret_by_task, second_layer
 from analysis.figures.costs import cost_bounds, cost_by_dimension, cost_by_samples, least_error
+from analysis.figures.factors import factor_effects
 from analysis.figures.grid import convergence, heat_map, learning_curves, score_by_depth, variants
 from analysis.figures.growth import theorem
 from analysis.figures.inside import layers_by_lambda, learned_function
@@ -22,6 +23,7 @@ __all__ = [
     "cost_by_samples",
     "critical_difference",
     "error_by_samples",
+    "factor_effects",
     "heat_map",
     "lambda_path",
     "layers_by_lambda",

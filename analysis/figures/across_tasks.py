@@ -13,7 +13,7 @@ from analysis.tables.by_task import BOOSTING, UNCLEAR, task_regrets
 from analysis.tables.ranks import mean_ranks
 from trainables.words import layers, metric_name
 
-MOST_SETUPS = 4
+_MOST_SETUPS = 4
 _LINEAR_UP_TO = 0.01
 _TICKS = (-1, -0.1, -0.03, -0.01, 0, 0.01, 0.03, 0.1, 1)
 _MOST_HEIGHT = 8.5
@@ -50,7 +50,7 @@ def _task_rows(axes: list[Axes], metrics: pd.Series, row_height: float) -> None:
     axes[0].get_figure(root=True).set_size_inches(PAGE, height)  # type: ignore[union-attr]
 
 
-def _gap_axis(ax: Axes, gaps: pd.DataFrame) -> None:
+def gap_axis(ax: Axes, gaps: pd.DataFrame) -> None:
     """Most gaps between scores are small and a few are large, so the scale turns logarithmic."""
     ax.set_xscale("symlog", linthresh=_LINEAR_UP_TO, linscale=0.8)
     ax.set_xticks(_TICKS, [f"{tick:g}".replace("-", "−") for tick in _TICKS])
@@ -80,12 +80,12 @@ def regret_by_task(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) ->
     networks = regrets[regrets["hidden_layers"] != BOOSTING].sort_values("hidden_layers")
     shallowest = networks.drop_duplicates(["task", "setup"])
     tasks = list(shallowest.groupby("task")["regret"].mean().sort_values(ascending=False).index)
-    figure, parts = facets(regrets, ["setup"], MOST_SETUPS, per_row=4, sharex=True, sharey=True)
+    figure, parts = facets(regrets, ["setup"], _MOST_SETUPS, per_row=4, sharex=True, sharey=True)
     for ax, rows in parts:
         _draw_regrets(ax, rows, tasks, sorted(set(regrets["hidden_layers"])))
         ax.set_xlabel("test score lost to the leading depth")
         ax.tick_params(axis="x", labelrotation=90 if len(parts) > 2 else 0)
-    _gap_axis(figure.axes[0], regrets[["regret", "regret_low", "regret_high"]])
+    gap_axis(figure.axes[0], regrets[["regret", "regret_low", "regret_high"]])
     _task_rows(figure.axes, regrets.groupby("task")["metric"].first()[tasks], row_height=0.36)
     legend(figure, columns=5)
     return figure
@@ -117,7 +117,7 @@ def second_layer(runs: pd.DataFrame, path: pd.DataFrame) -> Figure:
         ax.hlines(y, table[f"{side}_gain_low"], table[f"{side}_gain_high"], color=ink, lw=0.8)
         ax.plot(table[f"{side}_gain"], y, marker, color=ink, label=label)
         ax.plot(table[f"{side}_gain"][unclear], y[unclear], marker, color=ink, mfc="white")
-    _gap_axis(ax, table.filter(like="_gain"))
+    gap_axis(ax, table.filter(like="_gain"))
     _task_rows([ax], table.set_index("task")["metric"], row_height=0.24)
     ax.set_xlabel("test score with 2 hidden layers, minus that with 1")
     legend(figure, [key("not clearly different from 0", marker="o", mfc="white", ls="")])

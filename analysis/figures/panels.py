@@ -104,14 +104,15 @@ def budget_panels(
         figure.suptitle("Only some tasks and budgets are drawn")
     drawn: Panels = []
     for number, group in enumerate(shown):
-        row = dict(zip(budgets, axes[number * len(budgets) :], strict=False))
+        # A variant may have fewer budgets. Its panels start at the left, where the labels are.
+        row = axes[number * len(budgets) : (number + 1) * len(budgets)]
         for place, (_, rows) in enumerate(group[group["budget"].isin(budgets)].groupby("budget")):
-            ax = row.pop(rows["budget"].iloc[0])
+            ax = row.pop(0)
             ax.set_title(f"{title(place_name(rows, by), 30)}\n{place_name(rows, ['budget'])}")
             ax.set_ylabel("" if place else ylabel(group))
             ax.tick_params(labelleft=not place)
             drawn.append((ax, rows))
-        for ax in row.values():  # a variant may have budgets of its own
+        for ax in row:
             ax.set_axis_off()
     same_scale_by_task(drawn)
     return figure, drawn

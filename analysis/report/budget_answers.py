@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from analysis.formats import percent
 from analysis.inference import MIN_SEEDS
 from analysis.tables.by_task import COSTS, PAYS
 from analysis.tables.grid import BROKE_DOWN, CONDITION, in_order, of_setup
@@ -18,9 +19,9 @@ _VERDICTS = {PAYS: "more layers clearly do better", COSTS: "more layers clearly 
 _UNCLEAR = "more layers are not shown to do better or worse"
 
 
-def _some(names: list[str]) -> str:
+def some(names: list[str], last: str = "and") -> str:
     more = [f"{len(names) - _MOST_NAMED} more"] if len(names) > _MOST_NAMED else []
-    return series([*names[:_MOST_NAMED], *more])
+    return series([*names[:_MOST_NAMED], *more], last)
 
 
 def in_setup(setup: tuple[str, str], setups: list[tuple[str, str]]) -> str:
@@ -89,29 +90,17 @@ def _verdict(standings: pd.DataFrame, decisions: pd.DataFrame) -> str:
 
 
 def safest(standings: pd.DataFrame, decisions: pd.DataFrame, setups: list[tuple[str, str]]) -> str:
-    """Which depth is safest in the first of the `setups`, and in which others it does not lead."""
-    parts = {setup: rows for setup in setups if len(rows := of_setup(standings, setup))}
-    if not parts:
-        return "Under a parameter budget, no run finished."
-    first, *others = parts
-    verdict = _verdict(parts[first], of_setup(decisions, first))
-    text = f"Under a parameter budget{in_setup(first, setups)}, {verdict}"
-    compared = {setup for setup in parts if len(of_setup(decisions, setup))}
-    leaders = {setup: _least_behind(rows) for setup, rows in parts.items()}
-    changed = [
-        f"{layers(leaders[setup][0])}{in_setup(setup, setups)}"
-        + _lead_within(parts[setup], leaders[setup][0])
-        for setup in others
-        if {first, setup} <= compared
-        and len(leaders[setup]) == 1
-        and leaders[setup][0] not in leaders[first]
-    ]
-    return f"{text} On validation, the lead goes to {_some(changed)}." if changed else text
+    """Which depth is safest in the first of the `setups` that has a finished run."""
+    for setup in setups:
+        if len(rows := of_setup(standings, setup)):
+            verdict = _verdict(rows, of_setup(decisions, setup))
+            return f"Under a parameter budget{in_setup(setup, setups)}, {verdict}"
+    return "Under a parameter budget, no run finished."
 
 
 def _conditions(rows: pd.DataFrame, setups: list[tuple[str, str]]) -> str:
     places = rows[CONDITION].drop_duplicates().itertuples(index=False)
-    return _some(
+    return some(
         [
             f"{task} at {compact(budget)}{in_setup((variant, settings), setups)}"
             for task, variant, settings, budget in places
@@ -161,31 +150,45 @@ def limits_of_seeds(
         )
 
 
-def _gain(row: pd.Series) -> str:
-    gain, low, high = row[["gain", "gain_low", "gain_high"]].astype(float).round(3) + 0.0  # no -0
-    return f"{gain:+.3f}" + interval(low, high, "{:.3f}".format)
+def signed(row: pd.Series, column: str) -> str:
+    """A difference of scores, with its interval."""
+    ends = row[[column, f"{column}_low", f"{column}_high"]]
+    value, low, high = ends.astype(float).round(3) + 0.0  # no -0
+    return f"{value:+.3f}" + interval(low, high, "{:.3f}".format)
 
 
-def _gain_within(row: pd.Series) -> str:
+def share(row: pd.Series, column: str) -> str:
+    value, low, high = row[[column, f"{column}_low", f"{column}_high"]].astype(float)
+    return percent(value) + interval(low, high, percent)
+
+
+def gain(row: pd.Series, prefix: str = "") -> str:
+    """A gain of depth, and beside it the share of the error that it is, if there was any."""
+    removed = f"{prefix}error_removed"
+    beside = f", or {share(row, removed)} of the error" if pd.notna(row[removed]) else ""
+    return signed(row, f"{prefix}gain") + beside
+
+
+def gain_within(row: pd.Series) -> str:
     return within(pd.Series([row.get("within_epochs")], dtype=float))
 
 
 def _largest_gains(rows: pd.DataFrame) -> str:
     named = [
-        f"{row['task']} ({metric_name(row['metric'])} {_gain(row)} with {row['deeper']}"
-        f"{_gain_within(row)})"
+        f"{row['task']} (with {row['deeper']}, {metric_name(row['metric'])} {gain(row)}"
+        f"{gain_within(row)})"
         for _, row in rows.sort_values("gain", key=abs, ascending=False).iterrows()
     ]
-    return _some(named) or "no task"
+    return some(named) or "no task"
 
 
 def _on_one_task(row: pd.Series, where: str) -> str:
-    gain = _gain(row) + (" (95% interval)" if pd.notna(row["gain_low"]) else "")
+    intervals = " (95% intervals)" if pd.notna(row["gain_low"]) else ""
     text = (
-        f"On {row['task']}{where}, {_VERDICTS.get(row['depth'], _UNCLEAR)}{_gain_within(row)}. "
+        f"On {row['task']}{where}, {_VERDICTS.get(row['depth'], _UNCLEAR)}{gain_within(row)}. "
         f"The mean test {metric_name(row['metric'])} is {row['test_score']:.3f} with "
-        f"{layers(row['hidden_layers'])}, and changes by {gain} with {row['deeper']}, the "
-        "deeper network that validates best."
+        f"{layers(row['hidden_layers'])}, and with {row['deeper']}, the deeper network that "
+        f"validates best, it changes by {gain(row)}{intervals}."
     )
     if pd.notna(boosting := row.get("boosting_test_score")):
         text += f" Default gradient boosting scores {boosting:.3f}."

@@ -3,13 +3,14 @@
 import pandas as pd
 
 from analysis import figures, tables
-from analysis.figures.across_tasks import MOST_SETUPS
 from analysis.inference import MIN_SEEDS
-from analysis.report import budget_answers, cautions
+from analysis.report import budget_answers, cautions, factor_answers
 from analysis.report.sections import Answer, Section
 from analysis.store.loading import Results
-from analysis.tables.grid import of_setup, setups_in_order
+from analysis.tables.factors import SMALL_SHARE
+from analysis.tables.grid import setups_in_order
 from analysis.tables.ranks import MANY_TASKS
+from analysis.tables.standings import AS_GOOD
 
 _METHOD = (
     "Depths are ranked on validation scores, paired by seed, and reported on test scores, with 95% "
@@ -20,6 +21,11 @@ _METHOD = (
 _FRESH = " Built-in tasks are scored on two large fresh samples."
 _SPLITS = " As a table's splits overlap, intervals and tests are widened (Nadeau and Bengio, 2003)."
 
+_FACTORS = (
+    " A factor's effect is the change in depth's gain within each seed, as a mean over the other "
+    f"factors. The margin is {AS_GOOD}, or {SMALL_SHARE:.0%} of the error if that is less."
+)
+
 
 def _across_tasks(section: Section, runs: pd.DataFrame, baselines: pd.DataFrame) -> None:
     many = runs["task"].nunique() >= MANY_TASKS
@@ -29,12 +35,28 @@ def _across_tasks(section: Section, runs: pd.DataFrame, baselines: pd.DataFrame)
         section.draw(figures.regret_by_task, runs, baselines)
     if len(section.tabulate(tables.rank_tests, runs)):
         section.draw(figures.critical_difference, runs)
-    if many or len(baselines):
-        gains, setups = section.tabulate(tables.depth_gains, runs, baselines), setups_in_order(runs)
-        for setup in setups[:MOST_SETUPS]:
-            if len(rows := of_setup(gains, setup)):
-                text = budget_answers.where_depth_pays(rows, budget_answers.in_setup(setup, setups))
-                section.answers.append(Answer(text, None if section.answers else "regret_by_task"))
+
+
+def _where_depth_pays(section: Section, results: Results) -> None:
+    """One paragraph, however many variants there are."""
+    runs, several = results.runs, len(setups_in_order(results.runs)) > 1
+    if not (several or runs["task"].nunique() >= MANY_TASKS or len(results.baselines)):
+        return
+    effects = section.tabulate(tables.factor_effects, runs) if several else pd.DataFrame()
+    gains = section.tabulate(tables.depth_gains, runs, results.baselines)
+    if gains.empty:
+        return
+    at_equal_flops = section.tabulate(tables.gains_at_equal_flops, runs, results.curves)
+    if not several:
+        text = budget_answers.where_depth_pays(gains)
+        section.answers.append(Answer(text, "regret_by_task"))
+        section.notes += factor_answers.at_equal_flops(at_equal_flops)
+        return
+    text = factor_answers.across_factors(effects, gains, at_equal_flops)
+    section.answers.append(Answer(text, "factor_effects"))
+    if len(effects):
+        section.draw(figures.factor_effects, runs)
+        section.method += _FACTORS
 
 
 def grid_section(results: Results) -> Section:
@@ -43,11 +65,15 @@ def grid_section(results: Results) -> Section:
     section.method += _SPLITS if runs["split_overlap"].notna().any() else ""
     setups = setups_in_order(runs)
     _across_tasks(section, runs, results.baselines)
+    _where_depth_pays(section, results)
     section.tabulate(tables.robustness, runs)
     decisions = section.tabulate(tables.decisions, runs)
     standings = section.tabulate(tables.best_sets, runs)
     answer = budget_answers.safest(standings, decisions, setups)
-    section.answers.append(Answer(answer, "variants" if len(setups) > 1 else "score_by_depth"))
+    if len(setups) > 1 and section.answers and not runs["as_published"].any():
+        section.notes.append(answer)  # the first setup is then just one of several
+    else:
+        section.answers.append(Answer(answer, "variants" if len(setups) > 1 else "score_by_depth"))
     section.notes += budget_answers.trained_longer(runs, standings, setups)
     section.notes += budget_answers.limits_of_seeds(runs, standings, decisions)
     section.cautions += cautions.of_cells(section.tabulate(tables.cautions, runs))
@@ -64,7 +90,6 @@ def grid_section(results: Results) -> Section:
     for table in (
         tables.scores,
         tables.variant_effects,
-        tables.sensitivity,
         tables.win_probabilities,
         tables.convergence,
         tables.reliability,

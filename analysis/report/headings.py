@@ -10,6 +10,7 @@ _GAINS = {
     "test_score": "their test score",
     "deeper": "best deeper",
     "gain": "its gain",
+    "error_removed": "error removed",
     "depth": "does depth pay?",
 }
 HEADINGS = {
@@ -46,7 +47,21 @@ HEADINGS = {
         "seeds": "out of",
     },
     "depth_gains": _GAINS | {"boosting_test_score": "boosting's test score"},
+    "gains_at_equal_flops": _GAINS | {"flops": "FLOPs allowed"},
     "norm_gains": _GAINS,
+    "factor_effects": {
+        "factor": "factor",
+        "before": "from",
+        "after": "to",
+        "deeper": "best deeper",
+        "before_gain": "its gain before",
+        "before_error_removed": "error removed before",
+        "after_gain": "its gain after",
+        "after_error_removed": "error removed after",
+        "change": "change of gain",
+        "gain_depends": "does the gain depend on it?",
+        "ranking_depends": "does the ranking?",
+    },
     "ranking": {
         "budget": "parameters",
         "hidden_layers": "hidden layers",

@@ -3,6 +3,7 @@
 A report has the first line of its docstring as the caption.
 """
 
+from analysis.tables.arithmetic import gains_at_equal_flops
 from analysis.tables.by_task import depth_gains
 from analysis.tables.comparison import (
     best_sets,
@@ -13,6 +14,7 @@ from analysis.tables.comparison import (
 )
 from analysis.tables.complexity import outcomes, samples_needed
 from analysis.tables.conditions import survival
+from analysis.tables.factors import factor_effects
 from analysis.tables.floors import certificates, certified
 from analysis.tables.grid import convergence, reliability, scores, tuned_settings
 from analysis.tables.growth import sample_growth
@@ -37,6 +39,8 @@ __all__ = [
     "decisions",
     "depth_gains",
     "depth_ratios",
+    "factor_effects",
+    "gains_at_equal_flops",
     "generalisation",
     "norm_gains",
     "outcomes",

@@ -6,21 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.inference import LEVEL, holm, p_of_no_difference
+from analysis.inference import LEVEL, Array, holm, p_of_no_difference, ratio_interval
 from analysis.tables.comparison import best_sets, mean_regret, with_regrets
 from analysis.tables.grid import cut_short_cells, overlap
-from analysis.tables.standings import gap_interval, mean_over_budgets, score_step, scored
+from analysis.tables.standings import gap_interval, score_step, scored
 
 PAYS, COSTS, UNCLEAR = "pays", "costs", "unclear"
 BOOSTING = 0
 """What stands for default boosting in place of a number of hidden layers."""
 
+GAIN_COLUMNS = [name + end for name in ("gain", "error_removed") for end in ("", "_low", "_high")]
+
 _TASK = ["task", "variant", "settings"]
-_GAIN_COLUMNS = [
+_COLUMNS = [
     *_TASK,
     *("metric", "seeds", "hidden_layers", "deeper", "test_score", "deeper_test_score"),
-    *("boosting_test_score", "gain", "gain_low", "gain_high", "p_value", "within_epochs"),
-    "unfinished",
+    *("boosting_test_score", *GAIN_COLUMNS, "p_value", "within_epochs", "unfinished"),
 ]
 
 
@@ -31,36 +32,61 @@ def _boosting_scores(runs: pd.DataFrame, baselines: pd.DataFrame | None) -> pd.S
     return runs["task_digest"].map(baselines.groupby("task_digest")["test_score"].first())
 
 
-def _gains(scores: pd.DataFrame, deeper: int, shallow: int) -> pd.Series:
-    """By how much one depth beats the other in each seed, over the budgets that both have."""
-    gaps = (scores[deeper] - scores[shallow]).dropna().reset_index(name="gap")
-    return mean_over_budgets(gaps, "gap")
+def _paired(scores: pd.DataFrame, shallow: int, deeper: int) -> pd.DataFrame:
+    """The scores of two depths in each seed, as means over the budgets that both have."""
+    both = scores[[shallow, deeper]].dropna()
+    budgets = both.index.get_level_values("budget").nunique()
+    seeds = both.groupby("seed")
+    return seeds.mean()[seeds.size() == budgets]
+
+
+def gains_in(pair: pd.DataFrame) -> pd.Series:
+    return pair.iloc[:, 1] - pair.iloc[:, 0]
+
+
+def gain_of(pair: pd.DataFrame, runs: pd.DataFrame) -> dict[str, float]:
+    """The `GAIN_COLUMNS`. `pair` has each seed's score with fewer layers, and with more."""
+    gains, errors = gains_in(pair), 1 - pair.iloc[:, 0]
+    share = np.minimum(ratio_interval(gains.to_numpy(), errors.to_numpy(), overlap(runs)), 1)
+    return dict(zip(GAIN_COLUMNS, (*gap_interval(gains, runs), *share), strict=True))
+
+
+def gain_test(pair: pd.DataFrame, runs: pd.DataFrame, choices: int) -> dict[str, Any]:
+    """The evidence for a gain, if the deeper of the `pair` was one of so many `choices`."""
+    gains, (shallow, deeper) = gains_in(pair), pair.columns
+    p_value = p_of_no_difference(gains.to_numpy(), score_step(runs), overlap(runs))
+    cut = cut_short_cells(runs[runs["hidden_layers"] == (shallow if gains.mean() > 0 else deeper)])
+    return {
+        "p_value": p_value * choices * runs["looks"].max(),
+        "within_epochs": float(cut["max_epochs"].max()),
+        "unfinished": not cut["fixed_epochs"].all(),
+    }
+
+
+def verdicts_on_depth(gains: pd.Series, p_values: pd.Series, unfinished: pd.Series) -> Array:
+    clear = (p_values < LEVEL) & ~unfinished.astype(bool)
+    return np.where(clear, np.where(gains > 0, PAYS, COSTS), UNCLEAR)
 
 
 def _gain_row(rows: pd.DataFrame) -> dict[str, Any] | None:
     shallow, *others = sorted(set(rows["hidden_layers"]))
     by_depth = partial(rows.pivot, index=["seed", "budget"], columns="hidden_layers")
-    val, test = by_depth(values="val_score"), by_depth(values="test_score")
-    on_val = pd.Series({h: _gains(val, h, shallow).mean() for h in others})
+    val = by_depth(values="val_score")
+    on_val = pd.Series({h: gains_in(_paired(val, shallow, h)).mean() for h in others})
     if on_val.count() == 0:
         return None
     deeper = others[on_val.argmax()]
-    gains = _gains(test, deeper, shallow)
-    means = test[[shallow, deeper]].dropna().loc[gains.index].mean()
-    p_value = p_of_no_difference(gains.to_numpy(), score_step(rows), overlap(rows))
-    cut = cut_short_cells(rows[rows["hidden_layers"] == (shallow if gains.mean() > 0 else deeper)])
+    pair = _paired(by_depth(values="test_score"), shallow, deeper)
     return {
         **{name: rows[name].iloc[0] for name in (*_TASK, "metric")},
-        **dict(zip(("gain", "gain_low", "gain_high"), gap_interval(gains, rows), strict=True)),
-        "seeds": len(gains),
+        "seeds": len(pair),
         "hidden_layers": shallow,
         "deeper": deeper,
-        "test_score": means[shallow],
-        "deeper_test_score": means[deeper],
-        "boosting_test_score": rows.groupby("seed")["boosting"].first()[gains.index].mean(),
-        "p_value": p_value * len(others) * rows["looks"].max(),
-        "within_epochs": float(cut["max_epochs"].max()),
-        "unfinished": not cut["fixed_epochs"].all(),
+        "test_score": pair[shallow].mean(),
+        "deeper_test_score": pair[deeper].mean(),
+        "boosting_test_score": rows.groupby("seed")["boosting"].first()[pair.index].mean(),
+        **gain_of(pair, rows),
+        **gain_test(pair, rows, len(others)),
     }
 
 
@@ -78,8 +104,9 @@ def depth_gains(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) -> pd
         `hidden_layers` and the `deeper` depth, their mean `test_score` and `deeper_test_score`,
         `boosting_test_score`, the `gain` with its 95% interval from `gain_low` to `gain_high`, its
         `p_value` corrected for all depths and rows, and the verdict on `depth`: pays, costs or
-        unclear. If the depth that is behind was cut short, the gain holds only `within_epochs`,
-        and it is unclear unless those epochs were fixed.
+        unclear. `error_removed`, from `error_removed_low` to `error_removed_high`, is the gain
+        over one minus `test_score`. If the depth that is behind was cut short, the gain holds only
+        `within_epochs`, and it is unclear unless those epochs were fixed.
 
     Example:
         >>> table = analysis.tables.depth_gains(results.runs, results.baselines)
@@ -87,10 +114,10 @@ def depth_gains(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) -> pd
     runs = scored(runs)
     groups = runs.assign(boosting=_boosting_scores(runs, baselines)).groupby(_TASK)
     found = [row for _, rows in groups if (row := _gain_row(rows))]
-    table = pd.DataFrame(found, columns=_GAIN_COLUMNS)
+    table = pd.DataFrame(found, columns=_COLUMNS)
     table["p_value"] = holm(table["p_value"].to_numpy(float))
-    clear = (table["p_value"] < LEVEL) & ~table.pop("unfinished").astype(bool)
-    return table.assign(depth=np.where(clear, np.where(table["gain"] > 0, PAYS, COSTS), UNCLEAR))
+    unfinished = table.pop("unfinished")
+    return table.assign(depth=verdicts_on_depth(table["gain"], table["p_value"], unfinished))
 
 
 def task_regrets(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) -> pd.DataFrame:

@@ -3,12 +3,12 @@
 import pandas as pd
 
 from analysis import rules
-from analysis.tables.by_task import depth_gains
+from analysis.tables.by_task import GAIN_COLUMNS, depth_gains
 from analysis.tables.grid import setups_in_order
 
 _SHARED = ["task", "hidden_layers", "seed", "status", "metric", "val_score", "test_score"]
 _CELL = [name for name in rules.CELL if name != "solver"]
-GAIN = ["gain", "gain_low", "gain_high", "depth"]
+GAIN = [*GAIN_COLUMNS, "depth"]
 
 
 def chosen_networks(path: pd.DataFrame) -> pd.DataFrame:
@@ -35,8 +35,9 @@ def norm_gains(path: pd.DataFrame) -> pd.DataFrame:
     Returns:
         A row for each `task` and `d`, with `metric`, `seeds`, the fewest `hidden_layers` and the
         `deeper` depth, their mean `test_score` and `deeper_test_score`, the `gain` with its 95%
-        interval from `gain_low` to `gain_high`, its corrected `p_value`, and the verdict on
-        `depth`: pays, costs or unclear.
+        interval from `gain_low` to `gain_high`, its corrected `p_value`, the verdict on `depth`
+        (pays, costs or unclear), and the share `error_removed`, from `error_removed_low` to
+        `error_removed_high`.
 
     Example:
         >>> table = analysis.tables.norm_gains(results.path)
@@ -61,7 +62,10 @@ def second_layer(runs: pd.DataFrame, path: pd.DataFrame) -> pd.DataFrame:
     Returns:
         A row for each `task` that both have, with its `metric`. As in `depth_gains`, it has
         `budget_gain` from `budget_gain_low` to `budget_gain_high` with the verdict `budget_depth`,
-        and `norm_gain` from `norm_gain_low` to `norm_gain_high` with `norm_depth`.
+        and `norm_gain` from `norm_gain_low` to `norm_gain_high` with `norm_depth`. As shares of
+        the error they are `budget_error_removed`, from `budget_error_removed_low` to
+        `budget_error_removed_high`, and `norm_error_removed`, from `norm_error_removed_low` to
+        `norm_error_removed_high`.
 
     Example:
         >>> table = analysis.tables.second_layer(results.runs, results.path)
