@@ -42,14 +42,42 @@ def _lay_out(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[int, str]]:
 
 def _share_axis(ax: Axes, rows: pd.DataFrame) -> None:
     """A network that fails has many times the error, which would squeeze the rest."""
+    ax.locator_params(axis="x", nbins=5)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set_xlabel("share of the error that depth removes")
     low, high = ax.get_xlim()
     ax.set_xlim(max(low, -1.05), min(max(high, 0.05), 1.05))
     for side, (offset, look) in _SIDES.items():
         beyond = rows["line"][rows[f"{side}_error_removed"] < -1.05] + offset
-        edge = look | {"marker": "<", "label": "under −100%" if len(beyond) else None}
+        edge: Look = look | {"marker": "<", "label": "under −100%" if len(beyond) else None}
         ax.plot([-1.02] * len(beyond), beyond, ls="", ms=4, **edge)
+
+
+def _name_lines(shares: Axes, changes: Axes, rows: pd.DataFrame, headings: dict[int, str]) -> None:
+    lines = rows["line"].max() + 1
+    size = min(7, 450 / lines)
+    names = [
+        f"{title(row['task'], 40)}, {row['deeper']} layers against {row['hidden_layers']}"
+        for row in rows.to_dict("records")
+    ]
+    shares.set_yticks(rows["line"], names, size=size)
+    shares.set_ylim(lines - 0.5, -0.5)
+    for ax in (shares, changes):
+        ax.axvline(0, color=GREY, lw=0.6, zorder=1)
+        ax.tick_params(axis="y", length=0)
+        for line in headings:
+            ax.axhspan(line - 0.5, line + 0.5, color="#eeeeee", lw=0, zorder=2)
+    changes.set_zorder(-1)  # a heading may run across both panels
+    for line, text in headings.items():
+        heading = shares.annotate(
+            title(text, 100), (0.01, line), xycoords=("axes fraction", "data"), va="center"
+        )
+        heading.set(size=size, weight="bold", in_layout=False)
+    swaps = rows.dropna(subset="swapped")
+    beside = changes.secondary_yaxis("right")
+    beside.set_yticks(swaps["line"], swaps["swapped"], size=size)
+    beside.tick_params(length=0)
+    beside.spines["right"].set_visible(False)
 
 
 @styled
@@ -57,7 +85,8 @@ def factor_effects(runs: pd.DataFrame) -> Figure:
     """What depth gains at two levels of each factor, and the change between them.
 
     Where the ranking depends on the factor, the depths that change places are named on the right.
-    The bars are 95% intervals, and the change is on a scale that is logarithmic beyond 0.01.
+    The bars are 95% intervals, which a share lacks if the error is not clearly above zero. The
+    change is on a scale that is logarithmic beyond 0.01.
 
     Args:
         runs: `results.runs`, or some of its rows.
@@ -82,33 +111,12 @@ def factor_effects(runs: pd.DataFrame) -> Figure:
         part = rows[rows["gain_depends"] == outcome]
         _bars(changes, part["line"], part, "change", look)
     gap_axis(changes, rows[["change", "change_low", "change_high"]])
+    changes.tick_params(axis="x", labelsize=6)
     changes.set_xlabel("change in depth's gain of test score")
 
-    lines = rows["line"].max() + 1
-    size = min(7, 450 / lines)
-    names = [
-        f"{title(row['task'], 40)}, {row['deeper']} layers against {row['hidden_layers']}"
-        for row in rows.to_dict("records")
-    ]
-    shares.set_yticks(rows["line"], names, size=size)
-    shares.set_ylim(lines - 0.5, -0.5)
-    for ax in (shares, changes):
-        ax.axvline(0, color=GREY, lw=0.6, zorder=1)
-        ax.tick_params(axis="y", length=0)
-        for line in headings:
-            ax.axhspan(line - 0.5, line + 0.5, color="#eeeeee", lw=0, zorder=2)
-    changes.set_zorder(-1)  # a heading may run across both panels
-    for line, text in headings.items():
-        heading = shares.annotate(
-            title(text, 100), (0.01, line), xycoords=("axes fraction", "data"), va="center"
-        )
-        heading.set(size=size, weight="bold", in_layout=False)
-    swaps = rows.dropna(subset="swapped")
-    beside = changes.secondary_yaxis("right")
-    beside.set_yticks(swaps["line"], swaps["swapped"], size=size)
-    beside.tick_params(length=0)
+    _name_lines(shares, changes, rows, headings)
     if len(rows) < len(table):
         figure.suptitle("Only some rows of the table are drawn")
-    figure.set_size_inches(PAGE, min(8.5, 0.9 + 0.19 * lines))
-    legend(figure, columns=6)
+    figure.set_size_inches(PAGE, min(8.5, 1.1 + 0.19 * rows["line"].max()))
+    legend(figure, columns=3)
     return figure

@@ -17,6 +17,7 @@ from analysis.tables.factors import (
     question_name,
     rises,
 )
+from analysis.tables.ranks import MANY_TASKS
 from trainables.words import counted, metric_name, series, setup_label
 
 _MOST_QUESTIONS = 5
@@ -53,12 +54,11 @@ def _ranking(effects: pd.DataFrame) -> Iterator[str]:
             undecided.append(f"{name} (for {count} of {tasks} tasks)" if count < tasks else name)
     if changes:
         yield f"The ranking of depths depends on {series(changes)}."
-    subject = "it" if changes else "the ranking of depths"
     if holds:
+        subject = "it" if changes else "the ranking of depths"
         yield f"To within the margin, {subject} does not depend on {some(holds, 'or')}."
-        subject = "it"
     if undecided:
-        yield f"Whether {subject} depends on {some(undecided, 'or')} is undecided."
+        yield f"It is undecided whether the ranking of depths depends on {some(undecided, 'or')}."
 
 
 def _where(gains: pd.DataFrame) -> str:
@@ -84,7 +84,8 @@ def _where(gains: pd.DataFrame) -> str:
 def _where_it_pays(gains: pd.DataFrame, equal_flops: pd.DataFrame, budgets: bool) -> Iterator[str]:
     clear = gains[gains["depth"].isin([PAYS, COSTS])]
     cut = " (some of that only within the epochs given)" if clear["within_epochs"].count() else ""
-    yield f"At equal parameters{', on average over the budgets' if budgets else ''}, {_where(gains)}{cut}."
+    mean = " on average over the budgets," if budgets else ""
+    yield f"At equal parameters,{mean} {_where(gains)}{cut}."
     place = ["task", "variant", "settings", "depth"]
     if gains[place].to_numpy().tolist() == equal_flops[place].to_numpy().tolist():
         yield "The same holds at equal arithmetic, on validation."
@@ -106,12 +107,27 @@ def at_equal_flops(gains: pd.DataFrame) -> Iterator[str]:
         yield f"At equal arithmetic, on validation, {_where(gains)}."
 
 
+def _beside_boosting(gains: pd.DataFrame) -> Iterator[str]:
+    """Give the scores of a table or two a scale."""
+
+    def span(scores: pd.Series) -> str:
+        return " to ".join(dict.fromkeys(f"{end:.3f}" for end in (scores.min(), scores.max())))
+
+    if gains["task"].nunique() < MANY_TASKS:
+        for task, rows in gains.dropna(subset="boosting_test_score").groupby("task"):
+            yield (
+                f"On {task}, the mean test {metric_name(rows['metric'].iloc[0])} is "
+                f"{span(rows['test_score'])} with the fewest layers, and default gradient boosting "
+                f"scores {span(rows['boosting_test_score'])}."
+            )
+
+
 def _largest_change(rows: pd.DataFrame) -> str:
     row = rows.iloc[rows["change"].abs().argmax()]
     text = f"{'on ' + row['task'] + ' ' if len(rows) > 1 else ''}by {signed(row, 'change')}"
     shares = [f"{side}_error_removed" for side in ("before", "after")]
     if row[shares].notna().all():
-        text += f", from {share(row, shares[0])} of the error to {share(row, shares[1])}"
+        text += "; its share of the error goes from " + " to ".join(share(row, s) for s in shares)
     return text
 
 
@@ -161,7 +177,7 @@ def across_factors(effects: pd.DataFrame, gains: pd.DataFrame, equal_flops: pd.D
         return (
             f"It takes {MIN_SEEDS} seeds or more to say where depth pays, and on what that depends."
         )
-    budgets = (effects["factor"] == "budget").any()
+    budgets = "budget" in set(effects["factor"])
     sentences = [*_ranking(effects), *_where_it_pays(gains, equal_flops, budgets)]
     questions = by_question(effects)
     clear = [rows for rows in questions if (rows["gain_depends"] == YES).any()]
@@ -169,4 +185,4 @@ def across_factors(effects: pd.DataFrame, gains: pd.DataFrame, equal_flops: pd.D
     if more := [*map(question_name, clear[_MOST_QUESTIONS:])]:
         sentences.append(f"On some task it also changes with {some(more)}.")
     sentences += _no_dependence([rows for rows in questions if (rows["gain_depends"] != YES).all()])
-    return " ".join([*sentences, *_capacity_or_speed(effects)])
+    return " ".join([*sentences, *_capacity_or_speed(effects), *_beside_boosting(gains)])

@@ -75,13 +75,18 @@ def _differing(first: Facts, second: Facts) -> set[str]:
     return names | {"variant"} if unexplained and first["variant"] != second["variant"] else names
 
 
+def _splits(one: set[str], other: set[str], whole: set[str]) -> bool:
+    """A third level of the same factor splits nothing, whatever it brings with it."""
+    return one < whole and other < whole and _causes(one) != _causes(other)
+
+
 def _neighbours(facts: list[Facts]) -> Iterator[tuple[Pair, set[str]]]:
     """The pairs whose difference no third condition splits into two smaller ones."""
     apart = [[_differing(first, second) for second in facts] for first in facts]
     for a, b in combinations(range(len(facts)), 2):
         whole = apart[a][b]
         steps = zip(apart[a], apart[b], strict=True)
-        if whole and not any(one < whole and other < whole for one, other in steps):
+        if whole and not any(_splits(one, other, whole) for one, other in steps):
             yield (a, b), whole
 
 
@@ -92,7 +97,7 @@ def _size(facts: Facts, name: str) -> float:
 def _ends(pairs: list[Pair]) -> list[Pair]:
     """Of pairs that each rise, those that go from the least to the most."""
     lower, higher = map(set, zip(*pairs, strict=True))
-    return [(a, b) for a, b in pairs if a not in higher and b not in lower]
+    return [(a, b) for a, b in pairs if a not in higher and b not in lower] or pairs
 
 
 def _word(value: Any) -> str:
@@ -125,15 +130,16 @@ def contrasts(conditions: list[pd.Series]) -> list[Contrast]:
     """`conditions` has a run of each condition of one task, in the order of the config."""
     facts = [*map(_facts, conditions)]
     found: dict[tuple[tuple[str, ...], tuple[int, ...]], list[Pair]] = defaultdict(list)
-    for pair, differing in _neighbours(facts):
+    for (a, b), differing in _neighbours(facts):
         causes = _causes(differing)
-        if len(causes) == 1 and causes[0] in SIZES and all(facts[n][causes[0]] for n in pair):
-            places, levels = [_size(facts[n], causes[0]) for n in pair], ()
-        else:
+        levels: tuple[int, ...] = ()
+        if len(causes) == 1 and causes[0] in SIZES and facts[a][causes[0]] and facts[b][causes[0]]:
+            rises = _size(facts[a], causes[0]) <= _size(facts[b], causes[0])
+        else:  # levels are numbered by where the config first has them
             values = [[each[name] for name in causes] for each in facts]
-            places = [values.index(values[n]) for n in pair]
-            levels = tuple(sorted(places))
-        found[causes, levels].append(pair if places[0] <= places[1] else (pair[1], pair[0]))
+            first, second = values.index(values[a]), values.index(values[b])
+            levels, rises = tuple(sorted((first, second))), first <= second
+        found[causes, levels].append((a, b) if rises else (b, a))
     return [
         _contrast(facts, causes, pairs if levels else _ends(pairs))
         for (causes, levels), pairs in found.items()

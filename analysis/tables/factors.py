@@ -120,7 +120,9 @@ def _effects(runs: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for contrast in contrasts([rows.iloc[0] for rows in conditions]):
         sides = [[conditions[n] for n in side] for side in zip(*contrast.pairs, strict=True)]
         if effect := _effect(sides):
-            yield runs.iloc[0][["task", "metric"]].to_dict() | vars(contrast) | effect
+            yield (
+                {name: runs[name].iloc[0] for name in ("task", "metric")} | vars(contrast) | effect
+            )
 
 
 def _depends(p_values: pd.Series, within_margin: pd.Series, seeds: pd.Series) -> pd.Series:

@@ -51,6 +51,15 @@ def test_the_tasks_of_one_budget_stand_side_by_side_on_their_own_scales(draw):
     assert all(ax.get_ylabel() for ax in axes)
 
 
+def test_a_variant_with_one_budget_leaves_the_gaps_between_panels_even():
+    runs = simulated_runs({1: 0.5, 2: 0.6}, budgets=(1, 2, 3))
+    both = pd.concat([runs.assign(variant="a"), runs.query("budget == 2").assign(variant="b")])
+    figure = figures.score_by_depth(both)
+    figure.draw_without_rendering()
+    left, middle, right = (ax.get_position() for ax in figure.axes[:3])
+    assert middle.x0 - left.x1 == pytest.approx(right.x0 - middle.x1, abs=0.005)
+
+
 def test_a_figure_says_untuned_for_a_tasks_own_settings():
     runs = simulated_runs({1: 0.5, 2: 0.6})
     both = pd.concat([runs.assign(settings="protocol"), runs.assign(settings="tuned")])

@@ -31,15 +31,10 @@ def test_the_planted_winner_is_the_safest(means, best):
     assert f"{best} hidden layers won 1" in text
 
 
-@pytest.mark.parametrize(
-    ("other", "named"), [({1: 0.97, 2: 0.95}, True), ({1: 0.88, 2: 0.95}, False), ({1: 0.9}, False)]
-)
-def test_a_variant_is_named_if_another_depth_leads_in_it(other, named):
+def test_the_safest_depth_is_that_of_the_configs_first_variant():
     first = simulated_runs(PAPER, sd=0.002).assign(variant="z", variant_number=0)
-    second = simulated_runs(other, sd=0.002).assign(variant="a", variant_number=1)
-    text = safest(pd.concat([first, second]))
-    assert "“z”, the safest network has 2 " in text
-    assert ("“a”" in text) == ("1 hidden layer in “a”" in text) == named
+    second = simulated_runs({1: 0.97, 2: 0.95}, sd=0.002).assign(variant="a", variant_number=1)
+    assert "“z”, the safest network has 2 " in safest(pd.concat([first, second]))
 
 
 @pytest.mark.parametrize(
@@ -84,14 +79,14 @@ def test_the_rate_of_failure_that_the_seeds_leave_possible_is_stated():
 def test_one_task_gets_its_score_its_gain_and_boostings_score():
     gains = tables.depth_gains(simulated_runs({1: 0.7, 2: 0.9, 4: 0.8}, 5, sd=1e-5))
     text = budget_answers.where_depth_pays(gains.assign(boosting_test_score=0.75))
-    assert all(part in text for part in ("clearly do better", "0.700", "+0.200", "0.750"))
+    assert all(part in text for part in ("clearly do better", "0.700", "+0.200", "67%", "0.750"))
 
 
 def test_many_tasks_are_listed_by_whether_depth_pays():
     means = {"up": {1: 0.8, 2: 0.9}, "down": {1: 0.9, 2: 0.85}, "flat": {1: 0.9, 2: 0.9}}
     runs = pd.concat(simulated_runs(each, 5, sd=1e-5, task=task) for task, each in means.items())
     pays, costs = budget_answers.where_depth_pays(tables.depth_gains(runs)).split(". ")
-    assert "up (R² +0.100 with 2)" in pays
-    assert "down (R² -0.050 with 2)" in costs
+    assert "up (with 2, R² +0.100, or 50%" in pays
+    assert "down (with 2, R² -0.050, or -50%" in costs
     assert "flat" not in pays + costs
     assert "3 seeds" in budget_answers.where_depth_pays(tables.depth_gains(runs.query("seed < 2")))

@@ -40,11 +40,18 @@ def test_variants_override_the_grid_and_reach_every_table_and_figure(tmp_path):
         depthsep.load(tmp_path), runs.query("variant == 'modern'")["key"].iloc[0]
     )
     assert isinstance(network[0].activation, torch.nn.GELU)
-    assert "in “paper”," in " ".join(write_report(tmp_path))
+    assert sum("ranking of depths" in line for line in write_report(tmp_path)) == 1
+    assert set(pd.read_csv(tmp_path / "tables/factor_effects.csv")["factor"]) == {
+        "init",
+        "variant",
+        "budget",
+    }
     assert NASTY in html.unescape((tmp_path / "report.html").read_text("utf-8"))
     for table in tmp_path.glob("tables/*.csv"):
-        assert "variant" in pd.read_csv(table), table.name
-    assert {"variants", "scaling_laws"} <= {path.stem for path in tmp_path.glob("figures/*")}
+        assert {"variant", "factor"} & set(pd.read_csv(table)), table.name
+    assert {"variants", "factor_effects", "scaling_laws"} <= {
+        path.stem for path in tmp_path.glob("figures/*")
+    }
     assert "<b>mine" not in (tmp_path / "report.html").read_text("utf-8")
 
 
