@@ -171,18 +171,24 @@ def _capacity_or_speed(effects: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def across_factors(effects: pd.DataFrame, gains: pd.DataFrame, equal_flops: pd.DataFrame) -> str:
-    """The frames are `factor_effects`, `depth_gains` and `gains_at_equal_flops`."""
+def _sentences(
+    effects: pd.DataFrame, gains: pd.DataFrame, equal_flops: pd.DataFrame
+) -> Iterator[str]:
     if gains["seeds"].max() < MIN_SEEDS:
-        return (
-            f"It takes {MIN_SEEDS} seeds or more to say where depth pays, and on what that depends."
-        )
-    budgets = "budget" in set(effects["factor"])
-    sentences = [*_ranking(effects), *_where_it_pays(gains, equal_flops, budgets)]
+        yield f"It takes {MIN_SEEDS} seeds or more to say where depth pays, and what changes that."
+        return
+    yield from _ranking(effects)
+    yield from _where_it_pays(gains, equal_flops, "budget" in set(effects["factor"]))
     questions = by_question(effects)
     clear = [rows for rows in questions if (rows["gain_depends"] == YES).any()]
-    sentences += [_dependence(rows, effects) for rows in clear[:_MOST_QUESTIONS]]
+    yield from (_dependence(rows, effects) for rows in clear[:_MOST_QUESTIONS])
     if more := [*map(question_name, clear[_MOST_QUESTIONS:])]:
-        sentences.append(f"On some task it also changes with {some(more)}.")
-    sentences += _no_dependence([rows for rows in questions if (rows["gain_depends"] != YES).all()])
-    return " ".join([*sentences, *_capacity_or_speed(effects), *_beside_boosting(gains)])
+        yield f"On some task the gain also changes with {some(more)}."
+    yield from _no_dependence([rows for rows in questions if (rows["gain_depends"] != YES).all()])
+    yield from _capacity_or_speed(effects)
+
+
+def across_factors(effects: pd.DataFrame, gains: pd.DataFrame, equal_flops: pd.DataFrame) -> str:
+    """The frames are `factor_effects`, `depth_gains` and `gains_at_equal_flops`."""
+    text = " ".join([*_sentences(effects, gains, equal_flops), *_beside_boosting(gains)])
+    return f"Under a parameter budget, {text[0].lower()}{text[1:]}"

@@ -47,7 +47,13 @@ HEADINGS = {
         "seeds": "out of",
     },
     "depth_gains": _GAINS | {"boosting_test_score": "boosting's test score"},
-    "gains_at_equal_flops": _GAINS | {"flops": "FLOPs allowed"},
+    "gains_at_equal_flops": {
+        "flops": "FLOPs allowed",
+        "deeper": "best deeper",
+        "gain": "its gain on validation",
+        "error_removed": "error removed",
+        "depth": "does depth pay?",
+    },
     "norm_gains": _GAINS,
     "factor_effects": {
         "factor": "factor",

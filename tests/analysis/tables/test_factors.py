@@ -228,7 +228,7 @@ def test_the_paragraph_and_the_figure_name_the_factor_and_its_task():
     )
     depends, does_not, *_ = paragraph(runs).split(". ")
     assert all(word in depends for word in ("optimiser", "turning"))
-    assert not any(word in depends for word in ("budget", "steady"))
+    assert not any(word in depends for word in ("the budget", "steady"))
     assert "budget" in does_not
     shares, changes = figures.factor_effects(runs).axes
     after = next(line for line in shares.lines if line.get_label() == "second level")
