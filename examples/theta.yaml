@@ -13,7 +13,7 @@ separation:
   - {<<: *paper, samples: 1000, lambdas: [4e-4, 7e-4], training: {widths: [128, 128], steps: 60000, lr: 5e-3}}
   - {<<: *paper, samples: 2000, lambdas: [2.5e-4, 4e-4], training: {widths: [192, 192], steps: 80000, lr: 5e-3}}
   - {<<: *paper, samples: 4000, lambdas: [1.5e-4, 2.2e-4], training: {widths: [256, 256], steps: 100000, lr: 5e-3}}
-  - &large {<<: *paper, seeds: 0, certify: true, samples: 8000, lambdas: [7e-5, 1.1e-4], training: {widths: [256, 512], steps: 150000, lr: 4e-3}}
+  - &large {<<: *paper, seeds: 0, samples: 8000, lambdas: [7e-5, 1.1e-4], training: {widths: [256, 512], steps: 150000, lr: 4e-3}}
   - {<<: *large, samples: 16000, lambdas: 3e-5, training: {widths: [256, 1024], steps: 300000, lr: 3e-3}}
 
   # The same at d = 4, as far as a laptop goes.

@@ -124,8 +124,7 @@ def _local_minima(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
 
 def _unfitted(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
     solvable = cells["task"].isin(with_papers_objective(path)["task"])  # by the convex solver
-    by_descent = cells["solver"].str.endswith("descent")
-    shallow = cells[solvable & by_descent].query("hidden_layers == 1")
+    shallow = cells[solvable & (cells["solver"] != "convex")].query("hidden_layers == 1")
     convex = path.query("solver == 'convex'")[["task", "d", "samples", "seed"]].drop_duplicates()
     marked = shallow.merge(convex, how="left", indicator="tried")
     stuck = marked[(marked["outcome"] == UNDERFIT) & (marked["tried"] == "left_only")]

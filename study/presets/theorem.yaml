@@ -16,5 +16,8 @@ separation:
     lambda_range: [1e-6, 1e-4]
     lambda_path: {points: 3, guided: 0}
     seeds: [10, 11, 12]
+theory:
+  dims: [3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 28, 29, 30, 31, 32, 36, 40]
+  epsilon: 0.1
 labels:
   sawtooth(cycles=paper): {math: 'the norm paper’s target $f_d$'}
