@@ -75,7 +75,7 @@ class Vee(PiecewiseLinearTask):
 """
 CERTIFIED_STUDY = """
 import analysis, depthsep, pytest
-task = {"name": "vee", "width": 0.75}
+task = {"name": "vee", "width": 0.2}
 block = {"tasks": task, "dims": 3, "samples": 20, "seeds": 0, "training": {"steps": 5}}
 shallow = {"hidden_layers": 1, "lambda_path": {"points": 2, "guided": 0}, "certify": True}
 starts = ["random", "construction", "cheap_construction"]
@@ -83,7 +83,7 @@ deep = {"hidden_layers": 2, "starts": starts, "lambdas": 1e-9}
 config = {"separation": [block | shallow, block | deep]}
 results = depthsep.run(config, "out", executor="process", report=False)
 
-curve = depthsep.depth2_error(task, 3, [0, 1, 1000])
+curve = depthsep.depth2_error(task, 3, [0, 1, 10_000])
 assert curve["lower"][0] == pytest.approx(1, abs=0.01)
 assert 1 > curve["lower"][1] > 0.5 > 0.01 > curve["lower"][2]
 (certificate,) = results.certificates.itertuples()
@@ -97,7 +97,7 @@ witnesses = results.path.query("start != 'random'")
 assert traced["error_floor"].between(0.01, traced["relative_error"]).all()
 assert len(witnesses) == 2 and (witnesses["relative_error"] < 0.01).all()
 for frame in (results.path, results.certificates):
-    assert frame[["task_name", "task_width"]].drop_duplicates().values.tolist() == [["vee", 0.75]]
+    assert frame[["task_name", "task_width"]].drop_duplicates().values.tolist() == [["vee", 0.2]]
 
 for refused in ({"certify": True}, {"starts": "construction"}):
     with pytest.raises(depthsep.InputError, match="vee"):
