@@ -1,5 +1,6 @@
 """Tables to judge `fit` on: the suite's, and three that are made to suit trees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from depthsep.fitting.fit import FitSettings, fit_table
 from depthsep.fitting.saved_model import SavedModel
 from study.execution.options import Options
 from trainables.data.tabular.options import TableOptions
-from trainables.data.tabular.public_tables import fetch_suite_table, suite
+from trainables.data.tabular.public_tables import fetch_suite_table, suite, suite_names
 
 ROWS = size(4000, 150)
 
@@ -86,10 +87,13 @@ def tables_for_trees() -> list[Table]:
 
 def _suite_table(name: str) -> Table:
     facts = suite()[name]
-    options = TableOptions.from_flags(target=facts.target, kind=facts.kind, drop=facts.drop or [])
+    options = TableOptions.from_flags(
+        target=facts.target, kind=facts.kind, drop=facts.drop, categorical=facts.categorical
+    )
     return Table(name, fetch_suite_table(facts), options)
 
 
-def suite_tables() -> list[Table]:
+def suite_tables(patterns: Sequence[str] = ("*",)) -> list[Table]:
     """A tiny run downloads nothing, and takes one made-up table instead."""
-    return [*map(_suite_table, size(list(suite()), []))] or tables_for_trees()[-1:]
+    names = [name for pattern in patterns for name in suite_names(pattern)]
+    return [*map(_suite_table, size(names, []))] or tables_for_trees()[-1:]

@@ -1,6 +1,6 @@
 """How long a plain AdamW loop takes to its best validation score, over depthsep's time to that.
 
-python -m benchmarks.time_to_score --large FOLDER [--seeds 1 2] [--out FILE]
+python -m benchmarks.time_to_score [--seeds 1 2] [--out FILE]
 
 Both train the same network from the same weights on the same rows, on one core. Times are the
 processor's, from building the network to the end of the epoch that has the score.
@@ -9,7 +9,6 @@ processor's, from building the network to the end of the epoch that has the scor
 import argparse
 import math
 import time
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,6 @@ from trainables.config.table_tasks import table_task
 from trainables.config.task import Task
 from trainables.data.arrays import Dataset
 from trainables.data.batches import batches_per_epoch
-from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.prepare import encode_split, prepare, split_again
 from trainables.execute import surroundings
 from trainables.models.base import Shape
@@ -36,23 +34,6 @@ from trainables.specs import GridSpec
 
 HIDDEN_LAYERS, BUDGET = 2, size(10_000, 100)
 STEPS = size(2000, 20)
-LARGE = {
-    "covertype.csv.gz": ("classification", "Cover_Type"),
-    "poker.data": ("classification", "class"),
-    "diamonds.csv": ("regression", "price"),
-    "kin40k.csv.gz": ("regression", "9"),
-    "kegg.csv.gz": ("regression", "21"),
-}
-
-
-def large_tables(folder: Path) -> Iterator[Table]:
-    for file, (kind, target) in LARGE.items():
-        options = TableOptions.from_flags(target=target, kind=kind)
-        yield Table(file.partition(".")[0], folder / file, options)
-    with zipfile.ZipFile(folder / "sgemm.zip") as archive:
-        rows = pd.read_csv(archive.open("sgemm_product_dataset/sgemm_product.csv"))
-    one_run = rows.drop(columns=[f"Run{number} (ms)" for number in (2, 3, 4)])
-    yield Table("sgemm", one_run, TableOptions.from_flags(target="Run1 (ms)", kind="regression"))
 
 
 def recipe(protocol: Training, rows: int) -> Training:
@@ -164,11 +145,10 @@ def summarise(rows: pd.DataFrame) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--tiny", action="store_true")
-    parser.add_argument("--large", type=Path, help="the folder of the six larger tables")
     parser.add_argument("--seeds", type=int, nargs="+", default=size([1, 2], [1]))
     parser.add_argument("--out", type=Path, help="a CSV file for the runs")
     asked = parser.parse_args()
-    tables = [*suite_tables(), *(large_tables(asked.large) if asked.large else [])]
+    tables = suite_tables(["*", "large"])
     found = pd.DataFrame([row for table in tables for row in races(table, asked.seeds)])
     if asked.out:
         found.round(5).to_csv(asked.out, index=False)

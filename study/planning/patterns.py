@@ -1,13 +1,12 @@
 """Patterns, such as data/*.csv, that stand for several tables in a config."""
 
-import fnmatch
 import glob
 from pathlib import Path
 
 from study.config.grid import Grid, Variant
 from study.config.schema import Config, Separation
 from trainables.config.entries import TaskEntry
-from trainables.data.tabular.public_tables import SUITE, suite
+from trainables.data.tabular.public_tables import LARGE, SUITE, suite_names
 from trainables.errors import InputError
 from trainables.paths import user_path
 
@@ -25,10 +24,12 @@ def _matching_files(entry: TaskEntry, base: Path) -> list[str]:
 
 
 def _matches(entry: TaskEntry, base: Path, section: str) -> list[TaskEntry]:
-    if not entry.is_table or not any(char in entry.name for char in "*?["):
+    is_pattern = entry.name == SUITE + LARGE or any(char in entry.name for char in "*?[")
+    if not (entry.is_table and is_pattern):
         return [entry]
     if entry.name.startswith(SUITE):
-        names, where = fnmatch.filter([SUITE + name for name in suite()], entry.name), "the suite"
+        names = [SUITE + name for name in suite_names(entry.name.removeprefix(SUITE))]
+        where = f"the suite, apart from {SUITE}{LARGE},"
     else:
         names, where = _matching_files(entry, base), str(base.resolve())
     if not names:

@@ -209,7 +209,7 @@ def _locate(entry: TaskEntry, base: Path) -> tuple[Path, str, dict[str, Any]]:
         options: dict[str, Any] = {"target": table.target, "kind": table.kind} if is_usual else {}
         path = public_tables.fetch_suite_table(table)
         log.info("The suite's table %s is from %s.", name, table.credit)
-        return path, name, options | {"drop": table.drop}
+        return path, name, options | {"drop": table.drop, "categorical": table.categorical}
     if entry.name.startswith(OPENML):
         from trainables.data.tabular.openml import fetch_openml_table  # it imports pandas
 
@@ -229,8 +229,9 @@ def read_table_task(entry: TaskEntry, base: Path, split_seeds: Sequence[int]) ->
 
     source, label, own_options = _locate(entry, base)
     options = TableOptions.from_flags(**own_options | entry.given)
-    if entry.given.get("drop") and own_options.get("drop"):
-        options.drop = [*own_options["drop"], *(options.drop or [])]
+    for key in ("drop", "categorical"):  # a user's columns add to the table's own
+        if entry.given.get(key) and own_options.get(key):
+            setattr(options, key, [*own_options[key], *getattr(options, key)])
     if options.weight:
         raise InputError("weight is for fit. A study counts all rows alike.")
     table = prepare(source, options, base=base)

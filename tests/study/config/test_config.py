@@ -86,7 +86,7 @@ def test_presets_plan_and_their_resolved_form_loads_again(path, monkeypatch):
         return homes(40), entry.name, {"target": "price"}
 
     monkeypatch.setattr("trainables.config.table_tasks._locate", stand_in)
-    monkeypatch.setattr("study.planning.patterns.suite", lambda: ["one", "other"])
+    monkeypatch.setattr("study.planning.patterns.suite_names", lambda _: ["one", "other"])
     plan = make_plan(load_config(path), path.parent)
     assert plan.searches
     assert parse_config(plan.config).resolved() == plan.config

@@ -32,6 +32,18 @@ def test_compressed_files(tmp_path, suffix):
         opened(path)
 
 
+def test_an_archive_may_hold_a_readme_beside_its_one_table(tmp_path):
+    path = tmp_path / "t.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("t/Readme.txt", "a,b\n1,2\n")
+        archive.writestr("t/t.csv", CLEAN.to_csv(index=False))
+    assert_same(opened(path), clean_table())
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("t/other.csv", CLEAN.to_csv(index=False))
+    with pytest.raises(InputError, match="2 files"):
+        opened(path)
+
+
 def test_zstandard(tmp_path):
     with pa.output_stream(tmp_path / "t.csv.zst") as stream:
         stream.write(csv().encode())

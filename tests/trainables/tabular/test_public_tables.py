@@ -103,6 +103,35 @@ def test_the_suites_names(tmp_path):
         task_of("suite:leter", tmp_path)
 
 
+def test_the_large_tables_are_a_set_that_no_pattern_matches(tmp_path):
+    def names(tasks):
+        config = parse_config({"grid": {"tasks": tasks, "budgets": 80}})
+        tasks = with_patterns_expanded(config, tmp_path).grid.tasks
+        return {task.name.removeprefix("suite:") for task in tasks}
+
+    large = {"covertype", "diamonds", "kegg", "kin40k", "poker", "sgemm"}
+    assert names("suite:large") == large
+    assert names("suite:*") == public_tables.suite().keys() - large
+    assert names(["suite:k*", "suite:kegg"]) == {"kin8nm", "kr_vs_kp", "kegg"}
+    with pytest.raises(InputError, match="covertype"):
+        public_tables.suite_table("large")
+
+
+def test_a_users_categories_add_to_a_tables_own(kept, tmp_path, monkeypatch):
+    rows = homes().assign(suit=np.resize([1, 2, 3, 4], 150), rank=np.resize([1, 2, 3], 150))
+    kept.mkdir()
+    (kept / "poker.data").write_bytes(content := csv(rows).encode())
+    facts = {"sha256": hashlib.sha256(content).hexdigest(), "categorical": ["suit"]}
+    local = replace(public_tables.suite()["poker"], target="town", **facts)
+    monkeypatch.setitem(public_tables.suite(), "poker", local)
+
+    def categories(**options):
+        frame = task_of({"name": "suite:poker", **options}, tmp_path).table.rows.typed.frame
+        return [name for name in ("suit", "rank") if frame[name].dtype == "str"]
+
+    assert (categories(), categories(categorical="rank")) == (["suit"], ["suit", "rank"])
+
+
 def openml_replies():
     rows = homes().assign(town=lambda t: t["town"].map({"Ash": 0, "Elm": 1, "Oak": 2}))
     kinds = {name: "{0,1,2}" if name == "town" else "numeric" for name in rows}

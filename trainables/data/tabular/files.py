@@ -48,6 +48,10 @@ _DAMAGE = (
 )
 
 
+def _is_about_the_data(name: str) -> bool:
+    return Path(name).stem.lower() in ("readme", "license", "licence")
+
+
 def _unzip(path: Path) -> tuple[bytes, str]:
     with zipfile.ZipFile(path) as archive:
         members = [
@@ -55,6 +59,7 @@ def _unzip(path: Path) -> tuple[bytes, str]:
             for member in archive.infolist()
             if not member.is_dir() and not Path(member.filename).name.startswith(".")
         ]
+        members = [each for each in members if not _is_about_the_data(each.filename)] or members
         if len(members) != 1:
             raise InputError(f"{path} holds {len(members)} files. Unpack it, and name the table.")
         check_bytes(members[0].file_size)

@@ -1,5 +1,6 @@
 """The suite's public tables, which are downloaded on first use."""
 
+import fnmatch
 import os
 import tomllib
 from dataclasses import dataclass
@@ -9,8 +10,10 @@ from pathlib import Path
 from trainables.errors import InputError
 from trainables.paths import user_path
 from trainables.sections import suggestion
+from trainables.words import series
 
 SUITE, OPENML = "suite:", "openml:"
+LARGE = "large"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class SuiteTable:
     url: str
     sha256: str
     drop: list[str] | None = None
+    categorical: list[str] | None = None
+    large: bool = False
 
 
 @cache
@@ -30,7 +35,16 @@ def suite() -> dict[str, SuiteTable]:
     return {name: SuiteTable(**facts) for name, facts in entries.items()}
 
 
+def suite_names(pattern: str) -> list[str]:
+    """The tables that a name stands for. `large` is the large ones, which no pattern matches."""
+    if pattern == LARGE:
+        return [name for name, table in suite().items() if table.large]
+    return fnmatch.filter([name for name, table in suite().items() if not table.large], pattern)
+
+
 def suite_table(name: str) -> SuiteTable:
+    if name == LARGE:
+        raise InputError(f"it names several tables. Choose one: {series(suite_names(name))}.")
     if name not in suite():
         raise InputError(f"the suite has no table {name!r}. {suggestion(name, suite())}")
     return suite()[name]
