@@ -133,3 +133,8 @@ class Training(Frozen):
     """The share of `max_epochs` over which the rate rises from nothing."""
     average: float = 0.0
     """The decay of a running average of the weights, which is what gets scored. 0 is for none."""
+    schedule: Literal["cosine", "inverse_root"] = "cosine"
+    """How the rate falls: over `max_epochs`, or as 1/√steps, which needs no length in advance."""
+    min_gain: float = 0.0
+    """If not 0, only a gain of this share of the validation error counts as progress. A run then
+    stops once the later half of its epochs, and `patience` at least, has brought none."""

@@ -30,6 +30,7 @@ from trainables.words import NO_VARIANT, series
 log = logging.getLogger("depthsep")
 
 _SETS_THE_EPOCHS = {"max_epochs", "patience", "flops"}
+"""With one of these, a condition is not trained again. Nor is a table, which stops by itself."""
 
 
 def _scorings(grid: Grid) -> int:
@@ -58,7 +59,7 @@ def _cells(
         "variant_number": variant.number,
         "as_published": task.in_budget_paper and shares_papers and plain,
         "looks": len(seed_batches(whole)),
-        "epochs_factor": None if _SETS_THE_EPOCHS & set(variant.training) else 1,
+        "epochs_factor": None if _SETS_THE_EPOCHS & set(variant.training) or task.table else 1,
     }
     grid = variant.grid
     axes = grid.hidden_layers, grid.budgets

@@ -34,6 +34,8 @@ SHORT, FULL = 0, 1
 _SHORT_RUN_DIVISOR = 3
 _HALF_DECADES = (0, 1, 2, 3, 4, -1, 5, -2, -3, -4)
 """Half decades from the task's own value, in the order in which they are worth trying."""
+_BOTH_WAYS = (0, 1, -1, 2, -2, 3, -3, 4, -4, 5)
+"""The same for a table's default training, whose own values are near the best."""
 _FACTORS = {"lr": 2, "weight_decay": 4}
 """How far one step goes past the end of the values tried."""
 _SLIGHT_DECAY = 0.05
@@ -137,12 +139,18 @@ class _Halving:
         """The own settings, and other values of the rate, or of the decay if it alone is tuned."""
         own, name = own_point(self.cell, self.space), next(iter(self.space))
         middle = clipped(own, self.space)[name]
-        others = [self._changed(own, name, middle * 10 ** (step / 2)) for step in _HALF_DECADES]
+        steps = _HALF_DECADES if self.cell.spec.training.schedule == "cosine" else _BOTH_WAYS
+        others = [self._changed(own, name, middle * 10 ** (step / 2)) for step in steps]
         return _distinct([own, *others])
 
     def _decay_scale(self, point: Point) -> float:
-        """The decay that shrinks an idle weight by a factor of e over a full run."""
+        """The decay that shrinks an idle weight by a factor of e over a full run.
+
+        A run with no set length goes by its own decay, which suits its rows.
+        """
         training = self.cell.spec.training
+        if training.schedule != "cosine" and training.weight_decay:
+            return _FACTORS["weight_decay"] * training.weight_decay
         steps = (
             training.max_epochs * training.train_rows / (training.batch_size or training.train_rows)
         )

@@ -17,7 +17,9 @@ _WARMUP = 0.05
 def _warmup(cell: Cell, tuning: Tuning) -> float:
     if tuning.warmup is not None:
         return tuning.warmup
-    return cell.spec.training.warmup or (_WARMUP if "lr" in tuning.parameters else 0.0)
+    training = cell.spec.training
+    needs_one = "lr" in tuning.parameters and training.schedule == "cosine"  # the other has its own
+    return training.warmup or (_WARMUP if needs_one else 0.0)
 
 
 def tune(cells: Sequence[Cell], tuning: Tuning) -> Steps[list[Cell]]:

@@ -9,8 +9,8 @@ from trainables.data.tasks.built_in import TASKS
 from trainables.execute import execute
 from trainables.models.budgets import count_parameters, width_for
 from trainables.models.networks import random_network
-from trainables.runs.budget_protocol import cosine_rate
-from trainables.runs.grid import grid_data
+from trainables.runs.budget_protocol import EarlyStopping, cosine_rate
+from trainables.runs.grid import begin_grid, grid_data
 from trainables.settings import Compute, TaskRef, Training, choose
 from trainables.specs import GridSpec
 
@@ -69,6 +69,31 @@ def test_the_schedule_is_torchs_cosine():
         schedule.step()
 
 
+def test_a_rate_without_a_length_rises_and_then_falls_as_an_inverse_root():
+    def rates(epochs):
+        run = spec(schedule="inverse_root", lr=1, batch_size=16, max_epochs=epochs)
+        return np.ravel(begin_grid(run, {}).loop.schedule(range(8000)))
+
+    assert rates(80)[[49, 99, 2999, 7999]] == pytest.approx([0.488, 0.953, 1 / 2, 1 / 3], abs=1e-3)
+    assert rates(80).tolist() == rates(800).tolist()
+
+
+@pytest.mark.parametrize(
+    ("error", "stop", "best"),
+    [
+        (lambda epoch: 0.5, 6, 1),
+        (lambda epoch: 1 / epoch, 100, 100),
+        (lambda epoch: 0.5 ** min(epoch / 4, 5) - 1e-6 * epoch, 40, 40),  # slight gains after 20
+        (lambda epoch: 0.1**epoch, 10, 10),  # the fifth is the last to gain 1% of 0.001
+    ],
+)
+def test_a_run_stops_once_its_later_half_has_gained_too_little(error, stop, best):
+    stopping = EarlyStopping(Training(checkpoint="loss", patience=5, max_epochs=100, min_gain=0.01))
+    while not stopping.stopped:
+        stopping.observe(0, 0, -error(stopping.epoch + 1), 0)
+    assert (stopping.epoch, stopping.best_epoch) == (stop, best)
+
+
 def test_scores_and_weights_are_those_of_the_best_epoch():
     run = spec(lr=0.1, train_rows=60, patience=15)
     (result,) = execute([run])
@@ -91,13 +116,19 @@ def test_a_run_that_blows_up_is_diverged_and_its_neighbour_is_not(engine, task, 
     assert (bad.status, bad.test_score, good.status) == ("diverged", None, "ok")
 
 
-def test_engines_agree_on_whole_runs_with_minibatches_and_early_stops():
+STALLING = {"schedule": "inverse_root", "average": 0.9, "min_gain": 0.05, "max_epochs": 150}
+
+
+@pytest.mark.parametrize("more", [{}, STALLING, STALLING | {"checkpoint": "loss"}])
+def test_engines_agree_on_whole_runs_with_minibatches_and_early_stops(more):
     settings = {"lr": 0.03, "train_rows": 100, "patience": 2, "max_epochs": 30, "batch_size": 32}
+    settings |= more
     by_engine = [
         execute([spec(seed=seed, engine=engine, **settings) for seed in range(3)])
         for engine in ("autograd", "tuned", "stacked")
     ]
     for reference, *others in zip(*by_engine, strict=True):
+        assert not (more and reference.hit_epoch_cap)
         for other in others:
             assert (other.epochs, other.best_epoch) == (reference.epochs, reference.best_epoch)
             assert other.test_score == pytest.approx(reference.test_score, abs=1e-3)

@@ -11,7 +11,9 @@ from trainables.config.entries import ModelEntry, Split
 from trainables.config.isolation import Origin
 from trainables.config.models import Place, look_up_model, sizes_for
 from trainables.config.optimizers import look_up_optimizer
+from trainables.config.table_training import table_training
 from trainables.config.task import Task
+from trainables.data.arrays import Dataset
 from trainables.engines.choose import able_to_run
 from trainables.errors import InputError
 from trainables.job import Job
@@ -100,7 +102,10 @@ def _training(task: Task, overrides: Json, size: Size) -> Training:
     optimizer = optimizer_named(given.get("optimizer", task.protocol.optimizer))
     if optimizer.needs_all_rows:
         given["batch_size"] = None
-    training = task.protocol.model_copy(update={**optimizer.defaults, **given})
+    if isinstance(task.source, Dataset):
+        training = table_training(task.source, given, by_flops=flops is not None)
+    else:
+        training = task.protocol.model_copy(update={**optimizer.defaults, **given})
     if flops is None:
         return training
     if "max_epochs" in given:

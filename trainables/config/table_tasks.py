@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trainables.config.entries import TaskEntry
+from trainables.config.table_training import table_training
 from trainables.config.task import Task, task_label
 from trainables.data.arrays import Dataset
 from trainables.data.tabular import public_tables
@@ -17,7 +18,7 @@ from trainables.data.tabular.public_tables import OPENML, SUITE
 from trainables.data.tasks.sources import digest
 from trainables.errors import InputError
 from trainables.paths import user_path
-from trainables.settings import TaskRef, Training
+from trainables.settings import TaskRef
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,29 +34,12 @@ ORIGINS_OVERLAP = 0.5
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 
 
-def _protocol(data: Dataset) -> Training:
-    """Minibatch training, with about the same number of steps whatever the table's size."""
-    rows = len(data.train)
-    batch_size = 64 if rows <= 2000 else 128 if rows <= 20_000 else 512
-    epochs = int(np.clip(6000 * batch_size // rows, 10, 400))
-    return Training(
-        lr=1e-2,
-        weight_decay=1e-2,
-        max_epochs=epochs,
-        patience=epochs // 2,
-        batch_size=batch_size,
-        checkpoint="loss",
-        train_rows=rows + len(data.val),
-        test_rows=len(data.test),
-    )
-
-
 def table_task(label: str, data: Dataset, target_scale: float) -> Task:
     test_std = None if data.test.has_classes else target_scale * float(data.test.y.std(dtype=float))
     return Task(
         label,
         TaskRef(name="table", digest=digest("", data.train, data.val, data.test)),
-        _protocol(data),
+        table_training(data, {}),
         data.inputs,
         data.outputs,
         floats_a_row=data.inputs,

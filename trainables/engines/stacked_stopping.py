@@ -1,6 +1,7 @@
 """Validation, checkpoints and early stopping for a stack, without leaving its device."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -12,6 +13,17 @@ from trainables.engines.cuda_graph import CudaGraph
 from trainables.engines.stacked import StackedEngine, mean_losses, row_means
 from trainables.engines.stacked_rows import StackedRows, stacked_weights
 from trainables.settings import Training
+
+Merit = TypeVar("Merit", float, Tensor)
+
+_SLIGHT_ERROR = 0.001
+"""It is added to every error, since a loss that falls towards 0 would gain for ever."""
+
+
+def merit_to_beat(training: Training, merit: Merit) -> Merit:
+    """The next gain must remove `min_gain` of the error. A merit is a score, or minus a loss."""
+    perfect = 1.0 if training.checkpoint == "score" else 0.0
+    return merit + training.min_gain * (perfect - merit + _SLIGHT_ERROR)
 
 
 class ValidatingStack(StackedEngine):
@@ -35,7 +47,8 @@ class ValidatingStack(StackedEngine):
         self._variance = None if vals[0].has_classes else self._variances(vals)
         self._latest = torch.zeros((3, len(vals)), dtype=torch.float64, device=device)
         self._best = torch.full_like(self._latest[0], -torch.inf)
-        self._waited = torch.zeros_like(self._best)
+        self._to_beat = self._best.clone()
+        self._waited, self._gain_epoch = torch.zeros_like(self._best), torch.zeros_like(self._best)
         self._running = torch.ones_like(self._best, dtype=torch.bool)
         self._graph = CudaGraph(device)
 
@@ -63,8 +76,15 @@ class ValidatingStack(StackedEngine):
         better = self._running & sound & (merit > self._best)
         self._kept.copy_(torch.where(better[:, None], self._weights, self._kept))
         self._best.copy_(merit.where(better, self._best))
-        self._waited.copy_((self._waited + 1).where(~better, 0))
-        self._running.logical_and_(sound & (self._waited < self._training.patience))
+        self._running.logical_and_(sound & self._is_patient(merit))
+
+    def _is_patient(self, merit: Tensor) -> Tensor:
+        gained, waited = merit > self._to_beat, self._waited + 1
+        self._to_beat.copy_(merit_to_beat(self._training, merit).where(gained, self._to_beat))
+        self._gain_epoch.add_(waited.where(gained, 0))
+        self._waited.copy_(waited.where(~gained, 0))
+        patient = self._waited < self._training.patience
+        return patient | (self._waited < self._gain_epoch) if self._training.min_gain else patient
 
     def end_epoch(self, train_loss: Tensor) -> Tensor:
         """Return each network's training loss, validation score, and value to checkpoint on."""
@@ -83,4 +103,5 @@ class ValidatingStack(StackedEngine):
 
     def state(self) -> State:
         stopping = {"best": self._best, "waited": self._waited, "running": self._running}
+        stopping |= {"to_beat": self._to_beat, "gain_epoch": self._gain_epoch}
         return super().state() | stopping

@@ -94,6 +94,8 @@ class Model(Named):
         """A rough guess, for scheduling and for the time left."""
         # Deeper networks peak early, and then wait out their patience.
         waited = training.patience * (5 if shape.hidden_layers == 1 else 2)
+        if training.min_gain:  # about the suite's means
+            waited = max(waited, 300 if shape.hidden_layers == 1 else 150)
         epochs = min(training.max_epochs, waited)
         steps = epochs * training.train_rows / (training.batch_size or training.train_rows)
         of_gradient = 5 * size.parameters * training.train_rows * epochs / steps

@@ -1,4 +1,4 @@
-"""The budget protocol: cosine decay, and early stopping on validation."""
+"""The budget protocol: a falling rate, and early stopping on validation."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from trainables.data.batches import batches, batches_per_epoch, next_sampled_epo
 from trainables.data.scores import loss, score
 from trainables.engines.base import Engine, Member, State
 from trainables.engines.choose import make_engine
-from trainables.engines.stacked_stopping import ValidatingStack
+from trainables.engines.stacked_stopping import ValidatingStack, merit_to_beat
 from trainables.loop import Check, Loop, cosine
 from trainables.settings import Training
 from trainables.specs import GridSpec
@@ -21,18 +21,34 @@ CURVE = ("epoch", "train_loss", "val_score")
 
 _STEPS_BETWEEN_CHECKS = 25
 """About how long a stack trains before the host asks how it is doing."""
+_RISING_STEPS, _FLAT_STEPS = 100, 1000
+
+
+def _warmth(training: Training, epoch: float) -> float:
+    return min(1.0, epoch / (training.warmup * training.max_epochs)) if training.warmup else 1.0
 
 
 def cosine_rate(training: Training, epoch: float) -> float:
-    warm = min(1.0, epoch / (training.warmup * training.max_epochs)) if training.warmup else 1.0
-    return cosine(training.lr, epoch - 1, training.max_epochs, floor=0.01) * warm
+    rate = cosine(training.lr, epoch - 1, training.max_epochs, floor=0.01)
+    return rate * _warmth(training, epoch)
 
 
-def _rates(specs: Sequence[GridSpec], steps_an_epoch: int, steps: range) -> list[list[float]]:
-    """An epoch's steps share one rate."""
-    rates: list[list[float]] = []
+def _epochs_rates(training: Training, steps: int, done: int) -> list[float]:
+    """The rates of the epoch that follows `done` others. Under a cosine its steps share one."""
+    if training.schedule == "cosine":
+        return [cosine_rate(training, done + 1)] * steps
+    peak = training.lr * _warmth(training, done + 1)
+    return [
+        peak * min(1, step / _RISING_STEPS) / math.sqrt(1 + step / _FLAT_STEPS)
+        for step in range(done * steps + 1, (done + 1) * steps + 1)
+    ]
+
+
+def _rates(specs: Sequence[GridSpec], steps_an_epoch: int, steps: range) -> list[Sequence[float]]:
+    rates: list[Sequence[float]] = []
     for done in range(steps.start // steps_an_epoch, steps.stop // steps_an_epoch):
-        rates += [[cosine_rate(spec.training, done + 1) for spec in specs]] * steps_an_epoch
+        by_member = (_epochs_rates(spec.training, steps_an_epoch, done) for spec in specs)
+        rates += zip(*by_member, strict=True)
     return rates
 
 
@@ -44,13 +60,19 @@ class EarlyStopping:
     epoch: int = 0
     best_epoch: int = 0
     best: float = -math.inf
+    gain_epoch: int = 0
+    """The last epoch that counted as progress."""
+    to_beat: float = -math.inf
     reached: tuple[int, float] | None = None
     diverged: bool = False
     curve: list[tuple[int, float, float]] = field(default_factory=list)
 
     @property
     def out_of_patience(self) -> bool:
-        return self.epoch - self.best_epoch >= self.training.patience
+        waited = self.epoch - self.gain_epoch
+        return waited >= max(
+            self.training.patience, self.gain_epoch if self.training.min_gain else 0
+        )
 
     @property
     def stopped(self) -> bool:
@@ -66,6 +88,8 @@ class EarlyStopping:
             self.reached = self.epoch, seconds
         if merit > self.best:
             self.best, self.best_epoch = merit, self.epoch
+        if merit > self.to_beat:
+            self.to_beat, self.gain_epoch = merit_to_beat(self.training, merit), self.epoch
         if not self.curve or self.stopped or self.epoch >= next_sampled_epoch(self.curve[-1][0]):
             self.curve.append((self.epoch, float(train_loss), val_score))
         return self.best_epoch == self.epoch

@@ -9,6 +9,7 @@ import pandas as pd
 from depthsep.fitting.predicting import predict_file
 from depthsep.fitting.saved_model import weights_sha256
 from trainables.config.table_tasks import table_task
+from trainables.config.table_training import table_training
 from trainables.data.tabular.options import ReadOptions, TableOptions
 from trainables.data.tabular.prepare import prepare
 from trainables.execute import execute
@@ -79,7 +80,7 @@ def warnings_of(frame, target="price", **options):
 
 def train(table, epochs=150):
     task = table_task("table", table.data, table.encoder.target_scale)
-    training = task.protocol.model_copy(update={"max_epochs": epochs})
+    training = table_training(table.data, {"optimizer": "adamw", "max_epochs": epochs})
     spec = GridSpec(
         task=task.ref, hidden_layers=1, budget=300, seed=0, training=training, keep_weights=True
     )

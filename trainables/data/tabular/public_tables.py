@@ -37,6 +37,8 @@ def suite() -> dict[str, SuiteTable]:
 
 def suite_names(pattern: str) -> list[str]:
     """The tables that a name stands for. `large` is the large ones, which no pattern matches."""
+    if pattern in suite():
+        return [pattern]
     if pattern == LARGE:
         return [name for name, table in suite().items() if table.large]
     return fnmatch.filter([name for name, table in suite().items() if not table.large], pattern)
