@@ -1,4 +1,4 @@
-"""Tables to judge `fit` on: the suite's, and three that are made to suit trees."""
+"""Tables to judge training on: the suite's, and three that are made to suit trees."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,8 +12,12 @@ from benchmarks.common import size
 from depthsep.fitting.fit import FitSettings, fit_table
 from depthsep.fitting.saved_model import SavedModel
 from study.execution.options import Options
+from trainables.config.table_tasks import table_task
+from trainables.config.task import Task
 from trainables.data.tabular.options import TableOptions
+from trainables.data.tabular.prepare import PreparedTable, encode_split, split_again
 from trainables.data.tabular.public_tables import fetch_suite_table, suite, suite_names
+from trainables.settings import Json, Training
 
 ROWS = size(4000, 150)
 
@@ -97,3 +101,17 @@ def suite_tables(patterns: Sequence[str] = ("*",)) -> list[Table]:
     """A tiny run downloads nothing, and takes one made-up table instead."""
     names = [name for pattern in patterns for name in suite_names(pattern)]
     return [*map(_suite_table, size(names, []))] or tables_for_trees()[-1:]
+
+
+def split_task(name: str, table: PreparedTable, seed: int) -> Task:
+    data, encoder = encode_split(table, split_again(table, seed))
+    return table_task(name, data, encoder.target_scale)
+
+
+def plain_training(task: Task) -> Training:
+    """The usual recipe, for comparison: about 6,000 steps of AdamW under a cosine."""
+    rows = task.most_samples or 0
+    batch_size = 64 if rows <= 2000 else 128 if rows <= 20_000 else 512
+    epochs = size(int(np.clip(6000 * batch_size // rows, 10, 400)), 2)
+    length: Json = {"max_epochs": epochs, "patience": epochs // 2, "batch_size": batch_size}
+    return Training(lr=0.01, weight_decay=0.01, checkpoint="loss", **length)

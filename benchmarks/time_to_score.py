@@ -19,12 +19,11 @@ import torch
 from torch import nn
 
 from benchmarks.common import size
-from benchmarks.datasets import Table, suite_tables
-from trainables.config.table_tasks import table_task
+from benchmarks.datasets import Table, plain_training, split_task, suite_tables
 from trainables.config.task import Task
 from trainables.data.arrays import Dataset
 from trainables.data.batches import batches_per_epoch
-from trainables.data.tabular.prepare import encode_split, prepare, split_again
+from trainables.data.tabular.prepare import prepare
 from trainables.execute import surroundings
 from trainables.models.base import Shape
 from trainables.models.networks import seeded
@@ -99,7 +98,7 @@ def ours(spec: GridSpec, task: Task, target: float) -> tuple[float, float]:
 
 def race(task: Task, seed: int) -> dict[str, Any]:
     assert isinstance(task.source, Dataset)
-    training = task.protocol.model_copy(update=size({}, {"max_epochs": 2}))
+    training = plain_training(task)
     spec = GridSpec(
         task=task.ref, hidden_layers=HIDDEN_LAYERS, budget=BUDGET, seed=seed, training=training
     )
@@ -128,8 +127,7 @@ def race(task: Task, seed: int) -> dict[str, Any]:
 def races(table: Table, seeds: list[int]) -> Iterator[dict[str, Any]]:
     prepared = prepare(table.source, table.options)
     for seed in seeds:
-        data, encoder = encode_split(prepared, split_again(prepared, seed))
-        yield race(table_task(table.name, data, encoder.target_scale), seed)
+        yield race(split_task(table.name, prepared, seed), seed)
 
 
 def summarise(rows: pd.DataFrame) -> None:
