@@ -130,7 +130,7 @@ def _unfitted(path: pd.DataFrame, cells: pd.DataFrame) -> Iterator[str]:
     stuck = marked[(marked["outcome"] == UNDERFIT) & (marked["tried"] == "left_only")]
     if len(stuck):
         yield (
-            f"Descent could not fit the training rows at depth 2 in {len(stuck):,} of "
+            f"Depth 2 could not fit its training rows in {len(stuck):,} of "
             f"{counted(len(shallow), 'case')} (on {series(stuck['task'].unique()[:3])}), and "
             "those are no evidence of separation. To tell a weak solver from a weak depth, set "
             "`solver: convex` (up to a few thousand samples), lower the least λ, or raise "

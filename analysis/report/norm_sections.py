@@ -135,12 +135,21 @@ def _separation_method(path: pd.DataFrame, epsilon: float) -> str:
     return text
 
 
-def _separation(path: pd.DataFrame, epsilon: float, alpha: float, proved_on: str | None) -> Section:
+def _unproved(cells: pd.DataFrame, certificates: pd.DataFrame, epsilon: float) -> pd.DataFrame:
+    """Leave out depth 2 where its floor is above ε, as no better training would then help it."""
+    sample = [*norm_answers.SIZE, "seed"]
+    proved = pd.MultiIndex.from_frame(certificates[certificates["error_floor"] > epsilon][sample])
+    is_proved = pd.MultiIndex.from_frame(cells[sample]).isin(proved)
+    return cells[~(is_proved & (cells["hidden_layers"] == 1))]
+
+
+def _separation(results: Results, epsilon: float, alpha: float, proved_on: str | None) -> Section:
     """It gives no answer on the task that a certificate has `proved_on`, as that says more."""
+    path = results.path
     section = Section("Depth under a norm penalty", method=_separation_method(path, epsilon))
     needed = section.tabulate(tables.samples_needed, path, epsilon)
     cells = section.tabulate(tables.outcomes, path, epsilon)
-    section.cautions += cautions.of_paths(path, cells)
+    section.cautions += cautions.of_paths(path, _unproved(cells, results.certificates, epsilon))
     finished = drawn = path[path["status"] == "ok"]
     _separation_figures(section, finished, epsilon, alpha)
     if (cell := norm_answers.clearest_cell(cells)) is not None:
@@ -246,7 +255,7 @@ def norm_sections(results: Results, epsilon: float, alpha: float) -> list[Sectio
         return [certificates, *bounds]
     is_table = path["task_name"] == "table"
     on_tables = _on_tables(results.runs, path[is_table])
-    separation = _separation(path, epsilon, alpha, proved_on)
+    separation = _separation(results, epsilon, alpha, proved_on)
     if on_tables.answers and is_table.all():
         # What it says of reaching ε is no answer where noise may rule that out.
         separation.answers, separation.cautions = [], []

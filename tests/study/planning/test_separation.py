@@ -7,6 +7,7 @@ import torch
 
 import depthsep
 from analysis import rules, tables
+from analysis.report.norm_sections import norm_sections
 from analysis.store.writing import Store
 from study.config.files import parse_config
 from study.execution.run_queue import RunQueue
@@ -167,6 +168,14 @@ def test_gaussian_inputs_and_a_cap_are_not_taken_for_the_papers_own_setting(tmp_
     assert set(tables.paper_target(path)["seeds"]) == {1}
     with pytest.raises(InputError, match="spheres"):
         depthsep.depth2_error(GAUSSIAN, 3, 1)
+
+
+def test_a_depth_2_that_could_not_fit_gets_no_advice_where_its_floor_is_high(tmp_path):
+    block = BRIEF | {"tasks": PAPER, "dims": 6, "hidden_layers": 1, "lambdas": 1e-3}
+    for certify in (False, True):
+        results = run(block | {"certify": certify}, tmp_path / str(certify))
+        said = [text for section in norm_sections(results, 0.1, 2) for text in section.cautions]
+        assert any("solver: convex" in text for text in said) != certify
 
 
 def test_free_biases_get_a_certificate_of_their_own_and_no_curve(tmp_path):
