@@ -21,15 +21,16 @@ _FACTS = (
     *("model", *_MLP, "model_settings", "optimizer", "momentum", "tuning", *_TUNED, "average"),
     *("batch_size", "checkpoint", *LENGTHS, "train_rows", "test_rows", "budget"),
 )
+_OF_A_FIXED_LENGTH = {"patience", "lr", "average", "batch_size"}
 _BRINGS = {
     "model": {*_MLP, "model_settings"},
     **{name: {"model_settings"} for name in _MLP},
     "optimizer": {"lr", "weight_decay", "momentum", "batch_size"},
     "tuning": {*_TUNED, "variant"},
     "budget": {"variant"},
-    "train_rows": {"batch_size", "max_epochs", "patience"},
-    "flops": {"max_epochs", "patience"},
-    "max_epochs": {"patience"},
+    "train_rows": {"batch_size", "max_epochs", "patience", "weight_decay"},
+    "flops": {"max_epochs", *_OF_A_FIXED_LENGTH},
+    "max_epochs": _OF_A_FIXED_LENGTH,
 }
 """The settings that change with another by default, and are then no factor of their own."""
 
@@ -58,7 +59,7 @@ def _facts(run: pd.Series) -> Facts:
     facts["longer"] = known.get("epochs_factor", 1)
     for name in ("max_epochs", "patience"):
         facts[name] = known[name] // facts["longer"] if name in known else None
-        if facts["flops"]:  # it sets them, for each network
+        if facts["flops"] or known.get("min_gain"):  # the FLOPs set them, or the run stops itself
             facts[name] = None
     return facts
 

@@ -53,6 +53,14 @@ def test_a_factorial_has_a_row_for_each_factor_and_none_for_what_follows_from_on
     }
 
 
+def test_the_cap_of_a_run_that_stops_itself_is_no_factor():
+    stalls = {"min_gain": 0.01, "max_epochs": 500, "batch_size": 256, "average": 0.98}
+    larger = stalls | {"max_epochs": 1000, "batch_size": 512}
+    fixed = {"min_gain": 0.0, "max_epochs": 40, "batch_size": 128, "average": 0.0}
+    for other, factor in ((larger, "batch_size"), (fixed, "max_epochs")):
+        assert [row[0] for row in questions(study((PAYS, stalls), (PAYS, other)))] == [factor]
+
+
 def test_the_fewest_rows_meet_the_most_whatever_changes_on_the_way():
     levels = [(500, 64, 400), (1000, 64, 300), (4000, 128, 300)]
     names = ("train_rows", "batch_size", "max_epochs")
