@@ -16,8 +16,6 @@ import depthsep
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-NETWORK = ["task", "d", "samples", "hidden_layers", "start", "seed", "lam"]
-MEASURED = ["train_error", "val_error", "relative_error", "cost", "error_floor"]
 RUN = ["task", "variant", "settings", "budget", "hidden_layers", "seed"]
 SCORED = [
     "status",
@@ -35,8 +33,6 @@ class Kept:
 
     tables: tuple[str, ...] = ()
     figures: tuple[str, ...] = ()
-    networks: bool = False
-    """Whether networks.csv lists every network of the separation study."""
     runs: bool = False
     """Whether runs.csv lists every scored run of the grid."""
     script: str = ""
@@ -44,31 +40,26 @@ class Kept:
 
     @property
     def has_report(self) -> bool:
-        return bool(self.tables or self.figures or self.networks)
+        return bool(self.tables or self.figures)
 
     @property
     def files(self) -> set[str]:
         names = {f"{name}.csv" for name in self.tables} | {f"{name}.png" for name in self.figures}
-        optional = {
-            "networks.csv": self.networks,
-            "runs.csv": self.runs,
-            "printed.txt": self.script,
-        }
+        optional = {"runs.csv": self.runs, "printed.txt": self.script}
         return names | {name for name, is_kept in optional.items() if is_kept}
 
 
 # A study is the file examples/NAME.yaml, or else the preset of that name.
 STUDIES = {
-    "fair": Kept(("certified", "certificates"), ("certified", "least_error"), networks=True),
-    "theorem": Kept(
-        ("certified", "samples_needed", "start_choices", "cost_bounds"), ("cost_bounds",)
-    ),
-    "spectral": Kept(("outcomes",)),
+    "theorem": Kept(("certified", "certificates", "paper_target", "cost_bounds"), ("certified",)),
+    "growth_ablations": Kept(script="examples/growth_ablations.py"),
+    "growth_memorisers": Kept(script="examples/growth_memorisers.py"),
+    "theta": Kept(("theta_costs",)),
+    "law": Kept(("samples_needed", "sample_growth"), ("theorem",)),
     "spectral_control": Kept(script="examples/spectral_control.py"),
-    "theta": Kept(("theta_costs", "certificates"), ("cost_by_samples",), networks=True),
+    "survival": Kept(("survival",)),
     "separation": Kept(
-        ("samples_needed", "sample_ratios", "outcomes", "paper_target", "solver_gaps"),
-        ("error_by_samples",),
+        ("samples_needed", "sample_ratios", "outcomes", "solver_gaps"), ("error_by_samples",)
     ),
     "wide": Kept(("outcomes",)),
     "tables": Kept(
@@ -114,9 +105,6 @@ def copy_from_report(study: str, folder: Path) -> None:
         shutil.copy(out / "tables" / f"{name}.csv", folder)
     for name in kept.figures:
         shutil.copy(out / "figures" / f"{name}.png", folder)
-    if kept.networks:
-        networks = results.path[NETWORK + MEASURED].sort_values(NETWORK)
-        networks.to_csv(folder / "networks.csv", index=False, float_format="%.5g")
     if kept.runs:
         runs = results.runs[RUN + SCORED].dropna(axis=1, how="all").sort_values(RUN)
         runs.to_csv(folder / "runs.csv", index=False, float_format="%.5g")

@@ -107,4 +107,4 @@ def test_a_run_that_takes_far_too_long_is_named(queue, monkeypatch):
     in_flight.add("", queue.take())
     assert in_flight.overdue() == []  # it has not begun
     in_flight.began(SimpleNamespace(trial_id=""))
-    assert [in_flight.overdue(), in_flight.overdue()] == [[], ["theory d=2"]]
+    assert [in_flight.overdue(), in_flight.overdue()] == [[], ["sawtooth(cycles=paper) d=2"]]
