@@ -87,9 +87,15 @@ def balanced_cost(network: nn.Module, biases: bool = True) -> float:
     return raw_cost(balance(network, biases), biases)
 
 
+def unit_sizes(incoming: Array, outgoing: Array) -> Array:
+    """The incoming times the outgoing norm of each unit between two matrices."""
+    sizes: Array = np.linalg.norm(incoming, axis=0) * np.linalg.norm(outgoing[1:], axis=1)
+    return sizes
+
+
 def working_units(incoming: Array, outgoing: Array, least: float = _IDLE) -> Array:
     """Mark the units between two matrices whose size is at least this share of the largest."""
-    sizes = np.linalg.norm(incoming, axis=0) * np.linalg.norm(outgoing[1:], axis=1)
+    sizes = unit_sizes(incoming, outgoing)
     kept: Array = ~(sizes < least * sizes.max())  # written so that a diverged layer keeps its units
     return kept
 

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from torch import nn
 
 from trainables.data.arrays import Array, Split, with_ones
-from trainables.models.cost import balance
+from trainables.models.cost import balance, unit_sizes
 from trainables.models.networks import (
     from_matrices,
     split_linear_layers,
@@ -28,11 +28,6 @@ _ROWS_AT_ONCE = 2000
 _RIDGES_A_LAMBDA = (0.01, 0.1, 1, 10, 100)
 
 
-def _strengths(incoming: Array, outgoing: Array) -> Array:
-    sizes: Array = np.linalg.norm(incoming, axis=0) * np.linalg.norm(outgoing[1:], axis=1)
-    return sizes
-
-
 def _strongest(strengths: Array, most: int) -> Array:
     order = np.argsort(-strengths, kind="stable")[:most]
     units: Array = order[strengths[order] >= _WEAK * strengths.max()]
@@ -46,10 +41,10 @@ def split_units(
 
     A penalty lets copies of a unit stay together, so descent alone never refines a coarse layer.
     """
-    kept = _strongest(_strengths(incoming, outgoing), width)
+    kept = _strongest(unit_sizes(incoming, outgoing), width)
     incoming, outgoing = incoming[:, kept], outgoing[np.append(0, 1 + kept)]
     while incoming.shape[1] < width:
-        unit = _strengths(incoming, outgoing).argmax()
+        unit = unit_sizes(incoming, outgoing).argmax()
         weights, turn = incoming[:, unit] / np.sqrt(2), random.standard_normal(len(incoming))
         turn *= _SPREAD * np.linalg.norm(weights) / np.linalg.norm(turn)
         incoming[:, unit] = weights + turn
@@ -66,7 +61,7 @@ def shifted_copies(
 
     `below` has the layer's inputs, after a column of ones. Every unit comes back with norm 1.
     """
-    strengths = _strengths(incoming, outgoing)
+    strengths = unit_sizes(incoming, outgoing)
     kept = _strongest(strengths, max(1, width // 2))
     chances = np.square(strengths[kept] / strengths.max())
     copies = incoming[:, random.choice(kept, width - len(kept), p=chances / chances.sum())]
