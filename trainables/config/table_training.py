@@ -2,7 +2,9 @@
 
 import math
 
-from trainables.data.arrays import Dataset
+import numpy as np
+
+from trainables.data.arrays import Dataset, Split
 from trainables.data.batches import batches_per_epoch
 from trainables.optimizers.catalogue import optimizer_named
 from trainables.quantities import rounded
@@ -19,11 +21,18 @@ _DECAYS = {"muon": 1000, "soap": 500, "adamw": 250}
 """The weight decay times the training rows. Like a prior, it counts for less with more rows."""
 _LEAST_ROWS = 2000
 """With fewer, the decay rises no further."""
+_ROWS_A_DEVIATION = 500
+"""A decay bounds the weights, and so the outputs. A target far from the mean needs less of it."""
 
 
-def _rates(name: str, rows: int) -> Json:
+def _rows_for_decay(train: Split) -> float:
+    farthest = 0.0 if train.has_classes else float(np.abs(train.y).max())
+    return max(len(train), _LEAST_ROWS, _ROWS_A_DEVIATION * farthest)
+
+
+def _rates(name: str, train: Split) -> Json:
     """An optimiser with no defaults of its own has AdamW's."""
-    decays = {key: rounded(decay / max(rows, _LEAST_ROWS)) for key, decay in _DECAYS.items()}
+    decays = {key: rounded(decay / _rows_for_decay(train)) for key, decay in _DECAYS.items()}
     rates = {"lr": _ADAMS_RATE, "weight_decay": decays["adamw"], **optimizer_named(name).defaults}
     return rates | {"weight_decay": decays.get(name, rates["weight_decay"])}
 
@@ -64,4 +73,4 @@ def table_training(data: Dataset, given: Json, by_flops: bool = False) -> Traini
         "train_rows": rows + len(data.val),
         "test_rows": len(data.test),
     }
-    return Training(**_rates(name, rows) | length | others | given)
+    return Training(**_rates(name, data.train) | length | others | given)

@@ -80,7 +80,7 @@ def warnings_of(frame, target="price", **options):
 
 def train(table, epochs=150):
     task = table_task("table", table.data, table.encoder.target_scale)
-    training = table_training(table.data, {"optimizer": "adamw", "max_epochs": epochs})
+    training = table_training(table.data, {"max_epochs": epochs})
     spec = GridSpec(
         task=task.ref, hidden_layers=1, budget=300, seed=0, training=training, keep_weights=True
     )
