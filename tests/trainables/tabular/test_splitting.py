@@ -8,9 +8,9 @@ from trainables.data.tabular.prepare import prepare
 from trainables.errors import InputError
 
 
-def visits(classes=False):
+def visits(classes=False, seed=0):
     """The target belongs to the patient, and nothing about a new patient tells it."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     who = np.repeat(np.arange(40), rng.integers(5, 15, 40))
     y = rng.normal(size=40)[who] + rng.normal(0, 0.05, len(who))
     frame = pd.DataFrame(rng.normal(size=(40, 4))[who], columns=list("abcd"))
@@ -42,7 +42,9 @@ def test_groups_with_classes_too_small_to_stratify():
 
 def test_groups_take_away_the_score_that_came_from_recognising_them():
     assert train(from_frame(visits(), "y", keep="who")).test_score > 0.9
-    assert train(from_frame(visits(), "y", group="who")).test_score < 0.2
+    # One table has eight test patients, whom a network may fit by chance.
+    grouped = [train(from_frame(visits(seed=seed), "y", group="who")) for seed in range(4)]
+    assert np.mean([each.test_score for each in grouped]) < 0.1
 
 
 @pytest.mark.parametrize("as_dates", [False, True])
