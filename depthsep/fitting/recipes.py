@@ -4,24 +4,26 @@ import math
 from dataclasses import dataclass
 
 from depthsep.fitting.training.spec import Distillation
+from trainables.config.table_training import table_training
 from trainables.data.arrays import Fold
 from trainables.quantities import rounded
 
 _EPOCHS = 32
+_DECAY_WITH_TEACHERS = 0.001
 _MOST_SYNTHETIC, _MOST_SYNTHETIC_CELLS = 88_000, 25_000_000
 
 
 @dataclass(frozen=True)
 class Recipe:
     lr: float = 0.01
-    weight_decay: float = 0.001
     synthetic: bool = True
     optimizer: str = "adamw"
+    share_of_epochs: float = 1
 
 
-REAL_ROWS_ONLY = Recipe(synthetic=False, weight_decay=0.1)
-SECOND_ORDER = Recipe(lr=0.02, weight_decay=0.1, synthetic=False, optimizer="soap")
-"""It learns a small difference of two large inputs, which AdamW does not."""
+REAL_ROWS_ONLY = Recipe(lr=0.02, synthetic=False, optimizer="soap", share_of_epochs=0.4)
+"""SOAP gets further in fewer steps, and learns a small difference of two large inputs. With made-up
+rows it does no better than AdamW in the same time."""
 
 
 @dataclass(frozen=True)
@@ -72,12 +74,21 @@ def distillation_for(fold: Fold, recipe: Recipe, effort: SearchEffort) -> Distil
     return Distillation(real_rows=real, synthetic_rows=synthetic, thorough=effort.thorough)
 
 
-def epochs_for(distillation: Distillation, budget: int, effort: SearchEffort) -> int:
+def epochs_for(
+    distillation: Distillation, recipe: Recipe, budget: int, effort: SearchEffort
+) -> int:
     """Many rows need fewer passes."""
     most_rows = _EPOCHS * 2 * _MOST_SYNTHETIC * effort.share_of_rows
     epochs = min(_EPOCHS, max(3, most_rows / distillation.rows))
     share = min(1, max(0.25, effort.full_size / budget))
-    return max(2, round(epochs * share))
+    return max(2, round(epochs * share * recipe.share_of_epochs))
+
+
+def decay_for(fold: Fold, recipe: Recipe) -> float:
+    """Made-up rows keep a network from overfitting. Without them it decays as in a study."""
+    if recipe.synthetic:
+        return _DECAY_WITH_TEACHERS
+    return table_training(fold, {"optimizer": recipe.optimizer}).weight_decay
 
 
 def rate_for(recipe: Recipe, budget: int, effort: SearchEffort) -> float:

@@ -14,19 +14,17 @@ import numpy as np
 from analysis.store.files import Json
 from depthsep.fitting.recipes import (
     REAL_ROWS_ONLY,
-    SECOND_ORDER,
     Recipe,
     SearchEffort,
+    decay_for,
     distillation_for,
     epochs_for,
     rate_for,
 )
 from depthsep.fitting.training.spec import FitSpec
-from depthsep.fitting.training.targets import as_targets
 from study.planning.searches import Search, Steps, val_loss
 from trainables.config.task import Task
-from trainables.data.arrays import Fold, Split, with_ones
-from trainables.data.scores import score
+from trainables.data.arrays import Fold, Split
 from trainables.data.tasks.sources import digest
 from trainables.errors import InputError
 from trainables.job import Job
@@ -38,7 +36,6 @@ LEAST_WIDTH = 5
 _TUNED_SIZE, _TUNED_DEPTH = 5000, 4
 _PARAMETERS_A_SIZE = 10_000
 """A thorough search gives a size as many depths as have about so many parameters together."""
-_LINEAR_ROWS = 20_000
 _BATCH = 256
 _BYTES_A_PARAMETER = 40
 """In training: the weights, their gradient, two moments, a checkpoint, and copies to store."""
@@ -90,16 +87,6 @@ def _mean_loss(results: list[Json]) -> float:
     return fmean(map(val_loss, results))
 
 
-def _linear_error(task: Task) -> float:
-    """One less the validation score of least squares."""
-    fold = task.source
-    assert isinstance(fold, Fold)
-    train = fold.train[:: 1 + len(fold.train) // _LINEAR_ROWS]
-    weights = np.linalg.lstsq(with_ones(train.x).astype(float), as_targets(train, fold.outputs))[0]
-    with np.errstate(all="ignore"):  # the few rows that validate may have one target
-        return 1 - score(with_ones(fold.val.x) @ weights, fold.val)
-
-
 def _in_grid(settings: str) -> Json:
     return {"table": "grid", "settings": settings, "as_published": False}
 
@@ -116,11 +103,12 @@ class FitSearch:
 
     def _job(self, fold: int, shape: Shape, recipe: Recipe, labels: Json) -> Job:
         task = [*self.folds, *self.finals][fold]
-        assert isinstance(task.source, Fold)
+        first = [*self.folds, *self.finals][0].source  # so that all folds have one decay
+        assert isinstance(task.source, Fold) and isinstance(first, Fold)
         distillation = distillation_for(task.source, recipe, self.effort)
-        epochs = epochs_for(distillation, shape.budget, self.effort)
-        rate = rate_for(recipe, shape.budget, self.effort)
-        changes = {"lr": rate, "weight_decay": recipe.weight_decay, "optimizer": recipe.optimizer}
+        epochs = epochs_for(distillation, recipe, shape.budget, self.effort)
+        rate, decay = rate_for(recipe, shape.budget, self.effort), decay_for(first, recipe)
+        changes = {"lr": rate, "weight_decay": decay, "optimizer": recipe.optimizer}
         changes |= {"max_epochs": epochs, "patience": epochs}
         # A fold's own encoding may have a few more inputs than the one that is saved.
         least = count_parameters(task.inputs, task.outputs, shape.hidden_layers, 1)
@@ -163,17 +151,9 @@ class FitSearch:
     def _trial(self, number: int, recipe: Recipe) -> tuple[Shape, Recipe, Json]:
         return self._tuned_shape(), recipe, {"table": "tuning", "trial": number, "phase": "span"}
 
-    def _misses_a_line(self, results: list[Json]) -> bool:
-        """Whether a network has over twice the error of a linear model, so that training failed."""
-        error = fmean(1 - (result.get("val_score") or 0) for result in results)
-        return error > 0 and error > 2 * fmean(map(_linear_error, self.folds))
-
     def _choose_recipe(self) -> Steps[Recipe]:
-        recipes = [*self.effort.recipes]
+        recipes = self.effort.recipes
         results = yield from self._validate([self._trial(*each) for each in enumerate(recipes)])
-        if self._misses_a_line(min(results, key=_mean_loss)):
-            results += yield from self._validate([self._trial(len(recipes), SECOND_ORDER)])
-            recipes.append(SECOND_ORDER)
         return recipes[int(np.argmin([*map(_mean_loss, results)]))]
 
     def _entrants(self, budget: int, losses: dict[Shape, float]) -> list[Shape]:
@@ -218,7 +198,7 @@ class FitSearch:
             asked = next(steps)
             while True:
                 jobs += asked
-                asked = steps.send([{"status": "ok", "val_loss": 0, "val_score": 1}] * len(asked))
+                asked = steps.send([{"status": "ok", "val_loss": 0}] * len(asked))
         return jobs
 
     def search(self) -> Search:

@@ -30,7 +30,7 @@ def asked(effort, best_depth=2, limit=20_000, inputs=8):
             return jobs, search.runs
         jobs += round_
         losses = [abs(job.spec.hidden_layers - best_depth) + job.spec.training.lr for job in round_]
-        results = [{"status": "ok", "val_loss": loss, "val_score": 1} for loss in losses]
+        results = [{"status": "ok", "val_loss": loss} for loss in losses]
 
 
 def depths_by_size(jobs, settings):
