@@ -1,53 +1,109 @@
-"""`fit` at its defaults beside default gradient boosting, with the processor time of each table.
+"""`fit` at its defaults beside CatBoost and RealMLP at theirs: score, size and processor time.
 
-python -m benchmarks.accuracy [--out FILE]
+python -m benchmarks.accuracy [--models fit catboost realmlp] [--seeds 1 2 3] [--out FILE]
+
+A seed holds a fifth of a table's rows out for testing, and every model learns from all the others.
+What FILE holds is not trained again.
 """
 
 import argparse
 import json
 import tempfile
 import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed
+from sklearn.metrics import accuracy_score, r2_score
 
 from benchmarks.common import size, with_interval
 from benchmarks.datasets import Table, suite_tables, tables_for_trees
+from benchmarks.rivals import RIVALS
+from trainables.data.tabular.prepare import prepare, split_again
+
+_PLACE = ["table", "seed", "model"]
+_OF_FIT = ("params", "hidden_layers", "bytes", "int8_bytes", "boosting_score")
+
+Trained = tuple[Any, dict[str, Any]]
+"""Predictions for the test rows, and facts about the model."""
 
 
-def fit(table: Table) -> dict[str, Any]:
+def known_and_test_rows(table: Table, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    rows = split_again(prepare(table.source, table.options), seed)
+    columns = [*rows.features, table.options.target]
+    return pd.concat([rows.train, rows.val]).sort_index()[columns], rows.test[columns]
+
+
+def fit(table: Table, known: pd.DataFrame, test: pd.DataFrame, seed: int) -> Trained:
     with tempfile.TemporaryDirectory() as folder:
-        began = time.process_time()
-        table.fit(Path(folder))
-        seconds = time.process_time() - began
-        model = json.loads(Path(folder, "model.json").read_text())
-    facts = ("metric", "params", "hidden_layers", "val_score", "test_score", "boosting_score")
-    return {name: model[name] for name in facts} | {"seconds": seconds}
+        test_file, out = Path(folder, "test.parquet"), Path(folder, "fit")
+        test.to_parquet(test_file, index=False)
+        changes = {"test": str(test_file), "whole_test": True, "drop": None}
+        options = table.options.model_copy(update=changes)
+        model = replace(table, source=known, options=options).fit(out, seed=seed)
+        facts = json.loads((out / "model.json").read_text())
+    return model.predict(test), {name: facts[name] for name in _OF_FIT}
 
 
-def compare(table: Table, made_for_trees: bool) -> dict[str, Any]:
-    row = {"table": table.name, "made_for_trees": made_for_trees} | fit(table)
-    print(row, flush=True)
-    return row
+def rival(name: str, target: str, known: pd.DataFrame, test: pd.DataFrame, seed: int) -> Trained:
+    inputs, new = known.drop(columns=target), test.drop(columns=target)
+    predicted, stored = RIVALS[name](inputs, known[target], new, seed)
+    return predicted, dict.fromkeys(_OF_FIT) | {"bytes": stored}
 
 
-def summarise(scores: pd.DataFrame) -> None:
-    lead = scores["test_score"] - scores["boosting_score"]
-    print(f"lead over boosting: {with_interval(lead)}, ahead on {sum(lead > 0)} of {len(lead)}")
+def measure(table: Table, seed: int, model: str) -> dict[str, Any]:
+    (known, test), target = known_and_test_rows(table, seed), table.options.target
+    began = time.process_time()
+    if model == "fit":
+        predicted, facts = fit(table, known, test, seed)
+    else:
+        predicted, facts = rival(model, target, known, test, seed)
+    seconds = time.process_time() - began
+    score = (accuracy_score if table.has_classes else r2_score)(test[target], predicted)
+    place = dict(zip(_PLACE, (table.name, seed, model), strict=True))
+    return place | {"metric": table.metric, "test_score": score, "seconds": seconds} | facts
+
+
+def missing(models: list[str], seeds: list[int], done: set[Any]) -> Iterator[pd.DataFrame]:
+    for seed, table, model in product(seeds, suite_tables() + size(tables_for_trees(), []), models):
+        if (table.name, seed, model) not in done:
+            yield pd.DataFrame([measure(table, seed, model)])
+
+
+def summarise(runs: pd.DataFrame) -> None:
+    """Each table counts once, with its mean over the seeds."""
+    means = runs.pivot_table(["test_score", "bytes", "seconds"], "table", "model", sort=False)
+    print(means.round(4).to_string())
+    if "fit" not in means["test_score"]:
+        return
+    boosting = runs.groupby("table")["boosting_score"].mean()
+    scores = means["test_score"].assign(boosting=boosting)
+    for name, theirs in scores.drop(columns="fit").items():
+        lead = (scores["fit"] - theirs).dropna()
+        print(f"lead over {name}: {with_interval(lead)}, ahead on {sum(lead > 0)} of {len(lead)}")
+    for cost in ("bytes", "seconds"):
+        ratios = means[cost].drop(columns="fit").div(means[cost]["fit"], axis=0)
+        print(f"{cost} over fit's, as a median: {ratios.median().round(2).to_dict()}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--tiny", action="store_true")
-    parser.add_argument("--out", type=Path, help="a CSV file for the scores")
+    parser.add_argument("--models", nargs="+", choices=["fit", *RIVALS], default=["fit", *RIVALS])
+    parser.add_argument("--seeds", type=int, nargs="+", default=size([1, 2, 3], [1]))
+    parser.add_argument("--out", type=Path, help="a CSV file for the runs")
     asked = parser.parse_args()
-    groups = {False: suite_tables(), True: size(tables_for_trees(), [])}
-    jobs = (delayed(compare)(table, made) for made in groups for table in groups[made])
-    scores = pd.DataFrame(Parallel(size(-1, 1))(jobs))
-    if asked.out:
-        scores.round(4).to_csv(asked.out, index=False)
-    for made_for_trees, rows in scores.groupby("made_for_trees"):
-        print("Tables made for trees:" if made_for_trees else "The suite:")
+    found = [pd.read_csv(asked.out)] if asked.out and asked.out.exists() else []
+    done = {place for runs in found for place in runs[_PLACE].itertuples(index=False, name=None)}
+    for run in missing(asked.models, asked.seeds, done):
+        found.append(run)
+        if asked.out:
+            run.round(5).to_csv(asked.out, mode="a", header=not asked.out.exists(), index=False)
+    runs = pd.concat(found)
+    for_trees = runs["table"].isin([table.name for table in tables_for_trees()])
+    for made, rows in runs.groupby(for_trees.to_numpy()):
+        print("Tables made for trees:" if made else "The suite:")
         summarise(rows)
