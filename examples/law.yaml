@@ -26,11 +26,16 @@ separation:
     lambda_range: [1e-6, 1e-2]
     lambda_path: {points: 5, guided: 0}
     sample_search: {min: 16000, max: 64000, bisections: 1}
-  - <<: *paper
+  - &paper_4
+    <<: *paper
     dims: 4
     lambda_range: [1e-6, 1e-4]
     sample_search: {min: 80000, max: 160000, bisections: 1}
     lambda_path: {points: 3, guided: 0}
+
+  # Certificates of the actual rows, as in the preset `theorem`.
+  - {<<: *paper, sample_search: null, samples: 32000, certify: true}
+  - {<<: *paper_4, sample_search: null, samples: 160000, certify: true}
 
   # The spectral start assumes a function of one quadratic form, and so reaches a larger d.
   - &fitted

@@ -1,5 +1,6 @@
 """The answers under a norm penalty. Each reads one table, and says no more than it."""
 
+import math
 from collections.abc import Collection
 
 import pandas as pd
@@ -70,6 +71,15 @@ def floors(certificates: pd.DataFrame, epsilon: float) -> str:
     )
 
 
+def _depth_2_learns_from(outcomes: pd.DataFrame, cell: pd.Series) -> float:
+    """The next size at which most seeds of depth 2 learned the cell's target, or NaN."""
+    same = outcomes[(outcomes["task"] == cell["task"]) & (outcomes["d"] == cell["d"])]
+    larger = same[(same["hidden_layers"] == 1) & (same["samples"] > cell["samples"])]
+    first = larger[larger["outcome"] == LEARNED].groupby("seed")["samples"].min()
+    most = cell["seeds"] // 2 + 1
+    return float(first.nsmallest(most).max()) if len(first) >= most else math.nan
+
+
 def clearest_cell(outcomes: pd.DataFrame) -> pd.Series | None:
     """Find where most seeds of a deeper network learned from a random start, and depth 2 failed."""
     cells = outcomes.query("start == 'random'")
@@ -87,7 +97,11 @@ def clearest_cell(outcomes: pd.DataFrame) -> pd.Series | None:
         shallow=("relative_error_shallow", "median"),
     )
     table = table.assign(share=table["separated"] / table["seeds"]).loc[separates]
-    return table.sort_values(["share", "shallow"]).iloc[-1] if len(table) else None
+    if table.empty:
+        return None
+    cell = table.sort_values(["share", "shallow"]).iloc[-1].copy()
+    cell["shallow_learns_from"] = _depth_2_learns_from(cells, cell)
+    return cell
 
 
 def separation(cell: pd.Series) -> str:
@@ -95,12 +109,14 @@ def separation(cell: pd.Series) -> str:
     opening = f"On {cell['task']}, the depths separate."
     if cell["solver"] == cell["solver_shallow"] == "descent":
         opening = f"Training both depths from a random start separates them on {cell['task']}."
+    enough = cell["shallow_learns_from"]
+    ending = "" if math.isnan(enough) else f" With {enough:,.0f} samples it learns too."
     return (
         f"{opening} With {cell['samples']:,} samples at d = {cell['d']}, "
         f"{learner(cell['hidden_layers'], solver=cell['solver'])} has a test error of "
         f"{number(cell['deep'])}. Depth 2{by_solver(cell['solver_shallow'])} fits its training "
         f"rows, but its test error is {number(cell['shallow'])} even at its best penalty λ "
-        f"{_seeds(cell)}."
+        f"{_seeds(cell)}.{ending}"
     )
 
 

@@ -15,8 +15,8 @@ def run(
     preset: Annotated[
         str | None,
         Option(
-            help="A built-in config: smoke, default, published, robustness, tables, tables_norm, "
-            "fair, theorem, separation or cluster."
+            help="A built-in config: smoke, default, published, robustness, tables, hard, "
+            "tables_norm, fair, theorem, separation or cluster."
         ),
     ] = None,
     out: Out = None,

@@ -52,6 +52,7 @@ class Kept:
 # A study is the file examples/NAME.yaml, or else the preset of that name.
 STUDIES = {
     "theorem": Kept(("certified", "certificates", "paper_target", "cost_bounds"), ("certified",)),
+    "f_5": Kept(("outcomes",)),
     "growth_ablations": Kept(script="examples/growth_ablations.py"),
     "growth_memorisers": Kept(script="examples/growth_memorisers.py"),
     "theta": Kept(("theta_costs",)),
@@ -61,6 +62,7 @@ STUDIES = {
     "separation": Kept(
         ("samples_needed", "sample_ratios", "outcomes", "solver_gaps"), ("error_by_samples",)
     ),
+    "teachers": Kept(("samples_needed", "sample_ratios")),
     "wide": Kept(("outcomes",)),
     "tables": Kept(
         ("depth_gains", "ranking", "rank_tests", "robustness", "cautions"),

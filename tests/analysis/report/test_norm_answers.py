@@ -36,6 +36,18 @@ def test_ordinary_training_separates_only_where_one_depth_learns_and_the_other_f
     assert clearest_cell(cells().replace({"start": {"random": "spectral"}})) is None
 
 
+def test_a_separation_says_where_most_seeds_of_depth_2_learn_after_all():
+    path = cells().query("d == 3")
+
+    def with_more_samples(*sizes):
+        shallow = path.query("hidden_layers == 1").assign(relative_error=0.01)
+        more = pd.concat([path, shallow[: len(sizes)].assign(samples=sizes)])
+        return norm_answers.separation(clearest_cell(more))
+
+    assert "30,000" in with_more_samples(20_000, 30_000, 40_000)
+    assert with_more_samples(20_000) == norm_answers.separation(clearest_cell(path))
+
+
 def test_a_solver_is_named_and_its_failure_is_no_separation_where_another_learns():
     path = cells().query("d == 3")
     convex = path.query("hidden_layers == 1").assign(solver="convex")
