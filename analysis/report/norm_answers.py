@@ -171,5 +171,8 @@ def growth(table: pd.DataFrame) -> str | None:
 def cost_gap(bounds: pd.DataFrame) -> str:
     gap = f"the bounds do not separate the depths up to d = {bounds['d'].max()}"
     if d := crossing(bounds, "r2_sharp") or crossing(bounds):
-        gap = f"any depth-2 network costs more than a depth-3 one from d = {d}"
+        gap = (
+            "every depth-2 network within ε costs more than our depth-3 one, at each d computed "
+            f"from d = {d}"
+        )
     return f"For the norm paper's target f_d, {gap}."

@@ -217,7 +217,7 @@ def _growth(results: Results, epsilon: float) -> Section:
         )
     if has_others := proved["r3_upper"].hasnans:  # f_d's are in `cost_bounds`
         shown = proved[["task", "d", "cycles", "r2_sharp", "samples_sharp"]]
-        caption = "For each target: depth 2's least cost within ε, and the rows that it needs."
+        caption = "Lower bounds on depth 2's cost within ε, and on the rows that it needs to learn."
         section.table("proved_samples", caption, shown)
     trained = learners(path).query("hidden_layers == 2")["task"].isin(proved["task"])
     if has_others or trained.any():
@@ -243,7 +243,9 @@ def _papers_target(results: Results, epsilon: float) -> Section:
             "at least half of the time; a bound under 1 says nothing."
         )
         if d := crossing(bounds, "samples_sharp", "samples_theta"):
-            section.notes = [f"From d = {d}, depth 3's θ rule provably needs fewer rows."]
+            section.notes = [
+                f"At each d computed from d = {d}, the θ rule at depth 3 provably needs fewer rows."
+            ]
         section.draw(figures.cost_bounds, theory)
     return section
 

@@ -56,7 +56,7 @@ STUDIES = {
     "growth_ablations": Kept(script="examples/growth_ablations.py"),
     "growth_memorisers": Kept(script="examples/growth_memorisers.py"),
     "theta": Kept(("theta_costs",)),
-    "law": Kept(("samples_needed", "sample_growth"), ("theorem",)),
+    "law": Kept(("samples_needed", "proved_samples", "sample_growth"), ("theorem",)),
     "spectral_control": Kept(script="examples/spectral_control.py"),
     "survival": Kept(("survival",)),
     "separation": Kept(
