@@ -14,6 +14,7 @@ LENGTHS = ("max_epochs", "flops", "patience")
 SIZES = ("budget", "train_rows", *LENGTHS)
 """Of each of these, the least is compared with the most."""
 NOT_SET = "none"
+_STALLED = "until stalled"
 
 _MLP = ("init", "activation", "residual", "norm")
 _TUNED = ("lr", "weight_decay", "warmup")
@@ -59,8 +60,10 @@ def _facts(run: pd.Series) -> Facts:
     facts["longer"] = known.get("epochs_factor", 1)
     for name in ("max_epochs", "patience"):
         facts[name] = known[name] // facts["longer"] if name in known else None
-        if facts["flops"] or known.get("min_gain"):  # the FLOPs set them, or the run stops itself
+        if facts["flops"]:  # it sets them, for each network
             facts[name] = None
+    if known.get("min_gain"):  # the run stops itself, so its cap only orders it among the lengths
+        facts |= {"cap": facts["max_epochs"], "max_epochs": _STALLED, "patience": None}
     return facts
 
 
@@ -92,6 +95,8 @@ def _neighbours(facts: list[Facts]) -> Iterator[tuple[Pair, set[str]]]:
 
 
 def _size(facts: Facts, name: str) -> float:
+    if facts[name] == _STALLED:
+        return float(facts["cap"])
     return float(facts[name] * (facts["longer"] if name in ("max_epochs", "patience") else 1))
 
 
@@ -109,7 +114,7 @@ def _word(value: Any) -> str:
 
 def _level(side: list[Facts], causes: tuple[str, ...]) -> str:
     name, *others = causes
-    if not others and name in SIZES and side[0][name]:
+    if not others and name in SIZES and side[0][name] not in (None, _STALLED):
         return series(map(compact, sorted({_size(facts, name) for facts in side})), "or")
     return ", ".join(_word(side[0][name]) for name in causes)
 

@@ -61,6 +61,13 @@ def test_the_cap_of_a_run_that_stops_itself_is_no_factor():
         assert [row[0] for row in questions(study((PAYS, stalls), (PAYS, other)))] == [factor]
 
 
+def test_training_until_stalled_is_longer_than_a_few_fixed_epochs():
+    stalls = {"min_gain": 0.01, "max_epochs": 500}
+    runs = study((PAYS, stalls), (PAYS, {"min_gain": 0.0, "max_epochs": 40}))
+    assert [row[:3] for row in questions(runs)] == [("max_epochs", "40", "until stalled")]
+    assert "capacity" in paragraph(runs)
+
+
 def test_the_fewest_rows_meet_the_most_whatever_changes_on_the_way():
     levels = [(500, 64, 400), (1000, 64, 300), (4000, 128, 300)]
     names = ("train_rows", "batch_size", "max_epochs")
