@@ -27,8 +27,11 @@ from trainables.settings import Training
 from trainables.specs import GridSpec
 
 DEPTHS, BUDGET = (1, 4), size(10_000, 100)
-_PLACE = ["table", "seed", "hidden_layers"]
+_PLACE = ["table", "seed", "hidden_layers", "training"]
 _KEPT = ("status", "epochs", "best_epoch", "hit_epoch_cap", "val_score", "test_score")
+
+Runs = dict[tuple[Any, ...], dict[Any, Any]]
+"""Each run's facts, by its values of `_PLACE`."""
 
 
 def train(task: Task, seed: int, depth: int, training: Training) -> dict[str, Any]:
@@ -42,23 +45,35 @@ def train(task: Task, seed: int, depth: int, training: Training) -> dict[str, An
     return {name: result[name] for name in _KEPT} | {"cut_short": cut, "seconds": seconds}
 
 
-def compare(task: Task, seed: int, depth: int) -> pd.DataFrame:
-    default = train(task, seed, depth, task.protocol)
-    length = dict.fromkeys(("max_epochs", "patience"), 4 * default["epochs"])
-    runs = {
-        "default": default,
-        "longer": train(task, seed, depth, task.protocol.model_copy(update=length)),
-        "plain": train(task, seed, depth, plain_training(task)),
-    }
-    place = dict(zip(_PLACE, (task.label, seed, depth), strict=True))
-    return pd.DataFrame([place | {"training": name} | run for name, run in runs.items()])
+def trainings(
+    task: Task, found: Runs, place: tuple[str, int, int]
+) -> Iterator[tuple[str, Training]]:
+    """The second needs the first's result to be in `found`."""
+    yield "default", task.protocol
+    length = dict.fromkeys(("max_epochs", "patience"), 4 * found[*place, "default"]["epochs"])
+    yield "longer", task.protocol.model_copy(update=length)
+    yield "plain", plain_training(task)
 
 
-def missing(patterns: list[str], seeds: list[int], done: set[Any]) -> Iterator[pd.DataFrame]:
-    for seed, table in product(seeds, suite_tables(patterns)):
-        if depths := [depth for depth in DEPTHS if (table.name, seed, depth) not in done]:
-            task = split_task(table.name, prepare(table.source, table.options), seed)
-            yield from (compare(task, seed, depth) for depth in depths)
+def missing(patterns: list[str], seeds: list[int], found: Runs) -> Iterator[dict[str, Any]]:
+    """Train the runs that `found` lacks, and add them to it."""
+    tables = [
+        (table.name, prepare(table.source, table.options)) for table in suite_tables(patterns)
+    ]
+    for seed, (name, table) in product(seeds, tables):
+        task = split_task(name, table, seed)
+        for depth in DEPTHS:
+            for way, training in trainings(task, found, (name, seed, depth)):
+                if (place := (name, seed, depth, way)) not in found:
+                    run = train(task, seed, depth, training)
+                    found[place] = dict(zip(_PLACE, place, strict=True)) | run
+                    yield found[place]
+
+
+def depth_gains(runs: pd.DataFrame) -> pd.DataFrame:
+    """What the deeper network gains on each table, by each training."""
+    scores = runs.pivot_table("test_score", ["table", "training"], "hidden_layers")
+    return (scores[DEPTHS[1]] - scores[DEPTHS[0]]).unstack()
 
 
 def summarise(runs: pd.DataFrame) -> None:
@@ -80,6 +95,7 @@ def summarise(runs: pd.DataFrame) -> None:
         print(f"{name}: {with_interval(gain.groupby('table').mean())}")
         for depth, own in gain.groupby("hidden_layers"):
             print(f"  with {depth} hidden: {with_interval(own)}")
+    print("Depth's gain:", depth_gains(runs).round(4).to_string(), sep="\n")
     print(f"Runs without a score: {runs['test_score'].isna().sum()} of {len(runs)}")
 
 
@@ -90,10 +106,10 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, nargs="+", default=size([1, 2, 3], [1]))
     parser.add_argument("--out", type=Path, help="a CSV file for the runs")
     asked = parser.parse_args()
-    found = [pd.read_csv(asked.out)] if asked.out and asked.out.exists() else []
-    done = {place for runs in found for place in runs[_PLACE].itertuples(index=False, name=None)}
-    for runs in missing(asked.tables, asked.seeds, done):
-        found.append(runs)
+    stored = pd.read_csv(asked.out).to_dict("records") if asked.out and asked.out.exists() else []
+    found: Runs = {tuple(run[name] for name in _PLACE): run for run in stored}
+    for run in missing(asked.tables, asked.seeds, found):
         if asked.out:
-            runs.round(5).to_csv(asked.out, mode="a", header=not asked.out.exists(), index=False)
-    summarise(pd.concat(found))
+            line = pd.DataFrame([run]).round(5)
+            line.to_csv(asked.out, mode="a", header=not asked.out.exists(), index=False)
+    summarise(pd.DataFrame(found.values()))
