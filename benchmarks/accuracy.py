@@ -16,6 +16,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.metrics import accuracy_score, r2_score
 
@@ -62,7 +63,10 @@ def measure(table: Table, seed: int, model: str) -> dict[str, Any]:
     else:
         predicted, facts = rival(model, target, known, test, seed)
     seconds = time.process_time() - began
-    score = (accuracy_score if table.has_classes else r2_score)(test[target], predicted)
+    if table.has_classes:  # labels such as 7 come back from `fit` as numbers
+        score = accuracy_score(test[target], np.asarray(predicted, str))
+    else:
+        score = r2_score(test[target], predicted)
     place = dict(zip(_PLACE, (table.name, seed, model), strict=True))
     return place | {"metric": table.metric, "test_score": score, "seconds": seconds} | facts
 

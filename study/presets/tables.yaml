@@ -1,8 +1,7 @@
-# How deep, on real data? The suite's 16 tables, which are downloaded on first use, on ten splits
-# each: with the same training for every table, and tuned.
+# How deep, on real data? All 22 public tables, which are downloaded on first use, on five splits
+# each. Each network trains until its validation loss stalls.
 grid:
-  tasks: "suite:*"
+  tasks: ["suite:*", "suite:large"]
   hidden_layers: [1, 2, 4, 8]
-  budgets: [2K, 10K, 50K]
-  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
-  tune: {}
+  budgets: [2K, 10K]
+  seeds: [1, 2, 3, 4, 5]

@@ -98,7 +98,7 @@ def test_the_suites_names(tmp_path):
     kinds = [
         public_tables.suite()[task.name.removeprefix("suite:")].kind for task in config.grid.tasks
     ]
-    assert (kinds.count("regression"), kinds.count("classification")) == (8, 8)
+    assert (kinds.count("regression"), kinds.count("classification")) == (12, 10)
     with pytest.raises(InputError, match=r"no table 'leter'.*letter"):
         task_of("suite:leter", tmp_path)
 
