@@ -1,7 +1,7 @@
 """Tables to judge training on: the suite's, and three that are made to suit trees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from depthsep.fitting.fit import FitSettings, fit_table
 from depthsep.fitting.saved_model import SavedModel
 from study.execution.options import Options
 from trainables.config.table_tasks import table_task
+from trainables.config.table_training import table_training
 from trainables.config.task import Task
 from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.prepare import PreparedTable, encode_split, split_again
@@ -104,8 +105,10 @@ def suite_tables(patterns: Sequence[str] = ("*",)) -> list[Table]:
 
 
 def split_task(name: str, table: PreparedTable, seed: int) -> Task:
+    """As in a study, all of a table's splits share one training."""
     data, encoder = encode_split(table, split_again(table, seed))
-    return table_task(name, data, encoder.target_scale)
+    task = table_task(name, data, encoder.target_scale)
+    return replace(task, protocol=table_training(table.data, {}))
 
 
 def plain_training(task: Task) -> Training:
