@@ -111,7 +111,7 @@ def factor_effects(runs: pd.DataFrame) -> Figure:
         part = rows[rows["gain_depends"] == outcome]
         _bars(changes, part["line"], part, "change", look)
     gap_axis(changes, rows[["change", "change_low", "change_high"]])
-    changes.tick_params(axis="x", labelsize=6)
+    changes.tick_params(axis="x", labelsize=6, labelrotation=90)
     changes.set_xlabel("change in depth's gain of test score")
 
     _name_lines(shares, changes, rows, headings)

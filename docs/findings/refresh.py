@@ -70,7 +70,7 @@ STUDIES = {
         runs=True,
         script="examples/suite_findings.py results/tables",
     ),
-    "suite_control": Kept(("depth_gains",)),
+    "hard": Kept(("depth_gains", "factor_effects", "gains_at_equal_flops"), ("factor_effects",)),
     "tables_norm": Kept(("second_layer", "chosen_networks"), ("second_layer",)),
     "suite_norm_control": Kept(("norm_gains",)),
     "linear_layers": Kept(script="examples/linear_layers.py"),

@@ -1,6 +1,5 @@
 # Does a second hidden layer help on real data when the norm is held, and not the parameters?
-# The grid is part of the preset `tables`, and the norm study has its splits. Both depths get the
-# same λs, steps and rate.
+# The grid and the norm study have the same splits. Both depths get the same λs, steps and rate.
 grid:
   tasks: "suite:*"
   hidden_layers: [1, 2]
