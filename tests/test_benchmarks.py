@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import subprocess
 import sys
 import time
 
@@ -30,8 +31,12 @@ def test_a_benchmark_runs_at_a_tiny_size(script, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [str(script), "--tiny"])
     monkeypatch.setattr(common, "measure", measure_here)
     monkeypatch.setattr("depthsep.running.write_and_log_report", lambda *_: None)
-    runpy.run_path(str(script), run_name="__main__")
-    printed = capsys.readouterr().out
+    if script.stem == "accuracy":  # its rivals' libraries change torch's global settings
+        command = [sys.executable, "-m", "benchmarks.accuracy", "--tiny"]
+        printed = subprocess.check_output(command, cwd=ROOT, text=True)
+    else:
+        runpy.run_path(str(script), run_name="__main__")
+        printed = capsys.readouterr().out
     assert re.search(r"\d\.\d", printed)
     assert "nan" not in printed.lower()
 

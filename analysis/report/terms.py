@@ -33,7 +33,7 @@ TERMS = {
     "share of the error": "depth's gain, over one minus the score of the fewest layers",
     "spectral start": "first weights for depth 3 that are fitted to the rows, and not random",
     "start": "a network's weights before training",
-    "suite": "16 public tables",
+    "suite": "22 public tables, in two sets",
     "validation": "rows that steer choices, and are not trained on. Test rows steer nothing",
     "variant": "a labelled change to the model or its training, with which a grid is repeated",
     "winner, tie, open": "one depth beats all others; several are within 0.01; neither is shown",

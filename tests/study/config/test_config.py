@@ -83,10 +83,12 @@ def test_respelled_configs_are_equal(tmp_path, encoding):
 )
 def test_presets_plan_and_their_resolved_form_loads_again(path, monkeypatch):
     def stand_in(entry, base):  # for the suite, which is not to be downloaded
-        return homes(40), entry.name, {"target": "price"}
+        return homes(5200 if path.stem == "hard" else 40), entry.name, {"target": "price"}
 
     monkeypatch.setattr("trainables.config.table_tasks._locate", stand_in)
-    monkeypatch.setattr("study.planning.patterns.suite_names", lambda _: ["one", "other"])
+    monkeypatch.setattr(
+        "study.planning.patterns.suite_names", lambda name: [f"{name}1", f"{name}2"]
+    )
     plan = make_plan(load_config(path), path.parent)
     assert plan.searches
     assert parse_config(plan.config).resolved() == plan.config

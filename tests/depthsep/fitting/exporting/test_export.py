@@ -99,9 +99,12 @@ def test_a_model_of_only_numbers_or_only_labels(saved, column, through):
 @pytest.mark.parametrize("through", [through_c, through_onnx])
 def test_thresholds_decide_the_class(saved, through):
     folder = saved(classes=True)
-    before = depthsep.load_model(folder).predict(new_rows())
+    plain = depthsep.load_model(folder)
+    before = plain.predict(new_rows())
+    # Each class then wins somewhere, however sure the network is.
+    thresholds = np.asarray(plain.predict_proba(new_rows())).mean(axis=0).tolist()
     model = json.loads((folder / "model.json").read_text())
-    (folder / "model.json").write_text(json.dumps(model | {"thresholds": [0.02, 0.9, 0.08]}))
+    (folder / "model.json").write_text(json.dumps(model | {"thresholds": thresholds}))
     assert (depthsep.load_model(folder).predict(new_rows()) != before).any()
     assert_matches(folder, new_rows(), through)
 
