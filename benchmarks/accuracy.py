@@ -10,8 +10,8 @@ import argparse
 import json
 import tempfile
 import time
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from benchmarks.common import size, with_interval
 from benchmarks.datasets import Table, suite_tables, tables_for_trees
 from benchmarks.rivals import RIVALS
+from benchmarks.stored_runs import StoredRuns
 from trainables.data.tabular.prepare import prepare, split_again
 
 _PLACE = ["table", "seed", "model"]
@@ -67,14 +68,7 @@ def measure(table: Table, seed: int, model: str) -> dict[str, Any]:
         score = accuracy_score(test[target], np.asarray(predicted, str))
     else:
         score = r2_score(test[target], predicted)
-    place = dict(zip(_PLACE, (table.name, seed, model), strict=True))
-    return place | {"metric": table.metric, "test_score": score, "seconds": seconds} | facts
-
-
-def missing(models: list[str], seeds: list[int], done: set[Any]) -> Iterator[pd.DataFrame]:
-    for seed, table, model in product(seeds, suite_tables() + size(tables_for_trees(), []), models):
-        if (table.name, seed, model) not in done:
-            yield pd.DataFrame([measure(table, seed, model)])
+    return {"metric": table.metric, "test_score": score, "seconds": seconds} | facts
 
 
 def summarise(runs: pd.DataFrame) -> None:
@@ -100,13 +94,10 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, nargs="+", default=size([1, 2, 3], [1]))
     parser.add_argument("--out", type=Path, help="a CSV file for the runs")
     asked = parser.parse_args()
-    found = [pd.read_csv(asked.out)] if asked.out and asked.out.exists() else []
-    done = {place for runs in found for place in runs[_PLACE].itertuples(index=False, name=None)}
-    for run in missing(asked.models, asked.seeds, done):
-        found.append(run)
-        if asked.out:
-            run.round(5).to_csv(asked.out, mode="a", header=not asked.out.exists(), index=False)
-    runs = pd.concat(found)
+    stored, tables = StoredRuns(_PLACE, asked.out), suite_tables() + size(tables_for_trees(), [])
+    for seed, table, model in product(asked.seeds, tables, asked.models):
+        stored.get((table.name, seed, model), partial(measure, table, seed, model))
+    runs = stored.table()
     for_trees = runs["table"].isin([table.name for table in tables_for_trees()])
     for made, rows in runs.groupby(for_trees.to_numpy()):
         print("Tables made for trees:" if made else "The suite:")

@@ -10,7 +10,7 @@ not trained again.
 
 import argparse
 import time
-from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ import pandas as pd
 
 from benchmarks.common import size, with_interval
 from benchmarks.datasets import plain_training, split_task, suite_tables
+from benchmarks.stored_runs import Run, StoredRuns
 from trainables.collapse import cut_short, judged
 from trainables.config.task import Task
 from trainables.data.tabular.prepare import prepare
@@ -29,9 +30,6 @@ from trainables.specs import GridSpec
 DEPTHS, BUDGET = (1, 4), size(10_000, 100)
 _PLACE = ["table", "seed", "hidden_layers", "training"]
 _KEPT = ("status", "epochs", "best_epoch", "hit_epoch_cap", "val_score", "test_score")
-
-Runs = dict[tuple[Any, ...], dict[Any, Any]]
-"""Each run's facts, by its values of `_PLACE`."""
 
 
 def train(task: Task, seed: int, depth: int, training: Training) -> dict[str, Any]:
@@ -45,29 +43,14 @@ def train(task: Task, seed: int, depth: int, training: Training) -> dict[str, An
     return {name: result[name] for name in _KEPT} | {"cut_short": cut, "seconds": seconds}
 
 
-def trainings(
-    task: Task, found: Runs, place: tuple[str, int, int]
-) -> Iterator[tuple[str, Training]]:
-    """The second needs the first's result to be in `found`."""
-    yield "default", task.protocol
-    length = dict.fromkeys(("max_epochs", "patience"), 4 * found[*place, "default"]["epochs"])
-    yield "longer", task.protocol.model_copy(update=length)
-    yield "plain", plain_training(task)
+def compare(task: Task, seed: int, depth: int, runs: StoredRuns) -> None:
+    def run(way: str, training: Training) -> Run:
+        return runs.get((task.label, seed, depth, way), partial(train, task, seed, depth, training))
 
-
-def missing(patterns: list[str], seeds: list[int], found: Runs) -> Iterator[dict[str, Any]]:
-    """Train the runs that `found` lacks, and add them to it."""
-    tables = [
-        (table.name, prepare(table.source, table.options)) for table in suite_tables(patterns)
-    ]
-    for seed, (name, table) in product(seeds, tables):
-        task = split_task(name, table, seed)
-        for depth in DEPTHS:
-            for way, training in trainings(task, found, (name, seed, depth)):
-                if (place := (name, seed, depth, way)) not in found:
-                    run = train(task, seed, depth, training)
-                    found[place] = dict(zip(_PLACE, place, strict=True)) | run
-                    yield found[place]
+    default = run("default", task.protocol)
+    length = dict.fromkeys(("max_epochs", "patience"), 4 * default["epochs"])
+    run("longer", task.protocol.model_copy(update=length))
+    run("plain", plain_training(task))
 
 
 def depth_gains(runs: pd.DataFrame) -> pd.DataFrame:
@@ -106,10 +89,10 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, nargs="+", default=size([1, 2, 3], [1]))
     parser.add_argument("--out", type=Path, help="a CSV file for the runs")
     asked = parser.parse_args()
-    stored = pd.read_csv(asked.out).to_dict("records") if asked.out and asked.out.exists() else []
-    found: Runs = {tuple(run[name] for name in _PLACE): run for run in stored}
-    for run in missing(asked.tables, asked.seeds, found):
-        if asked.out:
-            line = pd.DataFrame([run]).round(5)
-            line.to_csv(asked.out, mode="a", header=not asked.out.exists(), index=False)
-    summarise(pd.DataFrame(found.values()))
+    runs = StoredRuns(_PLACE, asked.out)
+    tables = {each.name: prepare(each.source, each.options) for each in suite_tables(asked.tables)}
+    for seed, name in product(asked.seeds, tables):
+        task = split_task(name, tables[name], seed)
+        for depth in DEPTHS:
+            compare(task, seed, depth, runs)
+    summarise(runs.table())
