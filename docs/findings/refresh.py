@@ -71,7 +71,7 @@ STUDIES = {
         script="examples/suite_findings.py results/tables",
     ),
     "hard": Kept(("depth_gains", "factor_effects", "gains_at_equal_flops"), ("factor_effects",)),
-    "tables_norm": Kept(("second_layer", "chosen_networks"), ("second_layer",)),
+    "tables_norm": Kept(("norm_gains", "chosen_networks")),
     "suite_norm_control": Kept(("norm_gains",)),
     "linear_layers": Kept(script="examples/linear_layers.py"),
     "kinks": Kept(figures=("learned_function",), script="examples/kinks.py"),
