@@ -108,6 +108,25 @@ def _conditions(rows: pd.DataFrame, setups: list[tuple[str, str]]) -> str:
     )
 
 
+def _outcome(row: pd.Series) -> str:
+    depths = row["hidden_layers"]
+    if row["decision"] == "open":
+        return "no depth is shown to win"
+    if row["decision"] == "tie":
+        return f"{depths} hidden layers tie{gain_within(row)}"
+    return f"the winner has {layers(int(depths))}{gain_within(row)}"
+
+
+def controls(decisions: pd.DataFrame, setups: list[tuple[str, str]]) -> str:
+    """What the conditions of all setups but the first decided, or nothing if there are none."""
+    found = [
+        f"on {_conditions(rows[place : place + 1], setups)}, {_outcome(rows.iloc[place])}"
+        for rows in (of_setup(decisions, setup) for setup in setups[1:])
+        for place in range(len(rows))
+    ]
+    return f" As a control, {'; '.join(found)}." if found else ""
+
+
 def trained_longer(
     runs: pd.DataFrame, standings: pd.DataFrame, setups: list[tuple[str, str]]
 ) -> Iterator[str]:

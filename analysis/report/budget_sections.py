@@ -8,10 +8,11 @@ from analysis.report import budget_answers, cautions, factor_answers
 from analysis.report.sections import Answer, Section
 from analysis.store.loading import Results
 from analysis.tables.factors import SMALL_SHARE
-from analysis.tables.grid import setups_in_order
+from analysis.tables.grid import CONDITION, of_setup, setups_in_order
 from analysis.tables.ranks import MANY_TASKS
 from analysis.tables.standings import AS_GOOD
 
+_MOST_CONTROLS = 2
 _METHOD = (
     "Depths are ranked on validation scores, paired by seed, and reported on test scores, with 95% "
     "intervals in brackets. Tests are at the 5% level, with Holm's correction over the whole "
@@ -59,6 +60,29 @@ def _where_depth_pays(section: Section, results: Results) -> None:
         section.method += _FACTORS
 
 
+def _has_only_controls(runs: pd.DataFrame) -> bool:
+    """Whether the later setups repeat just a few of the first one's conditions."""
+    conditions = runs.drop_duplicates(CONDITION)
+    first = len(of_setup(conditions, setups_in_order(runs)[0]))
+    return 0 < len(conditions) - first <= min(_MOST_CONTROLS, first / 2)
+
+
+def _safest(
+    section: Section, runs: pd.DataFrame, standings: pd.DataFrame, decisions: pd.DataFrame
+) -> None:
+    setups = setups_in_order(runs)
+    text = budget_answers.safest(standings, decisions, setups)
+    if _has_only_controls(runs):
+        section.notes += [answer.text for answer in section.answers]
+        text += budget_answers.controls(decisions, setups)
+        section.answers = [Answer(text, "variants", "robustness")]
+    elif len(setups) > 1 and section.answers and not runs["as_published"].any():
+        section.notes.append(text)  # the first setup is then just one of several
+    else:
+        figure = "variants" if len(setups) > 1 else "score_by_depth"
+        section.answers.append(Answer(text, figure, "robustness"))
+
+
 def grid_section(results: Results) -> Section:
     runs, section = results.runs, Section("Depth under a parameter budget", method=_METHOD)
     section.method += _FRESH if runs["fresh_val_score"].notna().any() else ""
@@ -69,11 +93,7 @@ def grid_section(results: Results) -> Section:
     section.tabulate(tables.robustness, runs)
     decisions = section.tabulate(tables.decisions, runs)
     standings = section.tabulate(tables.best_sets, runs)
-    answer = budget_answers.safest(standings, decisions, setups)
-    if len(setups) > 1 and section.answers and not runs["as_published"].any():
-        section.notes.append(answer)  # the first setup is then just one of several
-    else:
-        section.answers.append(Answer(answer, "variants" if len(setups) > 1 else "score_by_depth"))
+    _safest(section, runs, standings, decisions)
     section.notes += budget_answers.trained_longer(runs, standings, setups)
     section.notes += budget_answers.limits_of_seeds(runs, standings, decisions)
     section.cautions += cautions.of_cells(section.tabulate(tables.cautions, runs))

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
+from analysis import rules
 from analysis.inference import MIN_SEEDS
 from analysis.rules import LEARNER
 from analysis.tables.complexity import LEARNED, OVERFIT, UNDERFIT
@@ -15,10 +16,7 @@ from trainables.words import by_solver, counted, depth, learner, lower_bound, nu
 
 SIZE = ["task", "d", "samples"]
 _MOST_CURVES = 3
-_MEANING = (
-    "Competitive means of any width, with a penalised loss at some λ > 0 no worse than the "
-    "memoriser's."
-)
+_COMPETITIVE = "of any width, whose penalised loss at some λ > 0 is no worse than a memoriser's"
 _TOO_FEW_SEEDS = f" To tell the depths apart takes {MIN_SEEDS} seeds or more."
 
 
@@ -54,10 +52,11 @@ def certified(row: pd.Series) -> str:
     else:
         claim = "no separation is certified"
     text = (
-        f"On {row['task']}, {claim}. With {row['samples']:,} samples at d = {row['d']}, "
-        f"{depth(row['hidden_layers'])} from a {row['start']} start{by_solver(row['solver'])} has "
-        f"a test error of {number(row['relative_error'])}, where a constant has 1. A competitive "
-        f"depth-2 network has at least {lower_bound(row['error_floor'])} {_seeds(row)}. {_MEANING}"
+        f"On {row['task']} at d = {row['d']}, {claim}. Trained from a {row['start']} start"
+        f"{by_solver(row['solver'])} on {row['samples']:,} samples, "
+        f"{depth(row['hidden_layers'])} has a test error of {number(row['relative_error'])}, where "
+        f"a constant has 1. A competitive depth-2 network, which is one {_COMPETITIVE}, has at "
+        f"least {lower_bound(row['error_floor'])} {_seeds(row)}."
     )
     return text + (_TOO_FEW_SEEDS if row["seeds"] < MIN_SEEDS else "")
 
@@ -67,7 +66,7 @@ def floors(certificates: pd.DataFrame, epsilon: float) -> str:
     missed = (certificates["error_floor"] > epsilon).sum()
     return (
         f"Every competitive depth-2 network provably misses ε = {epsilon:g} for {missed:,} of "
-        f"{counted(len(certificates), 'sample')} drawn. {_MEANING}"
+        f"{counted(len(certificates), 'sample')} drawn. That is every one {_COMPETITIVE}."
     )
 
 
@@ -118,6 +117,38 @@ def separation(cell: pd.Series) -> str:
         f"rows, but its test error is {number(cell['shallow'])} even at its best penalty λ "
         f"{_seeds(cell)}.{ending}"
     )
+
+
+def _best_lambda(path: pd.DataFrame, epsilon: float) -> str:
+    """Say where one learner's path validates best, and at which λs it learns."""
+    picks = rules.validation_choice(path)
+    name = learner(*picks[list(LEARNER)].iloc[0])
+    best = (
+        f"validates best at λ = {picks['lam'].quantile(interpolation='lower'):.2g}, with a test "
+        f"error of {number(picks['relative_error'].median())}"
+    )
+    learned = path[path["relative_error"] <= epsilon].groupby("seed")["lam"].max()
+    if learned.empty:
+        return f"{name} {best}, and is within {epsilon:g} at no λ"
+    if len(learned) < len(picks):
+        return f"{name} {best}, and is within {epsilon:g} in {len(learned)} of {len(picks)} seeds"
+    largest = learned.quantile(interpolation="lower")
+    if largest == path["lam"].max():
+        return f"{name} {best}"
+    return f"{name} {best}, and is no longer within {epsilon:g} above λ = {largest:.2g}"
+
+
+def lambda_search(path: pd.DataFrame, epsilon: float) -> str:
+    """Say what λ does. `path` has the finished runs of one task, d and number of samples."""
+    task, d, samples = path[SIZE].iloc[0]
+    by_optuna = (path["phase"] == "guided").sum()
+    learners = [_best_lambda(rows, epsilon) for _, rows in path.groupby(list(LEARNER))]
+    return (
+        f"On {task} at d = {d}, with {samples:,} samples, the penalty λ was searched from "
+        f"{path['lam'].min():.2g} to {path['lam'].max():.2g}: Optuna placed {by_optuna:,} of "
+        f"{counted(len(path), 'run')} (the figures below are medians of "
+        f"{counted(path['seed'].nunique(), 'seed')}). "
+    ) + " ".join(f"{text[0].upper()}{text[1:]}." for text in reversed(learners))
 
 
 def _need(row: pd.Series) -> str:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from analysis import figures, rules, tables
 from analysis.figures.costs import comparable_picks
+from analysis.figures.paths import example_cell
 from analysis.inference import MIN_SEEDS
 from analysis.report import budget_answers, cautions, norm_answers
 from analysis.report.sections import Answer, Section
@@ -103,17 +104,24 @@ def _tasks_by_runs(path: pd.DataFrame) -> list[str]:
     return list(path["task"].value_counts().sort_index().nlargest(_MOST_TASK_FIGURES).index)
 
 
+def _at_several_sizes(path: pd.DataFrame) -> pd.DataFrame:
+    """A task with one d and one number of samples would be a panel with one point."""
+    sizes = path.drop_duplicates(norm_answers.SIZE)["task"].value_counts()
+    return path[path["task"].isin(sizes.index[sizes > 1])]
+
+
 def _separation_figures(section: Section, path: pd.DataFrame, epsilon: float, alpha: float) -> None:
-    tasks, learning = _tasks_by_runs(path), learners(path)
-    for number, task in enumerate(tasks, 1):
+    swept = _at_several_sizes(path)
+    for number, task in enumerate(_tasks_by_runs(swept), 1):
         name = "error_by_samples" + (f"_{number}" if number > 1 else "")
         section.draw(figures.error_by_samples, path, epsilon, task, name=name)
+    learning = learners(swept)
     teacher = learning["task"].isin(teacher_tasks(path))
     if not teacher.all():
         section.draw(figures.samples_needed, learning[~teacher], epsilon)
     if teacher.any():
         section.draw(figures.samples_needed, learning[teacher], epsilon, name="no_reverse")
-    if tasks:
+    if tasks := _tasks_by_runs(path):
         section.draw(figures.regularization_path, path[path["task"] == tasks[0]], epsilon, alpha)
     dims = comparable_picks(path, epsilon).groupby("task")["d"].nunique()
     if len(rows := path[path["task"].isin(dims.index[dims > 1])]):
@@ -144,7 +152,10 @@ def _unproved(cells: pd.DataFrame, certificates: pd.DataFrame, epsilon: float) -
 
 
 def _separation(results: Results, epsilon: float, alpha: float, proved_on: str | None) -> Section:
-    """It gives no answer on the task that a certificate has `proved_on`, as that says more."""
+    """A separation that was `proved_on` some task says more than a measured one.
+
+    Beside it, the answer is what λ does, if Optuna searched it, and else one on another task.
+    """
     path = results.path
     section = Section("Depth under a norm penalty", method=_separation_method(path, epsilon))
     needed = section.tabulate(tables.samples_needed, path, epsilon)
@@ -158,12 +169,17 @@ def _separation(results: Results, epsilon: float, alpha: float, proved_on: str |
         if cell["task"] != proved_on:
             section.answers = [Answer(norm_answers.separation(cell), "lambda_path")]
     elif len(needed):
-        task = next(iter(_tasks_by_runs(finished)), needed["task"].iloc[0])  # as in the figure
+        in_figure = _tasks_by_runs(_at_several_sizes(finished)) or _tasks_by_runs(finished)
+        task = next(iter(in_figure), needed["task"].iloc[0])
         if task != proved_on and len(rows := needed[needed["task"] == task]):
             answer = norm_answers.samples_needed(rows, epsilon)
             section.answers = [Answer(answer, "error_by_samples")]
     if len(drawn := _long_paths(drawn)):
         section.draw(figures.lambda_path, drawn)
+        searched = drawn.merge(example_cell(drawn)[norm_answers.SIZE].head(1))
+        if proved_on and (searched["phase"] == "guided").any():
+            answer = norm_answers.lambda_search(searched, epsilon)
+            section.answers = [Answer(answer, "lambda_path")]
     _separation_tables(section, path, epsilon, alpha)
     return section
 

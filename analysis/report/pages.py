@@ -67,6 +67,7 @@ def write_pages(
     folder: Path, title: str, problems: list[str], sections: list[Section], images: dict[str, Json]
 ) -> None:
     tables = [*map(_split_tables, sections)]
+    answers = [answer for section in sections for answer in section.answers]
     for name in ("report.html", "report.md"):
         environment = Environment(
             loader=PackageLoader("analysis.report"),
@@ -78,7 +79,7 @@ def write_pages(
         page = environment.get_template(f"{name}.jinja").render(
             title=title,
             problems=problems,
-            answers=[answer for section in sections for answer in section.answers],
+            answers=answers,
             cautions=[caution for section in sections for caution in section.cautions],
             notices=[notice for section in sections for notice in section.notices],
             sections=sections,
@@ -88,5 +89,6 @@ def write_pages(
             html=_html,
             most_rows=_MOST_ROWS,
             tables=tables,
+            by_name={table.name: table for plain, _ in tables for table in plain},
         )
         write_atomically(folder / name, printable(page).encode())

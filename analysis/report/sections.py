@@ -20,6 +20,8 @@ class Answer:
     text: str
     figure: str | None = None
     """The name of the section's figure that shows it."""
+    table: str | None = None
+    """The same for a table."""
 
 
 @dataclass

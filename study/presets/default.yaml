@@ -1,4 +1,19 @@
 # Both papers in a few minutes on a laptop.
+separation:
+  # The norm paper's own target f_3: depth 3 from a random start, and depth 2's floor for those rows.
+  - tasks: {name: sawtooth, cycles: paper}
+    dims: 3
+    samples: 32000
+    hidden_layers: 2
+    solver: growth
+    lambdas: 3e-5 # about 1 / samples. The preset theorem chooses among five
+    certify: true
+    seeds: &seeds [0, 1, 2]
+  # What λ does to both depths, on a target that is quick to train.
+  - dims: 4
+    samples: 4000
+    lambda_path: {points: 6, guided: 4}
+    seeds: *seeds
 grid:
   tasks: [sparse_parity, smooth_regression]
   hidden_layers: [1, 2, 4, 8]
@@ -8,21 +23,13 @@ grid:
   fresh_rows: 20K
   variants:
     paper: {}
-    # How much does the start decide? The budget paper's clearest comparison, with spread biases.
-    spread: {model: {init: spread}, tasks: smooth_regression, hidden_layers: [1, 2], budgets: 20K}
-separation:
-  # The fair separation: both depths from a random start, and depth 2's floor for the same rows.
-  - {dims: 6, samples: 5000, certify: true, seeds: &seeds [0, 1, 2]}
-  - {dims: 8, samples: 10000, certify: true, hidden_layers: 2, seeds: *seeds}
-  # On the norm paper's own target, a depth-3 network can be found from a fitted start.
-  - tasks: {name: sawtooth, cycles: paper}
-    dims: 4
-    samples: 2500
-    hidden_layers: 2
-    starts: spectral
-    lambdas: 1e-7
-    certify: true
-    seeds: *seeds
+    # A control: the budget paper's clearest comparison, with spread biases and the same epochs.
+    spread:
+      model: {init: spread}
+      training: {max_epochs: 800}
+      tasks: smooth_regression
+      hidden_layers: [1, 2]
+      budgets: 20K
 theory:
 labels:
   paper: as published
