@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
@@ -146,6 +147,12 @@ def setup_label(variant: str, settings: str) -> str:
 def inert(value: Any) -> Any:
     """Put a quote before text that a spreadsheet would run as a formula."""
     return _FORMULA.sub("'", value) if isinstance(value, str) else value
+
+
+def shared_labels(names: Iterable[tuple[str, str | None]]) -> set[str]:
+    """Of these tasks' labels and long labels, the labels that stand for more than one task."""
+    uses = Counter(label for label, _ in set(names))
+    return {label for label, count in uses.items() if count > 1}
 
 
 def settings_label(settings: Mapping[str, object]) -> str:

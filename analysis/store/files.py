@@ -6,11 +6,11 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from analysis.store.migration import upgraded_model, upgraded_record
 from trainables.errors import FolderError
 from trainables.paths import write_atomically
+from trainables.settings import Json as Json
 from trainables.words import series
 
 FORMAT_VERSION = 4
@@ -22,8 +22,6 @@ WEIGHTS, UNDECIDED = ".safetensors", ".undecided"
 """The suffixes of a run's weights: kept for good, or until the rules have chosen among the λs."""
 _DRAFT = ".depthsep-draft"
 _CHUNK_BYTES = 2**20
-
-Json = dict[str, Any]
 
 _MANIFEST_FIELDS = {
     "written": str,

@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from analysis.store.schema import DEFAULT_LABELS
+from trainables.settings import Json
 
 if TYPE_CHECKING:
     import pandas as pd  # a study reads its store long before it needs pandas
-
-Json = dict[str, Any]
 
 
 # Records and index lines

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from analysis.store.schema import PLACE
 from analysis.store.writing import Store
 from trainables.errors import FolderError
 from trainables.results import RECORD, UNFINISHED, WEIGHTS_FILE
-from trainables.words import NO_VARIANT, counted, settings_label
+from trainables.words import NO_VARIANT, counted, settings_label, shared_labels
 
 log = logging.getLogger("depthsep")
 
@@ -52,10 +52,9 @@ def _run(trial: Any) -> Json:
 
 
 def _tell_tables_apart(runs: list[Json]) -> None:
-    meanings = {(run["labels"]["task"], run["long_label"]) for run in runs}
-    uses = Counter(label for label, _ in meanings)
+    shared = shared_labels((run["labels"]["task"], run["long_label"]) for run in runs)
     for run in runs:
-        if run["long_label"] and uses[run["labels"]["task"]] > 1:
+        if run["long_label"] and run["labels"]["task"] in shared:
             run["labels"]["task"] = run["long_label"]
 
 

@@ -32,6 +32,7 @@ from analysis.store.files import (
 from analysis.store.index import as_lines
 from trainables.errors import FolderError
 from trainables.paths import write_atomically
+from trainables.results import UNFINISHED
 
 log = logging.getLogger("depthsep")
 
@@ -78,10 +79,10 @@ class Store:
             untidy.clear()
 
     def get(self, key: str, with_weights: bool = False) -> Json | None:
-        """A finished result. Failed and damaged runs do not count, so they run again."""
+        """A finished result. Failed, stopped and damaged runs do not count, so they run again."""
         try:
             record = read_record(self.folder, key)
-            if record is None or record["result"]["status"] == "failed":
+            if record is None or record["result"]["status"] in UNFINISHED:
                 return None
             weights = read_weights(self.folder, record)
         except CorruptRecordError as error:

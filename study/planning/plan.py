@@ -1,6 +1,5 @@
 """From a config to the searches that carry it out."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,6 +29,7 @@ from trainables.errors import InputError, prefixed
 from trainables.job import Job
 from trainables.settings import Compute, compute_for
 from trainables.specs import TheorySpec
+from trainables.words import shared_labels
 
 MAX_RUNS = 1_000_000
 _WORKER_BYTES = 5e8
@@ -108,11 +108,10 @@ def _look_up_all(config: Config, origin: Origin) -> FoundTasks:
 
 def _told_apart(found: FoundTasks) -> FoundTasks:
     """Give tables their long labels where different tasks would share a name."""
-    meanings = {(task.label, task.long_label) for tasks in found.values() for task in tasks}
-    uses = Counter(label for label, _ in meanings)
+    shared = shared_labels((t.label, t.long_label) for tasks in found.values() for t in tasks)
 
     def labelled(task: Task) -> Task:
-        if task.long_label and uses[task.label] > 1:
+        if task.long_label and task.label in shared:
             return replace(task, label=task.long_label)
         return task
 

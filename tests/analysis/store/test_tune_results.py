@@ -103,3 +103,13 @@ def test_stopped_trials_change_no_table(load):
 def test_another_trainables_experiment_is_refused(load):
     with pytest.raises(depthsep.FolderError, match="BudgetedMLP"):
         load(SimpleNamespace(metrics={"score": 1}))
+
+
+def test_a_study_in_the_same_folder_trains_a_stopped_run_anew(load, tmp_path):
+    stopped = load(trial(BUDGETED), trial(BUDGETED | {"seed": 1}, stop=True)).runs
+    grid = {"tasks": "smooth_regression", "budgets": 100, "hidden_layers": 1, "training": TINY}
+    folder = tmp_path / "0/depthsep"
+    assert run_plainly({"grid": grid | {"seeds": [0, 1]}}, folder) == 1
+    runs = depthsep.load(folder).runs
+    assert runs["key"].tolist() == stopped["key"].tolist()
+    assert runs["status"].tolist() == ["ok", "ok"]
