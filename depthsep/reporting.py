@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis.report.ownership import check_writable
+from analysis.store.config_file import CONFIG, write_config
 from analysis.store.files import read_manifest
 from analysis.store.writing import Store
 
@@ -41,3 +42,5 @@ def report(folders: Sequence[Path], out: Path, cores: int, write: WriteReport) -
     in_place = {folder.resolve() for folder in folders} == {out.resolve()}
     with Store(out).locked():
         write(out, None if in_place else load_for_report(folders, out), cores)
+        if in_place and not (out / CONFIG).exists():  # older releases wrote none
+            write_config(out, read_manifest(out))

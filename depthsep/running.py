@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from analysis.report.ownership import check_writable
-from analysis.store.files import MODEL_FILES, draft_in
+from analysis.report.ownership import check_writable, holds_a_study
+from analysis.store.config_file import CONFIG, SPARE, began_as_ours, write_config
+from analysis.store.files import MODEL_FILES, draft_in, read_manifest, records_folder
 from analysis.store.history import replace_model
 from analysis.store.writing import Store
 from depthsep.reporting import WriteReport, write_and_log_report
@@ -16,7 +17,8 @@ from study.config.files import load_config, parse_config, preset_path
 from study.config.schema import Config
 from study.execution import machine
 from study.execution.options import Executor, Options, Progress
-from study.execution.runner import describe, run_plan
+from study.execution.preview import describe, few_notes
+from study.execution.runner import run_plan
 from study.planning.plan import Plan, make_plan
 from trainables.errors import FolderError, InputError, RunsFailedError, StudyError
 from trainables.paths import user_path
@@ -31,6 +33,20 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
+def default_folder(config_file: Path | None) -> Path:
+    """All results folders' configs have the same name, so each goes back to its own folder."""
+    if config_file is None:
+        return Path("results", "study")
+    folder, is_ours = config_file.parent, began_as_ours(config_file)
+    if config_file.name in (CONFIG, SPARE):
+        # Beside a spare, a user's own config.yaml is not the one that the folder ran.
+        if (is_ours or not (folder / SPARE).exists()) and holds_a_study(folder):
+            return records_folder(folder)
+        if is_ours:
+            return Path("results", folder.resolve().name)
+    return Path("results", config_file.stem)
+
+
 @dataclass(frozen=True)
 class ConfigSource:
     """A config, with where it came from."""
@@ -43,8 +59,7 @@ class ConfigSource:
         return self.file.parent if self.file else Path()
 
     def folder(self, out: PathLike | None) -> Path:
-        default = Path("results", self.file.stem if self.file else "study")
-        return user_path(default if out is None else out, error=FolderError)
+        return user_path(default_folder(self.file) if out is None else out, error=FolderError)
 
 
 def _read_config(config: Mapping[str, Any] | PathLike, **overrides: Any) -> ConfigSource:
@@ -58,9 +73,7 @@ def _read_config(config: Mapping[str, Any] | PathLike, **overrides: Any) -> Conf
     else:
         raise InputError(f"config: {config!r} must be a dict, a YAML file or a preset's name.")
     given = {key: value for key, value in overrides.items() if value is not None}
-    return ConfigSource(
-        parse_config(checked.model_dump(mode="json", exclude_unset=True) | given), file
-    )
+    return ConfigSource(parse_config(checked.given() | given), file)
 
 
 def cluster_address(address: str | None) -> str | None:
@@ -77,16 +90,18 @@ def _load(folder: Path) -> "Results":
 
 
 def _train(
-    plan: Plan, folder: Path, options: Options, save_model: "SaveModel | None"
+    plan: Plan, store: Store, options: Options, save_model: "SaveModel | None"
 ) -> "tuple[Results, int]":
     """Return the results, and the number of runs that failed."""
+    folder = store.folder
     if save_model and (folder / MODEL_FILES[0]).exists():
         with draft_in(folder) as draft:  # so that the folder's model stays until there is a new one
             failed = run_plan(plan, Store(folder, listing=draft), options)
             results = _load(draft)
             replace_model(folder, draft, partial(save_model, results))
+        write_config(folder, read_manifest(folder), store.config)
         return results, failed
-    failed = run_plan(plan, Store(folder), options)
+    failed = run_plan(plan, store, options)
     results = _load(folder)
     if save_model:
         save_model(results)
@@ -107,8 +122,9 @@ def execute_plan(
     inputs = [*plan.files, config_file] if config_file else plan.files
     try:
         check_writable(folder, inputs, writes_model=save_model is not None)
-        with Store(folder).locked():
-            results, failed = _train(plan, folder.absolute(), options, save_model)
+        store = Store(folder, config=config_file)
+        with store.locked():
+            results, failed = _train(plan, store, options, save_model)
             if report:
                 report(folder, results, machine.cores() if options.executor == "tune" else 1)
     except OSError as error:
@@ -143,7 +159,7 @@ def run(
         config: A dict with the keys of docs/reference/config.md, the path of a YAML file, or a
             preset's name. Paths in a dict start at the working folder.
         out: The results folder. By default results/NAME, after the file or preset, or
-            results/study for a dict.
+            results/study for a dict. The config.yaml of a results folder resumes that folder.
         workers: Runs at a time. By default one for each core.
         address: HOST:PORT of a Ray cluster's head, or "auto". By default RAY_ADDRESS, if set.
         device: "cpu" or "cuda".
@@ -198,6 +214,7 @@ def dry_run(
     """What `run` would do, in lines of text. Nothing is written."""
     source = _read_config(config, **overrides)
     folder = source.folder(out)
-    plan = make_plan(source.config, source.base, device)
-    check_writable(folder, plan.files, writes_model=False)
-    return list(describe(plan, Store(folder), options))
+    with few_notes() as notes:
+        plan = make_plan(source.config, source.base, device)
+        check_writable(folder, plan.files, writes_model=False)
+        return describe(plan, Store(folder), options, notes)

@@ -1,6 +1,5 @@
 """Keeping the study that a folder held, when another takes its place."""
 
-import json
 import logging
 import shutil
 from collections.abc import Callable, Iterable
@@ -8,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from analysis.interrupts import uninterrupted
+from analysis.store.config_file import write_config
 from analysis.store.files import (
     EARLIER,
     INDEX,
@@ -27,11 +27,15 @@ log = logging.getLogger("depthsep")
 _LISTING = (MANIFEST, INDEX)
 
 
-def stored_config(folder: Path) -> Json:
+def stored_manifest(folder: Path) -> Json:
     try:
-        return dict(read_manifest(folder)["config"])
+        return read_manifest(folder)
     except FolderError:
         return {}
+
+
+def stored_config(folder: Path) -> Json:
+    return dict(stored_manifest(folder).get("config", {}))
 
 
 def listed_keys(folder: Path) -> set[str]:
@@ -58,12 +62,6 @@ def next_numbered(parent: Path) -> Path:
     return parent / str(max(taken, default=0) + 1)
 
 
-def _config_file(config: Json) -> bytes:
-    note = "# Paths in here start at the folder of the config that this is a copy of.\n"
-    text = json.dumps(config, indent=2, ensure_ascii=False)  # JSON is YAML
-    return f"{note}{text}\n".encode(errors="backslashreplace")
-
-
 def _copy_aside(folder: Path, names: list[str]) -> Path:
     kept = next_numbered(folder / EARLIER)
     kept.mkdir(parents=True)
@@ -71,9 +69,8 @@ def _copy_aside(folder: Path, names: list[str]) -> Path:
         for name in names:
             write_atomically(kept / name, (folder / name).read_bytes())
             shutil.copymode(folder / name, kept / name)
-        config = stored_config(folder)
-        if config and "fit" not in config:
-            write_atomically(kept / "config.yaml", _config_file(config))
+        if manifest := stored_manifest(folder):
+            write_config(kept, manifest)
     except BaseException:
         _discard(kept)
         raise

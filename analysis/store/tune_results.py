@@ -5,10 +5,12 @@ import json
 import logging
 import tempfile
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from analysis.store.config_file import AS_GIVEN, without_home
 from analysis.store.files import Json
 from analysis.store.schema import PLACE
 from analysis.store.writing import Store
@@ -28,6 +30,7 @@ _TRAINED_ALIKE = {
     "path": ["task", "d", "samples", "hidden_layers", "start", "solver"],
 }
 """Runs that share these must share their settings. Under a penalty, a depth may have its own."""
+_NAMING_FILES = ("task", "model", "optimizer", "name", "test")
 
 
 def is_result_grid(given: object) -> bool:
@@ -105,10 +108,25 @@ def _folder_for(grid: Any) -> Path:
     return Path(tempfile.mkdtemp(prefix="depthsep-"))
 
 
+def _plain(value: Any, key: str = "") -> Any:
+    """A trial's config as YAML can hold it, without the home folder in the names of files."""
+    if isinstance(value, Mapping):
+        return {str(name): _plain(part, name) for name, part in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [*map(_plain, value)]
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if value is None or isinstance(value, int | float):
+        return value
+    return without_home(str(value)) if key in _NAMING_FILES else str(value)
+
+
 def _manifest(grid: Any, runs: list[Json]) -> Json:
+    config = {"tune_experiment": Path(grid.experiment_path).name}
     return {
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
-        "config": {"tune_experiment": Path(grid.experiment_path).name},
+        "config": config,
+        AS_GIVEN: config | {"trials": [_plain(run["config"]) for run in runs]},
         "compute": runs[0]["spec"]["compute"],
         "planned_runs": len(runs),
         "versions": {},

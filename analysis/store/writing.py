@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from analysis.interrupts import untidy
+from analysis.store.config_file import write_config
 from analysis.store.files import (
     FORMAT_VERSION,
     INDEX,
@@ -42,10 +43,14 @@ _TORN_RECORD = re.compile(r"\.[0-9a-f]{24}\.(json|safetensors|undecided)\.partia
 
 
 class Store:
-    def __init__(self, folder: Path, listing: Path | None = None) -> None:
+    def __init__(
+        self, folder: Path, listing: Path | None = None, config: Path | None = None
+    ) -> None:
         self.folder = folder.absolute()
         self.listing = listing or self.folder
         """The folder of the manifest and the index. In a draft, they displace no other study."""
+        self.config = config
+        """The config file that is being run."""
         self._indexed = 0
 
     def _acquire(self, lock: BaseFileLock) -> None:
@@ -125,10 +130,19 @@ class Store:
             path.parent.mkdir(exist_ok=True)
             write_atomically(path, packed)
 
+    def put_code(self, place: str, code: bytes) -> None:
+        """Keep a Python file that the config names. A copy that is there may have been edited."""
+        path = self.folder / place
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, code)
+
     def begin(self, manifest: Json, entries: list[Json]) -> None:
         """Say which runs make up this study. Records of other studies stay, unlisted."""
         self._indexed = len(entries)
-        self.write_manifest(manifest)  # first, as it marks the folder as ours
+        if self.listing == self.folder:
+            write_config(self.folder, manifest, self.config)
+        self.write_manifest(manifest)  # before the rest, as it marks the folder as ours
         write_atomically(self.listing / INDEX, as_lines(entries))
         (self.folder / RUNS).mkdir(exist_ok=True)
         for leftover in (self.folder / RUNS).glob(".*.partial"):

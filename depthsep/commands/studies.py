@@ -11,7 +11,10 @@ from trainables.paths import user_path
 
 
 def run(
-    config: Annotated[Path | None, Argument(help="A YAML file that describes the study.")] = None,
+    config: Annotated[
+        Path | None,
+        Argument(help="A YAML file that describes the study, or a results folder's config.yaml."),
+    ] = None,
     preset: Annotated[
         str | None,
         Option(
@@ -31,7 +34,9 @@ def run(
     tensorboard: Annotated[
         bool, Option("--tensorboard", help="Log each run as it trains, in OUT/tune.")
     ] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="List the runs and stop.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show each part's runs and rough time, and stop.")
+    ] = False,
 ) -> None:
     """Run a study, or resume it, and write its report."""
     if config and preset:
@@ -39,10 +44,20 @@ def run(
 
     from depthsep import running
     from depthsep.commands.progress import ProgressDisplay
-    from study.config.files import preset_path
+    from study.config.files import parse_time_limit, preset_path, read_document
     from study.execution.options import Options
 
-    path = config or preset_path(preset or "default")
+    path = user_path(config) if config else preset_path(preset or "default")
+    if isinstance(document := read_document(path), dict) and "fit" in document:
+        from depthsep.fitting.again import fit_again
+
+        if dry_run or keep_weights or tensorboard:
+            raise InputError("A fit takes no --dry-run, --keep-weights or --tensorboard.")
+        head, seconds = running.cluster_address(address), parse_time_limit(time_limit)
+        with ProgressDisplay() as display:
+            how = Options(workers, head, wait, time_limit=seconds, on_progress=display.show)
+            fit_again(document, path, out, device, how)
+        return
     if dry_run:
         options = Options(workers, running.cluster_address(address))
         lines = running.dry_run(

@@ -20,8 +20,10 @@ from depthsep.fitting.scoring import Scorer, class_counts
 from depthsep.fitting.search import FitSearch, Shape, fold_task, shapes
 from depthsep.running import PathLike, cluster_address, execute_plan
 from study.config.files import parse_time_limit
+from study.config.rerun import Rerun
 from study.execution.options import Executor, Options, Progress
 from study.planning.plan import Plan
+from trainables.config.entries import as_in_yaml
 from trainables.data.tabular.options import TableOptions, parse_limit
 from trainables.data.tabular.prepare import PreparedTable, prepare
 from trainables.data.tabular.reading import Source
@@ -32,6 +34,7 @@ from trainables.shortages import naming_shortages
 from trainables.words import series
 
 _DEFAULT_LIMIT = 20_000
+_SEARCH_KEYS = ("max_params", "max_bytes", "quick", "metric", "class_weight", "all_rows")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class FitSettings:
     max_bytes: int | str | None = None
     class_weight: str | None = None
     all_rows: bool = False
+    config_file: Path | None = None
 
     @property
     def name(self) -> str:
@@ -76,6 +80,19 @@ def _metric(asked: Metric | None, table: PreparedTable, balanced: bool) -> Metri
     return asked
 
 
+def _rerun(settings: FitSettings) -> Rerun:
+    """The arguments of `fit` that decide its result. A DataFrame has no name to give."""
+    source, test = settings.source, settings.options.test
+    paths = {"data": source} if isinstance(source, Path) else {}
+    paths |= {"test": user_path(test)} if test else {}
+    names = {key: path.absolute().name for key, path in paths.items()}
+    if len(set(names.values())) < len(names):
+        names["test"] = f"test/{names['test']}"
+    call = {"data": None} | settings.options.model_dump(exclude_none=True) | names
+    call |= {name: value for name in _SEARCH_KEYS if (value := getattr(settings, name))}
+    return Rerun({"fit": as_in_yaml(call)}, {names[key]: path for key, path in paths.items()})
+
+
 def _plan(settings: FitSettings, table: PreparedTable, folds: Folds, limit: int) -> Plan:
     label, effort = f"{settings.name}(target={table.encoder.target})", settings.effort
     validated = [fold_task(label, each.data, table.files) for each in folds.validated]
@@ -91,7 +108,7 @@ def _plan(settings: FitSettings, table: PreparedTable, folds: Folds, limit: int)
     asked |= settings.options.model_dump(exclude_none=True)
     given = ("metric", "max_bytes", "class_weight", "all_rows")
     asked |= {name: getattr(settings, name) for name in given if getattr(settings, name)}
-    return Plan({"fit": asked}, compute, [*validated, *finals], [search])
+    return Plan({"fit": asked}, _rerun(settings), compute, [*validated, *finals], [search])
 
 
 def _limits(settings: FitSettings) -> tuple[int, int | None]:
@@ -121,7 +138,8 @@ def fit_table(settings: FitSettings, folder: Path, how: Options) -> SavedModel:
             limit = min(limit, most_parameters(saved.encoder, effort.depths, max_bytes))
     save = partial(save_choice, folder, table, Scorer(folds, table.rows, metric))
     plan = _plan(settings, table, folds, limit)
-    execute_plan(plan, folder, how, write_fit_report if settings.scored else None, save_model=save)
+    report = write_fit_report if settings.scored else None
+    execute_plan(plan, folder, how, report, config_file=settings.config_file, save_model=save)
     return load_model(folder)
 
 
@@ -186,6 +204,6 @@ def fit(
     settings = replace(settings, max_bytes=max_bytes, class_weight=class_weight, all_rows=all_rows)
     folder = user_path(Path("results", Path(settings.name).stem) if out is None else out)
     head = None if executor == "process" and address is None else cluster_address(address)
-    seconds = None if time_limit is None else parse_time_limit(time_limit)
+    seconds = parse_time_limit(time_limit)
     how = Options(workers, head, wait, executor, time_limit=seconds, on_progress=on_progress)
     return fit_table(settings, folder, how)

@@ -1,6 +1,7 @@
 """From a dict, a YAML file or a preset's name to a checked config."""
 
 import re
+from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,14 @@ from trainables.sections import explain, suggestion
 
 PRESETS = Path(__file__).parent.parent / "presets"
 
+_NO_STUDY = {
+    "fit": "This config is of a fit. Run its file with the command `depthsep run`, or pass what "
+    "is under `fit` to `depthsep.fit`.",
+    "tune_experiment": "This config lists the trials of a Ray Tune experiment, and is no study. "
+    "Run the script that made its Tuner, or pass each of its `trials` to `depthsep.train`.",
+}
+"""Other things than studies leave a config.yaml in their folders."""
+
 
 def presets() -> dict[str, Path]:
     return {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
@@ -33,13 +42,18 @@ def preset_path(name: str) -> Path:
 
 def parse_config(document: Any) -> Config:
     check_size(document)
+    for key, advice in _NO_STUDY.items():
+        if isinstance(document, Mapping) and key in document:
+            raise InputError(advice)
     try:
         return Config.model_validate(as_in_yaml(document))
     except ValidationError as error:
         raise InputError(explain(error)) from None
 
 
-def parse_time_limit(value: float | str) -> float:
+def parse_time_limit(value: float | str | None) -> float | None:
+    if value is None:
+        return None
     try:
         return TypeAdapter(Seconds).validate_python(as_in_yaml(value))
     except ValidationError as error:
@@ -79,7 +93,7 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:int", _Constructor._whole_number)
 
 
-def load_config(path: Path) -> Config:
+def read_document(path: Path) -> Any:
     if not path.is_file():
         raise InputError(f"There is no config file {path}. Check the path, or use --preset NAME.")
     if path.stat().st_size > MAX_CONFIG_BYTES:
@@ -87,7 +101,7 @@ def load_config(path: Path) -> Config:
     reader = YAML(typ="safe", pure=True)
     reader.Constructor = _Constructor
     try:
-        document = reader.load(path.read_bytes())
+        return reader.load(path.read_bytes())
     except InputError:
         raise
     except RecursionError:
@@ -99,4 +113,7 @@ def load_config(path: Path) -> Config:
         raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}.") from None
     except (YAMLError, ValueError, TypeError) as error:
         raise InputError(f"{path} is not YAML text in UTF-8 or UTF-16: {error}") from None
-    return parse_config(document)
+
+
+def load_config(path: Path) -> Config:
+    return parse_config(read_document(path))

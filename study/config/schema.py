@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from study.config.grid import Grid, Trials
 from study.config.labels import Labels
+from study.config.named_files import Files
 from trainables.config.entries import Layers, TaskEntry
 from trainables.config.penalised import Dimension, Penalised, Samples, StartName
 from trainables.quantities import (
@@ -95,6 +96,7 @@ class Config(Section):
     keep_weights: bool | None = None
     time_limit: Seconds | None = None
     labels: Labels | None = None
+    files: Files = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -121,9 +123,13 @@ class Config(Section):
                 setattr(block, key, min(given))
         return self
 
+    def given(self) -> dict[str, Any]:
+        """The keys that were set, in a form that loads again as the same config."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
     def resolved(self) -> dict[str, Any]:
         """Every key with its value, in a form that loads again as a config."""
-        sections = self.model_dump(mode="json", exclude={"separation"}, exclude_none=True)
+        sections = self.model_dump(mode="json", exclude={"separation", "files"}, exclude_none=True)
         if self.separation:
             sections["separation"] = [block.resolved() for block in self.separation]
         return sections

@@ -16,17 +16,21 @@ class Progress:
 
     Example:
         >>> def show(progress):
-        ...     print(progress.done_runs, "of", progress.total_runs, end="\\r")
+        ...     print(progress.done_runs, "of up to", progress.total_runs, end="\\r")
     """
 
     done_runs: int
     total_runs: int
-    """This can fall, when a search needs fewer runs than it might have."""
+    """The most that the study may take. It falls when a search needs fewer than it might have."""
     fraction: float
-    """The share that is done of the work that was left at the start."""
+    """The share that is done of the work that was left at the start. It never falls."""
     seconds_left: float
     overdue: tuple[str, ...]
     """The names of the runs that have taken far longer than expected, and are still going."""
+    asked_runs: int = 0
+    """The runs that are done or sure to come. Once this is `total_runs`, that is exact."""
+    extra_runs: int = 0
+    """The runs so far that the first estimate of the time left out, such as longer training."""
 
 
 @dataclass(frozen=True)

@@ -29,10 +29,19 @@ class SearchState:
     steps: Steps[object]
     unasked_seconds: float
     """The part of its estimate for which it has not yet asked. It may ask for more than that."""
-    asked: list[str] = field(default_factory=list)
+    most_runs: int
+    """The most that it may ask for in all, or what it did ask for once it has ended."""
+    labels: Json = field(default_factory=dict)
+    """Those of its first run."""
+    asked: list[Job] = field(default_factory=list)
     answers: dict[str, Json] = field(default_factory=dict)
     runs: int = 0
     stored: int = 0
+
+    @property
+    def seconds_left(self) -> float:
+        waiting = (job.seconds for job in self.asked if job.key not in self.answers)
+        return self.unasked_seconds + sum(waiting)
 
 
 @dataclass(frozen=True, order=True)
@@ -61,11 +70,13 @@ class RunQueue:
         self.failures: dict[str, Json] = {}
         self.keys: set[str] = set()
         self.total_runs = sum(search.runs for search in plan.searches)
-        self.done_runs = 0
+        self.asked_runs = self.done_runs = 0
+        self.extra_runs = 0
+        """Those to train for which their search's estimate had no time left."""
         self.seconds_left = sum(search.seconds for search in plan.searches)
         self.seconds_trained = 0.0
         self.trained = 0
-        self.searches = [SearchState(each, each.begin(), each.seconds) for each in plan.searches]
+        self.searches = [SearchState(s, s.begin(), s.seconds, s.runs) for s in plan.searches]
         for state in self.searches:
             self._advance(state, None)
 
@@ -77,28 +88,35 @@ class RunQueue:
         entries, self._new_entries = self._new_entries, []
         return entries
 
+    def _expect(self, state: SearchState, runs: int) -> None:
+        self.total_runs += runs - state.most_runs
+        state.most_runs = runs
+
     def _advance(self, state: SearchState, results: list[Json] | None) -> None:
         """Run a search on for as long as the store has its answers."""
         while True:
             try:
                 jobs = next(state.steps) if results is None else state.steps.send(results)
             except StopIteration:
-                self.total_runs -= state.search.runs - state.runs
+                self._expect(state, state.runs)
                 self.seconds_left -= state.unasked_seconds
-                state.asked, state.answers = [], {}
+                state.asked, state.answers, state.unasked_seconds = [], {}, 0
                 self.weights.search_ended(state.search)
                 return
-            state.asked, state.answers = [job.key for job in jobs], {}
+            state.asked, state.answers = jobs, {}
+            self._expect(state, max(state.most_runs, state.runs + len(jobs)))
             for job in jobs:
                 self._ask(state, job)
             if len(state.answers) < len(jobs):
                 return
-            results = [state.answers[key] for key in state.asked]
+            results = [state.answers[job.key] for job in jobs]
 
     def _ask(self, state: SearchState, job: Job) -> None:
         self._new_entries.append({"key": job.key, **job.labels})
         self.keys.add(job.key)
+        state.labels = state.labels or job.labels
         state.runs += 1
+        self.asked_runs += 1
         expected = min(job.seconds, state.unasked_seconds)
         state.unasked_seconds -= expected
         self.seconds_left += job.seconds - expected
@@ -109,6 +127,7 @@ class RunQueue:
         result = self.failures.get(job.key) or self._store.get(job.key, with_weights)
         if result is None:
             self._waiting[job.key] = [state]
+            self.extra_runs += expected < job.seconds / 2
             if self._drops_weights:
                 job = replace(job, spec=job.spec.model_copy(update={"keep_weights": False}))
             self.add([job])
@@ -167,7 +186,7 @@ class RunQueue:
             self.seconds_left -= job.seconds
             state.answers[job.key] = fields
             if len(state.answers) == len(state.asked):
-                self._advance(state, [state.answers[key] for key in state.asked])
+                self._advance(state, [state.answers[each.key] for each in state.asked])
         if entries := self.new_index_entries():
             self._store.extend_index(entries)
         self.weights.decide_if_worthwhile()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis.store import history
+from analysis.store.config_file import AS_GIVEN
 from analysis.store.files import TUNE
 from analysis.store.writing import Store
 from study.execution import machine
@@ -18,7 +19,7 @@ from study.execution.in_process import InProcessExecutor, ReportProgress
 from study.execution.manifest import manifest
 from study.execution.options import Options, Progress
 from study.execution.run_queue import RunQueue
-from study.execution.time_left import TimeLeft
+from study.execution.time_left import ShareDone, TimeLeft
 from study.planning.plan import Plan
 from trainables.data.tasks.sources import pack
 from trainables.errors import InputError
@@ -58,23 +59,9 @@ def _users_ray_is_running() -> bool:
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
-def _seconds_on_ray(queue: RunQueue, workers: int) -> float:
+def seconds_on_ray(queue: RunQueue, workers: int) -> float:
     handling = _TRIAL_SECONDS * (queue.total_runs - queue.done_runs)
     return _START_SECONDS + max(handling, (queue.seconds_left + handling) / workers)
-
-
-def describe(plan: Plan, store: Store, options: Options) -> Iterator[str]:
-    """What running the plan would do, a line for each search. Nothing is written."""
-    workers, queue = local_workers(plan, options), RunQueue(plan, store)
-    for state in queue.searches:
-        runs = state.search.runs if state.asked else state.runs
-        yield f"{state.search.description}: {state.stored}/{runs} stored"
-    seconds = 0 if queue.finished else _seconds_on_ray(queue, workers)
-    yield (
-        f"{queue.total_runs:,} runs, {queue.done_runs:,} stored, "
-        f"{queue.total_runs - queue.done_runs:,} to train: about {duration(seconds)} on "
-        f"{counted(workers, 'worker')}."
-    )
 
 
 def _runs_in_process(plan: Plan, queue: RunQueue, options: Options, workers: int) -> bool:
@@ -83,7 +70,7 @@ def _runs_in_process(plan: Plan, queue: RunQueue, options: Options, workers: int
     if options.executor == "tune" or options.needs_tune or _users_ray_is_running():
         return False
     # A user's code could crash or hang, and must not take the caller with it.
-    is_quicker = queue.seconds_left < _seconds_on_ray(queue, max(workers, 2))
+    is_quicker = queue.seconds_left < seconds_on_ray(queue, max(workers, 2))
     return is_quicker and not plan.has_users_code
 
 
@@ -115,6 +102,7 @@ def _check_callbacks(options: Options) -> None:
 
 def _progress_reporter(queue: RunQueue, options: Options, workers: int) -> ReportProgress:
     began, named, forecast = time.monotonic(), set[str](), TimeLeft(workers)
+    share = ShareDone()
 
     def report_progress(overdue: Sequence[str]) -> None:
         for name in sorted(set(overdue) - named):
@@ -124,9 +112,9 @@ def _progress_reporter(queue: RunQueue, options: Options, workers: int) -> Repor
             return
         done, left = queue.seconds_trained, max(queue.seconds_left, 0)
         seconds = forecast.seconds_left(time.monotonic() - began, queue.trained, done, left)
-        fraction = done / (done + left) if done else 0.0
-        runs = queue.done_runs, queue.total_runs
-        options.on_progress(Progress(*runs, fraction, seconds, tuple(overdue)))
+        fraction = 1.0 if queue.finished else share.after(done, left)
+        runs, asked = (queue.done_runs, queue.total_runs), (queue.asked_runs, queue.extra_runs)
+        options.on_progress(Progress(*runs, fraction, seconds, tuple(overdue), *asked))
 
     return report_progress
 
@@ -149,6 +137,8 @@ def _log_summary(queue: RunQueue, seconds: float) -> None:
         f"{runs:,} runs: {queue.trained:,} trained, {runs - queue.trained:,} already stored, in "
         f"{duration(seconds)}."
     )
+    if repeats := queue.done_runs - runs:
+        log.info("The other %s that searches asked for had the same settings.", f"{repeats:,}")
     errors = Counter(result["error"] for result in queue.failures.values())
     for error, count in errors.most_common(5):
         log.info("%s failed: %s", f"{count:,}", error)
@@ -158,9 +148,13 @@ def run_plan(plan: Plan, store: Store, options: Options) -> int:
     """Train whatever the (locked) store lacks, and return the number of runs that failed."""
     began, queue = time.monotonic(), RunQueue(plan, store)
     earlier_keys = history.listed_keys(store.listing)
+    # First, as a private Ray has a home folder of its own.
+    given, code = plan.rerun.for_folder(store.folder)
     with _executor(plan, queue, store, options) as executor:
         kept = _set_aside_other_study(plan, queue, store, earlier_keys)
-        store.begin(manifest(plan, queue.total_runs), queue.new_index_entries())
+        store.begin(manifest(plan, queue.total_runs) | {AS_GIVEN: given}, queue.new_index_entries())
+        for place, text in code.items():
+            store.put_code(place, text)
         for digest, source in plan.sources.items():
             store.put_source(digest, pack(source))
         try:
@@ -168,7 +162,7 @@ def run_plan(plan: Plan, store: Store, options: Options) -> int:
                 report_progress = _progress_reporter(queue, options, executor.workers)
                 report_progress([])
                 executor.run_all(queue, plan.sources, report_progress)
-                store.write_manifest(manifest(plan, queue.total_runs))
+                store.write_manifest(manifest(plan, queue.total_runs) | {AS_GIVEN: given})
             queue.weights.decide()
         finally:
             if dropped := len(earlier_keys - queue.keys):

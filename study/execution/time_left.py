@@ -1,7 +1,20 @@
-"""How long the rest of a study will take."""
+"""How long the rest of a study will take, and how much of it is done."""
 
 _PRIOR_SECONDS = 10
 """The plan's own guess weighs as much as this many seconds of measured work on each worker."""
+
+
+class ShareDone:
+    """A share that never falls. When more work turns up, the rest of the way is slower."""
+
+    def __init__(self) -> None:
+        self._done, self._share = 0.0, 0.0
+
+    def after(self, done: float, left: float) -> float:
+        if step := done - self._done:
+            self._done = done
+            self._share += (1 - self._share) * step / (step + left)
+        return self._share
 
 
 class TimeLeft:

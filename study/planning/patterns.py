@@ -46,5 +46,11 @@ def with_patterns_expanded(config: Config, base: Path) -> Config:
     for part in parts:
         section = "separation" if isinstance(part, Separation) else "grid"
         if part.tasks:
-            part.tasks = [each for entry in part.tasks for each in _matches(entry, base, section)]
+            part.tasks = [
+                each
+                for entry in part.tasks
+                for each in (
+                    [entry] if entry.name in config.files else _matches(entry, base, section)
+                )
+            ]
     return config

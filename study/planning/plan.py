@@ -6,7 +6,10 @@ from pathlib import Path
 
 from analysis.labels import Label
 from analysis.store.files import Json
+from study.config.files import parse_config
 from study.config.labels import check_labels
+from study.config.named_files import file_names, find, with_home_hidden
+from study.config.rerun import Rerun
 from study.config.schema import Config, Theory
 from study.planning import grid, separation
 from study.planning.patterns import with_patterns_expanded
@@ -41,6 +44,7 @@ class Plan:
     """What a study may run. It has no state, so it can be carried out any number of times."""
 
     config: Json
+    rerun: Rerun
     compute: Compute
     tasks: Sequence[Task]
     searches: Sequence[Search]
@@ -151,10 +155,12 @@ def _theory_search(task: Task, epsilon: float) -> Search:
 
 def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
     """`base` is the folder that the config's paths start from."""
-    stored, config = config.resolved(), with_patterns_expanded(config, base)
+    config = parse_config(with_home_hidden(with_patterns_expanded(config, base).given()))
+    stored, given = config.resolved(), config.given()
     _check_size(config)
     compute = compute_for(config.engine, device)
-    origin = Origin(base, time_limit=config.time_limit)
+    names = file_names(given)
+    origin = Origin(base, time_limit=config.time_limit, elsewhere=find(names, config.files, base))
     found = _told_apart(_look_up_all(config, origin))
     tasks: list[Task] = []
     searches: list[Search] = []
@@ -179,4 +185,5 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
         other_labels |= {task.label for task in targets}
     if config.labels:
         stored["labels"] = _checked_labels(config, tasks, other_labels)
-    return Plan(stored, compute, tasks, searches, origin.has_code, config.keep_weights)
+    rerun = Rerun(given, {name: origin.path(name) for name in names})
+    return Plan(stored, rerun, compute, tasks, searches, origin.has_code, config.keep_weights)

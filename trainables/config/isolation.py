@@ -28,15 +28,16 @@ DEFAULT_SECONDS = 60.0
 T = TypeVar("T")
 
 
-def read_code(name: str, base: Path) -> tuple[str, UserCode]:
+def read_code(name: str, origin: "Origin") -> tuple[str, UserCode]:
     """Read PATH.py:FUNCTION, and return that name without its folders, and the file's code."""
     filename, function_name = name.rsplit(":", 1)
-    path = user_path(filename, base)
+    path = origin.path(filename)
     if not path.is_file():
         raise InputError(f"there is no file {path}. Paths start at the config's folder.")
     try:
         with tokenize.open(path) as file:
-            return f"{path.name}:{function_name}", UserCode(file.read(), str(path.absolute()))
+            code = UserCode(file.read(), str(path.absolute()))
+        return f"{Path(filename).name}:{function_name}", code
     except (SyntaxError, UnicodeError, OSError) as error:
         raise InputError(f"it cannot be read as Python: {error}.") from None
 
@@ -126,6 +127,11 @@ class Origin:
     """Whether any code has been checked."""
     optimizers: dict[str, Json] = field(default_factory=dict)
     """The user's optimisers that have been checked, by name."""
+    elsewhere: dict[str, Path] = field(default_factory=dict)
+    """The files that are not where their names lead."""
+
+    def path(self, name: str) -> Path:
+        return self.elsewhere.get(name) or user_path(name, self.base)
 
     def check(self, check: Callable[[], T], code: UserCode) -> T:
         self.has_code = True

@@ -25,7 +25,7 @@ _MOST_CUSTOM_PARAMETERS = 10**8
 
 def _custom_model(entry: Entry, origin: Origin) -> CustomModel:
     with prefixed(f"model: {entry.name}: "):
-        name, code = read_code(entry.name, origin.base)
+        name, code = read_code(entry.name, origin)
     arguments = {key: as_number(value) for key, value in entry.given.items()}
     model = CustomModel(function=name, code=code.text, arguments=arguments, version=VERSION)
     trust.remember(trust.of_model(model))

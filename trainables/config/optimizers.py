@@ -26,7 +26,7 @@ def _take_steps(optimizer: CustomOptimizer) -> None:
 
 def _custom_optimizer(name: str, origin: Origin) -> Json:
     with prefixed(f"training.optimizer: {name}: "):
-        function, code = read_code(name, origin.base)
+        function, code = read_code(name, origin)
         origin.check(partial(_take_steps, CustomOptimizer(function=function, code=code.text)), code)
     trust.remember(trust.of_optimizer(function, code.text))
     return {"optimizer": function, "optimizer_code": code.text}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trainables.config.entries import TaskEntry
+from trainables.config.isolation import Origin
 from trainables.config.table_training import table_training
 from trainables.config.task import Task, task_label
 from trainables.data.arrays import Dataset
@@ -17,7 +18,6 @@ from trainables.data.tabular.options import TableOptions
 from trainables.data.tabular.public_tables import OPENML, SUITE
 from trainables.data.tasks.sources import digest
 from trainables.errors import InputError
-from trainables.paths import user_path
 from trainables.settings import TaskRef
 
 if TYPE_CHECKING:
@@ -184,7 +184,7 @@ def _file_label(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).stem
 
 
-def _locate(entry: TaskEntry, base: Path) -> tuple[Path, str, dict[str, Any]]:
+def _locate(entry: TaskEntry, origin: Origin) -> tuple[Path, str, dict[str, Any]]:
     """Find the table's rows, its name, and the options that come with it."""
     if entry.name.startswith(SUITE):
         name = entry.name.removeprefix(SUITE)
@@ -204,21 +204,22 @@ def _locate(entry: TaskEntry, base: Path) -> tuple[Path, str, dict[str, Any]]:
             found.name,
             {"target": found.target, "kind": found.kind, "drop": found.drop},
         )
-    path = user_path(entry.name, base)
+    path = origin.path(entry.name)
     return path, _file_label(path), {}
 
 
-def read_table_task(entry: TaskEntry, base: Path, split_seeds: Sequence[int]) -> Task:
+def read_table_task(entry: TaskEntry, origin: Origin, split_seeds: Sequence[int]) -> Task:
     from trainables.data.tabular.prepare import prepare
 
-    source, label, own_options = _locate(entry, base)
+    source, label, own_options = _locate(entry, origin)
     options = TableOptions.from_flags(**own_options | entry.given)
     for key in ("drop", "categorical"):  # a user's columns add to the table's own
         if entry.given.get(key) and own_options.get(key):
             setattr(options, key, [*own_options[key], *getattr(options, key)])
     if options.weight:
         raise InputError("weight is for fit. A study counts all rows alike.")
-    table = prepare(source, options, base=base)
+    test = options.test and str(origin.path(options.test))
+    table = prepare(source, options.model_copy(update={"test": test}))
     if not entry.name.startswith(SUITE) or entry.given:  # how the suite is read is known
         table.log()
     given = options.model_dump(exclude_none=True) | {"target": table.encoder.target}

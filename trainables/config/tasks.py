@@ -31,7 +31,7 @@ _DECLARED_FACTS = ("cycles", "shallow_target")
 
 
 def _custom(entry: TaskEntry, origin: Origin, dims: list[int | None]) -> list[Task]:
-    name, code = read_code(entry.name, origin.base)
+    name, code = read_code(entry.name, origin)
     checked = origin.check(partial(check_task, CustomTask(name, code, entry.given, dims)), code)
     tasks = []
     for d, probe in zip(dims, checked.probes, strict=True):
@@ -105,7 +105,7 @@ def look_up(
         )
     with prefixed(f"tasks: {entry.name}: "):
         if entry.is_table:
-            return [read_table_task(entry, origin.base, split_seeds)]
+            return [read_table_task(entry, origin, split_seeds)]
         if dims and "d" in entry.given:
             raise InputError("dims sets d. Remove d from the task.")
         if entry.name in _BUILT_IN:

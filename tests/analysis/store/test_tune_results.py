@@ -3,8 +3,10 @@
 import inspect
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 
 import analysis
 import depthsep
@@ -113,3 +115,12 @@ def test_a_study_in_the_same_folder_trains_a_stopped_run_anew(load, tmp_path):
     runs = depthsep.load(folder).runs
     assert runs["key"].tolist() == stopped["key"].tolist()
     assert runs["status"].tolist() == ["ok", "ok"]
+
+
+def test_the_folders_config_lists_trials_that_train_again(load, tmp_path):
+    results = load(trial(BUDGETED | {"lr": np.float64(0.02)}), trial(PENALISED))
+    file = tmp_path / "0/depthsep/config.yaml"
+    keys = [depthsep.train(each).row["key"] for each in YAML(typ="safe").load(file)["trials"]]
+    assert keys == [*results.runs["key"], *results.path["key"]]
+    with pytest.raises(depthsep.InputError, match=r"depthsep\.train"):
+        depthsep.run(file)

@@ -82,7 +82,7 @@ def test_respelled_configs_are_equal(tmp_path, encoding):
     "path", [*PRESETS.glob("*.yaml"), *ROOT.glob("examples/*.yaml")], ids=lambda p: p.stem
 )
 def test_presets_plan_and_their_resolved_form_loads_again(path, monkeypatch):
-    def stand_in(entry, base):  # for the suite, which is not to be downloaded
+    def stand_in(entry, origin):  # for the suite, which is not to be downloaded
         return homes(5200 if path.stem == "hard" else 40), entry.name, {"target": "price"}
 
     monkeypatch.setattr("trainables.config.table_tasks._locate", stand_in)

@@ -62,7 +62,7 @@ def test_a_study_is_quiet_tidy_on_loopback_and_equal_to_plain_calls(tmp_path):
     ray = descendants(process)
     out, err = finish(process)
     assert err == ""
-    assert re.fullmatch(r"(\d+/18 runs.*\n)+18 runs: 18 trained(?s:.*)\nReport: .*html\n", out)
+    assert re.fullmatch(r"(\d+ of .*runs.*\n)+18 runs: 18 trained(?s:.*)\nReport: .*html\n", out)
     assert not [*home.iterdir()]
     wait_until(lambda: not alive(ray), 20)
     assert_same_as_without_ray(tmp_path, CONFIG)

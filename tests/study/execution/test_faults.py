@@ -74,7 +74,7 @@ def test_a_closed_terminal_leaves_nothing_behind(tmp_path):
         os.close(terminal)
         shown, deadline = b"", time.monotonic() + 240
         try:
-            while b"/2 runs, about" not in shown:
+            while b" of 2 runs, about" not in shown:
                 assert time.monotonic() < deadline, shown[-1000:]
                 shown += os.read(screen, 65536)
             ray = descendants(process)
