@@ -134,7 +134,7 @@ class Store:
         """Keep a Python file that the config names. A copy that is there may have been edited."""
         path = self.folder / place
         if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(exist_ok=True)
             write_atomically(path, code)
 
     def begin(self, manifest: Json, entries: list[Json]) -> None:

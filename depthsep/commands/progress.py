@@ -11,7 +11,7 @@ from study.execution.options import Progress
 from trainables.words import counted, duration
 
 _SECONDS_A_LINE = 10
-_EXTRA_WORK = "Some searches need longer training or more runs than estimated. That adds time."
+_EXTRA_WORK = "Some searches need more work than estimated, such as longer training. It adds time."
 
 
 def _status(progress: Progress, first_total: int) -> str:

@@ -104,7 +104,7 @@ def _find(name: str, file: File, base: Path) -> Path:
         raise InputError(f"files: {present[0]} is not as it was when the study ran. {remedy}")
     if found != present[0]:
         log.warning("%s has changed, so %s is used. %s", present[0], found, remedy)
-    elif found.parent.name == file.checksum:
+    elif found.name.endswith(f".{file.checksum}.py"):
         log.warning("The folder's copy of %s is used. It lacks any file that the code reads.", name)
     return found
 

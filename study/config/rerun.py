@@ -41,7 +41,7 @@ class Rerun:
         for name, path in self.files.items():
             places, checksum = _places(path, folder), file_checksum(path)
             if name.endswith(".py"):
-                places.append(f"{SOURCES}/{checksum}/{Path(name).name}")
+                places.append(f"{SOURCES}/{Path(name).stem}.{checksum}.py")
                 code[places[-1]] = path.read_bytes()
             files[name] = {"at": list(dict.fromkeys(places)), "checksum": checksum}
         return document | ({"files": files} if files else {}), code

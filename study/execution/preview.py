@@ -16,7 +16,7 @@ from trainables.words import NO_VARIANT, counted, duration
 log = logging.getLogger("depthsep")
 
 _LINES, _COLUMNS = 24, 100
-_MOST_NOTE_LINES = {logging.INFO: 6, logging.WARNING: 10}
+_MOST_NOTE_LINES = {logging.INFO: 9, logging.WARNING: 13}
 """Reading tables may log many lines. Warnings still find room when mere notes no longer do."""
 _NAME_COLUMNS = 60
 _KINDS = {

@@ -138,7 +138,7 @@ def _log_summary(queue: RunQueue, seconds: float) -> None:
         f"{duration(seconds)}."
     )
     if repeats := queue.done_runs - runs:
-        log.info("The other %s that searches asked for had the same settings.", f"{repeats:,}")
+        log.info("Searches shared runs, which spared %s.", f"{repeats:,}")
     errors = Counter(result["error"] for result in queue.failures.values())
     for error, count in errors.most_common(5):
         log.info("%s failed: %s", f"{count:,}", error)

@@ -91,7 +91,7 @@ def test_loading_and_reporting_run_no_code(own):
 @pytest.mark.parametrize("field", ["text", "path"])
 def test_a_source_that_has_changed_is_not_ours(field):
     results, key = study("task", keep_weights=False)
-    (path,) = Path("out/sources").iterdir()
+    (path,) = Path("out/sources").glob("*.safetensors")
     code = unpack(path.read_bytes())
     path.write_bytes(pack(replace(code, **{field: getattr(code, field) + " "})))
     assert_refused(depthsep.data, results, key)
