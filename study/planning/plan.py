@@ -1,13 +1,15 @@
 """From a config to the searches that carry it out."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from analysis.labels import Label
 from analysis.store.files import Json
+from study.config.files import parse_config
 from study.config.labels import check_labels
+from study.config.named_files import file_names, find, with_home_hidden
+from study.config.rerun import Rerun
 from study.config.schema import Config, Theory
 from study.planning import grid, separation
 from study.planning.patterns import with_patterns_expanded
@@ -30,6 +32,7 @@ from trainables.errors import InputError, prefixed
 from trainables.job import Job
 from trainables.settings import Compute, compute_for
 from trainables.specs import TheorySpec
+from trainables.words import shared_labels
 
 MAX_RUNS = 1_000_000
 _WORKER_BYTES = 5e8
@@ -41,6 +44,7 @@ class Plan:
     """What a study may run. It has no state, so it can be carried out any number of times."""
 
     config: Json
+    rerun: Rerun
     compute: Compute
     tasks: Sequence[Task]
     searches: Sequence[Search]
@@ -108,11 +112,10 @@ def _look_up_all(config: Config, origin: Origin) -> FoundTasks:
 
 def _told_apart(found: FoundTasks) -> FoundTasks:
     """Give tables their long labels where different tasks would share a name."""
-    meanings = {(task.label, task.long_label) for tasks in found.values() for task in tasks}
-    uses = Counter(label for label, _ in meanings)
+    shared = shared_labels((t.label, t.long_label) for tasks in found.values() for t in tasks)
 
     def labelled(task: Task) -> Task:
-        if task.long_label and uses[task.label] > 1:
+        if task.long_label and task.label in shared:
             return replace(task, label=task.long_label)
         return task
 
@@ -152,10 +155,12 @@ def _theory_search(task: Task, epsilon: float) -> Search:
 
 def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
     """`base` is the folder that the config's paths start from."""
-    stored, config = config.resolved(), with_patterns_expanded(config, base)
+    config = parse_config(with_home_hidden(with_patterns_expanded(config, base).given()))
+    stored, given = config.resolved(), config.given()
     _check_size(config)
     compute = compute_for(config.engine, device)
-    origin = Origin(base, time_limit=config.time_limit)
+    names = file_names(given)
+    origin = Origin(base, time_limit=config.time_limit, elsewhere=find(names, config.files, base))
     found = _told_apart(_look_up_all(config, origin))
     tasks: list[Task] = []
     searches: list[Search] = []
@@ -180,4 +185,5 @@ def make_plan(config: Config, base: Path, device: str = "cpu") -> Plan:
         other_labels |= {task.label for task in targets}
     if config.labels:
         stored["labels"] = _checked_labels(config, tasks, other_labels)
-    return Plan(stored, compute, tasks, searches, origin.has_code, config.keep_weights)
+    rerun = Rerun(given, {name: origin.path(name) for name in names})
+    return Plan(stored, rerun, compute, tasks, searches, origin.has_code, config.keep_weights)

@@ -3,8 +3,10 @@
 import inspect
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 
 import analysis
 import depthsep
@@ -103,3 +105,22 @@ def test_stopped_trials_change_no_table(load):
 def test_another_trainables_experiment_is_refused(load):
     with pytest.raises(depthsep.FolderError, match="BudgetedMLP"):
         load(SimpleNamespace(metrics={"score": 1}))
+
+
+def test_a_study_in_the_same_folder_trains_a_stopped_run_anew(load, tmp_path):
+    stopped = load(trial(BUDGETED), trial(BUDGETED | {"seed": 1}, stop=True)).runs
+    grid = {"tasks": "smooth_regression", "budgets": 100, "hidden_layers": 1, "training": TINY}
+    folder = tmp_path / "0/depthsep"
+    assert run_plainly({"grid": grid | {"seeds": [0, 1]}}, folder) == 1
+    runs = depthsep.load(folder).runs
+    assert runs["key"].tolist() == stopped["key"].tolist()
+    assert runs["status"].tolist() == ["ok", "ok"]
+
+
+def test_the_folders_config_lists_trials_that_train_again(load, tmp_path):
+    results = load(trial(BUDGETED | {"lr": np.float64(0.02)}), trial(PENALISED))
+    file = tmp_path / "0/depthsep/config.yaml"
+    keys = [depthsep.train(each).row["key"] for each in YAML(typ="safe").load(file)["trials"]]
+    assert keys == [*results.runs["key"], *results.path["key"]]
+    with pytest.raises(depthsep.InputError, match=r"depthsep\.train"):
+        depthsep.run(file)
