@@ -12,6 +12,7 @@ from analysis.labels import typeset
 from trainables.words import inert, interval, lower_bound, metric_name, number, upper_bound
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|$&~#]|(?<![^\W_])_|_(?![^\W_])")
+_GREEK = "αβγδζηθικμνξπρστυφχψω"
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -22,13 +23,18 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "[": "{[}",
     "*": "{*}",
     "–": "--",
+    "−": "$-$",
+    "…": r"\dots{}",
+    "≈": r"$\approx$",
     "²": r"$^2$",
     "×": r"$\times$",
-    "α": r"$\alpha$",
+    "√": r"$\surd$",
+    "→": r"$\to$",
     "ε": r"$\varepsilon$",
-    "θ": r"$\theta$",
     "λ": r"$\lambda$",
 }
+_LATEX |= {char: rf"$\{unicodedata.name(char).split()[-1].lower()}$" for char in _GREEK}
+_LATEX |= {"—": "---", "‘": "`", "’": "'", "“": "``", "”": "''"}
 _LOWER_BOUNDS = {
     "error_floor",
     "first_samples",
@@ -49,7 +55,7 @@ _UPPER_BOUNDS = {
     "samples_theta",
 }
 _SENTENCE = 45
-_RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
+RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
 """booktabs' rules, or plain lines in a document that has not loaded it."""
 
 
@@ -136,7 +142,7 @@ def _latex_character(char: str) -> str:
     return f"(U+{ord(char):04X})"
 
 
-def _latex_words(words: str) -> str:
+def latex_words(words: str) -> str:
     return "".join(map(_latex_character, words))
 
 
@@ -147,8 +153,8 @@ def to_latex(table: pd.DataFrame) -> str:
         for name, right in zip(text.columns, numeric_columns(table), strict=True)
     ]
     header, *rows = (
-        " & ".join(typeset(cell, _latex_words) for cell in row) + r" \\"
+        " & ".join(typeset(cell, latex_words) for cell in row) + r" \\"
         for row in (text.columns, *text.to_numpy())
     )
-    opening = [f"{_RULES}%", rf"\begin{{tabular}}{{{''.join(kinds)}}}", r"\toprule"]
+    opening = [f"{RULES}%", rf"\begin{{tabular}}{{{''.join(kinds)}}}", r"\toprule"]
     return "\n".join([*opening, header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])

@@ -113,9 +113,20 @@ def test_a_public_function_documents_its_parameters_columns_and_an_example(name,
     }
     if name != STARTS_RAY:
         exec(example, names)
-    if name.startswith("analysis.tables."):
+    if name.startswith("analysis.tables.") and name != "analysis.tables.to_latex":
         assert isinstance(names["table"], pd.DataFrame)
         assert set(names["table"].columns) <= set(re.findall(r"`(\w+)`", text))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_page_for_a_paper_compiles_as_shown(beside_results):
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", TEXT["docs/how-to/paper.md"], re.DOTALL))
+    exec(blocks["python"], {})
+    Path("paper.tex").write_text(blocks["latex"])
+    log = subprocess.check_output(["pdflatex", "-halt-on-error", "paper"], stdin=subprocess.DEVNULL)
+    assert b"Overfull" not in log
+    assert Path("paper.pdf").exists()
 
 
 @pytest.mark.parametrize("code", snippets("yaml"))

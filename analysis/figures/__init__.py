@@ -1,7 +1,7 @@
 """Every figure of the report, as a function of the DataFrames that `analysis.load` gives.
 
-Each returns a matplotlib `Figure`, to adjust or `savefig`. A report has the text before its
-arguments as the caption.
+Each returns a matplotlib `Figure`, to adjust or `savefig`, and follows the user's rcParams.
+A report has the text before its arguments as the caption.
 """
 
 from analysis.figures.across_tasks import critical_difference, regret_by_task, second_layer

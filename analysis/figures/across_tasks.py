@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 from analysis import tables
 from analysis.figures.panels import facets, panels, spread, with_setup
-from analysis.figures.style import GREY, PAGE, Look, colour, key, legend, styled
+from analysis.figures.sheet import Size
+from analysis.figures.style import GREY, Look, colour, key, mark, styled, thin
 from analysis.figures.text import title
 from analysis.tables.by_task import BOOSTING, UNCLEAR, task_regrets
 from analysis.tables.ranks import mean_ranks
@@ -16,7 +17,7 @@ from trainables.words import layers, metric_name
 _MOST_SETUPS = 4
 _LINEAR_UP_TO = 0.01
 _TICKS = (-1, -0.1, -0.03, -0.01, 0, 0.01, 0.03, 0.1, 1)
-_MOST_HEIGHT = 8.5
+_MOST_HEIGHT, _LEAST_ROW = 7.9, 0.11
 """In inches."""
 _SIDES = {
     "budget": ("under a parameter budget", "#000000", "s", -0.17),
@@ -32,22 +33,25 @@ def _draw_regrets(ax: Axes, rows: pd.DataFrame, tasks: list[str], depths: list[i
         look: Look = {"color": colour(depth), "marker": "o", "label": layers(depth)}
         if depth == BOOSTING:
             look = {"color": "black", "marker": "x", "label": "default boosting"}
-        ax.hlines(y, part["regret_low"], part["regret_high"], color=look["color"], lw=0.7)
-        ax.plot(part["regret"], y, ls="", ms=3.2, mew=0.8, **look)
+        ax.hlines(y, part["regret_low"], part["regret_high"], color=look["color"], lw=thin())
+        ax.plot(part["regret"], y, ls="", ms=mark(0.8), mew=0.8, **look)
 
 
-def _task_rows(axes: list[Axes], metrics: pd.Series, row_height: float) -> None:
-    """Give each task of `metrics` a row of the panels, which share their axes, within one page."""
+def rows_height(count: int, each: float) -> float:
+    """The height of a panel of rows. They close up to fit one page, while their names can."""
+    return max(min(_MOST_HEIGHT, 0.5 + each * count), _LEAST_ROW * count)
+
+
+def _task_rows(axes: list[Axes], metrics: pd.Series) -> None:
+    """Give each task of `metrics` a row of the panels, which share their axes."""
     names = [f"{title(str(task), 28)} ({metric_name(metric)})" for task, metric in metrics.items()]
-    axes[0].set_yticks(range(len(names)), names, size=min(7, 400 / len(names)))
+    axes[0].set_yticks(range(len(names)), names)
     axes[0].set_ylim(len(names) - 0.5, -0.5)
     for ax in axes:
         for position in range(0, len(names), 2):
             ax.axhspan(position - 0.5, position + 0.5, color="#f4f4f4", lw=0, zorder=0)
-        ax.axvline(0, color=GREY, lw=0.6, zorder=1)
+        ax.axvline(0, color=GREY, lw=thin(), zorder=1)
         ax.grid(axis="y", visible=False)
-    height = min(_MOST_HEIGHT, 1.1 + row_height * len(names))
-    axes[0].get_figure(root=True).set_size_inches(PAGE, height)  # type: ignore[union-attr]
 
 
 def gap_axis(ax: Axes, gaps: pd.DataFrame) -> None:
@@ -60,7 +64,13 @@ def gap_axis(ax: Axes, gaps: pd.DataFrame) -> None:
 
 
 @styled
-def regret_by_task(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) -> Figure:
+def regret_by_task(
+    runs: pd.DataFrame,
+    baselines: pd.DataFrame | None = None,
+    *,
+    figsize: Size | None = None,
+    ax: Axes | None = None,
+) -> Figure:
     """The test score that each depth loses to the one that validates best, with 95% intervals.
 
     It is a mean over the budgets, on a scale that is logarithmic beyond 0.01. The tasks on which
@@ -80,19 +90,21 @@ def regret_by_task(runs: pd.DataFrame, baselines: pd.DataFrame | None = None) ->
     networks = regrets[regrets["hidden_layers"] != BOOSTING].sort_values("hidden_layers")
     shallowest = networks.drop_duplicates(["task", "setup"])
     tasks = list(shallowest.groupby("task")["regret"].mean().sort_values(ascending=False).index)
-    figure, parts = facets(regrets, ["setup"], _MOST_SETUPS, per_row=4, sharex=True, sharey=True)
+    layout = {"height": rows_height(len(tasks), 0.36), "wide": True, "sharex": True, "sharey": True}
+    sheet, parts = facets(regrets, ["setup"], figsize, ax, _MOST_SETUPS, per_row=4, **layout)
     for ax, rows in parts:
         _draw_regrets(ax, rows, tasks, sorted(set(regrets["hidden_layers"])))
         ax.set_xlabel("test score lost to the leading depth")
         ax.tick_params(axis="x", labelrotation=90 if len(parts) > 2 else 0)
-    gap_axis(figure.axes[0], regrets[["regret", "regret_low", "regret_high"]])
-    _task_rows(figure.axes, regrets.groupby("task")["metric"].first()[tasks], row_height=0.36)
-    legend(figure, columns=5)
-    return figure
+    gap_axis(sheet.axes[0], regrets[["regret", "regret_low", "regret_high"]])
+    _task_rows(sheet.axes, regrets.groupby("task")["metric"].first()[tasks])
+    return sheet.finish(columns=5)
 
 
 @styled
-def second_layer(runs: pd.DataFrame, path: pd.DataFrame) -> Figure:
+def second_layer(
+    runs: pd.DataFrame, path: pd.DataFrame, *, figsize: Size | None = None, ax: Axes | None = None
+) -> Figure:
     """What a second hidden layer gains on each task, under a budget and under a norm penalty.
 
     It is a mean over seeds with its 95% interval, on a scale that is logarithmic beyond 0.01.
@@ -111,17 +123,17 @@ def second_layer(runs: pd.DataFrame, path: pd.DataFrame) -> Figure:
         >>> analysis.figures.second_layer(runs, path).savefig("figure.pdf")
     """
     table = tables.second_layer(runs, path).sort_values("budget_gain", ascending=False)
-    figure, (ax, *_) = panels(min(len(table), 1))
+    height = rows_height(len(table), 0.24)
+    sheet, (ax,) = panels(min(len(table), 1), figsize, ax, height=height, wide=True)
     for side, (label, ink, marker, offset) in _SIDES.items():
         y, unclear = np.arange(len(table)) + offset, table[f"{side}_depth"] == UNCLEAR
-        ax.hlines(y, table[f"{side}_gain_low"], table[f"{side}_gain_high"], color=ink, lw=0.8)
+        ax.hlines(y, table[f"{side}_gain_low"], table[f"{side}_gain_high"], color=ink, lw=thin())
         ax.plot(table[f"{side}_gain"], y, marker, color=ink, label=label)
         ax.plot(table[f"{side}_gain"][unclear], y[unclear], marker, color=ink, mfc="white")
     gap_axis(ax, table.filter(like="_gain"))
-    _task_rows([ax], table.set_index("task")["metric"], row_height=0.24)
+    _task_rows([ax], table.set_index("task")["metric"])
     ax.set_xlabel("test score with 2 hidden layers, minus that with 1")
-    legend(figure, [key("not clearly different from 0", marker="o", mfc="white", ls="")])
-    return figure
+    return sheet.finish([key("not clearly different from 0", marker="o", mfc="white", ls="")])
 
 
 def _not_told_apart(tests: pd.DataFrame, depth: int) -> list[int]:
@@ -133,7 +145,7 @@ def _draw_ranks(ax: Axes, tests: pd.DataFrame) -> None:
     """Ties are listed. The usual bars cannot join two depths without those that rank between."""
     ranks = mean_ranks(tests)
     places = range(len(ranks))
-    ax.scatter(ranks, places, 25, [*map(colour, ranks.index)])
+    ax.scatter(ranks, places, mark(1.25) ** 2, [*map(colour, ranks.index)])
     ax.set_yticks(places, map(str, ranks.index))
     ax.set_xticks(spread(range(1, len(ranks) + 1), 10))
     ax.set(xlim=(0.8, len(ranks) + 0.2), ylim=(len(ranks) - 0.5, -0.5))
@@ -145,7 +157,9 @@ def _draw_ranks(ax: Axes, tests: pd.DataFrame) -> None:
 
 
 @styled
-def critical_difference(runs: pd.DataFrame) -> Figure:
+def critical_difference(
+    runs: pd.DataFrame, *, figsize: Size | None = None, ax: Axes | None = None
+) -> Figure:
     """Each depth's mean rank across tasks, where 1 is the best.
 
     Beside it are the depths that `rank_tests` cannot tell from it.
@@ -163,9 +177,10 @@ def critical_difference(runs: pd.DataFrame) -> Figure:
     tests = with_setup(tables.rank_tests(runs), runs)
     tests = tests[tests["budget"].isin(spread(tests["budget"], 4))]
     per_row, height = max(2, tests["budget"].nunique()), 1.1 + 0.17 * tests["versus"].nunique()
-    figure, parts = facets(tests, ["setup", "budget"], 16, per_row=per_row, height=height)
+    sheet, parts = facets(
+        tests, ["setup", "budget"], figsize, ax, 16, per_row=per_row, height=height
+    )
     for ax, rows in parts:
         _draw_ranks(ax, rows)
         ax.set_xlabel(f"mean rank on {rows['tasks'].iloc[0]} tasks")
-    legend(figure, [key("≈ not told apart from these depths", ls="")])
-    return figure
+    return sheet.finish([key("≈ not told apart from these depths", ls="")])

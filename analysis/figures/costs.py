@@ -2,10 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import rules, tables
 from analysis.figures.panels import facets, log_spread, panels, spread
+from analysis.figures.sheet import Size
 from analysis.figures.style import (
     GREY,
     RULE,
@@ -13,8 +15,8 @@ from analysis.figures.style import (
     by_learner,
     colour,
     key,
-    legend,
     log_axis,
+    mark,
     marks,
     styled,
 )
@@ -34,7 +36,9 @@ def comparable_picks(path: pd.DataFrame, epsilon: float) -> pd.DataFrame:
 
 
 @styled
-def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
+def cost_by_dimension(
+    path: pd.DataFrame, epsilon: float = 0.1, *, figsize: Size | None = None, ax: Axes | None = None
+) -> Figure:
     """The cost of the cheapest network found that fits the training rows, against d.
 
     A task is drawn at the one sample size that gives it the most points.
@@ -49,16 +53,17 @@ def cost_by_dimension(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
     Example:
         >>> analysis.figures.cost_by_dimension(results.path, 0.9).savefig("figure.pdf")
     """
-    figure, parts = facets(comparable_picks(path, epsilon), ["task", "samples"], sharey=True)
+    sheet, parts = facets(
+        comparable_picks(path, epsilon), ["task", "samples"], figsize, ax, sharey=True
+    )
     for ax, part in parts:
-        for rows, look in by_learner(part):
+        for rows, look in by_learner(part, path):
             ax.plot(rows.groupby("d")["cost"].median(), **look)
             ax.plot(rows["d"], rows["cost"], ".", color=look["color"], alpha=0.4)
         ax.set(xlabel="d", xticks=spread(part["d"], 10))
-    log_axis(ax.yaxis)
-    figure.supylabel("cost of the θ rule's pick", size=8)
-    legend(figure)
-    return figure
+    log_axis(sheet.axes[0].yaxis)
+    sheet.ylabel("cost of the θ rule's pick")
+    return sheet.finish()
 
 
 def _unfitted(path: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
@@ -71,7 +76,9 @@ def _unfitted(path: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
 
 
 @styled
-def cost_by_samples(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
+def cost_by_samples(
+    path: pd.DataFrame, epsilon: float = 0.1, *, figsize: Size | None = None, ax: Axes | None = None
+) -> Figure:
     """Each start's cheapest depth-3 network that fits. The θ rule takes the lowest line.
 
     These are the networks that were found: a still cheaper one may exist.
@@ -90,26 +97,31 @@ def cost_by_samples(path: pd.DataFrame, epsilon: float = 0.1) -> Figure:
         >>> analysis.figures.cost_by_samples(results.path).savefig("figure.pdf")
     """
     table = tables.theta_costs(path, epsilon).assign(hidden_layers=2, solver="descent")
-    figure, parts = facets(table, ["task", "d"])
+    sheet, parts = facets(table, ["task", "d"], figsize, ax)
     unfitted = _unfitted(path, table)
     for ax, part in parts:
-        for rows, look in by_learner(part):
+        for rows, look in by_learner(part, path):
             missed = rows[rows["relative_error"] > epsilon]
-            look["ms"] = 5
+            look["ms"] = mark(1.25)
             ax.plot(rows["samples"], rows["cost"], **look)
             ax.plot(missed["samples"], missed["cost"], **marks(look, mfc="white"))
         if len(short := unfitted.merge(part[["task", "d"]][:1])):
             label = "a start that did not fit"
-            ax.plot(short["samples"], short["cost"], "+", color=GREY, ms=6, label=label)
+            ax.plot(short["samples"], short["cost"], "+", color=GREY, ms=mark(1.5), label=label)
         ax.set(xlabel="training samples", ylabel="cost")
-        log_axis(ax.xaxis, sorted(set(part["samples"])))
+        log_axis(ax.xaxis, log_spread(part["samples"], 4))
         log_axis(ax.yaxis)
-    legend(figure, [key(f"test error over {epsilon:g}", marker="o", mfc="white", ls="")])
-    return figure
+    return sheet.finish([key(f"test error over {epsilon:g}", marker="o", mfc="white", ls="")])
 
 
 @styled
-def least_error(path: pd.DataFrame, least_errors: pd.DataFrame) -> Figure:
+def least_error(
+    path: pd.DataFrame,
+    least_errors: pd.DataFrame,
+    *,
+    figsize: Size | None = None,
+    ax: Axes | None = None,
+) -> Figure:
     """Depth 2's least error at each cost, and every network that was trained from a random start.
 
     Args:
@@ -126,25 +138,27 @@ def least_error(path: pd.DataFrame, least_errors: pd.DataFrame) -> Figure:
     """
     curves = least_errors.dropna(subset="lower").sort_values("cost")
     random = path.query("status == 'ok' and start == 'random'")
-    figure, parts = facets(curves, ["task", "d"], sharey=True)
+    sheet, parts = facets(curves, ["task", "d"], figsize, ax, sharey=True)
     for ax, curve in parts:
         label = f"{learner(1)}: the least possible"
         ax.fill_between(curve["cost"], 0, curve["lower"], **UNDER_FLOOR)
         ax.plot(curve["cost"], curve["lower"], color=colour(1), label=label)
         trained = random.merge(curve[["task", "d"]][:1])
-        for rows, look in by_learner(trained):
-            dots = marks(look, ms=2, alpha=0.7, label=f"{look['label']}: trained")
+        for rows, look in by_learner(trained, path):
+            dots = marks(look, ms=mark(0.5), alpha=0.7, label=f"{look['label']}: trained")
             ax.plot(rows["cost"], rows["relative_error"], **dots)
         log_axis(ax.xaxis)
         ax.set(xlim=(1, 1.5 * max(curve["cost"].max(), *trained["cost"], 10)), xlabel="cost")
+    ax = sheet.axes[0]  # they share their scale
     ax.set_ylim(0, float(np.clip(ax.get_ylim()[1], 1.05, 2.1)))
-    figure.supylabel("relative test error", size=8)
-    legend(figure)
-    return figure
+    sheet.ylabel("relative test error")
+    return sheet.finish()
 
 
 @styled
-def cost_bounds(theory: pd.DataFrame) -> Figure:
+def cost_bounds(
+    theory: pd.DataFrame, *, figsize: Size | None = None, ax: Axes | None = None
+) -> Figure:
     """For f_d: what any depth-2 network must cost, and what one depth-3 network does.
 
     Costs over 1e13 are in the table alone.
@@ -159,7 +173,7 @@ def cost_bounds(theory: pd.DataFrame) -> Figure:
         >>> analysis.figures.cost_bounds(results.theory).savefig("figure.pdf")
     """
     bounds = tables.cost_bounds(theory)
-    figure, (ax,) = panels(min(len(bounds), 1), height=2.4)
+    sheet, (ax,) = panels(min(len(bounds), 1), figsize, ax, height=2.4)
     growth = f" (d^{cost_exponent(bounds):.2f})" if len(bounds) > 1 else ""
     for column, layers, line, meaning in (
         ("r2_sharp", 1, "o-", "at least, by the error floor"),
@@ -177,5 +191,4 @@ def cost_bounds(theory: pd.DataFrame) -> Figure:
     ax.set(xlabel="d", ylabel="representation cost")
     if d := crossing(bounds, "r2_sharp") or crossing(bounds):
         ax.axvline(d, label=f"depth 2 costs more from d = {d}", **RULE)
-    legend(figure, columns=1)
-    return figure
+    return sheet.finish(columns=1)

@@ -6,9 +6,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from analysis import tables
-from analysis.figures.across_tasks import gap_axis
+from analysis.figures.across_tasks import gap_axis, rows_height
 from analysis.figures.panels import panels
-from analysis.figures.style import GREY, PAGE, Look, legend, styled
+from analysis.figures.sheet import Size
+from analysis.figures.style import GREY, Look, mark, styled, thin
 from analysis.figures.text import title
 from analysis.tables.factors import NO, UNDECIDED, YES, by_question, question_name
 
@@ -25,8 +26,8 @@ _OUTCOMES: dict[str, Look] = {
 
 
 def _bars(ax: Axes, y: pd.Series, rows: pd.DataFrame, column: str, look: Look) -> None:
-    ax.hlines(y, rows[f"{column}_low"], rows[f"{column}_high"], color=look["color"], lw=0.8)
-    ax.plot(rows[column], y, ls="", ms=3.5, mew=0.8, **look)
+    ax.hlines(y, rows[f"{column}_low"], rows[f"{column}_high"], color=look["color"], lw=thin())
+    ax.plot(rows[column], y, ls="", ms=mark(0.88), mew=0.8, **look)
 
 
 def _lay_out(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[int, str]]:
@@ -50,20 +51,19 @@ def _share_axis(ax: Axes, rows: pd.DataFrame) -> None:
     for side, (offset, look) in _SIDES.items():
         beyond = rows["line"][rows[f"{side}_error_removed"] < -1.05] + offset
         edge: Look = look | {"marker": "<", "label": "under −100%" if len(beyond) else None}
-        ax.plot([-1.02] * len(beyond), beyond, ls="", ms=4, **edge)
+        ax.plot([-1.02] * len(beyond), beyond, ls="", ms=mark(1), **edge)
 
 
 def _name_lines(shares: Axes, changes: Axes, rows: pd.DataFrame, headings: dict[int, str]) -> None:
     lines = rows["line"].max() + 1
-    size = min(7, 450 / lines)
     names = [
         f"{title(row['task'], 40)}, {row['deeper']} layers against {row['hidden_layers']}"
         for row in rows.to_dict("records")
     ]
-    shares.set_yticks(rows["line"], names, size=size)
+    shares.set_yticks(rows["line"], names)
     shares.set_ylim(lines - 0.5, -0.5)
     for ax in (shares, changes):
-        ax.axvline(0, color=GREY, lw=0.6, zorder=1)
+        ax.axvline(0, color=GREY, lw=thin(), zorder=1)
         ax.tick_params(axis="y", length=0)
         for line in headings:
             ax.axhspan(line - 0.5, line + 0.5, color="#eeeeee", lw=0, zorder=2)
@@ -72,16 +72,16 @@ def _name_lines(shares: Axes, changes: Axes, rows: pd.DataFrame, headings: dict[
         heading = shares.annotate(
             title(text, 100), (0.01, line), xycoords=("axes fraction", "data"), va="center"
         )
-        heading.set(size=size, weight="bold", in_layout=False)
+        heading.set(size="small", weight="bold", in_layout=False)
     swaps = rows.dropna(subset="swapped")
     beside = changes.secondary_yaxis("right")
-    beside.set_yticks(swaps["line"], swaps["swapped"], size=size)
+    beside.set_yticks(swaps["line"], swaps["swapped"])
     beside.tick_params(length=0)
     beside.spines["right"].set_visible(False)
 
 
 @styled
-def factor_effects(runs: pd.DataFrame) -> Figure:
+def factor_effects(runs: pd.DataFrame, *, figsize: Size | None = None) -> Figure:
     """What depth gains at two levels of each factor, and the change between them.
 
     Where the ranking depends on the factor, the depths that change places are named on the right.
@@ -103,7 +103,9 @@ def factor_effects(runs: pd.DataFrame) -> Figure:
     if table.empty:
         raise ValueError("No two conditions of a task share two depths, so there is no factor.")
     rows, headings = _lay_out(table)
-    figure, (shares, changes) = panels(2, sharey=True)
+    sheet, (shares, changes) = panels(
+        2, figsize, height=rows_height(rows["line"].max(), 0.19), sharey=True
+    )
     for side, (offset, look) in _SIDES.items():
         _bars(shares, rows["line"] + offset, rows, f"{side}_error_removed", look)
     _share_axis(shares, rows)
@@ -111,12 +113,10 @@ def factor_effects(runs: pd.DataFrame) -> Figure:
         part = rows[rows["gain_depends"] == outcome]
         _bars(changes, part["line"], part, "change", look)
     gap_axis(changes, rows[["change", "change_low", "change_high"]])
-    changes.tick_params(axis="x", labelsize=6, labelrotation=90)
+    changes.tick_params(axis="x", labelrotation=90)
     changes.set_xlabel("change in depth's gain of test score")
 
     _name_lines(shares, changes, rows, headings)
     if len(rows) < len(table):
-        figure.suptitle("Only some rows of the table are drawn")
-    figure.set_size_inches(PAGE, min(8.5, 1.1 + 0.19 * rows["line"].max()))
-    legend(figure, columns=3)
-    return figure
+        sheet.title("Only some rows of the table are drawn")
+    return sheet.finish(columns=3)

@@ -9,15 +9,17 @@ from matplotlib.figure import Figure
 
 from analysis import tables
 from analysis.figures.panels import budget_panels, facets, plot_range, spread, with_setup
-from analysis.figures.style import GREY, Look, colour, key, legend, log_axis, styled
+from analysis.figures.sheet import Size
+from analysis.figures.style import GREY, Look, colour, dodge, key, log_axis, mark, styled, thin
 from analysis.figures.text import title
-from analysis.tables.grid import in_order, of_setup, setups_in_order
+from analysis.store.migration import with_variants
+from analysis.tables.grid import CELL, CONDITION, in_order, of_setup, setups_in_order
 from trainables.words import compact, counted, layers, metric_name, setup_label
 
 _ROW = ["task", "setup"]
 _SEEDS = "seeds, spread sideways"
 _VARIANT_LOOKS: list[Look] = [
-    {"color": ink, "marker": marker, "ms": 3.5, "lw": 1}
+    {"color": ink, "marker": marker}
     for ink, marker in zip(
         ("#000000", "#E69F00", "#56B4E9", "#882255", "#999933", "#332288", "#888888"),
         "os^DvPX",
@@ -41,13 +43,17 @@ def _seeds_by_depth(ax: Axes, rows: pd.DataFrame, column: str, depths: list[int]
     for position, depth in enumerate(depths):
         values = rows[rows["hidden_layers"] == depth].sort_values("seed")[column]
         x, many = position + np.linspace(-0.34, -0.1, len(values)), len(values) > 100
-        ax.plot(x, values, ".", color=colour(depth), alpha=0.6, mew=0, ms=5, rasterized=many)
+        ax.plot(
+            x, values, ".", color=colour(depth), alpha=0.6, mew=0, ms=mark(1.25), rasterized=many
+        )
     _depth_axis(ax, depths)
 
 
 def _note_below(ax: Axes, position: int, text: str) -> None:
     place = ax.get_xaxis_transform()
-    ax.text(position, 0.01, text, transform=place, ha="center", va="bottom", size=6, color=GREY)
+    ax.text(
+        position, 0.01, text, transform=place, ha="center", va="bottom", size="x-small", color=GREY
+    )
 
 
 def _whole_scores(runs: pd.DataFrame) -> pd.DataFrame:
@@ -58,7 +64,9 @@ def _whole_scores(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 @styled
-def score_by_depth(runs: pd.DataFrame) -> Figure:
+def score_by_depth(
+    runs: pd.DataFrame, *, figsize: Size | None = None, ax: Axes | None = None
+) -> Figure:
     """Test score against depth for each budget: every seed, and the mean with its 95% interval.
 
     A cell that lost a seed has no mean.
@@ -73,22 +81,26 @@ def score_by_depth(runs: pd.DataFrame) -> Figure:
         >>> analysis.figures.score_by_depth(results.runs).savefig("figure.pdf")
     """
     depths = sorted(set(runs["hidden_layers"]))
-    figure, parts = budget_panels(with_setup(in_order(runs), runs), _ROW, _score_label)
+    sheet, parts = budget_panels(with_setup(in_order(runs), runs), _ROW, _score_label, figsize, ax)
+    several = bool(in_order(runs).duplicated(CELL).any())
     for ax, rows in parts:
-        _seeds_by_depth(ax, rows, "test_score", depths)
+        if several:
+            _seeds_by_depth(ax, rows, "test_score", depths)
         for cell in _whole_scores(rows).to_dict("records"):
-            position, mean = depths.index(cell["hidden_layers"]), cell["test_score"]
+            x, mean = depths.index(cell["hidden_layers"]) + 0.1 * several, cell["test_score"]
             bar = [[mean - cell["test_score_low"]], [cell["test_score_high"] - mean]]
-            ax.errorbar(position + 0.1, mean, bar, fmt="o", color=colour(cell["hidden_layers"]))
-        for depth, lost in rows.query("status != 'ok'").groupby("hidden_layers")["status"]:
-            counts = [f"{count}\n{status}" for status, count in lost.value_counts().items()]
+            ax.errorbar(x, mean, bar, fmt="o", color=colour(cell["hidden_layers"]))
+        _depth_axis(ax, depths)
+        asked = with_variants(runs).merge(rows[CONDITION][:1])
+        for depth, lost in asked.query("status != 'ok'").groupby("hidden_layers")["status"]:
+            counts = [f"{n}\n" * several + str(status) for status, n in lost.value_counts().items()]
             _note_below(ax, depths.index(depth), "\n".join(counts))
-    legend(figure, [key(_SEEDS, marker=".", ls=""), key("mean, 95% interval", marker="o")])
-    return figure
+    keys = [key(_SEEDS, marker=".", ls=""), key("mean, 95% interval", marker="o")]
+    return sheet.finish(keys if several else [])
 
 
 @styled
-def heat_map(runs: pd.DataFrame) -> Figure:
+def heat_map(runs: pd.DataFrame, *, figsize: Size | None = None, ax: Axes | None = None) -> Figure:
     """Mean test score by depth and budget. Colours span a task's scores, however close they lie.
 
     A cell that lost a seed has no mean, and says how many it lost.
@@ -104,7 +116,7 @@ def heat_map(runs: pd.DataFrame) -> Figure:
     """
     scores = with_setup(_whole_scores(runs), runs)
     ranges = scores.groupby("task")["test_score"].agg(["min", "max"])
-    figure, parts = facets(scores, _ROW, 8, per_row=2, height=1.9)
+    sheet, parts = facets(scores, _ROW, figsize, ax, 8, per_row=2, height=1.9)
     for ax, rows in parts:
         means = rows.pivot(index="hidden_layers", columns="budget", values="test_score")
         means = means.loc[spread(means.index, 10), spread(means.columns, 6)]
@@ -117,17 +129,19 @@ def heat_map(runs: pd.DataFrame) -> Figure:
             shown = "–" if np.isnan(value) else f"{value:.3f}"
             if lost[row, column]:
                 shown = f"{counted(int(lost[row, column]), 'seed')} lost"
-            ax.text(column, row, shown, ha="center", va="center", color=ink, size=7)
+            ax.text(column, row, shown, ha="center", va="center", color=ink, size="small")
         ax.set_xticks(range(means.shape[1]), map(compact, means.columns.to_numpy()))
         ax.set_yticks(range(means.shape[0]), map(str, means.index))
         ax.set_title(f"{ax.get_title()}\n{_score_label(rows)}")
         ax.set(xlabel="parameter budget", ylabel="hidden layers")
         ax.grid(visible=False)
-    return figure
+    return sheet.finish()
 
 
 @styled
-def learning_curves(curves: pd.DataFrame) -> Figure:
+def learning_curves(
+    curves: pd.DataFrame, *, figsize: Size | None = None, ax: Axes | None = None
+) -> Figure:
     """Validation score by epoch, a line for each of the first five seeds.
 
     Args:
@@ -140,23 +154,28 @@ def learning_curves(curves: pd.DataFrame) -> Figure:
         >>> analysis.figures.learning_curves(results.curves).savefig("figure.pdf")
     """
     curves = curves[curves["seed"].isin(np.unique(curves["seed"])[:5])]
-    figure, parts = budget_panels(with_setup(curves, curves), _ROW, lambda _: "validation score")
+    sheet, parts = budget_panels(
+        with_setup(curves, curves), _ROW, lambda _: "validation score", figsize, ax
+    )
     for ax, rows in parts:
         for _, run in rows.sort_values("epoch").groupby(["hidden_layers", "seed"]):
             ink = colour(run["hidden_layers"].iloc[0])
-            ax.plot(run["epoch"], run["val_score"], color=ink, linewidth=0.8, alpha=0.8)
+            ax.plot(run["epoch"], run["val_score"], color=ink, lw=thin(), alpha=0.8)
         ax.set(xlabel="epoch", xlim=(0.8, 1.25 * curves["epoch"].max()))
         log_axis(ax.xaxis)
-    for ax in figure.axes:  # an untrained network's R² can be far below zero
+    for ax in sheet.axes:  # an untrained network's R² can be far below zero
         low, high = ax.get_ylim()
         if low < -0.05 < high:
             ax.set_ylim(-0.05, 1.02)
-    legend(figure, [key(layers(h), color=colour(h)) for h in sorted(set(curves["hidden_layers"]))])
-    return figure
+    return sheet.finish(
+        [key(layers(h), color=colour(h)) for h in sorted(set(curves["hidden_layers"]))]
+    )
 
 
 @styled
-def convergence(runs: pd.DataFrame) -> Figure:
+def convergence(
+    runs: pd.DataFrame, *, figsize: Size | None = None, ax: Axes | None = None
+) -> Figure:
     """Epochs until the validation score reaches `training.threshold`. Lower is faster.
 
     A run that never reached it, as on a noisy task, is shown where it stopped.
@@ -172,7 +191,7 @@ def convergence(runs: pd.DataFrame) -> Figure:
     """
     depths = sorted(set(runs["hidden_layers"]))
     ran = with_setup(in_order(runs).query("status != 'failed'"), runs)
-    figure, parts = budget_panels(ran, _ROW, lambda _: "epochs to threshold")
+    sheet, parts = budget_panels(ran, _ROW, lambda _: "epochs to threshold", figsize, ax)
     for ax, rows in parts:
         _seeds_by_depth(ax, rows, "epochs_to_threshold", depths)
         for cell in tables.convergence(rows).to_dict("records"):
@@ -182,16 +201,17 @@ def convergence(runs: pd.DataFrame) -> Figure:
             never = rows[(rows["hidden_layers"] == depth) & rows["epochs_to_threshold"].isna()]
             stops = np.sort(never["epochs"].to_numpy(float))
             ax.plot(position + np.linspace(-0.4, 0, len(stops)), stops, "^", color=ink, mfc="none")
-    for ax in figure.axes:
+    for ax in sheet.axes:
         log_axis(ax.yaxis)
     marks = {_SEEDS: ".", "median": "o"}
     entries = [key(label, marker=marker, ls="") for label, marker in marks.items()]
-    legend(figure, [*entries, key("stopped here, short of it", marker="^", ls="", mfc="none")], 3)
-    return figure
+    return sheet.finish(
+        [*entries, key("stopped here, short of it", marker="^", ls="", mfc="none")], 3
+    )
 
 
 @styled
-def variants(runs: pd.DataFrame) -> Figure:
+def variants(runs: pd.DataFrame, *, figsize: Size | None = None, ax: Axes | None = None) -> Figure:
     """Test score against depth, with a line for each variant: means with 95% intervals.
 
     A cell that lost a seed has a cross in place of its mean.
@@ -205,22 +225,20 @@ def variants(runs: pd.DataFrame) -> Figure:
     Example:
         >>> analysis.figures.variants(results.runs).savefig("figure.pdf")
     """
-    setups, depths = setups_in_order(runs), sorted(set(runs["hidden_layers"]))
+    setups, depths = setups_in_order(in_order(runs)), sorted(set(runs["hidden_layers"]))
     looks = dict(zip(setups, cycle(_VARIANT_LOOKS), strict=False))
     scores = _whole_scores(runs)
-    figure, parts = budget_panels(scores, ["task"], _score_label)
+    sheet, parts = budget_panels(scores, ["task"], _score_label, figsize, ax)
     for ax, cells in parts:
         for number, (setup, look) in enumerate(looks.items()):
             rows = of_setup(cells, setup)
-            # Side by side, so that neither the bars nor the crosses hide each other.
-            shift = 0.4 * ((number + 0.5) / len(looks) - 0.5)
+            shift = min(0.2 * len(looks), 0.7) * dodge(number, len(looks))
             x = rows["hidden_layers"].map(depths.index) + shift
             plot_range(ax, x, rows, "test_score", look)
             lost, foot = x[rows["lost_seeds"] > 0], ax.get_xaxis_transform()
-            ax.scatter(lost, 0 * lost, 20, look["color"], marker="x", transform=foot, clip_on=False)
+            ax.scatter(lost, 0 * lost, c=look["color"], marker="x", transform=foot, clip_on=False)
         _depth_axis(ax, depths)
     keys = [key(title(setup_label(*setup), 28), **look) for setup, look in looks.items()]
     if scores["lost_seeds"].any():
         keys.append(key("no mean, as a seed was lost", marker="x", ls=""))
-    legend(figure, keys)
-    return figure
+    return sheet.finish(keys)

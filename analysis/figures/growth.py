@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from analysis.figures.panels import log_spread, panels
 from analysis.figures.samples import plot_thresholds, threshold_keys
-from analysis.figures.style import TASK_COLOURS, Look, key, legend, log_axis, styled
+from analysis.figures.sheet import Size
+from analysis.figures.style import TASK_COLOURS, Look, dodge, key, log_axis, mark, styled, thin
 from analysis.figures.text import title
 from analysis.tables.growth import certified_samples, measured_samples, proved_samples
 from trainables.words import learner
@@ -18,14 +19,14 @@ _HEADROOM = 100
 _NEAR = 1e6
 """Or here, if that is more."""
 _LEARNERS = (("--", "o"), (":", "s"), ("-.", "D"), ((0, (7, 2)), "P"), ((0, (1, 3)), "h"))
-_PROVED: Look = {"marker": ".", "ms": 3, "lw": 1.4}
-_CERTIFIED: Look = {"marker": "*", "ms": 7, "mfc": "none", "mew": 0.8, "ls": ""}
+_PROVED: Look = {"marker": "."}
+_CERTIFIED: Look = {"marker": "*", "mfc": "none", "mew": 0.8, "ls": ""}
 
 
 def _learner_looks(measured: pd.DataFrame) -> dict[tuple[str, str], Look]:
     """Colour is taken by the targets, so each start and solver gets a line and a mark."""
     ways = sorted(set(zip(measured["start"], measured["solver"], strict=True)))
-    looks = ({"ls": line, "marker": marker, "lw": 0.9} for line, marker in cycle(_LEARNERS))
+    looks = ({"ls": line, "marker": marker, "lw": thin()} for line, marker in cycle(_LEARNERS))
     return dict(zip(ways, looks, strict=False))
 
 
@@ -40,11 +41,12 @@ def _draw(
     for task, shade in colours.items():
         bound, drawn = proved[proved["task"] == task], certified[certified["task"] == task]
         ax.plot(bound["d"], bound["samples"], color=shade, **_PROVED)
-        ax.plot(drawn["d"], drawn["memorised_rows"], color=shade, **_CERTIFIED)
-        for (start, solver), rows in measured[measured["task"] == task].groupby(
-            ["start", "solver"]
-        ):
-            plot_thresholds(ax, rows, looks[str(start), str(solver)] | {"color": shade})
+        ax.plot(drawn["d"], drawn["memorised_rows"], color=shade, ms=mark(1.75), **_CERTIFIED)
+    lines = [rows for _, rows in measured.groupby(["task", "start", "solver"])]
+    for number, rows in enumerate(lines):
+        task, start, solver = rows[["task", "start", "solver"]].iloc[0]
+        beside = rows["d"] * (1 + min(0.02 * len(lines), 0.12) * dodge(number, len(lines)))
+        plot_thresholds(ax, beside, rows, looks[start, solver] | {"color": colours[task]})
     ax.set(xlabel="d", ylabel="training and validation rows")
 
 
@@ -54,11 +56,15 @@ def theorem(
     theory: pd.DataFrame,
     epsilon: float = 0.1,
     certificates: pd.DataFrame | None = None,
+    *,
+    figsize: Size | None = None,
+    ax: Axes | None = None,
 ) -> Figure:
     """The samples that competitive depth-2 networks provably need, and those that depth 3 took.
 
     Both axes are logarithmic, so a power of d is a straight line and an exponential bends upwards.
     The proved lines rest on a crude memoriser, so a certificate may reach well above them.
+    Measurements at one d stand side by side.
 
     Args:
         path: `results.path`. Its runs of depth 3 on the targets of `theory` are drawn.
@@ -88,7 +94,8 @@ def theorem(
         certified = certified_samples(certificates[certificates["task"].isin(tasks)], epsilon)
     top = _HEADROOM * max([_NEAR / _HEADROOM, *measured["samples"], *certified["memorised_rows"]])
     near = [*proved["d"][proved["samples"] <= top], *measured["d"], *certified["d"]]
-    figure, axes = panels(2 if near and proved["samples"].max() > top else 1, 2, 2.8)
+    zooms = ax is None and near and proved["samples"].max() > top
+    sheet, axes = panels(2 if zooms else 1, figsize, ax, 2, 2.8)
     for ax in axes:
         _draw(ax, proved, measured, certified, colours)
         log_axis(ax.xaxis, log_spread(pd.Series([*proved["d"], *near]), 8))
@@ -99,11 +106,14 @@ def theorem(
         axes[0].set(xlim=(min(near) / 1.1, max(near) * 1.1), ylim=(least / 2, top))
         axes[0].set_title("sizes within reach")
         axes[1].set(title="the whole range", ylabel="")
-    keys = [key(title(task, 45), color=shade, lw=4) for task, shade in colours.items()]
+    keys = [key(title(task, 45), color=shade, lw=5 * thin()) for task, shade in colours.items()]
     keys.append(key(f"{learner(1)}: proved to need (ε = {proved['epsilon'].iloc[0]:g})", **_PROVED))
     if len(certified):
-        keys.append(key(f"{learner(1)}: floor over {epsilon:g} with these rows", **_CERTIFIED))
+        keys.append(
+            key(
+                f"{learner(1)}: floor over {epsilon:g} with these rows", ms=mark(1.75), **_CERTIFIED
+            )
+        )
     for way, look in _learner_looks(measured).items():
         keys.append(key(f"{learner(2, *way)}: took (ε = {epsilon:g})", **look))
-    legend(figure, [*keys, *threshold_keys(measured)], 2)
-    return figure
+    return sheet.finish([*keys, *threshold_keys(measured)], 2)

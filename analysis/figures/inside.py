@@ -10,7 +10,15 @@ from matplotlib.ticker import MaxNLocator
 from analysis import rules
 from analysis.figures.panels import facets, panels
 from analysis.figures.paths import example_cell, name_cell
-from analysis.figures.style import by_learner, key, learner_look, legend, log_axis, styled
+from analysis.figures.sheet import Size
+from analysis.figures.style import (
+    by_learner,
+    key,
+    learner_look,
+    log_axis,
+    mark,
+    styled,
+)
 from analysis.figures.text import title
 from trainables.words import number
 
@@ -20,7 +28,9 @@ _MOST_LEARNERS, _MOST_FUNCTIONS = 3, 6
 
 
 @styled
-def layers_by_lambda(path: pd.DataFrame, layers: pd.DataFrame) -> Figure:
+def layers_by_lambda(
+    path: pd.DataFrame, layers: pd.DataFrame, *, figsize: Size | None = None
+) -> Figure:
     """Each layer against the penalty λ; layer 1 takes the inputs.
 
     A stable rank is about the number of directions that a layer uses, and a live unit is one that
@@ -40,8 +50,10 @@ def layers_by_lambda(path: pd.DataFrame, layers: pd.DataFrame) -> Figure:
         >>> analysis.figures.layers_by_lambda(results.path, results.layers).savefig("figure.pdf")
     """
     cell = example_cell(path[path["key"].isin(layers["key"])]).sort_values(["lam", "objective"])
-    learners = list(by_learner(cell))[:_MOST_LEARNERS]
-    figure, axes = panels(len(_PANELS) * len(learners), len(_PANELS), 1.9, sharex=True)
+    learners = by_learner(cell)[:_MOST_LEARNERS]
+    sheet, axes = panels(
+        len(_PANELS) * len(learners), figsize, None, len(_PANELS), 1.9, sharex=True
+    )
     shown = layers[layers["key"].isin(cell["key"])]
     shown = shown.assign(norm=shown["norm"].clip(lower=_LEAST_NORM))
     for place, (rows, look) in enumerate(learners):
@@ -51,23 +63,29 @@ def layers_by_lambda(path: pd.DataFrame, layers: pd.DataFrame) -> Figure:
             for layer in sorted(set(points["layer"])):
                 line = points[points["layer"] == layer]
                 ink = colormaps["viridis"](0.85 * (layer - 1) / max(shown["layer"].max() - 1, 1))
-                ax.plot(line["lam"], line[column], "o-", color=ink, ms=3, label=f"layer {layer}")
+                ax.plot(
+                    line["lam"],
+                    line[column],
+                    "o-",
+                    color=ink,
+                    ms=mark(0.75),
+                    label=f"layer {layer}",
+                )
             ax.set(xlabel="λ", ylabel=label)
             log_axis(ax.xaxis)
         log_axis(own[0].yaxis)
-        own[1].set(title=title(look["label"], 44), ylim=(0, None))
+        own[1].set(title=look["label"], ylim=(0, None))
         own[2].set_ylim(bottom=0)
         own[2].yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    name_cell(figure, cell)
-    legend(figure, columns=6)
-    return figure
+    name_cell(sheet, cell)
+    return sheet.finish(columns=6)
 
 
 def _draw_curve(
     ax: Axes, learned: pd.DataFrame, training: pd.DataFrame, pick: pd.DataFrame
 ) -> None:
     ax.plot(learned["x1"], learned["y"], color=learner_look(pick)["color"])
-    ax.plot(training["x1"], training["y"], ".", color="black", ms=4, mew=0)
+    ax.plot(training["x1"], training["y"], ".", color="black", ms=mark(1), mew=0)
     ax.set(xlabel="input", ylabel="class" if pick["metric"].iloc[0] == "accuracy" else "target")
 
 
@@ -79,13 +97,27 @@ def _draw_surface(ax: Axes, learned: pd.DataFrame, training: pd.DataFrame) -> No
         grid.columns, grid.index, grid, norm=scale, cmap="cividis", rasterized=True
     )
     rows = training["x1"], training["x2"]
-    ax.scatter(*rows, 7, training["y"], cmap="cividis", norm=scale, edgecolors="white", lw=0.3)
+    ax.scatter(
+        *rows,
+        mark(0.66) ** 2,
+        training["y"],
+        cmap="cividis",
+        norm=scale,
+        edgecolors="white",
+        lw=0.3,
+    )
     ax.set(xlabel="input 1", ylabel="input 2")
-    ax.figure.colorbar(mesh, ax=ax)
+    ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
 
 
 @styled
-def learned_function(path: pd.DataFrame, functions: pd.DataFrame) -> Figure:
+def learned_function(
+    path: pd.DataFrame,
+    functions: pd.DataFrame,
+    *,
+    figsize: Size | None = None,
+    ax: Axes | None = None,
+) -> Figure:
     """The network that validates best, over up to 300 of its training rows, unless of a table.
 
     Each task and learner with one or two inputs gets a panel, up to six, at its first seed and its
@@ -107,7 +139,7 @@ def learned_function(path: pd.DataFrame, functions: pd.DataFrame) -> Figure:
     picks = rules.validation_choice(path[path["key"].isin(functions["key"])])
     place = ["task", "d", *rules.LEARNER]
     picks = picks.sort_values(["seed", "samples"], ascending=[True, False]).drop_duplicates(place)
-    figure, parts = facets(picks, place, _MOST_FUNCTIONS, per_row=2, height=2.3)
+    sheet, parts = facets(picks, place, figsize, ax, _MOST_FUNCTIONS, per_row=2, height=2.3)
     for ax, pick in parts:
         points = functions[functions["key"] == pick["key"].iloc[0]]
         learned, training = (points[points["part"] == part] for part in ("learned", "training"))
@@ -116,7 +148,7 @@ def learned_function(path: pd.DataFrame, functions: pd.DataFrame) -> Figure:
         else:
             _draw_surface(ax, learned, training)
         network = f"{learner_look(pick)['label']}, λ = {number(pick['lam'].iloc[0])}"
-        ax.set_title(f"{title(pick['task'].iloc[0], 48)}\n{title(network, 48)}")
-    if (functions["part"][functions["key"].isin(picks["key"])] == "training").any():
-        legend(figure, [key("training rows", marker=".", ls="")])
-    return figure
+        ax.set_title(f"{title(pick['task'].iloc[0], 48)}\n{network}")
+    shown = functions["part"][functions["key"].isin(picks["key"])]
+    dots = key("training rows", marker=".", ls="")
+    return sheet.finish([dots] if (shown == "training").any() else [])

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from analysis.figures.sheet import Sheet, Size
 from analysis.figures.style import COLUMN, PAGE, Look
 from analysis.figures.text import title
 from analysis.store.migration import with_variants
 from analysis.tables.grid import setups_in_order
-from trainables.words import setup_label
+from trainables.words import series, setup_label
 
 Panels = list[tuple[Axes, pd.DataFrame]]
 """Each panel, with the rows that it shows."""
@@ -59,28 +59,60 @@ def place_name(rows: pd.DataFrame, by: Sequence[str]) -> str:
 
 
 def panels(
-    count: int, per_row: int | None = None, height: float = 2.1, **share: Any
-) -> tuple[Figure, list[Axes]]:
+    count: int,
+    figsize: Size | None,
+    ax: Axes | None = None,
+    per_row: int | None = None,
+    height: float = 2.1,
+    wide: bool = False,
+    **share: Any,
+) -> tuple[Sheet, list[Axes]]:
+    """Rows of panels of this `height`. A lone panel is a column wide, unless it is to be `wide`."""
     if count == 0:
         raise ValueError("There are no finished runs to draw.")
     per_row = per_row or (2 if count == 4 else 3)  # a square looks better than three and one
     columns, rows = min(count, per_row), -(-count // per_row)
-    figure = Figure((COLUMN if columns == 1 else PAGE, rows * height + 0.6), layout="constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False, **share).ravel())
-    for spare in axes[count:]:
-        spare.remove()
-    return figure, axes[:count]
+    sheet = Sheet((PAGE if wide or columns > 1 else COLUMN, rows * height + 0.6), figsize, ax)
+    if ax is None:
+        axes = list(sheet.figure.subplots(rows, columns, squeeze=False, **share).ravel())
+        for spare in axes[count:]:
+            spare.remove()
+        sheet.axes = axes[:count]
+    return sheet, sheet.axes
+
+
+def _refuse_several(frame: pd.DataFrame, by: Sequence[str]) -> None:
+    """`ax` holds one panel. Say how to select the rows of the first."""
+    count = frame.groupby(list(by)).ngroups
+    if count > 1:
+        names = [n for name in by for n in (["variant", "settings"] if name == "setup" else [name])]
+        differing = [name for name in names if frame[name].nunique() > 1]
+        first = differing[0]
+        if first == "variant" and "search" in frame and frame["search"].notna().all():
+            first = "search"  # in the user's own rows, each trial is a variant
+        raise ValueError(
+            f"`ax` holds one panel, and these rows need {count}, as they differ in "
+            f"{series(differing)}. Select the rows of one, as with "
+            f"`rows[rows[{first!r}] == rows[{first!r}].iloc[0]]`, or leave `ax` out."
+        )
 
 
 def facets(
-    frame: pd.DataFrame, by: Sequence[str], most: int = 9, **layout: Any
-) -> tuple[Figure, Panels]:
+    frame: pd.DataFrame,
+    by: Sequence[str],
+    figsize: Size | None,
+    ax: Axes | None,
+    most: int = 9,
+    **layout: Any,
+) -> tuple[Sheet, Panels]:
     """A titled panel for each of the first groups of rows. `layout` is as for `panels`."""
+    if ax is not None:
+        _refuse_several(frame, by)
     groups = [rows for _, rows in frame.groupby(list(by))][:most]
-    figure, axes = panels(len(groups), **layout)
+    sheet, axes = panels(len(groups), figsize, ax, **layout)
     for ax, rows in zip(axes, groups, strict=True):
         ax.set_title(title(place_name(rows, by), 34))
-    return figure, list(zip(axes, groups, strict=True))
+    return sheet, list(zip(axes, groups, strict=True))
 
 
 def same_scale_by_task(drawn: Panels) -> None:
@@ -92,16 +124,22 @@ def same_scale_by_task(drawn: Panels) -> None:
 
 
 def budget_panels(
-    frame: pd.DataFrame, by: Sequence[str], ylabel: Callable[[pd.DataFrame], str]
-) -> tuple[Figure, Panels]:
+    frame: pd.DataFrame,
+    by: Sequence[str],
+    ylabel: Callable[[pd.DataFrame], str],
+    figsize: Size | None,
+    ax: Axes | None,
+) -> tuple[Sheet, Panels]:
     """A row of panels for each group, and a column for each budget. A task has one scale."""
+    if ax is not None:
+        _refuse_several(frame, [*by, "budget"])
     groups = [rows for _, rows in frame.groupby(list(by))]
     shown, budgets = groups[:_MOST_ROWS], spread(frame["budget"], _MOST_BUDGETS)
     # A lone column is wrapped, as it would be taller than a page.
     per_row = len(budgets) if len(budgets) > 1 else None
-    figure, axes = panels(len(shown) * len(budgets), per_row, 1.85)
+    sheet, axes = panels(len(shown) * len(budgets), figsize, ax, per_row, 1.85)
     if len(shown) < len(groups) or len(budgets) < frame["budget"].nunique():
-        figure.suptitle("Only some tasks and budgets are drawn")
+        sheet.title("Only some tasks and budgets are drawn")
     drawn: Panels = []
     for number, group in enumerate(shown):
         # A variant may have fewer budgets. Its panels start at the left, where the labels are.
@@ -115,10 +153,10 @@ def budget_panels(
         for ax in row:
             ax.set_axis_off()
     same_scale_by_task(drawn)
-    return figure, drawn
+    return sheet, drawn
 
 
 def plot_range(ax: Axes, x: pd.Series, rows: pd.DataFrame, column: str, look: Look) -> None:
     """Plot a column, with a bar from its `_low` to its `_high`."""
     ax.plot(x, rows[column], **look)
-    ax.vlines(x, rows[f"{column}_low"], rows[f"{column}_high"], color=look["color"], lw=1)
+    ax.vlines(x, rows[f"{column}_low"], rows[f"{column}_high"], color=look["color"])

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from analysis import rules
 from analysis.figures.panels import facets, panels, place_name
+from analysis.figures.sheet import Sheet, Size
 from analysis.figures.style import (
     GREY,
     RULE,
@@ -14,8 +15,8 @@ from analysis.figures.style import (
     by_learner,
     key,
     learner_look,
-    legend,
     log_axis,
+    mark,
     marks,
     styled,
 )
@@ -42,8 +43,8 @@ def example_cell(path: pd.DataFrame) -> pd.DataFrame:
     return chosen[_CELL].merge(path)
 
 
-def name_cell(figure: Figure, cell: pd.DataFrame) -> None:
-    figure.suptitle(title(place_name(cell, _CELL), round(13 * figure.get_figwidth())))
+def name_cell(sheet: Sheet, cell: pd.DataFrame) -> None:
+    sheet.title(title(place_name(cell, _CELL), 90))
 
 
 def _draw_floor(ax: Axes, rows: pd.DataFrame) -> None:
@@ -55,7 +56,7 @@ def _draw_floor(ax: Axes, rows: pd.DataFrame) -> None:
 
 
 @styled
-def lambda_path(path: pd.DataFrame) -> Figure:
+def lambda_path(path: pd.DataFrame, *, figsize: Size | None = None) -> Figure:
     """Training error, test error and cost against the penalty λ.
 
     A depth learns only if its test error follows its training error down. Errors under 1e-5 are
@@ -74,11 +75,11 @@ def lambda_path(path: pd.DataFrame) -> Figure:
     # Later points come from other starts, so on a warm-started path they need not lie on its line.
     warm = cell.groupby(list(rules.LEARNER))["warm_from"].transform("count") > 0
     cell["apart"] = warm & (cell["phase"] != "span")
-    figure, axes = panels(len(_PANELS) if len(cell) else 0)
+    sheet, axes = panels(len(_PANELS) if len(cell) else 0, figsize)
     for ax, (column, (label, least)) in zip(axes, _PANELS.items(), strict=True):
         for rows, look in by_learner(cell):
             values, apart = rows[column].clip(lower=least), rows["apart"]
-            look["ms"] = 3
+            look["ms"] = mark(0.75)
             ax.plot(rows["lam"][~apart], values[~apart], **look)
             ax.plot(rows["lam"][apart], values[apart], **marks(look, mfc="white", mew=0.8))
         ax.set(xlabel="λ", ylabel=label)
@@ -86,10 +87,9 @@ def lambda_path(path: pd.DataFrame) -> Figure:
         log_axis(ax.yaxis)
     if len(floored := cell.dropna(subset="error_floor").query("phase == 'span'")):
         _draw_floor(axes[1], floored[floored["solver"] == floored["solver"].min()])
-    name_cell(figure, cell)
-    hollow = key("placed by Optuna, or solved again", marker="o", ms=3, mfc="white", ls="")
-    legend(figure, [hollow] if cell["apart"].any() else [], 2)
-    return figure
+    name_cell(sheet, cell)
+    hollow = key("placed by Optuna, or solved again", marker="o", ms=mark(0.75), mfc="white", ls="")
+    return sheet.finish([hollow] if cell["apart"].any() else [], 2)
 
 
 def _draw_frontier(ax: Axes, rows: pd.DataFrame, theta: float) -> None:
@@ -99,11 +99,11 @@ def _draw_frontier(ax: Axes, rows: pd.DataFrame, theta: float) -> None:
 
     look = learner_look(rows)
     ax.plot(*at(rules.frontier(rows)), color=look["color"])
-    ax.plot(*at(rows), "o", color=look["color"], ms=3)
+    ax.plot(*at(rows), "o", color=look["color"], ms=mark(0.75))
     ax.axvline(theta, label=f"θ = {theta:g}", **RULE)
-    ax.plot(*at(rules.theta_rule(rows, theta)), marker="s", ms=7, label="θ rule", **_RING)
-    ax.plot(*at(rules.validation_choice(rows)), marker="D", ms=8, label="validation", **_RING)
-    ax.plot(*at(rules.oracle(rows)), marker="o", ms=12, label="oracle", **_RING)
+    ax.plot(*at(rules.theta_rule(rows, theta)), marker="s", ms=mark(1.75), label="θ rule", **_RING)
+    ax.plot(*at(rules.validation_choice(rows)), marker="D", ms=mark(2), label="validation", **_RING)
+    ax.plot(*at(rules.oracle(rows)), marker="o", ms=mark(3), label="oracle", **_RING)
     ax.set(title=look["label"], xlabel="relative training error", ylabel="cost")
     ax.tick_params(labelbottom=True, labelleft=True)
     ax.margins(0.12)
@@ -121,7 +121,14 @@ def _shade_region(ax: Axes, cheapest: pd.DataFrame, theta: float, alpha: float) 
 
 
 @styled
-def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float = 2.0) -> Figure:
+def regularization_path(
+    path: pd.DataFrame,
+    epsilon: float = 0.1,
+    alpha: float = 2.0,
+    *,
+    figsize: Size | None = None,
+    ax: Axes | None = None,
+) -> Figure:
     """Cost against training error: a dot for each λ, the frontier, and each rule's pick.
 
     Errors under 1e-5 are drawn at 1e-5, and costs under 0.1 at 0.1.
@@ -138,13 +145,13 @@ def regularization_path(path: pd.DataFrame, epsilon: float = 0.1, alpha: float =
         >>> analysis.figures.regularization_path(results.path).savefig("figure.pdf")
     """
     cell = example_cell(path)
-    figure, parts = facets(cell, rules.LEARNER, per_row=2, sharex=True, sharey=True)
+    sheet, parts = facets(cell, rules.LEARNER, figsize, ax, per_row=2, sharex=True, sharey=True)
     for ax, rows in parts:
         _draw_frontier(ax, rows, epsilon / 2)
+    ax = sheet.axes[0]  # they share their scale
     log_axis(ax.xaxis)
     log_axis(ax.yaxis)
     for ax, rows in parts:
         _shade_region(ax, rules.theta_rule(rows, epsilon / 2), epsilon / 2, alpha)
-    name_cell(figure, cell)
-    legend(figure, columns=5)
-    return figure
+    name_cell(sheet, cell)
+    return sheet.finish(columns=5)

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import tables
 from analysis.figures.panels import facets, same_scale_by_task
-from analysis.figures.style import colour, key, log_axis, styled
+from analysis.figures.sheet import Size
+from analysis.figures.style import colour, log_axis, styled
 from analysis.figures.text import title
 from analysis.tables.scaling import LAW, scaling_points
 from trainables.words import NO_VARIANT, compact, interval, layers
@@ -20,7 +22,9 @@ def _heading(task: str, variant: str, settings: str, against: str, held: float) 
 
 
 @styled
-def scaling_laws(runs: pd.DataFrame) -> Figure:
+def scaling_laws(
+    runs: pd.DataFrame, *, figsize: Size | None = None, ax: Axes | None = None
+) -> Figure:
     """Test loss against parameters and samples, with each depth's α in loss ∝ size^(−α).
 
     Args:
@@ -34,7 +38,7 @@ def scaling_laws(runs: pd.DataFrame) -> Figure:
         >>> analysis.figures.scaling_laws(pandas.concat(sizes)).savefig("figure.pdf")
     """
     points = scaling_points(runs).merge(tables.scaling_laws(runs), on=LAW)
-    figure, parts = facets(points, LAW[:-1], per_row=2, height=2.4)
+    sheet, parts = facets(points, LAW[:-1], figsize, ax, per_row=2, height=2.4)
     same_scale_by_task(parts)
     for ax, rows in parts:
         for _, line in rows.groupby("hidden_layers"):
@@ -42,18 +46,19 @@ def scaling_laws(runs: pd.DataFrame) -> Figure:
             ends = interval(first["exponent_low"], first["exponent_high"], "{:.2f}".format)
             ink = colour(first["hidden_layers"])
             ax.plot(line["size"], line["loss"], ".", color=ink, alpha=0.4, mew=0)
-            ax.plot(np.exp(logs), color=ink, label=f"α = {first['exponent']:.2f}{ends}")
+            name = f"{layers(first['hidden_layers'])}: α = {first['exponent']:.2f}{ends}"
+            ax.plot(np.exp(logs), color=ink, label=name)
         loss = "test error rate" if first["metric"] == "accuracy" else "relative test error"
         ax.set(title=_heading(*first[LAW[:-1]]), xlabel=first["against"], ylabel=loss)
-        ax.legend(fontsize=6, handlelength=1, loc="upper center", ncols=2, columnspacing=1)
+        if len(parts) > 1:  # each has its own exponents
+            ax.legend(handlelength=1, loc="upper center")
     for ax, _ in parts:
         log_axis(ax.xaxis)
         log_axis(ax.yaxis)
+    if len(parts) == 1:
+        return sheet.finish()
     for ax in {rows["task"].iloc[0]: ax for ax, rows in parts}.values():
         low, high = ax.get_ylim()
-        ax.set_ylim(top=high * (high / low) ** 0.25)  # room for the exponents, above all points
-    depths = sorted(set(points["hidden_layers"]))
-    keys = [key(layers(depth), color=colour(depth)) for depth in depths]
-    # The labels in the panels have legends of their own.
-    figure.legend(handles=keys, loc="outside lower center", ncols=4)
-    return figure
+        room = min(0.13 * points["hidden_layers"].nunique(), 1)  # for the legend, above all points
+        ax.set_ylim(top=high * (high / low) ** room)
+    return sheet.finish(drawn=False)

@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 
 from analysis import rules, tables
 from analysis.figures.panels import facets, plot_range
-from analysis.figures.style import RULE, by_learner, colour, key, legend, styled
+from analysis.figures.sheet import Size
+from analysis.figures.style import RULE, by_learner, colour, dodge, key, styled
 from analysis.inference import MIN_SEEDS
 from analysis.tables.floors import clearest_sizes
 from trainables.words import counted, learner
@@ -22,13 +23,15 @@ def _draw_certified(ax: Axes, table: pd.DataFrame, shallow: pd.DataFrame) -> Non
         "marker": "o",
         "label": f"{learner(1)}, if competitive: at least this",
     }
-    plot_range(ax, floors["place"], floors, "error_floor", proved)
+    learners = by_learner(table.merge(places))
+    shifts = [0.3 * dodge(number, len(learners) + 1) for number in range(len(learners) + 1)]
+    plot_range(ax, floors["place"] + shifts[0], floors, "error_floor", proved)
     if len(trained := shallow.merge(places)):
         label = f"{learner(1)}: measured"
         ax.plot(trained["place"], trained["relative_error"], "x", color=colour(1), label=label)
-    for rows, look in by_learner(table.merge(places)):
+    for shift, (rows, look) in zip(shifts[1:], learners, strict=True):
         look["label"] += ": measured"
-        plot_range(ax, rows["place"], rows, "relative_error", look)
+        plot_range(ax, rows["place"] + shift, rows, "relative_error", look)
     names = [
         f"{d}\n{samples:,}" + (f"\n{counted(seeds, 'seed')}" if seeds < MIN_SEEDS else "")
         for d, samples, seeds in floors[["d", "samples", "seeds"]].itertuples(index=False)
@@ -38,7 +41,14 @@ def _draw_certified(ax: Axes, table: pd.DataFrame, shallow: pd.DataFrame) -> Non
 
 
 @styled
-def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0.1) -> Figure:
+def certified(
+    path: pd.DataFrame,
+    certificates: pd.DataFrame,
+    epsilon: float = 0.1,
+    *,
+    figsize: Size | None = None,
+    ax: Axes | None = None,
+) -> Figure:
     """Depth 2's error floor, and deeper networks' errors on the same rows: medians and ranges.
 
     The floor is under every competitive network, and the depths are separated where ε lies between
@@ -63,13 +73,13 @@ def certified(path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float = 0
     shallow = rules.validation_choice(
         path.query("hidden_layers == 1"), by=["task", "d", "samples", "seed"]
     )
-    figure, parts = facets(table, ["aided", "task"], sharey=True)
+    sheet, parts = facets(table, ["aided", "task"], figsize, ax, sharey=True)
     for ax, rows in parts:
         _draw_certified(ax, rows, shallow)
         ax.axhline(epsilon, **RULE)
         if rows["aided"].any():
             ax.set_title(f"{ax.get_title()}\n(not like for like)")
+    ax = sheet.axes[0]  # they share their scale
     ax.set_ylim(-0.04, max(1.05, ax.get_ylim()[1]))
-    figure.axes[0].set_ylabel("relative test error")
-    legend(figure, [key(f"ε = {epsilon:g}", **RULE)], 2)
-    return figure
+    ax.set_ylabel("relative test error")
+    return sheet.finish([key(f"ε = {epsilon:g}", **RULE)], 2)

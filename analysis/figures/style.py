@@ -1,10 +1,12 @@
-"""One look for all figures, at the size at which a paper prints them."""
+"""One look for all figures, which yields to whatever the user has set in rcParams."""
 
-from collections.abc import Callable, Iterator, Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
@@ -12,34 +14,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
-from analysis.figures.text import set_names
+from analysis.figures.text import escaped
+from analysis.labels import label_names, labelled
 from analysis.rules import LEARNER
+from analysis.tables.trials import best_trials
 from trainables.words import compact, learner
 
 COLUMN, PAGE = 3.4, 7.0
 """Widths in inches."""
-_HANDLE_WIDTH, _LETTER_WIDTH, _ROW_HEIGHT = 0.35, 0.05, 0.145
-"""The sizes of a legend's parts, in inches."""
+FONT_SIZE = 8.0
 GREY = "#666666"
-
-STYLE: dict[Any, Any] = {
-    "font.size": 8,
-    "axes.titlesize": 8,
-    "figure.titlesize": 9,
-    "legend.fontsize": 7,
-    "xtick.labelsize": 7,
-    "ytick.labelsize": 7,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#e8e8e8",
-    "lines.linewidth": 1.2,
-    "lines.markersize": 4,
-    "legend.frameon": False,
-    "text.parse_math": False,  # a $ in a user's name is a dollar sign
-    "pdf.fonttype": 42,
-}
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = {1: "#D55E00", 2: "#0072B2", 4: "#009E73", 8: "#CC79A7", 3: "#E69F00", 6: "#56B4E9"}
@@ -55,11 +39,18 @@ _STARTS: dict[str, tuple[Any, str]] = {
     "memoriser": ("-.", "^"),
 }
 """The line and the mark of each start."""
+_SOLVERS = {"descent": (0.0, "o"), "growth": (-0.45, ">"), "convex": (0.4, "d")}
+"""How far each solver's colour is mixed with black (below 0) or white, and its mark."""
+_MORE_SOLVERS = ((-0.25, "<"), (0.2, "p"), (-0.65, "h"), (0.55, "X"))
+_ARGUMENTS = {
+    "figsize": "The width and height in inches. By default it is a column or a page wide.",
+    "ax": "Your own axes to draw on, if the rows need only one panel. Their figure is returned.",
+}
 
 Look = dict[str, Any]
-"""Keywords of matplotlib's `plot`. What has a label is listed by `legend`."""
+"""Keywords of matplotlib's `plot`. What has a label is listed in the legend."""
 
-RULE: Look = {"color": GREY, "ls": "-.", "lw": 0.8}
+RULE: Look = {"color": GREY, "ls": "-."}
 UNDER_FLOOR: Look = {"color": _COLOURS[1], "alpha": 0.13, "lw": 0}
 
 P = ParamSpec("P")
@@ -70,23 +61,42 @@ def colour(hidden_layers: int) -> str:
     return _COLOURS.get(hidden_layers, _MORE_COLOURS[hidden_layers % len(_MORE_COLOURS)])
 
 
-def learner_look(rows: pd.DataFrame) -> Look:
-    """Give one learner its name, colour, line and mark. Solvers other than descent are darker."""
+def thin() -> float:
+    """The width of a minor line."""
+    return float(mpl.rcParams["lines.linewidth"] * 2 / 3)
+
+
+def mark(share: float) -> float:
+    """The size of a mark that is this share of the usual."""
+    return float(mpl.rcParams["lines.markersize"] * share)
+
+
+def dodge(number: int, count: int) -> float:
+    """Where one of several series stands, from -0.5 to 0.5, so that no bar hides another."""
+    return (number + 0.5) / count - 0.5
+
+
+def learner_look(rows: pd.DataFrame, others: Sequence[str] = ()) -> Look:
+    """Give one learner its name, colour, line and mark. `others` are the unusual solvers drawn."""
     layers, start, solver = rows[list(LEARNER)].iloc[0]
-    shade = 1 if solver == "descent" else 0.55
+    unusual = _MORE_SOLVERS[[*others, solver].index(solver) % len(_MORE_SOLVERS)]
+    mix, solvers_marker = _SOLVERS.get(solver, unusual)
     line, marker = _STARTS[start]
     return {
-        "label": learner(layers, start, solver),
-        "color": tuple(shade * part for part in to_rgb(colour(layers))),
+        "label": escaped(learner(layers, start, solver)),
+        "color": tuple((1 - abs(mix)) * np.array(to_rgb(colour(layers))) + max(mix, 0)),
         "ls": line,
-        "marker": marker,
-        "ms": 5.2 if layers == 1 else 3.8,  # so that it still shows under a deeper network's mark
+        "marker": solvers_marker if start == "random" else marker,
+        "ms": mark(1.3 if layers == 1 else 0.95),  # so that it shows under a deeper network's mark
     }
 
 
-def by_learner(frame: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Look]]:
-    for _, rows in frame.groupby(list(LEARNER)):
-        yield rows, learner_look(rows)
+def by_learner(
+    frame: pd.DataFrame, whole: pd.DataFrame | None = None
+) -> list[tuple[pd.DataFrame, Look]]:
+    """`whole` has the rows of all panels, so that a learner looks the same in each."""
+    others = sorted(set((frame if whole is None else whole)["solver"]) - _SOLVERS.keys())
+    return [(rows, learner_look(rows, others)) for _, rows in frame.groupby(list(LEARNER))]
 
 
 def marks(look: Look, **changes: Any) -> Look:
@@ -94,14 +104,60 @@ def marks(look: Look, **changes: Any) -> Look:
     return look | {"ls": "", "label": None} | changes
 
 
+def _is_unset(name: Any) -> bool:
+    value, default = mpl.rcParams[name], mpl.rcParamsDefault[name]
+    # A number that the user set is another object, even where it equals the default, as 10 pt does.
+    return value is default if isinstance(default, float) else bool(value == default)
+
+
+def _unset_sizes() -> dict[Any, Any]:
+    """Our sizes, for a printed page, where the user has set none.
+
+    It has no switches, such as the grid: one that was set to its default cannot be told from one
+    that was not set.
+    """
+    rc = mpl.rcParams
+    small = 0.875 * (FONT_SIZE if _is_unset("font.size") else rc["font.size"])
+    titles = "medium" if _is_unset("axes.titlesize") else rc["axes.titlesize"]
+    ours = {
+        "font.size": FONT_SIZE,
+        "axes.titlesize": titles,
+        "figure.titlesize": titles,
+        "figure.labelsize": rc["axes.labelsize"],
+        "legend.fontsize": small,
+        "legend.columnspacing": 1,
+        "xtick.labelsize": small,
+        "ytick.labelsize": small,
+        "lines.linewidth": 1.2,
+        "lines.markersize": 4,
+    }
+    return {name: value for name, value in ours.items() if _is_unset(name)}
+
+
+def _as_shown(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A figure's arguments, with a search's best trials alone, and with labels for names."""
+    frames = {k: best_trials(v) for k, v in arguments.items() if isinstance(v, pd.DataFrame)}
+    names = label_names(frames.values())
+    task = {"task": names[arguments["task"]]} if arguments.get("task") in names else {}
+    return {name: labelled(frame, names) for name, frame in frames.items()} | task
+
+
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+    """Draw in our look and with the study's labels, and document `figsize` and `ax`."""
+    signature = inspect.signature(draw)
+
     @wraps(draw)
     def in_style(*args: P.args, **kwargs: P.kwargs) -> Figure:
-        with mpl.rc_context(STYLE):
-            figure = draw(*args, **kwargs)
-            set_names(figure)
-            return figure
+        given = signature.bind(*args, **kwargs)
+        given.arguments.update(_as_shown(given.arguments))
+        # The user's axes must match the other panels of their figure.
+        sizes = _unset_sizes() if given.arguments.get("ax") is None else {}
+        with mpl.rc_context(sizes | {"text.parse_math": True}):
+            return draw(*given.args, **given.kwargs)
 
+    shared = [f"\n    {k}: {text}" for k, text in _ARGUMENTS.items() if k in signature.parameters]
+    returns = "\n\nReturns:"
+    in_style.__doc__ = (inspect.getdoc(draw) or "").replace(returns, "".join(shared) + returns)
     return in_style
 
 
@@ -125,18 +181,3 @@ def key(label: str, **look: Any) -> Line2D:
     """A legend entry for what many lines have in common."""
     look.setdefault("color", GREY)
     return Line2D([], [], label=label, **look)
-
-
-def legend(figure: Figure, keys: Sequence[Line2D] = (), columns: int = 4) -> None:
-    """List each label in the panels once, and then the `keys`. The figure grows to make room."""
-    drawn = [artist for ax in figure.axes for artist in ax.get_legend_handles_labels()[0]]
-    entries = [*{artist.get_label(): artist for artist in drawn}.values(), *keys]
-    if not entries:
-        return
-    labels = [str(entry.get_label()).splitlines() for entry in entries]
-    longest = max((len(line) for lines in labels for line in lines), default=0)
-    fitting = int(figure.get_figwidth() / (_HANDLE_WIDTH + _LETTER_WIDTH * longest))
-    columns = max(1, min(columns, fitting))
-    rows = -(-sum(map(len, labels)) // columns)
-    figure.set_figheight(figure.get_figheight() + _ROW_HEIGHT * max(0, rows - 1))
-    figure.legend(handles=entries, loc="outside lower center", ncols=columns, columnspacing=1)

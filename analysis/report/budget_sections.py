@@ -12,6 +12,8 @@ from analysis.tables.grid import setups_in_order
 from analysis.tables.ranks import MANY_TASKS
 from analysis.tables.standings import AS_GOOD
 
+PAPER_TABLE = "score_by_depth.tex"
+
 _METHOD = (
     "Depths are ranked on validation scores, paired by seed, and reported on test scores, with 95% "
     "intervals in brackets. Tests are at the 5% level, with Holm's correction over the whole "
@@ -79,6 +81,7 @@ def grid_section(results: Results) -> Section:
     section.cautions += cautions.of_cells(section.tabulate(tables.cautions, runs))
     section.cautions += cautions.shared_splits(runs)
     if (runs["status"] == "ok").any():
+        section.method += f" tables/{PAPER_TABLE} has the scores as a table for a paper."
         if len(setups) > 1:
             section.draw(figures.variants, runs)
         section.draw(figures.score_by_depth, runs)

@@ -4,19 +4,18 @@ import base64
 import logging
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 from joblib import Parallel, delayed
+from matplotlib import style
 from matplotlib.figure import Figure
 from PIL import Image
 
 from analysis.environment import environment
-from analysis.figures.style import STYLE
 from analysis.figures.text import missing_characters
 from analysis.store.files import Json
 
@@ -25,16 +24,28 @@ Drawings = dict[Path, partial[Figure]]
 
 _DPI, _SCREEN_DPI = 200, 130
 _MOST_PROCESSES = 4
-_NO_LAYOUT: dict[Any, Any] = {"figure.autolayout": False, "figure.constrained_layout.use": False}
+_LOOK = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8e8e8",
+    "legend.frameon": False,
+}
+
+
+def report_look() -> AbstractContextManager[None]:
+    """A report looks the same whatever the user's rcParams are."""
+    return style.context(["default", _LOOK])
 
 
 def _save(stem: Path, draw: partial[Figure]) -> str:
     """Return the characters that it shows as boxes."""
     for library in ("matplotlib.font_manager", "fontTools"):
         logging.getLogger(library).setLevel(logging.ERROR)
-    figure = draw()
     # matplotlib warns of each character that no font has, and the report does so once.
-    with mpl.rc_context(STYLE | _NO_LAYOUT), warnings.catch_warnings(action="ignore"):
+    with report_look(), warnings.catch_warnings(action="ignore"):
+        figure = draw()
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.set_layout_engine(None)  # or each file would first be drawn once more, unseen
         figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})

@@ -1,6 +1,6 @@
 """The report's section on how the tables were read, for a study and for `fit`."""
 
-from analysis.report.labelling import label_names
+from analysis.labels import label_names
 from analysis.report.sections import Section
 from analysis.store.files import Json
 from analysis.store.loading import Results
@@ -22,7 +22,7 @@ def add_reading(section: Section, table: Json, opening: str, file: str) -> None:
 
 def of_study(results: Results) -> list[Section]:
     """A table that several folders read alike appears once. Otherwise each names its study."""
-    section, names = Section("How the tables were read"), label_names(results)
+    section, names = Section("How the tables were read"), label_names(results.run_tables)
     readings: dict[str, list[tuple[int, Json]]] = {}
     for number, manifest in enumerate(results.manifests, 1):
         for task, table in manifest.get("tables", {}).items():

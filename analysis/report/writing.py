@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from analysis import formats, tables
-from analysis.labels import typeset
+from analysis.labels import label_names, labelled, typeset
 from analysis.report import cautions, reading_sections, sections
-from analysis.report.budget_sections import grid_section
-from analysis.report.drawing import processes_starting, save_figures
-from analysis.report.labelling import labelled
+from analysis.report.budget_sections import PAPER_TABLE, grid_section
+from analysis.report.drawing import processes_starting, report_look, save_figures
 from analysis.report.norm_sections import epsilon_and_alpha, norm_sections
 from analysis.report.ownership import (
     REPORT_FOLDERS,
@@ -23,6 +23,7 @@ from analysis.report.terms import terms_in
 from analysis.report.users_text import cleaned
 from analysis.store.files import draft_in
 from analysis.store.loading import Results, load
+from analysis.tables.trials import best_curves, best_trials
 from trainables.errors import FolderError
 
 Contents = Callable[[Results], tuple[str, list[Section]]]
@@ -42,10 +43,18 @@ def _study_sections(results: Results) -> list[Section]:
     return [section for section in found if section.tables or section.figures]
 
 
+def _as_shown(results: Results) -> Results:
+    """The runs that the report judges, under their labels."""
+    curves, runs = best_curves(results.curves, results.runs), best_trials(results.runs)
+    runs, path = (frame.query("status != 'stopped'") for frame in (runs, results.path))
+    results = replace(results, runs=runs, path=path, curves=curves)
+    names, frames = label_names(results.run_tables), vars(results).items()
+    shown: dict[str, Any] = {key: labelled(f, names) for key, f in frames if key != "manifests"}
+    return replace(results, **shown)
+
+
 def _study_contents(results: Results) -> tuple[str, list[Section]]:
-    runs, path = (frame.query("status != 'stopped'") for frame in (results.runs, results.path))
-    results = replace(results, runs=runs, path=path)
-    found = [*_study_sections(labelled(results)), *reading_sections.of_study(results)]
+    found = [*_study_sections(_as_shown(results)), *reading_sections.of_study(results)]
     if terms := terms_in(" ".join(section.text for section in found)):
         found.append(Section("Terms", terms=terms))
     return "When does depth help?", found
@@ -77,10 +86,13 @@ def write_report(
         for name in REPORT_FOLDERS:
             (draft / name).mkdir()
         _write_tables(draft, results, found)
+        if contents is None and (results.runs["status"] == "ok").any():
+            (draft / "tables" / PAPER_TABLE).write_bytes(tables.to_latex(results.runs).encode())
         figures = [figure for section in found for figure in section.figures]
         images = save_figures({draft / "figures" / name: draw for name, _, draw in figures}, cores)
         problems = [*cautions.gaps(results), *cautions.boxes(images)]
-        write_pages(draft, title, problems, found, images)
+        with report_look():  # a page's formulas are pictures
+            write_pages(draft, title, problems, found, images)
         publish(draft, folder)
     lines = [*problems]
     for answer in (answer for section in found for answer in section.answers):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from analysis.labels import as_words
+from analysis.labels import LABELS, as_column, as_words
 from analysis.store.facts import facts
 from analysis.store.files import (
     INDEX,
@@ -22,7 +22,7 @@ from analysis.store.files import (
     records_folder,
 )
 from analysis.store.index import check_whole, read_index
-from analysis.store.merging import keep_unlike_apart
+from analysis.store.merging import keep_unlike_apart, share_labels
 from analysis.store.migration import upgraded_row
 from analysis.store.schema import (
     COLUMNS,
@@ -130,9 +130,11 @@ def _columns(record: Json) -> Json:
 def _rows(folder: Path, manifest: Json) -> Iterator[Json]:
     entries, records = read_index(folder), records_folder(folder)
     check_whole(folder, entries, manifest)
+    labels = {name: as_column(each) for name, each in manifest["config"].get("labels", {}).items()}
     for entry in entries:
         row = upgraded_row(DEFAULT_LABELS | entry | _stored(records, entry["key"]), manifest)
         row |= {"folder": printable(str(records)), "loaded_from": as_words(str(folder))}
+        row |= {LABELS[name]: labels[row[name]] for name in LABELS if row.get(name) in labels}
         yield row | {name: as_words(row[name]) for name in _TEXTS if isinstance(row.get(name), str)}
 
 
@@ -192,7 +194,8 @@ def _frame_of(table: str, rows: list[Json]) -> pd.DataFrame:
 def _curves(runs: pd.DataFrame, rows: list[Json]) -> pd.DataFrame:
     by_key = {row["key"]: row["curve"] for row in rows if "curve" in row}
     arrays = [by_key.get(key, np.zeros((3, 0))) for key in runs["key"]]
-    labels = runs[PLACE["grid"]].astype(dict.fromkeys(("task", "variant", "settings"), "category"))
+    labels = runs[[*PLACE["grid"], "task_label", "variant_label"]]
+    labels = labels.astype(dict.fromkeys(labels.select_dtypes("str"), "category"))
     curves = labels.loc[labels.index.repeat([array.shape[1] for array in arrays])]
     values = dict(zip(CURVE, np.hstack([np.zeros((3, 0)), *arrays]), strict=True))
     return curves.assign(**values).astype({"epoch": "int64"}).reset_index(drop=True)
@@ -260,7 +263,9 @@ def load(folder: "Folder | Iterable[Folder]", *more: Folder) -> Results:
         for row in _set_shorter_apart([*_rows(each, manifest)]):
             rows["missing" if "reason" in row else row["table"]].append(row)
     if len(folders) > 1:
-        keep_unlike_apart([row for table in (*PLACE, "shorter") for row in rows[table]])
+        stored = [row for table in (*PLACE, "shorter") for row in rows[table]]
+        keep_unlike_apart(stored)
+        share_labels(stored)
     frames = {table: _frame_of(table, rows[table]) for table in PLACE}
     return Results(
         runs=frames["grid"],

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
+from analysis.labels import LABELS, as_column
 from analysis.store.files import Json
 
 log = logging.getLogger("depthsep")
@@ -88,7 +89,11 @@ def _relabel(
                 ", ".join(firsts),
             )
             for row in members:
-                row.update({name: f"{row[name]} [{firsts[row['loaded_from']]}]" for name in labels})
+                folder = f" [{firsts[row['loaded_from']]}]"
+                for name in labels:
+                    row[name] += folder
+                    if LABELS[name] in row:
+                        row[LABELS[name]] += as_column(folder)
 
 
 def keep_unlike_apart(rows: list[Json]) -> None:
@@ -98,3 +103,12 @@ def keep_unlike_apart(rows: list[Json]) -> None:
     of_grid = [row for row in rows if row["table"] in ("grid", "shorter", "tuning")]
     by = ["task", "variant", "settings"]
     _relabel(of_grid, by, ["variant", "variant_family"], _variant_claims)
+
+
+def share_labels(rows: list[Json]) -> None:
+    """Give all runs of one name the label that the first folder has for it, in place."""
+    for name, column in LABELS.items():
+        first = {row[name]: row[column] for row in reversed(rows) if column in row}
+        for row in rows:
+            if row.get(name) in first:
+                row[column] = first[row[name]]

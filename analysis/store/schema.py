@@ -31,8 +31,10 @@ class Column:
 
 COLUMNS = [
     # Where a run stands.
-    Column("task", TEXT, ALL, "the task's label, for display"),
-    Column("variant", TEXT, SCORED, "the variant's label, or `default`"),
+    Column("task", TEXT, ALL, "the task's name, with its parameters"),
+    Column("variant", TEXT, SCORED, "the variant's name, or `default`"),
+    Column("task_label", TEXT, ALL, "what figures and `to_latex` call the task, if not its name"),
+    Column("variant_label", TEXT, SCORED, "and the variant"),
     Column(
         "d",
         WHOLE,
@@ -281,7 +283,11 @@ COLUMNS = [
         "fixed, or the task is a table",
     ),
     Column("variant_number", WHOLE, GRID, "the variant's place in the config, from 0"),
-    Column("variant_family", TEXT, GRID, "its label without the number of training rows"),
+    Column("variant_family", TEXT, GRID, "its name without the number of training rows"),
+    Column("variant_family_label", TEXT, GRID, "that name's label"),
+    Column(
+        "search", TEXT, RUNS, "if your own Tuner sampled some settings: the variant without those"
+    ),
     Column("max_epochs", WHOLE, GRID, "the most epochs allowed"),
     Column("patience", WHOLE, GRID, "epochs without a better one, after which training stops"),
     Column("schedule", TEXT, GRID, "how the rate falls: `cosine`, or on a table `inverse_root`"),

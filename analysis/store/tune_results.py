@@ -76,13 +76,31 @@ def _label(run: Json, keys: list[str]) -> str:
     return ", ".join(filter(None, [settings_label(given), "inherited" if run["inherited"] else ""]))
 
 
+def _was_sampled(runs: list[Json], key: str) -> bool:
+    """Tell a number that was searched from one that was compared. Tune's results do not say.
+
+    Most of its values have more digits than anyone types, or were not tried on a second depth.
+    """
+    depths = defaultdict(set)
+    for run in runs:
+        value = run["config"].get(key)
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            depths[value].add(run["labels"]["hidden_layers"])
+    several = len(set().union(*depths.values())) > 1
+    drawn = [float(f"{v:g}") != v or (several and len(at) == 1) for v, at in depths.items()]
+    return key != "train_rows" and sum(drawn) > len(drawn) / 2
+
+
 def _label_variants(runs: list[Json]) -> None:
     keys, numbers = _rival_keys(runs, "grid"), dict[str, int]()
+    compared = [key for key in keys if not _was_sampled(runs, key)]
     for run in runs:
         label = _label(run, keys) or NO_VARIANT
         family = _label(run, [key for key in keys if key != "train_rows"]) or NO_VARIANT
         number = numbers.setdefault(label, len(numbers))
         run["labels"] |= {"variant": label, "variant_family": family, "variant_number": number}
+        if compared != keys:
+            run["labels"]["search"] = _label(run, compared) or NO_VARIANT
 
 
 def _label_paths(runs: list[Json]) -> None:

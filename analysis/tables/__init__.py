@@ -18,6 +18,7 @@ from analysis.tables.factors import factor_effects
 from analysis.tables.floors import certificates, certified
 from analysis.tables.grid import convergence, reliability, scores, tuned_settings
 from analysis.tables.growth import sample_growth
+from analysis.tables.latex import to_latex
 from analysis.tables.picks import rule_picks, solver_gaps, start_choices, theta_costs
 from analysis.tables.ranks import rank_tests, ranking
 from analysis.tables.ratios import depth_ratios, sample_ratios
@@ -61,6 +62,7 @@ __all__ = [
     "start_choices",
     "survival",
     "theta_costs",
+    "to_latex",
     "tuned_settings",
     "variant_effects",
     "win_probabilities",

@@ -6,6 +6,7 @@ import pandas as pd
 from analysis.inference import half_width, widening
 from analysis.store import schema
 from analysis.store.migration import with_variants
+from analysis.tables.trials import best_trials
 from trainables.words import series
 
 CONDITION = schema.CONDITION
@@ -205,6 +206,6 @@ def tuned_settings(runs: pd.DataFrame) -> pd.DataFrame:
     Example:
         >>> table = analysis.tables.tuned_settings(results.runs)
     """
-    tuned = in_order(runs).query("settings == 'tuned'").drop_duplicates(CELL)
+    tuned = in_order(best_trials(runs)).query("settings == 'tuned'").drop_duplicates(CELL)
     columns = ["task", "variant", "budget", "hidden_layers", "lr", "weight_decay"]
     return tuned[columns].reset_index(drop=True)

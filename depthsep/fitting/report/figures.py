@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.figures.style import COLUMN, GREY, PAGE, colour, key, legend, log_axis, styled
-from analysis.figures.text import title
+from analysis.figures.sheet import Sheet
+from analysis.figures.style import COLUMN, GREY, PAGE, colour, key, log_axis, styled
+from analysis.figures.text import escaped, title
 from analysis.store.files import Json
 from depthsep.fitting.metrics import METRICS, shown
 from trainables.words import layers, metric_name
@@ -16,10 +17,14 @@ _MOST_COLUMNS = 20
 _RING: Json = {"marker": "o", "fillstyle": "none", "color": "black", "linestyle": ""}
 
 
+def _shortened(name: str, most: int) -> str:
+    return escaped(name if len(name) <= most else f"{name[: most - 1]}…")
+
+
 @styled
 def score_by_size(candidates: pd.DataFrame, model: Json) -> Figure:
-    figure = Figure((0.75 * PAGE, 2.9), layout="constrained")
-    axes, entries = figure.subplots(), []
+    sheet = Sheet((0.75 * PAGE, 2.9))
+    axes, entries = sheet.panel(), []
     for depth in sorted(set(candidates["hidden_layers"].astype(int))):
         rows = candidates[candidates["hidden_layers"] == depth]
         look: Json = {"color": colour(depth), "marker": "o"}
@@ -47,33 +52,32 @@ def score_by_size(candidates: pd.DataFrame, model: Json) -> Figure:
         ylabel=f"validation {metric_name(model['metric'])} ({better} is better)",
     )
     log_axis(axes.xaxis)
-    legend(figure, entries, columns=3)
-    return figure
+    return sheet.finish(entries, columns=3)
 
 
 @styled
 def residuals(errors: Json, target: str) -> Figure:
-    figure = Figure((0.75 * PAGE, 2.6), layout="constrained")
-    axes, predicted = figure.subplots(), np.array(errors["predicted"])
+    sheet = Sheet((0.75 * PAGE, 2.6))
+    axes, predicted = sheet.panel(), np.array(errors["predicted"])
     axes.axhline(0, color=GREY, linewidth=1)
     axes.scatter(
         predicted, errors["truth"] - predicted, s=8, color=colour(2), alpha=0.5, linewidths=0
     )
     axes.set(xlabel=title(f"predicted {target}", 70), ylabel="actual minus predicted")
-    return figure
+    return sheet.finish()
 
 
 @styled
 def confusion(errors: Json) -> Figure:
     counts = np.array(errors["confusion"])
-    names = [name if len(name) <= 20 else f"{name[:19]}…" for name in errors["classes"]]
+    names = [_shortened(name, 20) for name in errors["classes"]]
     side = COLUMN + 0.12 * max(0, len(names) - 4)
-    figure = Figure((side, 0.9 * side), layout="constrained")
-    axes, shares = figure.subplots(), counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    sheet = Sheet((side, 0.9 * side))
+    axes, shares = sheet.panel(), counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for (row, column), count in np.ndenumerate(counts):
         ink = "white" if shares[row, column] > 0.6 else "black"
-        axes.text(column, row, f"{count:,}", ha="center", va="center", color=ink, fontsize=7)
+        axes.text(column, row, f"{count:,}", ha="center", va="center", color=ink, size="small")
     axes.set_xticks(range(len(names)), names)
     if max(map(len, names)) > 3:
         for label in axes.get_xticklabels():
@@ -81,13 +85,13 @@ def confusion(errors: Json) -> Figure:
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="predicted", ylabel="actual")
     axes.grid(False)
-    return figure
+    return sheet.finish()
 
 
 @styled
 def precision_recall(table: pd.DataFrame, in_use: float) -> Figure:
-    figure = Figure((COLUMN, 2.9), layout="constrained")
-    axes = figure.subplots()
+    sheet = Sheet((COLUMN, 2.9))
+    axes = sheet.panel()
     axes.plot(table["recall"], table["precision"], color=colour(2))
     near = table.iloc[(table["threshold"] - in_use).abs().argmin()]
     axes.plot(near["recall"], near["precision"], markersize=9, **_RING)
@@ -102,21 +106,20 @@ def precision_recall(table: pd.DataFrame, in_use: float) -> Figure:
                 (-4, -9),
                 textcoords="offset points",
                 ha="right",
-                size=7,
+                size="small",
             )
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.04), ylim=(0, 1.04))
-    legend(figure, [key(f"the threshold in use, {in_use:.3g}", markersize=8, **_RING)])
-    return figure
+    return sheet.finish([key(f"the threshold in use, {in_use:.3g}", markersize=8, **_RING)])
 
 
 @styled
 def importance(losses: Json, metric: str) -> Figure:
     names = list(losses)[:_MOST_COLUMNS]
-    figure = Figure((0.75 * PAGE, 0.7 + 0.18 * len(names)), layout="constrained")
-    axes = figure.subplots()
+    sheet = Sheet((0.75 * PAGE, 0.7 + 0.18 * len(names)))
+    axes = sheet.panel()
     axes.barh(range(len(names)), [losses[name] for name in names], color=colour(2))
-    axes.set_yticks(range(len(names)), [n if len(n) <= 30 else f"{n[:29]}…" for n in names])
+    axes.set_yticks(range(len(names)), [_shortened(name, 30) for name in names])
     more = f" (the top {len(names)} of {len(losses)})" if len(losses) > len(names) else ""
     axes.set(xlabel=f"{metric_name(metric)} lost by shuffling{more}", ylim=(len(names) - 0.5, -0.5))
     axes.grid(axis="y", visible=False)
-    return figure
+    return sheet.finish()

@@ -70,7 +70,7 @@ def test_points_stand_at_their_true_place():
     (ax, _), path = figures.error_by_samples(paths()).axes, paths()
     marks = [line for line in ax.lines if line.get_marker() != "None"]
     assert set(np.concatenate([line.get_xdata() for line in marks])) == {100, 400}
-    (ax,) = figures.samples_needed(path).axes
+    (ax,) = figures.samples_needed(path.query("hidden_layers == 1")).axes
     assert set(np.concatenate([line.get_xdata() for line in ax.lines])) == {2, 3}
 
 
@@ -110,8 +110,7 @@ def test_only_the_maths_that_a_label_asked_for_is_set():
     tasks = ["$5 to $6", mark_formulas({"math": r"saw_1 $|\psi_d|$"})]
     figure = figures.samples_needed(paths(tasks=tasks))
     figure.draw_without_rendering()
-    shown = [(ax.get_title(), ax.title.get_parse_math()) for ax in figure.axes]
-    assert shown == [("$5 to $6", False), (r"saw_1 $|\psi_d|$", True)]
+    assert [ax.get_title() for ax in figure.axes] == [r"\$5 to \$6", r"saw_1 $|\psi_d|$"]
 
 
 def test_a_crowded_figure_says_that_it_leaves_some_out():

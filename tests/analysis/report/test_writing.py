@@ -5,6 +5,7 @@ import subprocess
 import sys
 from functools import partial
 
+import matplotlib
 import pandas as pd
 import pytest
 
@@ -148,6 +149,14 @@ def test_figures_are_the_same_files_on_any_number_of_cores(tmp_path):
     assert (len(files), len(set(files.values()))) == (18, 2)
 
 
+def test_a_reports_figure_is_the_same_whatever_the_users_rcparams(tmp_path):
+    draw = partial(figures.variants, simulated_runs({1: 0.5}, seeds=2))
+    drawing.save_figures({tmp_path / "plain": draw}, cores=1)
+    with matplotlib.rc_context({"font.size": 30, "text.usetex": True, "savefig.bbox": "tight"}):
+        drawing.save_figures({tmp_path / "styled": draw}, cores=1)
+    assert len(set(contents(tmp_path).values())) == 2
+
+
 def test_an_interval_is_shown_only_where_it_says_something():
     rows = [(800, 800, float("inf")), (0, 0, 0), (2, 1, 3), (5, None, None)]
     table = pd.DataFrame(rows, columns=["samples", "samples_low", "samples_high"])
@@ -170,6 +179,13 @@ def test_labels_reach_every_page_and_only_asked_for_maths_is_set(folder):
     assert 'saw_1 <img class="maths"' in page
     assert "from $5 to $6" in page
     assert set(pd.read_csv(folder / "path.csv")["task"]) == {"sawtooth"}
+    results = analysis.load(folder)
+    runs = results.runs.query("task == 'sparse_parity'")
+    assert analysis.tables.to_latex(runs) == (folder / "tables/score_by_depth.tex").read_text()
+    assert r"from \$5 to \$6" in analysis.tables.to_latex(runs)
+    assert r"from \$5 to \$6" in figures.learning_curves(results.curves).axes[0].get_title()
+    figure = figures.error_by_samples(results.path, task="sawtooth")
+    assert figure.get_suptitle() == r"saw_1 $|\psi_d|$"
     texts = [path for path in folder.rglob("*") if path.suffix in (".html", ".md", ".csv", ".tex")]
     assert not [path for path in texts if OPEN in path.read_text("utf-8")]
 

@@ -1,13 +1,16 @@
 """A user's experiment as DataFrames. The ResultGrid is a stand-in, and its trials are real."""
 
 import inspect
+import re
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import analysis
 import depthsep
+from analysis.report.writing import write_report
 from tests.helpers import TINY, run_plainly
 from trainables.config.flat import budgeted_run, penalised_run
 from trainables.config.isolation import Origin
@@ -88,7 +91,7 @@ def test_stopped_trials_change_no_table(load):
     assert len(beside.runs) + len(beside.path) == 16
     compared = 0
     for make in (getattr(analysis.tables, name) for name in analysis.tables.__all__):
-        if not inspect.isfunction(make):
+        if not inspect.isfunction(make) or make is analysis.tables.to_latex:  # it marks them
             continue
         needed = [
             p.name for p in inspect.signature(make).parameters.values() if p.default is p.empty
@@ -98,6 +101,36 @@ def test_stopped_trials_change_no_table(load):
             pd.testing.assert_frame_equal(*tables, obj=make.__name__)
             compared += 1
     assert compared > 15
+
+
+@pytest.mark.usefixtures("unrendered")
+def test_a_search_shows_each_depth_at_the_rate_that_validates_best(load, tmp_path):
+    tried = [(1, 1 / 30), (1, 1 / 300), (2, 1 / 70), (2, 1 / 700), (2, 1 / 7), (4, 1 / 90)]
+    trials = [
+        trial(BUDGETED | {"hidden_layers": depth, "lr": lr}, stop=number > 3)
+        for number, (depth, lr) in enumerate(tried)
+    ]
+    runs = load(*trials).runs
+    finished = runs.query("status == 'ok'")
+    best = finished.loc[finished.groupby("hidden_layers")["val_score"].idxmax()]
+    assert analysis.tables.tuned_settings(runs)["lr"].tolist() == best["lr"].tolist()
+
+    text = analysis.tables.to_latex(runs)
+    (row,) = [line for line in text.splitlines() if "stopped" in line]
+    assert re.findall(r"\d\.\d+", row) == [f"{abs(score):.3f}" for score in best["test_score"]]
+    ax = Figure().subplots()
+    analysis.figures.score_by_depth(runs, ax=ax)
+    assert [bar[0].get_ydata()[0] for bar in ax.containers] == best["test_score"].tolist()
+    write_report(tmp_path / "0/depthsep")
+    assert (tmp_path / "0/depthsep/tables/score_by_depth.tex").read_text() == text
+    reported = pd.read_csv(tmp_path / "0/depthsep/tables/scores.csv")
+    assert reported["test_score"].tolist() == pytest.approx(best["test_score"].tolist())
+
+
+def test_settings_that_every_depth_tried_are_compared_and_not_searched(load):
+    changes = [{"hidden_layers": depth, "lr": lr} for depth in (1, 2) for lr in (0.01, 0.1)]
+    text = analysis.tables.to_latex(load(*(trial(BUDGETED | each) for each in changes)).runs)
+    assert re.findall(r"^lr=\S+", text, re.MULTILINE) == ["lr=0.01", "lr=0.1"]
 
 
 def test_another_trainables_experiment_is_refused(load):

@@ -1,0 +1,45 @@
+"""A user's own search, read as a study's tuning is: each depth gets its best settings."""
+
+import pandas as pd
+
+_RIVALS = ["task", "search", "budget", "hidden_layers"]
+"""The trials that share these differ only in what was sampled, and in their seed."""
+
+
+def best_trials(runs: pd.DataFrame) -> pd.DataFrame:
+    """Keep, of each cell's trials, the settings that validate best, as the `tuned` variant.
+
+    Settings that finished on more seeds come first, as survivors are the lucky ones. Any other
+    frame, and any row that is no part of a search, stays as it is. So does the index.
+    """
+    if "search" not in runs or runs["search"].isna().all():
+        return runs
+    searched = runs.groupby("search")["variant"].transform("nunique").gt(1).to_numpy()
+    trials = runs[searched].assign(
+        finished=lambda rows: rows["status"] == "ok",
+        stopped=lambda rows: rows["status"] == "stopped",
+        score=lambda rows: rows["fresh_val_score"].fillna(rows["val_score"]),
+    )
+    merits = {"finished": "sum", "score": "mean", "stopped": "sum"}
+    ranked = trials.groupby([*_RIVALS, "variant"], as_index=False).agg(merits)
+    best = ranked.sort_values([*merits], ascending=False, kind="stable").drop_duplicates(_RIVALS)
+    place = [*_RIVALS, "variant"]
+    chosen = pd.MultiIndex.from_frame(runs[place]).isin(pd.MultiIndex.from_frame(best[place]))
+    tuned = runs[chosen].assign(
+        variant=lambda rows: rows["search"],
+        variant_family=lambda rows: rows["search"],
+        variant_number=lambda rows: rows.groupby("search")["variant_number"].transform("min"),
+        settings="tuned",
+    )
+    return pd.concat([runs[~searched], tuned])
+
+
+def best_curves(curves: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """The curves of the `best_trials` of these runs, under their new names."""
+    if runs["search"].isna().all():
+        return curves
+    best = best_trials(runs)
+    place = ["task", "variant", "settings", "budget", "hidden_layers", "seed"]
+    kept = runs.loc[best.index, place].assign(new=best["variant"], now=best["settings"])
+    curves = curves.merge(kept)
+    return curves.assign(variant=curves.pop("new"), settings=curves.pop("now"))

@@ -1,0 +1,160 @@
+"""A figure is the user's: its fonts, its size, its axes and its names."""
+
+import inspect
+import io
+import pickle
+
+import matplotlib as mpl
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from analysis import figures
+from analysis.figures.text import for_latex
+from tests.analysis.figures.test_figures import paths
+from tests.helpers import simulated_runs
+
+RUNS = simulated_runs({1: 0.5, 2: 0.6}, seeds=3).assign(task_label=r"$\psi_d$ for \$5")
+VARIANTS = pd.concat(RUNS.assign(variant=f"a variant with the number {n}") for n in range(4))
+
+
+def saved(figure, kind):
+    file = io.BytesIO()
+    figure.savefig(file, format=kind)
+    return file.getvalue()
+
+
+def sizes(figure):
+    saved(figure, "png")
+    ax = figure.axes[0]
+    texts = ax.title, ax.xaxis.label, ax.get_yticklabels()[-1], figure.legends[0].texts[0]
+    return [text.get_fontsize() for text in texts]
+
+
+@pytest.mark.parametrize("on_own_axes", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "type_3", "truetype"),
+    [("pdf", b"/Type3", b"/CIDFontType2"), ("eps", b"/FontType 3", b"/FontType 42")],
+)
+def test_no_font_is_of_type_3_and_rcparams_stay(on_own_axes, kind, type_3, truetype):
+    before = dict(mpl.rcParams)
+    figure = figures.score_by_depth(RUNS, ax=Figure().subplots() if on_own_axes else None)
+    content = saved(pickle.loads(pickle.dumps(figure)), kind)
+    assert truetype in content
+    assert type_3 not in content
+    assert dict(mpl.rcParams) == before
+
+
+def test_the_pages_of_a_pdf_agree_with_its_fonts():
+    figure, files = figures.score_by_depth(RUNS), (io.BytesIO(), io.BytesIO())
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for file, save in zip(files, (figure.savefig, Figure.savefig.__get__(figure)), strict=True):
+        with PdfPages(file, metadata={"CreationDate": None}) as pages:
+            save(pages, format="pdf")
+    assert files[0].getvalue() == files[1].getvalue()
+
+
+@pytest.mark.parametrize("points", [10, 16])  # 10 is also matplotlib's default
+def test_the_font_size_alone_scales_every_text(points):
+    usual = sizes(figures.score_by_depth(RUNS))
+    with mpl.rc_context({"font.size": points}):
+        figure = figures.score_by_depth(RUNS)
+    assert sizes(figure) == pytest.approx([size * points / 8 for size in usual])
+
+
+@pytest.mark.parametrize("switch", [False, True])
+def test_what_the_user_set_holds(switch):
+    names = ["axes.titlesize", "axes.labelsize", "ytick.labelsize", "legend.fontsize"]
+    settings = dict(zip(names, [11, 12, 13, 14], strict=True))
+    settings |= {"axes.grid": switch, "axes.spines.top": switch, "lines.linewidth": 1.5}
+    with mpl.rc_context(settings | {"font.family": "serif"}):
+        figure = figures.variants(RUNS)
+    (ax,) = figure.axes
+    assert sizes(figure) == [11, 12, 13, 14]
+    assert ax.get_ygridlines()[0].get_visible() == ax.spines["top"].get_visible() == switch
+    assert (ax.lines[0].get_linewidth(), ax.yaxis.label.get_fontfamily()) == (1.5, ["serif"])
+
+
+def test_every_figure_takes_a_size_and_all_that_can_have_one_panel_take_axes():
+    takes = {n: inspect.signature(getattr(figures, n)).parameters for n in figures.__all__}
+    assert all("figsize" in parameters for parameters in takes.values())
+    several = {name for name, parameters in takes.items() if "ax" not in parameters}
+    assert several == {"factor_effects", "lambda_path", "layers_by_lambda"}
+
+
+@pytest.mark.parametrize("change", ["none", "text", "figure"])
+def test_a_legend_stays_inside_and_under_the_panel(change):
+    figure = figures.variants(VARIANTS, figsize=(7, 4))
+    assert tuple(figure.get_size_inches()) == (7, 4)
+    (legend,) = figure.legends
+    if change == "text":
+        for text in legend.texts:
+            text.set_fontsize(16)
+    if change == "figure":
+        figure.set_size_inches(1.8, 4)
+    saved(figure, "pdf")
+    figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in legend.texts]
+    assert all(box.x0 >= 0 and box.x1 <= figure.bbox.x1 and box.y0 >= 0 for box in boxes)
+    assert max(box.y1 for box in boxes) < figure.axes[0].get_tightbbox().y0
+    assert sum(a.overlaps(b) for a in boxes for b in boxes) == 4
+
+
+@pytest.mark.parametrize("draw", [figures.score_by_depth, figures.error_by_samples])
+def test_on_the_users_axes_the_rest_of_their_figure_stays(draw):
+    figure = Figure((8, 3))
+    other, ax = figure.subplots(1, 2)
+    ax.plot([], [], label="mine $x$")
+    place, children = other.get_position().bounds, figure.get_children()
+    rows = RUNS if draw is figures.score_by_depth else paths().query("d == 2")
+    assert draw(rows, ax=ax) is figure
+    figure.draw_without_rendering()
+    assert (other.get_position().bounds, figure.get_children()) == (place, children)
+    assert (tuple(figure.get_size_inches()), figure.get_layout_engine()) == ((8, 3), None)
+    assert ax.get_legend().texts[0].get_text() == "mine $x$"
+    assert ax.get_ylabel()
+    assert ax.title.get_fontsize() == other.title.get_fontsize()
+
+
+def test_axes_are_refused_for_several_panels_or_with_a_size():
+    ax = Figure().subplots()
+    with pytest.raises(ValueError, match="budget"):
+        figures.score_by_depth(simulated_runs({1: 0.5}, budgets=(1, 2)), ax=ax)
+    with pytest.raises(ValueError, match="figsize"):
+        figures.score_by_depth(RUNS, ax=ax, figsize=(3, 3))
+    assert not ax.has_data()
+
+
+@pytest.mark.parametrize(
+    ("draw", "rows"), [(figures.variants, VARIANTS), (figures.samples_needed, paths((1, 2, 4)))]
+)
+def test_no_two_bars_share_a_place(draw, rows):
+    if "lam" in rows:
+        errors = (rows["samples"] == 100) * 0.5 + 0.01
+        rows = pd.concat(rows.assign(relative_error=errors, seed=seed) for seed in range(3))
+    (ax,) = draw(rows).axes
+    bars = [bar for each in ax.collections for bar in getattr(each, "get_segments", list)()]
+    places = [bar[0, 0] for bar in bars if len(bar)]
+    assert len(set(places)) == len(places) >= 6
+
+
+def test_solvers_differ_in_colour_and_mark():
+    solvers = ["descent", "growth", "convex", "soap descent", "muon descent"]
+    figure = figures.error_by_samples(pd.concat(paths([1]).assign(solver=s) for s in solvers))
+    entries = figure.legends[0].legend_handles[:5]
+    assert len({e.get_color() for e in entries}) == len({e.get_marker() for e in entries}) == 5
+
+
+def test_labels_with_maths_reach_the_ticks_and_never_join_two_tasks():
+    runs = pd.concat([RUNS, RUNS.assign(task="other"), RUNS.assign(task="z", task_label="other")])
+    figure = figures.regret_by_task(runs)
+    figure.draw_without_rendering()
+    shown = {text.get_text() for text in figure.findobj(Text)}
+    assert {r"$\psi_d$ for \$5 (R²)", "other (R²)", "z (R²)"} <= shown
+
+
+def test_text_is_made_fit_for_usetex():
+    assert for_latex("λ a_b, 95%\n$x_1$ \\$5") == "$\\lambda$ a\\_b, 95\\%\n$x_1$ \\$5"
