@@ -21,6 +21,8 @@ _NEAR_ONE = 0.99
 """A task on which R² passes this gets a fourth decimal."""
 _MORE_RULES = r"\providecommand{\cmidrule}{\cline}\providecommand{\addlinespace}{}"
 _STAR, _DAGGER = r"$^*$", r"$^\dagger$"
+_BREAK = re.compile(r"\\_|[/=:]|(?<=\w)(?=\()")
+"""After these, a name without spaces may go on in the next line."""
 _OF_A_PATH = ["task", "hidden_layers", "seed", "status", "metric", "width", "val_samples"]
 _SCORES = ["train_score", "val_score", "test_score"]
 
@@ -89,15 +91,10 @@ def _set_cell(cell: pd.Series) -> tuple[str, float]:
 
 
 def _name(text: str, may_wrap: bool = False) -> str:
-    def words(part: str) -> str:
-        escaped = latex_words(part)
-        return (
-            re.sub(r"\\_|[/=:]|(?<=\w)(?=\()", r"\g<0>\\allowbreak{}", escaped)
-            if may_wrap
-            else escaped
-        )
+    def breakable(words: str) -> str:
+        return _BREAK.sub(r"\g<0>\\allowbreak{}", latex_words(words))
 
-    return typeset(" ".join(text.split()), words)
+    return typeset(" ".join(text.split()), breakable if may_wrap else latex_words)
 
 
 def _width(texts: Iterable[str]) -> float:

@@ -75,6 +75,17 @@ def test_what_was_done_to_each_table_opens_a_joint_report(tmp_path):
         assert "DONE <b>" not in page
 
 
+def test_each_folders_label_stays_with_what_it_ran(tmp_path):
+    labels = {"a": "first", "b": None, "c": "other"}
+    for name, label in labels.items():
+        variants = {"mine": {"training": {"lr": 0.1 if name == "c" else 0.01}}}
+        config = {"grid": GRID | {"variants": variants, "seeds": int(name == "b")}}
+        run_plainly(config | ({"labels": {"mine": label}} if label else {}), tmp_path / name)
+    runs = analysis.load([tmp_path / name for name in labels]).runs
+    expected = [f"first [{tmp_path / 'a'}]"] * 2 + [f"other [{tmp_path / 'c'}]"]
+    assert runs["variant_label"].tolist() == expected
+
+
 def test_a_fit_opens_its_report_with_what_it_did_and_does_not_print_it_again(fitted):
     edit_json(fitted / "data.json", **READING)
     assert "DOUBTED" not in "".join(command("report", fitted))
