@@ -12,6 +12,8 @@ from analysis.tables.grid import CONDITION, of_setup, setups_in_order
 from analysis.tables.ranks import MANY_TASKS
 from analysis.tables.standings import AS_GOOD
 
+PAPER_TABLE = "score_by_depth.tex"
+
 _MOST_CONTROLS = 2
 _METHOD = (
     "Depths are ranked on validation scores, paired by seed, and reported on test scores, with 95% "
@@ -99,6 +101,7 @@ def grid_section(results: Results) -> Section:
     section.cautions += cautions.of_cells(section.tabulate(tables.cautions, runs))
     section.cautions += cautions.shared_splits(runs)
     if (runs["status"] == "ok").any():
+        section.method += f" tables/{PAPER_TABLE} has the scores as a table for a paper."
         if len(setups) > 1:
             section.draw(figures.variants, runs)
         section.draw(figures.score_by_depth, runs)
