@@ -7,37 +7,55 @@ from matplotlib.figure import Figure
 from analysis import rules, tables
 from analysis.figures.panels import facets, plot_range
 from analysis.figures.sheet import Size
-from analysis.figures.style import RULE, by_learner, colour, dodge, key, styled
+from analysis.figures.style import RULE, UNDER_FLOOR, by_learner, colour, dodge, key, mark, styled
 from analysis.inference import MIN_SEEDS
 from analysis.tables.floors import clearest_sizes
 from trainables.words import counted, learner
 
+_SIZE = ["d", "samples"]
+
+
+def _tick(row: pd.Series) -> str:
+    few = f"\n{counted(row['seeds'], 'seed')}" if row["seeds"] < MIN_SEEDS else ""
+    return f"{row['d']}\n{row['samples']:,}{few}"
+
+
+def _by_seed(
+    table: pd.DataFrame, path: pd.DataFrame, certificates: pd.DataFrame, epsilon: float
+) -> pd.DataFrame:
+    """The same table, with a row for each seed."""
+    rows = path.merge(table[["task", *rules.LEARNER, *_SIZE]])
+    return pd.concat(
+        tables.certified(own, certificates, epsilon).assign(seed=seed)
+        for seed, own in rows.groupby("seed")
+    )
+
 
 def _draw_certified(ax: Axes, table: pd.DataFrame, shallow: pd.DataFrame) -> None:
     """`shallow` has depth 2's validation choices, of which those on these samples are drawn."""
-    floors = table.drop_duplicates(["d", "samples"]).sort_values(["d", "samples"])
+    by = [*_SIZE, "seed"] if "seed" in table else _SIZE
+    floors = table.drop_duplicates(by).sort_values(by)
     floors = floors.assign(place=range(len(floors)))
-    places = floors[["task", "d", "samples", "place"]]
-    proved = {
-        "color": colour(1),
-        "marker": "o",
-        "label": f"{learner(1)}, if competitive: at least this",
-    }
+    places = floors[["task", *by, "place"]]
+    proved = {"color": colour(1), "marker": "_", "ms": mark(3), "mew": mark(0.4), "ls": ""}
+    proved["label"] = f"{learner(1)}, if competitive: at least this"
     learners = by_learner(table.merge(places))
-    shifts = [0.3 * dodge(number, len(learners) + 1) for number in range(len(learners) + 1)]
-    plot_range(ax, floors["place"] + shifts[0], floors, "error_floor", proved)
+    shifts = [0.3 * dodge(number, len(learners)) for number in range(len(learners))]
+    ax.bar(floors["place"], floors["error_floor"], 0.5, **UNDER_FLOOR)
+    plot_range(ax, floors["place"], floors, "error_floor", proved)
     if len(trained := shallow.merge(places)):
         label = f"{learner(1)}: measured"
         ax.plot(trained["place"], trained["relative_error"], "x", color=colour(1), label=label)
-    for shift, (rows, look) in zip(shifts[1:], learners, strict=True):
-        look["label"] += ": measured"
+    for shift, (rows, look) in zip(shifts, learners, strict=True):
+        look |= {"label": f"{look['label']}: measured", "ls": ""}
         plot_range(ax, rows["place"] + shift, rows, "relative_error", look)
-    names = [
-        f"{d}\n{samples:,}" + (f"\n{counted(seeds, 'seed')}" if seeds < MIN_SEEDS else "")
-        for d, samples, seeds in floors[["d", "samples", "seeds"]].itertuples(index=False)
-    ]
-    ax.set_xticks(floors["place"], names)
-    ax.set(xlim=(-0.4, len(floors) - 0.6), xlabel="d, and training samples")
+    if "seed" in table:
+        d, samples = floors[_SIZE].iloc[0]
+        ticks, xlabel = floors["seed"], f"seed, at d = {d} with {samples:,} training samples"
+    else:
+        ticks, xlabel = floors.apply(_tick, axis=1), "d, and training samples"
+    ax.set_xticks(floors["place"], ticks)
+    ax.set(xlim=(-0.6, len(floors) - 0.4), xlabel=xlabel)
 
 
 @styled
@@ -49,11 +67,11 @@ def certified(
     figsize: Size | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Depth 2's error floor, and deeper networks' errors on the same rows: medians and ranges.
+    """Depth 2's error floor, and deeper networks' errors on the same rows.
 
-    The floor is under every competitive network, and the depths are separated where ε lies between
-    the two. Each d has the least sample size at which the most seeds do so. Only a random start is
-    like for like, as depth 2 gets no other.
+    No competitive depth-2 network lies in a shaded bar, and the depths are separated where ε lies
+    between the two marks. With several d, these are medians and ranges, at the least sample size at
+    which the most seeds separate. Only a random start is like for like, as depth 2 gets no other.
 
     Args:
         path: `results.path`, or some of its rows.
@@ -75,7 +93,9 @@ def certified(
     )
     sheet, parts = facets(table, ["aided", "task"], figsize, ax, sharey=True)
     for ax, rows in parts:
-        _draw_certified(ax, rows, shallow)
+        has_one_size = len(rows.drop_duplicates(_SIZE)) == 1
+        shown = _by_seed(rows, path, certificates, epsilon) if has_one_size else rows
+        _draw_certified(ax, shown, shallow)
         ax.axhline(epsilon, **RULE)
         if rows["aided"].any():
             ax.set_title(f"{ax.get_title()}\n(not like for like)")
