@@ -26,6 +26,7 @@ _QUICK_FREQUENCY = 20
 _PAST_THE_FLOOR = 20
 """At a small error, the true cost is within about this factor of what the floor allows."""
 _GAP, _ROUGH_GAP = 0.004, 0.02
+"""The search ends with its sides this close. A certificate at a high frequency takes the second."""
 _PAST_THE_WAVE = 1.3
 """A target has little above this multiple of its frequency, and higher degrees are slow."""
 _MOST_ROUNDS, _MOST_SMALLER_COSTS = 100, 5

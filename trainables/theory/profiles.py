@@ -17,6 +17,7 @@ _NODES = 32
 _RADIANS_A_PANEL = 24
 """An integrand's fastest wave may turn this far in a panel. 32 nodes are exact at twice that."""
 _MOST_DEGREES = 20_000
+"""Enough for f_d up to d = 64. For a faster target the floor stays true, but falls to 0."""
 
 
 def task_profile(task: TaskRef, d: int) -> Profile | None:

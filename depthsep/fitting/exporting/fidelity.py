@@ -23,6 +23,7 @@ _MOST = 0.02
 """The root-mean-square difference that the rounding of values may make."""
 _MOST_WITH_INT8_WEIGHTS = 0.1
 _MOST_IN_ONE_ROW = 0.1
+"""In standard deviations: how far int8 may move a new row's answer by rounding its values."""
 _LEAST_SPREAD_OF_CLASSES = 0.1
 _FEW_ROWS = 0.02
 _TILE = 20_000
