@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from depthsep.training import train
     from study.execution.options import Progress
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 
 __all__ = [
     "BudgetClassifier",

@@ -38,16 +38,10 @@ def _least_behind(standings: pd.DataFrame) -> list[int]:
     return list(worst.index[worst <= worst.min() + EXACT_TIE])
 
 
-def _some_within(decisions: pd.DataFrame) -> str:
-    epochs = decisions["within_epochs"]
-    if not epochs.count():
-        return ""
-    some = f"{epochs.count()} of them " if epochs.hasnans else ""
-    return f" ({some}only{within(epochs).removeprefix(',')})"
-
-
-def _lead_within(standings: pd.DataFrame, leader: int) -> str:
-    return within(standings["within_epochs"][standings["hidden_layers"] != leader])
+def _epochs_behind(standings: pd.DataFrame, decisions: pd.DataFrame) -> pd.Series:
+    """The epochs at which the cells were cut short on which the lead, a win or a tie rests."""
+    behind = standings[~standings["hidden_layers"].isin(_least_behind(standings))]
+    return pd.concat([behind["within_epochs"], decisions["within_epochs"]]).astype(float)
 
 
 def _tally(decisions: pd.DataFrame) -> str:
@@ -57,10 +51,9 @@ def _tally(decisions: pd.DataFrame) -> str:
     parts = []
     wins = decisions[decisions["decision"] == "winner"]
     for depth, count in wins["hidden_layers"].value_counts().items():
-        caveat = _some_within(wins[wins["hidden_layers"] == depth])
-        parts.append(f"{layers(int(str(depth)))} won {count}{caveat}")
+        parts.append(f"{count} had a winner with {layers(int(str(depth)))}")
     if len(ties := decisions[decisions["decision"] == "tie"]):
-        parts.append(f"{len(ties)} ended in a tie to {AS_GOOD}{_some_within(ties)}")
+        parts.append(f"{len(ties)} ended in a tie within {AS_GOOD}")
     if undecided := (decisions["decision"] == "open").sum():
         parts.append(f"{undecided} stayed open")
     return f"Of {counted(len(decisions), 'condition')} (a task at one budget), {series(parts)}."
@@ -84,7 +77,7 @@ def _verdict(standings: pd.DataFrame, decisions: pd.DataFrame) -> str:
     else:
         verdict = (
             f"the safest network has {layers(leaders[0])}: on average, it is the least behind the "
-            f"best depth on validation{_lead_within(standings, leaders[0])}"
+            "best depth on validation"
         )
     return f"{verdict}. {_tally(decisions)}"
 
@@ -93,8 +86,9 @@ def safest(standings: pd.DataFrame, decisions: pd.DataFrame, setups: list[tuple[
     """Which depth is safest in the first of the `setups` that has a finished run."""
     for setup in setups:
         if len(rows := of_setup(standings, setup)):
-            verdict = _verdict(rows, of_setup(decisions, setup))
-            return f"Under a parameter budget{in_setup(setup, setups)}, {verdict}"
+            decided = of_setup(decisions, setup)
+            scope = in_setup(setup, setups) + within(_epochs_behind(rows, decided))
+            return f"Under a parameter budget{scope}, {_verdict(rows, decided)}"
     return "Under a parameter budget, no run finished."
 
 

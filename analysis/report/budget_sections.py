@@ -10,7 +10,7 @@ from analysis.store.loading import Results
 from analysis.tables.factors import SMALL_SHARE
 from analysis.tables.grid import CONDITION, of_setup, setups_in_order
 from analysis.tables.ranks import MANY_TASKS
-from analysis.tables.standings import AS_GOOD
+from analysis.tables.standings import AS_GOOD, CUT_SHORT
 
 PAPER_TABLE = "score_by_depth.tex"
 
@@ -85,6 +85,16 @@ def _safest(
         section.answers.append(Answer(text, figure, "robustness"))
 
 
+def _cautions(section: Section, runs: pd.DataFrame) -> None:
+    """The budget paper fixed its own epochs, and the answer says that it holds within them."""
+    found = section.tabulate(tables.cautions, runs)
+    papers = runs.query("as_published and settings == 'protocol'").set_index(CONDITION).index
+    by_design = found.set_index(CONDITION).index.isin(papers)
+    by_design &= found["caution"].str.startswith(CUT_SHORT)
+    section.notes += cautions.of_cells(found[by_design])
+    section.cautions += cautions.of_cells(found[~by_design])
+
+
 def grid_section(results: Results) -> Section:
     runs, section = results.runs, Section("Depth under a parameter budget", method=_METHOD)
     section.method += _FRESH if runs["fresh_val_score"].notna().any() else ""
@@ -98,7 +108,7 @@ def grid_section(results: Results) -> Section:
     _safest(section, runs, standings, decisions)
     section.notes += budget_answers.trained_longer(runs, standings, setups)
     section.notes += budget_answers.limits_of_seeds(runs, standings, decisions)
-    section.cautions += cautions.of_cells(section.tabulate(tables.cautions, runs))
+    _cautions(section, runs)
     section.cautions += cautions.shared_splits(runs)
     if (runs["status"] == "ok").any():
         section.method += f" tables/{PAPER_TABLE} has the scores as a table for a paper."

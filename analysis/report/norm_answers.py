@@ -16,7 +16,10 @@ from trainables.words import by_solver, counted, depth, learner, lower_bound, nu
 
 SIZE = ["task", "d", "samples"]
 _MOST_CURVES = 3
-_COMPETITIVE = "of any width, whose penalised loss at some λ > 0 is no worse than a memoriser's"
+_COMPETITIVE = (
+    "A depth-2 network of any width is competitive if its penalised loss, at some λ > 0, is no "
+    "worse than that of one built to memorise the rows"
+)
 _TOO_FEW_SEEDS = f" To tell the depths apart takes {MIN_SEEDS} seeds or more."
 
 
@@ -55,8 +58,8 @@ def certified(row: pd.Series) -> str:
         f"On {row['task']} at d = {row['d']}, {claim}. Trained from a {row['start']} start"
         f"{by_solver(row['solver'])} on {row['samples']:,} samples, "
         f"{depth(row['hidden_layers'])} has a test error of {number(row['relative_error'])}, where "
-        f"a constant has 1. A competitive depth-2 network, which is one {_COMPETITIVE}, has at "
-        f"least {lower_bound(row['error_floor'])} {_seeds(row)}."
+        f"a constant has 1. {_COMPETITIVE}, and its error is then at least "
+        f"{lower_bound(row['error_floor'])} {_seeds(row)}."
     )
     return text + (_TOO_FEW_SEEDS if row["seeds"] < MIN_SEEDS else "")
 
@@ -66,7 +69,7 @@ def floors(certificates: pd.DataFrame, epsilon: float) -> str:
     missed = (certificates["error_floor"] > epsilon).sum()
     return (
         f"Every competitive depth-2 network provably misses ε = {epsilon:g} for {missed:,} of "
-        f"{counted(len(certificates), 'sample')} drawn. That is every one {_COMPETITIVE}."
+        f"{counted(len(certificates), 'sample')} drawn. {_COMPETITIVE}."
     )
 
 
@@ -119,36 +122,42 @@ def separation(cell: pd.Series) -> str:
     )
 
 
+def _lambda(value: float) -> str:
+    return f"{value:.2g}".replace("e-0", "e-")
+
+
+def _where_it_misses(path: pd.DataFrame, epsilon: float) -> str:
+    seeds = path["seed"].nunique()
+    largest = path[path["relative_error"] <= epsilon].groupby("seed")["lam"].max()
+    misses = f", and misses ε = {epsilon:g} at every λ"
+    if largest.empty:
+        return misses
+    if len(largest) < seeds:
+        return f"{misses} in {seeds - len(largest)} of {seeds} seeds"
+    return f"{misses} above {_lambda(largest.max())}" if largest.max() < path["lam"].max() else ""
+
+
 def _best_lambda(path: pd.DataFrame, epsilon: float) -> str:
-    """Say where one learner's path validates best, and at which λs it learns."""
+    """`path` has the runs of one learner."""
     picks = rules.validation_choice(path)
-    name = learner(*picks[list(LEARNER)].iloc[0])
-    best = (
-        f"validates best at λ = {picks['lam'].quantile(interpolation='lower'):.2g}, with a test "
-        f"error of {number(picks['relative_error'].median())}"
+    name, lam = learner(*picks[list(LEARNER)].iloc[0]), picks["lam"].quantile(0.5, "lower")
+    return (
+        f"{name[0].upper()}{name[1:]} validates best near λ = {_lambda(lam)}, with a median test "
+        f"error of {number(picks['relative_error'].median())}{_where_it_misses(path, epsilon)}."
     )
-    learned = path[path["relative_error"] <= epsilon].groupby("seed")["lam"].max()
-    if learned.empty:
-        return f"{name} {best}, and is within {epsilon:g} at no λ"
-    if len(learned) < len(picks):
-        return f"{name} {best}, and is within {epsilon:g} in {len(learned)} of {len(picks)} seeds"
-    largest = learned.quantile(interpolation="lower")
-    if largest == path["lam"].max():
-        return f"{name} {best}"
-    return f"{name} {best}, and is no longer within {epsilon:g} above λ = {largest:.2g}"
 
 
 def lambda_search(path: pd.DataFrame, epsilon: float) -> str:
     """Say what λ does. `path` has the finished runs of one task, d and number of samples."""
     task, d, samples = path[SIZE].iloc[0]
-    by_optuna = (path["phase"] == "guided").sum()
+    opening = (
+        f"On {task} at d = {d}, with {samples:,} samples and "
+        f"{counted(path['seed'].nunique(), 'seed')}, the penalty λ was searched from "
+        f"{_lambda(path['lam'].min())} to {_lambda(path['lam'].max())}, and Optuna chose it for "
+        f"{(path['phase'] == 'guided').sum():,} of the {counted(len(path), 'run')}."
+    )
     learners = [_best_lambda(rows, epsilon) for _, rows in path.groupby(list(LEARNER))]
-    return (
-        f"On {task} at d = {d}, with {samples:,} samples, the penalty λ was searched from "
-        f"{path['lam'].min():.2g} to {path['lam'].max():.2g}: Optuna placed {by_optuna:,} of "
-        f"{counted(len(path), 'run')} (the figures below are medians of "
-        f"{counted(path['seed'].nunique(), 'seed')}). "
-    ) + " ".join(f"{text[0].upper()}{text[1:]}." for text in reversed(learners))
+    return " ".join([opening, *reversed(learners)])
 
 
 def _need(row: pd.Series) -> str:

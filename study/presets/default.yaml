@@ -12,14 +12,13 @@ separation:
   # What λ does to both depths, on a target that is quick to train.
   - dims: 4
     samples: 4000
-    lambda_path: {points: 6, guided: 4}
+    lambda_path: {points: 5, guided: 3}
     seeds: *seeds
 grid:
   tasks: [sparse_parity, smooth_regression]
   hidden_layers: [1, 2, 4, 8]
-  budgets: [5K, 20K, 50K]
-  seeds: [0, 1, 2, 3]
-  max_seeds: 8
+  budgets: [5K, 20K]
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7]
   fresh_rows: 20K
   variants:
     paper: {}
@@ -32,7 +31,7 @@ grid:
       budgets: 20K
 theory:
 labels:
-  paper: as published
+  paper: the published setup
   spread: random biases
   sawtooth: the one-cycle sawtooth
   sawtooth(cycles=paper): {math: 'the norm paper’s target $f_d$'}

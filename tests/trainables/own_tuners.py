@@ -109,6 +109,14 @@ def check_example(script):
     assert Path("separation.pdf").exists()
 
 
+def check_readme(readme):
+    (code,) = re.findall(r"```py\n(.*?)```", Path(readme).read_text("utf-8"), re.DOTALL)
+    names = {}
+    exec(code.replace('"budget": 2000', '"budget": 200, "max_epochs": 3'), names)
+    assert names["runs"].value_counts(["optimizer", "status"]).to_dict() == {("muon", "ok"): 9}
+    assert Path("depth.pdf").exists()
+
+
 if __name__ == "__main__":
     with ray_session(None, 1):
         check_grid_search()
@@ -116,3 +124,4 @@ if __name__ == "__main__":
         check_pausing()
         check_own_sampler()
         check_example(sys.argv[1])
+        check_readme(sys.argv[2])

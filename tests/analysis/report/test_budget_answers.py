@@ -28,7 +28,7 @@ def limits(runs):
 def test_the_planted_winner_is_the_safest(means, best):
     text = safest(simulated_runs(means, sd=0.002))
     assert f"safest network has {best} " in text
-    assert f"{best} hidden layers won 1" in text
+    assert f"1 had a winner with {best} " in text
 
 
 def test_the_safest_depth_is_that_of_the_configs_first_variant():

@@ -122,3 +122,32 @@ def test_the_costs_cross_by_the_sharper_bound():
     assert "from d = 3" in norm_answers.cost_gap(bounds.assign(r2_sharp=[1, 9, 9]))
     assert "from d = 4" in norm_answers.cost_gap(bounds.assign(r2_sharp=np.nan))
     assert "up to d = 3" in norm_answers.cost_gap(bounds[:2].assign(r2_sharp=np.nan))
+
+
+def searched_path():
+    """Depth 3 is best at λ = 1e-4 and still learns at 1e-3. Depth 2 is best at 1e-2, and fails."""
+    lambdas = {1e-5: "span", 1e-4: "guided", 1e-3: "span", 1e-2: "span"}
+    errors = {1: [0.9, 0.8, 0.7, 0.6], 2: [0.05, 0.02, 0.08, 0.5]}
+    return path_table(
+        {"hidden_layers": layers, "seed": seed, "lam": lam, "phase": phase}
+        | {"relative_error": errors[layers][place]}
+        for layers in errors
+        for seed in range(3)
+        for place, (lam, phase) in enumerate(lambdas.items())
+    )
+
+
+def test_a_search_gives_each_depths_best_lambda_and_where_it_stops_learning():
+    search, deep, shallow = norm_answers.lambda_search(searched_path(), 0.1).split(". ")
+    assert all(part in search for part in ("1e-5 to 0.01", "6 of the 24"))
+    assert all(part in deep for part in ("λ = 0.0001,", "0.020", "above 0.001"))
+    assert all(part in shallow for part in ("λ = 0.01,", "0.600", "every λ."))
+
+
+def test_a_search_chooses_on_validation_and_counts_the_seeds_that_never_learn():
+    path = searched_path().query("hidden_layers == 2")
+    text = norm_answers.lambda_search(path.assign(val_loss=path["lam"]), 0.1)
+    assert all(part in text for part in ("λ = 1e-5,", "0.050"))
+    unlucky = path.assign(relative_error=path["relative_error"].mask(path["seed"] == 0, 0.9))
+    assert "1 of 3 seeds" in norm_answers.lambda_search(unlucky, 0.1)
+    assert "misses" not in norm_answers.lambda_search(path, 0.6)

@@ -72,7 +72,7 @@ def test_a_moved_folder_reports_without_ray_or_torch_and_user_text_stays_text(fo
     assert "u0378" in markdown
     assert set(pd.read_csv(folder / "grid.csv")["task"]) == {"'" + NASTY}
     assert set(pd.read_parquet(folder / "grid.parquet")["task"]) == {NASTY}
-    assert len([*folder.glob("figures/*.png")]) == len([*folder.glob("figures/*.pdf")]) == 8
+    assert len([*folder.glob("figures/*.png")]) == len([*folder.glob("figures/*.pdf")]) == 6
     if shutil.which("pdflatex"):
         body = "\n\n".join(rf"\input{{tables/{path.name}}}" for path in folder.glob("tables/*.tex"))
         (folder / "all.tex").write_text(
@@ -215,7 +215,7 @@ def test_a_report_shows_tables_with_plain_headings_and_links_to_all(folder):
     for page in html, markdown:
         assert set(re.findall(r'[("]tables/(\w+).csv[)"]', page)) == stored
     shown = re.findall(r"<details open>\n.*?tables/(\w+).csv", html)
-    assert shown == ["samples_needed", "robustness", "decisions", "claims"]
+    assert shown == ["robustness", "samples_needed", "decisions", "claims"]
     assert markdown.count("\n| :--") == len(shown)
     assert "| mean score lost | most lost |" in markdown
     assert "| leads |" in (folder / "tables/robustness.md").read_text("utf-8")

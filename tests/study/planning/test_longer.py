@@ -137,3 +137,25 @@ def test_folders_are_pooled_only_where_they_trained_equally_long(tmp_path):
         runs = analysis.load(tmp_path / "first", tmp_path / name).runs
         found[name] = len(runs), runs["variant"].nunique()
     assert found == {"seeds": (12, 1), "budgets": (12, 1), "hidden_layers": (12, 2)}
+
+
+@pytest.mark.parametrize(("budgets", "answers"), [([500, 600], 1), ([500], 2)])
+def test_a_variant_on_few_conditions_is_a_control_and_gets_no_paragraph(tmp_path, budgets, answers):
+    def result(spec):
+        spread = spec.model.init == "spread"
+        return learner({}, {1: 0.95 if spread else 0.8, 2: 0.9})(spec)
+
+    variants = {"paper": {}, "spread": {"model": {"init": "spread"}, "budgets": 500}}
+    section = grid_section(study(tmp_path, result, budgets=budgets, variants=variants))
+    assert len(section.answers) == answers
+    first, *_, last = section.answers[-1].text.split(". ")
+    assert "has 2 hidden layers" in first
+    assert ("“spread”, the winner has 1 hidden layer" in last) == (answers == 1)
+    assert section.answers[-1].table == "robustness"
+
+
+@pytest.mark.parametrize(("training", "cautions"), [({}, 0), ({"max_epochs": 700}, 1)])
+def test_only_epochs_that_the_user_fixed_draw_a_caution(tmp_path, training, cautions):
+    section = grid_section(study(tmp_path, SLOW_WINNER, training=training))
+    assert len(section.cautions) == cautions
+    assert "cut short" in section.text
