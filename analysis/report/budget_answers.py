@@ -38,10 +38,14 @@ def _least_behind(standings: pd.DataFrame) -> list[int]:
     return list(worst.index[worst <= worst.min() + EXACT_TIE])
 
 
-def _epochs_behind(standings: pd.DataFrame, decisions: pd.DataFrame) -> pd.Series:
-    """The epochs at which the cells were cut short on which the lead, a win or a tie rests."""
+def _within_epochs(standings: pd.DataFrame, decisions: pd.DataFrame) -> str:
+    """Name the epochs of the cells that were cut short, on which the lead, a win or a tie rests."""
     behind = standings[~standings["hidden_layers"].isin(_least_behind(standings))]
-    return pd.concat([behind["within_epochs"], decisions["within_epochs"]]).astype(float)
+    cut = pd.concat([behind, decisions])[["task", "within_epochs"]].dropna()
+    limit = within(cut["within_epochs"].astype(float))
+    if cut["task"].nunique() in (0, standings["task"].nunique()):
+        return limit
+    return f" (and{limit.removeprefix(',')} on {some(sorted(set(cut['task'])))})"
 
 
 def _tally(decisions: pd.DataFrame) -> str:
@@ -87,7 +91,7 @@ def safest(standings: pd.DataFrame, decisions: pd.DataFrame, setups: list[tuple[
     for setup in setups:
         if len(rows := of_setup(standings, setup)):
             decided = of_setup(decisions, setup)
-            scope = in_setup(setup, setups) + within(_epochs_behind(rows, decided))
+            scope = in_setup(setup, setups) + _within_epochs(rows, decided)
             return f"Under a parameter budget{scope}, {_verdict(rows, decided)}"
     return "Under a parameter budget, no run finished."
 

@@ -75,7 +75,6 @@ def _safest(
     setups = setups_in_order(runs)
     text = budget_answers.safest(standings, decisions, setups)
     if _has_only_controls(runs):
-        section.notes += [answer.text for answer in section.answers]
         text += budget_answers.controls(decisions, setups)
         section.answers = [Answer(text, "variants", "robustness")]
     elif len(setups) > 1 and section.answers and not runs["as_published"].any():

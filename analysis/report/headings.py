@@ -26,6 +26,7 @@ HEADINGS = {
     },
     "survival": {
         "samples": "samples",
+        "verdict": "separation",
         "start": "start",
         "solver": "solver",
         "depth3_error": "depth 3's test error",
@@ -34,7 +35,6 @@ HEADINGS = {
         "depth2_train_error": "its least training error",
         "error_floor": "floor",
         "seeds": "seeds",
-        "verdict": "separation",
         "why": "why none",
     },
     "samples_needed": {

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import inference
-from analysis.tables.grid import CONDITION, overlap
+from analysis.tables.grid import CONDITION, overlap, setups_in_order
 from analysis.tables.standings import (
     SHOWN_AS_GOOD,
     decision,
@@ -128,7 +128,8 @@ def robustness(runs: pd.DataFrame) -> pd.DataFrame:
             seeds=("seeds", "min"),
         )
     )
-    return _mean_regrets(runs, table).merge(counts)
+    setups = pd.DataFrame(setups_in_order(runs), columns=["variant", "settings"])
+    return setups.merge(_mean_regrets(runs, table).merge(counts))
 
 
 def _wins(rows: pd.DataFrame) -> pd.DataFrame:

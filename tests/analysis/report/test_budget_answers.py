@@ -90,3 +90,19 @@ def test_many_tasks_are_listed_by_whether_depth_pays():
     assert "down (with 2, R² -0.050, or -50%" in costs
     assert "flat" not in pays + costs
     assert "3 seeds" in budget_answers.where_depth_pays(tables.depth_gains(runs.query("seed < 2")))
+
+
+def test_epochs_that_limit_one_task_are_not_claimed_for_another():
+    slow, done = (simulated_runs(PAPER, sd=0.002, task=task) for task in ("slow", "done"))
+    runs = pd.concat([slow, done])
+    standings, decisions = tables.best_sets(runs), tables.decisions(runs)
+    decisions["within_epochs"] = decisions["task"].map({"slow": 800})
+    assert "800 epochs on slow)" in budget_answers.safest(
+        standings, decisions, setups_in_order(runs)
+    )
+
+
+def test_robustness_has_the_variants_in_the_configs_order():
+    first = simulated_runs(PAPER).assign(variant="z", variant_number=0)
+    runs = pd.concat([first.assign(variant="a", variant_number=1), first])
+    assert tables.robustness(runs)["variant"].tolist() == [*"zzzaaa"]
