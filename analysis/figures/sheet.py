@@ -9,7 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from analysis.figures.layout import Layout, wrap_labels, wrap_legend
@@ -89,6 +91,10 @@ class Sheet:
         return self.figure
 
     def _finish_axes(self, ax: Axes, entries: list[Artist]) -> None:
+        # In placing a legend, matplotlib avoids lines but not bars, so each bar gets a twin.
+        for bars in ax.findobj(LineCollection):
+            for ends in filter(len, bars.get_segments()):
+                ax.add_artist(Line2D(*ends.T, transform=bars.get_transform(), visible=False))
         legend = ax.legend(handles=entries) if entries else None
         self._set_texts()
         ax.get_tightbbox()  # or a text is measured at the resolution at which it was last saved

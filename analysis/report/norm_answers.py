@@ -54,12 +54,14 @@ def certified(row: pd.Series) -> str:
         claim = f"{deep} learns, but depth 2's floor is too low to certify a separation"
     else:
         claim = "no separation is certified"
+    floor = f"and its error is then at least {lower_bound(row['error_floor'])}"
+    if row["error_floor"] == 0:
+        floor = "but memorising these rows is too cheap to put a floor under its error"
     text = (
         f"On {row['task']} at d = {row['d']}, {claim}. Trained from a {row['start']} start"
         f"{by_solver(row['solver'])} on {row['samples']:,} samples, "
         f"{depth(row['hidden_layers'])} has a test error of {number(row['relative_error'])}, where "
-        f"a constant has 1. {_COMPETITIVE}, and its error is then at least "
-        f"{lower_bound(row['error_floor'])} {_seeds(row)}."
+        f"a constant has 1. {_COMPETITIVE}, {floor} {_seeds(row)}."
     )
     return text + (_TOO_FEW_SEEDS if row["seeds"] < MIN_SEEDS else "")
 

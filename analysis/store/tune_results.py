@@ -81,15 +81,15 @@ def _label(run: Json, keys: list[str]) -> str:
 def _was_sampled(runs: list[Json], key: str) -> bool:
     """Tell a number that was searched from one that was compared. Tune's results do not say.
 
-    Most of its values have more digits than anyone types, or were not tried on a second depth.
+    Most of its values have more digits than anyone types, or were not tried at every depth.
     """
     depths = defaultdict(set)
     for run in runs:
         value = run["config"].get(key)
         if isinstance(value, int | float) and not isinstance(value, bool):
             depths[value].add(run["labels"]["hidden_layers"])
-    several = len(set().union(*depths.values())) > 1
-    drawn = [float(f"{v:g}") != v or (several and len(at) == 1) for v, at in depths.items()]
+    every = {run["labels"]["hidden_layers"] for run in runs}
+    drawn = [float(f"{value:g}") != value or at != every for value, at in depths.items()]
     return key != "train_rows" and sum(drawn) > len(drawn) / 2
 
 

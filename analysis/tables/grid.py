@@ -55,8 +55,10 @@ def refuse_unlike(runs: pd.DataFrame) -> None:
 def in_order(runs: pd.DataFrame) -> pd.DataFrame:
     """Runs as every table reads them: sorted, so that the order of rows cannot reach a result.
 
-    Those that a user's scheduler stopped say nothing of their cell, and are left out.
+    Of a user's own search, each depth has its best settings. Runs that a scheduler stopped say
+    nothing of their cell, and are left out.
     """
+    runs = best_trials(runs)
     runs = with_variants(runs[runs["status"] != "stopped"])
     refuse_unlike(runs)
     runs = runs.assign(split_overlap=runs.get("split_overlap", 0.0)).fillna({"split_overlap": 0.0})
@@ -65,7 +67,7 @@ def in_order(runs: pd.DataFrame) -> pd.DataFrame:
 
 def setups_in_order(runs: pd.DataFrame) -> list[tuple[str, str]]:
     """Each variant with its settings, in the order of the config."""
-    order = with_variants(runs).sort_values(["variant_number", "variant", "settings"])
+    order = with_variants(best_trials(runs)).sort_values(["variant_number", "variant", "settings"])
     return list(dict.fromkeys(zip(order["variant"], order["settings"], strict=True)))
 
 
@@ -206,6 +208,6 @@ def tuned_settings(runs: pd.DataFrame) -> pd.DataFrame:
     Example:
         >>> table = analysis.tables.tuned_settings(results.runs)
     """
-    tuned = in_order(best_trials(runs)).query("settings == 'tuned'").drop_duplicates(CELL)
+    tuned = in_order(runs).query("settings == 'tuned'").drop_duplicates(CELL)
     columns = ["task", "variant", "budget", "hidden_layers", "lr", "weight_decay"]
     return tuned[columns].reset_index(drop=True)

@@ -11,7 +11,7 @@ from analysis.formats import RULES, latex_words
 from analysis.labels import label_names, labelled, typeset
 from analysis.store.migration import with_variants
 from analysis.tables.grid import CELL, CONDITION, scores, setups_in_order
-from analysis.tables.standings import on_top, standings
+from analysis.tables.standings import on_top, standings, within
 from analysis.tables.trials import best_trials
 from trainables.words import metric_name, setup_label
 
@@ -49,7 +49,9 @@ def _as_runs(path: pd.DataFrame) -> pd.DataFrame:
 def _cells(runs: pd.DataFrame) -> pd.DataFrame:
     """A row for each cell, in the conditions that have a run which no scheduler stopped."""
     ranks = standings(runs)
-    ranks = ranks[CELL].assign(bold=on_top(ranks), star=ranks["standing"] == "best")
+    ranks = ranks[[*CELL, "within_epochs"]].assign(
+        bold=on_top(ranks), star=ranks["standing"] == "best"
+    )
     asked = runs.assign(fault=runs["status"].where(runs["status"] != "ok"))
     cells = asked.groupby(CELL, as_index=False).agg(
         asked=("seed", "size"), fault=("fault", lambda faults: faults.mode().min())
@@ -60,6 +62,7 @@ def _cells(runs: pd.DataFrame) -> pd.DataFrame:
     contested = cells.groupby(CONDITION)["bold"].transform("count") > 1
     for mark in ("bold", "star"):
         cells[mark] = cells[mark].eq(True) & contested & cells["test_score"].notna()
+    cells["star"] &= cells["seeds"].notna().groupby([cells[c] for c in CONDITION]).transform("all")
     fine = (cells["metric"] == "r2") & (cells["test_score"] > _NEAR_ONE)
     cells["decimals"] = 3 + fine.groupby(cells["task"]).transform("any")
     mean = cells["test_score"]  # an interval is clipped to the scores that are possible
@@ -139,13 +142,15 @@ def _note(cells: pd.DataFrame, tuned: str) -> str:
     seeds = cells["seeds"][cells["test_score"].notna()].astype(int)
     least, most = min(seeds, default=0), max(seeds, default=0)
     span = f"{least} to {most}" if least < most else most
+    cut_short = within(cells["within_epochs"].astype(float)).replace(", within", " after")
     sentences = {
         rf"Mean $\pm$ 95\% interval over {span} seeds.": most > 1,
         "One seed each, so no intervals.": most == 1,
         tuned: bool(tuned),
         "Bold: the best depth on validation.": cells["bold"].any(),
-        f"{_STAR}Shown to beat every other depth.": cells["star"].any(),
+        f"{_STAR}Shown to beat every other depth in its row.": cells["star"].any(),
         f"{_DAGGER}Without the seeds that did not finish.": cells["dagger"].any(),
+        f"Some depths were still improving{cut_short}.": bool(cut_short),
     }
     return " ".join(sentence for sentence, holds in sentences.items() if holds)
 

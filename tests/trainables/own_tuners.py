@@ -109,12 +109,22 @@ def check_example(script):
     assert Path("separation.pdf").exists()
 
 
-def check_readme(readme):
-    (code,) = re.findall(r"```py\n(.*?)```", Path(readme).read_text("utf-8"), re.DOTALL)
-    names = {}
-    exec(code.replace('"budget": 2000', '"budget": 200, "max_epochs": 3'), names)
-    assert names["runs"].value_counts(["optimizer", "status"]).to_dict() == {("muon", "ok"): 9}
+def run_snippets(page, count):
+    """Run a page's first snippets at a small size, and return the names that they leave."""
+    code = "".join(re.findall(r"```py\n(.*?)```", page.read_text("utf-8"), re.DOTALL)[:count])
+    code = re.sub(r'"budget": \d+', '"budget": 200, "max_epochs": 3', code)
+    code = code.replace('"max_epochs": 100', '"max_epochs": 3').replace("samples=12", "samples=2")
+    exec(code.replace("in [1, 2, 4]", "in [1, 2]"), names := {})
+    return names
+
+
+def check_docs(root):
+    runs = run_snippets(root / "README.md", 1)["runs"]
+    assert runs.value_counts(["optimizer", "status"]).to_dict() == {("muon", "ok"): 9}
     assert Path("depth.pdf").exists()
+    runs = run_snippets(root / "docs/how-to/tune.md", 2)["runs"]
+    assert runs.value_counts(["optimizer", "status"]).to_dict() == {("soap", "ok"): 6}
+    assert len(analysis.tables.decisions(runs)) == 1
 
 
 if __name__ == "__main__":
@@ -124,4 +134,4 @@ if __name__ == "__main__":
         check_pausing()
         check_own_sampler()
         check_example(sys.argv[1])
-        check_readme(sys.argv[2])
+        check_docs(Path(sys.argv[2]))

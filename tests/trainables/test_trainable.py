@@ -15,7 +15,7 @@ from tests.helpers import ROOT, depthsep
 def test_a_users_own_tuners_and_the_report_on_them(tmp_path):
     script, example = Path(__file__).with_name("own_tuners.py"), ROOT / "examples/tune_study.py"
     done = subprocess.run(
-        [sys.executable, script, example, ROOT / "README.md"],
+        [sys.executable, script, example, ROOT],
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": str(ROOT), "HOME": str(tmp_path)},
         capture_output=True,

@@ -78,6 +78,7 @@ def test_f_d_leads_where_it_separates_from_a_random_start_and_its_solver_is_name
 def test_a_low_floor_is_not_blamed_on_depth_3():
     assert all(part in certified(cells(), 0.05) for part in ("too low", "d = 3", "0.070"))
     assert "too low" not in certified(cells().query("d == 4"), 0.05)
+    assert "at least" not in certified(cells(), 0)
 
 
 def test_the_fair_separation_leads_and_a_fitted_start_claims_less():

@@ -129,6 +129,33 @@ def test_a_search_shows_each_depth_at_the_rate_that_validates_best(load, tmp_pat
     assert reported["test_score"].tolist() == pytest.approx(best["test_score"].tolist())
 
 
+@pytest.fixture
+def a_rate_for_each_depth(load):
+    rates = {1: 0.05, 2: 0.03, 4: 0.05}
+    changes = [{"hidden_layers": h, "lr": rates[h], "seed": s} for h in rates for s in range(3)]
+    return load(*(trial(BUDGETED | each) for each in changes)).runs
+
+
+def test_depths_with_their_own_rates_are_one_condition(a_rate_for_each_depth):
+    runs = a_rate_for_each_depth
+    leaders = analysis.tables.best_sets(runs).query("leader")["hidden_layers"]
+    assert leaders.tolist() == [runs.groupby("hidden_layers")["val_score"].mean().idxmax()]
+    assert analysis.tables.tuned_settings(runs)["lr"].tolist() == [0.05, 0.03, 0.05]
+    assert "--" not in analysis.tables.to_latex(runs)
+
+
+def test_every_table_reads_a_search_as_a_tuned_study(a_rate_for_each_depth):
+    runs = a_rate_for_each_depth
+    tuned = runs.drop(columns="search").assign(
+        variant="default", variant_family="default", variant_number=0, settings="tuned"
+    )
+    for name in set(analysis.tables.__all__) - {"to_latex"}:
+        table = getattr(analysis.tables, name)
+        first, *others = inspect.signature(table).parameters.values()
+        if first.name == "runs" and all(each.default is not each.empty for each in others):
+            pd.testing.assert_frame_equal(table(runs), table(tuned), obj=name, check_dtype=False)
+
+
 def test_settings_that_every_depth_tried_are_compared_and_not_searched(load):
     changes = [{"hidden_layers": depth, "lr": lr} for depth in (1, 2) for lr in (0.01, 0.1)]
     text = analysis.tables.to_latex(load(*(trial(BUDGETED | each) for each in changes)).runs)
