@@ -9,9 +9,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_pdf import PdfPages
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 from analysis.figures.layout import Layout, wrap_labels, wrap_legend
@@ -22,6 +21,8 @@ Size = tuple[float, float]
 """A width and a height in inches."""
 
 _TRUETYPE: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42}
+_MOST_FOR_A_LEGEND = 0.55
+"""The share of the height of a user's axes."""
 
 
 def _save_in_truetype(figure: Figure, fname: Any, **options: Any) -> None:
@@ -29,6 +30,16 @@ def _save_in_truetype(figure: Figure, fname: Any, **options: Any) -> None:
     # A PdfPages embeds its fonts when it is closed, and they must be of its pages' type.
     with mpl.rc_context({} if isinstance(fname, PdfPages) else _TRUETYPE):
         type(figure).savefig(figure, fname, **options)
+
+
+def _make_room(ax: Axes, legend: Legend) -> None:
+    """Put the legend above the data, unless the user chose its place or it would crowd them out."""
+    # The user's layout may yet shrink the axes.
+    share = 1.25 * legend.get_window_extent().height / ax.bbox.height + 0.03
+    if mpl.rcParams["legend.loc"] == "best" and share <= _MOST_FOR_A_LEGEND:
+        legend.set_loc("upper center")
+        to_data = ax.transAxes + ax.transData.inverted()
+        ax.set_ylim(top=to_data.transform((0.5, 1 / (1 - share)))[1])
 
 
 class Sheet:
@@ -91,16 +102,13 @@ class Sheet:
         return self.figure
 
     def _finish_axes(self, ax: Axes, entries: list[Artist]) -> None:
-        # In placing a legend, matplotlib avoids lines but not bars, so each bar gets a twin.
-        for bars in ax.findobj(LineCollection):
-            for ends in filter(len, bars.get_segments()):
-                ax.add_artist(Line2D(*ends.T, transform=bars.get_transform(), visible=False))
         legend = ax.legend(handles=entries) if entries else None
         self._set_texts()
         ax.get_tightbbox()  # or a text is measured at the resolution at which it was last saved
         wrap_labels(ax)
         if legend:
             wrap_legend(legend, 0.95 * ax.bbox.width)
+            _make_room(ax, legend)
 
     def _finish_figure(self, entries: list[Artist], columns: int) -> None:
         figure, legend = self.figure, None

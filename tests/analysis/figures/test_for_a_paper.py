@@ -158,3 +158,12 @@ def test_labels_with_maths_reach_the_ticks_and_never_join_two_tasks():
 
 def test_text_is_made_fit_for_usetex():
     assert for_latex("λ a_b, 95%\n$x_1$ \\$5") == "$\\lambda$ a\\_b, 95\\%\n$x_1$ \\$5"
+
+
+def test_on_the_users_axes_the_legend_covers_no_interval():
+    figure = Figure((3.4, 2.6), layout="constrained")
+    ax = figure.subplots()
+    figures.score_by_depth(RUNS, ax=ax)
+    saved(figure, "png")
+    highest = ax.transData.transform((0, ax.dataLim.ymax))[1]
+    assert highest < ax.get_legend().get_window_extent().y0
