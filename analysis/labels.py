@@ -60,7 +60,8 @@ def label_names(frames: Iterable[pd.DataFrame]) -> dict[str, str]:
         for column in (column for column in LABELS if column in frame):
             used.update(frame[column].unique())
             pairs = frame.reindex(columns=[column, LABELS[column]]).dropna().drop_duplicates()
-            for name, text in pairs.to_numpy():
+            # A label that several names have is that of rows which the user has renamed.
+            for name, text in pairs.drop_duplicates(LABELS[column], keep=False).to_numpy():
                 if (label := mark_formulas({"math": str(text)})) not in names.values():
                     names.setdefault(name, label)
     while clashes := [name for name, label in names.items() if label in used - names.keys()]:

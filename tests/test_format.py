@@ -20,7 +20,7 @@ FIXTURES = ROOT / "tests/fixtures"
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("unrendered")
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_results_open_whole(tmp_path, version):
     folder = shutil.copytree(FIXTURES / f"results_v{version}", tmp_path / "results")
     results = analysis.load(folder)
@@ -34,11 +34,22 @@ def test_results_open_whole(tmp_path, version):
     assert "Under a parameter budget" in " ".join(write_report(folder))
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 4])
 def test_stored_networks_open_with_their_sizes(version):
     results = analysis.load(FIXTURES / f"results_v{version}")
     for key, params in results.runs[["key", "params"]].to_numpy():
         assert sum(p.numel() for p in depthsep.network(results, key).parameters()) == params
+
+
+def test_a_folder_of_release_1_3_has_its_labels_and_a_config_that_finds_its_table(tmp_path):
+    folder = shutil.copytree(FIXTURES / "results_v4", tmp_path / "study")
+    shutil.copy(FIXTURES / "release_1_2/houses.csv", folder)
+    before = analysis.load(folder).runs
+    assert "$f$, smooth" in set(before["task_label"])
+    run_plainly(folder / "config.yaml", tmp_path / "again")
+    again = analysis.load(tmp_path / "again").runs
+    cell = ["task", "variant", "settings", "budget", "hidden_layers", "seed"]
+    pd.testing.assert_frame_equal(again[cell], before[cell])
 
 
 def test_a_study_of_release_1_2_keeps_its_networks_of_the_grid(tmp_path):
@@ -49,7 +60,7 @@ def test_a_study_of_release_1_2_keeps_its_networks_of_the_grid(tmp_path):
     assert set(before["key"]) <= set(analysis.load(folder).runs["key"])
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 4])
 def test_a_model_predicts_as_it_did(tmp_path, version):
     model = FIXTURES / f"model_v{version}"
     predict_file(model, model / "held_out.csv", ReadOptions(), tmp_path / "p.csv")
@@ -126,7 +137,7 @@ def test_a_model_that_release_1_1_pickled_gains_the_later_fields():
     assert pickle.loads(pickle.dumps(old)).encoder.model_dump() == expected.model_dump()
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_the_frames_that_a_release_exported_still_give_their_tables(version):
     results = analysis.load(FIXTURES / f"results_v{version}")
     frames = FIXTURES / f"results_v{version}_frames"

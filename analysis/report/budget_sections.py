@@ -66,7 +66,8 @@ def _has_only_controls(runs: pd.DataFrame) -> bool:
     """Whether the later setups repeat just a few of the first one's conditions."""
     conditions = runs.drop_duplicates(CONDITION)
     first = len(of_setup(conditions, setups_in_order(runs)[0]))
-    return 0 < len(conditions) - first <= min(_MOST_CONTROLS, first / 2)
+    only_repeats = len(conditions.drop_duplicates(["task", "budget"])) == first
+    return only_repeats and 0 < len(conditions) - first <= min(_MOST_CONTROLS, first / 2)
 
 
 def _safest(
@@ -75,6 +76,7 @@ def _safest(
     setups = setups_in_order(runs)
     text = budget_answers.safest(standings, decisions, setups)
     if _has_only_controls(runs):
+        section.notes += [answer.text for answer in section.answers]
         text += budget_answers.controls(decisions, setups)
         section.answers = [Answer(text, "variants", "robustness")]
     elif len(setups) > 1 and section.answers and not runs["as_published"].any():

@@ -71,6 +71,7 @@ def _notes(manifest: Json, document: Json) -> list[str]:
         "Without --out it resumes this folder.",
     ]
     if AS_GIVEN not in manifest:
+        notes.append("Today's defaults and algorithms may differ from that release's.")
         notes.append("Put any table or Python file that it names beside it.")
     if "files" in document:
         notes.append("`files` says where to look for each file that it names, and what it held.")

@@ -92,8 +92,18 @@ def _relabel(
                 folder = f" [{firsts[row['loaded_from']]}]"
                 for name in labels:
                     row[name] += folder
-                    if LABELS[name] in row:
+                    if LABELS.get(name) in row:
                         row[LABELS[name]] += as_column(folder)
+
+
+def _keep_searches_apart(rows: list[Json]) -> None:
+    """The best trials of a user's search come to be a `tuned` variant with the search's name."""
+    trials = [row for row in rows if "search" in row]
+    _relabel(trials, ["task", "search"], ["search"], lambda row: iter([("", row["unsampled"])]))
+    taken = {(row["task"], row["variant"]) for row in rows if row.get("settings") == "tuned"}
+    for row in trials:
+        if (row["task"], row["search"]) in taken:
+            row["search"] += " [Tuner]"
 
 
 def keep_unlike_apart(rows: list[Json]) -> None:
@@ -103,6 +113,7 @@ def keep_unlike_apart(rows: list[Json]) -> None:
     of_grid = [row for row in rows if row["table"] in ("grid", "shorter", "tuning")]
     by = ["task", "variant", "settings"]
     _relabel(of_grid, by, ["variant", "variant_family"], _variant_claims)
+    _keep_searches_apart(of_grid)
 
 
 def share_labels(rows: list[Json]) -> None:

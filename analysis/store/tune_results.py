@@ -93,6 +93,13 @@ def _was_sampled(runs: list[Json], key: str) -> bool:
     return key != "train_rows" and sum(drawn) > len(drawn) / 2
 
 
+def _digest(config: Json, sampled: set[str]) -> str:
+    """What a search held fixed, by which it is told from one that was loaded apart."""
+    fixed = config.keys() - sampled - _SHOWN_ELSEWHERE["grid"]
+    text = settings_label({key: config[key] for key in sorted(fixed) if config[key] is not None})
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 def _label_variants(runs: list[Json]) -> None:
     keys, numbers = _rival_keys(runs, "grid"), dict[str, int]()
     compared = [key for key in keys if not _was_sampled(runs, key)]
@@ -103,6 +110,7 @@ def _label_variants(runs: list[Json]) -> None:
         run["labels"] |= {"variant": label, "variant_family": family, "variant_number": number}
         if compared != keys:
             run["labels"]["search"] = _label(run, compared) or NO_VARIANT
+            run["labels"]["unsampled"] = _digest(run["config"], {*keys} - {*compared})
 
 
 def _label_paths(runs: list[Json]) -> None:

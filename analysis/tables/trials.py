@@ -2,7 +2,9 @@
 
 import pandas as pd
 
-_RIVALS = ["task", "search", "budget", "hidden_layers"]
+_SEARCH = ["search", "optimizer", "model"]
+"""The last two keep searches apart in frames that were joined by hand."""
+_RIVALS = ["task", *_SEARCH, "budget", "hidden_layers"]
 """The trials that share these differ only in what was sampled, and in their seed."""
 
 
@@ -14,7 +16,7 @@ def best_trials(runs: pd.DataFrame) -> pd.DataFrame:
     """
     if "search" not in runs or runs["search"].isna().all():
         return runs
-    searched = runs.groupby("search")["variant"].transform("nunique").gt(1).to_numpy()
+    searched = runs.groupby(_SEARCH)["variant"].transform("nunique").gt(1).to_numpy()
     trials = runs[searched].assign(
         finished=lambda rows: rows["status"] == "ok",
         stopped=lambda rows: rows["status"] == "stopped",

@@ -149,11 +149,12 @@ def test_solvers_differ_in_colour_and_mark():
 
 
 def test_labels_with_maths_reach_the_ticks_and_never_join_two_tasks():
-    runs = pd.concat([RUNS, RUNS.assign(task="other"), RUNS.assign(task="z", task_label="other")])
+    labels = {"other": None, "z": "other", "x": "twice", "y": "twice"}
+    runs = pd.concat([RUNS, *(RUNS.assign(task=k, task_label=v) for k, v in labels.items())])
     figure = figures.regret_by_task(runs)
     figure.draw_without_rendering()
     shown = {text.get_text() for text in figure.findobj(Text)}
-    assert {r"$\psi_d$ for \$5 (R²)", "other (R²)", "z (R²)"} <= shown
+    assert {r"$\psi_d$ for \$5 (R²)", "other (R²)", "z (R²)", "x (R²)", "y (R²)"} <= shown
 
 
 def test_text_is_made_fit_for_usetex():
@@ -167,3 +168,9 @@ def test_on_the_users_axes_the_legend_covers_no_interval():
     saved(figure, "png")
     highest = ax.transData.transform((0, ax.dataLim.ymax))[1]
     assert highest < ax.get_legend().get_window_extent().y0
+
+
+def test_rows_that_the_user_renamed_do_not_get_their_old_label():
+    runs = RUNS.assign(variant_label="old")
+    figure = figures.variants(pd.concat(runs.assign(variant=name) for name in ("a", "b")))
+    assert [text.get_text() for text in figure.legends[0].texts] == ["a", "b"]

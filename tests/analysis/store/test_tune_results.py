@@ -156,6 +156,42 @@ def test_every_table_reads_a_search_as_a_tuned_study(a_rate_for_each_depth):
             pd.testing.assert_frame_equal(table(runs), table(tuned), obj=name, check_dtype=False)
 
 
+def searched(folder, **changes):
+    """A search of two rates at each of two depths, loaded alone."""
+    tried = [(1, 1 / 30), (1, 1 / 300), (2, 1 / 70), (2, 1 / 700)]
+    grid = Grid(trial(BUDGETED | changes | {"hidden_layers": h, "lr": lr}) for h, lr in tried)
+    grid.experiment_path = folder
+    return depthsep.load(grid).runs
+
+
+@pytest.mark.parametrize(
+    ("change", "rows"), [({"optimizer": "sgd"}, 4), ({"warmup": 0.5}, 4), ({"seed": 1}, 2)]
+)
+def test_searches_that_were_loaded_apart_merge_only_if_they_are_alike(tmp_path, change, rows):
+    searched(tmp_path / "a")
+    searched(tmp_path / "b", **change)
+    runs = depthsep.load(tmp_path / "a/depthsep", tmp_path / "b/depthsep").runs
+    assert len(analysis.tables.scores(runs)) == rows
+
+
+def test_searches_with_two_optimisers_that_were_joined_by_hand_are_not_mixed(tmp_path):
+    a, b = (searched(tmp_path / name, optimizer=name) for name in ("adamw", "sgd"))
+    with pytest.raises(ValueError, match="optimizer"):
+        analysis.tables.to_latex(pd.concat([a, b]))
+    a, b = (runs.drop_duplicates("hidden_layers") for runs in (a, b))
+    named = pd.concat([a.assign(variant="A"), b.assign(variant="B")])
+    assert analysis.tables.scores(named)["variant"].tolist() == [*"AABB"]
+
+
+def test_a_search_stays_apart_from_a_studys_own_tuning(tmp_path):
+    searched(tmp_path / "a")
+    grid = {"tasks": "smooth_regression", "budgets": 100, "hidden_layers": 1, "seeds": 0}
+    tuning = {"training": TINY, "tune": {"trials": 2, "compare": False}}
+    run_plainly({"grid": grid | tuning}, tmp_path / "study")
+    runs = depthsep.load(tmp_path / "study", tmp_path / "a/depthsep").runs
+    assert sorted(analysis.tables.scores(runs).value_counts("variant")) == [1, 2]
+
+
 def test_settings_that_every_depth_tried_are_compared_and_not_searched(load):
     changes = [{"hidden_layers": depth, "lr": lr} for depth in (1, 2) for lr in (0.01, 0.1)]
     text = analysis.tables.to_latex(load(*(trial(BUDGETED | each) for each in changes)).runs)
