@@ -182,15 +182,23 @@ def _start_private(scratch: Path, workers: int) -> None:
     frugal, object_store = _under_a_cap()
     settings = private_home(scratch) | for_workers | _ONE_THREAD | QUICK_START | frugal
     with environment(settings), _deaf_children():
-        _init(
-            scratch,
-            {"env_vars": real_home},
-            address="local",
-            num_cpus=workers,
-            object_store_memory=object_store,
-            include_dashboard=False,
-            _temp_dir=str(scratch),
-        )
+        try:
+            _init(
+                scratch,
+                {"env_vars": real_home},
+                address="local",
+                num_cpus=workers,
+                object_store_memory=object_store,
+                include_dashboard=False,
+                _temp_dir=str(scratch),
+            )
+        except Exception as error:
+            if "timed out during startup" not in str(error):  # Ray gives it no type of its own
+                raise
+            raise StudyError(
+                "Ray did not start in time, as happens on a very busy machine. Run the same "
+                "command again."
+            ) from error
 
 
 def _checked_head(address: str) -> str:

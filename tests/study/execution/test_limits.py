@@ -142,3 +142,10 @@ def test_a_full_temporary_disk_is_named_in_one_line(tmp_path):
     assert done.returncode == 1
     assert re.fullmatch(f"error: No space .*{tiny}.*\n", done.stderr.decode())
     assert not [*tmp_path.iterdir()]
+
+
+def test_a_ray_that_starts_too_slowly_ends_the_study_with_a_message(tmp_path, monkeypatch):
+    slow = Exception("The current node timed out during startup. This could happen because")
+    monkeypatch.setattr("ray.init", Mock(side_effect=slow))
+    with pytest.raises(depthsep.StudyError, match="busy"):
+        depthsep.run({"theory": {"dims": 4}}, tmp_path, executor="tune")
