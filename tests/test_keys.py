@@ -18,7 +18,8 @@ RECORDS = sorted(ROOT.glob("tests/fixtures/results_v*/runs/*.json"))
 def test_a_released_key_holds_unless_its_algorithm_was_replaced(path):
     stored = read_record(path.parent.parent, path.stem)["spec"]
     replaced = stored["kind"] in ("theory", "certificate") or "gap" in stored.get("method", {})
-    assert (read_spec(stored).key != path.stem) == replaced
+    is_older = path.parents[1].name != "results_v4"  # release 1.3 has today's algorithms
+    assert (read_spec(stored).key != path.stem) == (replaced and is_older)
 
 
 def test_a_later_setting_changes_a_key_only_when_it_is_used():
