@@ -10,7 +10,7 @@ from analysis.inference import MIN_SEEDS
 from analysis.tables.by_task import COSTS, PAYS
 from analysis.tables.grid import BROKE_DOWN, CONDITION, in_order, of_setup
 from analysis.tables.ranks import MANY_TASKS
-from analysis.tables.standings import AS_GOOD, CUT_SHORT, EXACT_TIE, within
+from analysis.tables.standings import AS_GOOD, CUT_SHORT, EXACT_TIE, epoch_span, within
 from trainables.words import compact, counted, interval, layers, metric_name, series, setup_label
 
 _MOST_NAMED = 6
@@ -42,10 +42,10 @@ def _within_epochs(standings: pd.DataFrame, decisions: pd.DataFrame) -> str:
     """Name the epochs of the cells that were cut short, on which the lead, a win or a tie rests."""
     behind = standings[~standings["hidden_layers"].isin(_least_behind(standings))]
     cut = pd.concat([behind, decisions])[["task", "within_epochs"]].dropna()
-    limit = within(cut["within_epochs"].astype(float))
+    epochs = cut["within_epochs"].astype(float)
     if cut["task"].nunique() in (0, standings["task"].nunique()):
-        return limit
-    return f" (and{limit.removeprefix(',')} on {some(sorted(set(cut['task'])))})"
+        return within(epochs)
+    return f" (and within {epoch_span(epochs)} on {some(sorted(set(cut['task'])))})"
 
 
 def _tally(decisions: pd.DataFrame) -> str:

@@ -151,6 +151,36 @@ def _unproved(cells: pd.DataFrame, certificates: pd.DataFrame, epsilon: float) -
     return cells[~(is_proved & (cells["hidden_layers"] == 1))]
 
 
+def _paths_to_draw(finished: pd.DataFrame, cell: pd.Series | None) -> pd.DataFrame:
+    if cell is None:
+        return _long_paths(finished)
+    of_cell = (finished[norm_answers.SIZE] == cell[norm_answers.SIZE]).all(axis=1)
+    return _long_paths(finished[of_cell].query("start == 'random'"))
+
+
+def _lambda_answer(drawn: pd.DataFrame, epsilon: float) -> list[Answer]:
+    """What λ does on the path that is drawn, if Optuna searched it."""
+    if drawn.empty:
+        return []
+    searched = drawn.merge(example_cell(drawn)[norm_answers.SIZE].head(1))
+    if not (searched["phase"] == "guided").any():
+        return []
+    return [Answer(norm_answers.lambda_search(searched, epsilon), "lambda_path")]
+
+
+def _samples_answer(
+    finished: pd.DataFrame, needed: pd.DataFrame, epsilon: float, proved_on: str | None
+) -> list[Answer]:
+    if needed.empty:
+        return []
+    in_figure = _tasks_by_runs(_at_several_sizes(finished)) or _tasks_by_runs(finished)
+    task = next(iter(in_figure), needed["task"].iloc[0])
+    rows = needed[needed["task"] == task]
+    if task == proved_on or rows.empty:
+        return []
+    return [Answer(norm_answers.samples_needed(rows, epsilon), "error_by_samples")]
+
+
 def _separation(results: Results, epsilon: float, alpha: float, proved_on: str | None) -> Section:
     """A separation that was `proved_on` some task says more than a measured one.
 
@@ -161,25 +191,16 @@ def _separation(results: Results, epsilon: float, alpha: float, proved_on: str |
     needed = section.tabulate(tables.samples_needed, path, epsilon)
     cells = section.tabulate(tables.outcomes, path, epsilon)
     section.cautions += cautions.of_paths(path, _unproved(cells, results.certificates, epsilon))
-    finished = drawn = path[path["status"] == "ok"]
+    finished, cell = path[path["status"] == "ok"], norm_answers.clearest_cell(cells)
     _separation_figures(section, finished, epsilon, alpha)
-    if (cell := norm_answers.clearest_cell(cells)) is not None:
-        of_cell = (finished[norm_answers.SIZE] == cell[norm_answers.SIZE]).all(axis=1)
-        drawn = finished[of_cell].query("start == 'random'")
-        if cell["task"] != proved_on:
-            section.answers = [Answer(norm_answers.separation(cell), "lambda_path")]
-    elif len(needed):
-        in_figure = _tasks_by_runs(_at_several_sizes(finished)) or _tasks_by_runs(finished)
-        task = next(iter(in_figure), needed["task"].iloc[0])
-        if task != proved_on and len(rows := needed[needed["task"] == task]):
-            answer = norm_answers.samples_needed(rows, epsilon)
-            section.answers = [Answer(answer, "error_by_samples")]
-    if len(drawn := _long_paths(drawn)):
+    if len(drawn := _paths_to_draw(finished, cell)):
         section.draw(figures.lambda_path, drawn)
-        searched = drawn.merge(example_cell(drawn)[norm_answers.SIZE].head(1))
-        if proved_on and (searched["phase"] == "guided").any():
-            answer = norm_answers.lambda_search(searched, epsilon)
-            section.answers = [Answer(answer, "lambda_path")]
+    if proved_on and (answers := _lambda_answer(drawn, epsilon)):
+        section.answers = answers
+    elif cell is None:
+        section.answers = _samples_answer(finished, needed, epsilon, proved_on)
+    elif cell["task"] != proved_on:
+        section.answers = [Answer(norm_answers.separation(cell), "lambda_path")]
     _separation_tables(section, path, epsilon, alpha)
     return section
 

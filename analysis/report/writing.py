@@ -45,8 +45,9 @@ def _study_sections(results: Results) -> list[Section]:
 
 def _as_shown(results: Results) -> Results:
     """The runs that the report judges, under their labels."""
-    curves, runs = best_curves(results.curves, results.runs), best_trials(results.runs)
-    runs, path = (frame.query("status != 'stopped'") for frame in (runs, results.path))
+    best = best_trials(results.runs)
+    curves = best_curves(results.curves, results.runs, best)
+    runs, path = (frame.query("status != 'stopped'") for frame in (best, results.path))
     results = replace(results, runs=runs, path=path, curves=curves)
     names, frames = label_names(results.run_tables), vars(results).items()
     shown: dict[str, Any] = {key: labelled(f, names) for key, f in frames if key != "manifests"}

@@ -11,7 +11,7 @@ from analysis.formats import RULES, latex_words
 from analysis.labels import label_names, labelled, typeset
 from analysis.store.migration import with_variants
 from analysis.tables.grid import CELL, CONDITION, scores, setups_in_order
-from analysis.tables.standings import on_top, standings, within
+from analysis.tables.standings import epoch_span, on_top, standings
 from analysis.tables.trials import best_trials
 from trainables.words import metric_name, setup_label
 
@@ -142,7 +142,7 @@ def _note(cells: pd.DataFrame, tuned: str) -> str:
     seeds = cells["seeds"][cells["test_score"].notna()].astype(int)
     least, most = min(seeds, default=0), max(seeds, default=0)
     span = f"{least} to {most}" if least < most else most
-    cut_short = within(cells["within_epochs"].astype(float)).replace(", within", " after")
+    cut_short = epoch_span(cells["within_epochs"].astype(float))
     sentences = {
         rf"Mean $\pm$ 95\% interval over {span} seeds.": most > 1,
         "One seed each, so no intervals.": most == 1,
@@ -150,7 +150,7 @@ def _note(cells: pd.DataFrame, tuned: str) -> str:
         "Bold: the best depth on validation.": cells["bold"].any(),
         f"{_STAR}Shown to beat every other depth in its row.": cells["star"].any(),
         f"{_DAGGER}Without the seeds that did not finish.": cells["dagger"].any(),
-        f"Some depths were still improving{cut_short}.": bool(cut_short),
+        f"Some depths were still improving after {cut_short}.": bool(cut_short),
     }
     return " ".join(sentence for sentence, holds in sentences.items() if holds)
 

@@ -208,10 +208,15 @@ def rests_on_epochs(rows: pd.DataFrame) -> float:
     return float(rivals["within_epochs"].max())
 
 
-def within(epochs: pd.Series) -> str:
-    """The words that end a statement which rests on cells that were cut short at these epochs."""
+def epoch_span(epochs: pd.Series) -> str:
+    """Such as "200 to 600 epochs", or nothing if no cell was cut short."""
     limits = [f"{limit:,.0f}" for limit in sorted(set(epochs.dropna()))]
     if not limits:
         return ""
-    span = limits[0] if len(limits) == 1 else f"{limits[0]} to {limits[-1]}"
-    return f", within {span} epochs"
+    return f"{limits[0]} epochs" if len(limits) == 1 else f"{limits[0]} to {limits[-1]} epochs"
+
+
+def within(epochs: pd.Series) -> str:
+    """The words that end a statement which rests on cells that were cut short at these epochs."""
+    span = epoch_span(epochs)
+    return f", within {span}" if span else ""

@@ -36,11 +36,10 @@ def best_trials(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([runs[~searched], tuned])
 
 
-def best_curves(curves: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
-    """The curves of the `best_trials` of these runs, under their new names."""
+def best_curves(curves: pd.DataFrame, runs: pd.DataFrame, best: pd.DataFrame) -> pd.DataFrame:
+    """The curves of `best`, which is the `best_trials` of `runs`, under their new names."""
     if runs["search"].isna().all():
         return curves
-    best = best_trials(runs)
     place = ["task", "variant", "settings", "budget", "hidden_layers", "seed"]
     kept = runs.loc[best.index, place].assign(new=best["variant"], now=best["settings"])
     curves = curves.merge(kept)

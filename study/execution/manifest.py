@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
 
+from analysis.store.config_file import AS_GIVEN
 from analysis.store.files import Json
 from study.execution import machine
 from study.planning.plan import Plan
@@ -31,10 +32,11 @@ def hardware() -> Json:
     }
 
 
-def manifest(plan: Plan, planned_runs: int) -> Json:
+def manifest(plan: Plan, planned_runs: int, as_given: Json) -> Json:
     return {
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
         "config": plan.config,
+        AS_GIVEN: as_given,
         "tables": plan.tables,
         "compute": plan.compute.model_dump(),
         "planned_runs": planned_runs,

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis.store import history
-from analysis.store.config_file import AS_GIVEN
 from analysis.store.files import TUNE
 from analysis.store.writing import Store
 from study.execution import machine
@@ -152,7 +151,7 @@ def run_plan(plan: Plan, store: Store, options: Options) -> int:
     given, code = plan.rerun.for_folder(store.folder)
     with _executor(plan, queue, store, options) as executor:
         kept = _set_aside_other_study(plan, queue, store, earlier_keys)
-        store.begin(manifest(plan, queue.total_runs) | {AS_GIVEN: given}, queue.new_index_entries())
+        store.begin(manifest(plan, queue.total_runs, given), queue.new_index_entries())
         for place, text in code.items():
             store.put_code(place, text)
         for digest, source in plan.sources.items():
@@ -162,7 +161,7 @@ def run_plan(plan: Plan, store: Store, options: Options) -> int:
                 report_progress = _progress_reporter(queue, options, executor.workers)
                 report_progress([])
                 executor.run_all(queue, plan.sources, report_progress)
-                store.write_manifest(manifest(plan, queue.total_runs) | {AS_GIVEN: given})
+                store.write_manifest(manifest(plan, queue.total_runs, given))
             queue.weights.decide()
         finally:
             if dropped := len(earlier_keys - queue.keys):

@@ -10,7 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import depthsep
-from analysis.store.config_file import AS_GIVEN, write_config
+from analysis.store.config_file import write_config
 from analysis.store.index import read_index
 from analysis.store.writing import Store
 from study.config.files import load_config, parse_config, presets
@@ -72,7 +72,7 @@ def asked(plan, folder):
 def assert_plans_the_same(config, base, folder):
     plan = make_plan(config, base)
     folder.mkdir()
-    write_config(folder, manifest(plan, 0) | {AS_GIVEN: plan.rerun.for_folder(folder)[0]})
+    write_config(folder, manifest(plan, 0, plan.rerun.for_folder(folder)[0]))
     moved = shutil.move(folder, folder.parent / f"moved/{folder.name}")
     assert asked(make_plan(load_config(moved / "config.yaml"), moved), moved) == asked(plan, moved)
     return (moved / "config.yaml").read_text()

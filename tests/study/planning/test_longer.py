@@ -54,11 +54,11 @@ def study(folder, answer, most_runs=math.inf, **changes):
     with store.locked():
         queue = RunQueue(plan, store)
         planned = queue.total_runs
-        store.begin(manifest(plan, planned), queue.new_index_entries())
+        store.begin(manifest(plan, planned, plan.config), queue.new_index_entries())
         for (job,) in iter(partial(queue.take, 1), []):
             if queue.trained < most_runs:
                 queue.complete(job, answer(job.spec))
-        store.write_manifest(manifest(plan, queue.total_runs))
+        store.write_manifest(manifest(plan, queue.total_runs, plan.config))
     assert queue.done_runs <= queue.total_runs <= planned
     return analysis.load(folder)
 

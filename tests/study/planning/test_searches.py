@@ -70,11 +70,11 @@ def test_a_path_spans_from_fitting_to_constant_whatever_the_order_of_results(tmp
         with store.locked():
             queue = RunQueue(plan, store)  # the second time, on a plan that has been used
             assert (queue.total_runs, queue.finished) == (2 * (12 + 2 + 12 + 4) + 2, False)
-            store.begin(manifest(plan, queue.total_runs), queue.new_index_entries())
+            store.begin(manifest(plan, queue.total_runs, plan.config), queue.new_index_entries())
             while jobs := [job for (job,) in iter(partial(queue.take, 1), [])]:
                 for job in order(jobs):
                     queue.complete(job, *execute([job.spec]))
-            store.write_manifest(manifest(plan, queue.total_runs))
+            store.write_manifest(manifest(plan, queue.total_runs, plan.config))
         paths.append(analysis.load(store.folder).path.drop(columns=["seconds", "folder"]))
     pd.testing.assert_frame_equal(*paths)
     for _, cell in paths[0].groupby("hidden_layers"):
