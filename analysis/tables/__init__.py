@@ -1,4 +1,4 @@
-"""Every table of the report, as a function of the DataFrames that `analysis.load` gives.
+"""The tables of a report and a few more, as functions of the DataFrames that `analysis.load` gives.
 
 A report has the first line of its docstring as the caption.
 """
