@@ -124,7 +124,7 @@ def _beside_boosting(gains: pd.DataFrame) -> Iterator[str]:
 
 def _largest_change(rows: pd.DataFrame) -> str:
     row = rows.iloc[rows["change"].abs().argmax()]
-    text = f"{'on ' + row['task'] + ' ' if len(rows) > 1 else ''}by {signed(row, 'change')}"
+    text = f"a change of {signed(row, 'change')}" + (f" on {row['task']}" if len(rows) > 1 else "")
     shares = [f"{side}_error_removed" for side in ("before", "after")]
     if row[shares].notna().all():
         text += "; its share of the error goes from " + " to ".join(share(row, s) for s in shares)
