@@ -81,15 +81,18 @@ def _label(run: Json, keys: list[str]) -> str:
 def _was_sampled(runs: list[Json], key: str) -> bool:
     """Tell a number that was searched from one that was compared. Tune's results do not say.
 
-    Most of its values have more digits than anyone types, or were not tried at every depth.
+    Most of its values have more digits than anyone types, or were not tried at all their task's
+    depths.
     """
-    depths = defaultdict(set)
+    depths, every = defaultdict(set), defaultdict(set)
     for run in runs:
-        value = run["config"].get(key)
+        task, value = run["labels"]["task"], run["config"].get(key)
+        every[task].add(run["labels"]["hidden_layers"])
         if isinstance(value, int | float) and not isinstance(value, bool):
-            depths[value].add(run["labels"]["hidden_layers"])
-    every = {run["labels"]["hidden_layers"] for run in runs}
-    drawn = [float(f"{value:g}") != value or at != every for value, at in depths.items()]
+            depths[task, value].add(run["labels"]["hidden_layers"])
+    drawn = [
+        float(f"{value:g}") != value or at != every[task] for (task, value), at in depths.items()
+    ]
     return key != "train_rows" and sum(drawn) > len(drawn) / 2
 
 
@@ -181,10 +184,14 @@ def _write(grid: Any, runs: list[Json]) -> Path:
 
 
 def write_results_folders(grids: list[Any]) -> list[Path]:
-    """A folder for each `ResultGrid`. Labels do not depend on how trials were split among them."""
-    by_grid = [*map(_runs_of, grids)]
-    runs = [run for of_grid in by_grid for run in of_grid]
+    """A folder for each experiment. Labels do not depend on how trials were split among them."""
+    # Tuners that were given one name share their experiment's folder.
+    experiments = {grid.experiment_path: grid for grid in grids}
+    runs_in: dict[str, list[Json]] = {path: [] for path in experiments}
+    for grid in grids:
+        runs_in[grid.experiment_path] += _runs_of(grid)
+    runs = [run for of_experiment in runs_in.values() for run in of_experiment]
     _tell_tables_apart(runs)
     _label_variants([run for run in runs if run["labels"]["table"] == "grid"])
     _label_paths([run for run in runs if run["labels"]["table"] == "path"])
-    return [*map(_write, grids, by_grid)]
+    return [_write(grid, runs_in[path]) for path, grid in experiments.items()]

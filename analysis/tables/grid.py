@@ -13,6 +13,7 @@ CONDITION = schema.CONDITION
 CELL = [*CONDITION, "hidden_layers"]
 BROKE_DOWN = ("diverged", "collapsed")
 """The statuses of a run whose training went wrong, which counts against its depth."""
+_OTHER_SAMPLED = ["momentum", "batch_size", "warmup", "average"]
 _SETTINGS = (
     *("task_digest", "train_rows", "test_rows", "model", "model_settings", "optimizer", "lr"),
     *("weight_decay", "momentum", "warmup", "batch_size", "max_epochs", "patience", "checkpoint"),
@@ -203,11 +204,14 @@ def tuned_settings(runs: pd.DataFrame) -> pd.DataFrame:
 
     Returns:
         A row for each tuned `task`, `variant`, `budget` and `hidden_layers`, with its `lr` and
-        `weight_decay`.
+        `weight_decay`, and any other setting that your own search sampled.
 
     Example:
         >>> table = analysis.tables.tuned_settings(results.runs)
     """
     tuned = in_order(runs).query("settings == 'tuned'").drop_duplicates(CELL)
     columns = ["task", "variant", "budget", "hidden_layers", "lr", "weight_decay"]
+    if "search" in runs:
+        values = runs.groupby(["task", "search"])[_OTHER_SAMPLED].nunique()
+        columns += [name for name in _OTHER_SAMPLED if values[name].gt(1).any()]
     return tuned[columns].reset_index(drop=True)

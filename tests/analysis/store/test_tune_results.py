@@ -220,3 +220,32 @@ def test_the_folders_config_lists_trials_that_train_again(load, tmp_path):
     assert keys == [*results.runs["key"], *results.path["key"]]
     with pytest.raises(depthsep.InputError, match=r"depthsep\.train"):
         depthsep.run(file)
+
+
+def test_tuners_that_share_a_name_keep_all_their_trials(tmp_path):
+    grids = [Grid([trial(BUDGETED | {"hidden_layers": depth})]) for depth in (1, 2, 4)]
+    for grid in grids:
+        grid.experiment_path = tmp_path
+    assert depthsep.load(grids).runs["hidden_layers"].tolist() == [1, 2, 4]
+    assert len(depthsep.load(tmp_path / "depthsep").runs) == 3
+
+
+def test_another_tasks_depths_do_not_turn_a_comparison_into_a_search(load):
+    changes = [{"hidden_layers": depth, "lr": lr} for depth in (1, 2) for lr in (0.01, 0.1)]
+    changes.append({"task": "sparse_parity", "hidden_layers": 4})
+    scores = analysis.tables.scores(load(*(trial(BUDGETED | each) for each in changes)).runs)
+    assert len(scores) == 5
+
+
+@pytest.mark.parametrize(("seeds", "chosen"), [(3, 1 / 30), (2, 1 / 300)])
+def test_the_best_setting_needs_enough_seeds_and_not_the_most(load, seeds, chosen):
+    tried = [(1 / 30, seed) for seed in range(seeds)] + [(1 / 300, seed) for seed in range(4)]
+    runs = load(*(trial(BUDGETED | {"lr": lr, "seed": seed}) for lr, seed in tried)).runs
+    runs["val_score"] = runs["lr"]
+    assert analysis.tables.tuned_settings(runs)["lr"].tolist() == [chosen]
+
+
+def test_a_sampled_momentum_is_among_the_tuned_settings(load):
+    runs = load(*(trial(BUDGETED | {"optimizer": "sgd", "momentum": n / 7}) for n in (3, 5))).runs
+    best = runs["momentum"][runs["val_score"].idxmax()]
+    assert analysis.tables.tuned_settings(runs)["momentum"].tolist() == [best]
