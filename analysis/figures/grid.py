@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from analysis import tables
 from analysis.figures.panels import budget_panels, facets, plot_range, spread, with_setup
-from analysis.figures.sheet import Size
+from analysis.figures.sheet import Size, title_of
 from analysis.figures.style import GREY, Look, colour, dodge, key, log_axis, mark, styled, thin
 from analysis.figures.text import title
 from analysis.store.migration import with_variants
@@ -132,7 +132,7 @@ def heat_map(runs: pd.DataFrame, *, figsize: Size | None = None, ax: Axes | None
             ax.text(column, row, shown, ha="center", va="center", color=ink, size="small")
         ax.set_xticks(range(means.shape[1]), map(compact, means.columns.to_numpy()))
         ax.set_yticks(range(means.shape[0]), map(str, means.index))
-        ax.set_title(f"{ax.get_title()}\n{_score_label(rows)}")
+        ax.set_title(f"{title_of(ax)}\n{_score_label(rows)}")
         ax.set(xlabel="parameter budget", ylabel="hidden layers")
         ax.grid(visible=False)
     return sheet.finish()

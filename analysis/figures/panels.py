@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.figures.sheet import Sheet, Size
-from analysis.figures.style import COLUMN, PAGE, Look
+from analysis.figures.style import COLUMN, PAGE, Look, users_figsize
 from analysis.figures.text import title
 from analysis.store.migration import with_variants
 from analysis.tables.grid import setups_in_order
@@ -72,6 +72,8 @@ def panels(
         raise ValueError("There are no finished runs to draw.")
     per_row = per_row or (2 if count == 4 else 3)  # a square looks better than three and one
     columns, rows = min(count, per_row), -(-count // per_row)
+    if figsize is None and ax is None:
+        figsize = users_figsize(rows)
     sheet = Sheet((PAGE if wide or columns > 1 else COLUMN, rows * height + 0.6), figsize, ax)
     if ax is None:
         axes = list(sheet.figure.subplots(rows, columns, squeeze=False, **share).ravel())
@@ -108,8 +110,11 @@ def facets(
     """A titled panel for each of the first groups of rows. `layout` is as for `panels`."""
     if ax is not None:
         _refuse_several(frame, by)
-    groups = [rows for _, rows in frame.groupby(list(by))][:most]
+    every = [rows for _, rows in frame.groupby(list(by))]
+    groups = every[:most]
     sheet, axes = panels(len(groups), figsize, ax, **layout)
+    if len(groups) < len(every):
+        sheet.title(f"Only the first {len(groups)} of {len(every)} panels are drawn")
     for ax, rows in zip(axes, groups, strict=True):
         ax.set_title(title(place_name(rows, by), 34))
     return sheet, list(zip(axes, groups, strict=True))

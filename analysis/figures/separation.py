@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from analysis import rules, tables
 from analysis.figures.panels import facets, plot_range
-from analysis.figures.sheet import Size
+from analysis.figures.sheet import Size, title_of
 from analysis.figures.style import RULE, UNDER_FLOOR, by_learner, colour, dodge, key, mark, styled
 from analysis.inference import MIN_SEEDS
 from analysis.tables.floors import clearest_sizes
@@ -98,7 +98,7 @@ def certified(
         _draw_certified(ax, shown, shallow)
         ax.axhline(epsilon, **RULE)
         if rows["aided"].any():
-            ax.set_title(f"{ax.get_title()}\n(not like for like)")
+            ax.set_title(f"{title_of(ax)}\n(not like for like)")
     ax = sheet.axes[0]  # they share their scale
     ax.set_ylim(-0.04, max(1.05, ax.get_ylim()[1]))
     ax.set_ylabel("relative test error")

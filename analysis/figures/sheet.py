@@ -1,5 +1,6 @@
 """What a figure is drawn on: a new figure of ours, or the axes that the user gave."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -39,7 +40,27 @@ def _make_room(ax: Axes, legend: Legend) -> None:
     if mpl.rcParams["legend.loc"] == "best" and share <= _MOST_FOR_A_LEGEND:
         legend.set_loc("upper center")
         to_data = ax.transAxes + ax.transData.inverted()
-        ax.set_ylim(top=to_data.transform((0.5, 1 / (1 - share)))[1])
+        # Autoscaling must stay on, for the user's later panels on the same scale.
+        ax.set_ylim(top=to_data.transform((0.5, 1 / (1 - share)))[1], auto=None)
+
+
+def _limits_in_use(ax: Axes) -> Size | None:
+    """The vertical limits, if they already show something, here or in a panel that shares them."""
+    sharing = ax.get_shared_y_axes().get_siblings(ax)
+    return ax.get_ylim() if any(math.isfinite(each.dataLim.y0) for each in sharing) else None
+
+
+def _keep_in_view(ax: Axes, earlier: Size) -> None:
+    low, high = ax.get_ylim()
+    if ax.get_yscale() == "log" and earlier[0] <= 0:
+        earlier = low, earlier[1]
+    if low < high and earlier[0] < earlier[1]:  # an inverted axis lists names
+        ax.set_ylim(min(low, earlier[0]), max(high, earlier[1]), auto=None)
+
+
+def title_of(ax: Axes) -> str:
+    """What `set_title` wrote, wherever rcParams put it."""
+    return ax.get_title(mpl.rcParams["axes.titlelocation"])
 
 
 class Sheet:
@@ -56,6 +77,8 @@ class Sheet:
             self.figure, self.axes = Figure(size, layout=self._layout), list[Axes]()
         else:
             self.figure, self.axes = ax.get_figure(root=True), [ax]  # type: ignore[assignment]
+        self._limits = ax.get_ylim() if ax else None
+        self._in_use = _limits_in_use(ax) if ax else None
         self._users_words = {t.get_text() for t in ax.findobj(Text)} if ax else set()
         self._users_words |= {*ax.get_legend_handles_labels()[1]} if ax else set()
 
@@ -65,10 +88,11 @@ class Sheet:
         return self.axes[0]
 
     def title(self, text: str) -> None:
+        """Put a line above the title so far."""
         if self._ax is None:
-            self.figure.suptitle(text)
+            self.figure.suptitle("\n".join(filter(None, [text, self.figure.get_suptitle()])))
         else:
-            self._ax.set_title("\n".join(filter(None, [text, self._ax.get_title()])))
+            self._ax.set_title("\n".join(filter(None, [text, title_of(self._ax)])))
 
     def ylabel(self, text: str) -> None:
         if len(self.axes) == 1:
@@ -108,7 +132,11 @@ class Sheet:
         wrap_labels(ax)
         if legend:
             wrap_legend(legend, 0.95 * ax.bbox.width)
+        # Limits that were fixed before we drew are the user's, or have room already.
+        if legend and (ax.get_autoscaley_on() or ax.get_ylim() != self._limits):
             _make_room(ax, legend)
+        if self._in_use:
+            _keep_in_view(ax, self._in_use)
 
     def _finish_figure(self, entries: list[Artist], columns: int) -> None:
         figure, legend = self.figure, None

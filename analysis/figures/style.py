@@ -110,6 +110,12 @@ def _is_unset(name: Any) -> bool:
     return value is default if isinstance(default, float) else bool(value == default)
 
 
+def users_figsize(rows: int) -> tuple[float, float] | None:
+    """The size in rcParams, if the user set one. It is that of one row of panels."""
+    width, height = mpl.rcParams["figure.figsize"]
+    return None if _is_unset("figure.figsize") else (width, rows * height)
+
+
 def _unset_sizes() -> dict[Any, Any]:
     """Our sizes, for a printed page, where the user has set none.
 

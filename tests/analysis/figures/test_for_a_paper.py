@@ -174,3 +174,47 @@ def test_rows_that_the_user_renamed_do_not_get_their_old_label():
     runs = RUNS.assign(variant_label="old")
     figure = figures.variants(pd.concat(runs.assign(variant=name) for name in ("a", "b")))
     assert [text.get_text() for text in figure.legends[0].texts] == ["a", "b"]
+
+
+def shown(ax):
+    low, high = ax.get_ylim()
+    return all(low <= y <= high for line in ax.lines for y in line.get_ydata())
+
+
+@pytest.mark.parametrize("levels", [(0.9, 0.2), (0.2, 0.9)])
+def test_panels_that_share_a_scale_all_stay_in_view(levels):
+    scores, errors = Figure((8, 6)).subplots(2, 2, sharey="row")
+    for level, left, right in zip(levels, scores, errors, strict=True):
+        figures.variants(simulated_runs({1: level, 2: level + 0.05}, seeds=3), ax=left)
+        rows = paths().query("d == 2").assign(relative_error=level**6)
+        figures.error_by_samples(rows, ax=right)
+    assert all(map(shown, [*scores, *errors]))
+
+
+@pytest.mark.parametrize("draw", [figures.variants, figures.error_by_samples])
+def test_room_for_a_legend_does_not_pile_up_in_a_shared_scale(draw):
+    rows, limits = RUNS if draw is figures.variants else paths().query("d == 2"), []
+    for ax in Figure((12, 3)).subplots(1, 4, sharey=True):
+        draw(rows, ax=ax)
+        limits.append(ax.get_ylim())
+    assert limits[-1] == pytest.approx(limits[0])
+
+
+def test_limits_that_the_user_fixed_hold():
+    ax = Figure().subplots(subplot_kw={"ylim": (0, 1)})
+    figures.variants(RUNS, ax=ax)
+    assert ax.get_ylim() == (0, 1)
+
+
+def test_rcparams_size_is_that_of_a_row_and_their_place_keeps_a_title_whole():
+    tasks = pd.concat(RUNS.assign(task=name, task_label=None) for name in "abc")
+    usual = figures.heat_map(tasks).axes[0].get_title()
+    with mpl.rc_context({"figure.figsize": (5.5, 2), "axes.titlelocation": "left"}):
+        one_row, two_rows = figures.variants(RUNS), figures.heat_map(tasks)
+    assert [*one_row.get_size_inches(), *two_rows.get_size_inches()] == [5.5, 2, 5.5, 4]
+    assert two_rows.axes[0].get_title("left") == usual
+
+
+def test_a_figure_says_how_many_panels_it_leaves_out():
+    figure = figures.heat_map(pd.concat(RUNS.assign(task=name) for name in "abcdefghij"))
+    assert f"{len(figure.axes)} of 10" in figure.get_suptitle()
