@@ -146,6 +146,13 @@ def latex_words(words: str) -> str:
     return "".join(map(_latex_character, words))
 
 
+def latex_formula(formula: str) -> str:
+    """matplotlib sets Unicode and a bare & in a formula, and pdflatex does not."""
+    escaped = re.sub(r"(?<!\\)[&#%]", r"\\\g<0>", formula)
+    chars = (c if c.isascii() else r"{\mbox{" + _latex_character(c) + "}}" for c in escaped)
+    return f"${''.join(chars)}$"
+
+
 def to_latex(table: pd.DataFrame) -> str:
     text = as_text(table)
     kinds = [
@@ -153,7 +160,7 @@ def to_latex(table: pd.DataFrame) -> str:
         for name, right in zip(text.columns, numeric_columns(table), strict=True)
     ]
     header, *rows = (
-        " & ".join(typeset(cell, latex_words) for cell in row) + r" \\"
+        " & ".join(typeset(cell, latex_words, latex_formula) for cell in row) + r" \\"
         for row in (text.columns, *text.to_numpy())
     )
     opening = [f"{RULES}%", rf"\begin{{tabular}}{{{''.join(kinds)}}}", r"\toprule"]

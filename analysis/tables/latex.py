@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import rules
-from analysis.formats import RULES, latex_words
+from analysis.formats import RULES, latex_formula, latex_words
 from analysis.labels import label_names, labelled, typeset
 from analysis.store.migration import with_variants
 from analysis.tables.grid import CELL, CONDITION, scores, setups_in_order
@@ -97,7 +97,7 @@ def _name(text: str, may_wrap: bool = False) -> str:
     def breakable(words: str) -> str:
         return _BREAK.sub(r"\g<0>\\allowbreak{}", latex_words(words))
 
-    return typeset(" ".join(text.split()), breakable if may_wrap else latex_words)
+    return typeset(" ".join(text.split()), breakable if may_wrap else latex_words, latex_formula)
 
 
 def _width(texts: Iterable[str]) -> float:

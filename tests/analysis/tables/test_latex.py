@@ -92,6 +92,7 @@ def test_four_depths_compile_within_an_articles_width(tmp_path, packages):
         pd.concat([plain, fine.assign(task=name, task_label=r"$\psi_d^2$ for \$5")]),
         pd.concat([fine.assign(variant=name + str(n), task=name) for n in range(4)]),
         pd.concat([fine.assign(task=f"task_number({n})") for n in range(4)]),
+        plain.assign(task_label=r"$α_é = a & b \% 深$"),
         plain.assign(test_score=-1e4 * plain["test_score"]),
         analysis.load(ROOT / "tests/fixtures/results_v1").runs,
     ]
