@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from pathlib import Path
@@ -87,8 +88,8 @@ def file_checksum(path: Path) -> str | None:
     return hasher.hexdigest()[:16]
 
 
-def _find(name: str, file: File, base: Path) -> Path:
-    beside = base / Path(name).name
+def _find(name: str, file: File, base: Path, has_namesake: bool) -> Path:
+    beside = user_path(name, base) if has_namesake else base / Path(name).name
     places = [user_path(place, base) for place in [*(file.at or []), name]]
     # Only a checksum can tell one file from another of the same name.
     places.insert(0 if file.checksum else len(places), beside)
@@ -111,4 +112,6 @@ def _find(name: str, file: File, base: Path) -> Path:
 
 def find(names: Iterable[str], files: Files, base: Path) -> dict[str, Path]:
     """The paths of those names that `files` lists."""
-    return {name: _find(name, files[name], base) for name in names if name in files}
+    listed = [name for name in names if name in files]
+    counts = Counter(Path(name).name for name in listed)
+    return {name: _find(name, files[name], base, counts[Path(name).name] > 1) for name in listed}

@@ -277,3 +277,19 @@ def test_a_fit_runs_again_from_its_config(project, tmp_path):
     depthsep.fit(homes(70), "price", out, **options)
     assert YAML(typ="safe").load(out / "earlier/1/config.yaml")["fit"]["data"] == "b.csv"
     assert "DataFrame" in command("run", out / "config.yaml", status=2)[1]
+
+
+def test_tables_of_one_name_each_have_their_own_place_for_a_co_author(project, tmp_path):
+    names = ["a/train.csv", "b/train.csv"]
+    for name, rows in zip(names, (60, 70), strict=True):
+        (project / name).parent.mkdir()
+        (project / name).write_text(csv(homes(rows)))
+    tasks = [TABLE | {"name": name} for name in names]
+    run_plainly({"grid": GRID | {"tasks": tasks, "training": BRIEF}}, project / "out", base=project)
+    gone = leave(project)
+    copy = shutil.copytree(gone / "out", tmp_path / "copy")
+    for name in names:
+        with pytest.raises(depthsep.InputError, match=str(copy / name)):
+            again(copy / "config.yaml")
+        shutil.copytree((gone / name).parent, (copy / name).parent)
+    assert run_plainly(copy / "config.yaml", copy) == 0
