@@ -23,7 +23,7 @@ TERMS = {
     "margin": "a change too small to count: 0.01, or a tenth of the error if that is less",
     "memoriser": "a network that passes through the rows that it is given, and learns nothing",
     "norm paper": "Parkinson and others' proof that depth 3 needs fewer samples under a penalty",
-    "oracle": "the rule that chooses λ by the true error",
+    "oracle": "the rule that chooses λ by the true error, as measured on fresh rows of its own",
     "path": "the networks trained on one sample, one for each λ",
     "patience": "the epochs without improvement after which training stops",
     "relative test error": "mean squared error over the target's variance; a constant has 1",
