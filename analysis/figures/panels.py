@@ -144,7 +144,7 @@ def budget_panels(
     per_row = len(budgets) if len(budgets) > 1 else None
     sheet, axes = panels(len(shown) * len(budgets), figsize, ax, per_row, 1.85)
     if len(shown) < len(groups) or len(budgets) < frame["budget"].nunique():
-        sheet.title("Only some tasks and budgets are drawn")
+        sheet.title("Only some tasks, variants and budgets are drawn")
     drawn: Panels = []
     for number, group in enumerate(shown):
         # A variant may have fewer budgets. Its panels start at the left, where the labels are.

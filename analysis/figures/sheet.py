@@ -1,6 +1,5 @@
 """What a figure is drawn on: a new figure of ours, or the axes that the user gave."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -11,19 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
 from matplotlib.text import Text
 
-from analysis.figures.layout import Layout, wrap_labels, wrap_legend
+from analysis.figures.layout import Layout, wrap_labels
 from analysis.figures.style import FONT_SIZE
 from analysis.figures.text import add_fonts, for_latex
+from analysis.figures.users_axes import UsersAxes
 
 Size = tuple[float, float]
 """A width and a height in inches."""
 
 _TRUETYPE: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42}
-_MOST_FOR_A_LEGEND = 0.55
-"""The share of the height of a user's axes."""
 
 
 def _save_in_truetype(figure: Figure, fname: Any, **options: Any) -> None:
@@ -31,31 +28,6 @@ def _save_in_truetype(figure: Figure, fname: Any, **options: Any) -> None:
     # A PdfPages embeds its fonts when it is closed, and they must be of its pages' type.
     with mpl.rc_context({} if isinstance(fname, PdfPages) else _TRUETYPE):
         type(figure).savefig(figure, fname, **options)
-
-
-def _make_room(ax: Axes, legend: Legend) -> None:
-    """Put the legend above the data, unless the user chose its place or it would crowd them out."""
-    # The user's layout may yet shrink the axes.
-    share = 1.25 * legend.get_window_extent().height / ax.bbox.height + 0.03
-    if mpl.rcParams["legend.loc"] == "best" and share <= _MOST_FOR_A_LEGEND:
-        legend.set_loc("upper center")
-        to_data = ax.transAxes + ax.transData.inverted()
-        # Autoscaling must stay on, for the user's later panels on the same scale.
-        ax.set_ylim(top=to_data.transform((0.5, 1 / (1 - share)))[1], auto=None)
-
-
-def _limits_in_use(ax: Axes) -> Size | None:
-    """The vertical limits, if they already show something, here or in a panel that shares them."""
-    sharing = ax.get_shared_y_axes().get_siblings(ax)
-    return ax.get_ylim() if any(math.isfinite(each.dataLim.y0) for each in sharing) else None
-
-
-def _keep_in_view(ax: Axes, earlier: Size) -> None:
-    low, high = ax.get_ylim()
-    if ax.get_yscale() == "log" and earlier[0] <= 0:
-        earlier = low, earlier[1]
-    if low < high and earlier[0] < earlier[1]:  # an inverted axis lists names
-        ax.set_ylim(min(low, earlier[0]), max(high, earlier[1]), auto=None)
 
 
 def title_of(ax: Axes) -> str:
@@ -77,8 +49,7 @@ class Sheet:
             self.figure, self.axes = Figure(size, layout=self._layout), list[Axes]()
         else:
             self.figure, self.axes = ax.get_figure(root=True), [ax]  # type: ignore[assignment]
-        self._limits = ax.get_ylim() if ax else None
-        self._in_use = _limits_in_use(ax) if ax else None
+        self._users = UsersAxes(ax) if ax else None
         self._users_words = {t.get_text() for t in ax.findobj(Text)} if ax else set()
         self._users_words |= {*ax.get_legend_handles_labels()[1]} if ax else set()
 
@@ -118,25 +89,22 @@ class Sheet:
         """Add a legend: each label that was `drawn` in the panels once, and then the `keys`."""
         found = [each for ax in self.axes if drawn for each in ax.get_legend_handles_labels()[0]]
         entries = [*{artist.get_label(): artist for artist in found}.values(), *keys]
-        if self._ax is None:
+        if self._users is None:
             self._finish_figure(entries, columns)
         else:
-            self._finish_axes(self._ax, entries)
+            self._finish_axes(self._users, entries)
         self.figure.savefig = partial(_save_in_truetype, self.figure)  # type: ignore[method-assign]
         return self.figure
 
-    def _finish_axes(self, ax: Axes, entries: list[Artist]) -> None:
+    def _finish_axes(self, users: UsersAxes, entries: list[Artist]) -> None:
+        ax = users.ax
         legend = ax.legend(handles=entries) if entries else None
         self._set_texts()
         ax.get_tightbbox()  # or a text is measured at the resolution at which it was last saved
         wrap_labels(ax)
         if legend:
-            wrap_legend(legend, 0.95 * ax.bbox.width)
-        # Limits that were fixed before we drew are the user's, or have room already.
-        if legend and (ax.get_autoscaley_on() or ax.get_ylim() != self._limits):
-            _make_room(ax, legend)
-        if self._in_use:
-            _keep_in_view(ax, self._in_use)
+            users.place_legend(legend)
+        users.keep_earlier_data_in_view()
 
     def _finish_figure(self, entries: list[Artist], columns: int) -> None:
         figure, legend = self.figure, None

@@ -17,7 +17,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLoca
 from analysis.figures.text import escaped
 from analysis.labels import label_names, labelled
 from analysis.rules import LEARNER
-from analysis.tables.trials import best_trials
+from analysis.store.trials import best_trials
 from trainables.words import compact, learner
 
 COLUMN, PAGE = 3.4, 7.0

@@ -161,13 +161,16 @@ def test_text_is_made_fit_for_usetex():
     assert for_latex("λ a_b, 95%\n$x_1$ \\$5") == "$\\lambda$ a\\_b, 95\\%\n$x_1$ \\$5"
 
 
-def test_on_the_users_axes_the_legend_covers_no_interval():
-    figure = Figure((3.4, 2.6), layout="constrained")
+@pytest.mark.parametrize("size", [(3.4, 2.6), (2.3, 2.4), (6, 5)])
+@pytest.mark.parametrize("layout", ["constrained", "tight"])
+def test_on_the_users_axes_the_legend_covers_nothing_and_is_whole(size, layout):
+    figure = Figure(size, layout=layout)
     ax = figure.subplots()
     figures.score_by_depth(RUNS, ax=ax)
     saved(figure, "png")
     highest = ax.transData.transform((0, ax.dataLim.ymax))[1]
-    assert highest < ax.get_legend().get_window_extent().y0
+    box = ax.get_legend().get_window_extent()
+    assert highest < box.y0 or 0 <= box.y0 < box.y1 < ax.xaxis.get_tightbbox().y0
 
 
 def test_rows_that_the_user_renamed_do_not_get_their_old_label():
