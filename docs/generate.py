@@ -39,6 +39,7 @@ COLUMNS = """# Columns of the results
 | `functions` | point of a network of one or two inputs: `key`, `x1`, `x2`, `y` and `part` |
 | `missing` | run without a sound record; its `reason` is `not run` or `damaged` |
 
+In `curves`, `is_best` is false for those trials of your own `search` that the tables leave out.
 In `functions`, `part` is `learned` or `training`. `manifests` has each folder's config, package
 versions and hardware. The columns of the first eight frames follow, by the frames that have them.
 """

@@ -8,7 +8,7 @@ TERMS = {
     "budget paper": "Du and Ji's sweep of depth against width at a fixed number of parameters",
     "cell": "one depth on one task, with its other settings",
     "certificate": "a floor under every competitive depth-2 network, for a given sample",
-    "collapsed": "said of a run that lost what it had learned, or died, mostly at a high rate",
+    "collapsed": "said of a run that lost what it had learned, or blew up, mostly at a high rate",
     "competitive": "said of a depth-2 network, of any width, whose penalised loss at some λ > 0 is "
     "no worse than the memoriser's",
     "condition": "one task, variant and budget, tuned or not: where depths are compared",

@@ -23,7 +23,7 @@ from analysis.report.terms import terms_in
 from analysis.report.users_text import cleaned
 from analysis.store.files import draft_in
 from analysis.store.loading import Results, load
-from analysis.tables.trials import best_curves, best_trials
+from analysis.store.trials import best_trials
 from trainables.errors import FolderError
 
 Contents = Callable[[Results], tuple[str, list[Section]]]
@@ -45,8 +45,7 @@ def _study_sections(results: Results) -> list[Section]:
 
 def _as_shown(results: Results) -> Results:
     """The runs that the report judges, under their labels."""
-    best = best_trials(results.runs)
-    curves = best_curves(results.curves, results.runs, best)
+    best, curves = best_trials(results.runs), best_trials(results.curves)
     runs, path = (frame.query("status != 'stopped'") for frame in (best, results.path))
     results = replace(results, runs=runs, path=path, curves=curves)
     names, frames = label_names(results.run_tables), vars(results).items()

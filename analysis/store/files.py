@@ -94,7 +94,7 @@ def read_manifest(folder: Path) -> Json:
     if (folder / "tuner.pkl").exists():
         raise FolderError(
             f"{folder} is a Tune experiment. Pass its ResultGrid to `depthsep.load`, which writes "
-            f"the results folder {folder / 'depthsep'}."
+            f"the results folder {folder / 'depthsep'}. After that, load that folder."
         )
     manifest = read_versioned(folder / MANIFEST)
     fields = _MANIFEST_FIELDS.items()

@@ -35,6 +35,7 @@ from analysis.store.schema import (
     TEXT,
     dtypes,
 )
+from analysis.store.trials import marks_for_curves
 from analysis.store.tune_results import is_result_grid, write_results_folders
 from trainables.collapse import cut_short, judged
 from trainables.errors import FolderError
@@ -194,7 +195,7 @@ def _frame_of(table: str, rows: list[Json]) -> pd.DataFrame:
 def _curves(runs: pd.DataFrame, rows: list[Json]) -> pd.DataFrame:
     by_key = {row["key"]: row["curve"] for row in rows if "curve" in row}
     arrays = [by_key.get(key, np.zeros((3, 0))) for key in runs["key"]]
-    labels = runs[[*PLACE["grid"], "task_label", "variant_label"]]
+    labels = runs[[*PLACE["grid"], "task_label", "variant_label"]].join(marks_for_curves(runs))
     labels = labels.astype(dict.fromkeys(labels.select_dtypes("str"), "category"))
     curves = labels.loc[labels.index.repeat([array.shape[1] for array in arrays])]
     values = dict(zip(CURVE, np.hstack([np.zeros((3, 0)), *arrays]), strict=True))

@@ -77,7 +77,7 @@ COLUMNS = [
         "status",
         TEXT,
         ALL,
-        "`ok`, `diverged`, `collapsed` (in a grid: it lost what it had learned, or died), "
+        "`ok`, `diverged`, `collapsed` (in a grid: it lost what it had learned, or blew up), "
         "`failed`, or `stopped` (by your own Tune scheduler); scores are empty unless `ok`",
     ),
     # The network.

@@ -6,7 +6,7 @@ import pandas as pd
 from analysis.inference import half_width, widening
 from analysis.store import schema
 from analysis.store.migration import with_variants
-from analysis.tables.trials import best_trials
+from analysis.store.trials import best_trials
 from trainables.words import series
 
 CONDITION = schema.CONDITION

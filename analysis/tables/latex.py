@@ -10,9 +10,9 @@ from analysis import rules
 from analysis.formats import RULES, latex_formula, latex_words
 from analysis.labels import label_names, labelled, typeset
 from analysis.store.migration import with_variants
-from analysis.tables.grid import CELL, CONDITION, scores, setups_in_order
+from analysis.store.trials import best_trials
+from analysis.tables.grid import CELL, CONDITION, in_order, overlap, scores, setups_in_order
 from analysis.tables.standings import epoch_span, on_top, standings
-from analysis.tables.trials import best_trials
 from trainables.words import metric_name, setup_label
 
 _PAGE, _GAP, _LETTER, _LEAST_NAME, _LEAST_BODY = 36.8, 0.9, 0.5, 6.0, 14.0
@@ -21,6 +21,10 @@ _NEAR_ONE = 0.99
 """A task on which R² passes this gets a fourth decimal."""
 _MORE_RULES = r"\providecommand{\cmidrule}{\cline}\providecommand{\addlinespace}{}"
 _STAR, _DAGGER = r"$^*$", r"$^\dagger$"
+_WIDENED = (
+    "Where seeds split one data set, intervals are widened for their overlap (Nadeau and Bengio, "
+    "2003)."
+)
 _BREAK = re.compile(r"\\_|[/=:]|(?<=\w)(?=\()")
 """After these, a name without spaces may go on in the next line."""
 _OF_A_PATH = ["task", "hidden_layers", "seed", "status", "metric", "width", "val_samples"]
@@ -138,13 +142,14 @@ def _conditions(cells: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(name=rows["task"] + units, setup=setups)
 
 
-def _note(cells: pd.DataFrame, tuned: str) -> str:
+def _note(cells: pd.DataFrame, tuned: str, splits_overlap: bool) -> str:
     seeds = cells["seeds"][cells["test_score"].notna()].astype(int)
     least, most = min(seeds, default=0), max(seeds, default=0)
     span = f"{least} to {most}" if least < most else most
     cut_short = epoch_span(cells["within_epochs"].astype(float))
     sentences = {
         rf"Mean $\pm$ 95\% interval over {span} seeds.": most > 1,
+        _WIDENED: most > 1 and splits_overlap,
         "One seed each, so no intervals.": most == 1,
         tuned: bool(tuned),
         "Bold: the best depth on validation.": cells["bold"].any(),
@@ -230,13 +235,13 @@ def to_latex(runs: pd.DataFrame) -> str:
     runs = with_variants(runs)
     if not (runs["status"] == "ok").any():
         raise ValueError("There are no finished runs to tabulate.")
-    cells = _cells(runs)
+    cells, splits_overlap = _cells(runs), overlap(in_order(runs)) > 0
     # The table is set in a box first, so that the note can be as wide as it.
     lines = [
         f"{RULES}{_MORE_RULES}%",
         r"{\small\setlength{\tabcolsep}{0.45em}\sbox0{%",
         *_tabular(cells, _conditions(cells, runs), size),
         r"\noindent\parbox{\wd0}{\usebox0\par\smallskip\footnotesize\raggedright",
-        f"{_note(cells, tuned)}}}}}",
+        f"{_note(cells, tuned, splits_overlap)}}}}}",
     ]
     return "\n".join(lines) + "\n"

@@ -249,3 +249,26 @@ def test_a_sampled_momentum_is_among_the_tuned_settings(load):
     runs = load(*(trial(BUDGETED | {"optimizer": "sgd", "momentum": n / 7}) for n in (3, 5))).runs
     best = runs["momentum"][runs["val_score"].idxmax()]
     assert analysis.tables.tuned_settings(runs)["momentum"].tolist() == [best]
+
+
+@pytest.mark.parametrize(
+    ("tuning", "others", "counted"), [([9], [0, 1], [0, 1]), ([7, 8, 9], [0], [0, 7, 8, 9])]
+)
+def test_the_seeds_that_chose_a_setting_give_way_to_enough_others(load, tuning, others, counted):
+    tried = [(lr, seed) for lr in (1 / 30, 1 / 300) for seed in tuning]
+    tried += [(1 / 30, seed) for seed in others]
+    runs = load(*(trial(BUDGETED | {"lr": lr, "seed": seed}) for lr, seed in tried)).runs
+    runs["val_score"] = runs["lr"]
+    expected = runs[(runs["lr"] == 1 / 30) & runs["seed"].isin(counted)]["test_score"].mean()
+    assert analysis.tables.scores(runs)["test_score"].item() == pytest.approx(expected)
+
+
+def test_a_searchs_learning_curves_are_those_of_each_depths_best_trial(load):
+    tried = [(1, 1 / 30), (1, 1 / 300), (2, 1 / 70), (2, 1 / 700)]
+    results = load(*(trial(BUDGETED | {"hidden_layers": h, "lr": lr}) for h, lr in tried))
+    runs, curves = results.runs, results.curves
+    best = runs.loc[runs.groupby("hidden_layers")["val_score"].idxmax(), "variant"]
+    (ax,) = analysis.figures.learning_curves(curves).axes
+    expected = [curves[curves["variant"] == name]["val_score"].tolist() for name in best]
+    assert [line.get_ydata().tolist() for line in ax.lines] == expected
+    assert len(analysis.figures.learning_curves(curves[~curves["is_best"]]).axes) == 2

@@ -103,3 +103,9 @@ def test_four_depths_compile_within_an_articles_width(tmp_path, packages):
     command = ["pdflatex", "-halt-on-error", "page.tex"]
     log = subprocess.check_output(command, cwd=tmp_path, stdin=subprocess.DEVNULL)
     assert b"Overfull \\hbox" not in log
+
+
+def test_the_note_names_the_correction_of_splits_that_overlap():
+    runs = simulated_runs(FOUR, seeds=3)
+    assert "Nadeau" in to_latex(runs.assign(split_overlap=0.25))
+    assert "Nadeau" not in to_latex(runs)

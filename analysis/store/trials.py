@@ -1,0 +1,77 @@
+"""A user's own search, read as a study's tuning is: each depth gets its best settings."""
+
+import pandas as pd
+
+_ENOUGH_SEEDS = 3
+_SEARCH = ["search", "optimizer", "model"]
+"""The last two keep searches apart in frames that were joined by hand."""
+_RIVALS = ["task", *_SEARCH, "budget", "hidden_layers"]
+"""The trials that share these differ only in what was sampled, and in their seed."""
+_SETTING = [*_RIVALS, "variant"]
+
+
+def _is_searched(runs: pd.DataFrame) -> pd.Series:
+    return runs.groupby(_SEARCH)["variant"].transform("nunique").gt(1)
+
+
+def _best_settings(trials: pd.DataFrame) -> pd.MultiIndex:
+    """A setting's few runs, or its survivors, may be the lucky ones.
+
+    So those come first that finished on enough seeds, and then those that finished most often.
+    """
+    trials = trials.assign(
+        seeds=trials["status"] == "ok",
+        finished=trials["status"] == "ok",
+        score=trials["fresh_val_score"].fillna(trials["val_score"]),
+        stopped=trials["status"] == "stopped",
+    )
+    merits = {"seeds": "sum", "finished": "mean", "score": "mean", "stopped": "sum"}
+    ranked = trials.groupby(_SETTING, as_index=False).agg(merits)
+    ranked["seeds"] = ranked["seeds"].clip(upper=_ENOUGH_SEEDS)
+    best = ranked.sort_values([*merits], ascending=False, kind="stable").drop_duplicates(_RIVALS)
+    return pd.MultiIndex.from_frame(best[_SETTING])
+
+
+def _that_count(trials: pd.DataFrame) -> pd.DataFrame:
+    """The best settings' runs. The seeds that chose them flatter them, so others go first."""
+    is_chosen = pd.MultiIndex.from_frame(trials[_SETTING]).isin(_best_settings(trials))
+    rivals = trials.groupby([*_RIVALS, "seed"])["variant"].transform("nunique").to_numpy()
+    chosen = trials.assign(contested=rivals > 1, fresh=rivals == 1)[is_chosen]
+    counts = chosen.groupby(_RIVALS)[["contested", "fresh"]].transform("sum")
+    has_enough = counts["fresh"] >= counts["contested"].clip(upper=_ENOUGH_SEEDS)
+    return chosen[chosen["fresh"] | ~has_enough].drop(columns=["contested", "fresh"])
+
+
+def best_trials(runs: pd.DataFrame) -> pd.DataFrame:
+    """Keep, of each cell's trials, the settings that validate best, as the `tuned` variant.
+
+    Any other frame, and any row that is no part of a search, stays as it is. So does the index.
+    """
+    if "search" not in runs or runs["search"].isna().all():
+        return runs
+    if "is_best" in runs:
+        return _best_curves(runs)
+    searched = _is_searched(runs).to_numpy()
+    tuned = _that_count(runs[searched]).assign(
+        variant=lambda rows: rows["search"],
+        variant_family=lambda rows: rows["search"],
+        variant_number=lambda rows: rows.groupby("search")["variant_number"].transform("min"),
+        settings="tuned",
+    )
+    return pd.concat([runs[~searched], tuned])
+
+
+def marks_for_curves(runs: pd.DataFrame) -> pd.DataFrame:
+    """What each run's curve must carry for `best_trials`, as it has no scores to choose by."""
+    is_best = runs.index.isin(best_trials(runs).index)
+    return pd.DataFrame({"search": runs["search"].where(_is_searched(runs)), "is_best": is_best})
+
+
+def _best_curves(curves: pd.DataFrame) -> pd.DataFrame:
+    best = curves[curves["is_best"]].astype(dict.fromkeys(["variant", "settings", "search"], "str"))
+    if best.empty:  # the user has picked out other trials
+        return curves
+    return best.assign(
+        variant=best["search"].fillna(best["variant"]),
+        settings=best["settings"].mask(best["search"].notna(), "tuned"),
+    )
