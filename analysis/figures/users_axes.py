@@ -10,7 +10,7 @@ from matplotlib.transforms import ScaledTranslation
 from analysis.figures.layout import wrap_legend
 
 _MOST_FOR_A_LEGEND, _MOST_IN_A_LAYOUT = 0.55, 0.3
-"""Shares of the axes' height. Only a layout engine makes room outside of them."""
+"""Shares of the axes' height."""
 
 
 class UsersAxes:
@@ -24,15 +24,15 @@ class UsersAxes:
     def place_legend(self, legend: Legend) -> None:
         """Unless the user chose its place, keep it off the data, as matplotlib's best may not."""
         ax, is_ours = self.ax, mpl.rcParams["legend.loc"] == "best"
-        has_layout = ax.figure.figure.get_layout_engine() is not None
-        most = _MOST_IN_A_LAYOUT if has_layout else _MOST_FOR_A_LEGEND
-        is_outside = is_ours and self._share(legend) > most
-        wrap_legend(legend, (1.25 if is_outside else 0.95) * ax.bbox.width)
-        if not is_ours:
-            return
-        if self._share(legend) > most:  # wrapping may have made it taller
+        # Only a layout engine makes room outside of the axes.
+        may_leave = is_ours and ax.figure.figure.get_layout_engine() is not None
+        leaves = may_leave and self._share(legend) > _MOST_IN_A_LAYOUT
+        wrap_legend(legend, (1.25 if leaves else 0.95) * ax.bbox.width)
+        share = self._share(legend)  # wrapping may have made it taller
+        has_fixed_limits = not ax.get_autoscaley_on() and ax.get_ylim() == self._limits
+        if may_leave and share > _MOST_IN_A_LAYOUT:
             self._put_under_the_axes(legend)
-        elif ax.get_autoscaley_on() or ax.get_ylim() != self._limits:  # else the user fixed them
+        elif is_ours and share <= _MOST_FOR_A_LEGEND and not has_fixed_limits:
             self._put_above_the_data(legend)
 
     def keep_earlier_data_in_view(self) -> None:

@@ -14,32 +14,33 @@ def _is_searched(runs: pd.DataFrame) -> pd.Series:
     return runs.groupby(_SEARCH)["variant"].transform("nunique").gt(1)
 
 
-def _best_settings(trials: pd.DataFrame) -> pd.MultiIndex:
-    """A setting's few runs, or its survivors, may be the lucky ones.
+def _is_rescoring(trials: pd.DataFrame) -> pd.Series:
+    """The runs that scored one setting again, on enough seeds that none of its rivals had."""
+    is_fresh = trials.groupby([*_RIVALS, "seed"])["variant"].transform("nunique") == 1
+    fresh_seeds = trials.assign(fresh=is_fresh).groupby(_SETTING)["fresh"].transform("sum")
+    return is_fresh & (fresh_seeds >= _ENOUGH_SEEDS)
 
-    So those come first that finished on enough seeds, and then those that finished most often.
+
+def _that_count(trials: pd.DataFrame) -> pd.DataFrame:
+    """The runs of each cell's best setting.
+
+    One that was scored again is the user's own choice, and the seeds that chose it would flatter
+    it. Of the others, a setting's few runs, or its survivors, may be the lucky ones.
     """
-    trials = trials.assign(
+    rescoring = trials.assign(again=_is_rescoring(trials))
+    trials = trials[rescoring["again"] == rescoring.groupby(_RIVALS)["again"].transform("any")]
+    marked = trials.assign(
         seeds=trials["status"] == "ok",
         finished=trials["status"] == "ok",
         score=trials["fresh_val_score"].fillna(trials["val_score"]),
         stopped=trials["status"] == "stopped",
     )
     merits = {"seeds": "sum", "finished": "mean", "score": "mean", "stopped": "sum"}
-    ranked = trials.groupby(_SETTING, as_index=False).agg(merits)
+    ranked = marked.groupby(_SETTING, as_index=False).agg(merits)
     ranked["seeds"] = ranked["seeds"].clip(upper=_ENOUGH_SEEDS)
     best = ranked.sort_values([*merits], ascending=False, kind="stable").drop_duplicates(_RIVALS)
-    return pd.MultiIndex.from_frame(best[_SETTING])
-
-
-def _that_count(trials: pd.DataFrame) -> pd.DataFrame:
-    """The best settings' runs. The seeds that chose them flatter them, so others go first."""
-    is_chosen = pd.MultiIndex.from_frame(trials[_SETTING]).isin(_best_settings(trials))
-    rivals = trials.groupby([*_RIVALS, "seed"])["variant"].transform("nunique").to_numpy()
-    chosen = trials.assign(contested=rivals > 1, fresh=rivals == 1)[is_chosen]
-    counts = chosen.groupby(_RIVALS)[["contested", "fresh"]].transform("sum")
-    has_enough = counts["fresh"] >= counts["contested"].clip(upper=_ENOUGH_SEEDS)
-    return chosen[chosen["fresh"] | ~has_enough].drop(columns=["contested", "fresh"])
+    settings = pd.MultiIndex.from_frame(trials[_SETTING])
+    return trials[settings.isin(pd.MultiIndex.from_frame(best[_SETTING]))]
 
 
 def best_trials(runs: pd.DataFrame) -> pd.DataFrame:
@@ -68,10 +69,9 @@ def marks_for_curves(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _best_curves(curves: pd.DataFrame) -> pd.DataFrame:
-    best = curves[curves["is_best"]].astype(dict.fromkeys(["variant", "settings", "search"], "str"))
-    if best.empty:  # the user has picked out other trials
+    if not curves["is_best"].any():  # the user has picked out other trials
         return curves
-    return best.assign(
-        variant=best["search"].fillna(best["variant"]),
-        settings=best["settings"].mask(best["search"].notna(), "tuned"),
-    )
+    curves = curves.astype(dict.fromkeys(["variant", "settings", "search"], "str"))
+    searched = curves.groupby("search")["variant"].transform("nunique").gt(1).to_numpy()
+    tuned = curves[searched & curves["is_best"]]
+    return pd.concat([curves[~searched], tuned.assign(variant=tuned["search"], settings="tuned")])

@@ -13,7 +13,7 @@ CONDITION = schema.CONDITION
 CELL = [*CONDITION, "hidden_layers"]
 BROKE_DOWN = ("diverged", "collapsed")
 """The statuses of a run whose training went wrong, which counts against its depth."""
-_OTHER_SAMPLED = ["momentum", "batch_size", "warmup", "average"]
+_OTHER_SAMPLED = ["momentum", "batch_size", "warmup", "average", "max_epochs", "patience"]
 _SETTINGS = (
     *("task_digest", "train_rows", "test_rows", "model", "model_settings", "optimizer", "lr"),
     *("weight_decay", "momentum", "warmup", "batch_size", "max_epochs", "patience", "checkpoint"),
@@ -204,7 +204,7 @@ def tuned_settings(runs: pd.DataFrame) -> pd.DataFrame:
 
     Returns:
         A row for each tuned `task`, `variant`, `budget` and `hidden_layers`, with its `lr` and
-        `weight_decay`, and any other setting that your own search sampled.
+        `weight_decay`, and the other settings of training that vary within a search of your own.
 
     Example:
         >>> table = analysis.tables.tuned_settings(results.runs)

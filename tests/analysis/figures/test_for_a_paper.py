@@ -221,3 +221,11 @@ def test_rcparams_size_is_that_of_a_row_and_their_place_keeps_a_title_whole():
 def test_a_figure_says_how_many_panels_it_leaves_out():
     figure = figures.heat_map(pd.concat(RUNS.assign(task=name) for name in "abcdefghij"))
     assert f"{len(figure.axes)} of 10" in figure.get_suptitle()
+
+
+def test_without_a_layout_engine_a_legend_stays_on_the_page():
+    figure = Figure((7, 2.2))
+    ax = figure.subplots(1, 3)[0]
+    figures.score_by_depth(RUNS, ax=ax)
+    figure.draw_without_rendering()
+    assert ax.get_legend().get_window_extent().y0 >= 0

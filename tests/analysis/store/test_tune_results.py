@@ -252,7 +252,7 @@ def test_a_sampled_momentum_is_among_the_tuned_settings(load):
 
 
 @pytest.mark.parametrize(
-    ("tuning", "others", "counted"), [([9], [0, 1], [0, 1]), ([7, 8, 9], [0], [0, 7, 8, 9])]
+    ("tuning", "others", "counted"), [([9], [0, 1, 2], [0, 1, 2]), ([0], [1, 2], [0, 1, 2])]
 )
 def test_the_seeds_that_chose_a_setting_give_way_to_enough_others(load, tuning, others, counted):
     tried = [(lr, seed) for lr in (1 / 30, 1 / 300) for seed in tuning]
@@ -272,3 +272,16 @@ def test_a_searchs_learning_curves_are_those_of_each_depths_best_trial(load):
     expected = [curves[curves["variant"] == name]["val_score"].tolist() for name in best]
     assert [line.get_ydata().tolist() for line in ax.lines] == expected
     assert len(analysis.figures.learning_curves(curves[~curves["is_best"]]).axes) == 2
+    one_setting = curves[curves["is_best"] == (curves["hidden_layers"] == 1)].assign(variant="one")
+    assert len(analysis.figures.learning_curves(one_setting).axes[0].lines) == 2
+
+
+def test_a_setting_that_was_scored_again_stays_chosen_however_that_went(load):
+    tried = [(lr, seed) for lr in (1 / 30, 1 / 300) for seed in (7, 8, 9)]
+    tried += [(1 / 30, seed) for seed in range(3)]
+    runs = load(*(trial(BUDGETED | {"lr": lr, "seed": seed}) for lr, seed in tried)).runs
+    runs.loc[runs["seed"] < 3, "val_score"] = -9.0
+    runs.loc[runs["seed"] == 0, "status"] = "diverged"
+    assert analysis.tables.tuned_settings(runs)["lr"].tolist() == [1 / 30]
+    joined_by_hand = runs.set_axis([0] * len(runs))
+    assert analysis.tables.scores(joined_by_hand)["lost_seeds"].tolist() == [1]
