@@ -80,7 +80,6 @@ STUDIES = {
         (
             "robustness",
             "decisions",
-            "variant_effects",
             "scores",
             "tuned_settings",
             "claims",
@@ -89,6 +88,7 @@ STUDIES = {
         ("variants",),
         runs=True,
     ),
+    "robustness_longer": Kept(("best_sets", "depth_gains")),
     "ball": Kept(("scores", "cautions")),
     "scaling": Kept(("scaling_laws", "scores")),
     "error_rates": Kept(script="-m benchmarks.error_rates"),
